@@ -1,0 +1,121 @@
+//go:build unix
+
+package chrome
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+)
+
+// networkFlags leave Chromium no way out but a proxy on 127.0.0.1 that a
+// browser context names for itself.
+var networkFlags = []string{
+	// The default context's proxy never resolves, so it opens no socket at all.
+	"--proxy-server=http://no-egress.invalid:1",
+	"--proxy-bypass-list=<-loopback>",
+	"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+	"--disable-quic",
+	// The full browser reads only the first of these, the headless shell only the second.
+	"--webrtc-ip-handling-policy=disable_non_proxied_udp",
+	"--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+	"--disable-background-networking",
+	"--disable-breakpad",
+	"--disable-client-side-phishing-detection",
+	"--disable-component-update",
+	"--disable-domain-reliability",
+	"--disable-sync",
+	"--metrics-recording-only",
+	"--no-pings",
+}
+
+// leanFlags leave out what only a person's everyday browser needs.
+var leanFlags = []string{
+	"--disable-component-extensions-with-background-pages",
+	"--disable-default-apps",
+	"--disable-dev-shm-usage", // a container's /dev/shm is too small for large pages
+	"--disable-extensions",
+	"--disable-field-trial-config",
+	"--disable-search-engine-choice-screen",
+	"--no-default-browser-check",
+	"--no-first-run",
+	"--no-startup-window",
+	"--password-store=basic",
+	"--use-mock-keychain",
+}
+
+// pageFlags make every page behave like the front tab of a desktop browser.
+var pageFlags = []string{
+	"--site-per-process", // the headless shell has no site isolation without it
+	"--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
+	"--disable-back-forward-cache",
+	"--disable-background-timer-throttling",
+	"--disable-backgrounding-occluded-windows",
+	"--disable-hang-monitor",
+	"--disable-popup-blocking",
+	"--disable-renderer-backgrounding",
+	"--disable-smooth-scrolling",
+	"--force-color-profile=srgb",
+	"--window-size=1280,800",
+}
+
+var headlessFlags = []string{"--headless=new", "--disable-gpu", "--hide-scrollbars", "--mute-audio"}
+
+var disabledFeatures = []string{
+	// Traffic that no page asked for.
+	"AutofillServerCommunication", "CertificateTransparencyComponentUpdater", "DialMediaRouteProvider",
+	"MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints", "Prerender2", "Translate",
+	// Loads that differ from the one that was allowed.
+	"BackForwardCache", "HttpsFirstBalancedModeAutoEnable", "HttpsUpgrades",
+	// Delays to input and timers.
+	"IntensiveWakeUpThrottling", "PaintHolding",
+	// Hidden renderers, two for each window.
+	"WebUIOmniboxAimPopup", "WebUIOmniboxPopup",
+}
+
+// arguments returns Chromium's command line, less the profile directory.
+func arguments(opts Options) ([]string, error) {
+	args := slices.Concat([]string{"--remote-debugging-pipe"}, networkFlags, leanFlags, pageFlags)
+	if !opts.ShowWindow {
+		args = append(args, headlessFlags...)
+	}
+	if opts.NoSandbox {
+		args = append(args, "--no-sandbox")
+	}
+	features := slices.Clone(disabledFeatures)
+	for _, flag := range opts.ExtraFlags {
+		name, value, _ := strings.Cut(flag, "=")
+		switch {
+		case !strings.HasPrefix(name, "--") || name == "--":
+			return nil, fmt.Errorf("extra Chromium flag %q is not a flag; write it as --name or --name=value", name)
+		case name == "--user-data-dir" || strings.HasPrefix(name, "--remote-debugging-"):
+			return nil, fmt.Errorf("extra Chromium flag %q would open the browser to other programs; remove it", name)
+		case !opts.NoSandbox && (strings.Contains(name, "sandbox") || strings.HasPrefix(name, "--single-process")):
+			return nil, fmt.Errorf("extra Chromium flag %q would weaken the sandbox; remove it, or %s", name, sandboxOptOut)
+		case name == "--disable-features": // Chromium would keep only the last list
+			features = append(features, value)
+		default:
+			args = append(args, flag)
+		}
+	}
+	return append(args, "--disable-features="+strings.Join(features, ",")), nil
+}
+
+// environment returns the few variables that Chromium needs. The rest of ours
+// may hold secrets, and Chromium runs other people's code.
+func environment(home string, window bool) []string {
+	env := []string{"HOME=" + home, "TMPDIR=" + home}
+	inherited := []string{"PATH", "LD_LIBRARY_PATH", "LANG", "LANGUAGE", "LC_ALL", "TZ", "FONTCONFIG_FILE", "FONTCONFIG_PATH", "CHROME_DEVEL_SANDBOX"}
+	if window {
+		inherited = append(inherited, "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "XDG_SESSION_TYPE")
+		// X11's default, which moving HOME would hide. An inherited value comes later and wins.
+		env = append(env, "XAUTHORITY="+os.Getenv("HOME")+"/.Xauthority")
+	}
+	for _, name := range inherited {
+		if value, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
