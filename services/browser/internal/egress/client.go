@@ -1,0 +1,170 @@
+package egress
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"time"
+)
+
+const (
+	headTimeout   = 30 * time.Second // from a request's first byte to the end of its headers
+	lingerTimeout = time.Second
+
+	tunnelOpen = "HTTP/1.1 200 Connection established\r\n\r\n"
+
+	// networkFailure is invalid on purpose. A valid error would be shown as the
+	// site's page, and if a used connection just closed Chromium would send the
+	// request again, even a POST. Conflicting lengths are an error that it neither
+	// shows nor retries.
+	networkFailure = "HTTP/1.1 502 Bad Gateway\r\nContent-Length: 0\r\nContent-Length: 1\r\nConnection: close\r\n\r\n"
+)
+
+// longAgo is a deadline that interrupts a blocked read or write.
+var longAgo = time.Unix(1, 0)
+
+// A client is one connection from the browser. It carries a series of plain
+// requests, one at a time, or one tunnel.
+type client struct {
+	proxy *Proxy
+	conn  *net.TCPConn
+	br    *bufio.Reader
+	drop  context.CancelFunc
+	done  chan struct{}
+
+	hangUp context.CancelFunc // ends the series of requests
+	link   *link              // the current connection to a site, or nil
+}
+
+func newClient(p *Proxy, conn *net.TCPConn, drop context.CancelFunc) *client {
+	return &client{proxy: p, conn: conn, br: bufio.NewReader(conn), drop: drop, done: make(chan struct{})}
+}
+
+// serve runs the connection until either side ends it or dropped is done.
+func (c *client) serve(dropped context.Context) {
+	defer c.conn.Close()
+	ctx, hangUp := context.WithCancel(dropped)
+	c.hangUp = hangUp
+	interrupted := make(chan struct{})
+	context.AfterFunc(ctx, func() {
+		_ = c.conn.CloseRead() // unlike a deadline, this cannot be undone by a later one
+		_ = c.conn.SetWriteDeadline(longAgo)
+		close(interrupted)
+	})
+
+	failed := c.relay(ctx)
+	hangUp()
+	<-interrupted
+	if c.unlink() || failed {
+		_ = c.conn.SetWriteDeadline(time.Now().Add(lingerTimeout))
+		_, _ = io.WriteString(c.conn, networkFailure)
+	}
+}
+
+// relay serves requests, and reports whether the last one was refused or failed.
+func (c *client) relay(ctx context.Context) (failed bool) {
+	for {
+		if _, err := c.br.Peek(1); err != nil || ctx.Err() != nil {
+			return false
+		}
+		if c.link != nil && !c.link.park() {
+			return false
+		}
+		_ = c.conn.SetReadDeadline(time.Now().Add(headTimeout))
+		req, err := readRequest(c.br)
+		_ = c.conn.SetReadDeadline(time.Time{})
+		if req == nil {
+			return true
+		}
+		if err == nil {
+			err = c.connect(ctx, req)
+		}
+		if err != nil {
+			c.proxy.report(ctx, req.target, err)
+			c.discardBody(req)
+			return true
+		}
+		if req.method == http.MethodConnect {
+			c.tunnel()
+			return false
+		}
+		if err := req.send(c.link, c.br); err != nil {
+			return false
+		}
+	}
+}
+
+// connect admits req and leaves c.link ready for it.
+func (c *client) connect(ctx context.Context, req *request) error {
+	defer c.watchForHangUp()()
+	if err := c.proxy.admit(ctx, req.target); err != nil {
+		return err
+	}
+	// A site may close an idle connection just as a request sets out, and then
+	// nobody knows whether it arrived. Only safe requests run that risk.
+	if c.link != nil && c.link.target == req.target && req.safe() && c.link.reuse() {
+		return nil
+	}
+	c.unlink()
+	site, err := c.proxy.guard.dial(ctx, req.target)
+	if err != nil {
+		return err
+	}
+	if err := ctx.Err(); err != nil {
+		_ = site.Close()
+		return err
+	}
+	if req.method == http.MethodConnect {
+		_, _ = io.WriteString(c.conn, tunnelOpen) // a failure shows in the next read
+	}
+	c.link = newLink(ctx, c, req, site)
+	return nil
+}
+
+// watchForHangUp notices, until stop is called, that the browser has given up,
+// so that a request is not sent after its page has gone.
+func (c *client) watchForHangUp() (stop func()) {
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for c.br.Buffered() < c.br.Size() {
+			if _, err := c.br.Peek(c.br.Buffered() + 1); err != nil {
+				if !errors.Is(err, os.ErrDeadlineExceeded) {
+					c.hangUp()
+				}
+				return
+			}
+		}
+	}()
+	return func() {
+		_ = c.conn.SetReadDeadline(longAgo)
+		<-stopped
+		_ = c.conn.SetReadDeadline(time.Time{})
+	}
+}
+
+// discardBody reads what the browser is still uploading. Closing on unread
+// bytes would reset the connection, which invites a retry.
+func (c *client) discardBody(req *request) {
+	_ = c.conn.SetReadDeadline(time.Now().Add(lingerTimeout))
+	_ = req.send(io.Discard, c.br)
+}
+
+func (c *client) tunnel() {
+	// Hiding WriteTo avoids splice, which holds two more descriptors per direction.
+	_, _ = io.CopyBuffer(c.link, struct{ io.Reader }{c.br}, make([]byte, copyBytes))
+}
+
+// unlink closes the connection to the site, and reports whether the browser is
+// owed a failure for a request that was sent on it.
+func (c *client) unlink() (unanswered bool) {
+	if c.link == nil {
+		return false
+	}
+	defer func() { c.link = nil }()
+	return c.link.close()
+}

@@ -1,0 +1,38 @@
+// Package egress decides where a browser may connect, and enforces it.
+//
+// [Canonical] gives a URL the one spelling that checks and rules see. A [Guard]
+// judges destinations, and each session's traffic passes through a [Proxy] from
+// [Guard.Listen], which dials only an address that it has checked.
+package egress
+
+import "fmt"
+
+// The values of [Refusal.Code].
+const (
+	CodeInvalidURL       = "invalid_url"
+	CodeScheme           = "scheme"
+	CodeCredentials      = "credentials"
+	CodePrivateAddress   = "private_address"
+	CodeOriginNotAllowed = "origin_not_allowed"
+	CodeOriginBlocked    = "origin_blocked"
+	CodeOwnPort          = "own_port"
+	CodeUnresolved       = "unresolved"
+	CodeDenied           = "denied" // by [Hooks.Admit]
+)
+
+// A Refusal says why a destination may not be contacted. It never repeats a
+// URL's credentials, path or query.
+type Refusal struct {
+	// Code is one of the Code constants.
+	Code string
+	// Host is the canonical host, or empty if the URL had no valid one.
+	Host string
+	// Reason is a whole message that names the cause and the next step.
+	Reason string
+}
+
+func (r *Refusal) Error() string { return r.Reason }
+
+func refuse(code, host, format string, args ...any) *Refusal {
+	return &Refusal{Code: code, Host: host, Reason: fmt.Sprintf(format, args...)}
+}
