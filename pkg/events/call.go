@@ -1,0 +1,76 @@
+package events
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// CallRequested is a tool call on its way to the session's worker.
+type CallRequested struct {
+	Tool     string    `json:"tool"`
+	Args     []byte    `json:"args"`     // the JSON arguments, encrypted to SessionOpened.Key
+	Key      string    `json:"key"`      // the edge's public curve key
+	Deadline time.Time `json:"deadline"` // the worker answers by then, and starts nothing later
+}
+
+// CallCancelled says that the client no longer waits for the call. What has not started will not start.
+type CallCancelled struct{}
+
+// CallAccepted logs a call's arguments, masked, with a typed value as its length only.
+type CallAccepted struct {
+	Tool string          `json:"tool"`
+	Args json.RawMessage `json:"args"`
+}
+
+// Reply is what a call gives the agent.
+type Reply struct {
+	Tool   string          `json:"tool"`
+	Status Status          `json:"status"`
+	Result json.RawMessage `json:"result"`          // one JSON object, masked
+	Plain  []byte          `json:"plain,omitempty"` // if set, the agent got this instead: the unmasked result, encrypted to CallRequested.Key
+	Image  string          `json:"image,omitempty"` // the hex SHA-256 of a PNG in the blob store
+}
+
+// CallHeld answers a call that waits for a person. A CallCompleted follows when
+// the call was the one that is held, and not a repeat of it.
+type CallHeld struct {
+	Reply
+	Approval string `json:"approval"`
+}
+
+// CallCompleted is a call's final result.
+type CallCompleted struct {
+	Reply
+}
+
+// Status is how a call ended.
+type Status string
+
+// The statuses of a call.
+const (
+	StatusOK               Status = "ok"
+	StatusBlocked          Status = "blocked"
+	StatusHeld             Status = "requires_human_approval"
+	StatusVerifyRequired   Status = "verify_required"
+	StatusAskHumanRequired Status = "ask_human_required"
+	StatusRejected         Status = "rejected"
+	StatusExpired          Status = "expired"
+	StatusVoid             Status = "void"
+	StatusFailed           Status = "failed"
+	StatusUnknown          Status = "outcome_unknown"
+)
+
+// Kind implements Payload.
+func (CallRequested) Kind() Kind { return KindCallRequested }
+
+// Kind implements Payload.
+func (CallCancelled) Kind() Kind { return KindCallCancelled }
+
+// Kind implements Payload.
+func (CallAccepted) Kind() Kind { return KindCallAccepted }
+
+// Kind implements Payload.
+func (CallHeld) Kind() Kind { return KindCallHeld }
+
+// Kind implements Payload.
+func (CallCompleted) Kind() Kind { return KindCallCompleted }

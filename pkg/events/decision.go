@@ -1,0 +1,118 @@
+package events
+
+import "time"
+
+// Action is what a rule decides.
+type Action string
+
+// The three decisions.
+const (
+	Allow           Action = "allow"
+	Block           Action = "block"
+	RequireApproval Action = "require_human_approval"
+)
+
+// NetworkRule is the rule id of a block by the network guard (Request.Refused).
+const NetworkRule = "navigation-network-policy"
+
+// PolicyLoaded records the rule set in force from here on.
+type PolicyLoaded struct {
+	Digest string `json:"digest"`
+	Source string `json:"source"` // a file's path, or "defaults"
+	Rules  int    `json:"rules"`
+}
+
+// PolicyDecided answers an EffectProposed. It repeats the facts, so that its signature covers them.
+type PolicyDecided struct {
+	Decision
+	Effect Effect `json:"effect"`
+}
+
+// Decision is what the rules make of an effect.
+type Decision struct {
+	Action     Action         `json:"action"`
+	Rule       string         `json:"rule,omitempty"` // empty if no rule matched
+	Reason     string         `json:"reason,omitempty"`
+	RuleSet    string         `json:"rule_set"` // PolicyLoaded.Digest
+	Amount     *Money         `json:"amount,omitempty"`
+	Projection *Projection    `json:"projection,omitempty"`
+	Terms      *ApprovalTerms `json:"terms,omitempty"` // with RequireApproval
+}
+
+// Money is an exact amount.
+type Money struct {
+	Value    string `json:"value"`              // a decimal such as "1234.5"
+	Currency string `json:"currency,omitempty"` // ISO 4217, if known
+}
+
+// Projection is the result of a rule's outcome_projector.
+type Projection struct {
+	Amount *float64 `json:"projected_amount"`
+	Risk   string   `json:"risk_level"` // "low", "medium", "high" or "critical"
+}
+
+// ApprovalTerms say how long a request waits and how far its approval reaches.
+type ApprovalTerms struct {
+	Scope     ApprovalScope `json:"scope"`
+	ScopeMS   int64         `json:"scope_ms,omitempty"` // with Timeboxed
+	ExpiresMS int64         `json:"expires_ms"`
+}
+
+// ApprovalScope says whether an approval also covers repeats of the same action.
+type ApprovalScope string
+
+// The three scopes.
+const (
+	ActionOnly      ApprovalScope = "action_only"      // one use
+	UntilNavigation ApprovalScope = "until_navigation" // until the page's URL changes
+	Timeboxed       ApprovalScope = "timeboxed"        // for ScopeMS, in the same document
+)
+
+// ApprovalRequested puts a held effect before the reviewers.
+type ApprovalRequested struct {
+	Decision
+	Effect  Effect    `json:"effect"`
+	Expires time.Time `json:"expires"`
+}
+
+// ApprovalRelayed passes on an answer given in the MCP client. It counts only if hitl's own settings allow that channel.
+type ApprovalRelayed struct {
+	Approve bool   `json:"approve"`
+	Channel string `json:"channel"` // "ask_human"
+}
+
+// ApprovalResolved is the one outcome of an approval. When an earlier approval
+// already covers the effect, it comes with Grant set and no ApprovalRequested.
+type ApprovalResolved struct {
+	Outcome  Outcome `json:"outcome"`
+	Reviewer string  `json:"reviewer,omitempty"`
+	Channel  string  `json:"channel,omitempty"` // "cli", "ask_human" or "grant"
+	Note     string  `json:"note,omitempty"`
+	Grant    string  `json:"grant,omitempty"` // the earlier approval
+}
+
+// Outcome is how an approval ended.
+type Outcome string
+
+// The outcomes of an approval.
+const (
+	Approved  Outcome = "approved"
+	Rejected  Outcome = "rejected"
+	Expired   Outcome = "expired"
+	Withdrawn Outcome = "withdrawn" // the effect was withdrawn or its session ended
+)
+
+// Kind implements Payload.
+func (PolicyLoaded) Kind() Kind { return KindPolicyLoaded }
+
+// Kind implements Payload.
+func (PolicyDecided) Kind() Kind { return KindPolicyDecided }
+
+// Kind implements Payload.
+func (ApprovalRequested) Kind() Kind { return KindApprovalRequested }
+
+// Kind implements Payload.
+func (ApprovalRelayed) Kind() Kind { return KindApprovalRelayed }
+
+// Kind implements Payload.
+func (ApprovalResolved) Kind() Kind { return KindApprovalResolved }

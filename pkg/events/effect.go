@@ -1,0 +1,139 @@
+package events
+
+import (
+	"slices"
+	"time"
+)
+
+// EffectKind is a way of affecting the world.
+type EffectKind string
+
+// The kinds of effect.
+const (
+	EffectAction     EffectKind = "action"     // an input to the page
+	EffectNavigation EffectKind = "navigation" // a document load in any frame, or one redirect hop
+	EffectRequest    EffectKind = "request"    // any request but GET, HEAD and OPTIONS
+	EffectConnection EffectKind = "connection" // the first contact with a host and port
+)
+
+// Effect is all that policy and a reviewer know of something about to happen. Its text is masked.
+type Effect struct {
+	Kinds   []EffectKind `json:"kinds"` // a form post is a navigation and a request
+	Verb    string       `json:"verb"`  // the act verb, or "navigate", "request" or "connect"
+	Page    Page         `json:"page"`
+	Target  *Target      `json:"target,omitempty"`  // of an action on an element or a dialog
+	Value   *Value       `json:"value,omitempty"`   // of an action that enters something
+	Request *Request     `json:"request,omitempty"` // of every kind but an action
+	Trigger *Trigger     `json:"trigger,omitempty"` // of traffic sent before an action settled
+	Session SessionFacts `json:"session"`
+}
+
+// Is reports whether e is of kind k.
+func (e Effect) Is(k EffectKind) bool { return slices.Contains(e.Kinds, k) }
+
+// Page is the document that an effect happens in or leaves.
+type Page struct {
+	URL      string `json:"url"`
+	FrameURL string `json:"frame_url,omitempty"` // set when the effect is in a child frame
+	Title    string `json:"title,omitempty"`
+	Text     string `json:"text,omitempty"`     // the opening of the open dialog or the main content
+	Document string `json:"document,omitempty"` // changes with each load
+	Visit    int    `json:"visit,omitempty"`    // changes with each load and each change of URL
+}
+
+// Target is the element that an action would operate.
+type Target struct {
+	Tag     string `json:"tag"`
+	Role    string `json:"role,omitempty"` // ARIA role
+	Name    string `json:"name,omitempty"` // accessible name
+	Key     string `json:"key,omitempty"`  // stable key
+	Row     string `json:"row,omitempty"`  // the row or card that it is in
+	Href    string `json:"href,omitempty"`
+	Text    string `json:"text,omitempty"`    // what text_regex searches, before lower-casing
+	Context string `json:"context,omitempty"` // what context_regex searches, before lower-casing
+	Nearby  string `json:"nearby,omitempty"`  // the visible lines around it
+	Form    *Form  `json:"form,omitempty"`
+}
+
+// Form is the form that a target belongs to.
+type Form struct {
+	Method  string  `json:"method"`
+	Action  string  `json:"action"`
+	Submits bool    `json:"submits,omitempty"` // the action would submit it
+	Fields  []Field `json:"fields,omitempty"`
+}
+
+// Field is one value in a form, a query or a body. Nested JSON names are joined with dots.
+type Field struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Value describes what an action enters, never its text.
+type Value struct {
+	Kind   string   `json:"kind"` // "text", "password", "key", "option", "file", or a placeholder's kind such as "email" or "secret"
+	Length int      `json:"length"`
+	Sites  []string `json:"sites,omitempty"` // for a placeholder: the sites that its value was seen on
+}
+
+// Request is the traffic that an effect would send. A connection has only Host and Port.
+type Request struct {
+	Method   string  `json:"method,omitempty"`
+	URL      string  `json:"url,omitempty"`
+	Host     string  `json:"host"`
+	Port     int     `json:"port"`
+	Path     string  `json:"path,omitempty"` // still percent-encoded
+	Type     string  `json:"type,omitempty"` // "document", "fetch", "xhr", "ping", ...
+	TopLevel bool    `json:"top_level,omitempty"`
+	Redirect bool    `json:"redirect,omitempty"`
+	Fields   []Field `json:"fields,omitempty"`
+	Unread   string  `json:"unread,omitempty"`  // what part of the body could not be read, if any
+	Refused  string  `json:"refused,omitempty"` // why the network guard has already refused it; policy records a block
+}
+
+// Trigger is the action that was still settling when the page sent something.
+type Trigger struct {
+	Effect   string  `json:"effect"`
+	Verb     string  `json:"verb"`
+	Target   *Target `json:"target,omitempty"`   // without Context
+	Approval string  `json:"approval,omitempty"` // set if the action had to be approved
+}
+
+// SessionFacts is what the session has done so far.
+type SessionFacts struct {
+	Caller      string            `json:"caller,omitempty"`
+	Flags       []string          `json:"flags,omitempty"` // security flags seen on any page
+	Actions     int               `json:"actions,omitempty"`
+	Navigations int               `json:"navigations,omitempty"`
+	Requests    int               `json:"requests,omitempty"`
+	Spent       map[string]string `json:"spent,omitempty"` // decimal sums by currency; "" is an unknown currency
+}
+
+// EffectProposed asks policy for a decision.
+type EffectProposed struct {
+	Effect   Effect    `json:"effect"`
+	Deadline time.Time `json:"deadline"` // the browser stops waiting for a decision then
+}
+
+// EffectStarted is written, and acknowledged, before the effect happens.
+type EffectStarted struct {
+	Kinds    []EffectKind `json:"kinds"`
+	Verb     string       `json:"verb"`
+	URL      string       `json:"url,omitempty"` // of the request, else of the page
+	Approval string       `json:"approval,omitempty"`
+}
+
+// EffectWithdrawn says that the browser gave up an effect that was neither blocked nor refused by a
+// person: it is void, superseded or cancelled, or a service did not answer. It will never start.
+type EffectWithdrawn struct {
+	Reason string `json:"reason"`
+}
+
+// Kind implements Payload.
+func (EffectProposed) Kind() Kind { return KindEffectProposed }
+
+// Kind implements Payload.
+func (EffectStarted) Kind() Kind { return KindEffectStarted }
+
+// Kind implements Payload.
+func (EffectWithdrawn) Kind() Kind { return KindEffectWithdrawn }

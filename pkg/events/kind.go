@@ -1,0 +1,103 @@
+// Package events defines what the five Dragon Head services say to each other,
+// which is also what the audit log holds.
+//
+// Start with [Event], the CloudEvents envelope, and [Kind], which names each
+// payload type and its only publisher. The package is the project's one public
+// Go API: later releases add kinds and fields, and change none.
+package events
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Service names one of the five services.
+type Service string
+
+// The five services.
+const (
+	Edge    Service = "mcp-edge"
+	Browser Service = "browser"
+	Policy  Service = "policy"
+	HITL    Service = "hitl"
+	Audit   Service = "audit"
+)
+
+// Kind is an event's "<noun>.<verb>".
+type Kind string
+
+// The kinds of event. Each has a payload type of the same name without the prefix.
+const (
+	KindSessionRequested  Kind = "session.requested"
+	KindSessionOpened     Kind = "session.opened"
+	KindSessionClosed     Kind = "session.closed"
+	KindSessionLost       Kind = "session.lost"
+	KindCallRequested     Kind = "call.requested"
+	KindCallCancelled     Kind = "call.cancelled"
+	KindCallAccepted      Kind = "call.accepted"
+	KindCallHeld          Kind = "call.held"
+	KindCallCompleted     Kind = "call.completed"
+	KindEffectProposed    Kind = "effect.proposed"
+	KindEffectStarted     Kind = "effect.started"
+	KindEffectWithdrawn   Kind = "effect.withdrawn"
+	KindPageChanged       Kind = "page.changed"
+	KindPolicyLoaded      Kind = "policy.loaded"
+	KindPolicyDecided     Kind = "policy.decided"
+	KindApprovalRequested Kind = "approval.requested"
+	KindApprovalRelayed   Kind = "approval.relayed"
+	KindApprovalResolved  Kind = "approval.resolved"
+)
+
+var publishers = map[Kind]Service{
+	KindSessionRequested:  Edge,
+	KindCallRequested:     Edge,
+	KindCallCancelled:     Edge,
+	KindApprovalRelayed:   Edge,
+	KindSessionOpened:     Browser,
+	KindSessionClosed:     Browser,
+	KindCallAccepted:      Browser,
+	KindCallHeld:          Browser,
+	KindCallCompleted:     Browser,
+	KindEffectProposed:    Browser,
+	KindEffectStarted:     Browser,
+	KindEffectWithdrawn:   Browser,
+	KindPageChanged:       Browser,
+	KindPolicyLoaded:      Policy,
+	KindPolicyDecided:     Policy,
+	KindApprovalRequested: HITL,
+	KindApprovalResolved:  HITL,
+	KindSessionLost:       Audit,
+}
+
+// Kinds lists every kind, sorted.
+func Kinds() []Kind { return slices.Sorted(maps.Keys(publishers)) }
+
+// Publisher is the only service that may publish k, or "" if k is unknown.
+func (k Kind) Publisher() Service { return publishers[k] }
+
+// Type is the CloudEvents type of k.
+func (k Kind) Type() string { return typePrefix + string(k) + typeSuffix }
+
+// Filter is the NATS subject that matches k in one session, or in all for "*".
+func (k Kind) Filter(session string) string { return k.subject(session, "*") }
+
+const (
+	subjectPrefix = "dh."
+	typePrefix    = "dragonhead."
+	typeSuffix    = ".v1"
+	noSession     = "_"
+)
+
+func (k Kind) hasApproval() bool { return strings.HasPrefix(string(k), "approval.") }
+
+func (k Kind) subject(session, approval string) string {
+	if session == "" {
+		session = noSession
+	}
+	s := subjectPrefix + string(k) + "." + session
+	if k.hasApproval() {
+		s += "." + approval
+	}
+	return s
+}

@@ -1,0 +1,63 @@
+package events
+
+import "time"
+
+// SessionRequested asks for a browser session. The first worker with room takes it.
+type SessionRequested struct {
+	Client   string    `json:"client,omitempty"` // the MCP client's own name for itself; unverified
+	Deadline time.Time `json:"deadline"`         // nobody waits for it after this
+}
+
+// SessionOpened says which worker owns the session from now on.
+type SessionOpened struct {
+	Worker  string `json:"worker"`
+	Key     string `json:"key"`     // the worker's public curve key, to which calls are encrypted
+	Browser string `json:"browser"` // Chromium's product and version
+	Sandbox bool   `json:"sandbox"` // false only under the no_sandbox setting
+}
+
+// SessionClosed ends a session, or answers a request for one that could not be opened.
+type SessionClosed struct {
+	Reason   CloseReason `json:"reason"`
+	Message  string      `json:"message,omitempty"`  // what was lost and what to do, for the agent
+	Restarts int         `json:"restarts,omitempty"` // with CloseCrashed: the number of this restart
+}
+
+// CloseReason says why a session ended.
+type CloseReason string
+
+// Reasons for closing a session.
+const (
+	CloseRequested   CloseReason = "requested"
+	CloseShutdown    CloseReason = "shutdown"
+	CloseCrashed     CloseReason = "browser_crashed"
+	CloseUnavailable CloseReason = "browser_unavailable" // it never opened
+)
+
+// SessionLost says that a session's worker has gone silent. Once it is in the
+// log, the log refuses any effect.started of that session.
+type SessionLost struct {
+	Worker string `json:"worker"`
+}
+
+// PageChanged records that a tab shows a new document.
+type PageChanged struct {
+	Tab      int    `json:"tab"`
+	URL      string `json:"url"`
+	Document string `json:"document"`
+}
+
+// Kind implements Payload.
+func (SessionRequested) Kind() Kind { return KindSessionRequested }
+
+// Kind implements Payload.
+func (SessionOpened) Kind() Kind { return KindSessionOpened }
+
+// Kind implements Payload.
+func (SessionClosed) Kind() Kind { return KindSessionClosed }
+
+// Kind implements Payload.
+func (SessionLost) Kind() Kind { return KindSessionLost }
+
+// Kind implements Payload.
+func (PageChanged) Kind() Kind { return KindPageChanged }
