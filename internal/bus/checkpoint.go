@@ -1,0 +1,60 @@
+package bus
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+type checkpoint struct {
+	Version int             `json:"version"`
+	Seq     uint64          `json:"seq"`
+	State   json.RawMessage `json:"state"`
+}
+
+// SaveCheckpoint stores the role's state as of event seq, so that its next start need not read the log before that.
+func (c *Conn) SaveCheckpoint(ctx context.Context, version int, seq uint64, state any) error {
+	raw, err := json.Marshal(state)
+	if err != nil {
+		return err
+	}
+	msg, err := c.signedMessage(statePrefix+string(c.id.Role), checkpoint{version, seq, raw})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	if _, err := c.js.PublishMsg(ctx, msg); err != nil {
+		return fmt.Errorf("save checkpoint: %w", err)
+	}
+	return nil
+}
+
+// LoadCheckpoint fills state from the role's checkpoint and returns its sequence. A checkpoint is
+// only a short cut: if it is missing, forged or of another version, the result is 0 and state is untouched.
+func (c *Conn) LoadCheckpoint(ctx context.Context, version int, state any) (uint64, error) {
+	stream, err := c.stream(ctx, stateStream)
+	if err != nil {
+		return 0, err
+	}
+	subject := statePrefix + string(c.id.Role)
+	msg, err := stream.GetLastMsgForSubject(ctx, subject)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return 0, nil
+	}
+	if err != nil {
+		return 0, fmt.Errorf("load checkpoint: %w", err)
+	}
+	var saved checkpoint
+	if _, err := c.openMessage(c.id.Role, subject, msg.Header, msg.Data, &saved); err != nil {
+		c.log.Warn("ignoring the checkpoint", "reason", err)
+		return 0, nil
+	}
+	if saved.Version != version {
+		return 0, nil
+	}
+	return saved.Seq, json.Unmarshal(saved.State, state)
+}

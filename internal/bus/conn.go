@@ -1,0 +1,94 @@
+// Package bus joins a role to the log: one JetStream stream of signed
+// CloudEvents that is both the transport and the audit record.
+//
+// [Conn.Publish] writes, [Conn.Follow] reads in order, and [Conn.Work] shares
+// events among replicas. Readers only ever see events that their one rightful
+// publisher signed; [Conn.Scan] shows the log as it is, for audit.
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// MaxEventBytes bounds one event.
+const MaxEventBytes = 8 << 20
+
+// requestTimeout bounds each exchange with the server.
+const requestTimeout = 5 * time.Second
+
+// Conn is one role's connection. It is safe for concurrent use.
+type Conn struct {
+	id  Identity
+	nc  *nats.Conn
+	js  jetstream.JetStream
+	log *slog.Logger
+}
+
+// Connect joins the server at url, and keeps reconnecting until Close.
+func Connect(url string, id Identity, log *slog.Logger, opts ...nats.Option) (*Conn, error) {
+	login, err := id.Login.PublicKey()
+	if err != nil {
+		return nil, err
+	}
+	log = log.With("service", string(id.Role))
+	nc, err := nats.Connect(url, append([]nats.Option{
+		nats.Name("dragon-head " + string(id.Role)),
+		nats.Nkey(login, id.Login.Sign),
+		nats.CustomInboxPrefix(inboxPrefix(id.Role)),
+		nats.MaxReconnects(-1),
+		nats.ReconnectWait(250 * time.Millisecond),
+		// A write made while cut off must fail now, not surface later when its writer has given up.
+		nats.ReconnectBufSize(-1),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("bus error", "error", err) }),
+	}, opts...)...)
+	if err != nil {
+		return nil, fmt.Errorf("connect to NATS as %s: %w", id.Role, err)
+	}
+	js, err := jetstream.New(nc, jetstream.WithDefaultTimeout(requestTimeout))
+	if err != nil {
+		nc.Close()
+		return nil, err
+	}
+	return &Conn{id: id, nc: nc, js: js, log: log}, nil
+}
+
+// Close ends the connection.
+func (c *Conn) Close() { c.nc.Close() }
+
+// Keyring returns every role's public keys.
+func (c *Conn) Keyring() Keyring { return c.id.Keyring }
+
+// NATS returns the connection underneath, with the role's permissions.
+func (c *Conn) NATS() *nats.Conn { return c.nc }
+
+// Head returns the sequence of the last event in the log.
+func (c *Conn) Head(ctx context.Context) (uint64, error) {
+	stream, err := c.stream(ctx, LogStream)
+	if err != nil {
+		return 0, err
+	}
+	return stream.CachedInfo().State.LastSeq, nil
+}
+
+func (c *Conn) stream(ctx context.Context, name string) (jetstream.Stream, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	stream, err := c.js.Stream(ctx, name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil, fmt.Errorf("stream %s does not exist: run `dragon-head setup stream`", name)
+	}
+	if err == nil {
+		err = checkFormat(stream)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open stream %s: %w", name, err)
+	}
+	return stream, nil
+}

@@ -1,0 +1,172 @@
+package bus
+
+import (
+	"crypto/ed25519"
+	"crypto/hkdf"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/nats-io/nkeys"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+// Role is an identity on the bus: one of the five services, or one of the two below.
+type Role = events.Service
+
+// The roles that are not services.
+const (
+	Operator Role = "operator" // reads the log and gives commands to hitl
+	Setup    Role = "setup"    // creates the streams, and is used for nothing else
+)
+
+// Roles lists every role.
+var Roles = []Role{events.Edge, events.Browser, events.Policy, events.HITL, events.Audit, Operator, Setup}
+
+const (
+	keysVersion = 1
+	publicFile  = "public.json"
+)
+
+type secretKeyFile struct {
+	Version int    `json:"version"`
+	Seed    []byte `json:"seed"`
+}
+
+type publicKeysFile struct {
+	Version int     `json:"version"`
+	Roles   Keyring `json:"roles"`
+}
+
+// PublicKeys are the public halves of one role's keys.
+type PublicKeys struct {
+	Login   string            `json:"login"` // a NATS user nkey
+	Signing ed25519.PublicKey `json:"signing"`
+}
+
+// Keyring holds every role's public keys.
+type Keyring map[Role]PublicKeys
+
+// Authentic reports whether e was signed by the only service that may publish it.
+func (k Keyring) Authentic(e events.Event) bool { return e.Verify(k[e.Kind.Publisher()].Signing) }
+
+// Identity is what one role needs to join the bus.
+type Identity struct {
+	Role    Role
+	Login   nkeys.KeyPair
+	Signing ed25519.PrivateKey
+	Keyring Keyring
+}
+
+// CreateKeys fills dir with a <role>.key for each role and public.json, unless it has them already.
+// A service needs only its own key and public.json.
+func CreateKeys(dir string) (Keyring, error) {
+	if ring, err := LoadKeyring(dir); !errors.Is(err, fs.ErrNotExist) {
+		return ring, err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	ring := Keyring{}
+	for _, role := range Roles {
+		id, err := loadSecret(dir, role)
+		if errors.Is(err, fs.ErrNotExist) {
+			seed := make([]byte, ed25519.SeedSize)
+			_, _ = rand.Read(seed) // never fails
+			if err = writeJSON(keyPath(dir, role), secretKeyFile{keysVersion, seed}, 0o600); err == nil {
+				id, err = derive(role, seed)
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		login, err := id.Login.PublicKey()
+		if err != nil {
+			return nil, err
+		}
+		ring[role] = PublicKeys{Login: login, Signing: ed25519.PublicKey(id.Signing[ed25519.SeedSize:])}
+	}
+	// Written last: a directory that has it is complete.
+	return ring, writeJSON(filepath.Join(dir, publicFile), publicKeysFile{keysVersion, ring}, 0o644)
+}
+
+// LoadKeyring reads the public keys in dir.
+func LoadKeyring(dir string) (Keyring, error) {
+	var file publicKeysFile
+	if err := readJSON(filepath.Join(dir, publicFile), &file, &file.Version); err != nil {
+		return nil, err
+	}
+	return file.Roles, nil
+}
+
+// LoadIdentity reads role's secret key and the public keys from dir.
+func LoadIdentity(dir string, role Role) (Identity, error) {
+	id, err := loadSecret(dir, role)
+	if err == nil {
+		id.Keyring, err = LoadKeyring(dir)
+	}
+	if err != nil {
+		return id, fmt.Errorf("keys of %s: %w; `dragon-head setup keys DIR` makes them, and DRAGON_HEAD_KEYS names DIR", role, err)
+	}
+	return id, nil
+}
+
+func keyPath(dir string, role Role) string { return filepath.Join(dir, string(role)+".key") }
+
+func loadSecret(dir string, role Role) (Identity, error) {
+	var file secretKeyFile
+	if err := readJSON(keyPath(dir, role), &file, &file.Version); err != nil {
+		return Identity{}, err
+	}
+	if len(file.Seed) != ed25519.SeedSize {
+		return Identity{}, fmt.Errorf("%s: the seed is not %d bytes", keyPath(dir, role), ed25519.SeedSize)
+	}
+	return derive(role, file.Seed)
+}
+
+// derive makes two keys from one seed. They must differ, because logging in signs whatever the server asks for.
+func derive(role Role, seed []byte) (Identity, error) {
+	raw, err := hkdf.Key(sha256.New, seed, nil, "dragonhead keys v1", 2*ed25519.SeedSize)
+	if err != nil {
+		return Identity{}, err
+	}
+	login, err := nkeys.FromRawSeed(nkeys.PrefixByteUser, raw[:ed25519.SeedSize])
+	return Identity{Role: role, Login: login, Signing: ed25519.NewKeyFromSeed(raw[ed25519.SeedSize:])}, err
+}
+
+func readJSON(path string, into any, version *int) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, into); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	if *version != keysVersion {
+		return fmt.Errorf("%s has format version %d, and this program reads %d: upgrade Dragon Head", path, *version, keysVersion)
+	}
+	return nil
+}
+
+// writeJSON puts a whole file in place or none, even if the power fails.
+func writeJSON(path string, v any, mode fs.FileMode) error {
+	data, err := json.MarshalIndent(v, "", "  ")
+	if err != nil {
+		return err
+	}
+	f, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(append(data, '\n'))
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), path)
+}

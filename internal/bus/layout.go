@@ -1,0 +1,84 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+// The streams. Only Setup may create or change one.
+const (
+	LogStream   = "DH"       // every event: the transport and the audit log
+	stateStream = "DH_STATE" // the latest checkpoint of each fold
+	blobStream  = "DH_BLOBS" // images, by digest
+
+	statePrefix   = "dhstate."
+	blobPrefix    = "dhblob."
+	commandPrefix = "dhctl."
+	livePrefix    = "dhlive."
+
+	formatKey     = "dragonhead.format"
+	formatVersion = "1"
+)
+
+// Queue is a durable consumer whose events are shared out among the replicas of one service.
+type Queue struct {
+	name  string
+	kind  events.Kind
+	owner Role
+}
+
+// The work queues.
+var (
+	SessionQueue  = Queue{"sessions", events.KindSessionRequested, events.Browser}
+	ProposalQueue = Queue{"proposals", events.KindEffectProposed, events.Policy}
+
+	queues = []Queue{SessionQueue, ProposalQueue}
+)
+
+// queueAckWait is how soon a dead replica's work goes to another. It is below the time that anyone waits for that work.
+const queueAckWait = 2 * time.Second
+
+// Provision creates whichever streams and queues are missing. It needs the Setup role.
+func (c *Conn) Provision(ctx context.Context, replicas int) error {
+	for _, cfg := range []jetstream.StreamConfig{
+		{Name: LogStream, Subjects: []string{"dh.>"}},
+		{Name: stateStream, Subjects: []string{statePrefix + ">"}, MaxMsgsPerSubject: 1},
+		{Name: blobStream, Subjects: []string{blobPrefix + ">"}},
+	} {
+		cfg.Storage, cfg.Replicas = jetstream.FileStorage, replicas
+		cfg.DenyDelete, cfg.DenyPurge, cfg.Discard = true, true, jetstream.DiscardNew
+		cfg.Metadata = map[string]string{formatKey: formatVersion}
+		stream, err := c.js.Stream(ctx, cfg.Name)
+		if errors.Is(err, jetstream.ErrStreamNotFound) {
+			stream, err = c.js.CreateStream(ctx, cfg)
+		}
+		if err == nil {
+			err = checkFormat(stream)
+		}
+		if err != nil {
+			return fmt.Errorf("set up stream %s: %w", cfg.Name, err)
+		}
+	}
+	for _, q := range queues {
+		_, err := c.js.CreateOrUpdateConsumer(ctx, LogStream, jetstream.ConsumerConfig{
+			Durable: q.name, FilterSubject: q.kind.Filter("*"), AckPolicy: jetstream.AckExplicitPolicy, AckWait: queueAckWait,
+		})
+		if err != nil {
+			return fmt.Errorf("set up queue %s: %w", q.name, err)
+		}
+	}
+	return nil
+}
+
+func checkFormat(stream jetstream.Stream) error {
+	if v := stream.CachedInfo().Config.Metadata[formatKey]; v != formatVersion {
+		return fmt.Errorf("the stream has format %q and this program reads %q: upgrade Dragon Head", v, formatVersion)
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+package bus
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+// What is not a fact travels over core NATS and is not stored.
+
+const heartbeatSubject = livePrefix + "worker"
+
+// HeartbeatInterval is how often a browser worker says that it is alive.
+const HeartbeatInterval = time.Second
+
+// Heartbeat says that a browser worker is alive.
+func (c *Conn) Heartbeat(worker string) error {
+	msg, err := c.signedMessage(heartbeatSubject, worker)
+	if err != nil {
+		return err
+	}
+	return c.nc.PublishMsg(msg)
+}
+
+// OnHeartbeat calls alive for each heartbeat, until ctx ends.
+func (c *Conn) OnHeartbeat(ctx context.Context, alive func(worker string)) error {
+	return c.subscribe(ctx, heartbeatSubject, "", func(msg *nats.Msg) {
+		var worker string
+		if c.openLive(events.Browser, msg, &worker) == nil {
+			alive(worker)
+		}
+	})
+}
+
+// ErrNoService means that no replica of the service is there to take a command.
+var ErrNoService = errors.New("the service is not running")
+
+type commandReply struct {
+	Result json.RawMessage `json:"result,omitempty"`
+	Error  string          `json:"error,omitempty"`
+}
+
+// Command sends an operator's command to one replica of whichever service serves name.
+func Command[Req, Resp any](ctx context.Context, c *Conn, name string, req Req) (resp Resp, err error) {
+	msg, err := c.signedMessage(commandPrefix+name, req)
+	if err != nil {
+		return resp, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
+	defer cancel()
+	answer, err := c.nc.RequestMsgWithContext(ctx, msg)
+	if errors.Is(err, nats.ErrNoResponders) {
+		err = ErrNoService
+	}
+	if err != nil {
+		return resp, fmt.Errorf("%s: %w", name, err)
+	}
+	var reply commandReply
+	if err := json.Unmarshal(answer.Data, &reply); err != nil {
+		return resp, fmt.Errorf("%s: %w", name, err)
+	}
+	if reply.Error != "" {
+		return resp, errors.New(reply.Error)
+	}
+	return resp, json.Unmarshal(reply.Result, &resp)
+}
+
+// Serve answers the operator's commands of one name, one at a time, until ctx ends. It returns once it is listening.
+func Serve[Req, Resp any](ctx context.Context, c *Conn, name string, handle func(context.Context, Req) (Resp, error)) error {
+	answer := func(msg *nats.Msg) ([]byte, error) {
+		var req Req
+		if err := c.openLive(Operator, msg, &req); err != nil {
+			c.log.Warn("ignoring a command", "reason", err)
+			return nil, err
+		}
+		resp, err := handle(ctx, req)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(resp)
+	}
+	return c.subscribe(ctx, commandPrefix+name, string(c.id.Role), func(msg *nats.Msg) {
+		var reply commandReply
+		var err error
+		if reply.Result, err = answer(msg); err != nil {
+			reply.Error = err.Error()
+		}
+		data, _ := json.Marshal(reply) // a string and valid JSON
+		_ = msg.Respond(data)          // the operator times out
+	})
+}
+
+func (c *Conn) subscribe(ctx context.Context, subject, group string, handle nats.MsgHandler) error {
+	sub, err := c.nc.QueueSubscribe(subject, group, handle)
+	if err != nil {
+		return fmt.Errorf("listen on %s: %w", subject, err)
+	}
+	context.AfterFunc(ctx, func() { _ = sub.Unsubscribe() })
+	return c.nc.FlushTimeout(requestTimeout)
+}

@@ -1,0 +1,94 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/dragonhead/dragon-head/internal/telemetry"
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+// ErrConflict means that the condition of a write did not hold, and nothing was written.
+var ErrConflict = errors.New("the log already holds a conflicting event")
+
+// Publish signs an event in ctx's trace and returns it once the log has acknowledged it.
+// After an error the event may or may not have been stored.
+func (c *Conn) Publish(ctx context.Context, scope events.Scope, p events.Payload) (events.Event, error) {
+	return c.PublishKeyed(ctx, "", scope, p)
+}
+
+// PublishKeyed is Publish for work that may be redelivered: within two minutes,
+// the log stores only the first event with a given key and acknowledges the rest.
+func (c *Conn) PublishKeyed(ctx context.Context, key string, scope events.Scope, p events.Payload) (events.Event, error) {
+	e, err := c.sign(ctx, scope, p)
+	if err != nil {
+		return e, err
+	}
+	if key == "" {
+		return c.store(ctx, e)
+	}
+	return c.store(ctx, e, jetstream.WithMsgID(string(e.Kind)+"."+key))
+}
+
+// PublishUnless is Publish on condition that the session has no event of kind
+// fence. The server tests and writes in one step; otherwise it is ErrConflict.
+func (c *Conn) PublishUnless(ctx context.Context, fence events.Kind, scope events.Scope, p events.Payload) (events.Event, error) {
+	e, err := c.sign(ctx, scope, p)
+	if err != nil {
+		return e, err
+	}
+	return c.store(ctx, e, jetstream.WithExpectLastSequenceForSubject(0, fence.Filter(scope.Session)))
+}
+
+// PublishOnce writes the only authentic event of its subject, however many
+// replicas race. A loser gets the winner's event and ErrConflict.
+func (c *Conn) PublishOnce(ctx context.Context, scope events.Scope, p events.Payload) (events.Event, error) {
+	e, err := c.sign(ctx, scope, p)
+	if err != nil {
+		return e, err
+	}
+	// Forgeries on the subject are stepped over, or anyone could block an outcome.
+	for last := uint64(0); ; {
+		stored, err := c.store(ctx, e, jetstream.WithExpectLastSequencePerSubject(last))
+		if !errors.Is(err, ErrConflict) {
+			return stored, err
+		}
+		winner, err := c.next(ctx, e.Subject(), last)
+		if err != nil {
+			return e, err
+		}
+		if winner.Fault == nil {
+			return winner.Event, ErrConflict
+		}
+		last = winner.Seq
+	}
+}
+
+func (c *Conn) sign(ctx context.Context, scope events.Scope, p events.Payload) (events.Event, error) {
+	e, err := events.New(scope, p)
+	if err != nil {
+		return e, err
+	}
+	e.TraceParent = telemetry.TraceParent(ctx)
+	e.Sign(c.id.Signing)
+	return e, nil
+}
+
+func (c *Conn) store(ctx context.Context, e events.Event, opts ...jetstream.PublishOpt) (events.Event, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	ack, err := c.js.PublishMsg(ctx, &nats.Msg{Subject: e.Subject(), Header: e.Header(), Data: e.Data}, opts...)
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok &&
+		(api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant) {
+		return e, ErrConflict
+	}
+	if err != nil {
+		return e, fmt.Errorf("the log did not accept %s: %w", e.Kind, err)
+	}
+	e.Seq = ack.Sequence
+	return e, nil
+}

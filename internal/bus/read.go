@@ -1,0 +1,140 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/dragonhead/dragon-head/internal/telemetry"
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+// Selection picks part of the log.
+type Selection struct {
+	Filters []string // subjects from events.Kind.Filter; none means everything
+	After   uint64   // only events with a greater sequence
+}
+
+// Select picks some kinds of event of one session, or of all for "*".
+func Select(session string, after uint64, kinds ...events.Kind) Selection {
+	s := Selection{After: after}
+	for _, k := range kinds {
+		s.Filters = append(s.Filters, k.Filter(session))
+	}
+	return s
+}
+
+// Handler receives an authentic event. Its context continues the event's trace.
+type Handler func(ctx context.Context, e events.Event)
+
+// Follower is a running Follow or Watch.
+type Follower struct {
+	caughtUp chan struct{}
+	done     chan struct{}
+}
+
+// CaughtUp is closed once everything that was in the log at the start has been handled.
+func (f *Follower) CaughtUp() <-chan struct{} { return f.caughtUp }
+
+// Done is closed once the context has ended and the handler has returned for the last time.
+func (f *Follower) Done() <-chan struct{} { return f.done }
+
+// Follow calls handle for each selected event, one at a time and in log order,
+// until ctx ends. Nothing is acknowledged: after a reconnection it goes on from
+// the last event handled. Forgeries and copies are logged and skipped.
+func (c *Conn) Follow(ctx context.Context, sel Selection, handle Handler) (*Follower, error) {
+	return c.Watch(ctx, sel, func(r Record) {
+		if c.accept(r) {
+			handle(telemetry.Continue(ctx, r.TraceParent), r.Event)
+		}
+	})
+}
+
+// Watch is Follow for auditors: it also hands over the records that have a Fault.
+func (c *Conn) Watch(ctx context.Context, sel Selection, handle func(Record)) (*Follower, error) {
+	create, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	consumer, err := c.js.OrderedConsumer(create, LogStream, jetstream.OrderedConsumerConfig{
+		FilterSubjects: sel.Filters, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: sel.After + 1,
+		InactiveThreshold: 30 * time.Second,
+	})
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		err = fmt.Errorf("%w: run `dragon-head setup stream`", err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the log: %w", err)
+	}
+	f := &Follower{caughtUp: make(chan struct{}), done: make(chan struct{})}
+	caughtUp := sync.OnceFunc(func() { close(f.caughtUp) })
+	backlog := consumer.CachedInfo().NumPending
+	if backlog == 0 {
+		caughtUp()
+	}
+	var (
+		handling sync.Mutex
+		seen     recentIDs
+	)
+	sub, err := consumer.Consume(func(msg jetstream.Msg) {
+		handling.Lock()
+		defer handling.Unlock()
+		if ctx.Err() != nil {
+			return
+		}
+		r, pending := c.delivered(msg)
+		seen.check(&r)
+		handle(r)
+		if backlog = min(backlog-min(backlog, 1), pending); backlog == 0 {
+			caughtUp()
+		}
+	}, jetstream.PullHeartbeat(2*time.Second))
+	if err != nil {
+		return nil, fmt.Errorf("read the log: %w", err)
+	}
+	context.AfterFunc(ctx, func() {
+		sub.Stop()
+		handling.Lock()
+		defer handling.Unlock()
+		close(f.done)
+	})
+	return f, nil
+}
+
+// Scan calls visit for each selected record that is in the log now, and stops at visit's first error.
+func (c *Conn) Scan(ctx context.Context, sel Selection, visit func(Record) error) error {
+	head, err := c.Head(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	f, err := c.Watch(ctx, sel, func(r Record) {
+		if r.Seq > head {
+			return
+		}
+		if err := visit(r); err != nil {
+			cancel(err)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	select {
+	case <-f.CaughtUp():
+	case <-ctx.Done():
+	}
+	err = context.Cause(ctx)
+	cancel(nil)
+	<-f.Done()
+	return err
+}
+
+func (c *Conn) accept(r Record) bool {
+	if r.Fault != nil {
+		c.log.Warn("ignoring a message in the log", "sequence", r.Seq, "subject", r.RawSubject, "reason", r.Fault)
+	}
+	return r.Fault == nil
+}

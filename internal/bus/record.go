@@ -1,0 +1,104 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+// Why a stored message is not to be acted on, apart from being no event at all.
+var (
+	ErrUnsigned = errors.New("not signed by its publisher")
+	ErrCopy     = errors.New("a copy of an earlier event")
+)
+
+// copyWindow is the most by which an event's signed time may differ from the
+// time the server stored it, and so the most that clocks may disagree. A copy
+// made later fails that test; one made sooner is caught by its id.
+const copyWindow = 5 * time.Minute
+
+// Record is one message of the log, authentic or not.
+type Record struct {
+	events.Event             // as far as it could be decoded; Seq and Data are always set
+	Stored       time.Time   // by the server's clock
+	RawSubject   string      // where it is stored
+	RawHeader    nats.Header // as stored
+	Fault        error       // nil if the event is authentic
+}
+
+func (c *Conn) record(subject string, header nats.Header, data []byte, seq uint64, stored time.Time) Record {
+	e, err := events.FromMessage(subject, header, data)
+	e.Seq, e.Data = seq, data
+	switch {
+	case err != nil:
+	case !c.id.Keyring.Authentic(e):
+		err = ErrUnsigned
+	case stored.Sub(e.Time).Abs() > copyWindow:
+		err = fmt.Errorf("%w, or its publisher's clock is over %v off", ErrCopy, copyWindow)
+	}
+	return Record{Event: e, Stored: stored, RawSubject: subject, RawHeader: header, Fault: err}
+}
+
+// delivered turns a delivery into a record, and says how many more its consumer has.
+func (c *Conn) delivered(msg jetstream.Msg) (r Record, pending uint64) {
+	meta, err := msg.Metadata()
+	if err != nil {
+		return Record{RawSubject: msg.Subject(), Fault: err}, 0
+	}
+	return c.record(msg.Subject(), msg.Headers(), msg.Data(), meta.Sequence.Stream, meta.Timestamp), meta.NumPending
+}
+
+// next returns the first record on subject after the given sequence.
+func (c *Conn) next(ctx context.Context, subject string, after uint64) (Record, error) {
+	stream, err := c.stream(ctx, LogStream)
+	if err != nil {
+		return Record{}, err
+	}
+	msg, err := stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(subject))
+	if err != nil {
+		return Record{}, fmt.Errorf("read %s: %w", subject, err)
+	}
+	return c.record(msg.Subject, msg.Header, msg.Data, msg.Sequence, msg.Time), nil
+}
+
+// First returns the first authentic event that matches a subject filter, if there is one.
+func (c *Conn) First(ctx context.Context, filter string) (events.Event, bool, error) {
+	for after := uint64(0); ; {
+		r, err := c.next(ctx, filter, after)
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return events.Event{}, false, nil
+		}
+		if err != nil || r.Fault == nil {
+			return r.Event, err == nil, err
+		}
+		after = r.Seq
+	}
+}
+
+// recentIDs remembers event ids for as long as a copy could pass for new.
+type recentIDs struct {
+	current, previous map[string]struct{}
+	since             time.Time
+}
+
+// check marks r as a copy if its id has been seen.
+func (s *recentIDs) check(r *Record) {
+	if r.Fault != nil {
+		return
+	}
+	if r.Stored.Sub(s.since) > 2*copyWindow {
+		s.current, s.previous, s.since = map[string]struct{}{}, s.current, r.Stored
+	}
+	_, inCurrent := s.current[r.ID]
+	_, inPrevious := s.previous[r.ID]
+	if inCurrent || inPrevious {
+		r.Fault = ErrCopy
+	}
+	s.current[r.ID] = struct{}{}
+}

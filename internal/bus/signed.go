@@ -1,0 +1,56 @@
+package bus
+
+import (
+	"crypto/ed25519"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+// Checkpoints, commands and heartbeats are not events, but can be forged the same way, so they are signed too.
+const (
+	signatureHeader = "Dh-Signature"
+	timeHeader      = "Dh-Time"
+)
+
+func signedBytes(subject, at string, data []byte) []byte {
+	return append([]byte("dragonhead.message.v1\n"+subject+"\n"+at+"\n"), data...)
+}
+
+func (c *Conn) signedMessage(subject string, v any) (*nats.Msg, error) {
+	data, err := json.Marshal(v)
+	if err != nil {
+		return nil, err
+	}
+	at := time.Now().UTC().Format(time.RFC3339Nano)
+	signature := ed25519.Sign(c.id.Signing, signedBytes(subject, at, data))
+	return &nats.Msg{Subject: subject, Data: data, Header: nats.Header{
+		timeHeader: {at}, signatureHeader: {base64.RawURLEncoding.EncodeToString(signature)},
+	}}, nil
+}
+
+// openMessage decodes a message that from must have signed for subject, and returns when it did.
+func (c *Conn) openMessage(from Role, subject string, header nats.Header, data []byte, into any) (time.Time, error) {
+	signature, err := base64.RawURLEncoding.DecodeString(header.Get(signatureHeader))
+	key := c.id.Keyring[from].Signing
+	if err != nil || len(key) != ed25519.PublicKeySize || !ed25519.Verify(key, signedBytes(subject, header.Get(timeHeader), data), signature) {
+		return time.Time{}, fmt.Errorf("message on %s is not signed by %s", subject, from)
+	}
+	at, err := time.Parse(time.RFC3339Nano, header.Get(timeHeader))
+	if err != nil {
+		return at, err
+	}
+	return at, json.Unmarshal(data, into)
+}
+
+// openLive is openMessage for a message that is worthless when old.
+func (c *Conn) openLive(from Role, msg *nats.Msg, into any) error {
+	at, err := c.openMessage(from, msg.Subject, msg.Header, msg.Data, into)
+	if err == nil && time.Since(at).Abs() > copyWindow {
+		return fmt.Errorf("message on %s is a copy, or its sender's clock is over %v off", msg.Subject, copyWindow)
+	}
+	return err
+}

@@ -1,0 +1,80 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/dragonhead/dragon-head/internal/telemetry"
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+// Job handles one event from a queue. The event is acknowledged when it returns
+// nil, and redelivered otherwise, so a job must be harmless to run twice.
+type Job func(ctx context.Context, e events.Event) error
+
+// Work runs job on q's events, one at a time and fetched ahead, until ctx ends.
+func (c *Conn) Work(ctx context.Context, q Queue, job Job) error {
+	consumer, err := c.queue(ctx, q)
+	if err != nil {
+		return err
+	}
+	sub, err := consumer.Consume(func(msg jetstream.Msg) { c.run(ctx, msg, job) }, jetstream.PullMaxMessages(128), jetstream.PullHeartbeat(2*time.Second))
+	if err != nil {
+		return fmt.Errorf("work queue %s: %w", q.name, err)
+	}
+	closed := sub.Closed()
+	defer context.AfterFunc(ctx, sub.Stop)()
+	<-closed
+	if ctx.Err() == nil {
+		return fmt.Errorf("queue %s is gone: run `dragon-head setup stream`", q.name)
+	}
+	return nil
+}
+
+// WorkWhen is Work for a replica that can be full: it asks for one event each time ready returns nil.
+func (c *Conn) WorkWhen(ctx context.Context, q Queue, ready func(context.Context) error, job Job) error {
+	consumer, err := c.queue(ctx, q)
+	if err != nil {
+		return err
+	}
+	for ready(ctx) == nil && ctx.Err() == nil {
+		// The wait is short because a pull does not survive a reconnection.
+		pull, cancel := context.WithTimeout(ctx, requestTimeout)
+		msg, err := consumer.Next(jetstream.FetchContext(pull))
+		switch {
+		case err == nil:
+			c.run(ctx, msg, job)
+		case !errors.Is(err, nats.ErrTimeout):
+			<-pull.Done() // back off
+		}
+		cancel()
+	}
+	return nil
+}
+
+func (c *Conn) queue(ctx context.Context, q Queue) (jetstream.Consumer, error) {
+	open, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	consumer, err := c.js.Consumer(open, LogStream, q.name)
+	if err != nil {
+		return nil, fmt.Errorf("open queue %s: %w; `dragon-head setup stream` creates it", q.name, err)
+	}
+	return consumer, nil
+}
+
+func (c *Conn) run(ctx context.Context, msg jetstream.Msg, job Job) {
+	if r, _ := c.delivered(msg); c.accept(r) {
+		if err := job(telemetry.Continue(ctx, r.TraceParent), r.Event); err != nil {
+			if ctx.Err() == nil {
+				c.log.Warn("event will be redelivered", "kind", r.Kind, "sequence", r.Seq, "error", err)
+			}
+			return
+		}
+	}
+	_ = msg.Ack() // a lost acknowledgement only means a redelivery
+}
