@@ -1,0 +1,275 @@
+// Package config reads the configuration file and the environment. The file
+// and every key in it are optional, and the environment wins.
+// docs/configuration.md is the reference.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+)
+
+// Values of [PromptInjection.Mode], [Audit.Durability] and [Privacy.AgentView].
+const (
+	InjectionOff        = "off"
+	InjectionReportOnly = "report_only"
+	InjectionRedact     = "redact"
+
+	DurabilityFlush = "flush"
+	DurabilitySync  = "sync"
+
+	ViewMasked = "masked"
+	ViewPlain  = "plain"
+)
+
+const defaultAuditMaxBytes = 10 << 20
+
+// Config is the validated configuration, with defaults filled in.
+type Config struct {
+	Path     string   // the file that was read, or ""
+	Warnings []string // one line each, to be shown at start-up
+
+	Home       string // the state directory, absolute
+	NATSURL    string // an external NATS server; "" runs the embedded one
+	KeysDir    string // the services' credentials for NATSURL
+	LogLevel   slog.Level
+	ChromePath string // "" searches the usual places
+
+	Browser         Browser
+	PromptInjection PromptInjection
+	Policy          Policy
+	Navigation      Navigation
+	Audit           Audit
+	Approval        Approval
+	Privacy         Privacy
+	Files           Files
+	Extract         Extract
+	HITLBridge      HITLBridge
+	Skills          Skills
+	Plugins         []Plugin
+	PluginTrustKeys []PluginTrustKey
+}
+
+// Browser says how Chromium is started.
+type Browser struct {
+	ShowWindow bool
+	NoSandbox  bool
+}
+
+// PromptInjection says what happens to page text that reads like an instruction.
+type PromptInjection struct {
+	Mode              string
+	AdditionalPhrases []string
+}
+
+// Policy names the rule file; "" means the default rules.
+type Policy struct {
+	File string
+}
+
+// Navigation limits where the browser may go. An origin is in lower case and
+// has the form http[s]://host[:port].
+type Navigation struct {
+	AllowPrivateNetwork bool
+	AllowedOrigins      []string
+	BlockedOrigins      []string
+}
+
+// Audit says how the log is kept.
+type Audit struct {
+	LogDir     string
+	MaxBytes   int64
+	Durability string
+	Stderr     bool
+}
+
+// Approval says who may answer a held call.
+type Approval struct {
+	TrustClient bool
+}
+
+// Privacy says what is masked, and from whom.
+type Privacy struct {
+	AgentView string
+	Patterns  map[string]string // placeholder name to regular expression
+}
+
+// Files limits which local files a page may be given.
+type Files struct {
+	UploadDirs []string
+}
+
+// Extract names files of extraction rules.
+type Extract struct {
+	Files []string
+}
+
+// HITLBridge describes the Slack approval channel.
+type HITLBridge struct {
+	Enabled              bool
+	BindAddr             string
+	AuditLog             string
+	PollInterval         time.Duration
+	LocalSlackAPIBaseURL string
+	SlackSigningSecret   string
+	SlackBotToken        string
+	SlackChannel         string
+}
+
+// Skills names skill files.
+type Skills struct {
+	Files []string
+}
+
+// Plugin is one [[plugins]] entry.
+type Plugin struct {
+	Manifest string
+	Wasm     string
+	Enabled  bool
+}
+
+// PluginTrustKey is an Ed25519 public key that may sign plugins.
+type PluginTrustKey struct {
+	ID           string
+	PublicKeyHex string
+}
+
+// Load reads the configuration file, if there is one, and then the
+// environment, where an empty variable counts as unset. It changes nothing.
+// Errors name the file, line and key, or the variable, but never the value.
+func Load(getenv func(string) string) (*Config, error) {
+	c := &Config{
+		PromptInjection: PromptInjection{Mode: InjectionReportOnly},
+		Audit:           Audit{MaxBytes: defaultAuditMaxBytes, Durability: DurabilityFlush},
+		Privacy:         Privacy{AgentView: ViewMasked},
+		HITLBridge: HITLBridge{
+			BindAddr:     "127.0.0.1:8787",
+			AuditLog:     "hitl-bridge-audit.ndjson",
+			PollInterval: time.Second,
+		},
+	}
+	if err := c.readFile(filePath(getenv)); err != nil {
+		return nil, err
+	}
+	for _, s := range settings {
+		if s.env == "" || getenv(s.env) == "" {
+			continue
+		}
+		if err := s.set(c, value{raw: getenv(s.env), fromEnv: true}); err != nil {
+			return nil, fmt.Errorf("%s: %w", s.env, err)
+		}
+	}
+	if err := c.resolveHome(getenv); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(c.checkCombinations(), c.checkUnsupported()); err != nil {
+		return nil, err
+	}
+	c.warnAboutSecurity()
+	return c, nil
+}
+
+func filePath(getenv func(string) string) string {
+	dir := getenv("XDG_CONFIG_HOME")
+	if dir == "" {
+		if userHome(getenv) == "" {
+			return ""
+		}
+		dir = filepath.Join(userHome(getenv), ".config")
+	}
+	return filepath.Join(dir, "dragon-head", "config.toml")
+}
+
+func userHome(getenv func(string) string) string {
+	if runtime.GOOS == "windows" && getenv("HOME") == "" {
+		return getenv("USERPROFILE")
+	}
+	return getenv("HOME")
+}
+
+func (c *Config) resolveHome(getenv func(string) string) (err error) {
+	switch home := userHome(getenv); {
+	case c.Home != "":
+	case getenv("XDG_STATE_HOME") != "":
+		c.Home = filepath.Join(getenv("XDG_STATE_HOME"), "dragon-head")
+	case home == "":
+		return errors.New("no state directory: set DRAGON_HEAD_HOME or HOME")
+	case runtime.GOOS == "darwin":
+		c.Home = filepath.Join(home, "Library", "Application Support", "dragon-head")
+	case runtime.GOOS == "windows":
+		c.Home = filepath.Join(home, "AppData", "Local", "dragon-head")
+	default:
+		c.Home = filepath.Join(home, ".local", "state", "dragon-head")
+	}
+	if c.Home, err = filepath.Abs(c.Home); err != nil {
+		return fmt.Errorf("state directory: %w", err)
+	}
+	return nil
+}
+
+func (c *Config) checkCombinations() error {
+	if c.NATSURL != "" && c.KeysDir == "" {
+		return errors.New("NATS_URL needs DRAGON_HEAD_KEYS, the folder with the services' credentials")
+	}
+	if b := c.HITLBridge; b.Enabled && (b.SlackSigningSecret == "" || b.SlackBotToken == "" || b.SlackChannel == "") {
+		return errors.New("hitl_bridge.enabled needs SLACK_SIGNING_SECRET, SLACK_BOT_TOKEN and SLACK_CHANNEL in the environment")
+	}
+	return nil
+}
+
+// checkUnsupported reports the settings of Dragon Head 0.4 that this version
+// reads but does not act on. A plugin is an error because it may be a guard.
+func (c *Config) checkUnsupported() error {
+	const ignored = " is set, but this version does not act on it"
+	c.warnIf(c.Audit.LogDir != "", "audit.log_dir"+ignored)
+	c.warnIf(c.Audit.MaxBytes != defaultAuditMaxBytes, "audit.max_bytes"+ignored)
+	c.warnIf(c.Audit.Stderr, "AUDIT_LOG_STDOUT"+ignored)
+	c.warnIf(c.HITLBridge.Enabled, "hitl_bridge.enabled"+ignored)
+	c.warnIf(len(c.Skills.Files) > 0, "skills.files"+ignored)
+	for i, p := range c.Plugins {
+		if p.Enabled {
+			return fmt.Errorf("%s: plugins[%d]: this version cannot run plugins; set enabled = false to start without it", c.Path, i)
+		}
+	}
+	return nil
+}
+
+func (c *Config) warnAboutSecurity() {
+	const tag = "[SECURITY][WARN] "
+	c.warnIf(c.PromptInjection.Mode == InjectionOff, tag+"prompt_injection.mode is off: instructions planted in pages are not flagged")
+	c.warnIf(c.PromptInjection.Mode == InjectionRedact, tag+"prompt_injection.mode is redact: page text is altered where a phrase matches")
+	c.warnIf(c.Browser.NoSandbox, tag+"browser.no_sandbox is on: a page that exploits Chromium gets this user's rights")
+	c.warnIf(c.Approval.TrustClient, tag+"approval.trust_client is on: the agent can approve its own held calls")
+	c.warnIf(c.Navigation.AllowPrivateNetwork, tag+"navigation.allow_private_network is on: pages can reach this machine and its network")
+}
+
+func (c *Config) warnIf(condition bool, warning string) {
+	if condition {
+		c.Warnings = append(c.Warnings, warning)
+	}
+}
+
+// logLevel reads a Rust log filter such as "warn,dragon_head=debug". A level
+// for this program wins over a bare one, and other targets are ignored.
+func logLevel(filter string) slog.Level {
+	levels := map[string]slog.Level{
+		"trace": slog.LevelDebug, "debug": slog.LevelDebug, "info": slog.LevelInfo,
+		"warn": slog.LevelWarn, "error": slog.LevelError, "off": slog.LevelError + 4,
+	}
+	filter, _, _ = strings.Cut(strings.ToLower(filter), "/")
+	level := slog.LevelInfo
+	for directive := range strings.SplitSeq(filter, ",") {
+		target, name, _ := strings.Cut(strings.TrimSpace(directive), "=")
+		if l, ok := levels[name]; ok && strings.HasPrefix(target, "dragon") {
+			return l
+		}
+		if l, ok := levels[target]; ok {
+			level = l
+		}
+	}
+	return level
+}
