@@ -1,0 +1,145 @@
+package rules
+
+import (
+	"errors"
+	"strings"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/language"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+// An aspect is an effect seen as one kind, in one place.
+type aspect struct {
+	kind       events.EffectKind
+	host, path string
+	target     *target // of an action on an element
+}
+
+// A target holds an element's facts, trimmed and in lower case.
+type target struct {
+	tag, role, name, text, context string
+}
+
+func aspectsOf(e events.Effect) ([]aspect, error) {
+	var aspects []aspect
+	for _, kind := range e.Kinds {
+		switch kind {
+		case events.EffectAction:
+			t := targetOf(e.Target)
+			host, path := splitURL(e.Page.URL)
+			aspects = append(aspects, aspect{kind, host, path, t})
+			// A frame such as about:srcdoc has no place but its page's.
+			if host, path = splitURL(e.Page.FrameURL); host != "" {
+				aspects = append(aspects, aspect{kind, host, path, t})
+			}
+		case events.EffectNavigation, events.EffectRequest, events.EffectConnection:
+			if e.Request == nil || e.Request.Host == "" {
+				return nil, errors.New("the effect has no destination")
+			}
+			aspects = append(aspects, aspect{kind: kind, host: normalHost(e.Request.Host), path: "/" + strings.TrimPrefix(e.Request.Path, "/")})
+		default:
+			return nil, errors.New("the effect is of an unknown kind")
+		}
+	}
+	if len(aspects) == 0 {
+		return nil, errors.New("the effect has no kind")
+	}
+	return aspects, nil
+}
+
+func targetOf(t *events.Target) *target {
+	if t == nil {
+		return nil
+	}
+	caser := cases.Lower(language.Und) // full case mapping, as in Rust
+	lower := func(s string) string { return caser.String(strings.TrimSpace(s)) }
+	return &target{lower(t.Tag), lower(t.Role), lower(t.Name), lower(t.Text), lower(t.Context)}
+}
+
+// splitURL takes apart a URL that Chromium has normalised. net/url would
+// refuse some of them: a stray percent sign, or a placeholder for the user.
+func splitURL(u string) (host, path string) {
+	if end := strings.IndexAny(u, "?#"); end >= 0 {
+		u = u[:end]
+	}
+	scheme, rest, ok := strings.Cut(strings.TrimPrefix(u, "blob:"), "://")
+	if !ok || strings.ContainsAny(scheme, ":/") {
+		return "", ""
+	}
+	host, path, _ = strings.Cut(rest, "/")
+	host = host[strings.LastIndexByte(host, '@')+1:]
+	if colon := strings.LastIndexByte(host, ':'); colon > strings.LastIndexByte(host, ']') {
+		host = host[:colon]
+	}
+	return normalHost(host), "/" + path
+}
+
+func normalHost(host string) string {
+	return strings.ToLower(strings.TrimRight(strings.Trim(host, "[]"), "."))
+}
+
+// judges reports whether the rule applies to effects of a kind.
+func (r *rule) judges(kind events.EffectKind) bool {
+	needsTarget := r.role != "" || r.text != nil || r.context != nil
+	switch kind {
+	case events.EffectAction:
+		return true
+	case events.EffectNavigation:
+		return !needsTarget
+	default:
+		return !needsTarget && r.action == events.Block && r.domain != "" && r.pathPrefix == ""
+	}
+}
+
+func (r *rule) matchesPlace(a aspect) bool {
+	return matchesDomain(r.domain, a.host) && matchesPath(r.pathPrefix, a.path)
+}
+
+func matchesDomain(domain, host string) bool {
+	if suffix, wild := strings.CutPrefix(domain, "*"); wild {
+		return strings.HasSuffix(host, suffix)
+	}
+	return domain == "" || domain == host
+}
+
+func matchesPath(prefix, path string) bool {
+	rest, ok := strings.CutPrefix(path, prefix)
+	return prefix == "" || ok && (rest == "" || rest[0] == '/' || strings.HasSuffix(prefix, "/"))
+}
+
+// A fit says how a rule's conditions on the target were met.
+type fit int
+
+const (
+	noMatch fit = iota
+	byARIA      // only with the help of the ARIA role or the accessible name
+	byTag       // by the tag and the text, or there are no such conditions
+)
+
+func (r *rule) matchTarget(t *target) fit {
+	if t == nil {
+		if r.judges(events.EffectNavigation) {
+			return byTag
+		}
+		return noMatch
+	}
+	result := byTag
+	if r.role != "" && r.role != t.tag {
+		if r.role != t.role {
+			return noMatch
+		}
+		result = byARIA
+	}
+	if r.text != nil && !r.text.Match(t.text) {
+		if t.name == "" || t.name == t.text || !r.text.Match(t.name) {
+			return noMatch
+		}
+		result = byARIA
+	}
+	if r.context != nil && !r.context.Match(t.context) {
+		return noMatch
+	}
+	return result
+}

@@ -1,0 +1,185 @@
+package rules
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/net/idna"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/policy/internal/pattern"
+)
+
+const (
+	maxRules      = 10_000
+	maxRegexBytes = 16 << 10
+	maxDuration   = 365 * 24 * time.Hour
+	defaultExpiry = 15 * time.Minute
+)
+
+// Parse reads a rule file's text. An error reads "name:line: rule: key: what
+// was expected".
+func Parse(name string, text []byte) (*Set, error) {
+	at := func(offset int) string {
+		return fmt.Sprintf("%s:%d", name, 1+bytes.Count(text[:min(max(offset, 0), len(text))], []byte("\n")))
+	}
+	var doc any
+	if err := json.Unmarshal(text, &doc); err != nil {
+		if syntaxErr, ok := errors.AsType[*json.SyntaxError](err); ok {
+			name = at(int(syntaxErr.Offset) - 1)
+		}
+		return nil, fmt.Errorf("%s: expected a JSON array of rules: %w", name, err)
+	}
+	if list, ok := doc.([]any); !ok || len(list) > maxRules {
+		return nil, fmt.Errorf("%s: expected a JSON array of at most %d rules: [{\"id\": ...}, ...]", at(0), maxRules)
+	}
+	items, err := node{raw: text}.children()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	canonical, err := json.Marshal(doc)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+
+	set := &Set{digest: fmt.Sprintf("sha256:%x", sha256.Sum256(canonical))}
+	ids := map[string]bool{}
+	for i, item := range items {
+		var p problem
+		r := parseRule(item, ids, &p)
+		if p.message != "" {
+			where := "rule " + strconv.Itoa(i+1)
+			if r.id != "" {
+				where = "rule " + strconv.Quote(r.id)
+			}
+			if p.key != "" {
+				where += ": " + strings.Trim(strconv.Quote(p.key), `"`)
+			}
+			return nil, fmt.Errorf("%s: %s: %s", at(p.offset), where, p.message)
+		}
+		ids[r.id] = true
+		set.rules = append(set.rules, r)
+	}
+	return set, nil
+}
+
+func parseRule(n node, ids map[string]bool, p *problem) *rule {
+	o := newObject(n, "", p, "id", "action", "domain", "path_prefix", "role", "text_regex", "context_regex",
+		"scope", "outcome_projector", "reason", "expires_ms")
+	r := &rule{id: o.text("id")}
+	if r.id == "" || ids[r.id] {
+		o.fail("id", "expected a name that no other rule has")
+	}
+	r.action = events.Action(o.oneOf("action", string(events.Allow), string(events.Block), string(events.RequireApproval)))
+	r.reason = o.text("reason")
+	r.domain = parseDomain(o)
+	r.pathPrefix = o.text("path_prefix")
+	if r.pathPrefix != "" && (r.pathPrefix[0] != '/' || strings.ContainsFunc(r.pathPrefix, func(c rune) bool { return c <= ' ' || c > '~' || c == '?' || c == '#' })) {
+		o.fail("path_prefix", "expected a percent-encoded path that starts with / and has no query, such as /checkout")
+	}
+	r.role = strings.ToLower(o.text("role"))
+	r.text = parseRegex(o, "text_regex")
+	r.context = parseRegex(o, "context_regex")
+	if o.has("outcome_projector") {
+		r.projector = parseProjector(o.object("outcome_projector", "amount_regex", "warn_if_amount_exceeds", "block_if_amount_exceeds"))
+	}
+	r.terms = parseTerms(o, r)
+	return r
+}
+
+// hostProfile maps a name as a browser does, which allows underscores.
+var hostProfile = idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false))
+
+// parseDomain refuses what no host could equal, such as a URL: the rule would never match.
+func parseDomain(o object) string {
+	domain := o.text("domain")
+	if domain == "" {
+		return ""
+	}
+	if addr, err := netip.ParseAddr(normalHost(domain)); err == nil {
+		return addr.String()
+	}
+	name, wild := strings.CutPrefix(domain, "*.")
+	name, err := hostProfile.ToASCII(strings.TrimRight(name, "."))
+	if err != nil || name == "" || name[0] == '.' || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "" {
+		o.fail("domain", "expected a host such as example.com or *.example.com, with no scheme, port or path")
+	}
+	if wild {
+		return "*." + name
+	}
+	return name
+}
+
+func parseRegex(o object, key string) *pattern.Pattern {
+	expr := o.text(key)
+	if expr == "" {
+		return nil
+	}
+	if len(expr) > maxRegexBytes {
+		o.fail(key, "expected a regular expression of at most %d bytes", maxRegexBytes)
+		return nil
+	}
+	// JSON reads "\b" as a backspace, and the rule would never match.
+	if strings.Contains(expr, "\b") {
+		o.fail(key, `expected \\b for a word boundary: in JSON a single \b is a backspace`)
+	}
+	p, err := pattern.Compile(expr)
+	if err != nil {
+		o.fail(key, "expected a regular expression: %v", err)
+	}
+	return p
+}
+
+func parseProjector(o object) *projector {
+	p := &projector{amount: parseRegex(o, "amount_regex"), warn: math.Inf(1), block: math.Inf(1)}
+	warns := o.decode("warn_if_amount_exceeds", &p.warn, "a number")
+	o.decode("block_if_amount_exceeds", &p.block, "a number")
+	if p.amount == nil && p.hasThreshold() || p.amount != nil && !p.amount.HasGroup(amountGroup) {
+		o.fail("amount_regex", "expected a regular expression with a group (?P<amount>...)")
+	}
+	if warns && p.block < p.warn {
+		o.fail("block_if_amount_exceeds", "expected at least warn_if_amount_exceeds")
+	}
+	return p
+}
+
+func parseTerms(o object, r *rule) events.ApprovalTerms {
+	terms := events.ApprovalTerms{Scope: events.ActionOnly, ExpiresMS: defaultExpiry.Milliseconds()}
+	switch holds := r.action == events.RequireApproval; {
+	case holds && !o.has("scope"):
+		o.fail("scope", `expected a scope such as {"type": "action_only"} with require_human_approval`)
+	case !holds && o.has("scope"):
+		o.fail("scope", "expected only with require_human_approval")
+	case holds:
+		scope := o.object("scope", "type", "ms")
+		terms.Scope = events.ApprovalScope(scope.oneOf("type", string(events.ActionOnly), string(events.UntilNavigation), string(events.Timeboxed)))
+		if terms.Scope == events.Timeboxed {
+			terms.ScopeMS = parseMilliseconds(scope, "ms")
+		} else if scope.has("ms") {
+			scope.fail("ms", "expected only with timeboxed")
+		}
+	}
+	if o.has("expires_ms") {
+		terms.ExpiresMS = parseMilliseconds(o, "expires_ms")
+		if r.action != events.RequireApproval && r.projector == nil {
+			o.fail("expires_ms", "expected only with require_human_approval or outcome_projector")
+		}
+	}
+	return terms
+}
+
+func parseMilliseconds(o object, key string) (ms int64) {
+	expected := fmt.Sprintf("a whole number of milliseconds from 1 to %d", maxDuration.Milliseconds())
+	if !o.decode(key, &ms, expected) || ms < 1 || ms > maxDuration.Milliseconds() {
+		o.fail(key, "expected %s", expected)
+	}
+	return ms
+}
