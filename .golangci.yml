@@ -1,0 +1,79 @@
+version: "2"
+
+run:
+  allow-parallel-runners: true
+
+linters:
+  default: standard # errcheck, govet, ineffassign, staticcheck, unused
+  enable:
+    - bidichk
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocheckcompilerdirectives
+    - gosec
+    - nolintlint
+    - revive
+    - unconvert
+    - wastedassign
+  settings:
+    depguard:
+      # Services meet only in pkg/events. In lax mode the longer prefix wins,
+      # so each service may import itself and no other.
+      rules:
+        audit:
+          list-mode: lax
+          files: ["${config-path}/services/audit/**"]
+          allow: [github.com/dragonhead/dragon-head/services/audit]
+          deny: &services
+            - pkg: github.com/dragonhead/dragon-head/services
+              desc: no service imports another, and shared code imports none; use pkg/events
+        browser:
+          list-mode: lax
+          files: ["${config-path}/services/browser/**"]
+          allow: [github.com/dragonhead/dragon-head/services/browser]
+          deny: *services
+        hitl:
+          list-mode: lax
+          files: ["${config-path}/services/hitl/**"]
+          allow: [github.com/dragonhead/dragon-head/services/hitl]
+          deny: *services
+        mcp-edge:
+          list-mode: lax
+          files: ["${config-path}/services/mcp-edge/**"]
+          allow: [github.com/dragonhead/dragon-head/services/mcp-edge]
+          deny: *services
+        policy:
+          list-mode: lax
+          files: ["${config-path}/services/policy/**"]
+          allow: [github.com/dragonhead/dragon-head/services/policy]
+          deny: *services
+        shared:
+          list-mode: lax
+          files:
+            - "${config-path}/pkg/**"
+            - "${config-path}/internal/**"
+            - "!${config-path}/internal/cli/**" # wires the services together
+            - "!${config-path}/internal/demo/**"
+          deny: *services
+    gosec:
+      excludes:
+        - G104 # errcheck covers it
+        - G115 # flags every integer conversion
+        - G204 # running the configured browser is the job
+        - G304 # so is reading the files that the operator names
+        - G702 # G204 again, by taint analysis
+        - G703 # G304 again, by taint analysis
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      - path: _test\.go
+        linters: [gosec]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,42 @@
+# PKGS narrows test and lint-go, as in: make test PKGS=./services/policy/...
+# The pattern "work" means every module in go.work.
+PKGS ?= work
+
+GOLANGCI_VERSION := v2.15.0
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dragon-head-tools
+GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+
+# gofmt and golangci-lint take directories, not package patterns.
+PKG_DIRS = go list -f '{{.Dir}}' $(PKGS)
+
+.PHONY: build demo test lint lint-go lint-js chromium
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
+
+demo: chromium build
+	bin/dragon-head demo
+
+test: chromium
+	@scripts/ensure-cc
+	CGO_ENABLED=1 go test -race $(PKGS)
+
+lint: lint-go lint-js
+
+lint-go: $(GOLANGCI)
+	@files=$$($(PKG_DIRS) | tr '\n' '\0' | xargs -0 "$$(go env GOROOT)/bin/gofmt" -l) && \
+		if [ -n "$$files" ]; then printf 'run gofmt -w on:\n%s\n' "$$files"; exit 1; fi
+	go vet $(PKGS)
+	$(PKG_DIRS) | tr '\n' '\0' | xargs -0 "$(GOLANGCI)" run
+
+lint-js: tools/js/node_modules/.package-lock.json
+	scripts/lint-js
+
+chromium:
+	@scripts/ensure-chromium
+
+$(GOLANGCI):
+	GOBIN="$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+
+tools/js/node_modules/.package-lock.json: tools/js/package.json tools/js/package-lock.json
+	cd tools/js && npm ci --ignore-scripts --no-audit --no-fund
