@@ -1,0 +1,105 @@
+// Package toolspec is the contract between the edge and the browser service:
+// the tools as the agent sees them, and their arguments as Go values.
+package toolspec
+
+import "time"
+
+// The tools.
+const (
+	Navigate  = "navigate"
+	GetState  = "get_state"
+	Act       = "act"
+	Verify    = "verify"
+	GetVisual = "get_visual"
+	AskHuman  = "ask_human"
+	Extract   = "extract"
+	Session   = "session"
+)
+
+// CallLimit is the longest that any call takes.
+const CallLimit = 45 * time.Second
+
+// NavigateArgs are the arguments of navigate.
+type NavigateArgs struct {
+	URL string `json:"url"`
+	Paging
+}
+
+// Paging bounds a result and continues one that was cut.
+type Paging struct {
+	Budget int    `json:"budget"`
+	Cursor string `json:"cursor"`
+}
+
+// StateArgs are the arguments of get_state.
+type StateArgs struct {
+	Format       string `json:"format"`
+	ForceRefresh bool   `json:"force_refresh"`
+	Delivery     string `json:"delivery"`
+	Query        string `json:"query"`
+	Within       string `json:"within"`
+	URLs         bool   `json:"urls"`
+	Paging
+}
+
+// Element names one element in any of the three ways.
+type Element struct {
+	ID     *int64  `json:"target_id"`
+	Key    string  `json:"target_stable_key"`
+	Target *Target `json:"target"`
+}
+
+// Given reports whether any element is named.
+func (e Element) Given() bool { return e.ID != nil || e.Key != "" || e.Target != nil }
+
+// Target names an element by role and name, or by CSS.
+type Target struct {
+	Role string `json:"role"`
+	Name string `json:"name"`
+	Row  string `json:"row"`
+	CSS  string `json:"css"`
+}
+
+// Step is one act.
+type Step struct {
+	Action string `json:"action"`
+	Element
+	Value     *string  `json:"value"`
+	Values    []string `json:"values"`
+	TimeoutMS int      `json:"timeout_ms"`
+}
+
+// ActArgs are the arguments of act: one step, or Steps.
+type ActArgs struct {
+	Step
+	Steps []Step `json:"steps"`
+}
+
+// VerifyArgs are the arguments of verify.
+type VerifyArgs struct {
+	Element
+	Expected Expected `json:"expected"`
+}
+
+// Expected is what verify checks. Every member that is set must hold.
+type Expected struct {
+	Text     *string `json:"text"`
+	Contains *string `json:"contains"`
+	Value    *string `json:"value"`
+	Checked  *bool   `json:"checked"`
+	Enabled  *bool   `json:"enabled"`
+	URL      *string `json:"url"`
+}
+
+// AskArgs are the arguments of ask_human.
+type AskArgs struct {
+	Reason  string `json:"reason"`
+	Context bool   `json:"context"`
+	WaitMS  *int   `json:"wait_ms"`
+}
+
+// SessionArgs are the arguments of session. The edge answers "open" itself; the
+// browser answers "list" with the session's tabs, and "close".
+type SessionArgs struct {
+	Op string `json:"op"`
+}
