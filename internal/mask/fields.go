@@ -33,25 +33,34 @@ func (m *Masker) Field(name, value, site string) string {
 // Everything else keeps its spelling.
 func (m *Masker) URL(u, site string) string {
 	u = validUTF8(u)
-	var found []span
-	secret := func(start, end int) {
-		if raw := u[start:end]; raw != "" && !m.isPlaceholder(raw) {
-			found = append(found, span{start, end, kindSecret, queryUnescape(raw)})
-		}
-	}
 	if scheme, rest, ok := strings.Cut(u, "//"); ok && !strings.ContainsAny(scheme, "/?#") {
-		authority := rest[:indexAny(rest, "/?#")]
-		if at := strings.LastIndexByte(authority, '@'); at > 0 {
-			secret(len(scheme)+2, len(scheme)+2+at)
+		// Masked apart, or user@host would read as an email address and hide the host.
+		if at := strings.LastIndexByte(rest[:indexAny(rest, "/?#")], '@'); at > 0 {
+			user := m.replace(rest[:at], m.secretValue(nil, rest, 0, at), site)
+			return m.Text(scheme, site) + "//" + user + m.parameters(rest[at:], site)
 		}
 	}
+	return m.parameters(u, site)
+}
+
+// secretValue appends u[start:end] as a secret, unless it is masked already.
+func (m *Masker) secretValue(found []span, u string, start, end int) []span {
+	if raw := u[start:end]; raw != "" && !m.isPlaceholder(raw) {
+		return append(found, span{start, end, kindSecret, queryUnescape(raw)})
+	}
+	return found
+}
+
+// parameters masks a URL that has no user name.
+func (m *Masker) parameters(u, site string) string {
+	var found []span
 	for at := indexAny(u, "?#;") + 1; at < len(u); {
 		parameter := u[at : at+indexAny(u[at:], "&#")]
 		// A secret runs to the end of its parameter; other values may nest more.
 		for rest := parameter; rest != ""; {
 			start, piece := at+len(parameter)-len(rest), rest[:indexAny(rest, "?;")]
 			if name, value, ok := strings.Cut(piece, "="); ok && isSecretParameter(queryUnescape(name), value) {
-				secret(start+len(name)+1, at+len(parameter))
+				found = m.secretValue(found, u, start+len(name)+1, at+len(parameter))
 				break
 			}
 			rest = rest[min(len(rest), len(piece)+1):]

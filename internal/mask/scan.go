@@ -95,7 +95,7 @@ func email(s string, at int) (start, end int) {
 		}
 		start -= size
 	}
-	if _, n := percentEscape(s[max(0, start-1):at]); n > 0 && s[start-1] == '%' {
+	if _, escaped := hexAt(s[:at], start, 2); escaped && byteAt(s, start-1) == '%' {
 		start += 2
 	}
 	start = at - len(strings.TrimLeft(s[start:at], ".'"))
