@@ -72,7 +72,7 @@ type Policy struct {
 }
 
 // Navigation limits where the browser may go. An origin is in lower case and
-// has the form http[s]://host[:port].
+// has the form [http[s]://][*.]host[:port].
 type Navigation struct {
 	AllowPrivateNetwork bool
 	AllowedOrigins      []string

@@ -145,10 +145,14 @@ func (v value) paths(dst *[]string) error {
 
 func (v value) origins(dst *[]string) error {
 	list, err := v.list()
+	// A variable built from unset ones, such as "$A,$B", must not lift the file's limits.
+	if v.fromEnv && len(list) == 0 {
+		return errors.New("expected at least one origin")
+	}
 	for i := range list {
 		list[i] = strings.TrimSuffix(strings.ToLower(list[i]), "/")
 		if !isOrigin(list[i]) {
-			return fmt.Errorf("item %d: expected an origin, such as https://example.com or http://localhost:3000, with no path or wildcard", i+1)
+			return fmt.Errorf("item %d: expected an origin, such as https://example.com, localhost:3000 or *.example.com, with no path", i+1)
 		}
 	}
 	*dst = list
@@ -156,9 +160,14 @@ func (v value) origins(dst *[]string) error {
 }
 
 func isOrigin(s string) bool {
-	u, err := url.Parse(s)
-	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && s == u.Scheme+"://"+u.Host &&
-		u.Hostname() != "" && !strings.ContainsAny(u.Host, "*,;") && (u.Port() == "" || isPort(u.Port()))
+	scheme, host, ok := strings.Cut(s, "://")
+	if !ok {
+		scheme, host = "https", s
+	}
+	host = strings.TrimPrefix(host, "*.")
+	u, err := url.Parse("//" + host)
+	return err == nil && (scheme == "http" || scheme == "https") && u.Host == host &&
+		u.Hostname() != "" && !strings.ContainsAny(host, "*,;") && (u.Port() == "" || isPort(u.Port()))
 }
 
 // An entry is one table of an array of tables. It keeps the first error.

@@ -1,0 +1,189 @@
+package config
+
+import (
+	"log/slog"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+type env = map[string]string
+
+// load writes text as the config file and returns its folder with the result.
+func load(t *testing.T, text string, vars env) (*Config, string, error) {
+	t.Helper()
+	home := t.TempDir()
+	dir := filepath.Join(home, ".config", "dragon-head")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(filepath.Join(dir, "config.toml"), []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	c, err := Load(func(name string) string {
+		if name == "HOME" {
+			return home
+		}
+		return vars[name]
+	})
+	return c, dir, err
+}
+
+func equal(t *testing.T, got, want any) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %#v, want %#v", got, want)
+	}
+}
+
+func TestDefaultsTouchNothing(t *testing.T) {
+	home := t.TempDir()
+	c, err := Load(func(name string) string { return env{"HOME": home, "XDG_STATE_HOME": home}[name] })
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, []any{c.Path, c.Home, c.PromptInjection.Mode, c.Privacy.AgentView, c.Audit.Durability, c.LogLevel, len(c.Warnings)},
+		[]any{"", filepath.Join(home, "dragon-head"), "report_only", "masked", "flush", slog.LevelInfo, 0})
+	if made, _ := os.ReadDir(home); len(made) > 0 {
+		t.Errorf("Load created %v", made)
+	}
+}
+
+const sample = `chrome_path = "chromium"
+[prompt_injection]
+additional_phrases = [" wire it ", "", "wire it", "obey"]
+[policy]
+file = "rules.json"
+[navigation]
+allowed_origins = ["HTTPS://Example.com/", "*.example.org", "localhost:3000", "http://[::1]:80"]
+[privacy]
+agent_view = "Plain"
+patterns.staff = 'E-\d{6}'
+[files]
+upload_dirs = ["up"]
+[[plugins]]
+manifest = "m.json"
+wasm = "m.wasm"
+enabled = false
+`
+
+func TestFile(t *testing.T) {
+	for _, text := range []string{sample, "\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n\r\n")} {
+		c, dir, err := load(t, text, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, c.ChromePath, "chromium")
+		equal(t, c.PromptInjection.AdditionalPhrases, []string{"wire it", "obey"})
+		equal(t, c.Policy.File, "rules.json")
+		equal(t, c.Navigation.AllowedOrigins, []string{"https://example.com", "*.example.org", "localhost:3000", "http://[::1]:80"})
+		equal(t, c.Privacy, Privacy{"plain", map[string]string{"staff": `E-\d{6}`}})
+		equal(t, c.Files.UploadDirs, []string{filepath.Join(dir, "up")})
+		equal(t, c.Plugins, []Plugin{{filepath.Join(dir, "m.json"), filepath.Join(dir, "m.wasm"), false}})
+		equal(t, c.Warnings, []string(nil))
+	}
+}
+
+func TestEnvironmentWins(t *testing.T) {
+	c, _, err := load(t, sample, env{
+		"PROMPT_INJECTION_ADDITIONAL_PHRASES": "[]", "NAVIGATION_ALLOWED_ORIGINS": "a.test, b.test,",
+		"PRIVACY_AGENT_VIEW": "masked", "POLICY_FILE": "other.json", "RUST_LOG": "warn",
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, []any{c.PromptInjection.AdditionalPhrases, c.Navigation.AllowedOrigins, c.Privacy.AgentView, c.Policy.File, c.LogLevel},
+		[]any{[]string(nil), []string{"a.test", "b.test"}, "masked", "other.json", slog.LevelWarn})
+}
+
+func TestErrors(t *testing.T) {
+	key := "[[plugin_trust_keys]]\nid = 'k'\npublic_key_hex = '" + strings.Repeat("ab", 32) + "'\n"
+	for _, tc := range []struct {
+		text string
+		vars env
+		want string
+	}{
+		{"\n[policy\n", nil, "config.toml:2:8: not valid TOML"},
+		{"policy = 'canary'", nil, "config.toml:1: policy: expected a table"},
+		{"# c\n[browser]\n\nno_sandbox = 'canary'", nil, "config.toml:4: browser.no_sandbox: expected true or false"},
+		{"\naudit = {max_bytes = -1}", nil, "config.toml:2: audit.max_bytes: expected a whole number"},
+		{"[prompt_injection]\nmode = 'canary'", nil, ":2: prompt_injection.mode: expected one of off, report_only, redact"},
+		{"prompt_injection.additional_phrases = ['" + strings.Repeat("canary", 90) + "']", nil, "512 bytes each"},
+		{"[privacy.patterns]\na = 'x'\nb = '('", nil, ":3: privacy.patterns.b: expected a regular expression"},
+		{"navigation.blocked_origins = ['https://a.test/canary']", nil, "navigation.blocked_origins: item 1: expected an origin"},
+		{"navigation.blocked_origins = 'a.test'", nil, "expected an array of strings"},
+		{key + key, nil, ":5: plugin_trust_keys[1].id: expected a name that no other key has"},
+		{"[[plugins]]\nwasm = 'w'", nil, ":1: plugins[0]: expected the key manifest"},
+		{"[[plugins]]\nwasm = 'w'\nmanifest = 'm'", nil, "cannot run plugins"},
+		{"hitl_bridge.local_slack_api_base_url = 'http://canary.test:1/api'", nil, "loopback"},
+		{"", env{"NAVIGATION_ALLOW_PRIVATE_NETWORK": "canary"}, "NAVIGATION_ALLOW_PRIVATE_NETWORK: expected true or false"},
+		{"", env{"NAVIGATION_ALLOWED_ORIGINS": "https://u:canary@a.test"}, "expected an origin"},
+		{"", env{"NAVIGATION_ALLOWED_ORIGINS": " , "}, "expected at least one origin"},
+		{"", env{"PROMPT_INJECTION_ADDITIONAL_PHRASES": "canary"}, "expected a JSON array"},
+		{"", env{"NATS_URL": "nats://canary"}, "needs DRAGON_HEAD_KEYS"},
+		{"", env{"HITL_BRIDGE_ENABLED": "true", "SLACK_BOT_TOKEN": "canary"}, "needs SLACK_SIGNING_SECRET"},
+		{"", env{"HITL_BRIDGE_POLL_INTERVAL_MS": "0"}, "1 or more"},
+	} {
+		_, _, err := load(t, tc.text, tc.vars)
+		if err == nil || !strings.Contains(err.Error(), tc.want) || strings.Contains(err.Error(), "canary") {
+			t.Errorf("%q %v: got %v, want %q without the value", tc.text, tc.vars, err, tc.want)
+		}
+	}
+}
+
+func TestWarnings(t *testing.T) {
+	c, _, err := load(t, "no_sandbox = true\n[policy]\nfiel = 'x'\n[skills]\nfiles = ['s.json']", env{
+		"PROMPT_INJECTION_MODE": "off", "BROWSER_NO_SANDBOX": "true", "APPROVAL_TRUST_CLIENT": "true", "NAVIGATION_ALLOW_PRIVATE_NETWORK": "true",
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	all := strings.Join(c.Warnings, "\n")
+	for _, want := range []string{":1: no_sandbox: unknown key, ignored; did you mean browser.no_sandbox?", ":3: policy.fiel: unknown key", "skills.files is set"} {
+		if !strings.Contains(all, want) {
+			t.Errorf("no %q in:\n%s", want, all)
+		}
+	}
+	equal(t, strings.Count(all, "[SECURITY][WARN]"), 4)
+}
+
+func TestLogLevel(t *testing.T) {
+	for filter, want := range map[string]slog.Level{
+		"TRACE": slog.LevelDebug, "hyper=debug": slog.LevelInfo, "dragon_head_mcp=debug,error": slog.LevelDebug,
+		"hyper=off, warn/foo": slog.LevelWarn, "=?": slog.LevelInfo,
+	} {
+		equal(t, logLevel(filter), want)
+	}
+}
+
+func TestDocs(t *testing.T) {
+	doc, err := os.ReadFile("../../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, s := range settings {
+		for _, name := range []string{s.key, s.env} {
+			if name != "" && !strings.Contains(string(doc), "`"+name+"`") {
+				t.Errorf("%s is not documented", name)
+			}
+		}
+	}
+	c, _, err := load(t, string(regexp.MustCompile("(?s)```toml\n(.*?)```").FindSubmatch(doc)[1]), nil)
+	if err != nil || len(c.Warnings) > 0 {
+		t.Errorf("the example gives %v, %v", c, err)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add(sample)
+	f.Add("[[a.b.c.d.e]]\n\"\" = {x = [1]}\n[[plugins]]\n[plugins.x]")
+	f.Fuzz(func(t *testing.T, text string) {
+		c := &Config{Path: "config.toml"}
+		if err := c.parse([]byte(text)); err != nil && !strings.HasPrefix(err.Error(), "config.toml") {
+			t.Errorf("error does not name the file: %v", err)
+		}
+	})
+}
