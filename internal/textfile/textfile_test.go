@@ -27,7 +27,7 @@ func TestRead(t *testing.T) {
 			}
 			got, err := Read(path, 8)
 			if string(got) != tc.want || (err == nil) != (tc.err == "") ||
-				err != nil && !(strings.HasPrefix(err.Error(), path) && strings.Contains(err.Error(), tc.err)) {
+				err != nil && (!strings.HasPrefix(err.Error(), path) || !strings.Contains(err.Error(), tc.err)) {
 				t.Errorf("got %q, %v; want %q, %q", got, err, tc.want, tc.err)
 			}
 		})

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -17,7 +18,7 @@ type aspect struct {
 	target     *target // of an action on an element
 }
 
-// A target holds an element's facts, trimmed and in lower case.
+// A target holds an element's facts, trimmed, in lower case and with accents composed.
 type target struct {
 	tag, role, name, text, context string
 }
@@ -54,7 +55,7 @@ func targetOf(t *events.Target) *target {
 		return nil
 	}
 	caser := cases.Lower(language.Und) // full case mapping, as in Rust
-	lower := func(s string) string { return caser.String(strings.TrimSpace(s)) }
+	lower := func(s string) string { return norm.NFC.String(caser.String(strings.TrimSpace(s))) }
 	return &target{lower(t.Tag), lower(t.Role), lower(t.Name), lower(t.Text), lower(t.Context)}
 }
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"golang.org/x/net/idna"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/policy/internal/pattern"
@@ -131,7 +132,7 @@ func parseRegex(o object, key string) *pattern.Pattern {
 	if strings.Contains(expr, "\b") {
 		o.fail(key, `expected \\b for a word boundary: in JSON a single \b is a backspace`)
 	}
-	p, err := pattern.Compile(expr)
+	p, err := pattern.Compile(norm.NFC.String(expr))
 	if err != nil {
 		o.fail(key, "expected a regular expression: %v", err)
 	}

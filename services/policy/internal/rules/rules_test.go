@@ -102,6 +102,16 @@ func TestARIANeverEarnsAnAllow(t *testing.T) {
 	expect(t, s, click("", events.Target{Tag: "button", Name: "Next", Text: "Wipe"}), "block rest")
 }
 
+func TestAccentsMatchHoweverTheyAreStored(t *testing.T) {
+	forms := []string{"l\u00f6schen", "lo\u0308schen"}
+	for _, expr := range forms {
+		s := parse(t, `[{"id":"a","action":"block","role":" Button ","text_regex":"`+expr+`"}]`)
+		for _, text := range forms {
+			expect(t, s, button(strings.ToUpper(text), ""), "block a")
+		}
+	}
+}
+
 func TestProjection(t *testing.T) {
 	s := parse(t, `[{"id":"spend","role":"button","action":"allow",
 		"outcome_projector":{"amount_regex":"\\$(?P<amount>[0-9,.]+)","warn_if_amount_exceeds":250,"block_if_amount_exceeds":2000}}]`)
