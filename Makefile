@@ -18,7 +18,7 @@ demo: chromium build
 	bin/dragon-head demo
 
 test: chromium
-	@scripts/ensure-cc
+	@scripts/ensure-test-tools
 	CGO_ENABLED=1 go test -race $(PKGS)
 
 lint: lint-go lint-js

@@ -1,0 +1,2 @@
+// This file keeps Go code that npm packages carry out of the main module.
+module js-tools
