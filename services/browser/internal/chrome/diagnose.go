@@ -17,7 +17,7 @@ const (
 	tailBytes  = 16 << 10
 	quoteRunes = 400
 
-	sandboxOptOut = "accept the risk with the setting that turns the sandbox off"
+	sandboxOptOut = "accept the risk with BROWSER_NO_SANDBOX=true"
 	sandboxRemedy = "allow unprivileged user namespaces (in a container, with a seccomp profile that permits them), " +
 		"install the chromium-sandbox package, or " + sandboxOptOut
 	displayRemedy = "run as an ordinary user inside a desktop session, or do without the window"
