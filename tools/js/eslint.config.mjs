@@ -10,6 +10,7 @@ export default [
       "no-new-func": "error",
       "no-var": "error",
       // The files of a directory share one scope, which only tsc can see.
+      "no-redeclare": ["error", { builtinGlobals: false }],
       "no-undef": "off",
       "no-unused-vars": ["error", { vars: "local" }],
     },
