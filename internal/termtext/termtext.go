@@ -1,0 +1,45 @@
+// Package termtext makes text from a page or an agent safe to show in a terminal.
+package termtext
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+)
+
+// hidden reports whether a terminal would obey r, or show nothing for it, instead of drawing it.
+func hidden(r rune) bool {
+	return unicode.IsControl(r) || unicode.In(r, unicode.Cf, unicode.Zl, unicode.Zp)
+}
+
+// Line returns s as one line of at most limit characters and a "…". Runs of white space become
+// one space, and control, escape and direction characters are spelled out, as in \u001b.
+func Line(s string, limit int) string {
+	s = strings.Join(strings.Fields(s), " ")
+	for i := range s {
+		if limit--; limit < 0 {
+			s = s[:i] + "…"
+			break
+		}
+	}
+	return escape(s)
+}
+
+// JSON returns compact JSON with the same meaning and no character that a terminal would obey.
+func JSON(compact []byte) []byte { return []byte(escape(string(compact))) }
+
+func escape(s string) string {
+	var out strings.Builder
+	out.Grow(len(s))
+	for _, r := range s {
+		if !hidden(r) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
+}
