@@ -1,0 +1,224 @@
+// Package hitl is the service that puts held effects before people, and gives each exactly one outcome.
+//
+// [Run] is the service; any number of replicas may run. Reviewers' tools use [Find], [Watch] and [Decide].
+package hitl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/telemetry"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
+)
+
+const (
+	retryInterval      = time.Second // also notices a clock that has jumped
+	checkpointInterval = 5 * time.Second
+	finishTimeout      = 2 * time.Second
+	catchUpTimeout     = 5 * time.Second
+)
+
+// Config is what the service needs.
+type Config struct {
+	Bus         *bus.Conn // in the hitl role
+	TrustClient bool      // honour answers given in the MCP client
+	Log         *slog.Logger
+}
+
+type service struct {
+	Config
+	wake chan struct{}
+
+	mu       sync.Mutex
+	state    *approval.State
+	advanced chan struct{} // closed and replaced after each event
+
+	// Used by Run's goroutine only.
+	sent  map[sentKey]bool // steps that are in the log but not yet folded
+	saved uint64
+}
+
+type sentKey struct {
+	approval string
+	kind     events.Kind
+}
+
+// Run serves until ctx ends.
+//
+// Every replica folds every event and acknowledges none. It publishes only what
+// the fold says is still owed, by compare-and-set, so history, a duplicate or a
+// rival replica causes no second event.
+func Run(ctx context.Context, cfg Config) error {
+	s := &service{Config: cfg, wake: make(chan struct{}, 1), state: approval.NewState(), advanced: make(chan struct{})}
+	if err := s.run(ctx); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func (s *service) run(ctx context.Context) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if s.saved, err = s.Bus.LoadCheckpoint(ctx, approval.Version, s.state); err != nil {
+		return err
+	}
+	follower, err := s.Bus.Follow(ctx, bus.Select("*", s.saved, approval.Kinds...), s.fold)
+	if err != nil {
+		return err
+	}
+	select {
+	case <-follower.CaughtUp():
+	case <-ctx.Done():
+		return nil
+	}
+	if err := bus.Serve(ctx, s.Bus, decideCommand, s.decide); err != nil {
+		return err
+	}
+	s.Log.Info("ready", "service", events.HITL)
+
+	checkpoints := time.NewTicker(checkpointInterval)
+	defer checkpoints.Stop()
+	for {
+		next := s.react(ctx)
+		select {
+		case <-s.wake:
+		case <-time.After(time.Until(next)):
+		case <-checkpoints.C:
+			s.checkpoint(ctx)
+		case <-ctx.Done():
+			<-follower.Done()
+			s.finish(ctx)
+			return nil
+		}
+	}
+}
+
+func (s *service) fold(_ context.Context, e events.Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if e.Kind == events.KindApprovalRelayed && !s.TrustClient {
+		s.Log.Warn("ignoring an answer from the MCP client, since approval.trust_client is off", "approval", e.Approval)
+		return
+	}
+	if err := s.state.Apply(e); err != nil {
+		s.Log.Warn("ignoring an event", "sequence", e.Seq, "reason", err)
+	}
+	close(s.advanced)
+	s.advanced = make(chan struct{})
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// react publishes what is due, and returns when to look again.
+func (s *service) react(ctx context.Context) time.Time {
+	now := time.Now()
+	s.mu.Lock()
+	steps, next := s.state.Due(now, s.TrustClient), s.state.NextExpiry(now, now.Add(retryInterval))
+	s.mu.Unlock()
+	sent := make(map[sentKey]bool, len(steps))
+	for _, step := range steps {
+		key := sentKey{step.Scope.Approval, step.Payload.Kind()}
+		if !s.sent[key] {
+			if err := s.publish(ctx, step); err != nil && !errors.Is(err, bus.ErrConflict) {
+				if ctx.Err() == nil {
+					s.Log.Warn("will try again", "approval", key.approval, "error", err)
+				}
+				continue
+			}
+		}
+		sent[key] = true
+	}
+	s.sent = sent
+	return next
+}
+
+// publish returns ErrConflict if the log already has such an event.
+func (s *service) publish(ctx context.Context, step approval.Step) error {
+	e, err := s.Bus.PublishOnce(telemetry.Continue(ctx, step.Trace), step.Scope, step.Payload)
+	if errors.Is(err, bus.ErrConflict) && e.Seq < step.Seq {
+		// The decision repeats one that was dealt with so long ago that the fold had forgotten it.
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.state.Holds, step.Scope.Approval)
+	}
+	return err
+}
+
+// decide leaves the approval with an outcome, and says whether it is the reviewer's.
+func (s *service) decide(ctx context.Context, req decideRequest) (decideReply, error) {
+	if err := req.validate(); err != nil {
+		return decideReply{}, err
+	}
+	step, open, err := s.stepFor(ctx, req)
+	if err != nil || !open {
+		return decideReply{}, err
+	}
+	err = s.publish(ctx, step)
+	if errors.Is(err, bus.ErrConflict) {
+		return decideReply{}, nil
+	}
+	if err != nil {
+		return decideReply{}, err
+	}
+	return decideReply{Counted: step.Payload == req.outcome()}, nil
+}
+
+// stepFor waits until this replica has seen as much of the log as the reviewer had.
+func (s *service) stepFor(ctx context.Context, req decideRequest) (step approval.Step, open bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, catchUpTimeout)
+	defer cancel()
+	s.mu.Lock()
+	for s.state.Seq < req.Seq {
+		advanced := s.advanced
+		s.mu.Unlock()
+		select {
+		case <-advanced:
+		case <-ctx.Done():
+			return step, false, fmt.Errorf("the hitl service has not yet read approval %s: try again", req.Approval)
+		}
+		s.mu.Lock()
+	}
+	defer s.mu.Unlock()
+	hold := s.state.Hold(req.Session, req.Approval)
+	if hold == nil {
+		return step, false, nil
+	}
+	return hold.Answer(req.outcome(), time.Now(), s.TrustClient), true, nil
+}
+
+// finish settles what the last events call for, such as the approvals of sessions that closed at shutdown.
+func (s *service) finish(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
+	defer cancel()
+	err := s.Bus.Scan(ctx, bus.Select("*", s.state.Seq, approval.Kinds...), func(r bus.Record) error {
+		if r.Fault == nil {
+			s.fold(ctx, r.Event)
+		}
+		return nil
+	})
+	if err == nil { // otherwise the next start does it
+		s.react(ctx)
+		s.checkpoint(ctx)
+	}
+}
+
+func (s *service) checkpoint(ctx context.Context) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.state.Seq == s.saved {
+		return
+	}
+	if err := s.Bus.SaveCheckpoint(ctx, approval.Version, s.state.Seq, s.state); err == nil {
+		s.saved = s.state.Seq
+	} else if ctx.Err() == nil {
+		s.Log.Warn("the next start will read more of the log", "error", err)
+	}
+}
