@@ -1,0 +1,156 @@
+// Package audit watches over the log, and reads it back.
+//
+// [Run] is the service, which declares a session lost when its worker goes
+// silent. [Sessions], [Read] and [WriteTrail] show the log to people and programs.
+package audit
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/telemetry"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/audit/internal/liveness"
+)
+
+const (
+	// silentTicks is how many heartbeats in a row a worker may miss. They are counted
+	// and not timed, so that a machine's sleep, when no tick comes, is no silence.
+	silentTicks = 10
+
+	finishTimeout = time.Second
+)
+
+// Config is what the service needs.
+type Config struct {
+	Bus *bus.Conn // in the audit role
+	Log *slog.Logger
+}
+
+type service struct {
+	Config
+	saved      uint64
+	reconnects uint64
+
+	mu    sync.Mutex
+	state *liveness.State
+}
+
+// Run serves until ctx ends.
+//
+// Every replica folds every event and acknowledges none. session.lost is
+// published by compare-and-set, so a duplicate or a rival replica adds nothing.
+func Run(ctx context.Context, cfg Config) error {
+	ticker := time.NewTicker(bus.HeartbeatInterval)
+	defer ticker.Stop()
+	if err := run(ctx, cfg, ticker.C); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func run(ctx context.Context, cfg Config, ticks <-chan time.Time) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s := &service{Config: cfg, state: liveness.NewState()}
+	if s.saved, err = s.Bus.LoadCheckpoint(ctx, liveness.Version, s.state); err != nil {
+		return err
+	}
+	follower, err := s.Bus.Follow(ctx, bus.Select("*", s.saved, liveness.Kinds...), s.fold)
+	if err != nil {
+		return err
+	}
+	if err := s.Bus.OnHeartbeat(ctx, s.heard); err != nil {
+		return err
+	}
+	select {
+	case <-follower.CaughtUp():
+		s.Log.Info("ready", "service", events.Audit)
+	case <-ctx.Done():
+	}
+	for {
+		select {
+		case <-ticks:
+			s.tick(ctx)
+		case <-ctx.Done():
+			<-follower.Done()
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
+			s.checkpoint(ctx)
+			cancel()
+			return nil
+		}
+	}
+}
+
+func (s *service) fold(_ context.Context, e events.Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.state.Apply(e); err != nil {
+		s.Log.Warn("ignoring an event", "sequence", e.Seq, "reason", err)
+	}
+}
+
+func (s *service) heard(worker string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.state.Heard(worker)
+}
+
+func (s *service) tick(ctx context.Context) {
+	listening := s.listening()
+	s.mu.Lock()
+	if !listening {
+		s.state.Deaf()
+		s.mu.Unlock()
+		return
+	}
+	lost := s.state.Tick(silentTicks)
+	s.mu.Unlock()
+	for _, session := range lost {
+		if err := s.declareLost(ctx, session); err != nil && ctx.Err() == nil {
+			s.Log.Warn("will try again", "session", session.Scope.Session, "error", err)
+		}
+	}
+	s.checkpoint(ctx)
+}
+
+// listening reports whether a heartbeat sent since the last tick would have reached us.
+// It takes a round trip, since a dead connection can look alive for minutes.
+func (s *service) listening() bool {
+	nc, before := s.Bus.NATS(), s.reconnects
+	s.reconnects = nc.Stats().Reconnects
+	return s.reconnects == before && nc.IsConnected() && nc.FlushTimeout(bus.HeartbeatInterval) == nil
+}
+
+func (s *service) declareLost(ctx context.Context, session liveness.Session) error {
+	id := session.Scope.Session
+	// The fold may be behind, or have taken a copy of session.opened for a new one.
+	_, closed, err := s.Bus.First(ctx, events.KindSessionClosed.Filter(id))
+	if err != nil {
+		return err
+	}
+	if !closed {
+		_, err := s.Bus.PublishOnce(telemetry.Continue(ctx, session.Trace), session.Scope, events.SessionLost{Worker: session.Worker})
+		if err == nil {
+			s.Log.Warn("session lost: its browser worker is silent", "session", id, "worker", session.Worker)
+		} else if !errors.Is(err, bus.ErrConflict) {
+			return err
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.state.Open, id)
+	return nil
+}
+
+func (s *service) checkpoint(ctx context.Context) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.state.Seq != s.saved && s.Bus.SaveCheckpoint(ctx, liveness.Version, s.state.Seq, s.state) == nil {
+		s.saved = s.state.Seq // after a failure the next tick tries again
+	}
+}

@@ -1,0 +1,182 @@
+// Package story tells each event in a line that is safe to write to a terminal.
+package story
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/termtext"
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+// Limits in characters. Each part has its own, so that a long one cannot push the rest off the line.
+const (
+	maxLine   = 600
+	maxPart   = 160
+	maxField  = 40
+	maxFields = 6
+)
+
+var tellers = map[events.Kind]func(events.Event) string{
+	events.KindSessionRequested: teller(func(e events.Event, p events.SessionRequested) string {
+		return join("by "+cmp.Or(e.Caller, "an agent"), optional("using ", quote(p.Client)))
+	}),
+	events.KindSessionOpened: teller(func(_ events.Event, p events.SessionOpened) string {
+		if !p.Sandbox {
+			return p.Browser + ", WITHOUT its sandbox"
+		}
+		return p.Browser + ", sandboxed"
+	}),
+	events.KindSessionClosed: teller(func(_ events.Event, p events.SessionClosed) string {
+		return string(p.Reason) + optional(": ", p.Message)
+	}),
+	events.KindSessionLost:   teller(func(_ events.Event, p events.SessionLost) string { return "worker " + p.Worker + " went silent" }),
+	events.KindCallRequested: teller(func(_ events.Event, p events.CallRequested) string { return p.Tool }),
+	events.KindCallCancelled: func(events.Event) string { return "the client stopped waiting" },
+	events.KindCallAccepted:  teller(func(_ events.Event, p events.CallAccepted) string { return join(p.Tool, part(string(p.Args))) }),
+	events.KindCallHeld: teller(func(_ events.Event, p events.CallHeld) string {
+		return p.Tool + " waits for approval " + p.Approval
+	}),
+	events.KindCallCompleted:  teller(completed),
+	events.KindEffectProposed: teller(func(_ events.Event, p events.EffectProposed) string { return effect(p.Effect, true) }),
+	events.KindEffectStarted: teller(func(_ events.Event, p events.EffectStarted) string {
+		if slices.Contains(p.Kinds, events.EffectAction) {
+			p.URL = optional("on ", p.URL)
+		}
+		return join(p.Verb, part(p.URL), optional("under approval ", p.Approval))
+	}),
+	events.KindEffectWithdrawn: teller(func(_ events.Event, p events.EffectWithdrawn) string { return p.Reason }),
+	events.KindPageChanged: teller(func(_ events.Event, p events.PageChanged) string {
+		return fmt.Sprintf("tab %d shows %s", p.Tab, part(p.URL))
+	}),
+	events.KindPolicyLoaded: teller(func(_ events.Event, p events.PolicyLoaded) string {
+		return fmt.Sprintf("%d rules from %s", p.Rules, p.Source)
+	}),
+	events.KindPolicyDecided: teller(decided),
+	events.KindApprovalRequested: teller(func(e events.Event, p events.ApprovalRequested) string {
+		return e.Approval + ": " + join(effect(p.Effect, false), amount(p.Amount)) + ", expires at " + p.Expires.Local().Format(time.TimeOnly)
+	}),
+	events.KindApprovalRelayed: teller(func(e events.Event, p events.ApprovalRelayed) string {
+		answer := "no"
+		if p.Approve {
+			answer = "yes"
+		}
+		return fmt.Sprintf("%s: the MCP client says %s through %s", e.Approval, answer, p.Channel)
+	}),
+	events.KindApprovalResolved: teller(func(e events.Event, p events.ApprovalResolved) string {
+		if p.Grant != "" {
+			return fmt.Sprintf("%s: %s by the grant of %s", e.Approval, p.Outcome, p.Grant)
+		}
+		return e.Approval + ": " + join(string(p.Outcome), optional("by ", p.Reviewer), optional("through ", p.Channel)) + optional(": ", quote(p.Note))
+	}),
+}
+
+// Tell says what an authentic event means.
+func Tell(e events.Event) string {
+	if tell := tellers[e.Kind]; tell != nil {
+		return termtext.Line(tell(e), maxLine)
+	}
+	return termtext.Line(string(e.Data), maxPart)
+}
+
+// Fault says why a message was not acted on. It repeats none of the message's claims.
+func Fault(seq uint64, subject string, fault error) string {
+	return termtext.Line(fmt.Sprintf("message %d on %s was ignored: %v", seq, part(subject), fault), maxLine)
+}
+
+func teller[P events.Payload](tell func(events.Event, P) string) func(events.Event) string {
+	return func(e events.Event) string {
+		p, err := events.Decode[P](e)
+		if err != nil {
+			return "unreadable: " + err.Error()
+		}
+		return tell(e, p)
+	}
+}
+
+func completed(_ events.Event, p events.CallCompleted) string {
+	var result struct {
+		Code, Message string
+		Rule          string `json:"rule_id"`
+	}
+	if p.Status != events.StatusOK {
+		_ = json.Unmarshal(p.Result, &result) // the status alone will do
+	}
+	return p.Tool + ": " + join(string(p.Status), result.Code, optional("by rule ", result.Rule)) + optional(": ", part(result.Message))
+}
+
+func decided(_ events.Event, p events.PolicyDecided) string {
+	action := string(p.Action)
+	if p.Action == events.RequireApproval {
+		action = "hold"
+	}
+	return join(action, effect(p.Effect, false), amount(p.Amount), optional("by rule ", p.Rule)) + optional(": ", part(p.Reason))
+}
+
+func effect(e events.Effect, detail bool) string {
+	if r := e.Request; r != nil {
+		if r.URL == "" {
+			return "connect " + net.JoinHostPort(part(r.Host), strconv.Itoa(r.Port))
+		}
+		if !detail {
+			return join(r.Method, part(r.URL))
+		}
+		return join(r.Method, part(r.URL), fields(r.Fields), optional("refused: ", r.Refused))
+	}
+	line := e.Verb
+	if t := e.Target; t != nil {
+		line = join(line, termtext.Line(cmp.Or(t.Role, t.Tag), maxField), quote(t.Name))
+	}
+	if detail && e.Value != nil {
+		line += fmt.Sprintf(" (%s, length %d)", e.Value.Kind, e.Value.Length)
+	}
+	if detail {
+		line = join(line, optional("on ", part(e.Page.URL)))
+	}
+	return line
+}
+
+func fields(list []events.Field) string {
+	var shown []string
+	for _, f := range list[:min(len(list), maxFields)] {
+		shown = append(shown, termtext.Line(f.Name, maxField)+"="+quote(termtext.Line(f.Value, maxField)))
+	}
+	if len(list) > maxFields {
+		shown = append(shown, fmt.Sprintf("and %d more", len(list)-maxFields))
+	}
+	return join(shown...)
+}
+
+func amount(m *events.Money) string {
+	if m == nil {
+		return ""
+	}
+	return "for " + join(m.Value, m.Currency)
+}
+
+func part(s string) string { return termtext.Line(s, maxPart) }
+
+// quote marks where borrowed text starts and ends, so that it cannot pass for our own words.
+func quote(s string) string {
+	if s == "" {
+		return ""
+	}
+	return `"` + strings.ReplaceAll(part(s), `"`, "'") + `"`
+}
+
+func optional(prefix, s string) string {
+	if s == "" {
+		return ""
+	}
+	return prefix + s
+}
+
+func join(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), " ")
+}

@@ -1,0 +1,69 @@
+package audit
+
+import (
+	"context"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+// The statuses of a Session.
+const (
+	Open   = "open"
+	Closed = "closed"
+	Lost   = "lost"
+)
+
+// Session sums up one browser session. Client and URL come from the agent and the page.
+type Session struct {
+	ID      string    `json:"id"`
+	Status  string    `json:"status"`
+	Reason  string    `json:"reason,omitempty"` // why it closed
+	Caller  string    `json:"caller,omitempty"`
+	Client  string    `json:"client,omitempty"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
+	URL     string    `json:"url,omitempty"` // of the last page loaded
+}
+
+// Sessions lists the sessions that a worker answered, oldest first.
+func Sessions(ctx context.Context, conn *bus.Conn) ([]Session, error) {
+	var list []Session
+	index, clients := map[string]int{}, map[string]string{}
+	selection := bus.Select("*", 0, events.KindSessionRequested, events.KindSessionOpened, events.KindSessionClosed, events.KindSessionLost, events.KindPageChanged)
+	err := conn.Scan(ctx, selection, func(r bus.Record) error {
+		if r.Fault != nil {
+			return nil
+		}
+		if r.Kind == events.KindSessionRequested {
+			requested, _ := events.Decode[events.SessionRequested](r.Event)
+			clients[r.Session] = requested.Client
+			return nil
+		}
+		if _, known := index[r.Session]; !known {
+			index[r.Session] = len(list)
+			list = append(list, Session{ID: r.Session, Status: Open, Caller: r.Caller, Client: clients[r.Session], Started: r.Time})
+		}
+		list[index[r.Session]].apply(r.Event)
+		return nil
+	})
+	return list, err
+}
+
+// apply leaves a member empty if its event cannot be decoded.
+func (s *Session) apply(e events.Event) {
+	if s.Status != Open {
+		return
+	}
+	switch e.Kind {
+	case events.KindPageChanged:
+		page, _ := events.Decode[events.PageChanged](e)
+		s.URL = page.URL
+	case events.KindSessionClosed:
+		closed, _ := events.Decode[events.SessionClosed](e)
+		s.Status, s.Ended, s.Reason = Closed, e.Time, string(closed.Reason)
+	case events.KindSessionLost:
+		s.Status, s.Ended = Lost, e.Time
+	}
+}
