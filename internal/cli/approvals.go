@@ -1,0 +1,206 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/hitl"
+)
+
+func approvalsCommand() *cobra.Command {
+	var asJSON bool
+	list := &cobra.Command{
+		Use: "list", Short: "List the approvals that wait for an answer", Args: cobra.NoArgs,
+		RunE: operate(func(ctx context.Context, o operator, _ []string) error { return o.listApprovals(ctx, asJSON) }),
+	}
+	show := &cobra.Command{
+		Use: "show ID", Short: "Show all that is known of an approval", Args: one("ID"),
+		RunE: operate(func(ctx context.Context, o operator, args []string) error {
+			a, err := o.findApproval(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printJSON(a.Approval)
+			}
+			_, err = fmt.Print(describe(a.Approval))
+			return err
+		}),
+	}
+	watch := &cobra.Command{
+		Use: "watch", Short: "Show approvals as they are requested and resolved", Args: cobra.NoArgs,
+		RunE: operate(func(ctx context.Context, o operator, _ []string) error { return o.watchApprovals(ctx, asJSON) }),
+	}
+	answer := func(use, short string, approve bool) *cobra.Command {
+		answer := hitl.Answer{Approve: approve}
+		cmd := &cobra.Command{
+			Use: use, Short: short, Args: one("ID"),
+			RunE: operate(func(ctx context.Context, o operator, args []string) error {
+				return o.answer(ctx, args[0], answer, asJSON)
+			}),
+		}
+		cmd.Flags().StringVar(&answer.Note, "note", "", "your reason, for the log")
+		return cmd
+	}
+	cmd := group("approvals", "Decide held actions", list, show, watch,
+		answer("approve ID", "Let a held action go ahead", true), answer("reject ID", "Refuse a held action", false))
+	for _, sub := range cmd.Commands() {
+		jsonFlag(sub, &asJSON)
+	}
+	return cmd
+}
+
+func (o operator) listApprovals(ctx context.Context, asJSON bool) error {
+	var waiting []hitl.Approval
+	err := o.eachRunning(ctx, func(ctx context.Context, s source) error {
+		found, err := hitl.Find(ctx, s.conn, hitl.Waiting)
+		waiting = append(waiting, found...)
+		return err
+	})
+	if err != nil && len(waiting) == 0 {
+		return err
+	}
+	slices.SortStableFunc(waiting, func(a, b hitl.Approval) int { return a.Requested.Compare(b.Requested) })
+	return errors.Join(err, printList(waiting, asJSON, "Nothing waits for approval.", "ID\tEXPIRES IN\tRULE\tAMOUNT\tACTION\tPAGE", func(a hitl.Approval) []string {
+		return []string{a.ID, time.Until(a.Expires).Round(time.Second).String(), a.Rule, money(a.Amount), action(a.Effect), a.Effect.Page.URL}
+	}))
+}
+
+// located is an approval and the store that has it.
+type located struct {
+	hitl.Approval
+	store int
+}
+
+// findApproval looks in the running stores, and only if they have no match in the idle ones.
+func (o operator) findApproval(ctx context.Context, prefix string) (located, error) {
+	prefix = strings.ToLower(prefix)
+	var matches []located
+	search := func(ctx context.Context, s source) error {
+		found, err := hitl.Find(ctx, s.conn, func(a hitl.Approval) bool { return strings.HasPrefix(a.ID, prefix) })
+		for _, a := range found {
+			matches = append(matches, located{asOf(a, s), s.store})
+		}
+		return err
+	}
+	err := o.eachRunning(ctx, search)
+	if len(matches) == 0 && err == nil {
+		err = o.each(ctx, search)
+	}
+	// While a store is unreadable, only a whole id is known to be unique.
+	if err != nil && (len(matches) != 1 || matches[0].ID != prefix) {
+		return located{}, err
+	}
+	return unique(matches, "approval", prefix, "approvals list", func(a located) string { return a.ID })
+}
+
+// asOf corrects for an outcome that nobody was left to record: with no server running, the held action is gone.
+func asOf(a hitl.Approval, s source) hitl.Approval {
+	if a.Status == hitl.Pending && !s.running {
+		a.Status = string(events.Withdrawn)
+	}
+	return a
+}
+
+func (o operator) answer(ctx context.Context, prefix string, answer hitl.Answer, asJSON bool) error {
+	if utf8.RuneCountInString(answer.Note) > hitl.MaxNote {
+		return usagef("--note: expected at most %d characters", hitl.MaxNote)
+	}
+	answer.Reviewer = osUser()
+	found, err := o.findApproval(ctx, prefix)
+	if err != nil {
+		return err
+	}
+	a, refusal := found.Approval, error(nil)
+	err = o.only(ctx, found.store, func(ctx context.Context, s source) error {
+		if !s.running && a.Status == hitl.Pending {
+			refusal = fmt.Errorf("the server stopped while approval %s was being answered; `dragon-head approvals show %[1]s` tells how it ended", a.ID)
+		} else {
+			a, refusal = hitl.Decide(ctx, s.conn, a, answer)
+		}
+		return nil
+	})
+	if err := errors.Join(err, refusal); err != nil {
+		return err
+	}
+	if asJSON {
+		return printJSON(a)
+	}
+	_, err = fmt.Println(outcomeLine(a))
+	return err
+}
+
+func (o operator) watchApprovals(ctx context.Context, asJSON bool) error {
+	if !asJSON {
+		fmt.Fprintln(os.Stderr, "Watching for approvals; Ctrl-C stops.")
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	w := &approvalWatch{asJSON: asJSON, shown: map[string]string{}, stop: stop}
+	err := o.follow(ctx, func(ctx context.Context, s source) error {
+		if s.running {
+			return hitl.Watch(ctx, s.conn, w.concerns, w.show)
+		}
+		found, err := hitl.Find(ctx, s.conn, w.concerns)
+		for _, a := range found {
+			w.show(asOf(a, s))
+		}
+		return err
+	})
+	return errors.Join(err, w.err)
+}
+
+// approvalWatch prints each change to a waiting approval once, whichever store reports it.
+type approvalWatch struct {
+	asJSON bool
+	stop   func()
+
+	mu    sync.Mutex
+	shown map[string]string // the pending ones, with the agent's reason so far
+	err   error
+}
+
+func (w *approvalWatch) concerns(a hitl.Approval) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_, shown := w.shown[a.ID]
+	return shown || hitl.Waiting(a)
+}
+
+func (w *approvalWatch) show(a hitl.Approval) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	reason, shown := w.shown[a.ID]
+	var text string
+	switch {
+	case a.Status != hitl.Pending && shown:
+		delete(w.shown, a.ID)
+		text = outcomeLine(a) + "\n"
+	case a.Status == hitl.Pending && !shown:
+		w.shown[a.ID], text = a.AgentReason, "\n"+describe(a)
+	case a.Status == hitl.Pending && reason != a.AgentReason:
+		w.shown[a.ID], text = a.AgentReason, reasonLine(a)+"\n"
+	default:
+		return
+	}
+	var err error
+	if w.asJSON {
+		err = printJSON(a)
+	} else {
+		_, err = fmt.Print(text)
+	}
+	if err != nil {
+		w.err = err
+		w.stop()
+	}
+}

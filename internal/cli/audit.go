@@ -1,0 +1,209 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/termtext"
+	"github.com/dragonhead/dragon-head/services/audit"
+)
+
+const (
+	defaultTail = 50
+	maxTail     = 100_000
+)
+
+func auditCommand() *cobra.Command {
+	var (
+		t      trail
+		last   int
+		follow bool
+	)
+	sessions := jsonFlag(&cobra.Command{
+		Use: "sessions", Short: "List the browser sessions", Args: cobra.NoArgs,
+		RunE: operate(func(ctx context.Context, o operator, _ []string) error {
+			list, err := o.sessions(ctx)
+			if err != nil && len(list) == 0 {
+				return err
+			}
+			return errors.Join(err, printList(list, t.asJSON, "The log has no session.", "ID\tSTARTED\tSTATUS\tCALLER\tCLIENT\tLAST PAGE", func(s audit.Session) []string {
+				return []string{s.ID, localTime(s.Started), s.Status, s.Caller, s.Client, s.URL}
+			}))
+		}),
+	}, &t.asJSON)
+
+	tail := jsonFlag(&cobra.Command{Use: "tail", Short: "Tell the latest events, one a line", Args: cobra.NoArgs}, &t.asJSON)
+	tail.Flags().IntVarP(&last, "lines", "n", defaultTail, "how many events to show; with --session, all by default")
+	tail.Flags().BoolVarP(&follow, "follow", "f", false, "go on with new events until interrupted")
+	tail.RunE = operate(func(ctx context.Context, o operator, _ []string) error {
+		if last < 0 || last > maxTail {
+			return usagef("-n: expected 0 to %d; `dragon-head audit export` prints everything", maxTail)
+		}
+		if err := t.start(ctx, o); err != nil {
+			return err
+		}
+		var err error
+		if t.session != "" && !tail.Flags().Changed("lines") {
+			err = t.printAll(ctx, o)
+		} else {
+			err = t.printLast(ctx, o, last)
+		}
+		if err != nil || !follow {
+			return err
+		}
+		return o.follow(ctx, func(ctx context.Context, s source) error { return t.print(ctx, s, true) })
+	})
+
+	export := &cobra.Command{
+		Use: "export", Short: "Print the whole log as CloudEvents, one a line", Args: cobra.NoArgs,
+		RunE: operate(func(ctx context.Context, o operator, _ []string) error {
+			t.asJSON, t.exact = true, !term.IsTerminal(int(os.Stdout.Fd()))
+			if err := t.start(ctx, o); err != nil {
+				return err
+			}
+			return t.printAll(ctx, o)
+		}),
+	}
+	for _, cmd := range []*cobra.Command{tail, export} {
+		cmd.Flags().StringVar(&t.session, "session", "", "only the session whose `id` starts like this")
+	}
+	return group("audit", "Read the log", sessions, tail, export)
+}
+
+func (o operator) sessions(ctx context.Context) ([]audit.Session, error) {
+	var all []audit.Session
+	err := o.each(ctx, func(ctx context.Context, s source) error {
+		list, err := audit.Sessions(ctx, s.conn)
+		if err != nil {
+			return err
+		}
+		for _, session := range list {
+			if session.Status == audit.Open && !s.running {
+				session.Status = audit.Lost // the next server on this store records it
+			}
+			all = append(all, session)
+		}
+		return nil
+	})
+	slices.SortStableFunc(all, func(a, b audit.Session) int { return a.Started.Compare(b.Started) })
+	return all, err
+}
+
+// trail prints messages from the logs, each once.
+type trail struct {
+	session string
+	asJSON  bool
+	exact   bool // keep JSON byte for byte, even where a terminal would obey it
+
+	mu      sync.Mutex
+	out     *bufio.Writer
+	printed map[int]uint64 // the last sequence dealt with, by store
+}
+
+// start turns a session's prefix into its id.
+func (t *trail) start(ctx context.Context, o operator) error {
+	t.out, t.printed = bufio.NewWriter(os.Stdout), map[int]uint64{}
+	if t.session == "" {
+		return nil
+	}
+	list, listErr := o.sessions(ctx)
+	list = slices.DeleteFunc(list, func(s audit.Session) bool { return !strings.HasPrefix(s.ID, t.session) })
+	session, err := unique(list, "session", t.session, "audit sessions", func(s audit.Session) string { return s.ID })
+	if err != nil {
+		return cmp.Or(listErr, err)
+	}
+	t.session = session.ID
+	return nil
+}
+
+func (t *trail) printAll(ctx context.Context, o operator) error {
+	return errors.Join(o.each(ctx, func(ctx context.Context, s source) error { return t.print(ctx, s, false) }), t.out.Flush())
+}
+
+// print writes what a source has that is not yet printed.
+func (t *trail) print(ctx context.Context, s source, live bool) error {
+	t.mu.Lock()
+	query := audit.Query{Session: t.session, After: t.printed[s.store], Follow: live && s.running}
+	t.mu.Unlock()
+	return audit.Read(ctx, s.conn, query, func(r bus.Record) error {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.printed[s.store] = r.Seq
+		if err := t.write(r); err != nil || !live {
+			return err
+		}
+		return t.out.Flush()
+	})
+}
+
+// printLast writes the last n messages of all the logs together, in order of time.
+func (t *trail) printLast(ctx context.Context, o operator, n int) error {
+	var merged []bus.Record
+	readErr := o.each(ctx, func(ctx context.Context, s source) error {
+		head, err := s.conn.Head(ctx)
+		if err != nil {
+			return err
+		}
+		query := audit.Query{Session: t.session}
+		if t.session == "" {
+			query.After = head - min(head, uint64(n))
+		}
+		var records []bus.Record
+		err = audit.Read(ctx, s.conn, query, func(r bus.Record) error {
+			if r.Seq <= head {
+				records = lastOf(append(records, r), n)
+			}
+			return nil
+		})
+		if err == nil {
+			t.printed[s.store], merged = head, lastOf(mergeByTime(merged, records), n)
+		}
+		return err
+	})
+	for _, r := range merged {
+		if err := t.write(r); err != nil {
+			return err
+		}
+	}
+	return errors.Join(readErr, t.out.Flush())
+}
+
+func lastOf(records []bus.Record, n int) []bus.Record { return records[max(0, len(records)-n):] }
+
+// mergeByTime keeps each log's own order, even where its clock stepped back.
+func mergeByTime(a, b []bus.Record) []bus.Record {
+	merged := make([]bus.Record, 0, len(a)+len(b))
+	for len(a) > 0 && len(b) > 0 {
+		if b[0].Stored.Before(a[0].Stored) {
+			a, b = b, a
+		}
+		merged, a = append(merged, a[0]), a[1:]
+	}
+	return append(append(merged, a...), b...)
+}
+
+func (t *trail) write(r bus.Record) error {
+	if !t.asJSON {
+		_, err := t.out.WriteString(audit.Summary(r, t.session == "") + "\n")
+		return err
+	}
+	line, err := audit.Export(r)
+	if err != nil {
+		return err
+	}
+	if !t.exact {
+		line = termtext.JSON(line)
+	}
+	_, err = t.out.Write(append(line, '\n'))
+	return err
+}

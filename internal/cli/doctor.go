@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+
+	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/policy"
+)
+
+func doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "doctor", Short: "Check the configuration, the rules and Chromium", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var r report
+			r.examine(cmd.Context())
+			fmt.Println("\nEnvironment variables:")
+			table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+			for _, v := range config.EnvVars {
+				fmt.Fprintf(table, "  %s\t%s\n", v.Name, v.Meaning)
+			}
+			if err := table.Flush(); err != nil {
+				return err
+			}
+			return r.conclude("\nAll checks passed.", "\nSome checks failed.")
+		},
+	}
+}
+
+// report prints a line for each check as it is made.
+type report struct{ failed bool }
+
+func (r *report) check(name, detail string, err error) bool {
+	if err != nil {
+		r.failed = true
+		fmt.Printf("✗ %s: %s\n", name, strings.ReplaceAll(err.Error(), "\n", "\n  "))
+		return false
+	}
+	fmt.Printf("✓ %s: %s\n", name, detail)
+	return true
+}
+
+func (*report) inform(name, detail string) { fmt.Printf("ℹ %s: %s\n", name, detail) }
+
+func (r *report) conclude(pass, fail string) error {
+	if r.failed {
+		fmt.Println(fail)
+		return errReported
+	}
+	fmt.Println(pass)
+	return nil
+}
+
+// examine makes the doctor's checks, which leave nothing behind. The configuration is nil if it is unusable.
+func (r *report) examine(ctx context.Context) (*config.Config, *slog.Logger) {
+	cfg, log, err := loadConfig()
+	switch {
+	case err != nil:
+		r.check("Config", "", err)
+		return nil, nil
+	case cfg.Path == "":
+		r.inform("Config", "no file; using the defaults and the environment")
+	default:
+		r.check("Config", cfg.Path, nil)
+	}
+	for _, warning := range cfg.Warnings {
+		r.inform("Warning", warning)
+	}
+	r.inform("Extras", fmt.Sprintf("%d additional injection phrases, %d skill files", len(cfg.PromptInjection.AdditionalPhrases), len(cfg.Skills.Files)))
+
+	if rules, err := policy.Load(cfg.Policy.File); err != nil {
+		r.check("Policy", "", err)
+	} else {
+		r.check("Policy", fmt.Sprintf("%d rules from %s", rules.Len(), cmp.Or(cfg.Policy.File, "the defaults")), nil)
+	}
+	description, err := checkBrowser(ctx, cfg)
+	r.check("Chrome", description, err)
+	if cfg.NATSURL == "" {
+		r.check("State directory", cfg.Home, checkWritable(cfg.Home))
+	} else {
+		r.check("NATS", "the edge can read the log", checkExternal(ctx, cfg, log))
+	}
+	return cfg, log
+}
+
+// checkWritable reports whether dir could be made and written to, without doing either.
+func checkWritable(dir string) error {
+	info, err := os.Stat(dir)
+	if errors.Is(err, fs.ErrNotExist) && dir != filepath.Dir(dir) {
+		return checkWritable(filepath.Dir(dir))
+	}
+	if err == nil && !info.IsDir() {
+		err = unix.ENOTDIR
+	}
+	if err == nil {
+		err = unix.Access(dir, unix.W_OK|unix.X_OK)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write to %s: %w; DRAGON_HEAD_HOME names another state directory", dir, err)
+	}
+	return nil
+}
+
+func checkExternal(ctx context.Context, cfg *config.Config, log *slog.Logger) error {
+	conn, err := connectExternal(cfg, events.Edge, log)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	_, err = conn.Head(ctx)
+	return err
+}

@@ -1,0 +1,172 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os/user"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/store"
+)
+
+// pollInterval is how soon a following command notices a server that has started.
+const pollInterval = 200 * time.Millisecond
+
+// operator reaches every log: the one at NATS_URL, or else each store in the state directory.
+type operator struct {
+	cfg *config.Config
+	log *slog.Logger
+}
+
+// source is one log, open for reading.
+type source struct {
+	store   int // 0 for an external server
+	conn    *bus.Conn
+	running bool // false for a store that no server has
+}
+
+// visitor reads a source. If its server stops meanwhile, it is called again for the same store.
+type visitor func(context.Context, source) error
+
+func operate(run func(ctx context.Context, o operator, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		cfg, log, err := loadConfig()
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), operator{cfg, log}, args)
+	}
+}
+
+func (o operator) external(ctx context.Context, visit visitor) error {
+	conn, err := connectExternal(o.cfg, bus.Operator, o.log)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return visit(ctx, source{conn: conn, running: true})
+}
+
+// each visits every log in turn. One that fails does not hide the others.
+func (o operator) each(ctx context.Context, visit visitor) error {
+	return o.some(ctx, visit, func(ref store.Ref) error { return o.visit(ctx, ref, visit) })
+}
+
+// eachRunning is each, without opening any idle store.
+func (o operator) eachRunning(ctx context.Context, visit visitor) error {
+	return o.some(ctx, visit, func(ref store.Ref) error {
+		err := ref.Join(ctx, o.log, reader(ref, visit))
+		if errors.Is(err, store.ErrIdle) || errors.Is(err, store.ErrStopped) {
+			return nil
+		}
+		return err
+	})
+}
+
+// only visits one log.
+func (o operator) only(ctx context.Context, number int, visit visitor) error {
+	return o.some(ctx, visit, func(ref store.Ref) error {
+		if ref.Number != number {
+			return nil
+		}
+		return o.visit(ctx, ref, visit)
+	})
+}
+
+func (o operator) some(ctx context.Context, external visitor, local func(store.Ref) error) error {
+	if o.cfg.NATSURL != "" {
+		return o.external(ctx, external)
+	}
+	refs, err := store.List(o.cfg.Home)
+	errs := []error{err}
+	for _, ref := range refs {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err := local(ref); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", ref.Dir, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (o operator) visit(ctx context.Context, ref store.Ref, visit visitor) error {
+	for {
+		if err := ref.Visit(ctx, o.log, reader(ref, visit)); !errors.Is(err, store.ErrStopped) || ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
+func reader(ref store.Ref, visit visitor) store.Reader {
+	return func(ctx context.Context, conn *bus.Conn, running bool) error {
+		return visit(ctx, source{ref.Number, conn, running})
+	}
+}
+
+// follow visits all logs at once, and each again whenever a server takes it, until ctx ends or a visit fails.
+// The visitor stays in a running store until its context ends, and leaves an idle one promptly.
+func (o operator) follow(ctx context.Context, visit visitor) error {
+	var err error
+	if o.cfg.NATSURL != "" {
+		err = o.external(ctx, visit)
+	} else {
+		err = o.followStores(ctx, visit)
+	}
+	if ctx.Err() != nil {
+		return nil // an interrupt is how following ends
+	}
+	return err
+}
+
+func (o operator) followStores(ctx context.Context, visit visitor) error {
+	var visits sync.WaitGroup
+	defer visits.Wait()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var busy sync.Map
+	visited := map[int]time.Time{}
+	for {
+		refs, err := store.List(o.cfg.Home)
+		if err != nil {
+			return err
+		}
+		for _, ref := range refs {
+			if started, ok := visited[ref.Number]; ok && started.Equal(ref.Started) {
+				continue
+			}
+			if _, already := busy.LoadOrStore(ref.Number, true); already {
+				continue
+			}
+			visited[ref.Number] = ref.Started
+			visits.Go(func() {
+				defer busy.Delete(ref.Number)
+				if err := o.visit(ctx, ref, visit); err != nil {
+					cancel(fmt.Errorf("%s: %w", ref.Dir, err))
+				}
+			})
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+// osUser names whoever runs this process.
+func osUser() string {
+	if u, err := user.Current(); err == nil && u.Username != "" {
+		return u.Username
+	}
+	return "uid " + strconv.Itoa(syscall.Getuid())
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dragonhead/dragon-head/internal/termtext"
+)
+
+// maxCell bounds a table's cell, in characters.
+const maxCell = 100
+
+func jsonFlag(cmd *cobra.Command, into *bool) *cobra.Command {
+	cmd.Flags().BoolVar(into, "json", false, "print one JSON object a line")
+	return cmd
+}
+
+func printJSON(v any) error {
+	line, err := json.Marshal(v)
+	if err == nil {
+		_, err = fmt.Printf("%s\n", termtext.JSON(line))
+	}
+	return err
+}
+
+// printList prints items as JSON or as a table. A table with no rows is a remark on stderr.
+func printList[T any](items []T, asJSON bool, none, header string, row func(T) []string) error {
+	if asJSON {
+		for _, item := range items {
+			if err := printJSON(item); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if len(items) == 0 {
+		fmt.Fprintln(os.Stderr, none)
+		return nil
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, header)
+	for _, item := range items {
+		cells := row(item)
+		for i, cell := range cells {
+			if cells[i] = termtext.Line(cell, maxCell); cells[i] == "" {
+				cells[i] = "-"
+			}
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	return table.Flush()
+}
+
+func localTime(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Local().Format(time.DateTime)
+}
+
+// unique returns the one item whose id starts with prefix, which the matches all do.
+func unique[T any](matches []T, noun, prefix, listCommand string, id func(T) string) (none T, err error) {
+	var ids []string
+	for _, m := range matches {
+		if id(m) == prefix || len(matches) == 1 {
+			return m, nil
+		}
+		ids = append(ids, id(m))
+	}
+	if len(ids) == 0 {
+		return none, fmt.Errorf("no %s has an id that starts with %q; see `dragon-head %s`", noun, prefix, listCommand)
+	}
+	return none, fmt.Errorf("%q starts the ids of %d %ss, such as %s and %s: type more of it", prefix, len(ids), noun, ids[0], ids[1])
+}

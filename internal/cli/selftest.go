@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
+
+	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/termtext"
+)
+
+const (
+	selfTestTimeout = time.Minute
+
+	// selfTestProtocol is the last version of MCP that starts with initialize.
+	selfTestProtocol = "2025-11-25"
+)
+
+func selfTestCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "self-test", Short: "Run the doctor's checks, then the real server and Chromium", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var r report
+			if cfg, log := r.examine(cmd.Context()); !r.failed {
+				r.check("Server", "stopped cleanly", r.exercise(cmd.Context(), *cfg, log))
+			}
+			return r.conclude("Self-test: PASS", "Self-test: FAIL")
+		},
+	}
+}
+
+// exercise runs the whole server in a state directory of its own, so it is safe beside a live one.
+func (r *report) exercise(ctx context.Context, cfg config.Config, log *slog.Logger) error {
+	home, err := os.MkdirTemp("", "dragon-head-self-test-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(home)
+	cfg.Home, cfg.NATSURL, cfg.Warnings, cfg.HITLBridge.Enabled = home, "", nil, false
+
+	ctx, cancel := context.WithTimeout(ctx, selfTestTimeout)
+	defer cancel()
+	serverIn, clientOut := io.Pipe()
+	clientIn, serverOut := io.Pipe()
+	served := make(chan error, 1)
+	go func() {
+		err := serveMCP(ctx, &process{cfg: &cfg, log: log, in: serverIn, out: serverOut})
+		serverIn.Close()
+		serverOut.Close()
+		served <- err
+	}()
+	r.converse(ctx, &mcp.IOTransport{Reader: clientIn, Writer: clientOut})
+	clientOut.Close()
+	return <-served
+}
+
+func (r *report) converse(ctx context.Context, transport mcp.Transport) {
+	client := mcp.NewClient(&mcp.Implementation{Name: "dragon-head self-test", Version: version()}, nil)
+	session, err := client.Connect(ctx, transport, &mcp.ClientSessionOptions{ProtocolVersion: selfTestProtocol})
+	if err != nil {
+		r.check("initialize", "", err)
+		return
+	}
+	defer session.Close()
+	r.check("initialize", "protocol "+session.InitializeResult().ProtocolVersion, nil)
+
+	list, err := session.ListTools(ctx, nil)
+	if err != nil {
+		r.check("tools/list", "", err)
+		return
+	}
+	r.check("tools/list", fmt.Sprintf("%d tools", len(list.Tools)), nil)
+	r.check("session", "opened in Chromium", openSession(ctx, session))
+}
+
+func openSession(ctx context.Context, session *mcp.ClientSession) error {
+	result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "session", Arguments: map[string]string{"op": "open"}})
+	if err != nil {
+		return err
+	}
+	for _, content := range result.Content {
+		if text, ok := content.(*mcp.TextContent); ok {
+			var opened struct{ Session string }
+			if result.IsError || json.Unmarshal([]byte(text.Text), &opened) != nil || opened.Session == "" {
+				return errors.New(termtext.Line(text.Text, maxDetail))
+			}
+			return nil
+		}
+	}
+	return errors.New("the result has no text")
+}

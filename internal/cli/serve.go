@@ -1,0 +1,210 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/store"
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+// stopTimeout bounds each stage of a shutdown.
+const stopTimeout = 10 * time.Second
+
+// stopOrder lets each stage finish its work while those that it needs still run.
+var stopOrder = [][]events.Service{{events.Edge}, {events.Browser}, {events.Policy, events.HITL, events.Audit}}
+
+// backEnd is every service but the edge.
+var backEnd = []events.Service{events.Policy, events.Browser, events.HITL, events.Audit}
+
+func mcpCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "mcp", Short: "Serve MCP on stdin and stdout", Args: cobra.NoArgs,
+		Long: "Serve MCP on stdin and stdout, with every service and the log in this process.\nWith NATS_URL, run only the MCP edge.",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg, log, err := loadConfig()
+			if err != nil {
+				return err
+			}
+			return serveMCP(cmd.Context(), &process{cfg: cfg, log: log, in: os.Stdin, out: os.Stdout})
+		},
+	}
+}
+
+func serveMCP(ctx context.Context, p *process) error {
+	if p.cfg.NATSURL != "" {
+		return p.serve(ctx, events.Edge)
+	}
+	return p.serve(ctx, append(slices.Clone(backEnd), events.Edge)...)
+}
+
+func serveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "serve [service...]", Short: "Run services over an external NATS server",
+		Long: "Run the named services (browser, policy, hitl, audit; all four by default) over the NATS server at NATS_URL.\nDRAGON_HEAD_KEYS must hold public.json and each one's key.",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var names []events.Service
+			for _, arg := range args {
+				if !slices.Contains(backEnd, events.Service(arg)) {
+					return usagef("cannot serve %q: expected browser, policy, hitl or audit; `dragon-head mcp` runs the edge", arg)
+				}
+				names = append(names, events.Service(arg))
+			}
+			if len(names) == 0 {
+				names = slices.Clone(backEnd)
+			}
+			slices.Sort(names)
+			cfg, log, err := loadConfig()
+			if err != nil {
+				return err
+			}
+			if cfg.NATSURL == "" {
+				return errors.New("serve needs NATS_URL; `dragon-head mcp` runs everything in one process")
+			}
+			return (&process{cfg: cfg, log: log}).serve(cmd.Context(), slices.Compact(names)...)
+		},
+	}
+}
+
+// process is the services that run together.
+type process struct {
+	cfg *config.Config
+	log *slog.Logger
+	in  io.Reader // the edge's
+	out io.Writer
+}
+
+// service is one that has been configured, with no side effect so far.
+type service struct {
+	run   func(context.Context, *bus.Conn) error
+	warm  func() // optional: starts slow work that needs no bus
+	close func() // optional
+}
+
+// serve runs the named services until ctx ends or one of them does.
+func (p *process) serve(ctx context.Context, names ...events.Service) error {
+	// A client that has gone away is a failed write, not the end of the process.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	for _, warning := range p.cfg.Warnings {
+		fmt.Fprintln(os.Stderr, "dragon-head: warning:", warning) // whatever the log level
+	}
+	services := map[events.Service]service{}
+	for _, name := range names {
+		s, err := p.configure(name)
+		if err != nil {
+			return err
+		}
+		if s.close != nil {
+			defer s.close()
+		}
+		services[name] = s
+	}
+
+	for _, s := range services {
+		if s.warm != nil {
+			s.warm()
+		}
+	}
+	connect := func(role bus.Role) (*bus.Conn, error) { return connectExternal(p.cfg, role, p.log) }
+	if p.cfg.NATSURL == "" {
+		embedded, err := store.Open(context.WithoutCancel(ctx), store.Config{Home: p.cfg.Home, Sync: p.cfg.Audit.Durability == config.DurabilitySync, Log: p.log})
+		if err != nil {
+			return err
+		}
+		defer embedded.Close()
+		p.log.Info("keeping the log", "store", embedded.Dir())
+		connect = embedded.Connect
+	}
+	runs := map[events.Service]func(context.Context) error{}
+	for _, name := range names {
+		conn, err := connect(name)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		runs[name] = func(ctx context.Context) error { return services[name].run(ctx, conn) }
+	}
+	return supervise(ctx, runs)
+}
+
+func connectExternal(cfg *config.Config, role bus.Role, log *slog.Logger) (*bus.Conn, error) {
+	id, err := bus.LoadIdentity(cfg.KeysDir, role)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := bus.Connect(cfg.NATSURL, id, log)
+	if err != nil {
+		return nil, fmt.Errorf("%w; check NATS_URL, and that the server's configuration includes %s", err, authFile)
+	}
+	return conn, nil
+}
+
+// supervise runs services until ctx ends or one of them returns, and then stops the rest in order.
+func supervise(ctx context.Context, runs map[events.Service]func(context.Context) error) error {
+	type stage struct {
+		stop    context.CancelFunc
+		running sync.WaitGroup
+	}
+	stages := make([]stage, len(stopOrder))
+	ended := make(chan error, len(runs))
+	for i, names := range stopOrder {
+		stageCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
+		defer stop()
+		stages[i].stop = stop
+		for _, name := range names {
+			if run := runs[name]; run != nil {
+				stages[i].running.Go(func() { ended <- verdict(stageCtx, name, run(stageCtx)) })
+			}
+		}
+	}
+
+	var errs []error
+	select {
+	case <-ctx.Done():
+	case err := <-ended:
+		errs = append(errs, err)
+	}
+	for i := range stages {
+		stages[i].stop()
+		stopped := make(chan struct{})
+		go func() {
+			stages[i].running.Wait()
+			close(stopped)
+		}()
+		select {
+		case <-stopped:
+		case <-time.After(stopTimeout):
+			errs = append(errs, fmt.Errorf("%v did not stop within %v", stopOrder[i], stopTimeout))
+		}
+	}
+	for len(ended) > 0 {
+		errs = append(errs, <-ended)
+	}
+	return errors.Join(errs...)
+}
+
+// verdict is what a service's return means for the process. Only the edge may end unasked, at the end of its input.
+func verdict(ctx context.Context, name events.Service, err error) error {
+	switch {
+	case ctx.Err() != nil && (err == nil || errors.Is(err, context.Canceled)):
+		return nil
+	case err != nil:
+		return fmt.Errorf("%s: %w", name, err)
+	case name != events.Edge:
+		return fmt.Errorf("%s stopped unasked", name)
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+)
+
+const (
+	authFile    = "nats-auth.conf"
+	maxReplicas = 5 // JetStream's limit
+)
+
+func setupCommand() *cobra.Command {
+	keys := &cobra.Command{
+		Use: "keys DIR", Short: "Make each role's key, and the NATS server's list of users", Args: one("DIR"),
+		RunE: func(_ *cobra.Command, args []string) error {
+			ring, err := bus.CreateKeys(args[0])
+			if err != nil {
+				return err
+			}
+			conf := filepath.Join(args[0], authFile)
+			if err := os.WriteFile(conf, ring.ServerConfig(), 0o644); err != nil { //nolint:gosec // it holds only public keys
+				return err
+			}
+			fmt.Printf("The keys are in %s.\nInclude %s in nats-server's configuration, then run `dragon-head setup stream`.\n", args[0], conf)
+			return nil
+		},
+	}
+
+	var replicas int
+	stream := &cobra.Command{
+		Use: "stream", Short: "Create the streams on the server at NATS_URL", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if replicas < 1 || replicas > maxReplicas {
+				return usagef("--replicas: expected 1 to %d", maxReplicas)
+			}
+			cfg, log, err := loadConfig()
+			if err != nil {
+				return err
+			}
+			if cfg.NATSURL == "" {
+				return errors.New("setup stream needs NATS_URL; the embedded server sets itself up")
+			}
+			conn, err := connectExternal(cfg, bus.Setup, log)
+			if err != nil {
+				return err
+			}
+			defer conn.Close()
+			if err := conn.Provision(cmd.Context(), replicas); err != nil {
+				return err
+			}
+			fmt.Println("The streams are ready.")
+			return nil
+		},
+	}
+	stream.Flags().IntVar(&replicas, "replicas", 1, "copies of each new stream in a NATS cluster")
+	return group("setup", "Prepare an external NATS server", keys, stream)
+}
+
+// one accepts exactly one argument that is not empty.
+func one(name string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) != 1 || args[0] == "" {
+			return fmt.Errorf("expected one argument, %s", name)
+		}
+		return nil
+	}
+}

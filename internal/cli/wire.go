@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/audit"
+	"github.com/dragonhead/dragon-head/services/hitl"
+	"github.com/dragonhead/dragon-head/services/policy"
+)
+
+// configure checks what one service needs, and changes nothing.
+func (p *process) configure(name events.Service) (service, error) {
+	switch name {
+	case events.Edge:
+		return p.edge(), nil
+	case events.Browser:
+		return p.browser()
+	case events.Policy:
+		rules, err := policy.Load(p.cfg.Policy.File)
+		return service{run: p.queued(name, func(ctx context.Context, conn *bus.Conn) error {
+			return policy.Run(ctx, policy.Config{Bus: conn, Rules: rules, Log: p.log})
+		})}, err
+	case events.HITL:
+		return service{run: func(ctx context.Context, conn *bus.Conn) error {
+			return hitl.Run(ctx, hitl.Config{Bus: conn, TrustClient: p.cfg.Approval.TrustClient, Log: p.log})
+		}}, nil
+	case events.Audit:
+		return service{run: func(ctx context.Context, conn *bus.Conn) error {
+			return audit.Run(ctx, audit.Config{Bus: conn, Log: p.log})
+		}}, nil
+	}
+	return service{}, fmt.Errorf("no service is called %s", name)
+}
+
+// queued announces a service that takes its work from a durable queue. It is
+// ready as soon as it reaches the log, since work waits for it there.
+func (p *process) queued(name events.Service, run func(context.Context, *bus.Conn) error) func(context.Context, *bus.Conn) error {
+	return func(ctx context.Context, conn *bus.Conn) error {
+		if _, err := conn.Head(ctx); err != nil {
+			return err
+		}
+		p.log.Info("ready", "service", name)
+		return run(ctx, conn)
+	}
+}
+
+func (p *process) edge() service {
+	return service{run: func(context.Context, *bus.Conn) error { return fmt.Errorf("%s is not wired yet", events.Edge) }}
+}
+
+func (p *process) browser() (service, error) {
+	return service{}, fmt.Errorf("%s is not wired yet", events.Browser)
+}
+
+func checkBrowser(ctx context.Context, cfg *config.Config) (string, error) {
+	return "", fmt.Errorf("%s is not wired yet", events.Browser)
+}
+
+func demoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "demo", Short: "Watch a $900 expense stop for a person", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return fmt.Errorf("%s is not wired yet", cmd.Name())
+		},
+	}
+}
