@@ -58,7 +58,7 @@ func (p *process) browser() (service, error) {
 	return service{}, fmt.Errorf("%s is not wired yet", events.Browser)
 }
 
-func checkBrowser(ctx context.Context, cfg *config.Config) (string, error) {
+func checkBrowser(context.Context, *config.Config) (string, error) {
 	return "", fmt.Errorf("%s is not wired yet", events.Browser)
 }
 
