@@ -1,0 +1,261 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/target"
+
+	"github.com/dragonhead/dragon-head/services/browser/internal/devtools"
+)
+
+// Why a tab cannot run a command.
+var (
+	ErrDialog    = errors.New("a dialog is open")
+	ErrFrozen    = errors.New("the tab is waiting for a held navigation")
+	ErrLoading   = errors.New("the tab is waiting for a site to answer")
+	ErrCrashed   = errors.New("the tab has crashed")
+	ErrTabClosed = errors.New("the tab has closed")
+	ErrHung      = errors.New("the tab is not responding")
+)
+
+// How long a tab may take over one command, and how long once it has failed to answer.
+const (
+	answerLimit     = 15 * time.Second
+	hungAnswerLimit = time.Second
+)
+
+// Tab is one top-level page.
+type Tab struct {
+	Number  int // from 1, never reused in the context
+	context *Context
+	session devtools.Session
+	id      string
+	opener  *Tab
+
+	// Guarded by context.browser.mu.
+	frames   map[string]*frame
+	requests map[string]*inFlight
+	dialog   *Dialog
+	chooser  *Chooser
+	frozen   int
+	visit    int
+	status   int
+	popupDue time.Time
+	activity uint64
+	crashed  bool
+	closed   bool
+	hung     bool
+	usable   context.Context // ends when the tab stops running commands
+	stall    context.CancelCauseFunc
+}
+
+// Dialog is an alert, confirm, prompt or beforeunload box.
+type Dialog struct {
+	Type, Message, URL string
+	DefaultPrompt      string
+}
+
+// Chooser is a file chooser that the page tried to open.
+type Chooser struct {
+	Session  devtools.Session
+	Node     int64 // the input's backend node id
+	Multiple bool
+}
+
+// State is a tab at one moment.
+type State struct {
+	URL      string
+	Document string // changes with each load
+	Visit    int    // changes with each load and each change of URL
+	Status   int    // of the document's HTTP response
+	Failed   bool   // the document is Chromium's error page
+	Dialog   *Dialog
+	Activity uint64 // grows with each request, navigation and dialog
+	Stalled  error  // why it cannot run commands, if it cannot
+	Hung     bool
+	Unused   bool // a popup that has yet to load anything
+}
+
+func newTab(c *Context, session devtools.Session, id string, opener *Tab) *Tab {
+	t := &Tab{Number: c.lastTab, context: c, session: session, id: id, opener: opener, frames: map[string]*frame{}, requests: map[string]*inFlight{}}
+	t.usable, t.stall = context.WithCancelCause(context.Background())
+	main := t.frame(id, "", session)
+	main.url, main.document = "about:blank", id
+	if opener != nil {
+		opener.popupDue = time.Time{}
+		main.expect()
+	}
+	t.watch(session)
+	// Without it, a tab behind another gets no animation frames.
+	devtools.Send(session, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	session.Send("Inspector.enable", nil)
+	return t
+}
+
+// watch follows the events of the tab's own session, or of an out-of-process frame's.
+func (t *Tab) watch(session devtools.Session) {
+	t.context.browser.sessions[session.ID] = t
+	session.Send("Page.enable", nil)
+	devtools.Send(session, page.SetLifecycleEventsEnabled, page.SetLifecycleEventsEnabledParams{Enabled: true})
+	devtools.Send(session, page.SetInterceptFileChooserDialog, page.SetInterceptFileChooserDialogParams{Enabled: true})
+	session.Send("Network.enable", map[string]int{"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1})
+	devtools.Send(session, target.SetAutoAttach, autoAttach)
+}
+
+func (t *Tab) lock() (unlock func()) {
+	t.context.browser.mu.Lock()
+	return t.context.browser.mu.Unlock
+}
+
+// Session is the session of the tab's top-level frame.
+func (t *Tab) Session() devtools.Session { return t.session }
+
+// State returns the tab's state now.
+func (t *Tab) State() State {
+	defer t.lock()()
+	main := t.frames[t.id]
+	return State{
+		URL: main.url, Document: main.document, Visit: t.visit, Status: t.status, Failed: main.failed,
+		Dialog: t.dialog, Activity: t.activity, Stalled: t.stalled(), Hung: t.hung, Unused: t.opener != nil && t.visit == 0,
+	}
+}
+
+func (t *Tab) stalled() error {
+	switch {
+	case t.closed:
+		return ErrTabClosed
+	case t.crashed:
+		return ErrCrashed
+	case t.dialog != nil:
+		return ErrDialog
+	case t.frozen > 0:
+		return ErrFrozen
+	}
+	return nil
+}
+
+// interrupt brings usable into line with the tab's state.
+func (t *Tab) interrupt() {
+	t.stall(t.stalled())
+	t.usable, t.stall = context.WithCancelCause(context.Background())
+	if why := t.stalled(); why != nil {
+		t.stall(why)
+	}
+	t.context.changed.Notify()
+}
+
+// Run calls do with a context that ends as soon as the page cannot answer: a
+// dialog opens, a navigation is held, or it crashes, closes or hangs.
+func (t *Tab) Run(ctx context.Context, do func(context.Context) error) error {
+	unlock := t.lock()
+	usable, limit, stalled := t.usable, answerLimit, t.stalled()
+	if t.hung {
+		limit = hungAnswerLimit
+	}
+	unlock()
+	if stalled != nil {
+		return stalled
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(usable, func() {
+		if why := context.Cause(usable); !errors.Is(why, context.Canceled) {
+			cancel(why)
+		}
+	})()
+	defer time.AfterFunc(limit, func() {
+		// Chromium keeps commands back while a tab waits for a new document.
+		if t.Work(time.Now(), time.Time{}).Navigating {
+			cancel(ErrLoading)
+		}
+		cancel(ErrHung)
+	}).Stop()
+	err := do(ctx)
+	defer t.lock()()
+	if err == nil || errors.Is(err, ErrHung) {
+		t.hung = err != nil
+	} else if errors.Is(err, devtools.ErrDetached) && t.stalled() != nil {
+		return t.stalled()
+	}
+	return err
+}
+
+// Freeze marks the tab as unable to run script, as it is while its navigation is paused, until thaw is called.
+func (t *Tab) Freeze() (thaw func()) {
+	add := func(n int) {
+		defer t.lock()()
+		t.frozen += n
+		t.interrupt()
+	}
+	add(1)
+	return func() { add(-1) }
+}
+
+// Navigate starts loading a URL. The reply comes when the load commits or fails.
+func (t *Tab) Navigate(url string) *devtools.Reply {
+	t.ExpectNavigation()
+	return devtools.Send(t.session, page.Navigate, page.NavigateParams{URL: url})
+}
+
+// ExpectNavigation counts the tab as loading from now, ahead of Chromium's own word.
+func (t *Tab) ExpectNavigation() {
+	defer t.lock()()
+	t.frames[t.id].expect()
+}
+
+// AnswerDialog closes the open dialog.
+func (t *Tab) AnswerDialog(ctx context.Context, dialog *Dialog, accept bool, text string) error {
+	if _, err := devtools.Call(ctx, t.session, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: accept, PromptText: text}); err != nil {
+		return err
+	}
+	defer t.lock()()
+	if t.dialog == dialog {
+		t.dialog = nil
+		t.interrupt()
+	}
+	if accept && dialog.Type == "beforeunload" {
+		t.frames[t.id].expect()
+	}
+	return nil
+}
+
+// TakeChooser returns the file chooser that the page has opened since it was last called, if any.
+func (t *Tab) TakeChooser() *Chooser {
+	defer t.lock()()
+	chooser := t.chooser
+	t.chooser = nil
+	return chooser
+}
+
+// Close closes the tab without asking the page, and returns once it has gone.
+func (t *Tab) Close(ctx context.Context) error {
+	if _, err := devtools.Call(ctx, t.context.browser.root, target.CloseTarget, target.CloseTargetParams{TargetID: target.ID(t.id)}); err != nil {
+		return err
+	}
+	for {
+		changed := t.context.changed.Next()
+		if errors.Is(t.State().Stalled, ErrTabClosed) {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// Title asks the browser, not the page, so a hung tab has one too.
+func (t *Tab) Title(ctx context.Context) string {
+	var info struct {
+		TargetInfo struct {
+			Title string `json:"title"`
+		} `json:"targetInfo"`
+	}
+	_ = t.context.browser.root.Call(ctx, target.GetTargetInfo.Method, target.GetTargetInfoParams{TargetID: target.ID(t.id)}, &info) // a tab that has gone has no title
+	return info.TargetInfo.Title
+}
