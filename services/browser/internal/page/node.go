@@ -1,0 +1,114 @@
+// Package page is the one model of what a tab shows: lines of text with the
+// controls among them, each control with an id and a key that stay with it.
+//
+// It does no I/O, and its text is not yet masked.
+package page
+
+import "strings"
+
+// Node is a text run, a block or a control, as the in-page reader describes it. It is immutable once sealed.
+type Node struct {
+	Chars    string  `json:"s"`    // a text run has only this
+	Same     int     `json:"same"` // on the wire only: stands for the unchanged node with this number
+	N        int     `json:"n"`    // the element's number in its document
+	Kind     string  `json:"kind"`
+	Inline   bool    `json:"inline"`
+	Level    int     `json:"level"` // of a heading
+	Modal    bool    `json:"modal"`
+	For      int     `json:"for"` // a label's field
+	Children []*Node `json:"c"`
+
+	Role    string   `json:"role"` // set on controls only
+	Tag     string   `json:"tag"`
+	Type    string   `json:"type"`
+	Name    string   `json:"name"`
+	Text    string   `json:"text"` // what it shows, which may differ from its name
+	Hint    string   `json:"hint"` // a placeholder, or something to know a nameless control by
+	Value   *string  `json:"value"`
+	Field   string   `json:"field"` // its name and autocomplete attributes, which say how secret the value is
+	Secret  bool     `json:"secret"`
+	Checked string   `json:"checked"` // "true", "false", "mixed" or ""
+	States  []string `json:"states"`
+	Href    string   `json:"href"`
+	Options []Option `json:"options"`
+
+	size    int  // bytes of text inside
+	layout  bool // holds something that cannot be part of a line
+	heading bool // holds a heading
+}
+
+// Option is one choice of a select.
+type Option struct {
+	Label    string `json:"label"`
+	Selected bool   `json:"selected"`
+}
+
+// Kinds of node. A plain block has none.
+const (
+	kindHeading = "heading"
+	kindRow     = "row"
+	kindCell    = "cell"
+	kindItem    = "item"
+	kindFlow    = "flow" // children laid out side by side
+	kindMain    = "main"
+	kindAside   = "aside"
+	kindDialog  = "dialog"
+	kindGroup   = "group"
+	kindImage   = "image"
+	kindLabel   = "label"
+	kindFrame   = "frame"
+)
+
+// Roles that are not ARIA's.
+const (
+	RoleClickable  = "clickable"
+	RoleScrollable = "scrollable"
+)
+
+// Seal finishes a node whose children are sealed.
+func (n *Node) Seal() {
+	n.size = len(strings.TrimSpace(n.Chars)) + len(n.Text)
+	if n.Text == "" && n.Role != "" {
+		n.size += len(n.Name)
+	}
+	for _, c := range n.Children {
+		n.size += c.size
+		n.heading = n.heading || c.heading || c.Kind == kindHeading
+		n.layout = n.layout || c.layout || c.Role == RoleScrollable ||
+			c.Kind == kindRow || c.Kind == kindFrame || c.Kind == kindDialog || c.Kind == kindMain || c.Kind == kindAside
+	}
+}
+
+// Frame is one document, with those inside it.
+type Frame struct {
+	Document string // names this load of this frame
+	URL      string
+	Title    string
+	Roots    []*Node
+	Children map[int]*Frame // by the number of the frame's element
+	Partial  bool           // the document is over the reader's limits
+	Problem  string         // why it could not be read
+}
+
+// Ref names an element of a document.
+type Ref struct {
+	Document string
+	N        int
+}
+
+// Owners returns the numbers of the elements that hold the frame's child frames, in document order.
+func (f *Frame) Owners() []int {
+	var owners []int
+	var visit func(nodes []*Node)
+	visit = func(nodes []*Node) {
+		for _, n := range nodes {
+			if n.Kind == kindFrame {
+				owners = append(owners, n.N)
+			} else if n.layout {
+				visit(n.Children)
+			}
+		}
+	}
+	visit(f.Roots)
+	return owners
+}

@@ -1,0 +1,158 @@
+package page
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Page is one capture of a tab. It is immutable.
+type Page struct {
+	URL, Title string
+	Document   string
+	Lines      []*Line
+	Controls   []*Control // in document order
+	Partial    bool
+
+	root  *Frame
+	byRef map[Ref]*Control
+	byID  map[int]*Control
+}
+
+// Region is the part of a page that a line belongs to.
+type Region int
+
+// The regions.
+const (
+	Body  Region = iota
+	Main         // the main landmark
+	Aside        // navigation, banner, footer or sidebar
+	Modal        // an open modal dialog
+)
+
+// Line is a paragraph, a heading, a table row or a marker.
+type Line struct {
+	Parts   []Part
+	Heading int    // its level, or 0
+	Marker  string // our own words, such as where a frame starts
+	Region  Region
+	Origin  string // of its frame
+}
+
+// Part is some text, an image's description, the edge of a cell, or a control.
+type Part struct {
+	Text    string
+	Image   bool
+	Divider bool
+	Control *Control
+
+	label Ref // the field that this text labels
+}
+
+// Control is something that a person can operate.
+type Control struct {
+	*Node
+	ID      int
+	Ref     Ref
+	Origin  string   // of its frame
+	Row     []string // the text of the row or card that it is in
+	Section string   // the dialog, group or heading that it is under
+	Line    int      // index in Page.Lines
+
+	basis  string // what its key is a hash of
+	salted bool   // it has twins, so the key holds only as long as the id
+	block  *block
+	rowAt  int    // the element number of its card
+	near   string // the little text around it, if any
+	pieces [2]int // its own range of the page's text pieces
+}
+
+// KeyLength is the length of a stable key.
+const KeyLength = 16
+
+// Key is the control's stable key.
+func (c *Control) Key() string { return hashKey(c.basis) }
+
+func hashKey(basis string) string {
+	sum := sha256.Sum256([]byte(basis))
+	return hex.EncodeToString(sum[:KeyLength/2])
+}
+
+// Context is the row that the control is in, or else its section.
+func (c *Control) Context() string {
+	if len(c.Row) > 0 {
+		return strings.Join(c.Row, " ")
+	}
+	return c.Section
+}
+
+// Has reports whether the control is in a state such as "disabled".
+func (c *Control) Has(state string) bool { return slices.Contains(c.States, state) }
+
+// ByID returns the control with an id, or nil.
+func (p *Page) ByID(id int) *Control { return p.byID[id] }
+
+// ByRef returns the control that an element is, or nil.
+func (p *Page) ByRef(ref Ref) *Control { return p.byRef[ref] }
+
+// Within returns the lines of one element, or false if it shows nothing.
+func (p *Page) Within(ref Ref) ([]*Line, bool) {
+	frame, node := findNode(p.root, ref)
+	if node == nil {
+		return nil, false
+	}
+	f := flattener{known: p.byRef}
+	f.enter(frame)
+	f.node(node)
+	f.finish()
+	return f.lines, true
+}
+
+func findNode(f *Frame, ref Ref) (*Frame, *Node) {
+	if f.Document != ref.Document {
+		for _, child := range f.Children {
+			if frame, node := findNode(child, ref); node != nil {
+				return frame, node
+			}
+		}
+		return nil, nil
+	}
+	for stack := slices.Clone(f.Roots); len(stack) > 0; {
+		node := stack[len(stack)-1]
+		if node.N == ref.N {
+			return f, node
+		}
+		stack = append(stack[:len(stack)-1], node.Children...)
+	}
+	return nil, nil
+}
+
+// Plain is the line as a person would read it aloud, without ids or roles.
+func (l *Line) Plain() string {
+	var b strings.Builder
+	for _, part := range l.Parts {
+		switch c := part.Control; {
+		case c != nil && c.Role == "link" && c.Text != "":
+			b.WriteString(c.Text)
+		case c != nil && c.Children == nil:
+			b.WriteString(" " + cmp.Or(c.Text, c.Name) + " ")
+		case part.Divider:
+			b.WriteByte(' ')
+		default:
+			b.WriteString(part.Text)
+		}
+	}
+	return strings.Join(strings.Fields(b.String()), " ")
+}
+
+// Origin is the scheme, host and port of a URL, or "" if it has none.
+func Origin(rawURL string) string {
+	u, err := url.Parse(rawURL)
+	if err != nil || u.Host == "" {
+		return ""
+	}
+	return u.Scheme + "://" + u.Host
+}

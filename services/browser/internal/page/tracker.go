@@ -1,0 +1,275 @@
+package page
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"unicode"
+)
+
+// maxGhosts is how many vanished controls a tab remembers, at least.
+const maxGhosts = 10_000
+
+// IDs hands out the ids of one session. None is used twice.
+type IDs struct{ last atomic.Int64 }
+
+// Tracker follows the controls of one tab from capture to capture. An id never
+// moves to a different thing: when in doubt, the control gets a new one.
+type Tracker struct {
+	ids      *IDs
+	current  *Page
+	touched  int
+	ghosts   [2]map[int]Ghost // newer and older
+	departed map[string]Ghost // of this document, by basis
+	shared   map[string]bool  // the bases that twins have shared in this document
+}
+
+// Ghost is a control as it was before it vanished or its key changed.
+type Ghost struct {
+	ID         int
+	Role, Name string
+	Row        []string
+	URL        string // of its page
+	Document   string
+	basis      string
+	near       string
+}
+
+// NewTracker returns a tracker that has seen nothing.
+func NewTracker(ids *IDs) *Tracker {
+	return &Tracker{ids: ids, current: &Page{}, ghosts: [2]map[int]Ghost{{}, {}}}
+}
+
+// Current is the latest capture.
+func (t *Tracker) Current() *Page { return t.current }
+
+// Touch says that the agent is operating a control, which may therefore change its own name, as Play becomes Pause.
+func (t *Tracker) Touch(id int) { t.touched = id }
+
+// Update makes the next capture from a tree of frames.
+func (t *Tracker) Update(root *Frame) *Page {
+	f := flattener{}
+	f.enter(root)
+	for _, n := range root.Roots {
+		f.node(n)
+	}
+	f.finish()
+	p := &Page{
+		URL: root.URL, Title: root.Title, Document: root.Document, Lines: f.lines, Controls: f.controls, Partial: f.partial,
+		root: root, byRef: make(map[Ref]*Control, len(f.controls)), byID: make(map[int]*Control, len(f.controls)),
+	}
+	for i, line := range p.Lines {
+		for _, part := range line.Parts {
+			if part.Control != nil {
+				part.Control.Line = i
+				p.byRef[part.Control.Ref] = part.Control
+			}
+		}
+	}
+	old := t.current
+	if old.Document != p.Document || len(t.departed)+len(t.shared) > 4*maxGhosts+len(p.Controls) {
+		t.departed, t.shared = map[string]Ghost{}, map[string]bool{}
+	}
+	findRows(p, f.pieces, old)
+	t.findBases(p)
+	t.keepIDs(old, p)
+	t.bury(old, p)
+	t.issueIDs(p)
+	t.current = p
+	return p
+}
+
+// findBases works out what each key is a hash of. Links that are otherwise alike differ by where they lead.
+func (t *Tracker) findBases(p *Page) {
+	top := Origin(p.URL)
+	count := make(map[string]int, len(p.Controls))
+	for _, c := range p.Controls {
+		frame := ""
+		if c.Origin != top {
+			frame = c.Origin
+		}
+		name := c.Name
+		if name == "" {
+			name = c.Hint
+		}
+		c.basis = strings.ToLower(strings.Join([]string{c.Role, name, strings.Join(c.Row, " "), c.Section, frame}, "\x00"))
+		count[c.basis]++
+	}
+	for _, c := range p.Controls {
+		if count[c.basis] > 1 {
+			t.shared[c.basis] = true
+		}
+		if t.shared[c.basis] && c.Href != "" {
+			c.basis += "\x00" + strings.TrimPrefix(c.Href, top)
+			if count[c.basis]++; count[c.basis] > 1 {
+				t.shared[c.basis] = true
+			}
+		}
+	}
+}
+
+// keepIDs leaves an id on each element that is still the same thing.
+func (t *Tracker) keepIDs(old, p *Page) {
+	var leads [2]map[lead]int
+	uniqueLead := func(o, c *Control) bool {
+		if leads[0] == nil {
+			leads = [2]map[lead]int{countLeads(old), countLeads(p)}
+		}
+		return leadOf(o) == leadOf(c) && leads[0][leadOf(o)] == 1 && leads[1][leadOf(c)] == 1
+	}
+	for _, c := range p.Controls {
+		o := old.ByRef(c.Ref)
+		if o == nil || o.Role != c.Role {
+			continue
+		}
+		if o.Name != c.Name || o.Href != c.Href {
+			// A name that another control had is a list closing up, not a toggle.
+			if o.ID != t.touched || slices.ContainsFunc(old.Controls, func(other *Control) bool { return other != o && other.likeness() == c.likeness() }) {
+				continue
+			}
+		}
+		switch {
+		case slices.Equal(o.Row, c.Row):
+		case o.Row == nil && o.near == c.near: // it has gained a twin, and so a card
+		case o.Row != nil && c.Row != nil && mostlyEqual(o.Row, c.Row) && uniqueLead(o, c): // a cell of its row has changed
+		default:
+			continue
+		}
+		c.ID, p.byID[o.ID] = o.ID, c
+		if o.salted || t.shared[c.basis] && o.basis != c.basis {
+			c.salt(p)
+		}
+	}
+}
+
+// lead is the first words of a control's row.
+type lead struct{ role, name, text string }
+
+func leadOf(c *Control) lead {
+	for _, piece := range c.Row {
+		if strings.ContainsFunc(piece, unicode.IsLetter) {
+			return lead{c.Role, c.Name, piece}
+		}
+	}
+	return lead{c.Role, c.Name, strings.Join(c.Row, " ")}
+}
+
+func countLeads(p *Page) map[lead]int {
+	count := map[lead]int{}
+	for _, c := range p.Controls {
+		count[leadOf(c)]++
+	}
+	return count
+}
+
+func mostlyEqual(a, b []string) bool {
+	same := 0
+	for _, piece := range a {
+		if slices.Contains(b, piece) {
+			same++
+		}
+	}
+	return 2*same >= len(a)
+}
+
+// bury remembers the controls that have gone, and the keys that have changed.
+func (t *Tracker) bury(old, p *Page) {
+	for _, o := range old.Controls {
+		heir := p.byID[o.ID]
+		if heir != nil && heir.basis == o.basis {
+			continue
+		}
+		if len(t.ghosts[0]) >= maxGhosts {
+			t.ghosts = [2]map[int]Ghost{{}, t.ghosts[0]}
+		}
+		ghost := Ghost{ID: o.ID, Role: o.Role, Name: o.Name, Row: o.Row, URL: old.URL, Document: old.Document, basis: o.basis, near: o.near}
+		t.ghosts[0][o.ID] = ghost
+		if old.Document == p.Document {
+			t.departed[o.basis] = ghost
+		}
+	}
+}
+
+// issueIDs gives a re-rendered control its old id, if it alone matches, and any other a new one.
+func (t *Tracker) issueIDs(p *Page) {
+	for _, c := range p.Controls {
+		if c.ID != 0 {
+			continue
+		}
+		ghost, known := t.departed[c.basis]
+		if known && !t.shared[c.basis] && p.byID[ghost.ID] == nil && (c.Row != nil || withoutDigits(ghost.near) == withoutDigits(c.near)) {
+			c.ID = ghost.ID
+		} else {
+			c.ID = int(t.ids.last.Add(1))
+		}
+		if p.byID[c.ID] = c; t.shared[c.basis] {
+			c.salt(p)
+		}
+	}
+}
+
+func (c *Control) salt(p *Page) {
+	c.basis, c.salted = p.Document+"\x00"+strconv.Itoa(c.ID), true
+}
+
+func withoutDigits(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsDigit(r) {
+			return -1
+		}
+		return r
+	}, s)
+}
+
+// Ghost returns what is remembered of an id that the current page lacks.
+func (t *Tracker) Ghost(id int) (Ghost, bool) {
+	if ghost, ok := t.ghosts[0][id]; ok {
+		return ghost, true
+	}
+	ghost, ok := t.ghosts[1][id]
+	return ghost, ok
+}
+
+// ByKey finds the control with a stable key. Failing that it heals: it returns
+// the one control that is what the key used to name, if there is exactly one.
+func (t *Tracker) ByKey(key string) (c *Control, healed bool) {
+	p := t.current
+	for _, c := range p.Controls {
+		if c.Key() == key {
+			return c, false
+		}
+	}
+	for _, ghosts := range t.ghosts {
+		for _, ghost := range ghosts {
+			if hashKey(ghost.basis) != key {
+				continue
+			}
+			if c := p.ByID(ghost.ID); c != nil {
+				return c, true
+			}
+			if c := t.heir(ghost); c != nil {
+				return c, true
+			}
+		}
+	}
+	return nil, false
+}
+
+// heir is the only control with a ghost's role, name and row, on the same page, that was not there beside it.
+func (t *Tracker) heir(ghost Ghost) *Control {
+	p := t.current
+	if ghost.Name == "" && ghost.Row == nil || ghost.URL != p.URL || t.shared[ghost.basis] || strings.HasPrefix(ghost.basis, ghost.Document) {
+		return nil
+	}
+	var found *Control
+	for _, c := range p.Controls {
+		if c.Role == ghost.Role && c.Name == ghost.Name && slices.Equal(c.Row, ghost.Row) {
+			if found != nil || c.near != ghost.near || c.ID < ghost.ID {
+				return nil
+			}
+			found = c
+		}
+	}
+	return found
+}

@@ -1,0 +1,213 @@
+package reader
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/dragonhead/dragon-head/services/browser/internal/page"
+)
+
+// ErrBadSelector means that some CSS is not a valid selector.
+var ErrBadSelector = errors.New("not a valid CSS selector")
+
+// Element is an element of one document.
+type Element struct {
+	doc *document
+	n   int
+}
+
+// Element returns the element that ref names, unless its document has been replaced.
+func (r *Reader) Element(ref page.Ref) (Element, error) {
+	for _, d := range r.liveDocuments() {
+		if d.token == ref.Document {
+			return Element{d, ref.N}, nil
+		}
+	}
+	return Element{}, ErrReplaced
+}
+
+// liveDocuments lists the documents that have been read and are still there, the tab's own first.
+func (r *Reader) liveDocuments() []*document {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var live []*document
+	for _, d := range r.documents {
+		if d.current() {
+			live = append(live, d)
+		}
+	}
+	slices.SortFunc(live, func(a, b *document) int { return cmp.Or(a.depth()-b.depth(), a.ownerN-b.ownerN) })
+	return live
+}
+
+func (d *document) depth() int {
+	if d.parent == nil {
+		return 0
+	}
+	return d.parent.depth() + 1
+}
+
+// Ref names the element in a page.
+func (e Element) Ref() page.Ref { return page.Ref{Document: e.doc.token, N: e.n} }
+
+// Sibling returns another element of the same document.
+func (e Element) Sibling(n int) Element { return Element{e.doc, n} }
+
+// FrameURL is the URL of the element's frame, or "" if that is the tab's own.
+func (e Element) FrameURL() string {
+	if e.doc.parent == nil {
+		return ""
+	}
+	frame, _ := e.doc.tab.Frame(e.doc.frame.ID)
+	return frame.URL
+}
+
+// Select returns the first few elements that match css, and how many do. It
+// searches shadow roots too, and child frames if the tab's own has no match.
+// Hidden elements count only if no shown one matches. Read must have run.
+func (r *Reader) Select(ctx context.Context, css string) (found []Element, count int, err error) {
+	for _, d := range r.liveDocuments() {
+		var answer struct {
+			Invalid bool
+			Count   int
+			Found   []int
+		}
+		if err := d.call(ctx, &answer, "select", css); err != nil {
+			if d.parent != nil && errors.Is(err, ErrReplaced) {
+				continue
+			}
+			return nil, 0, err
+		}
+		if answer.Invalid {
+			return nil, 0, ErrBadSelector
+		}
+		for _, n := range answer.Found {
+			found = append(found, Element{d, n})
+		}
+		if count += answer.Count; count > 0 && d.parent == nil {
+			break
+		}
+	}
+	return found, count, nil
+}
+
+// Focused returns the element that has the keyboard, in whichever frame.
+func (r *Reader) Focused(ctx context.Context) (Element, error) {
+	var el Element
+	for _, d := range r.liveDocuments() {
+		if d.parent != el.doc || d.parent != nil && d.ownerN != el.n {
+			continue
+		}
+		el = Element{doc: d}
+		if err := d.call(ctx, &el.n, "focused"); err != nil {
+			return el, err
+		}
+	}
+	if el.doc == nil {
+		return el, ErrReplaced
+	}
+	return el, nil
+}
+
+// Facts is what an element is, read afresh and not masked.
+type Facts struct {
+	N                            int
+	Tag, Type, Role, Name, Href  string
+	Text, Context                string // as 0.4's rules define them
+	Field                        string // its name and autocomplete attributes
+	Value                        *string
+	Checked                      string
+	Secret                       bool
+	Editable, Readonly, Disabled bool
+	Form                         *Form
+}
+
+// Form is the form that an element is in, as that element would submit it.
+type Form struct {
+	Method, Action string
+	Submits        bool
+	Fields         []Field
+}
+
+// Field is one entry of a form.
+type Field struct {
+	Name, Value string
+	Secret      bool
+}
+
+// Reach says which element's facts are wanted.
+type Reach string
+
+// The element itself, what a click on it would activate, and what Enter in it would.
+const (
+	Itself  Reach = "self"
+	ByClick Reach = "click"
+	ByEnter Reach = "enter"
+)
+
+// Facts reads the element, or the one that input to it would activate.
+func (e Element) Facts(ctx context.Context, reach Reach) (f Facts, err error) {
+	err = e.doc.call(ctx, &f, "facts", e.n, reach)
+	return f, err
+}
+
+// Detail is what the JSON state and marks add to a control.
+type Detail struct {
+	Box        [4]float64 // x, y, width and height in the tab's viewport
+	Label      string     // as 0.4 defines it
+	Attributes map[string]string
+}
+
+// Details reads each control's box and, if wanted, attributes. One that has gone has neither.
+func (r *Reader) Details(ctx context.Context, controls []*page.Control, attributes bool) ([]Detail, error) {
+	details := make([]Detail, len(controls))
+	for _, d := range r.liveDocuments() {
+		var indexes, numbers []int
+		for i, c := range controls {
+			if c.Ref.Document == d.token {
+				indexes, numbers = append(indexes, i), append(numbers, c.Ref.N)
+			}
+		}
+		if len(numbers) == 0 {
+			continue
+		}
+		var found []Detail
+		err := d.call(ctx, &found, "details", numbers, attributes)
+		var at placement
+		if err == nil {
+			at, err = d.placement(ctx)
+		}
+		if d.parent != nil && (errors.Is(err, ErrReplaced) || errors.Is(err, ErrGone)) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		for j, detail := range found {
+			detail.Box = at.apply(detail.Box)
+			details[indexes[j]] = detail
+		}
+	}
+	return details, nil
+}
+
+// placement maps a frame's viewport onto the tab's.
+type placement struct{ X, Y, Scale float64 }
+
+func (p placement) apply(box [4]float64) [4]float64 {
+	return [4]float64{p.X + box[0]*p.Scale, p.Y + box[1]*p.Scale, box[2] * p.Scale, box[3] * p.Scale}
+}
+
+func (d *document) placement(ctx context.Context) (placement, error) {
+	at := placement{Scale: 1}
+	for ; d.parent != nil; d = d.parent {
+		var outer placement
+		if err := d.parent.call(ctx, &outer, "frameOrigin", d.ownerN); err != nil {
+			return at, err
+		}
+		at = placement{outer.X + at.X*outer.Scale, outer.Y + at.Y*outer.Scale, at.Scale * outer.Scale}
+	}
+	return at, nil
+}

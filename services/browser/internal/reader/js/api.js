@@ -1,0 +1,132 @@
+// What the host calls. Arguments arrive as data, and results leave as JSON.
+
+let epoch = 0;
+
+/** @param {number} n @returns {Element} */
+function element(n) {
+  const el = numbered.get(n)?.el;
+  if (!el?.isConnected) throw new Error("dragonhead:gone");
+  return el;
+}
+
+/** Makes sure that the next read has a node for el. @param {Element} el */
+function pin(el) {
+  const entry = entryOf(el);
+  if (!entry.sent && !pinned.has(el)) touch(el, true);
+  pinned.add(el);
+  return entry.n;
+}
+
+/** Every match in the document and its shadow roots. @param {string} css @returns {Element[]} */
+function selectAll(css) {
+  return [document, ...shadowRoots].flatMap((root) => [...root.querySelectorAll(css)]);
+}
+
+/** The calls that return JSON. @type {Record<string, (...args: any[]) => unknown>} */
+const calls = {
+  /** @param {number} known the epoch of the last read that the host applied @param {boolean} fresh */
+  read(known, fresh) {
+    const gone = sweep();
+    const whole = fresh || restyled || known !== epoch;
+    restyled = false;
+    Object.assign(reading, { elements: MAX_ELEMENTS, text: MAX_TEXT, partial: false, controls: 0, unprobed: [] });
+    const numbersBefore = lastNumber;
+    /** @type {Child[]} */
+    const tree = [];
+    if (document.documentElement) {
+      const clip = reachableBox();
+      walk(document.documentElement, { parent: null, clip, absoluteClip: clip, deep: whole, faint: false, pointer: false, inControl: false, depth: 0 }, tree);
+    }
+    // A partial tree is no base for the next read.
+    restyled = reading.partial;
+    return {
+      epoch: ++epoch, whole, tree: toWire(tree), gone, url: location.href, title: document.title, partial: reading.partial,
+      grew: lastNumber > numbersBefore, hosts: reading.unprobed.length,
+    };
+  },
+  quiet,
+  nextFrame,
+  nextMutation,
+  /** @param {string} css */
+  select(css) {
+    try {
+      const all = selectAll(css);
+      const shown = all.filter((el) => el.checkVisibility({ visibilityProperty: true }));
+      return { count: (shown.length > 0 ? shown : all).length, found: (shown.length > 0 ? shown : all).slice(0, 10).map(pin) };
+    } catch {
+      return { invalid: true };
+    }
+  },
+  /** @param {number} n @param {string} how "self", "click" or "enter" */
+  facts(n, how) {
+    const el = element(n);
+    return factsOf(how === "self" ? el : how === "enter" ? activated(enterTarget(el)) : activated(el));
+  },
+  focused() {
+    return entryOf(focused() ?? document.documentElement).n;
+  },
+  /** Boxes and attributes, for the JSON state and for marks. @param {number[]} numbers @param {boolean} withAttributes */
+  details(numbers, withAttributes) {
+    return numbers.map((n) => {
+      const el = numbered.get(n)?.el;
+      if (!el) return { box: [0, 0, 0, 0] };
+      const box = [el, ...labelsOf(el)].map((source) => source.getBoundingClientRect()).find((b) => b.width > 1) ?? el.getBoundingClientRect();
+      return {
+        box: [box.x, box.y, box.width, box.height],
+        label: withAttributes ? legacyLabel(el).slice(0, 2000) : undefined,
+        attributes: withAttributes ? Object.fromEntries([...el.attributes].slice(0, 50).map(({ name, value }) => [name, value.slice(0, 2000)])) : undefined,
+      };
+    });
+  },
+  /** @param {number} n */
+  frameOrigin: (n) => frameOrigin(element(n)),
+  /** @param {number} n @param {boolean} scroll */
+  aim: (n, scroll) => (scroll ? aimAt : coveringLayer)(element(n)),
+  /** @param {number} n @param {number} x @param {number} y */
+  aimThrough: (n, x, y) => aimThrough(element(n), x, y),
+  /** @param {number} n */
+  expectClick: (n) => expectClick(element(n)),
+  clickOutcome() {
+    const { state, stray } = expectedClick ?? { state: "waiting", stray: "" };
+    expectedClick = null;
+    return { state, stray };
+  },
+  /** @param {number} n */
+  focus: (n) => takeFocus(element(n)),
+  /** @param {number} n @param {boolean} append */
+  placeCaret: (n, append) => placeCaret(element(n), append),
+  /** @param {number} n @param {string} value @returns {boolean | null} null if the field takes keystrokes */
+  pick(n, value) {
+    const el = element(n);
+    return el instanceof HTMLInputElement && PICKED.test(el.type) ? pickValue(el, value) : null;
+  },
+  /** @param {number} n @param {string[]} wanted */
+  findOptions(n, wanted) {
+    const select = /** @type {HTMLSelectElement} */ (element(n));
+    return { found: findOptions(select, wanted).map((option) => option !== null), multiple: select.multiple, options: optionsOf(select) };
+  },
+  /** @param {number} n @param {string[]} wanted */
+  choose: (n, wanted) => chooseOptions(/** @type {HTMLSelectElement} */ (element(n)), wanted),
+};
+
+/** The script's value: the host holds it by reference, and the page's globals gain nothing. */
+const api = {
+  /** @param {string} name @param {string} args a JSON array */
+  async call(name, args) {
+    return JSON.stringify((await calls[name](...JSON.parse(args))) ?? null);
+  },
+  element,
+  document: () => document,
+  /** The elements that the last read could not tell from hosts of closed shadow roots. */
+  hosts: () => reading.unprobed,
+  /** Takes a closed shadow root, or an element with a click listener, from the debugger. @param {Node} node */
+  adopt(node) {
+    if (node.ownerDocument !== document) return false;
+    if (node instanceof ShadowRoot) closedRoots.set(node.host, node);
+    else if (node instanceof Element) listening.add(node);
+    const el = node instanceof ShadowRoot ? node.host : node;
+    const changes = el instanceof Element && (node !== el || (!entries.get(el)?.control && mayListenForItself(el)));
+    if (changes) touch(el, true);
+    return changes;
+  },
+};

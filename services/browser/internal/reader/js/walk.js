@@ -1,0 +1,293 @@
+// Turns the rendered document into the tree of page.Node.
+
+/**
+ * @typedef {object} PageNode see page.Node
+ * @property {number} n
+ * @property {string} [kind]
+ * @property {boolean} [inline]
+ * @property {number} [level]
+ * @property {boolean} [modal]
+ * @property {number} [for]
+ * @property {string} [role]
+ * @property {string} [tag]
+ * @property {string} [type]
+ * @property {string} [name]
+ * @property {string} [text]
+ * @property {string} [value]
+ * @property {string} [field]
+ * @property {string} [hint]
+ * @property {boolean} [secret]
+ * @property {string} [checked]
+ * @property {string[]} [states]
+ * @property {string} [href]
+ * @property {{label: string, selected?: boolean}[]} [options]
+ * @property {Child[]} [c]
+ */
+
+/** Text, a node, or the number of a node that has not changed. @typedef {string | number | PageNode} Child */
+
+/** Gives every child the shape of a node, which the host can decode in one pass. @param {Child[]} children @returns {object[]} */
+function toWire(children) {
+  return children.map((child) => {
+    if (typeof child !== "object") return typeof child === "string" ? { s: child } : { same: child };
+    return child.c ? { ...child, c: toWire(child.c) } : child;
+  });
+}
+
+/**
+ * @typedef {object} Place what an element inherits from those around it
+ * @property {Entry | null} parent
+ * @property {Box} clip
+ * @property {Box} absoluteClip the clip for an absolutely positioned element
+ * @property {boolean} deep reuse nothing
+ * @property {boolean} faint inside something transparent
+ * @property {boolean} pointer the parent has a pointer cursor
+ * @property {boolean} inControl
+ * @property {number} depth
+ */
+
+const MAX_ELEMENTS = 200_000;
+const MAX_DEPTH = 600;
+const MAX_TEXT = 8_000_000;
+
+/** What the current read has left to spend, and what it has met. */
+const reading = { elements: 0, text: 0, partial: false, controls: 0, /** @type {Element[]} */ unprobed: [] };
+
+/** Elements with a click listener. @type {WeakSet<Element>} */
+const listening = new WeakSet();
+/** Inline elements that need a node of their own, because a caller named them. @type {WeakSet<Element>} */
+const pinned = new WeakSet();
+
+const SHADOW_HOSTS = /^(div|span|section|article|aside|main|nav|header|footer|p|blockquote|body|h[1-6])$|-/;
+const OPAQUE = new Set(["video", "audio", "canvas", "object", "embed"]);
+
+/** @param {Child[]} out @param {string} text */
+function addText(out, text) {
+  const last = out.length - 1;
+  const before = out[last];
+  if (typeof before !== "string") out.push(text);
+  else out[last] = before + (before.endsWith(" ") && text.startsWith(" ") ? text.slice(1) : text);
+}
+
+/** Appends what el shows to out. @param {Element} el @param {Place} place @param {Child[]} out */
+function walk(el, place, out) {
+  const tag = el.localName;
+  if (UNRENDERED.has(tag)) return;
+  if (tag === "br") return addText(out, "\n");
+  if (reading.elements-- <= 0 || place.depth > MAX_DEPTH) {
+    reading.partial = true;
+    return;
+  }
+  const entry = entryOf(el);
+  const deep = place.deep || entry.deep || entry.parent !== place.parent;
+  if (entry.sent && !entry.dirty && !deep) return void out.push(entry.n);
+  entry.parent = place.parent;
+  entry.shown = el.checkVisibility(SHOWN);
+  entry.sent = entry.dirty = entry.deep = entry.control = false;
+  entry.probe = null;
+
+  /** @type {(() => unknown)[]} */
+  const probes = [];
+  const node = describe(entry, { ...place, parent: entry, deep, depth: place.depth + 1 }, probes, out);
+  if (probes.length > 0) entry.probe = () => probes.map((probe) => probe()).join("\0");
+  entry.last = entry.probe?.() ?? "";
+  if (node) {
+    entry.sent = !place.inControl;
+    out.push(node);
+  }
+}
+
+/**
+ * The node for an element; or null, with anything that it shows appended to out.
+ * @param {Entry} entry @param {Place} place the element's own, which becomes its children's
+ * @param {(() => unknown)[]} probes collects what a sweep must compare @param {Child[]} out
+ * @returns {PageNode | null}
+ */
+function describe(entry, place, probes, out) {
+  const { el, n } = entry;
+  const style = getComputedStyle(el);
+  const display = style.display;
+  if (display === "none") return null;
+  const sight = look(entry, style, display, place, probes);
+  if (!sight) return null;
+
+  const role = roleOf(el);
+  const inline = display.startsWith("inline") || display === "contents" || display.startsWith("ruby") || el instanceof SVGTSpanElement;
+  if (el instanceof HTMLIFrameElement || el.localName === "frame") return sight.seen && sight.box.width > 2 ? { n, kind: "frame" } : null;
+  if (isField(el) || isEditingHost(el)) return sight.seen || isStandIn(el, role, sight) ? fieldNode(entry, role, inline, probes) : null;
+
+  const pointer = style.cursor === "pointer";
+  const native = CONTROL_ROLES.has(role) && role !== "listbox";
+  const hinted = !place.inControl && ((pointer && !place.pointer) || el.hasAttribute("onclick") || el.getAttribute("draggable") === "true");
+  const scripted = !native && !place.inControl && (hinted ? mayBeClickable(el) : listening.has(el) && mayListenForItself(el));
+  const { inControl } = place;
+  place.pointer = pointer;
+  place.inControl ||= native || (scripted && pointer);
+  place.deep ||= native || scripted;
+
+  const controlsBefore = reading.controls;
+  const spaced = inline && display !== "inline" && display !== "contents";
+  const kind = kindOf(el, role, display, style);
+  const merged = inline && !native && !scripted && !kind && !pinned.has(el);
+  const children = merged ? out : [];
+  if (spaced) addText(out, " ");
+  walkChildren(entry, style, sight.seen, place, probes, children);
+  if (merged) {
+    if (spaced) addText(out, " ");
+    return null;
+  }
+
+  const nested = reading.controls > controlsBefore;
+  if (native || (scripted && (hinted || !nested))) {
+    const control = controlNode(entry, native ? role : "clickable", inline, children, nested, probes);
+    // A control with no box of its own can still be seen through its children.
+    if ((sight.seen && sight.box.width > 0 && sight.box.height > 0) || control.text || nested || (sight.seen && el.firstElementChild && control.name)) {
+      if (native || nested || hinted || (control.text?.length ?? 0) <= MAX_LISTENER_TEXT) return markControl(entry, control, kind);
+    }
+    if (native) return null;
+  }
+  if (sight.scrolls && !inControl) return markControl(entry, { n, role: "scrollable", tag: el.localName, name: nameOf(el, false), states: scrollStates(el), c: children }, kind);
+  return structureNode(entry, kind, inline, sight.seen, children, probes);
+}
+
+/** @typedef {{seen: boolean, placed: boolean, scrolls: boolean, box: DOMRect}} Sight */
+
+/**
+ * Whether the element's own box can be seen; null if nothing inside it can be either. It narrows place for the children.
+ * @param {Entry} entry @param {CSSStyleDeclaration} style @param {string} display @param {Place} place @param {(() => unknown)[]} probes
+ * @returns {Sight | null}
+ */
+function look({ el, shown }, style, display, place, probes) {
+  const box = el.getBoundingClientRect();
+  if (display === "contents") return { seen: !place.faint && style.visibility === "visible", placed: true, scrolls: false, box };
+  const position = style.position;
+  const floats = position === "absolute" || position === "fixed";
+  if (position === "fixed") place.clip = viewportBox();
+  else if (position === "absolute") place.clip = place.absoluteClip;
+
+  const clippedAway = isClippedAway(style, position);
+  const placed = !isOutside(box, place.clip);
+  const faint = Number(style.opacity) < MIN_OPACITY;
+  if (floats || clippedAway || !placed || (faint && shown)) {
+    probes.push(() => {
+      const now = el.getBoundingClientRect();
+      const { opacity, clipPath } = style;
+      return [isOutside(now, position === "fixed" ? viewportBox() : reachableBox()), now.width > 1, now.height > 1, placed || Math.round(now.left + scrollX),
+        Number(opacity) < MIN_OPACITY, clipPath, style.getPropertyValue("clip")];
+    });
+  }
+  if (!isField(el) && (clippedAway || faint)) return null;
+  place.faint ||= faint || clippedAway;
+
+  let scrolls = false;
+  let tiny = false;
+  if (display !== "inline" && style.overflow !== "visible") {
+    tiny = box.width <= 1 || box.height <= 1;
+    place.clip = innerClip(el, style, box, place.clip);
+    const page = el === document.documentElement || (el === document.body && getComputedStyle(document.documentElement).overflow === "visible");
+    const scrollable = () => !page && /auto|scroll/.test(style.overflowY) && el.scrollHeight > el.clientHeight + 4;
+    scrolls = !tiny && scrollable();
+    if (!page) probes.push(() => [el.clientWidth, el.clientHeight, scrollable() ? scrollStates(el) : [el.scrollLeft, el.scrollTop]]);
+  }
+  if (position !== "static" || (display !== "inline" && style.transform !== "none")) place.absoluteClip = place.clip;
+  const visible = shown || style.visibility === "visible";
+  return { seen: placed && visible && !place.faint && !tiny, placed: placed && visible, scrolls, box };
+}
+
+/**
+ * @param {Entry} entry @param {CSSStyleDeclaration} style @param {boolean} seen whether the element's own text can show
+ * @param {Place} place @param {(() => unknown)[]} probes @param {Child[]} out
+ */
+function walkChildren(entry, style, seen, place, probes, out) {
+  const { el } = entry;
+  const shadow = shadowOf(el);
+  if (shadow) watchShadow(shadow);
+  else if (SHADOW_HOSTS.test(el.localName)) {
+    const custom = el.localName.includes("-");
+    if (!entry.probed || (place.deep && (custom || (!el.firstChild && el.clientHeight > 0)))) reading.unprobed.push(el);
+    entry.probed = true;
+    if (custom || !el.firstChild) probes.push(() => [Boolean(el.shadowRoot), el.clientHeight > 0, custom && el.matches(":defined")]);
+  }
+  if (OPAQUE.has(el.localName) || (el.localName !== "span" && el.localName !== "a" && style.contentVisibility === "hidden")) return;
+
+  const folded = el instanceof HTMLDetailsElement && !el.open;
+  /** @type {boolean | undefined} */
+  let legible;
+  for (const child of flatChildren(el)) {
+    if (child instanceof Element) {
+      if (!folded || child.localName === "summary") walk(child, place, out);
+    } else if (child instanceof Text && !folded) {
+      const { data } = child;
+      if (!/\S/.test(data)) {
+        addText(out, data.includes("\n") && el.closest("pre") ? data : " ");
+        continue;
+      }
+      if (seen && legible === undefined) {
+        legible = !isIllegible(el, style);
+        if (!legible) probes.push(() => isIllegible(el, style));
+      }
+      if (!legible) continue;
+      if ((reading.text -= data.length) < 0) reading.partial = true;
+      else addText(out, data.includes("\n") && /^(pre|break)/.test(style.whiteSpace) ? data : data.replace(/\s+/g, " "));
+    }
+  }
+}
+
+/** @param {Element} el @param {string} role @param {string} display @param {CSSStyleDeclaration} style */
+function kindOf(el, role, display, style) {
+  if (el instanceof HTMLLabelElement && el.control) return "label";
+  if (display === "table-row") return "row";
+  if (display === "table-cell") return "cell";
+  return KINDS.get(role) ?? (display === "flex" && style.flexDirection === "row" ? "flow" : "");
+}
+
+/**
+ * @param {Entry} entry @param {string} kind @param {boolean} inline @param {boolean} seen
+ * @param {Child[]} children @param {(() => unknown)[]} probes @returns {PageNode | null}
+ */
+function structureNode({ el, n }, kind, inline, seen, children, probes) {
+  /** @type {PageNode} */
+  const node = { n, kind: kind || undefined, inline: inline || undefined, c: children };
+  switch (kind) {
+    case "heading":
+      node.level = Number(el.getAttribute("aria-level") ?? el.localName[1]) || 2;
+      break;
+    case "dialog":
+      node.modal = seen && (el.matches(":modal") || el.getAttribute("aria-modal") === "true" || closest(el, isFixed) !== null);
+      node.name = nameOf(el, false);
+      break;
+    case "group":
+      node.name = el.localName === "fieldset" || el.hasAttribute("aria-label") || el.hasAttribute("aria-labelledby") ? nameOf(el, false) : undefined;
+      break;
+    case "image":
+      node.name = seen && el.getBoundingClientRect().width > 2 ? nameOf(el, false) : undefined;
+      break;
+    case "gauge":
+      if (seen) node.c = [squeeze(`${nameOf(el, false)} ${gaugeValue(el)}`)];
+      probes.push(() => gaugeValue(el));
+      break;
+    case "label":
+      if (seen) attachField(/** @type {HTMLLabelElement} */ (el), node, children, probes);
+      break;
+  }
+  return node;
+}
+
+/** @param {Element} el */
+function isFixed(el) {
+  return getComputedStyle(el).position === "fixed";
+}
+
+/** @param {Element} el */
+function gaugeValue(el) {
+  if (el instanceof HTMLProgressElement && el.position < 0) return "";
+  return el instanceof HTMLProgressElement || el instanceof HTMLMeterElement ? `${el.value}/${el.max}` : valueOf(el) ?? "";
+}
+
+/** @param {Element} el */
+function scrollStates(el) {
+  const states = [];
+  if (el.scrollTop > 1) states.push("more above");
+  if (el.scrollTop + el.clientHeight < el.scrollHeight - 1) states.push("more below");
+  return states;
+}

@@ -1,0 +1,161 @@
+package reader
+
+import (
+	"context"
+	"errors"
+
+	"github.com/chromedp/cdproto/input"
+
+	"github.com/dragonhead/dragon-head/services/browser/internal/devtools"
+	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
+)
+
+// Why a pointer did not reach an element.
+var (
+	ErrUnreachable = errors.New("it has no visible box that a pointer could reach")
+	ErrUnconfirmed = errors.New("the click was sent, but the element's frame did not report it")
+)
+
+// CoveredError means that another element is in the way. Nothing was clicked.
+type CoveredError struct {
+	By   Element // unknown if the page moved under the pointer
+	Text string  // the blocker's tag and words, from the page
+}
+
+func (e *CoveredError) Error() string { return "it is covered by " + e.Text }
+
+// Known reports whether the error names its blocker.
+func (e *CoveredError) Known() bool { return e.By.doc != nil }
+
+type point struct{ X, Y float64 }
+
+type aim struct {
+	X, Y     *float64
+	Scrolled bool
+	Blocker  *struct {
+		N    int
+		Text string
+	}
+}
+
+func (a aim) point(d *document) (point, error) {
+	switch {
+	case a.X != nil:
+		return point{*a.X, *a.Y}, nil
+	case a.Blocker != nil:
+		return point{}, &CoveredError{Element{d, a.Blocker.N}, a.Blocker.Text}
+	}
+	return point{}, ErrUnreachable
+}
+
+// Covered returns a *CoveredError if a modal or another layer over the whole page is in the way. It does not touch the page.
+func (e Element) Covered(ctx context.Context) error {
+	var a aim
+	if err := e.doc.call(ctx, &a, "aim", e.n, false); err != nil || a.Blocker == nil {
+		return err
+	}
+	_, err := a.point(e.doc)
+	return err
+}
+
+// aim scrolls the element into view and returns a point of the tab's viewport that hits it.
+func (e Element) aim(ctx context.Context) (point, error) {
+	for settled := false; ; settled = true {
+		var a aim
+		if err := e.doc.call(ctx, &a, "aim", e.n, true); err != nil {
+			return point{}, err
+		}
+		at, err := a.point(e.doc)
+		// Chromium routes input to another process by what it last drew.
+		redraw, top := a.Scrolled, e.doc
+		for ; top.parent != nil && err == nil; top = top.parent {
+			a = aim{}
+			if err = top.parent.call(ctx, &a, "aimThrough", top.ownerN, at.X, at.Y); err == nil {
+				at, err = a.point(top.parent)
+			}
+			redraw = redraw || a.Scrolled || top.frame.Session != top.parent.frame.Session
+		}
+		if err != nil || !redraw || settled {
+			return at, err
+		}
+		for _, d := range []*document{top, e.doc} {
+			if err := d.call(ctx, nil, "nextFrame"); err != nil {
+				return at, err
+			}
+		}
+	}
+}
+
+// Click presses the left button on the element, once or twice, and confirms that the press reached it.
+func (e Element) Click(ctx context.Context, count int) error {
+	const attempts = 3 // a miss is swallowed, so trying again does nothing twice
+	for attempt := 1; ; attempt++ {
+		at, err := e.aim(ctx)
+		if err == nil {
+			err = e.doc.call(ctx, nil, "expectClick", e.n)
+		}
+		if err != nil {
+			return err
+		}
+		events := []any{mouse("mouseMoved", at, 0)}
+		for n := 1; n <= count; n++ {
+			events = append(events, mouse("mousePressed", at, n), mouse("mouseReleased", at, n))
+		}
+		var outcome struct{ State, Stray string }
+		if err = sendInput(ctx, e.doc.tab, events...); err == nil {
+			err = e.doc.call(ctx, &outcome, "clickOutcome")
+		}
+		switch {
+		case err != nil:
+			return unlessReaction(err)
+		case outcome.State == "landed":
+			return nil
+		case outcome.State != "missed":
+			return ErrUnconfirmed
+		case attempt == attempts:
+			return &CoveredError{Text: outcome.Stray}
+		}
+	}
+}
+
+func mouse(kind input.DispatchMouseEventType, at point, clicks int) input.DispatchMouseEventParams {
+	event := input.DispatchMouseEventParams{Type: kind, X: at.X, Y: at.Y, ClickCount: int64(clicks)}
+	if clicks > 0 {
+		event.Button = "left"
+	}
+	if kind == "mousePressed" {
+		event.Buttons, event.Force = 1, 0.5
+	}
+	return event
+}
+
+// sendInput writes events back to back, which saves a frame for each, and waits for the last.
+func sendInput(ctx context.Context, tab *driver.Tab, events ...any) error {
+	return tab.Run(ctx, func(ctx context.Context) error {
+		var last *devtools.Reply
+		for _, event := range events {
+			method := input.DispatchMouseEvent.Method
+			switch event.(type) {
+			case input.DispatchKeyEventParams:
+				method = input.DispatchKeyEvent.Method
+			case input.InsertTextParams:
+				method = input.InsertText.Method
+			}
+			last = tab.Session().Send(method, event)
+		}
+		if last == nil {
+			return nil
+		}
+		return last.Wait(ctx, nil)
+	})
+}
+
+// unlessReaction drops the errors that only show the page reacting to input that it got.
+func unlessReaction(err error) error {
+	for _, reaction := range []error{ErrReplaced, driver.ErrDialog, driver.ErrFrozen, driver.ErrLoading, driver.ErrTabClosed, devtools.ErrDetached} {
+		if errors.Is(err, reaction) {
+			return nil
+		}
+	}
+	return err
+}

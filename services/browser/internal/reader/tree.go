@@ -1,0 +1,83 @@
+package reader
+
+import (
+	"context"
+	"errors"
+
+	"github.com/dragonhead/dragon-head/services/browser/internal/page"
+)
+
+// wireRead is the answer of the script's read.
+type wireRead struct {
+	Epoch   int
+	Whole   bool
+	Tree    []*page.Node
+	Gone    []int
+	URL     string
+	Title   string
+	Partial bool
+	Grew    bool // it met new elements
+	Hosts   int  // elements that may hide a closed shadow root
+}
+
+// maxRounds bounds how deeply closed shadow roots may nest.
+const maxRounds = 12
+
+var errOutOfStep = errors.New("the reader referred to a node that it never sent")
+
+// readTree brings the replica up to date, and returns the frame without its children.
+func (d *document) readTree(ctx context.Context, fresh bool, secret func(value, url string)) (*page.Frame, error) {
+	r := &d.replica
+	for round := 1; ; round++ {
+		var w wireRead
+		known := r.epoch
+		r.epoch = -1 // until this read has been applied
+		if err := d.call(ctx, &w, "read", known, fresh && round == 1); err != nil {
+			return nil, err
+		}
+		if w.Whole {
+			clear(r.nodes)
+		}
+		for _, n := range w.Gone {
+			delete(r.nodes, n)
+			delete(r.frames, n)
+		}
+		if err := r.graft(w.Tree, func(value string) { secret(value, w.URL) }); err != nil {
+			if round < maxRounds {
+				continue
+			}
+			return nil, err
+		}
+		r.epoch = w.Epoch
+		more, err := d.probe(ctx, w.Hosts > 0, w.Grew || w.Whole)
+		if err != nil {
+			return nil, err
+		}
+		if !more || round == maxRounds {
+			return &page.Frame{Document: d.token, URL: w.URL, Title: w.Title, Roots: w.Tree, Partial: w.Partial || more}, nil
+		}
+	}
+}
+
+// graft puts the nodes that have not changed back in place, and seals the new ones.
+func (r *replica) graft(children []*page.Node, secret func(value string)) error {
+	for i, n := range children {
+		if n.Same != 0 {
+			if children[i] = r.nodes[n.Same]; children[i] == nil {
+				return errOutOfStep
+			}
+			continue
+		}
+		if err := r.graft(n.Children, secret); err != nil {
+			return err
+		}
+		if n.Secret && n.Value != nil {
+			secret(*n.Value)
+		}
+		n.Seal()
+		if n.N != 0 {
+			r.nodes[n.N] = n
+		}
+	}
+	return nil
+}

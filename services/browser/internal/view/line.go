@@ -1,0 +1,263 @@
+package view
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/dragonhead/dragon-head/services/browser/internal/page"
+)
+
+// Options say what an outline shows beyond the default.
+type Options struct {
+	URLs    bool // where links lead
+	Choices bool // all the options of each select
+	Origin  string
+}
+
+// listboxChoices is how many options of a list box are shown unless all are asked for.
+const listboxChoices = 20
+
+// span is a run of rendered text, or one whole control.
+type span struct {
+	text    string
+	control bool
+}
+
+// Line renders one line.
+func Line(f *Filter, l *page.Line, opts Options) string { return joinSpans(spans(f, l, opts)) }
+
+func joinSpans(spans []span) string {
+	var b strings.Builder
+	for _, s := range spans {
+		b.WriteString(s.text)
+	}
+	return b.String()
+}
+
+func spans(f *Filter, l *page.Line, opts Options) []span {
+	defer f.at(l.Origin)()
+	if l.Marker != "" {
+		return []span{{text: "--- " + f.Text(l.Marker) + " ---"}}
+	}
+	l = screenWhole(f, l)
+	var out []span
+	var text strings.Builder
+	flush := func(last bool) {
+		// Adjacent text is filtered as one, so that nothing hides by being split.
+		s := escapeText(f.Text(text.String()), len(out) == 0)
+		if last {
+			s = strings.TrimRight(s, " \t\r")
+		}
+		out = append(out, span{text: s})
+		text.Reset()
+	}
+	for _, part := range l.Parts {
+		switch {
+		case part.Control != nil:
+			flush(false)
+			out = append(out, span{Control(f, part.Control, opts), true})
+		case part.Divider:
+			trimmed := strings.TrimRight(text.String(), " ")
+			text.Reset()
+			text.WriteString(trimmed + " | ")
+		case part.Image:
+			text.WriteString("(image: " + part.Text + ")")
+		case strings.HasSuffix(text.String(), " ") || text.Len() == 0 && len(out) == 0 && len(l.Parts) > 1:
+			text.WriteString(strings.TrimLeft(part.Text, " "))
+		default:
+			text.WriteString(part.Text)
+		}
+	}
+	flush(true)
+	if l.Heading > 0 {
+		out[0].text = strings.Repeat("#", l.Heading) + " " + out[0].text
+	}
+	return out
+}
+
+// screenWhole catches a suspect phrase that runs through the controls of a line. In redact mode such a line keeps only its controls' ids and roles.
+func screenWhole(f *Filter, l *page.Line) *page.Line {
+	if f.Detector == nil || len(l.Parts) < 2 {
+		return l
+	}
+	plain := l.Plain()
+	if f.screen(plain) == plain {
+		return l
+	}
+	redacted := *l
+	redacted.Parts = make([]page.Part, len(l.Parts))
+	for i, part := range l.Parts {
+		if part.Text = f.screen(part.Text); part.Control != nil {
+			c, node := *part.Control, *part.Control.Node
+			node.Name, node.Text, c.Node = f.screen(node.Name), f.screen(node.Text), &node
+			part.Control = &c
+		}
+		redacted.Parts[i] = part
+	}
+	if !f.Detector.Find(redacted.Plain()) {
+		return &redacted
+	}
+	parts := []page.Part{{Text: f.screen(redacted.Plain()) + " "}}
+	for _, part := range redacted.Parts {
+		if c := part.Control; c != nil {
+			c.Name, c.Text = "", ""
+			parts = append(parts, part)
+		}
+	}
+	redacted.Parts = parts
+	return &redacted
+}
+
+// controlStart matches what could be read as the start of a control.
+var controlStart = regexp.MustCompile(`[\[［⟦【〚][\s\p{Cf}]*\p{Nd}+[\s\p{Zs}\p{Cf}]`)
+
+// escapeText keeps page text from passing for a control, a heading or a marker.
+func escapeText(s string, startsLine bool) string {
+	s = strings.Map(flatten, s)
+	if strings.ContainsAny(s, "[［⟦【〚") {
+		s = controlStart.ReplaceAllString(s, `\$0`)
+	}
+	if bare := strings.TrimLeft(s, " "); startsLine && (strings.HasPrefix(bare, "---") || strings.HasPrefix(bare, "#") && strings.HasPrefix(strings.TrimLeft(bare, "#"), " ")) {
+		return `\` + bare
+	}
+	return s
+}
+
+// flatten removes what is invisible, and turns whatever could start a new line into a space.
+func flatten(r rune) rune {
+	switch {
+	case r >= ' ' && r < 0x7f:
+		return r
+	case r == '\t':
+		return r
+	case unicode.IsSpace(r):
+		return ' '
+	case r == '\u200c' || r == '\u200d': // part of the spelling in some scripts, and of emoji
+		return r
+	case unicode.IsControl(r) || unicode.In(r, unicode.Cf, unicode.Co):
+		return -1
+	}
+	return r
+}
+
+// Control renders one control: [id role name =value ✓ (states)]. A link has no role.
+func Control(f *Filter, c *page.Control, opts Options) string {
+	var b strings.Builder
+	b.WriteString("[" + strconv.Itoa(c.ID))
+	add := func(prefix, s string) {
+		if s != "" {
+			b.WriteString(" " + prefix + s)
+		}
+	}
+	name := quote(f.Text(caption(c)), c.Role == "link")
+	if c.Role != "link" || name == "" {
+		add("", roleWord(c))
+	}
+	add("", name)
+	notes := c.States
+	if c.Hint != "" {
+		notes = append(notes[:len(notes):len(notes)], "hint: "+quote(f.Text(c.Hint), false))
+	}
+	if c.Options != nil && (opts.Choices || c.Role == "listbox") {
+		add("", choices(f, c, opts.Choices))
+	} else {
+		add("=", quote(strings.ReplaceAll(Value(f, c), "\n", " ⏎ "), false))
+	}
+	add("", map[string]string{"true": "✓", "mixed": "(partly ✓)"}[c.Checked])
+	if len(notes) > 0 {
+		add("", "("+strings.Join(notes, ", ")+")")
+	}
+	if opts.URLs && c.Href != "" {
+		href := c.Href
+		if rest, ok := strings.CutPrefix(href, opts.Origin+"/"); ok {
+			href = "/" + rest
+		}
+		add("→", quote(f.URL(href), false))
+	}
+	return b.String() + "]"
+}
+
+// Value is a control's live value, filtered.
+func Value(f *Filter, c *page.Control) string {
+	switch {
+	case c.Value == nil || *c.Value == "":
+		return ""
+	case c.Secret:
+		return f.Masker.Secret(*c.Value, f.Site)
+	case c.Tag != "input":
+		return f.Text(*c.Value)
+	}
+	if masked := f.Field(c.Field, *c.Value); masked != *c.Value {
+		return masked
+	}
+	return f.Field(c.Name, *c.Value)
+}
+
+// roleWord says what kind of field an input is where its role does not.
+func roleWord(c *page.Control) string {
+	switch c.Type {
+	case "file", "password", "date", "time", "datetime-local", "month", "week", "color":
+		return c.Type
+	}
+	return c.Role
+}
+
+// caption is a control's name, with the words that it shows if the name leaves them out.
+func caption(c *page.Control) string {
+	name, text := c.Name, c.Text
+	bare := func(s string) string { return strings.ToLower(strings.ReplaceAll(s, " ", "")) }
+	switch {
+	case name == text || !strings.ContainsFunc(text, isWordRune) && name != "" || strings.Contains(bare(name), bare(text)):
+	case strings.Contains(bare(text), bare(name)):
+		name = text
+	default:
+		name += ": " + text
+	}
+	// A footnote's own brackets say nothing inside ours.
+	if n := len(name); n > 2 && name[0] == '[' && name[n-1] == ']' && !strings.ContainsAny(name[1:n-1], "[]_") {
+		return name[1 : n-1]
+	}
+	return name
+}
+
+func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+
+func choices(f *Filter, c *page.Control, all bool) string {
+	var list []string
+	for i, option := range c.Options {
+		if !all && i >= listboxChoices && !option.Selected {
+			continue
+		}
+		label := quote(f.Text(option.Label), false)
+		if option.Selected {
+			label += " ✓"
+		}
+		list = append(list, label)
+	}
+	if more := len(c.Options) - len(list); more > 0 {
+		list = append(list, fmt.Sprintf("…%d more: read within=%d", more, c.ID))
+	}
+	return "{" + strings.Join(list, "; ") + "}"
+}
+
+var (
+	placeholder = regexp.MustCompile(`\[[A-Z][A-Z0-9_]*\]`)
+	// syntax matches what would be read as a control's value, state, options or end.
+	syntax = regexp.MustCompile(`[\[\]［］⟦⟧【〚✓→{}]|^"|(^| )=|\((disabled|expanded|collapsed|selected|pressed|readonly|required|invalid|hint:|more (above|below))`)
+	// roleFirst matches a link's name that would be read as another role.
+	roleFirst = regexp.MustCompile(`^(button|link|checkbox|radio|switch|tab|menuitem\w*|option|textbox|searchbox|combobox|listbox|slider|spinbutton|treeitem|clickable|scrollable|file|password|date\S*|time|month|week|color)( |$)`)
+	quoted    = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+)
+
+// quote puts a name or a value in quotes if it could be read as anything more.
+func quote(s string, link bool) string {
+	s = strings.TrimSpace(strings.Map(flatten, s))
+	suspect := strings.ContainsAny(s, `[]［］⟦⟧【〚✓→{}"=(`) && syntax.MatchString(placeholder.ReplaceAllString(s, ""))
+	if !suspect && (!link || s == "" || s[0] < 'a' || !roleFirst.MatchString(s)) {
+		return s
+	}
+	return `"` + controlStart.ReplaceAllString(quoted.Replace(s), `\$0`) + `"`
+}
