@@ -1,0 +1,262 @@
+// Package gate is the one way in which a session affects the world: propose,
+// wait for the decision and any approval, check that nothing changed, record, do.
+package gate
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/telemetry"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/result"
+)
+
+// answerLimit is how long policy has to decide, and hitl to take up a hold.
+const answerLimit = 5 * time.Second
+
+// Gate guards one session.
+type Gate struct {
+	conn *bus.Conn
+	life context.Context // the session's
+
+	mu      sync.Mutex
+	tickets map[string]*ticket // by effect id
+	tally   tally
+}
+
+// ticket is an effect on its way through. Each channel gets at most one event.
+type ticket struct {
+	facts     []byte
+	decided   chan answer[events.Decision]
+	requested chan answer[time.Time]
+	hold      *Hold
+}
+
+type answer[T any] struct {
+	id    string // of the event
+	value T
+}
+
+// New returns the gate of a session, which shuts when life ends.
+func New(life context.Context, conn *bus.Conn, caller string) *Gate {
+	return &Gate{conn: conn, life: life, tickets: map[string]*ticket{}, tally: tally{facts: events.SessionFacts{Caller: caller}}}
+}
+
+// Passage is one effect, and how to carry it out.
+type Passage struct {
+	Scope  events.Scope
+	Effect events.Effect
+	// Held is called if a person must decide, and returns once the hold is resolved.
+	Held func(*Hold)
+	// Recheck, if set, runs just before the effect is recorded, and stops it by returning an error.
+	// held says that time has passed, so that everything must be read afresh.
+	Recheck func(held bool) error
+	// Do has the effect. It runs at most once, and only after the log has acknowledged effect.started.
+	Do func(Permit) error
+}
+
+// Permit says on whose word an effect happens.
+type Permit struct {
+	Effect   string
+	Approval string // empty if the rules allowed it
+}
+
+// Pass takes an effect through the gate. ctx bounds the wait for a decision, but not the wait for a person.
+// Unless the error is from Recheck or Do, it is a *result.Failure, and nothing was done.
+func (g *Gate) Pass(ctx context.Context, p Passage) error {
+	scope := p.Scope
+	scope.Effect = events.NewID()
+	p.Effect.Session = g.facts()
+	facts, err := json.Marshal(p.Effect)
+	if err != nil {
+		return err
+	}
+	t := &ticket{
+		facts: facts, decided: make(chan answer[events.Decision], 1), requested: make(chan answer[time.Time], 1),
+		hold: &Hold{ID: events.ApprovalID(scope.Effect), Effect: p.Effect, resolved: make(chan struct{})},
+	}
+	g.mu.Lock()
+	g.tickets[scope.Effect] = t
+	g.mu.Unlock()
+	defer func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		delete(g.tickets, scope.Effect)
+	}()
+
+	// From the proposal on, the log is told how the effect ended even if the caller has gone.
+	ctx = telemetry.Ensure(ctx)
+	r := run{Gate: g, Passage: p, ticket: t, scope: scope, record: context.WithoutCancel(ctx)}
+	return r.pass(ctx)
+}
+
+// run is the state of one Pass.
+type run struct {
+	*Gate
+	Passage
+	*ticket
+	scope  events.Scope
+	record context.Context
+}
+
+func (r *run) pass(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return Cancelled(ctx)
+	}
+	decision, err := r.decide(ctx)
+	if err != nil {
+		return err
+	}
+	permit, held := Permit{Effect: r.scope.Effect}, false
+	switch {
+	case decision.Action == events.RequireApproval && admitted(r.Effect):
+		if held, err = r.approve(ctx, decision); err != nil {
+			return err
+		}
+		permit.Approval = r.hold.ID
+	case decision.Action != events.Allow || !admitted(r.Effect):
+		return blocked(decision, r.Effect)
+	}
+	if r.Recheck != nil {
+		if err := r.Recheck(held); err != nil {
+			return r.withdraw("void", err)
+		}
+	}
+	if !held && ctx.Err() != nil {
+		return r.withdraw("cancelled", Cancelled(ctx))
+	}
+	if r.life.Err() != nil {
+		return r.withdraw("session ended", Cancelled(r.life))
+	}
+	if err := r.start(decision, permit); err != nil {
+		return err
+	}
+	return r.Do(permit)
+}
+
+func (r *run) decide(ctx context.Context) (events.Decision, error) {
+	deadline := time.Now().Add(answerLimit)
+	proposal, err := r.conn.Publish(r.record, r.scope, events.EffectProposed{Effect: r.Effect, Deadline: deadline})
+	if err != nil {
+		return events.Decision{}, LogUnavailable(err)
+	}
+	r.scope.Cause = proposal.ID
+	timeout := time.NewTimer(time.Until(deadline))
+	defer timeout.Stop()
+	select {
+	case a := <-r.decided:
+		r.scope.Cause = a.id
+		return a.value, nil
+	case <-timeout.C:
+		return events.Decision{}, r.withdraw("policy did not answer", result.Fail("policy_unavailable",
+			"Nothing was done: the policy service gave no decision within %v. Ask the operator to start it, then try again.", answerLimit))
+	case <-ctx.Done():
+		return events.Decision{}, r.withdraw("cancelled", Cancelled(ctx))
+	}
+}
+
+// approve returns nil only for an approval. held says that a person was asked, rather than a grant applied.
+func (r *run) approve(ctx context.Context, decision events.Decision) (held bool, err error) {
+	h := r.hold
+	h.Decision = decision
+	timeout := time.NewTimer(answerLimit)
+	defer timeout.Stop()
+	select {
+	case a := <-r.requested:
+		h.Expires, held = a.value, true
+		// hitl announces the expiry. This is in case hitl has gone.
+		defer time.AfterFunc(time.Until(h.Expires)+answerLimit, func() { h.settle(resolution{outcome: events.Expired, withdrawn: "expired"}) }).Stop()
+		defer context.AfterFunc(r.life, func() { h.Withdraw("the session ended") })()
+		r.Held(h)
+	case <-h.resolved:
+	case <-timeout.C:
+		return false, r.withdraw("hitl did not answer", result.Fail("approval_unavailable",
+			"Nothing was done: rule %q needs a person's approval, and the hitl service did not answer within %v. Ask the operator to start it, then try again.",
+			decision.Rule, answerLimit))
+	case <-ctx.Done():
+		return false, r.withdraw("cancelled", Cancelled(ctx))
+	}
+	<-h.resolved
+	end := h.end
+	if end.event != "" {
+		r.scope.Cause = end.event
+	}
+	if end.withdrawn != "" {
+		return held, r.withdraw(end.withdrawn, h.refusal())
+	}
+	if end.outcome != events.Approved {
+		return held, h.refusal()
+	}
+	return held, nil
+}
+
+// start writes ahead. An error leaves it unknown whether the event was stored, but certain that nothing was done.
+func (r *run) start(decision events.Decision, permit Permit) error {
+	started := events.EffectStarted{Kinds: r.Effect.Kinds, Verb: r.Effect.Verb, URL: r.Effect.Page.URL, Approval: permit.Approval}
+	if r.Effect.Request != nil {
+		started.URL = r.Effect.Request.URL
+	}
+	_, err := r.conn.PublishUnless(r.record, events.KindSessionLost, r.scope, started)
+	if errors.Is(err, bus.ErrConflict) {
+		return result.Fail("session_lost", "Nothing was done: the session has been declared lost. Open a new one.")
+	}
+	if err != nil {
+		return LogUnavailable(err)
+	}
+	r.count(r.Effect, decision)
+	return nil
+}
+
+func (r *run) withdraw(reason string, cause error) error {
+	// If the log refuses this too, the effect still has no effect.started, and its approval expires.
+	_, _ = r.conn.Publish(r.record, r.scope, events.EffectWithdrawn{Reason: reason})
+	return cause
+}
+
+// Deliver takes an authentic policy.decided or approval event of the session, and does not block.
+// One for an effect that is not waiting, or a second of its kind, changes nothing.
+func (g *Gate) Deliver(e events.Event) error {
+	g.mu.Lock()
+	t := g.tickets[e.Effect]
+	g.mu.Unlock()
+	if t == nil || e.Kind != events.KindPolicyDecided && e.Approval != t.hold.ID {
+		return nil
+	}
+	switch e.Kind {
+	case events.KindPolicyDecided:
+		p, err := events.Decode[events.PolicyDecided](e)
+		if err != nil {
+			return err
+		}
+		if facts, err := json.Marshal(p.Effect); err != nil || !bytes.Equal(facts, t.facts) {
+			return fmt.Errorf("decision %s is about other facts than were proposed", e.ID)
+		}
+		offer(t.decided, answer[events.Decision]{e.ID, p.Decision})
+	case events.KindApprovalRequested:
+		p, err := events.Decode[events.ApprovalRequested](e)
+		if err != nil {
+			return err
+		}
+		offer(t.requested, answer[time.Time]{e.ID, p.Expires})
+	case events.KindApprovalResolved:
+		p, err := events.Decode[events.ApprovalResolved](e)
+		if err != nil {
+			return err
+		}
+		t.hold.settle(resolution{outcome: p.Outcome, note: p.Note, event: e.ID})
+	}
+	return nil
+}
+
+func offer[T any](ch chan T, value T) {
+	select {
+	case ch <- value:
+	default:
+	}
+}

@@ -1,0 +1,56 @@
+package gate
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+// tally is what the session has done so far, as each proposal states it.
+type tally struct{ facts events.SessionFacts }
+
+func (g *Gate) facts() events.SessionFacts {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	facts := g.tally.facts
+	facts.Flags, facts.Spent = slices.Clone(facts.Flags), maps.Clone(facts.Spent)
+	return facts
+}
+
+// Flag notes a security flag that the agent has been shown.
+func (g *Gate) Flag(flag string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !slices.Contains(g.tally.facts.Flags, flag) {
+		g.tally.facts.Flags = append(g.tally.facts.Flags, flag)
+	}
+}
+
+func (g *Gate) count(e events.Effect, d events.Decision) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	facts := &g.tally.facts
+	if e.Is(events.EffectAction) {
+		facts.Actions++
+	}
+	if e.Is(events.EffectNavigation) {
+		facts.Navigations++
+	}
+	if !e.Is(events.EffectRequest) {
+		return
+	}
+	facts.Requests++
+	if d.Amount == nil {
+		return
+	}
+	if amount, err := decimal.NewFromString(d.Amount.Value); err == nil && amount.IsPositive() {
+		before, _ := decimal.NewFromString(facts.Spent[d.Amount.Currency]) // zero if there is none
+		if facts.Spent == nil {
+			facts.Spent = map[string]string{}
+		}
+		facts.Spent[d.Amount.Currency] = before.Add(amount).String()
+	}
+}
