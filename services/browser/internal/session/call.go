@@ -1,0 +1,247 @@
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/toolspec"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/devtools"
+	"github.com/dragonhead/dragon-head/services/browser/internal/gate"
+	"github.com/dragonhead/dragon-head/services/browser/internal/result"
+	"github.com/dragonhead/dragon-head/services/browser/internal/view"
+)
+
+const (
+	// maxCalls bounds the calls in flight in one session.
+	maxCalls = 128
+	// replyMargin is kept back from a call's deadline for its answer to travel.
+	replyMargin = 1500 * time.Millisecond
+)
+
+// Tools turns the calls of one session into work.
+type Tools interface {
+	// Plan decodes a call. It must not block.
+	Plan(tool string, args json.RawMessage) (Plan, error)
+	// Follow reports what became of the page after a request that no call had caused was resolved.
+	Follow(c *Call, since time.Time) (result.Object, error)
+}
+
+// Plan is how to run one call.
+type Plan struct {
+	Queued bool // it waits for the acting calls before it
+	Acts   bool // a repeat of it must not act twice
+	Page   bool // it concerns the page, so a hold that the agent has not heard of is returned in its place
+	Run    func(*Call) (result.Object, error)
+}
+
+// Call is one tool call in progress.
+type Call struct {
+	*Session
+	// Filter prepares the page text of this call's result.
+	Filter *view.Filter
+
+	tool     string
+	scope    events.Scope
+	edgeKey  string
+	repeatOf string // the same for identical calls
+	callID   string // the agent's call_id
+	silent   bool   // it follows a request that the page made by itself, and has nobody to answer
+	image    string
+	after    func()
+
+	// Only the call's own goroutine uses these.
+	trace   context.Context // has no deadline
+	ctx     context.Context
+	stop    context.CancelFunc
+	acted   bool
+	resumed time.Time
+
+	// Guarded by Session.mu.
+	abort    context.CancelFunc
+	turn     *turn
+	hold     *gate.Hold // the latest that it has waited for
+	final    result.Object
+	told     bool // the agent has heard how the hold ended
+	replayed bool
+}
+
+// Context bounds the call's present phase. Ask again after anything that can wait for a person.
+func (c *Call) Context() context.Context { return c.ctx }
+
+// Attach adds a picture to the call's result.
+func (c *Call) Attach(png []byte) (digest string, err error) {
+	if c.image, err = c.cfg.Bus.PutBlob(c.ctx, png); err != nil {
+		return "", gate.LogUnavailable(err)
+	}
+	return c.image, nil
+}
+
+// CloseAfter ends the session once this call has been answered.
+func (c *Call) CloseAfter() {
+	c.after = func() { go c.Close(&events.SessionClosed{Reason: events.CloseRequested}) }
+}
+
+func (s *Session) newCall(trace context.Context, tool string, scope events.Scope, deadline time.Time) *Call {
+	c := &Call{Session: s, tool: tool, scope: scope, trace: trace, Filter: &view.Filter{Masker: s.masker, Detector: s.cfg.Detector}}
+	c.ctx, c.stop = context.WithDeadline(trace, deadline.Add(-replyMargin))
+	c.abort = c.stop
+	return c
+}
+
+// accept starts a call. It runs in log order, which is therefore the order of the queue.
+func (s *Session) accept(ctx context.Context, e events.Event) error {
+	request, err := events.Decode[events.CallRequested](e)
+	if err != nil {
+		return err
+	}
+	args, err := s.cfg.Key.Open(request.Args, request.Key)
+	if err != nil {
+		return fmt.Errorf("decrypt the arguments: %w", err)
+	}
+	c := s.newCall(ctx, request.Tool, e.Next(), request.Deadline)
+	c.edgeKey = request.Key
+	plan, err := s.plan(c, args)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closing || s.calls.live[e.Call] != nil {
+		c.stop()
+		return nil
+	}
+	if err == nil && len(s.calls.live) >= maxCalls {
+		err = result.Fail("busy", "The session already has %d calls in flight. Wait for some to finish.", maxCalls)
+	}
+	var original *Call
+	if err == nil && plan.Acts {
+		original, err = s.calls.original(c)
+	}
+	switch {
+	case err != nil:
+		plan = Plan{Run: func(*Call) (result.Object, error) { return nil, err }}
+	case original != nil:
+		plan = Plan{Run: func(c *Call) (result.Object, error) { return c.join(original) }}
+	case plan.Queued:
+		c.turn = s.queue.join()
+	}
+	s.calls.live[e.Call] = c
+	s.running.Go(func() {
+		accepted := events.CallAccepted{Tool: c.tool, Args: loggedArgs(s.masker, args)}
+		if _, err := s.cfg.Bus.Publish(context.WithoutCancel(c.trace), c.scope, accepted); err != nil {
+			c.finish(nil, gate.LogUnavailable(err))
+			return
+		}
+		c.finish(c.run(plan))
+	})
+	return nil
+}
+
+func (s *Session) plan(c *Call, args json.RawMessage) (Plan, error) {
+	if c.tool == toolspec.AskHuman {
+		var ask toolspec.AskArgs
+		return Plan{Run: func(c *Call) (result.Object, error) { return c.askHuman(ask) }}, json.Unmarshal(args, &ask)
+	}
+	plan, err := s.cfg.Tools.Plan(c.tool, args)
+	if err == nil && plan.Acts {
+		c.repeatOf, c.callID, err = fingerprint(c.tool, args)
+	}
+	return plan, err
+}
+
+func (c *Call) run(plan Plan) (result.Object, error) {
+	if err := c.awaitTurn(); err != nil {
+		return nil, err
+	}
+	if plan.Acts {
+		// The call ahead may have been this one's twin, and held since this one arrived.
+		if original := c.heldTwin(); original != nil {
+			c.leaveQueue()
+			return c.join(original)
+		}
+	}
+	if plan.Page {
+		if o, err := c.interrupted(); o != nil || err != nil {
+			return o, err
+		}
+	}
+	return plan.Run(c)
+}
+
+func (c *Call) awaitTurn() error {
+	c.mu.Lock()
+	t := c.turn
+	c.mu.Unlock()
+	if t != nil {
+		select {
+		case <-t.ready:
+		case <-c.ctx.Done():
+		}
+	}
+	if c.ctx.Err() != nil {
+		return gate.Cancelled(c.ctx)
+	}
+	return nil
+}
+
+func (c *Call) leaveQueue() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.turn != nil {
+		c.turn.leave()
+		c.turn = nil
+	}
+	if c.traffic.actor == c {
+		c.traffic.actor, c.traffic.trigger = nil, nil
+	}
+}
+
+// cancel stops a call that nobody waits for. A held call has been answered, so its client cannot cancel it.
+func (s *Session) cancel(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c := s.calls.live[id]; c != nil && c.hold == nil {
+		c.abort()
+	}
+}
+
+func (c *Call) finish(o result.Object, err error) {
+	defer func() { c.stop() }()
+	if err != nil {
+		o = c.explain(err).Object().Join(o).Untrusted()
+	}
+	o = c.seal(o)
+	c.mu.Lock()
+	c.final = o
+	c.calls.finished(c)
+	c.mu.Unlock()
+	if !c.silent {
+		c.reply(o)
+	}
+	c.leaveQueue()
+	c.changed.Notify()
+	if c.after != nil {
+		c.after()
+	}
+}
+
+// explain turns any error into the agent's terms.
+func (c *Call) explain(err error) *result.Failure {
+	if errors.Is(err, devtools.ErrClosed) {
+		<-c.ctx.Done() // the worker is about to end the session, and says what was lost
+	}
+	f, known := errors.AsType[*result.Failure](err)
+	if !known {
+		f = Explain(err)
+	}
+	if c.ctx.Err() != nil && (!known || c.life.Err() != nil) {
+		f = gate.Cancelled(c.ctx)
+	}
+	if c.acted && (!known || f.Code == "session_lost") {
+		return &result.Failure{Status: events.StatusUnknown, Code: f.Code,
+			Message: "The action was started, and its outcome is not known. Check before you repeat it. " + f.Message}
+	}
+	return f
+}

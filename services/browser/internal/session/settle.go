@@ -1,0 +1,96 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/reader"
+)
+
+// readMargin is kept back from a call's time for reading the page once it has settled.
+const readMargin = 6 * time.Second
+
+// Settle waits until the loads and requests that began in a tab since a moment
+// are done and the document has been quiet for a frame, or the tab cannot go on.
+// If the page sends something that is held, the call is held with it.
+// The error says what the page was refused, if that was its navigation or a held request.
+func (c *Call) Settle(tab *driver.Tab, document string, since time.Time) error {
+	if c.resumed.Before(since) {
+		c.resumed = since
+	}
+	for quiet := false; ; {
+		changed := c.changed.Next()
+		c.mu.Lock()
+		request, deciding := c.takeUnheard(), c.traffic.deciding > 0
+		c.mu.Unlock()
+		if request != nil {
+			if err := c.awaitRequest(request); err != nil {
+				return err
+			}
+			quiet = false
+			continue
+		}
+		deadline, _ := c.ctx.Deadline()
+		deadline = deadline.Add(-readMargin)
+		state, work := tab.State(), tab.Work(since, c.resumed)
+		if deciding {
+			work.Until = deadline
+		}
+		now := time.Now()
+		switch {
+		case state.Stalled != nil && !deciding, c.ctx.Err() != nil, now.After(deadline):
+			return c.stoppedError()
+		case work.Until.After(now):
+			quiet = false
+			waitFor(c.ctx, changed, min(work.Until.Sub(now), deadline.Sub(now)))
+		case quiet, work.Navigating:
+			return c.stoppedError()
+		default:
+			err := c.Reader(tab).Quiet(c.ctx, document)
+			if errors.Is(err, driver.ErrHung) {
+				return err
+			}
+			quiet = !errors.Is(err, reader.ErrReplaced) && !errors.Is(err, driver.ErrFrozen) && tab.State().Document == state.Document
+		}
+	}
+}
+
+func (c *Call) stoppedError() error {
+	if stopped := c.takeStopped(); stopped != nil {
+		return stopped
+	}
+	return nil
+}
+
+// Linger waits, for at most limit, for any sign that the page is reacting, and reports whether one came.
+func (c *Call) Linger(tab *driver.Tab, document string, limit time.Duration) bool {
+	ctx, cancel := context.WithTimeout(c.ctx, limit)
+	defer cancel()
+	activity := tab.State().Activity
+	mutated := make(chan error, 1)
+	// The script's own timer is only a backstop, so an answer means a change.
+	go func() { mutated <- c.Reader(tab).NextChange(ctx, document, 2*limit) }()
+	for {
+		changed := c.changed.Next()
+		if tab.State().Activity != activity {
+			return true
+		}
+		select {
+		case <-changed:
+		case <-mutated:
+			return ctx.Err() == nil
+		}
+	}
+}
+
+func waitFor(ctx context.Context, changed <-chan struct{}, limit time.Duration) {
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	select {
+	case <-changed:
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,177 @@
+package tools
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page"
+	"github.com/dragonhead/dragon-head/services/browser/internal/reader"
+	"github.com/dragonhead/dragon-head/services/browser/internal/view"
+)
+
+// What a proposal carries of a target's surroundings.
+const (
+	nearbyBefore  = 600 // bytes
+	nearbyAfter   = 200
+	maxFormFields = 200
+	maxFieldValue = 500
+)
+
+// subject is an element as it stood when an action on it was proposed. An approval is bound to it.
+type subject struct {
+	target
+	facts  reader.Facts
+	key    string
+	row    string
+	nearby string
+	url    string
+}
+
+// examine reads the facts of the element that input to t would activate.
+func (c call) examine(p *page.Page, t target, reach reader.Reach) (subject, error) {
+	facts, err := t.element.Facts(c.Context(), reach)
+	if err != nil {
+		return subject{}, err
+	}
+	s := subject{target: t, facts: facts, url: p.URL}
+	if facts.Form != nil {
+		for _, field := range facts.Form.Fields {
+			if field.Secret {
+				c.Masker().Secret(field.Value, c.Filter.Site)
+			}
+		}
+	}
+	control := p.ByRef(t.element.Sibling(facts.N).Ref())
+	if control == nil {
+		control = t.control
+	}
+	if control != nil {
+		s.key, s.row, s.nearby = control.Key(), strings.Join(control.Row, " "), nearby(p.Lines, control.Line)
+	}
+	return s, nil
+}
+
+// nearby is the lines around one, within its region and frame.
+func nearby(lines []*page.Line, at int) string {
+	beside := func(i int) bool {
+		return i >= 0 && i < len(lines) && lines[i].Region == lines[at].Region && lines[i].Origin == lines[at].Origin
+	}
+	texts := []string{lines[at].Plain()}
+	for i, size := at-1, 0; beside(i) && size < nearbyBefore; i-- {
+		texts = append(texts, lines[i].Plain())
+		size += len(texts[len(texts)-1]) + 1
+	}
+	slices.Reverse(texts)
+	for i, size := at+1, 0; beside(i) && size < nearbyAfter; i++ {
+		texts = append(texts, lines[i].Plain())
+		size += len(texts[len(texts)-1]) + 1
+	}
+	return strings.Join(texts, "\n")
+}
+
+// describe gives policy and the reviewer the subject, masked.
+func (c call) describe(s subject) *events.Target {
+	masker, site, f := c.Masker(), c.siteOf(s), s.facts
+	text := func(s string) string { return masker.Text(s, site) }
+	t := &events.Target{
+		Tag: f.Tag, Role: f.Role, Name: text(f.Name), Key: s.key, Row: view.Clip(text(s.row), maxShort), Href: view.Clip(masker.URL(f.Href, site), maxURL),
+		Text: text(f.Text), Context: text(f.Context), Nearby: view.Clip(text(s.nearby), 4*(nearbyBefore+nearbyAfter)),
+	}
+	if f.Form == nil {
+		return t
+	}
+	t.Form = &events.Form{Method: text(f.Form.Method), Action: view.Clip(masker.URL(f.Form.Action, site), maxURL), Submits: f.Form.Submits}
+	for _, field := range f.Form.Fields[:min(len(f.Form.Fields), maxFormFields)] {
+		t.Form.Fields = append(t.Form.Fields, events.Field{Name: view.Clip(text(field.Name), maxFieldValue), Value: c.fieldValue(field, site)})
+	}
+	return t
+}
+
+func (c call) fieldValue(field reader.Field, site string) string {
+	if field.Secret {
+		return c.Masker().Secret(field.Value, site)
+	}
+	return view.Clip(c.Masker().Field(field.Name, field.Value, site), maxFieldValue)
+}
+
+// siteOf is the site of the subject's own frame.
+func (c call) siteOf(s subject) string {
+	if site := view.Site(s.element.FrameURL()); site != "" {
+		return site
+	}
+	return view.Site(s.url)
+}
+
+var (
+	// A clock or a countdown beside a button is not part of what was approved.
+	clock = regexp.MustCompile(`(?i)\b\d{1,2}:\d\d(:\d\d)?\b|\b\d+ ?(s|secs?|seconds?|mins?|minutes?)\b`)
+	money = regexp.MustCompile(`(\p{Sc}|\b[A-Z]{3}\b|(?i:total|amount)\W{0,3}) ?\d[\d.,' \x{a0}]*|\d[\d.,' \x{a0}]*(\p{Sc}|[A-Z]{3}\b)`)
+)
+
+// difference says how now differs from what was proposed, or "" if it does not.
+// Strict is for an approval; a decision of the rules a moment ago holds unless the target or an amount has changed.
+func (c call) difference(was, now subject, strict bool) string {
+	a, b := was.facts, now.facts
+	amounts := func(s subject) []string { return money.FindAllString(s.facts.Context+"\n"+s.nearby, -1) }
+	switch {
+	case a.Tag != b.Tag || a.Role != b.Role || a.Href != b.Href || (a.Form == nil) != (b.Form == nil):
+		return "the target is now a different element"
+	case clock.ReplaceAllString(a.Name+" "+a.Text, "") != clock.ReplaceAllString(b.Name+" "+b.Text, ""):
+		return fmt.Sprintf("the target now reads %q", c.short(b.Name).Value)
+	case a.Form != nil && (a.Form.Action != b.Form.Action || a.Form.Method != b.Form.Method):
+		return fmt.Sprintf("the form now goes to %v", c.url(b.Form.Action).Value)
+	case a.Context != b.Context || was.nearby != now.nearby:
+		if before, after := amounts(was), amounts(now); !slices.Equal(before, after) {
+			return fmt.Sprintf("the amount changed from %s to %s", onlyIn(before, after), onlyIn(after, before))
+		}
+	}
+	if !strict {
+		return ""
+	}
+	if a.Form != nil {
+		if changed := c.changedField(a.Form.Fields, b.Form.Fields); changed != "" {
+			return changed
+		}
+	}
+	switch {
+	case withoutFragment(was.url) != withoutFragment(now.url):
+		return fmt.Sprintf("the page's address is now %v", c.url(now.url).Value)
+	case a.Checked != b.Checked || (a.Value == nil) != (b.Value == nil) || a.Value != nil && *a.Value != *b.Value:
+		return "the target's value changed"
+	case clock.ReplaceAllString(a.Context+was.row, "") != clock.ReplaceAllString(b.Context+now.row, ""):
+		return "the text around the target changed"
+	}
+	return ""
+}
+
+func onlyIn(list, other []string) string {
+	for _, amount := range list {
+		if !slices.Contains(other, amount) {
+			return strings.TrimRight(amount, " .,")
+		}
+	}
+	return "none"
+}
+
+func (c call) changedField(before, after []reader.Field) string {
+	for i := range min(len(before), len(after)) {
+		if before[i].Name != after[i].Name {
+			break
+		}
+		if before[i] != after[i] {
+			return fmt.Sprintf("the field %q changed from %q to %q", c.short(after[i].Name).Value, c.fieldValue(before[i], ""), c.fieldValue(after[i], ""))
+		}
+	}
+	if !slices.Equal(before, after) {
+		return "the form has other fields"
+	}
+	return ""
+}
+
+func withoutFragment(url string) string {
+	url, _, _ = strings.Cut(url, "#")
+	return url
+}

@@ -1,0 +1,107 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"time"
+
+	"github.com/chromedp/cdproto/page"
+
+	"github.com/dragonhead/dragon-head/internal/toolspec"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/egress"
+	"github.com/dragonhead/dragon-head/services/browser/internal/result"
+	"github.com/dragonhead/dragon-head/services/browser/internal/view"
+)
+
+// navigateReplyLimit is how long Chromium has to say how a load ended, once it has.
+const navigateReplyLimit = 2 * time.Second
+
+func (c call) navigate(args toolspec.NavigateArgs) (result.Object, error) {
+	u, invalidURL := egress.Canonical(args.URL)
+	if refusal, ok := errors.AsType[*egress.Refusal](invalidURL); ok && refusal.Code == egress.CodeInvalidURL {
+		return nil, result.Fail("invalid_url", "%s", refusal.Reason)
+	}
+	r, err := c.tab()
+	if err != nil {
+		return nil, err
+	}
+	request := c.RequestFacts(c.Context(), "GET", args.URL, u, invalidURL)
+	if request.Type, request.TopLevel = "document", true; request.Refused == "" {
+		c.Supersede()
+	}
+	effect := events.Effect{Kinds: []events.EffectKind{events.EffectNavigation}, Verb: "navigate", Page: c.PageFacts(r.Tab, ""), Request: request}
+	var (
+		tab     *driver.Tab
+		since   time.Time
+		outcome func() (page.NavigateResult, error)
+	)
+	err = c.Pass(effect, nil, func(ctx context.Context) (err error) {
+		if tab, err = c.tabForLoading(ctx, r.Tab); err == nil {
+			since = time.Now()
+			outcome = c.load(tab, u)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer c.Expect(nil, nil)
+	if err := c.Settle(tab, "", since); err != nil && !errors.Is(err, driver.ErrHung) {
+		return nil, err
+	}
+	o := result.New(events.StatusOK).With("requested_url", c.url(u.String()))
+	state, work := tab.State(), tab.Work(since, since)
+	if state.Dialog != nil && state.Dialog.Type == "beforeunload" {
+		return nil, result.Fail("dialog_open", "The page asks whether to leave. Accept the dialog to go on, or dismiss it to stay.")
+	}
+	if work.Navigating && state.Stalled == nil {
+		tab.Session().Send("Page.stopLoading", nil)
+		return nil, result.Fail("timeout", "The site did not answer in time, and the load was stopped. Try again later.")
+	}
+	if loaded, err := outcome(); err != nil {
+		return nil, err
+	} else if loaded.IsDownload {
+		return nil, result.Fail("download_denied", "That URL is a download, not a page, and downloads are denied.")
+	} else if loaded.ErrorText == "net::ERR_HTTP_RESPONSE_CODE_FAILURE" {
+		return nil, result.Fail("navigation_failed", "The site answered with HTTP status %d and no page.", state.Status)
+	} else if loaded.ErrorText != "" {
+		return nil, result.Fail("navigation_failed", "The page did not load: %s. Check the URL, or try again later.", c.loadError(loaded.ErrorText))
+	}
+	if o = o.With("final_url", c.url(state.URL)); work.Unfinished {
+		o = o.With("loading", true)
+	}
+	_, p, frozen, err := c.look(false)
+	if err != nil || frozen {
+		return o, err
+	}
+	c.set.show(p)
+	return o.Join(c.wholePage(tab, p, view.Options{}, args.Budget)), nil
+}
+
+// tabForLoading returns a tab that can load a page: this one with its dialog dismissed, or a new one in place of a dead one.
+func (c call) tabForLoading(ctx context.Context, tab *driver.Tab) (*driver.Tab, error) {
+	state := tab.State()
+	if state.Dialog != nil {
+		return tab, tab.AnswerDialog(ctx, state.Dialog, false, "")
+	}
+	if state.Stalled == nil && !state.Hung {
+		return tab, nil
+	}
+	_ = tab.Close(ctx) // it may have closed already
+	return c.Tabs().NewTab(ctx)
+}
+
+// load starts a navigation that has passed the gate, and returns a function that says how it ended.
+func (c call) load(tab *driver.Tab, u *url.URL) func() (page.NavigateResult, error) {
+	c.Expect(tab, u)
+	reply := tab.Navigate(u.String())
+	return func() (loaded page.NavigateResult, err error) {
+		ctx, cancel := context.WithTimeout(c.Context(), navigateReplyLimit)
+		defer cancel()
+		err = reply.Wait(ctx, &loaded)
+		return loaded, err
+	}
+}

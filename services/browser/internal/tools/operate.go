@@ -1,0 +1,218 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page"
+	"github.com/dragonhead/dragon-head/services/browser/internal/reader"
+	"github.com/dragonhead/dragon-head/services/browser/internal/result"
+	"github.com/dragonhead/dragon-head/services/browser/internal/session"
+	"github.com/dragonhead/dragon-head/services/browser/internal/view"
+)
+
+// lingerLimit is how much longer an action that changed nothing is watched before the result says so.
+const lingerLimit = 250 * time.Millisecond
+
+// input is one input to an element.
+type input struct {
+	verb    string
+	reach   reader.Reach
+	find    func() (target, error)
+	value   func(subject) *events.Value
+	prepare func(subject) error // refuses an input that cannot work; it must not touch the page
+	do      func(context.Context, subject) error
+	patient bool // if nothing changes, wait a little before saying so
+}
+
+var (
+	errMoved = errors.New("the target changed while the rules were deciding")
+	// errNeedless ends an input whose aim is already met.
+	errNeedless = errors.New("nothing to do")
+)
+
+// operate takes an input through the gate, with its target's facts, and waits for the page to settle.
+func (st *step) operate(in input) (subject, error) {
+	const attempts = 4
+	for attempt := 1; ; attempt++ {
+		s, err := st.propose(in)
+		switch {
+		case errors.Is(err, errNeedless):
+			return s, nil
+		case errors.Is(err, errMoved) && attempt < attempts:
+		case errors.Is(err, errMoved):
+			return s, result.Fail("unstable_target", "Nothing was done: the target keeps changing. Wait for the page to settle.")
+		case err != nil:
+			return s, err
+		default:
+			return s, st.settle(in.verb, s.element.Ref().Document, in.patient)
+		}
+	}
+}
+
+func (st *step) propose(in input) (subject, error) {
+	if in.find == nil {
+		in.find = st.find
+	}
+	t, err := in.find()
+	if err != nil {
+		return subject{}, err
+	}
+	s, err := st.examine(st.page, t, in.reach)
+	if err == nil && in.prepare != nil {
+		err = in.prepare(s)
+	}
+	if err != nil {
+		return s, st.unreached(s, moved(err))
+	}
+	effect := st.effect(in.verb)
+	effect.Target = st.describe(s)
+	if url := s.element.FrameURL(); page.Origin(url) != "" {
+		effect.Page.FrameURL = st.Masker().URL(url, st.siteOf(s))
+	}
+	if in.value != nil {
+		effect.Value = in.value(s)
+	}
+	approved := false
+	recheck := func(held bool) (err error) {
+		approved = held
+		s, err = st.recheck(s, in, held)
+		return err
+	}
+	err = st.Pass(effect, recheck, func(ctx context.Context) error {
+		st.touch()
+		if s.control != nil {
+			st.reader.Track(func(tracker *page.Tracker) { tracker.Touch(s.control.ID) })
+		}
+		err := in.do(ctx, s)
+		// An element that was re-rendered just then got no input, so trying again is safe; but one approval is one try.
+		if errors.Is(err, reader.ErrGone) && !approved {
+			return errMoved
+		}
+		return st.unreached(s, err)
+	})
+	return s, err
+}
+
+func moved(err error) error {
+	if errors.Is(err, reader.ErrGone) || errors.Is(err, reader.ErrReplaced) {
+		return errMoved
+	}
+	return err
+}
+
+func (st *step) effect(verb string) events.Effect {
+	return events.Effect{Kinds: []events.EffectKind{events.EffectAction}, Verb: verb, Page: st.PageFacts(st.reader.Tab, "")}
+}
+
+func (st *step) touch() {
+	if st.since.IsZero() {
+		st.since = time.Now()
+	}
+	st.activity = st.reader.Tab.State().Activity
+	for _, tab := range st.Tabs().Tabs() {
+		st.newestTab = tab.Number
+	}
+}
+
+// recheck confirms that the subject is still what was decided on, and returns it as it is now.
+func (st *step) recheck(was subject, in input, held bool) (subject, error) {
+	if !held {
+		now := was
+		var err error
+		if now.facts, err = was.element.Facts(st.Context(), in.reach); err == nil && st.difference(was, now, false) != "" {
+			err = errMoved
+		}
+		return now, moved(err)
+	}
+	void := func(change string) error {
+		return &result.Failure{Status: events.StatusVoid, Message: fmt.Sprintf("The approval is void and nothing was done: %s. Read the page; acting again asks again.", change)}
+	}
+	p, err := st.reader.Read(st.Context(), true)
+	if err != nil {
+		return was, void("the page cannot be read, as " + err.Error())
+	}
+	t := was.target
+	if t.control != nil {
+		if t.control = p.ByID(t.control.ID); t.control != nil {
+			t.element, err = st.reader.Element(t.control.Ref)
+		}
+	}
+	if p.Document != st.page.Document || t.element.Ref().Document != was.element.Ref().Document {
+		return was, void("the document has been replaced")
+	}
+	var now subject
+	if err == nil {
+		now, err = st.examine(p, t, in.reach)
+	}
+	if err != nil {
+		return was, void("the target has gone")
+	}
+	change := st.difference(was, now, true)
+	if change == "" && was.control != nil && t.control == nil {
+		change = "the target has gone"
+	}
+	if change != "" {
+		return was, void(change)
+	}
+	st.page = p
+	return now, nil
+}
+
+// unreached explains why input could not be given to an element.
+func (st *step) unreached(s subject, err error) error {
+	name := "The target"
+	if s.control != nil {
+		name = view.Clip(view.Control(st.Filter, s.control, view.Options{}), maxShort/2)
+	}
+	covered, isCovered := errors.AsType[*reader.CoveredError](err)
+	switch {
+	case isCovered:
+		f := result.Fail("covered", "Nothing was clicked: %s is covered by %v. Close that first.", name, view.Clip(st.Filter.Text(covered.Text), maxShort/2))
+		if covered.Known() {
+			if lines, _ := st.page.Within(covered.By.Ref()); len(controlsOf(lines)) > 0 {
+				return f.With("blocker_controls", st.candidates(st.page, controlsOf(lines)))
+			}
+		}
+		return f
+	case errors.Is(err, errDisabled):
+		return result.Fail("disabled", "%s is disabled. Something else on the page must be done first.", name)
+	case errors.Is(err, reader.ErrUnreachable), errors.Is(err, reader.ErrNoFocus):
+		return result.Fail("not_visible", "Nothing was done to %s: %v.", name, err)
+	case errors.Is(err, reader.ErrBadValue):
+		return result.Fail("invalid_value", "%s does not accept that value. Dates are YYYY-MM-DD, times HH:MM, colours #rrggbb; a slider has a range and a step.", name)
+	}
+	return err
+}
+
+// settle waits for the page to react, and follows a tab that the action opened.
+func (st *step) settle(verb, document string, patient bool) error {
+	tab := st.reader.Tab
+	before, activity := st.page, st.activity
+	err := st.Settle(tab, document, st.since)
+	if state := tab.State(); err == nil && patient && state.Activity == activity && state.Stalled == nil {
+		now, readErr := st.reader.Read(st.Context(), false)
+		if readErr == nil && view.Compare(before, now).Empty() && before.Title == now.Title && st.Linger(tab, document, lingerLimit) {
+			err = st.Settle(tab, document, st.since)
+		}
+	}
+	if tabs := st.Tabs().Tabs(); err == nil && len(tabs) > 0 && tabs[len(tabs)-1].Number > st.newestTab {
+		st.Tabs().Switch(tabs[len(tabs)-1])
+	}
+	// The tab may also have closed itself, as a login popup does, and its opener be reacting to that.
+	for current := st.Tabs().Current(); err == nil && current != nil && current != tab; current = st.Tabs().Current() {
+		tab = current
+		err = st.Settle(tab, "", st.since)
+	}
+	if f, refused := errors.AsType[*result.Failure](err); refused {
+		return f.After(fmt.Sprintf("The %s itself happened.", verb))
+	}
+	if errors.Is(err, driver.ErrHung) {
+		return session.Explain(err).After(fmt.Sprintf("The %s itself happened.", verb))
+	}
+	return err
+}

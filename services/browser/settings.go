@@ -1,0 +1,36 @@
+package browser
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"net/url"
+	"strings"
+
+	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chrome"
+)
+
+// Check finds the Chromium that a worker would run, and returns its version and path.
+func Check(ctx context.Context, cfg *config.Config) (string, error) {
+	path, err := chrome.Find(cfg.ChromePath, cfg.Browser.ShowWindow)
+	if err != nil {
+		return "", err
+	}
+	version, err := chrome.Version(ctx, path)
+	return version + " at " + path, err
+}
+
+// ownAddrs lists the addresses of our own that no page may reach.
+func ownAddrs(cfg *config.Config) []string {
+	var addrs []string
+	for server := range strings.SplitSeq(cfg.NATSURL, ",") {
+		if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
+			server = "nats://" + server
+		}
+		if u, err := url.Parse(server); err == nil && u.Hostname() != "" {
+			addrs = append(addrs, net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "4222")))
+		}
+	}
+	return addrs
+}
