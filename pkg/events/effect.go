@@ -74,6 +74,7 @@ type Value struct {
 	Kind   string   `json:"kind"` // "text", "password", "key", "option", "file", or a placeholder's kind such as "email" or "secret"
 	Length int      `json:"length"`
 	Sites  []string `json:"sites,omitempty"` // for a placeholder: the sites that its value was seen on
+	Files  []string `json:"files,omitempty"` // for an upload: the names; Length is then in bytes
 }
 
 // Request is the traffic that an effect would send. A connection has only Host and Port.

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/dragonhead/dragon-head/services/browser/internal/devtools"
@@ -112,6 +113,8 @@ func (t *Tab) handle(e devtools.Event) bool {
 		}](e)
 		t.chooser = &Chooser{Session: e.Session, Node: p.BackendNodeID, Multiple: p.Mode == "selectMultiple"}
 		t.activity++
+	case "Input.dragIntercepted":
+		t.drag = devtools.Params[struct{ Data json.RawMessage }](e).Data
 	case "Inspector.targetCrashed":
 		t.crashed = t.crashed || e.Session.ID == t.session.ID
 		t.interrupt()

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -41,6 +42,7 @@ type Tab struct {
 	requests map[string]*inFlight
 	dialog   *Dialog
 	chooser  *Chooser
+	drag     json.RawMessage
 	frozen   int
 	visit    int
 	status   int
@@ -197,12 +199,12 @@ func (t *Tab) Freeze() (thaw func()) {
 
 // Navigate starts loading a URL. The reply comes when the load commits or fails.
 func (t *Tab) Navigate(url string) *devtools.Reply {
-	t.ExpectNavigation()
+	t.expectNavigation()
 	return devtools.Send(t.session, page.Navigate, page.NavigateParams{URL: url})
 }
 
-// ExpectNavigation counts the tab as loading from now, ahead of Chromium's own word.
-func (t *Tab) ExpectNavigation() {
+// expectNavigation counts the tab as loading from now, ahead of Chromium's own word.
+func (t *Tab) expectNavigation() {
 	defer t.lock()()
 	t.frames[t.id].expect()
 }
@@ -229,6 +231,69 @@ func (t *Tab) TakeChooser() *Chooser {
 	chooser := t.chooser
 	t.chooser = nil
 	return chooser
+}
+
+// AwaitChooser is TakeChooser that waits, for at most limit, for one to open.
+func (t *Tab) AwaitChooser(ctx context.Context, limit time.Duration) *Chooser {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	for {
+		changed := t.context.changed.Next()
+		if chooser := t.TakeChooser(); chooser != nil {
+			return chooser
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// InterceptDrags has Chromium report an HTML drag instead of handing it to the system, until stop is called.
+func (t *Tab) InterceptDrags() (stop func()) {
+	set := func(enabled bool) {
+		defer t.lock()()
+		t.drag = nil
+		t.session.Send("Input.setInterceptDrags", map[string]bool{"enabled": enabled})
+	}
+	set(true)
+	return func() { set(false) }
+}
+
+// Drag returns the data of the HTML drag that has been intercepted, if one has.
+func (t *Tab) Drag() json.RawMessage {
+	defer t.lock()()
+	return t.drag
+}
+
+// HistoryEntry returns the id of the entry that is offset steps from the current one, or false if there is none.
+func (t *Tab) HistoryEntry(ctx context.Context, offset int) (id int64, ok bool, err error) {
+	var history struct {
+		Current int `json:"currentIndex"`
+		Entries []struct {
+			ID  int64  `json:"id"`
+			URL string `json:"url"`
+		} `json:"entries"`
+	}
+	err = t.session.Call(ctx, page.GetNavigationHistory.Method, nil, &history)
+	i := history.Current + offset
+	if err != nil || i < 0 || i >= len(history.Entries) || history.Entries[i].URL == "about:blank" {
+		return 0, false, err
+	}
+	return history.Entries[i].ID, true, nil
+}
+
+// GoTo starts loading an entry of the tab's history.
+func (t *Tab) GoTo(entry int64) {
+	t.expectNavigation()
+	devtools.Send(t.session, page.NavigateToHistoryEntry, page.NavigateToHistoryEntryParams{EntryID: entry})
+}
+
+// Reload starts loading the tab's document again.
+func (t *Tab) Reload() {
+	t.expectNavigation()
+	t.session.Send(page.Reload.Method, nil)
 }
 
 // Close closes the tab without asking the page, and returns once it has gone.

@@ -93,6 +93,14 @@ func (r *Reader) Select(ctx context.Context, css string) (found []Element, count
 	return found, count, nil
 }
 
+// Root returns the root element of the tab's own document.
+func (r *Reader) Root(ctx context.Context) (el Element, err error) {
+	if el.doc, err = r.document(ctx, "", nil, 0); err == nil {
+		err = el.doc.call(ctx, &el.n, "root")
+	}
+	return el, err
+}
+
 // Focused returns the element that has the keyboard, in whichever frame.
 func (r *Reader) Focused(ctx context.Context) (Element, error) {
 	var el Element

@@ -1,8 +1,14 @@
 package reader
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/chromedp/cdproto/input"
@@ -98,4 +104,65 @@ func keystroke(key *kb.Key, modifiers int64, commands ...string) []any {
 		down.Type, down.Text, down.UnmodifiedText = "keyDown", key.Text, key.Unmodified
 	}
 	return []any{down, up}
+}
+
+// Key is a key with the modifiers that are held down for it.
+type Key struct {
+	key       *kb.Key
+	modifiers int64
+}
+
+var (
+	modifierBits = map[string]int64{"alt": 1, "option": 1, "control": 2, "ctrl": 2, "meta": 4, "cmd": 4, "command": 4, "shift": shift}
+	keyAliases   = map[string]string{"return": "enter", "esc": "escape", "del": "delete", "space": " ", "up": "arrowup", "down": "arrowdown", "left": "arrowleft", "right": "arrowright"}
+	namedKeys    = sync.OnceValue(func() map[string]*kb.Key {
+		keys := map[string]*kb.Key{}
+		for _, r := range slices.Backward(slices.Sorted(maps.Keys(kb.Keys))) {
+			keys[strings.ToLower(kb.Keys[r].Key)] = kb.Keys[r]
+		}
+		return keys
+	})
+)
+
+// ParseKey reads a key such as "Enter", "a" or "Control+Shift+ArrowLeft".
+func ParseKey(text string) (Key, error) {
+	var k Key
+	for {
+		name, rest, _ := strings.Cut(text, "+")
+		bit := modifierBits[strings.ToLower(strings.TrimSpace(name))]
+		if bit == 0 || rest == "" {
+			break
+		}
+		k.modifiers, text = k.modifiers|bit, rest
+	}
+	if r, size := utf8.DecodeRuneInString(text); size == len(text) && r >= ' ' && r <= '~' {
+		if k.modifiers&^shift != 0 {
+			r = unicode.ToLower(r)
+		}
+		k.key = kb.Keys[r]
+	} else {
+		name := strings.ToLower(strings.TrimSpace(text))
+		k.key = namedKeys()[cmp.Or(keyAliases[name], name)]
+	}
+	switch {
+	case k.key == nil:
+		return k, errors.New("not a key: use a name such as Enter, Tab, Escape, Space or ArrowDown, or one character, after any of Control+, Shift+, Alt+ and Meta+")
+	// The clipboard is shared with other sessions, and with the user when there is a window.
+	case k.modifiers&^shift != 0 && strings.Contains("cvx", k.key.Key), k.modifiers != 0 && k.key.Key == "Insert",
+		k.modifiers == shift && k.key.Key == "Delete", slices.Contains([]string{"Copy", "Cut", "Paste"}, k.key.Key):
+		return k, errors.New("a clipboard shortcut, which is not offered: use fill or type")
+	}
+	return k, nil
+}
+
+// Name is the key's DOM name, such as "Enter" or " ".
+func (k Key) Name() string { return k.key.Key }
+
+// Press sends a key to whatever has the focus in the element's tab.
+func (e Element) Press(ctx context.Context, k Key) error {
+	var commands []string
+	if k.modifiers&^shift != 0 && k.key.Key == "a" {
+		commands = []string{"selectAll"} // macOS binds no shortcuts in the page itself
+	}
+	return unlessReaction(sendInput(ctx, e.doc.tab, keystroke(k.key, k.modifiers, commands...)...))
 }

@@ -2,6 +2,7 @@ package reader
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 
 	"github.com/chromedp/cdproto/input"
@@ -158,4 +159,88 @@ func unlessReaction(err error) error {
 		}
 	}
 	return err
+}
+
+// Hover moves the pointer onto the element.
+func (e Element) Hover(ctx context.Context) error {
+	at, err := e.aim(ctx)
+	if err != nil {
+		return err
+	}
+	return unlessReaction(sendInput(ctx, e.doc.tab, mouse("mouseMoved", at, 0)))
+}
+
+// DragTo presses on the element, carries it to another and lets go, for pointer-driven and HTML drag and drop alike.
+func (e Element) DragTo(ctx context.Context, destination Element) error {
+	const strides = 6 // libraries start a drag only after some movement
+	if _, err := destination.aim(ctx); err != nil {
+		return err
+	}
+	from, err := e.aim(ctx)
+	if err != nil {
+		return err
+	}
+	tab := e.doc.tab
+	defer tab.InterceptDrags()()
+	carry := func(at point) error {
+		if data := tab.Drag(); data != nil {
+			return drag(ctx, tab, at, data, "dragEnter", "dragOver")
+		}
+		move := mouse("mouseMoved", at, 0)
+		move.Button, move.Buttons = "left", 1
+		if err := sendInput(ctx, tab, move); err != nil {
+			return err
+		}
+		return e.doc.call(ctx, nil, "nextFrame")
+	}
+	// Aimed at before the press, since what is carried may cover it afterwards.
+	to, visible := destination.aimInPlace(ctx)
+	if err := sendInput(ctx, tab, mouse("mouseMoved", from, 0), mouse("mousePressed", from, 1)); err != nil {
+		return unlessReaction(err)
+	}
+	err = carry(point{from.X + 6, from.Y + 6})
+	if err == nil && !visible {
+		to, err = destination.aim(ctx)
+	}
+	for i := 1.0; i <= strides && err == nil; i++ {
+		err = carry(point{from.X + (to.X-from.X)*i/strides, from.Y + (to.Y-from.Y)*i/strides})
+	}
+	end := "drop"
+	if err != nil {
+		to, end = from, "dragCancel"
+	}
+	if data := tab.Drag(); data != nil {
+		err = errors.Join(err, drag(ctx, tab, to, data, end))
+	}
+	return unlessReaction(errors.Join(err, sendInput(ctx, tab, mouse("mouseReleased", to, 1))))
+}
+
+// aimInPlace is a point on the element, if one shows without scrolling.
+func (e Element) aimInPlace(ctx context.Context) (point, bool) {
+	var a aim
+	if e.doc.call(ctx, &a, "aimInPlace", e.n) != nil || a.X == nil {
+		return point{}, false
+	}
+	frame, err := e.doc.placement(ctx)
+	box := frame.apply([4]float64{*a.X, *a.Y})
+	return point{box[0], box[1]}, err == nil
+}
+
+func drag(ctx context.Context, tab *driver.Tab, at point, data json.RawMessage, kinds ...string) error {
+	return tab.Run(ctx, func(ctx context.Context) error {
+		for _, kind := range kinds {
+			event := map[string]any{"type": kind, "x": at.X, "y": at.Y, "data": data}
+			if err := tab.Session().Call(ctx, input.DispatchDragEvent.Method, event, nil); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Scroll moves the region that the element is or is in, and reports whether it
+// moved. With no direction it brings the element itself into view.
+func (e Element) Scroll(ctx context.Context, direction string) (moved bool, err error) {
+	err = e.doc.call(ctx, &moved, "scroll", e.n, direction)
+	return moved, err
 }

@@ -103,23 +103,29 @@ func (d *document) clickListeners(ctx context.Context) (nodes []int64, err error
 	return nodes, err
 }
 
-// adopt hands a node to the script.
-func (d *document) adopt(ctx context.Context, node int64) (changes bool, err error) {
+// resolve returns a handle on a node in the script's world, or "" if it has gone or is another frame's.
+func (d *document) resolve(ctx context.Context, node int64) (runtime.RemoteObjectID, error) {
 	var resolved struct {
 		Object struct {
 			ID runtime.RemoteObjectID `json:"objectId"`
 		} `json:"object"`
 	}
-	err = d.send(ctx, dom.ResolveNode.Method, dom.ResolveNodeParams{BackendNodeID: cdp.BackendNodeID(node), ExecutionContextID: d.world}, &resolved)
-	if _, refused := errors.AsType[*cdproto.Error](err); refused || err == nil && resolved.Object.ID == "" {
-		return false, nil // it has gone, or is another frame's
+	err := d.send(ctx, dom.ResolveNode.Method, dom.ResolveNodeParams{BackendNodeID: cdp.BackendNodeID(node), ExecutionContextID: d.world}, &resolved)
+	if _, refused := errors.AsType[*cdproto.Error](err); refused {
+		return "", nil
 	}
-	if err != nil {
+	return resolved.Object.ID, err
+}
+
+// adopt hands a node to the script.
+func (d *document) adopt(ctx context.Context, node int64) (changes bool, err error) {
+	object, err := d.resolve(ctx, node)
+	if object == "" {
 		return false, err
 	}
-	defer d.release(resolved.Object.ID)
+	defer d.release(object)
 	var value remoteValue
-	err = d.send(ctx, runtime.CallFunctionOn.Method, d.invoke("adopt", resolved.Object.ID), &value)
+	err = d.send(ctx, runtime.CallFunctionOn.Method, d.invoke("adopt", object), &value)
 	return value.Result.Value == true, err
 }
 

@@ -57,6 +57,17 @@ func (c *Call) Settle(tab *driver.Tab, document string, since time.Time) error {
 	}
 }
 
+// Heed is for a call that only watches: it is held with any request that the page has had held, and told of a blocked navigation.
+func (c *Call) Heed() error {
+	c.mu.Lock()
+	request := c.takeUnheard()
+	c.mu.Unlock()
+	if request != nil {
+		return c.awaitRequest(request)
+	}
+	return c.stoppedError()
+}
+
 func (c *Call) stoppedError() error {
 	if stopped := c.takeStopped(); stopped != nil {
 		return stopped

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/mask"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
@@ -16,14 +17,31 @@ import (
 // verb is one thing that act can do.
 type verb struct {
 	run     func(*step) error
-	passive bool // it gives the page no input, so it withdraws no hold
+	passive bool // it withdraws no hold
 	value   bool // it needs a value
 }
 
 var verbs = map[string]verb{
-	"click": {run: (*step).click},
-	"type":  {run: (*step).enter, value: true},
-	"fill":  {run: (*step).enter, value: true},
+	"click":          {run: (*step).click},
+	"double_click":   {run: (*step).click},
+	"hover":          {run: (*step).hover, passive: true},
+	"drag":           {run: (*step).drag, value: true},
+	"scroll":         {run: (*step).scroll, passive: true},
+	"type":           {run: (*step).enter, value: true},
+	"fill":           {run: (*step).enter, value: true},
+	"press":          {run: (*step).press, value: true},
+	"select":         {run: (*step).choose, value: true},
+	"check":          {run: (*step).tick},
+	"uncheck":        {run: (*step).tick},
+	"upload":         {run: (*step).upload, value: true},
+	"wait":           {run: (*step).wait, passive: true},
+	"accept_dialog":  {run: (*step).answerDialog, passive: true},
+	"dismiss_dialog": {run: (*step).answerDialog, passive: true},
+	"back":           {run: (*step).travel},
+	"forward":        {run: (*step).travel},
+	"reload":         {run: (*step).travel},
+	"switch_tab":     {run: (*step).switchTab, value: true, passive: true},
+	"close_tab":      {run: (*step).closeTab},
 }
 
 // step is one act in progress.
@@ -31,8 +49,8 @@ type step struct {
 	call
 	toolspec.Step
 	reader *reader.Reader
-	page   *page.Page // as read just before
-	healed bool
+	page   *page.Page    // as read just before
+	extra  result.Object // what it adds to the result
 	// As they were when it touched the page:
 	since     time.Time
 	activity  uint64
@@ -53,6 +71,8 @@ func planAct(s *Set, raw json.RawMessage) (session.Plan, error) {
 	for _, st := range steps {
 		if v, known := verbs[st.Action]; !known {
 			return session.Plan{}, invalid("There is no action %q.", st.Action)
+		} else if len(st.Values) > 0 && st.Action != "select" && st.Action != "upload" {
+			return session.Plan{}, invalid("%s takes value, not values.", st.Action)
 		} else if v.value && st.Value == nil && len(st.Values) == 0 {
 			return session.Plan{}, invalid("%s needs a value.", st.Action)
 		}
@@ -76,10 +96,7 @@ func (c call) act(steps []toolspec.Step) (result.Object, error) {
 		if first.IsZero() {
 			first = st.since
 		}
-		if st.healed {
-			o = o.With("healed", true)
-		}
-		if err == nil {
+		if o = o.Join(st.extra); err == nil {
 			continue
 		}
 		if len(steps) > 1 {
@@ -89,6 +106,9 @@ func (c call) act(steps []toolspec.Step) (result.Object, error) {
 			o = o.Join(c.report(first))
 		}
 		return o, err
+	}
+	if first.IsZero() {
+		first = time.Now()
 	}
 	return result.New(events.StatusOK).Join(o).Join(c.report(first)), nil
 }
@@ -110,6 +130,24 @@ func (st *step) find() (t target, err error) {
 		return t, err
 	}
 	t, err = st.resolve(st.reader, st.page, st.Element)
-	st.healed = st.healed || t.healed
+	if t.healed {
+		st.extra = st.extra.With("healed", true)
+	}
 	return t, err
+}
+
+// values is the step's values, or its one value, with placeholders replaced.
+func (st *step) values() (values []string, sources []mask.Source, err error) {
+	given := st.Values
+	if len(given) == 0 {
+		given = []string{*st.Value}
+	}
+	for _, value := range given {
+		plain, used, err := st.Masker().Expand(value)
+		if err != nil {
+			return nil, nil, invalid("The value cannot be used: %v.", err)
+		}
+		values, sources = append(values, plain), append(sources, used...)
+	}
+	return values, sources, nil
 }

@@ -23,8 +23,8 @@ type input struct {
 	verb    string
 	reach   reader.Reach
 	find    func() (target, error)
-	value   func(subject) *events.Value
-	prepare func(subject) error // refuses an input that cannot work; it must not touch the page
+	refine  func(subject, *events.Effect) // adds what is particular to the verb
+	prepare func(subject) error           // refuses an input that cannot work; it must not touch the page
 	do      func(context.Context, subject) error
 	patient bool // if nothing changes, wait a little before saying so
 }
@@ -74,8 +74,8 @@ func (st *step) propose(in input) (subject, error) {
 	if url := s.element.FrameURL(); page.Origin(url) != "" {
 		effect.Page.FrameURL = st.Masker().URL(url, st.siteOf(s))
 	}
-	if in.value != nil {
-		effect.Value = in.value(s)
+	if in.refine != nil {
+		in.refine(s, &effect)
 	}
 	approved := false
 	recheck := func(held bool) (err error) {
@@ -92,6 +92,8 @@ func (st *step) propose(in input) (subject, error) {
 		// An element that was re-rendered just then got no input, so trying again is safe; but one approval is one try.
 		if errors.Is(err, reader.ErrGone) && !approved {
 			return errMoved
+		} else if errors.Is(err, reader.ErrGone) {
+			return result.Fail("stale_target", "Nothing was done: the target left the page just as the approved action began. Read the page; acting again asks again.")
 		}
 		return st.unreached(s, err)
 	})
@@ -129,9 +131,6 @@ func (st *step) recheck(was subject, in input, held bool) (subject, error) {
 		}
 		return now, moved(err)
 	}
-	void := func(change string) error {
-		return &result.Failure{Status: events.StatusVoid, Message: fmt.Sprintf("The approval is void and nothing was done: %s. Read the page; acting again asks again.", change)}
-	}
 	p, err := st.reader.Read(st.Context(), true)
 	if err != nil {
 		return was, void("the page cannot be read, as " + err.Error())
@@ -161,6 +160,10 @@ func (st *step) recheck(was subject, in input, held bool) (subject, error) {
 	}
 	st.page = p
 	return now, nil
+}
+
+func void(change string) error {
+	return &result.Failure{Status: events.StatusVoid, Message: fmt.Sprintf("The approval is void and nothing was done: %s. Read the page; acting again asks again.", change)}
 }
 
 // unreached explains why input could not be given to an element.

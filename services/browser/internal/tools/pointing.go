@@ -1,10 +1,15 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"strconv"
 
+	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/reader"
+	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 
 var errDisabled = errors.New("disabled")
@@ -27,4 +32,121 @@ func (st *step) click() error {
 		do: func(ctx context.Context, s subject) error { return s.element.Click(ctx, count) },
 	})
 	return err
+}
+
+func (st *step) hover() error {
+	_, err := st.operate(input{
+		verb: "hover", reach: reader.Itself, patient: true,
+		do: func(ctx context.Context, s subject) error { return s.element.Hover(ctx) },
+	})
+	return err
+}
+
+// tick is check and uncheck.
+func (st *step) tick() error {
+	want := strconv.FormatBool(st.Action == "check")
+	s, err := st.operate(input{
+		verb: st.Action, reach: reader.ByClick,
+		prepare: func(s subject) error {
+			switch {
+			case s.facts.Checked == "":
+				return result.Fail("not_checkable", "The target is a %s, not a checkbox, radio button or switch. Use click.", cmp.Or(s.facts.Role, s.facts.Tag))
+			case s.facts.Checked == want:
+				return errNeedless
+			case s.facts.Role == "radio" && want == "false":
+				return result.Fail("not_checkable", "A radio button is unchecked by checking another.")
+			}
+			return st.clickable(s)
+		},
+		do: func(ctx context.Context, s subject) error { return s.element.Click(ctx, 1) },
+	})
+	if err != nil {
+		return err
+	}
+	if !st.comesTo(s, func(f reader.Facts) bool { return f.Checked == want }) {
+		return result.Fail("value_mismatch", "The target was clicked, but the page has not left it %sed.", st.Action)
+	}
+	return nil
+}
+
+// comesTo reports whether the subject passes a test, now or after the page's next change. One that has gone does: the result shows what came instead.
+func (st *step) comesTo(s subject, test func(reader.Facts) bool) bool {
+	for lingered := false; ; lingered = true {
+		if now, found := st.reread(s); !found || test(now) {
+			return true
+		}
+		if lingered || !st.Linger(st.reader.Tab, s.element.Ref().Document, lingerLimit) {
+			return false
+		}
+		_ = st.reader.Quiet(st.Context(), s.element.Ref().Document) // the next read meets any error
+	}
+}
+
+// reread reads the subject again, or what the page has re-rendered it as.
+func (st *step) reread(s subject) (now reader.Facts, found bool) {
+	now, err := s.element.Sibling(s.facts.N).Facts(st.Context(), reader.Itself)
+	if !errors.Is(err, reader.ErrGone) || s.control == nil {
+		return now, err == nil
+	}
+	p, err := st.reader.Read(st.Context(), false)
+	if err != nil || p.ByID(s.control.ID) == nil {
+		return now, false
+	}
+	control := p.ByID(s.control.ID)
+	return reader.Facts{Value: control.Value, Checked: control.Checked}, true
+}
+
+func (st *step) drag() error {
+	var destination subject
+	_, err := st.operate(input{
+		verb: "drag", reach: reader.ByClick, patient: true,
+		prepare: func(s subject) error {
+			t, err := st.resolve(st.reader, st.page, idOrCSS(*st.Value))
+			if err == nil {
+				destination, err = st.examine(st.page, t, reader.Itself)
+			}
+			if err == nil && destination.element == s.element {
+				return invalid("A drag needs two different elements.")
+			}
+			return cmp.Or(err, st.clickable(s))
+		},
+		// Dropping something on "Delete account" is as much about the place as about the thing.
+		refine: func(_ subject, effect *events.Effect) {
+			to := st.describe(destination)
+			effect.Target.Text += " → " + to.Text
+			effect.Target.Context += " → " + to.Context
+		},
+		do: func(ctx context.Context, s subject) error { return s.element.DragTo(ctx, destination.element) },
+	})
+	return err
+}
+
+func (st *step) scroll() error {
+	direction := ""
+	if st.Value != nil {
+		direction = fold(*st.Value)
+	}
+	in := input{verb: "scroll", reach: reader.Itself, patient: true}
+	if !st.Given() {
+		direction, in.find = cmp.Or(direction, "down"), st.root
+	}
+	if !slices.Contains([]string{"", "up", "down", "left", "right", "top", "bottom"}, direction) {
+		return invalid("scroll takes up, down, left, right, top or bottom; with a target and no value it brings that into view.")
+	}
+	in.do = func(ctx context.Context, s subject) error {
+		moved, err := s.element.Scroll(ctx, direction)
+		if err == nil && !moved {
+			st.extra = st.extra.With("at_end", true)
+		}
+		return err
+	}
+	_, err := st.operate(in)
+	return err
+}
+
+func (st *step) root() (t target, err error) {
+	if st.page, err = st.reader.Read(st.Context(), false); err == nil {
+		t.element, err = st.reader.Root(st.Context())
+	}
+	return t, err
 }

@@ -93,6 +93,8 @@ func (c call) within(r *reader.Reader, p *page.Page, name string) (*page.Page, [
 	return p, lines, nil
 }
 
+func byID(id int) toolspec.Element { return toolspec.Element{ID: new(int64(id))} }
+
 func idOrCSS(name string) toolspec.Element {
 	if id, err := strconv.ParseInt(strings.TrimSpace(name), 10, 64); !errors.Is(err, strconv.ErrSyntax) {
 		return toolspec.Element{ID: &id}

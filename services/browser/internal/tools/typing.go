@@ -3,7 +3,6 @@ package tools
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"unicode"
@@ -15,18 +14,6 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 	"github.com/dragonhead/dragon-head/services/browser/internal/view"
 )
-
-// text is the step's value with its placeholders replaced, and where those came from.
-func (st *step) text() (string, []mask.Source, error) {
-	if st.Value == nil {
-		return "", nil, invalid("%s needs a value.", st.Action)
-	}
-	text, sources, err := st.Masker().Expand(*st.Value)
-	if err != nil {
-		return "", nil, invalid("The value cannot be typed: %v.", err)
-	}
-	return text, sources, nil
-}
 
 // valueFacts describes text without its content. Of several placeholders it names one that is leaving its site, if any is.
 func valueFacts(text string, sources []mask.Source, site string) *events.Value {
@@ -42,11 +29,11 @@ func valueFacts(text string, sources []mask.Source, site string) *events.Value {
 
 // enter is type and fill.
 func (st *step) enter() error {
-	text, sources, err := st.text()
+	values, sources, err := st.values()
 	if err != nil {
 		return err
 	}
-	replace := st.Action == "fill"
+	text, replace := values[0], st.Action == "fill"
 	s, err := st.operate(input{
 		verb: st.Action, reach: reader.ByClick,
 		prepare: func(s subject) error {
@@ -55,12 +42,10 @@ func (st *step) enter() error {
 			}
 			return st.editable(s, text)
 		},
-		value: func(s subject) *events.Value {
-			v := valueFacts(text, sources, st.siteOf(s))
-			if s.facts.Secret && len(sources) == 0 {
-				v.Kind = "password"
+		refine: func(s subject, effect *events.Effect) {
+			if effect.Value = valueFacts(text, sources, st.siteOf(s)); s.facts.Secret && len(sources) == 0 {
+				effect.Value.Kind = "password"
 			}
-			return v
 		},
 		do: func(ctx context.Context, s subject) error {
 			return s.element.Sibling(s.facts.N).Enter(ctx, s.facts, text, replace)
@@ -88,31 +73,25 @@ func (st *step) editable(s subject, text string) error {
 
 // readBack fails unless the field now holds the text. A page may reformat it, as it does a card or phone number.
 func (st *step) readBack(s subject, text string, replace bool) error {
-	field := s.element.Sibling(s.facts.N)
-	now, err := field.Facts(st.Context(), reader.Itself)
-	if errors.Is(err, reader.ErrGone) && s.control != nil {
-		// The page has re-rendered the field.
-		if p, readErr := st.reader.Read(st.Context(), false); readErr == nil && p.ByID(s.control.ID) != nil {
-			now.Value, err = p.ByID(s.control.ID).Value, nil
-		}
-	}
-	if err != nil || now.Value == nil {
-		return nil //nolint:nilerr // the page has moved on, and the result shows where to
-	}
-	got, want := essence(*now.Value), essence(text)
+	want := essence(text)
 	if !replace && s.facts.Value != nil && !strings.HasPrefix(s.facts.Type, "date") {
-		want = essence(*s.facts.Value) + want
+		want = essence(*s.facts.Value + text)
 	}
-	if got == want || want != "" && s.facts.Tag == "input" && reformatted(got, want) {
+	var value string
+	if st.comesTo(s, func(now reader.Facts) bool {
+		value = *cmp.Or(now.Value, new(""))
+		return essence(value) == want || s.facts.Tag == "input" && reformatted(essence(value), want)
+	}) {
 		return nil
 	}
+	field, got := s.element.Sibling(s.facts.N), essence(value)
 	// A row of one-digit boxes moves the focus on as it is typed into.
 	if focused, err := st.reader.Focused(st.Context()); err == nil && focused != field && got != "" && strings.HasPrefix(want, got) {
 		return nil
 	}
-	shown := st.Filter.Field(s.facts.Field, *now.Value)
+	shown := st.Filter.Field(s.facts.Field, value)
 	if s.facts.Secret {
-		shown = st.Masker().Secret(*now.Value, st.siteOf(s))
+		shown = st.Masker().Secret(value, st.siteOf(s))
 	}
 	return result.Fail("value_mismatch", "The text was entered, but the page did not keep it as it is: the field now holds %q.", view.Clip(shown, maxShort))
 }
@@ -132,4 +111,62 @@ func essence(s string) string {
 func reformatted(got, want string) bool {
 	prefix, ok := strings.CutSuffix(got, want)
 	return ok && len(want) >= 7 && len(prefix) <= 3 && strings.Trim(got, "0123456789") == ""
+}
+
+// press sends one key, to the named element or else to the one that has the focus.
+// Enter and Space are judged as a click on what they would activate.
+func (st *step) press() error {
+	key, err := reader.ParseKey(*st.Value)
+	if err != nil {
+		return invalid("The value is %v.", err)
+	}
+	in := input{verb: "press", reach: reader.ByClick, patient: true}
+	if key.Name() == "Enter" {
+		in.reach = reader.ByEnter
+	}
+	if !st.Given() {
+		in.find = st.focused
+	}
+	in.prepare = func(s subject) error {
+		if s.facts.Disabled && s.facts.N == s.element.Ref().N {
+			return errDisabled
+		}
+		return nil
+	}
+	in.refine = func(s subject, effect *events.Effect) {
+		effect.Value = &events.Value{Kind: "key", Length: 1}
+		if activates(key, s.facts) {
+			effect.Verb = "click"
+		}
+		// A form with no button is submitted by Enter all the same.
+		if form := effect.Target.Form; form != nil && key.Name() == "Enter" && s.facts.Tag == "input" && s.facts.Editable {
+			form.Submits = true
+		}
+	}
+	in.do = func(ctx context.Context, s subject) error {
+		if st.Given() {
+			if err := s.element.Focus(ctx); err != nil {
+				return err
+			}
+		} else if now, err := st.reader.Focused(ctx); err != nil || now != s.element {
+			return cmp.Or(err, reader.ErrGone)
+		}
+		return s.element.Press(ctx, key)
+	}
+	_, err = st.operate(in)
+	return err
+}
+
+func activates(key reader.Key, f reader.Facts) bool {
+	return (key.Name() == "Enter" || key.Name() == " ") && !f.Editable && f.Tag != "body" && f.Tag != "html"
+}
+
+func (st *step) focused() (t target, err error) {
+	if st.page, err = st.reader.Read(st.Context(), false); err == nil {
+		t.element, err = st.reader.Focused(st.Context())
+	}
+	if err == nil {
+		t.control = st.page.ByRef(t.element.Ref())
+	}
+	return t, err
 }

@@ -82,6 +82,9 @@ const calls = {
   frameOrigin: (n) => frameOrigin(element(n)),
   /** @param {number} n @param {boolean} scroll */
   aim: (n, scroll) => (scroll ? aimAt : coveringLayer)(element(n)),
+  /** @param {number} n */
+  aimInPlace: (n) => aimInView(element(n)),
+  root: () => entryOf(document.documentElement).n,
   /** @param {number} n @param {number} x @param {number} y */
   aimThrough: (n, x, y) => aimThrough(element(n), x, y),
   /** @param {number} n */
@@ -116,6 +119,7 @@ const api = {
     return JSON.stringify((await calls[name](...JSON.parse(args))) ?? null);
   },
   element,
+  takeChooser,
   document: () => document,
   /** The elements that the last read could not tell from hosts of closed shadow roots. */
   hosts: () => reading.unprobed,

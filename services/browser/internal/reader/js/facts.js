@@ -76,6 +76,7 @@ function legacyLabel(el) {
 
 /** The two texts that 0.4's rules search. Of a long context, the siblings nearest to the element are kept. @param {Element} el */
 function ruleTexts(el) {
+  if (el === document.documentElement || el === document.body) return { text: "", context: "" };
   const text = new Set([legacyLabel(el)]);
   gatherText(el, text, { left: MAX_CONTEXT });
   const attributes = [...el.attributes].filter(({ name }) => !(name === "value" && (isPassword(el) || VALUE_ROLES.has(roleOf(el)))));

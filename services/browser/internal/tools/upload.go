@@ -1,0 +1,117 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"mime"
+	"os"
+	"path/filepath"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/reader"
+	"github.com/dragonhead/dragon-head/services/browser/internal/result"
+)
+
+// maxUploadBytes bounds the files of one upload together.
+const maxUploadBytes = 50 << 20
+
+// upload gives files to a file input, or to the chooser that a click on the target opens.
+// They are read before the proposal, so what is approved is what is sent.
+func (st *step) upload() error {
+	names, _, err := st.values()
+	if err != nil {
+		return err
+	}
+	files, left := make([]reader.File, len(names)), maxUploadBytes
+	for i, name := range names {
+		if files[i], err = st.set.cfg.readUpload(name, left); err != nil {
+			return err
+		}
+		left -= len(files[i].Data)
+	}
+	_, err = st.operate(input{
+		verb: "upload", reach: reader.ByClick,
+		prepare: func(s subject) error {
+			if s.facts.Type == "file" && !s.facts.Disabled {
+				return nil
+			}
+			return st.clickable(s)
+		},
+		refine: func(s subject, effect *events.Effect) {
+			effect.Value = &events.Value{Kind: "file", Length: maxUploadBytes - left}
+			for _, file := range files {
+				effect.Value.Files = append(effect.Value.Files, st.Masker().Text(file.Name, st.siteOf(s)))
+			}
+		},
+		do: func(ctx context.Context, s subject) error {
+			if s.facts.Type == "file" {
+				return s.element.Sibling(s.facts.N).SetFiles(ctx, files)
+			}
+			return st.uploadByChooser(ctx, s, files)
+		},
+	})
+	if errors.Is(err, reader.ErrOneFile) {
+		return invalid("Nothing was uploaded: %v.", err)
+	}
+	return err
+}
+
+func (st *step) uploadByChooser(ctx context.Context, s subject, files []reader.File) error {
+	tab := st.reader.Tab
+	tab.TakeChooser()
+	if err := s.element.Click(ctx, 1); err != nil {
+		return err
+	}
+	chooser := tab.AwaitChooser(ctx, optionsLimit)
+	if chooser == nil {
+		return result.Fail("no_file_chooser", "The target was clicked, but it opened no file chooser. Name the file input, by CSS if it is hidden.")
+	}
+	err := s.element.AnswerChooser(ctx, chooser, files)
+	if errors.Is(err, reader.ErrGone) {
+		return result.Fail("no_file_chooser", "The target was clicked, but the chooser that it opened belongs to another frame or has gone.")
+	}
+	return err
+}
+
+// readUpload reads a file inside one of the upload folders. Neither ".." nor a symbolic link leads out of one.
+func (cfg Config) readUpload(name string, limit int) (reader.File, error) {
+	if len(cfg.UploadDirs) == 0 {
+		return reader.File{}, result.Fail("upload_refused", "Uploads are off. The operator turns them on by naming folders in [files] upload_dirs.")
+	}
+	for _, dir := range cfg.UploadDirs {
+		inside := name
+		if filepath.IsAbs(name) {
+			inside, _ = filepath.Rel(dir, name) // "" if there is no way, which opens nothing
+		}
+		data, err := readInside(dir, inside, limit)
+		if err != nil {
+			continue
+		}
+		if len(data) > limit {
+			return reader.File{}, result.Fail("upload_refused", "One upload takes at most %d MiB.", maxUploadBytes>>20)
+		}
+		kind, _, _ := mime.ParseMediaType(mime.TypeByExtension(filepath.Ext(name))) // unknown is ""
+		return reader.File{Name: filepath.Base(name), Type: kind, Data: data}, nil
+	}
+	return reader.File{}, result.Fail("upload_refused", "%q is not a readable file inside the operator's upload folders.", name)
+}
+
+func readInside(dir, name string, limit int) ([]byte, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = root.Close() }()
+	// Opening a pipe would block.
+	if info, err := root.Stat(name); err != nil || !info.Mode().IsRegular() {
+		return nil, fs.ErrInvalid
+	}
+	f, err := root.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	return io.ReadAll(io.LimitReader(f, int64(limit)+1))
+}
