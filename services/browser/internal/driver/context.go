@@ -110,6 +110,10 @@ func (c *Context) NewTab(ctx context.Context) (*Tab, error) {
 	if !ok || from.tab == nil {
 		return nil, fmt.Errorf("open a tab: %w", devtools.ErrDetached)
 	}
+	// A navigation that began now would keep the tab's set-up back until it had committed, unseen.
+	if err := from.tab.session.Call(ctx, "Page.enable", nil, nil); err != nil {
+		return nil, fmt.Errorf("open a tab: %w", err)
+	}
 	c.browser.mu.Lock()
 	defer c.browser.mu.Unlock()
 	c.news = slices.DeleteFunc(c.news, func(n News) bool { return n == TabOpened{Tab: from.tab} })

@@ -57,7 +57,8 @@ type Call struct {
 	trace   context.Context // has no deadline
 	ctx     context.Context
 	stop    context.CancelFunc
-	acted   bool
+	acted   bool // an effect of it has started
+	settled bool // and the page has come to rest since
 	resumed time.Time
 
 	// Guarded by Session.mu.
@@ -210,7 +211,8 @@ func (s *Session) cancel(id string) {
 func (c *Call) finish(o result.Object, err error) {
 	defer func() { c.stop() }()
 	if err != nil {
-		o = c.explain(err).Object().Join(o).Untrusted()
+		failure := c.explain(err).Object()
+		o = failure.Join(o).Join(failure).Untrusted()
 	}
 	o = c.seal(o)
 	c.mu.Lock()
@@ -239,7 +241,7 @@ func (c *Call) explain(err error) *result.Failure {
 	if c.ctx.Err() != nil && (!known || c.life.Err() != nil) {
 		f = gate.Cancelled(c.ctx)
 	}
-	if c.acted && (!known || f.Code == "session_lost") {
+	if c.acted && !c.settled && (!known || f.Code == "session_lost") {
 		return &result.Failure{Status: events.StatusUnknown, Code: f.Code,
 			Message: "The action was started, and its outcome is not known. Check before you repeat it. " + f.Message}
 	}

@@ -21,7 +21,7 @@ func (c *Call) Pass(effect events.Effect, recheck func(held bool) error, do func
 		Scope: c.scope, Effect: effect, Recheck: recheck,
 		Held: func(h *gate.Hold) { c.await(h) },
 		Do: func(permit gate.Permit) error {
-			c.acted = true
+			c.acted, c.settled = true, false
 			c.becomeActor(effect, permit)
 			// Input that has begun is finished, even if the client gives up.
 			deadline, _ := c.ctx.Deadline()

@@ -46,6 +46,7 @@ func (c *Call) Settle(tab *driver.Tab, document string, since time.Time) error {
 			quiet = false
 			waitFor(c.ctx, changed, min(work.Until.Sub(now), deadline.Sub(now)))
 		case quiet, work.Navigating:
+			c.settled = quiet
 			return c.stoppedError()
 		default:
 			err := c.Reader(tab).Quiet(c.ctx, document)

@@ -51,7 +51,7 @@ const MAX_DEPTH = 600;
 const MAX_TEXT = 8_000_000;
 
 /** What the current read has left to spend, and what it has met. */
-const reading = { elements: 0, text: 0, partial: false, controls: 0, /** @type {Element[]} */ unprobed: [] };
+const reading = { elements: 0, text: 0, partial: false, controls: 0, unprobed: /** @type {Element[]} */ ([]) };
 
 /** Elements with a click listener. @type {WeakSet<Element>} */
 const listening = new WeakSet();
@@ -69,6 +69,13 @@ function addText(out, text) {
   else out[last] = before + (before.endsWith(" ") && text.startsWith(" ") ? text.slice(1) : text);
 }
 
+/** @param {Child[]} out @param {number | PageNode} node @param {boolean} spaced */
+function addNode(out, node, spaced) {
+  if (spaced) addText(out, " ");
+  out.push(node);
+  if (spaced) addText(out, " ");
+}
+
 /** Appends what el shows to out. @param {Element} el @param {Place} place @param {Child[]} out */
 function walk(el, place, out) {
   const tag = el.localName;
@@ -80,7 +87,7 @@ function walk(el, place, out) {
   }
   const entry = entryOf(el);
   const deep = place.deep || entry.deep || entry.parent !== place.parent;
-  if (entry.sent && !entry.dirty && !deep) return void out.push(entry.n);
+  if (entry.sent && !entry.dirty && !deep) return addNode(out, entry.n, entry.spaced);
   entry.parent = place.parent;
   entry.shown = el.checkVisibility(SHOWN);
   entry.sent = entry.dirty = entry.deep = entry.control = false;
@@ -93,7 +100,7 @@ function walk(el, place, out) {
   entry.last = entry.probe?.() ?? "";
   if (node) {
     entry.sent = !place.inControl;
-    out.push(node);
+    addNode(out, node, entry.spaced);
   }
 }
 
@@ -113,6 +120,7 @@ function describe(entry, place, probes, out) {
 
   const role = roleOf(el);
   const inline = display.startsWith("inline") || display === "contents" || display.startsWith("ruby") || el instanceof SVGTSpanElement;
+  const spaced = (entry.spaced = inline && display !== "inline" && display !== "contents");
   if (el instanceof HTMLIFrameElement || el.localName === "frame") return sight.seen && sight.box.width > 2 ? { n, kind: "frame" } : null;
   if (isField(el) || isEditingHost(el)) return sight.seen || isStandIn(el, role, sight) ? fieldNode(entry, role, inline, probes) : null;
 
@@ -126,11 +134,10 @@ function describe(entry, place, probes, out) {
   place.deep ||= native || scripted;
 
   const controlsBefore = reading.controls;
-  const spaced = inline && display !== "inline" && display !== "contents";
   const kind = kindOf(el, role, display, style);
   const merged = inline && !native && !scripted && !kind && !pinned.has(el);
   const children = merged ? out : [];
-  if (spaced) addText(out, " ");
+  if (spaced && merged) addText(out, " ");
   walkChildren(entry, style, sight.seen, place, probes, children);
   if (merged) {
     if (spaced) addText(out, " ");

@@ -13,6 +13,7 @@
  * @property {boolean} dirty it or something inside it has changed
  * @property {boolean} deep nothing inside it can be reused
  * @property {boolean} control
+ * @property {boolean} spaced it is a box within a line, and so a word of its own
  * @property {boolean} probed the debugger has been asked for its closed shadow root
  * @property {(() => string) | null} probe what else to compare in a sweep
  * @property {string} last the probe's last answer
@@ -40,7 +41,7 @@ observer.observe(document, OBSERVED);
 function entryOf(el) {
   let entry = entries.get(el);
   if (!entry) {
-    entry = { el, n: ++lastNumber, parent: null, shown: false, sent: false, dirty: true, deep: true, control: false, probed: false, probe: null, last: "" };
+    entry = { el, n: ++lastNumber, parent: null, shown: false, sent: false, dirty: true, deep: true, control: false, spaced: false, probed: false, probe: null, last: "" };
     entries.set(el, entry);
     numbered.set(entry.n, entry);
   }
