@@ -62,6 +62,8 @@ type replica struct {
 	adopted  map[int64]bool // backend ids of the shadow roots and listeners that the script has been given
 	last     *page.Frame
 	sluggish bool
+
+	pageDocument runtime.RemoteObjectID
 }
 
 func openDocument(ctx context.Context, tab *driver.Tab, frame driver.Frame, token string) (*document, error) {

@@ -53,7 +53,7 @@ func (e Element) AnswerChooser(ctx context.Context, chooser *driver.Chooser, fil
 	if chooser.Session != e.doc.frame.Session {
 		return ErrGone
 	}
-	object, err := e.doc.resolve(ctx, chooser.Node)
+	object, err := e.doc.resolve(ctx, chooser.Node, e.doc.world)
 	if err != nil || object == "" {
 		return errors.Join(err, ErrGone)
 	}

@@ -91,10 +91,18 @@ func (d *document) clickListeners(ctx context.Context) (nodes []int64, err error
 			Node int64  `json:"backendNodeId"`
 		} `json:"listeners"`
 	}
-	err = d.withObject(ctx, d.invoke("document"), func(document runtime.RemoteObjectID) error {
-		params := domdebugger.GetEventListenersParams{ObjectID: document, Depth: new(int64(-1)), Pierce: new(true)}
-		return d.send(ctx, domdebugger.GetEventListeners.Method, params, &answer)
-	})
+	// The handle must be the page's own world's: asked from an isolated one, Chromium 156 crashes some loads later.
+	if d.replica.pageDocument == "" {
+		document, err := d.describe(ctx, d.invoke("document"))
+		if err != nil {
+			return nil, err
+		}
+		if d.replica.pageDocument, err = d.resolve(ctx, document.ID, pageWorld); d.replica.pageDocument == "" {
+			return nil, err
+		}
+	}
+	params := domdebugger.GetEventListenersParams{ObjectID: d.replica.pageDocument, Depth: new(int64(-1)), Pierce: new(true)}
+	err = d.send(ctx, domdebugger.GetEventListeners.Method, params, &answer)
 	for _, l := range answer.Listeners {
 		if l.Type == "click" || l.Type == "mousedown" || l.Type == "pointerdown" || l.Type == "dblclick" {
 			nodes = append(nodes, l.Node)
@@ -103,14 +111,17 @@ func (d *document) clickListeners(ctx context.Context) (nodes []int64, err error
 	return nodes, err
 }
 
-// resolve returns a handle on a node in the script's world, or "" if it has gone or is another frame's.
-func (d *document) resolve(ctx context.Context, node int64) (runtime.RemoteObjectID, error) {
+// pageWorld stands for the world of the page's own scripts.
+const pageWorld = 0
+
+// resolve returns a handle on a node in a world, or "" if it has gone or is another frame's.
+func (d *document) resolve(ctx context.Context, node int64, world runtime.ExecutionContextID) (runtime.RemoteObjectID, error) {
 	var resolved struct {
 		Object struct {
 			ID runtime.RemoteObjectID `json:"objectId"`
 		} `json:"object"`
 	}
-	err := d.send(ctx, dom.ResolveNode.Method, dom.ResolveNodeParams{BackendNodeID: cdp.BackendNodeID(node), ExecutionContextID: d.world}, &resolved)
+	err := d.send(ctx, dom.ResolveNode.Method, dom.ResolveNodeParams{BackendNodeID: cdp.BackendNodeID(node), ExecutionContextID: world}, &resolved)
 	if _, refused := errors.AsType[*cdproto.Error](err); refused {
 		return "", nil
 	}
@@ -119,7 +130,7 @@ func (d *document) resolve(ctx context.Context, node int64) (runtime.RemoteObjec
 
 // adopt hands a node to the script.
 func (d *document) adopt(ctx context.Context, node int64) (changes bool, err error) {
-	object, err := d.resolve(ctx, node)
+	object, err := d.resolve(ctx, node, d.world)
 	if object == "" {
 		return false, err
 	}
@@ -129,15 +140,19 @@ func (d *document) adopt(ctx context.Context, node int64) (changes bool, err err
 	return value.Result.Value == true, err
 }
 
-// childFrameID returns the frame that an iframe element holds, or "".
-func (d *document) childFrameID(ctx context.Context, n int) (string, error) {
+// description is what the debugger knows of a node.
+type description struct {
+	ID      int64  `json:"backendNodeId"`
+	FrameID string `json:"frameId"` // of the frame that it holds, if any
+}
+
+// describe describes the node that an api method returns.
+func (d *document) describe(ctx context.Context, params runtime.CallFunctionOnParams) (description, error) {
 	var described struct {
-		Node struct {
-			FrameID string `json:"frameId"`
-		} `json:"node"`
+		Node description `json:"node"`
 	}
-	err := d.withObject(ctx, d.invoke("element", n), func(element runtime.RemoteObjectID) error {
-		return d.send(ctx, dom.DescribeNode.Method, dom.DescribeNodeParams{ObjectID: element}, &described)
+	err := d.withObject(ctx, params, func(node runtime.RemoteObjectID) error {
+		return d.send(ctx, dom.DescribeNode.Method, dom.DescribeNodeParams{ObjectID: node}, &described)
 	})
-	return described.Node.FrameID, err
+	return described.Node, err
 }

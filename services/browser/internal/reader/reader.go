@@ -175,7 +175,8 @@ func (r *Reader) readChildren(ctx context.Context, d *document, frame *page.Fram
 	for i, n := range owners {
 		child, known := r.Tab.Frame(d.replica.frames[n])
 		if !known || d.replica.frames[n] == "" {
-			id, err := d.childFrameID(ctx, n)
+			owner, err := d.describe(ctx, d.invoke("element", n))
+			id := owner.FrameID
 			if err != nil && !errors.Is(err, ErrGone) {
 				return err
 			}
