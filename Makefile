@@ -19,7 +19,7 @@ demo: chromium build
 
 test: chromium
 	@scripts/ensure-test-tools
-	CGO_ENABLED=1 go test -race $(PKGS)
+	RAPID_SEED=$${RAPID_SEED:-1} RAPID_NOFAILFILE=true CGO_ENABLED=1 go test -race $(PKGS)
 
 lint: lint-go lint-js
 

@@ -19,7 +19,7 @@ func (c *Control) likeness() likeness { return likeness{c.Role, c.Name} }
 // findRows gives each control the text that a person would tell it apart by.
 // Where the markup has no row, twins get a card: the largest block around one
 // that holds no other. That needs no class names and ignores wrappers.
-func findRows(p *Page, pieces []string, previous *Page) {
+func (t *Tracker) findRows(p *Page, pieces []string) {
 	twins := map[likeness][]int{}
 	for i, c := range p.Controls {
 		twins[c.likeness()] = append(twins[c.likeness()], i)
@@ -35,10 +35,13 @@ func findRows(p *Page, pieces []string, previous *Page) {
 			}
 			c := p.Controls[i]
 			formerCard := 0
-			if old := previous.ByRef(c.Ref); old != nil {
+			if old := t.current.ByRef(c.Ref); old != nil {
 				formerCard = old.rowAt
 			}
-			c.findRow(pieces, [2]int{before, after}, len(group) > 1, formerCard)
+			c.findRow(pieces, [2]int{before, after}, len(group) > 1, t.carded[c.likeness()], formerCard)
+			if c.Row != nil && len(group) > 1 {
+				t.carded[c.likeness()] = true
+			}
 			if c.Row == nil && len(group) > 1 {
 				c.Row = textBefore(p.Lines[c.Line], c)
 			}
@@ -50,7 +53,7 @@ func findRows(p *Page, pieces []string, previous *Page) {
 }
 
 // findRow looks outward from c, as far as its neighbouring twins.
-func (c *Control) findRow(pieces []string, neighbours [2]int, twinned bool, formerCard int) {
+func (c *Control) findRow(pieces []string, neighbours [2]int, twinned, wasTwinned bool, formerCard int) {
 	var smallest, row, card, former *block
 	own := c.pieces[1] - c.pieces[0]
 	for b := c.block; b != nil && row == nil; b = b.parent {
@@ -88,7 +91,7 @@ func (c *Control) findRow(pieces []string, neighbours [2]int, twinned bool, form
 		row = card
 	case former != nil: // the last of its twins is still known by its card
 		row = former
-	case c.Name == "" && c.Role != RoleScrollable && c.near != "":
+	case wasTwinned && c.Role != "link", c.Name == "" && c.Role != RoleScrollable && c.near != "":
 		row = smallest
 	}
 	if row != nil {

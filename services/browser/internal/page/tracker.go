@@ -20,9 +20,10 @@ type Tracker struct {
 	ids      *IDs
 	current  *Page
 	touched  int
-	ghosts   [2]map[int]Ghost // newer and older
-	departed map[string]Ghost // of this document, by basis
-	shared   map[string]bool  // the bases that twins have shared in this document
+	ghosts   [2]map[int]Ghost  // newer and older
+	departed map[string]Ghost  // of this document, by basis
+	shared   map[string]bool   // the bases that twins have shared in this document
+	carded   map[likeness]bool // the twins that rows have told apart in it
 }
 
 // Ghost is a control as it was before it vanished or its key changed.
@@ -69,9 +70,9 @@ func (t *Tracker) Update(root *Frame) *Page {
 	}
 	old := t.current
 	if old.Document != p.Document || len(t.departed)+len(t.shared) > 4*maxGhosts+len(p.Controls) {
-		t.departed, t.shared = map[string]Ghost{}, map[string]bool{}
+		t.departed, t.shared, t.carded = map[string]Ghost{}, map[string]bool{}, map[likeness]bool{}
 	}
-	findRows(p, f.pieces, old)
+	t.findRows(p, f.pieces)
 	t.findBases(p)
 	t.keepIDs(old, p)
 	t.bury(old, p)
