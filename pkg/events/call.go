@@ -29,6 +29,8 @@ type Reply struct {
 	Result json.RawMessage `json:"result"`          // one JSON object, masked
 	Plain  []byte          `json:"plain,omitempty"` // if set, the agent got this instead: the unmasked result, encrypted to CallRequested.Key
 	Image  string          `json:"image,omitempty"` // the hex SHA-256 of a PNG in the blob store
+
+	Speculation string `json:"speculation,omitempty"` // "hit" or "miss", if a read found a capture made ahead
 }
 
 // CallHeld answers a call that waits for a person. A CallCompleted follows when

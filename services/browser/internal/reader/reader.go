@@ -36,6 +36,7 @@ type Reader struct {
 	root      *page.Frame
 	documents map[string]*document // by frame id
 	opened    int
+	ahead     *page.Page // the last capture ahead
 }
 
 // New returns the reader of a tab. It reports each password that it meets to secret, before any page holds it.
@@ -60,6 +61,13 @@ func (r *Reader) Track(use func(*page.Tracker)) {
 // Read captures the tab. It re-reads only what has changed, unless fresh is
 // set, and returns the same page as before if nothing has.
 func (r *Reader) Read(ctx context.Context, fresh bool) (*page.Page, error) {
+	if fresh {
+		return r.read(ctx, afresh)
+	}
+	return r.read(ctx, changes)
+}
+
+func (r *Reader) read(ctx context.Context, depth depth) (*page.Page, error) {
 	select {
 	case r.turn <- struct{}{}:
 		defer func() { <-r.turn }()
@@ -70,7 +78,7 @@ func (r *Reader) Read(ctx context.Context, fresh bool) (*page.Page, error) {
 	var root *page.Frame
 	err := ErrReplaced
 	for i := 0; i < attempts && errors.Is(err, ErrReplaced); i++ {
-		root, err = r.readFrame(ctx, "", nil, 0, fresh)
+		root, err = r.readFrame(ctx, "", nil, 0, depth)
 	}
 	if err != nil {
 		return nil, err
@@ -122,7 +130,7 @@ func (r *Reader) forget(d *document) {
 }
 
 // readFrame returns the frame that it returned last time if nothing in it has changed.
-func (r *Reader) readFrame(ctx context.Context, frameID string, parent *document, ownerN int, fresh bool) (*page.Frame, error) {
+func (r *Reader) readFrame(ctx context.Context, frameID string, parent *document, ownerN int, depth depth) (*page.Frame, error) {
 	own := ctx
 	if parent != nil {
 		var cancel context.CancelFunc
@@ -133,7 +141,7 @@ func (r *Reader) readFrame(ctx context.Context, frameID string, parent *document
 	if err != nil {
 		return nil, err
 	}
-	frame, err := d.readTree(own, fresh, r.secret)
+	frame, err := d.readTree(own, depth, r.secret)
 	d.replica.sluggish = errors.Is(err, errSlowFrame)
 	if errors.Is(err, ErrReplaced) {
 		r.forget(d)
@@ -144,7 +152,7 @@ func (r *Reader) readFrame(ctx context.Context, frameID string, parent *document
 	if d.frame.Failed {
 		frame.URL = d.frame.URL
 	}
-	if err := r.readChildren(ctx, d, frame, fresh); err != nil {
+	if err := r.readChildren(ctx, d, frame, depth); err != nil {
 		return nil, err
 	}
 	if last := d.replica.last; last != nil && last.URL == frame.URL && last.Title == frame.Title &&
@@ -164,7 +172,7 @@ func (r *Reader) childLimit(frameID string) time.Duration {
 	return childLimit
 }
 
-func (r *Reader) readChildren(ctx context.Context, d *document, frame *page.Frame, fresh bool) error {
+func (r *Reader) readChildren(ctx context.Context, d *document, frame *page.Frame, depth depth) error {
 	owners := frame.Owners()
 	if len(owners) == 0 {
 		return nil
@@ -194,8 +202,8 @@ func (r *Reader) readChildren(ctx context.Context, d *document, frame *page.Fram
 		default:
 			wg.Go(func() {
 				var err error
-				if children[i], err = r.readFrame(ctx, child.ID, d, n, fresh); errors.Is(err, ErrReplaced) {
-					children[i], err = r.readFrame(ctx, child.ID, d, n, fresh)
+				if children[i], err = r.readFrame(ctx, child.ID, d, n, depth); errors.Is(err, ErrReplaced) {
+					children[i], err = r.readFrame(ctx, child.ID, d, n, depth)
 				}
 				if err != nil {
 					children[i] = unread("not read: " + err.Error())

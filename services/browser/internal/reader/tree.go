@@ -26,13 +26,13 @@ const maxRounds = 12
 var errOutOfStep = errors.New("the reader referred to a node that it never sent")
 
 // readTree brings the replica up to date, and returns the frame without its children.
-func (d *document) readTree(ctx context.Context, fresh bool, secret func(value, url string)) (*page.Frame, error) {
+func (d *document) readTree(ctx context.Context, depth depth, secret func(value, url string)) (*page.Frame, error) {
 	r := &d.replica
 	for round := 1; ; round++ {
 		var w wireRead
 		known := r.epoch
 		r.epoch = -1 // until this read has been applied
-		if err := d.call(ctx, &w, "read", known, fresh && round == 1); err != nil {
+		if err := d.call(ctx, &w, "read", known, depth); err != nil {
 			return nil, err
 		}
 		if w.Whole {
@@ -49,11 +49,11 @@ func (d *document) readTree(ctx context.Context, fresh bool, secret func(value, 
 			return nil, err
 		}
 		r.epoch = w.Epoch
-		more, err := d.probe(ctx, w.Hosts > 0, w.Grew || w.Whole)
+		more, err := d.probe(ctx, w.Hosts > 0, w.Grew || w.Whole || depth == confirm)
 		if err != nil {
 			return nil, err
 		}
-		if !more || round == maxRounds {
+		if depth = changes; !more || round == maxRounds {
 			return &page.Frame{Document: d.token, URL: w.URL, Title: w.Title, Roots: w.Tree, Partial: w.Partial || more}, nil
 		}
 	}

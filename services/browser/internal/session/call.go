@@ -11,6 +11,7 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/devtools"
 	"github.com/dragonhead/dragon-head/services/browser/internal/gate"
+	"github.com/dragonhead/dragon-head/services/browser/internal/reader"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 	"github.com/dragonhead/dragon-head/services/browser/internal/view"
 )
@@ -43,6 +44,8 @@ type Call struct {
 	*Session
 	// Filter prepares the page text of this call's result.
 	Filter *view.Filter
+	// Speculation is logged with the result.
+	Speculation reader.Speculation
 
 	tool     string
 	scope    events.Scope
@@ -129,6 +132,7 @@ func (s *Session) accept(ctx context.Context, e events.Event) error {
 		c.turn = s.queue.join()
 	}
 	s.calls.live[e.Call] = c
+	s.ahead.timer.Stop()
 	s.running.Go(func() {
 		accepted := events.CallAccepted{Tool: c.tool, Args: loggedArgs(s.masker, args)}
 		if _, err := s.cfg.Bus.Publish(context.WithoutCancel(c.trace), c.scope, accepted); err != nil {
@@ -218,6 +222,7 @@ func (c *Call) finish(o result.Object, err error) {
 	c.mu.Lock()
 	c.final = o
 	c.calls.finished(c)
+	c.idle(c.acted)
 	c.mu.Unlock()
 	if !c.silent {
 		c.reply(o)

@@ -38,7 +38,7 @@ func (c *Call) reply(o result.Object) {
 		o = result.Fail("too_large", "The result is over %d bytes. Ask for less, with a smaller budget.", maxResultBytes).Object()
 		body, _ = result.Encode(o) // our own words
 	}
-	reply := events.Reply{Tool: c.tool, Status: o.Status(), Result: body, Image: c.image}
+	reply := events.Reply{Tool: c.tool, Status: o.Status(), Result: body, Image: c.image, Speculation: string(c.Speculation)}
 	if plain := c.reveal(body); plain != nil {
 		reply.Plain, _ = c.cfg.Key.Seal(plain, c.edgeKey) // without it the agent gets the masked result
 	}

@@ -62,6 +62,7 @@ type Session struct {
 	readers map[*driver.Tab]*reader.Reader
 	calls   calls
 	traffic traffic
+	ahead   captureAhead
 }
 
 // Open makes the session that request asks for. It takes no calls until Start.
@@ -75,6 +76,8 @@ func Open(ctx context.Context, cfg Config, request events.Event) (*Session, erro
 		masker: masker, readers: map[*driver.Tab]*reader.Reader{}, calls: newCalls(),
 	}
 	s.life, s.end = context.WithCancelCause(context.Background())
+	s.ahead.timer = time.AfterFunc(time.Hour, s.captureAhead)
+	s.ahead.timer.Stop()
 	s.gate = gate.New(s.life, cfg.Bus, request.Caller)
 	if s.proxy, err = cfg.Guard.Listen(s.proxyHooks()); err != nil {
 		s.end(err)

@@ -98,6 +98,7 @@ func (c call) elements(r *reader.Reader, l *listing, from, budget int, frozen bo
 	view.HashText(hash, c.Filter, l.page)
 	state.metadata = metadata{
 		URL: url, PageInstanceID: uuid.NewString(), StateHash: hex.EncodeToString(hash.Sum(nil)), LoadProfile: "interactive", Timestamp: time.Now().Unix(),
+		Speculative: c.Speculation == reader.Hit,
 	}
 	return state, nil
 }

@@ -17,7 +17,13 @@ func (c call) getState(args toolspec.StateArgs) (result.Object, error) {
 	if args.Cursor != "" {
 		return c.continueState(args)
 	}
-	r, p, frozen, err := c.look(true)
+	r, p, frozen, err := c.lookWith(func(r *reader.Reader) (p *page.Page, err error) {
+		if args.ForceRefresh {
+			return r.Read(c.Context(), true)
+		}
+		p, c.Speculation, err = r.ReadState(c.Context())
+		return p, err
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -92,10 +92,14 @@ func (c call) tab() (*reader.Reader, error) {
 
 // look reads the current tab. If a dialog or a held navigation has stopped it, the page is its last capture and frozen is set.
 func (c call) look(fresh bool) (r *reader.Reader, p *page.Page, frozen bool, err error) {
+	return c.lookWith(func(r *reader.Reader) (*page.Page, error) { return r.Read(c.Context(), fresh) })
+}
+
+func (c call) lookWith(read func(*reader.Reader) (*page.Page, error)) (r *reader.Reader, p *page.Page, frozen bool, err error) {
 	if r, err = c.tab(); err != nil {
 		return nil, nil, false, err
 	}
-	p, err = r.Read(c.Context(), fresh)
+	p, err = read(r)
 	if errors.Is(err, driver.ErrFrozen) || errors.Is(err, driver.ErrDialog) {
 		return r, r.Last(), true, nil
 	}

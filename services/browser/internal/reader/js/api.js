@@ -1,6 +1,8 @@
 // What the host calls. Arguments arrive as data, and results leave as JSON.
 
 let epoch = 0;
+/** What takeWitness said at the last capture ahead, or "" if the page has changed since. */
+let witness = "";
 
 /** @param {number} n @returns {Element} */
 function element(n) {
@@ -24,10 +26,14 @@ function selectAll(css) {
 
 /** The calls that return JSON. @type {Record<string, (...args: any[]) => unknown>} */
 const calls = {
-  /** @param {number} known the epoch of the last read that the host applied @param {boolean} fresh */
-  read(known, fresh) {
+  /** @param {number} known the epoch of the last read that the host applied @param {string} depth see reader.depth */
+  read(known, depth) {
     const gone = sweep();
-    const whole = fresh || restyled || known !== epoch;
+    const clean = entries.get(document.documentElement)?.dirty === false;
+    const vouched = depth === "confirm" && clean && witness !== "" && witness === takeWitness();
+    const whole = (depth !== "changes" && !vouched) || restyled || known !== epoch;
+    if (depth === "ahead") witness = takeWitness();
+    else if (whole || !clean) witness = "";
     restyled = false;
     Object.assign(reading, { elements: MAX_ELEMENTS, text: MAX_TEXT, partial: false, controls: 0, unprobed: [] });
     const numbersBefore = lastNumber;

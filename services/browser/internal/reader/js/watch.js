@@ -114,6 +114,21 @@ function sweep() {
   return gone;
 }
 
+/** All that decides how the page looks and that a sweep is too quick to compare; "" while it is in motion. */
+function takeWitness() {
+  if (document.getAnimations().some((animation) => animation.playState === "running")) return "";
+  const rules = [document, ...shadowRoots].flatMap((root) => [...root.styleSheets, ...root.adoptedStyleSheets]).map((sheet) => {
+    try {
+      return [...sheet.cssRules].map((rule) => rule.cssText).join("");
+    } catch {
+      return sheet.href; // another origin's, which the page cannot edit either
+    }
+  });
+  const { scrollWidth, scrollHeight } = document.documentElement;
+  const pointedAt = [focused(), ...document.querySelectorAll(":hover,:target,:popover-open")].map((el) => el && entries.get(el)?.n);
+  return [mutationCount, scrollX, scrollY, scrollWidth, scrollHeight, pointedAt, rules].join();
+}
+
 /** @param {CSSStyleSheet} sheet */
 function ruleCount(sheet) {
   if (sheet.disabled) return "off";
