@@ -15,8 +15,11 @@ import (
 // ErrConflict means that the condition of a write did not hold, and nothing was written.
 var ErrConflict = errors.New("the log already holds a conflicting event")
 
+// ErrRefused means that an event was certainly not stored.
+var ErrRefused = errors.New("the log refused")
+
 // Publish signs an event in ctx's trace and returns it once the log has acknowledged it.
-// After an error the event may or may not have been stored.
+// After an error other than ErrRefused, the event may or may not have been stored.
 func (c *Conn) Publish(ctx context.Context, scope events.Scope, p events.Payload) (events.Event, error) {
 	return c.PublishKeyed(ctx, "", scope, p)
 }
@@ -86,8 +89,12 @@ func (c *Conn) store(ctx context.Context, e events.Event, opts ...jetstream.Publ
 		(api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant) {
 		return e, ErrConflict
 	}
+	if _, answered := errors.AsType[*jetstream.APIError](err); answered || errors.Is(err, jetstream.ErrNoStreamResponse) ||
+		errors.Is(err, nats.ErrReconnectBufExceeded) || errors.Is(err, nats.ErrMaxPayload) {
+		return e, fmt.Errorf("%w %s: %w", ErrRefused, e.Kind, err)
+	}
 	if err != nil {
-		return e, fmt.Errorf("the log did not accept %s: %w", e.Kind, err)
+		return e, fmt.Errorf("the log did not confirm %s: %w", e.Kind, err)
 	}
 	e.Seq = ack.Sequence
 	return e, nil

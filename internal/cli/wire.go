@@ -10,7 +10,9 @@ import (
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/audit"
+	"github.com/dragonhead/dragon-head/services/browser"
 	"github.com/dragonhead/dragon-head/services/hitl"
+	edge "github.com/dragonhead/dragon-head/services/mcp-edge"
 	"github.com/dragonhead/dragon-head/services/policy"
 )
 
@@ -51,15 +53,23 @@ func (p *process) queued(name events.Service, run func(context.Context, *bus.Con
 }
 
 func (p *process) edge() service {
-	return service{run: func(context.Context, *bus.Conn) error { return fmt.Errorf("%s is not wired yet", events.Edge) }}
+	return service{run: func(ctx context.Context, conn *bus.Conn) error {
+		return edge.Run(ctx, edge.Config{
+			Bus: conn, In: p.in, Out: p.out, Version: version(), Caller: osUser(), TrustClient: p.cfg.Approval.TrustClient, Log: p.log,
+		})
+	}}
 }
 
 func (p *process) browser() (service, error) {
-	return service{}, fmt.Errorf("%s is not wired yet", events.Browser)
+	worker, err := browser.New(p.cfg, p.log)
+	if err != nil {
+		return service{}, err
+	}
+	return service{run: p.queued(events.Browser, worker.Run), warm: worker.Warm, close: func() { worker.Close() }}, nil
 }
 
-func checkBrowser(context.Context, *config.Config) (string, error) {
-	return "", fmt.Errorf("%s is not wired yet", events.Browser)
+func checkBrowser(ctx context.Context, cfg *config.Config) (string, error) {
+	return browser.Check(ctx, cfg)
 }
 
 func demoCommand() *cobra.Command {

@@ -1,0 +1,118 @@
+package relay
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+// call sends one call and waits for its answer. It never retries.
+func (s *session) call(ctx context.Context, c Call) *Answer {
+	scope := s.scope
+	scope.Call = events.NewID()
+	news := make(chan events.Event, 8)
+	s.mu.Lock()
+	s.waiters[scope.Call] = news
+	s.mu.Unlock()
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.waiters, scope.Call)
+	}()
+
+	record := context.WithoutCancel(ctx)
+	request, err := s.request(c)
+	if err != nil {
+		return failure("invalid_arguments", "The arguments could not be encrypted: %v.", err)
+	}
+	sent, err := s.conn.Publish(record, scope, request)
+	c.Sent()
+	giveUp := func(why *Answer) *Answer {
+		_, _ = s.conn.Publish(record, sent.Next(), events.CallCancelled{}) // the deadline cancels it too
+		return why
+	}
+	if err != nil && (!c.Acts || errors.Is(err, bus.ErrRefused)) {
+		return logUnavailable(err)
+	} else if err != nil {
+		return giveUp(unknown("log_unavailable", "The log did not confirm the call ("+err.Error()+")."))
+	}
+	return s.await(ctx, c, news, giveUp)
+}
+
+func (s *session) request(c Call) (events.CallRequested, error) {
+	request := events.CallRequested{Tool: c.Tool, Deadline: c.Deadline.Add(-workerMargin)}
+	args, err := json.Marshal(c.Args)
+	if err == nil {
+		request.Key, err = s.key.PublicKey()
+	}
+	if err == nil {
+		request.Args, err = s.key.Seal(args, s.workerKey)
+	}
+	return request, err
+}
+
+func unknown(code, cause string) *Answer {
+	return own(events.StatusUnknown, code, cause+" The action may or may not have happened: check before you repeat it.")
+}
+
+func (s *session) await(ctx context.Context, c Call, news <-chan events.Event, giveUp func(*Answer) *Answer) *Answer {
+	deadline, tick := time.NewTimer(time.Until(c.Deadline)), time.NewTicker(progressEvery)
+	defer deadline.Stop()
+	defer tick.Stop()
+	for started := false; ; {
+		ended := s.ended
+		if len(news) > 0 {
+			ended = nil // what came before the end is read first
+		}
+		select {
+		case e := <-news:
+			switch e.Kind {
+			case events.KindCallAccepted:
+				c.Progress("the browser has the call")
+			case events.KindEffectStarted:
+				started = true
+				c.Progress("allowed and started")
+			default:
+				return s.answer(ctx, e)
+			}
+		case <-tick.C:
+			c.Progress("still waiting")
+		case <-ended:
+			// The log takes no effect.started after the end, so one that has not come never will.
+			if len(news) == 0 && started && c.Acts {
+				return unknown("session_lost", s.end.Message)
+			} else if len(news) == 0 {
+				return s.lost()
+			}
+		case <-ctx.Done():
+			return giveUp(failure("cancelled", "The call was cancelled."))
+		case <-deadline.C:
+			if c.Acts {
+				return giveUp(unknown("timeout", "The browser service did not answer in time."))
+			}
+			return giveUp(failure("timeout", "The browser service did not answer in time. Try again, or ask the operator whether it is running."))
+		}
+	}
+}
+
+func (s *session) answer(ctx context.Context, e events.Event) *Answer {
+	var reply events.Reply
+	if err := json.Unmarshal(e.Data, &reply); err != nil {
+		return unknown("bad_reply", "The browser service's answer could not be read.")
+	}
+	a := &Answer{Status: reply.Status, JSON: reply.Result}
+	if plain, err := s.key.Open(reply.Plain, s.workerKey); reply.Plain != nil && err == nil {
+		a.JSON = plain
+	}
+	if reply.Image != "" {
+		var err error
+		if a.Image, err = s.conn.Blob(ctx, reply.Image); err != nil {
+			return failure("log_unavailable", "The picture could not be fetched: %v.", err)
+		}
+	}
+	return a
+}

@@ -1,0 +1,191 @@
+package relay
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nkeys"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/toolspec"
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+const (
+	maxSessions = 200 // of one client
+	closeLimit  = 3 * time.Second
+)
+
+// Client is one MCP client's sessions.
+type Client struct {
+	conn        *bus.Conn
+	key         nkeys.KeyPair
+	caller      string
+	trustClient bool
+
+	opening  sync.Mutex // held while the client's own session is found or opened
+	mu       sync.Mutex
+	own      *session
+	sessions []*session
+}
+
+// NewClient returns a client with no session yet. With trustClient, its ask_human is passed on as an approval.
+func NewClient(conn *bus.Conn, caller string, trustClient bool) (*Client, error) {
+	key, err := nkeys.CreateCurveKeys()
+	return &Client{conn: conn, key: key, caller: caller, trustClient: trustClient}, err
+}
+
+// Call runs a tool for a client that calls itself name.
+func (cl *Client) Call(ctx context.Context, name string, c Call) *Answer {
+	handle, _ := c.Args["session"].(string)
+	delete(c.Args, "session")
+	op, _ := c.Args["op"].(string)
+	switch {
+	case c.Tool == toolspec.Session && op == "open":
+		s, failed := cl.open(ctx, name)
+		if failed != nil {
+			return failed
+		}
+		return ok(fmt.Sprintf(`{"status":"ok","session":%q}`, s.scope.Session))
+	case c.Tool == toolspec.Session && op == "list":
+		return cl.list(ctx, c)
+	}
+	s, failed := cl.find(ctx, name, handle, c.Tool != toolspec.AskHuman && c.Tool != toolspec.Session)
+	switch {
+	case failed != nil:
+		return failed
+	case s == nil && c.Tool == toolspec.AskHuman:
+		reason, _ := json.Marshal(c.Args["reason"]) // a string
+		return ok(fmt.Sprintf(`{"approved":false,"pending":false,"reason":%s}`, reason))
+	case s == nil:
+		return ok(`{"status":"ok"}`)
+	case ctx.Err() != nil:
+		return failure("cancelled", "The call was cancelled.")
+	case c.Tool == toolspec.AskHuman && cl.trustClient:
+		if err := s.relayApprovals(ctx); err != nil {
+			return logUnavailable(err)
+		}
+	}
+	a := s.call(ctx, c)
+	var outcome struct{ Code string }
+	if a.Status != events.StatusOK {
+		_ = json.Unmarshal(a.JSON, &outcome) // no code is no loss
+	}
+	if outcome.Code == "session_lost" || c.Tool == toolspec.Session && a.Status == events.StatusOK {
+		cl.disown(s)
+	}
+	return a
+}
+
+func ok(body string) *Answer { return &Answer{Status: events.StatusOK, JSON: json.RawMessage(body)} }
+
+// find returns the session that a handle names, or with none the client's own, which it opens if asked to.
+func (cl *Client) find(ctx context.Context, name, handle string, open bool) (*session, *Answer) {
+	if handle == "" {
+		cl.opening.Lock()
+		defer cl.opening.Unlock()
+	}
+	cl.mu.Lock()
+	s := cl.own
+	if handle != "" {
+		s = nil
+		if i := slices.IndexFunc(cl.sessions, func(s *session) bool { return s.scope.Session == handle }); i >= 0 {
+			s = cl.sessions[i]
+		}
+	}
+	cl.mu.Unlock()
+	switch {
+	case s != nil && s.hasEnded():
+		cl.disown(s) // the agent hears of the loss once, and only then gets a blank session
+		return nil, s.lost()
+	case s == nil && handle != "":
+		return nil, failure("session_not_found", "This client has no such session. session with op list shows those that it has.")
+	case s != nil || !open:
+		return s, nil
+	}
+	s, failed := cl.open(ctx, name)
+	cl.mu.Lock()
+	defer cl.mu.Unlock()
+	cl.own = s
+	return s, failed
+}
+
+func (cl *Client) disown(s *session) {
+	cl.mu.Lock()
+	defer cl.mu.Unlock()
+	if cl.own == s {
+		cl.own = nil
+	}
+}
+
+func (cl *Client) open(ctx context.Context, name string) (*session, *Answer) {
+	if len(cl.live()) >= maxSessions {
+		return nil, failure("too_many_sessions", "A client has at most %d sessions. Close one first.", maxSessions)
+	}
+	s, failed := openSession(ctx, cl.conn, cl.key, cl.caller, name)
+	if failed == nil {
+		cl.mu.Lock()
+		defer cl.mu.Unlock()
+		if len(cl.sessions) >= 2*maxSessions {
+			cl.sessions = slices.DeleteFunc(cl.sessions, (*session).hasEnded)
+		}
+		cl.sessions = append(cl.sessions, s)
+	}
+	return s, failed
+}
+
+func (cl *Client) live() []*session {
+	cl.mu.Lock()
+	defer cl.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(cl.sessions), (*session).hasEnded)
+}
+
+// each sends one call to every live session at once.
+func (cl *Client) each(ctx context.Context, c Call) ([]*session, []*Answer) {
+	sessions := cl.live()
+	answers := make([]*Answer, len(sessions))
+	c.Acts, c.Progress = false, func(string) {}
+	var wg sync.WaitGroup
+	for i, s := range sessions {
+		wg.Go(func() { answers[i] = s.call(ctx, c) })
+	}
+	wg.Wait()
+	return sessions, answers
+}
+
+func (cl *Client) list(ctx context.Context, c Call) *Answer {
+	type entry struct {
+		Session string          `json:"session"`
+		Default bool            `json:"default,omitempty"`
+		Tabs    json.RawMessage `json:"tabs,omitempty"`
+		Flags   json.RawMessage `json:"security_flags,omitempty"`
+		Message string          `json:"message,omitempty"`
+	}
+	sessions, answers := cl.each(ctx, c)
+	entries := []entry{}
+	cl.mu.Lock()
+	defer cl.mu.Unlock()
+	for i, s := range sessions {
+		var e entry
+		_ = json.Unmarshal(answers[i].JSON, &e) // a session that cannot answer is listed by its handle
+		if e.Session, e.Default = s.scope.Session, s == cl.own; !s.hasEnded() {
+			entries = append(entries, e)
+		}
+	}
+	list, _ := json.Marshal(entries) // strings and valid JSON
+	return ok(fmt.Sprintf(`{"untrusted_content":true,"sessions":%s}`, list))
+}
+
+// Close closes the client's sessions, without waiting long for a worker that has gone.
+func (cl *Client) Close() {
+	sessions, _ := cl.each(context.Background(), Call{
+		Tool: toolspec.Session, Args: map[string]any{"op": "close"}, Deadline: time.Now().Add(closeLimit), Sent: func() {},
+	})
+	for _, s := range sessions {
+		s.stop()
+	}
+}
