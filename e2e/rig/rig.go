@@ -1,0 +1,165 @@
+// Package rig runs the built binary, MCP clients and counting sites for end-to-end tests.
+package rig
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/dragonhead/dragon-head/internal/testkit"
+)
+
+var binDir string
+
+// Main builds the binaries, with the race detector if the tests have it, and runs the tests.
+func Main(m *testing.M) int {
+	dir, err := os.MkdirTemp("", "dragon-head-e2e-")
+	if err == nil {
+		defer func() { _ = os.RemoveAll(dir) }()
+		args := []string{"build", "-o", dir}
+		if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+			args = append(args, "-race")
+		}
+		build := exec.Command("go", append(args, "github.com/dragonhead/dragon-head/cmd/...")...)
+		build.Stderr = os.Stderr
+		binDir, err = dir, build.Run()
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "build the binaries:", err)
+		return 1
+	}
+	return m.Run()
+}
+
+// Home is one user's state directory, config and environment.
+type Home struct {
+	T   testing.TB
+	Dir string // holds state/, config/ and the test's files
+	Tmp string // the processes' temporary directory
+	env []string
+	log lockedBuffer
+}
+
+// NewHome makes a home in which loopback sites may be visited. Each of env is NAME=value.
+func NewHome(t testing.TB, env ...string) *Home {
+	t.Helper()
+	// Chromium may run as another user, who cannot enter t.TempDir.
+	tmp, err := os.MkdirTemp("", "dh")
+	testkit.Must(t, err)
+	testkit.Must(t, os.Chmod(tmp, 0o755)) //nolint:gosec // see above
+	h := &Home{T: t, Dir: t.TempDir(), Tmp: tmp}
+	h.env = []string{
+		"PATH=" + os.Getenv("PATH"), "CHROME_PATH=" + os.Getenv("CHROME_PATH"), "HOME=" + h.Dir, "TMPDIR=" + tmp, "GORACE=atexit_sleep_ms=0",
+		"DRAGON_HEAD_HOME=" + filepath.Join(h.Dir, "state"), "XDG_CONFIG_HOME=" + filepath.Join(h.Dir, "config"), "NAVIGATION_ALLOW_PRIVATE_NETWORK=true",
+	}
+	t.Cleanup(func() {
+		_ = os.RemoveAll(tmp)
+		if strings.Contains(h.Log(), "DATA RACE") || strings.Contains(h.Log(), "panic:") {
+			t.Error("a process raced or panicked")
+		}
+		if t.Failed() {
+			t.Log("stderr:\n" + h.Log())
+		}
+	})
+	return h.Env(env...)
+}
+
+// Env adds to the environment of later processes.
+func (h *Home) Env(env ...string) *Home {
+	h.env = append(h.env, env...)
+	return h
+}
+
+// Write writes a file under the home and returns its path.
+func (h *Home) Write(name, content string) string {
+	h.T.Helper()
+	path := filepath.Join(h.Dir, name)
+	testkit.Must(h.T, os.MkdirAll(filepath.Dir(path), 0o700))
+	testkit.Must(h.T, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+// Config writes the config file.
+func (h *Home) Config(toml string) *Home {
+	h.Write("config/dragon-head/config.toml", toml)
+	return h
+}
+
+// Policy replaces the default rules.
+func (h *Home) Policy(rules string) *Home {
+	return h.Env("POLICY_FILE=" + h.Write("policy.json", rules))
+}
+
+// Log is all that the home's processes have written to stderr.
+func (h *Home) Log() string { return h.log.String() }
+
+// Command prepares a run of dragon-head.
+func (h *Home) Command(args ...string) *exec.Cmd {
+	cmd := exec.Command(filepath.Join(binDir, "dragon-head"), args...)
+	cmd.Env, cmd.Stderr, cmd.Dir = slices.Clone(h.env), &h.log, h.Dir
+	return cmd
+}
+
+// Run runs dragon-head, which must succeed, and returns its output.
+func (h *Home) Run(args ...string) string {
+	h.T.Helper()
+	out, err := h.Command(args...).Output()
+	if err != nil {
+		h.T.Fatalf("dragon-head %s: %v\n%s", strings.Join(args, " "), err, out)
+	}
+	return string(out)
+}
+
+// Service is one service running as a process of its own.
+type Service struct {
+	*os.Process
+	Stop func() // sends SIGTERM and waits
+}
+
+// Serve starts one service over the bus that UseBus named, and waits until it is ready.
+func (h *Home) Serve(name string) Service {
+	h.T.Helper()
+	ready := "msg=ready service=" + name
+	before := strings.Count(h.Log(), ready)
+	cmd := h.Command("serve", name)
+	testkit.Must(h.T, cmd.Start())
+	stop := sync.OnceFunc(func() {
+		_ = cmd.Process.Signal(syscall.SIGTERM) // the test may have killed it
+		_ = cmd.Wait()
+	})
+	h.T.Cleanup(stop)
+	testkit.Eventually(h.T, name+" is ready", func() bool { return strings.Count(h.Log(), ready) > before })
+	return Service{cmd.Process, stop}
+}
+
+// UseBus starts an external NATS server for the home's later processes.
+func (h *Home) UseBus() *testkit.Bus {
+	b := testkit.NewBus(h.T)
+	h.Env("NATS_URL="+b.URL, "DRAGON_HEAD_KEYS="+b.KeysDir)
+	return b
+}
+
+type lockedBuffer struct {
+	mu  sync.Mutex
+	buf bytes.Buffer
+}
+
+func (b *lockedBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.buf.Write(p)
+}
+
+func (b *lockedBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.buf.String()
+}
