@@ -3,11 +3,14 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/demo"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/audit"
 	"github.com/dragonhead/dragon-head/services/browser"
@@ -76,7 +79,12 @@ func demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "demo", Short: "Watch a $900 expense stop for a person", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return fmt.Errorf("%s is not wired yet", cmd.Name())
+			self, err := os.Executable()
+			if err != nil {
+				return err
+			}
+			terminal := term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd()))
+			return demo.Run(cmd.Context(), demo.Config{Executable: self, In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Terminal: terminal})
 		},
 	}
 }
