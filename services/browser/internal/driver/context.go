@@ -27,6 +27,8 @@ type Hooks struct {
 	Paused func(*Request)
 	// Loaded is told when a tab shows a new document. It must not block.
 	Loaded func(tab int, url, document string)
+	// Strayed is told when a tab was sent to a URL that is not HTTP, and has been stopped or blanked. It must not block.
+	Strayed func(tab *Tab, url string)
 	// Changed is notified of every change that a waiter could care about.
 	Changed *wake.Signal
 }

@@ -2,7 +2,10 @@ package driver
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
+
+	"github.com/chromedp/cdproto/page"
 
 	"github.com/dragonhead/dragon-head/services/browser/internal/devtools"
 )
@@ -142,8 +145,31 @@ func (t *Tab) committed(e devtools.Event) {
 	}
 	clear(t.requests)
 	t.chooser, t.hung = nil, false
-	t.visited()
+	if foreign(f.url) {
+		// Stopping it came too late. What it holds is never read: the tab counts as loading until it is blank.
+		t.strayed(f.url)
+		f.enter(navigating)
+		devtools.Send(t.session, page.Navigate, page.NavigateParams{URL: "about:blank"})
+		return
+	}
+	if f.url != "about:blank" || t.opener == nil {
+		t.visited()
+	}
 	t.context.hooks.Loaded(t.Number, f.url, f.document)
+}
+
+// foreign reports whether a tab may not show a URL. Interception sees only HTTP, so these are caught by their events.
+// A javascript: link loads nothing: it is the page's own script.
+func foreign(url string) bool {
+	scheme, _, _ := strings.Cut(url, ":")
+	return url != "" && scheme != "http" && scheme != "https" && scheme != "javascript" && !strings.HasPrefix(url, "about:blank")
+}
+
+func (t *Tab) strayed(url string) {
+	if t.stray != url {
+		t.stray = url
+		t.context.hooks.Strayed(t, url)
+	}
 }
 
 func (t *Tab) visited() {
@@ -155,6 +181,16 @@ func (t *Tab) progressed(e devtools.Event) {
 	p := devtools.Params[struct{ FrameID, LoaderID, URL, Name, Disposition, NavigationType string }](e)
 	f := t.frames[p.FrameID]
 	if f == nil {
+		return
+	}
+	starts := e.Method == "Page.frameStartedNavigating" || e.Method == "Page.frameRequestedNavigation" && p.Disposition == "currentTab"
+	if starts && f.id == t.id && foreign(p.URL) {
+		if e.Method == "Page.frameRequestedNavigation" {
+			t.stray = ""
+		}
+		t.activity++
+		t.strayed(p.URL)
+		t.session.Send(page.StopLoading.Method, nil)
 		return
 	}
 	switch e.Method {

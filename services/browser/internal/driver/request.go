@@ -100,6 +100,9 @@ func (r *Request) Continue(ctx context.Context) error {
 
 // Fail drops the request. A frame whose navigation is dropped keeps its page.
 func (r *Request) Fail() {
+	if r.id == "" {
+		return // it was never paused
+	}
 	reason := network.ErrorReasonBlockedByClient
 	if r.Document {
 		reason = network.ErrorReasonAborted

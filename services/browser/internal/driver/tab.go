@@ -44,6 +44,7 @@ type Tab struct {
 	chooser  *Chooser
 	drag     json.RawMessage
 	frozen   int
+	stray    string // the last foreign URL that was reported
 	visit    int
 	status   int
 	popupDue time.Time

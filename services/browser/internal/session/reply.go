@@ -49,7 +49,7 @@ func (c *Call) reply(o result.Object) {
 	retry := time.NewTicker(250 * time.Millisecond)
 	defer retry.Stop()
 	key := events.NewID()
-	for giveUp := time.Now().Add(toolspec.CallLimit); ; {
+	for giveUp, first := time.Now().Add(toolspec.CallLimit), true; ; first = false {
 		_, err := c.cfg.Bus.PublishKeyed(context.WithoutCancel(c.trace), key, c.scope, payload)
 		if err == nil {
 			return
@@ -57,6 +57,9 @@ func (c *Call) reply(o result.Object) {
 		if c.life.Err() != nil || time.Now().After(giveUp) {
 			c.cfg.Log.Error("could not deliver a result", "session", c.scope.Session, "call", c.scope.Call, "error", err)
 			return
+		}
+		if first {
+			c.cfg.Log.Warn("could not deliver a result yet", "session", c.scope.Session, "call", c.scope.Call, "error", err)
 		}
 		<-retry.C
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nkeys"
@@ -43,19 +44,20 @@ type Config struct {
 
 // Session is one isolated browser context and all that is going on in it.
 type Session struct {
-	cfg     Config
-	scope   events.Scope
-	life    context.Context
-	end     context.CancelCauseFunc
-	done    chan struct{}
-	gate    *gate.Gate
-	masker  *mask.Masker
-	proxy   *egress.Proxy
-	tabs    *driver.Context
-	changed wake.Signal
-	ids     page.IDs
-	queue   queue
-	running sync.WaitGroup // the goroutines that may still publish
+	cfg      Config
+	scope    events.Scope
+	life     context.Context
+	end      context.CancelCauseFunc
+	done     chan struct{}
+	gate     *gate.Gate
+	masker   *mask.Masker
+	proxy    *egress.Proxy
+	tabs     *driver.Context
+	changed  wake.Signal
+	ids      page.IDs
+	queue    queue
+	deciding atomic.Int32   // requests at the gate that are not held
+	running  sync.WaitGroup // the goroutines that may still publish
 
 	mu      sync.Mutex
 	closing bool
@@ -83,7 +85,7 @@ func Open(ctx context.Context, cfg Config, request events.Event) (*Session, erro
 		s.end(err)
 		return nil, fmt.Errorf("start the session's proxy: %w", err)
 	}
-	if s.tabs, err = cfg.Browser.NewContext(ctx, s.proxy.Addr(), driver.Hooks{Paused: s.paused, Loaded: s.loaded, Changed: &s.changed}); err != nil {
+	if s.tabs, err = cfg.Browser.NewContext(ctx, s.proxy.Addr(), driver.Hooks{Paused: s.paused, Loaded: s.loaded, Strayed: s.strayed, Changed: &s.changed}); err != nil {
 		s.end(err)
 		s.proxy.Close()
 		return nil, err

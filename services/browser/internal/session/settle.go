@@ -22,8 +22,9 @@ func (c *Call) Settle(tab *driver.Tab, document string, since time.Time) error {
 	}
 	for quiet := false; ; {
 		changed := c.changed.Next()
+		deciding := c.deciding.Load() > 0 // first: a request stops deciding only after it is held
 		c.mu.Lock()
-		request, deciding := c.takeUnheard(), c.traffic.deciding > 0
+		request := c.takeUnheard()
 		c.mu.Unlock()
 		if request != nil {
 			if err := c.awaitRequest(request); err != nil {

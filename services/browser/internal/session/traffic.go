@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/telemetry"
@@ -27,7 +28,6 @@ type traffic struct {
 	actor    *Call           // whose action is settling
 	trigger  *events.Trigger // that action
 	expected *expectation
-	deciding int // requests at the gate that are not held
 	holds    []*heldRequest
 	stopped  *result.Failure // a blocked top-level navigation that the agent has not heard of
 	stopURL  string          // of the last one that it has
@@ -100,6 +100,21 @@ func (s *Session) paused(r *driver.Request) {
 	}
 }
 
+// strayed records the refusal of a load that no request stands for, such as an application's scheme.
+func (s *Session) strayed(tab *driver.Tab, url string) {
+	s.deciding.Add(1)
+	// The driver's lock is held here, and spawn takes ours.
+	go s.spawn(func() {
+		defer s.decided()
+		s.judge(&driver.Request{Tab: tab, TopLevel: true, Document: true, Type: "document", Method: "GET", URL: url})
+	})
+}
+
+func (s *Session) decided() {
+	s.deciding.Add(-1)
+	s.changed.Notify()
+}
+
 func (s *Session) judge(r *driver.Request) {
 	ctx, scope := s.origin()
 	u, err := egress.Canonical(r.URL)
@@ -107,7 +122,9 @@ func (s *Session) judge(r *driver.Request) {
 		_ = r.Continue(ctx) // the navigate call hears of any failure
 		return
 	}
-	s.adjust(func(t *traffic) { t.deciding++ })
+	s.deciding.Add(1)
+	decided := sync.OnceFunc(s.decided)
+	defer decided()
 	since := time.Now().Add(-time.Second)
 	var held *heldRequest
 	thaw := func() {}
@@ -119,6 +136,7 @@ func (s *Session) judge(r *driver.Request) {
 				thaw = r.Tab.Freeze()
 			}
 			s.holdRequest(held)
+			decided()
 		},
 		Do: func(gate.Permit) error {
 			if r.Continue(ctx) != nil {
@@ -133,7 +151,6 @@ func (s *Session) judge(r *driver.Request) {
 	thaw()
 	s.adjust(func(t *traffic) {
 		if held == nil {
-			t.deciding--
 			t.refused(r, s.masker.URL(r.URL, view.Site(r.URL)), err)
 			return
 		}
@@ -148,7 +165,6 @@ func (s *Session) judge(r *driver.Request) {
 
 func (s *Session) holdRequest(held *heldRequest) {
 	s.adjust(func(t *traffic) {
-		t.deciding--
 		if t.holds = append(t.holds, held); len(t.holds) > maxHeldRequests {
 			held.Withdraw("the page has too many requests waiting for a person")
 			t.note("not sent, because too many requests wait for a person: " + describe(held.Effect))

@@ -108,7 +108,7 @@ func (c call) siteOf(s subject) string {
 var (
 	// A clock or a countdown beside a button is not part of what was approved.
 	clock = regexp.MustCompile(`(?i)\b\d{1,2}:\d\d(:\d\d)?\b|\b\d+ ?(s|secs?|seconds?|mins?|minutes?)\b`)
-	money = regexp.MustCompile(`(\p{Sc}|\b[A-Z]{3}\b|(?i:total|amount)\W{0,3}) ?\d[\d.,' \x{a0}]*|\d[\d.,' \x{a0}]*(\p{Sc}|[A-Z]{3}\b)`)
+	money = regexp.MustCompile(`(\p{Sc}|\b[A-Z]{3}\b|(?i:total|amount)[:\s]{0,3}) ?\d[\d.,' \x{a0}]*|\d[\d.,' \x{a0}]*(\p{Sc}|[A-Z]{3}\b)`)
 )
 
 // difference says how now differs from what was proposed, or "" if it does not.

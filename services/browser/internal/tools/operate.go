@@ -18,6 +18,12 @@ import (
 // lingerLimit is how much longer an action that changed nothing is watched before the result says so.
 const lingerLimit = 250 * time.Millisecond
 
+// How often, and for how long, an input is proposed again to a target that changes before it lands.
+const (
+	maxAttempts   = 20
+	restlessLimit = 5 * time.Second
+)
+
 // input is one input to an element.
 type input struct {
 	verb    string
@@ -37,13 +43,12 @@ var (
 
 // operate takes an input through the gate, with its target's facts, and waits for the page to settle.
 func (st *step) operate(in input) (subject, error) {
-	const attempts = 4
-	for attempt := 1; ; attempt++ {
+	for attempt, giveUp := 1, time.Now().Add(restlessLimit); ; attempt++ {
 		s, err := st.propose(in)
 		switch {
 		case errors.Is(err, errNeedless):
 			return s, nil
-		case errors.Is(err, errMoved) && attempt < attempts:
+		case errors.Is(err, errMoved) && attempt < maxAttempts && (attempt < 4 || time.Now().Before(giveUp)):
 		case errors.Is(err, errMoved):
 			return s, result.Fail("unstable_target", "Nothing was done: the target keeps changing. Wait for the page to settle.")
 		case err != nil:

@@ -111,6 +111,9 @@ func (c call) loadError(chromium string) string {
 
 // announce adds what has happened besides the call: dialogs, tabs, downloads and blocked traffic.
 func (c call) announce(o result.Object) result.Object {
+	if c.Superseded() {
+		return o // the call that withdrew this one tells the news
+	}
 	blocked, notes := c.TakeNotices()
 	var news result.Object
 	current := c.Tabs().Current()
