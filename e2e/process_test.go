@@ -1,0 +1,154 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/dragonhead/dragon-head/e2e/rig"
+	"github.com/dragonhead/dragon-head/internal/testkit"
+)
+
+// chromiums lists the command lines, by process id, that name the home's own temporary directory.
+func chromiums(h *rig.Home) map[int]string {
+	out, err := exec.Command("ps", "-A", "-ww", "-o", "pid=,user=,args=").Output()
+	testkit.Must(h.T, err)
+	found := map[int]string{}
+	for line := range strings.Lines(string(out)) {
+		if pid, err := strconv.Atoi(strings.Fields(line)[0]); err == nil && strings.Contains(line, "--user-data-dir="+h.Tmp+"/") {
+			found[pid] = line
+		}
+	}
+	return found
+}
+
+func TestNoChromiumOrProfileOutlivesTheServer(t *testing.T) {
+	for name, end := range map[string]func(*rig.Agent) error{
+		"end of input": func(a *rig.Agent) error { return a.Session.Close() },
+		"SIGKILL":      func(a *rig.Agent) error { return a.Cmd.Process.Kill() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			v := visit(t, "<p>Hello</p>")
+			running := chromiums(v.Home)
+			for _, line := range running {
+				if strings.Contains(line, "--no-sandbox") || strings.Contains(line, "--remote-debugging-port") || strings.Fields(line)[1] == "root" {
+					t.Errorf("Chromium runs as %s", line)
+				}
+			}
+			if len(running) == 0 {
+				t.Fatal("no Chromium was found to watch")
+			}
+			testkit.Must(t, end(v.Agent))
+			testkit.Eventually(t, "Chromium and its profile are gone", func() bool {
+				left, _ := filepath.Glob(filepath.Join(v.Tmp, "*"))
+				return len(chromiums(v.Home)) == 0 && len(left) == 0
+			})
+		})
+	}
+}
+
+func TestACrashIsReportedAndRelaunchesAreLimited(t *testing.T) {
+	v := visit(t, expensePage)
+	v.Held(v.submit())
+	for restart := 1; restart <= 4; restart++ {
+		for pid, line := range chromiums(v.Home) {
+			if !strings.Contains(line, "--type=") {
+				_ = syscall.Kill(pid, syscall.SIGKILL) // a wrapper script goes with the browser
+			}
+		}
+		v.Fails(v.Read(obj{}), "session_lost", fmt.Sprintf("restart #%d.*cookies and pending approvals are lost", restart))
+		if restart <= 3 {
+			v.Open(v.site.URL)
+		}
+	}
+	v.Fails(v.Call("navigate", obj{"url": v.site.URL}), "browser_unavailable", "more than 3 times")
+	if list := v.Run("approvals", "list", "--json"); strings.Contains(list, `"pending"`) {
+		t.Errorf("an approval outlived its session: %s", list)
+	}
+	v.arrived(expense, 0)
+}
+
+func TestAChromiumThatCannotStartIsExplainedAfterTheHandshake(t *testing.T) {
+	t.Parallel()
+	home := rig.NewHome(t)
+	fake := filepath.Join(home.Tmp, "chrome")
+	script := "#!/bin/sh\ncase \"$*\" in *--no-sandbox*) echo dropped >&2; exit 9;; esac\n" +
+		"echo 'Running as root without --no-sandbox is not supported.' >&2\nexit 1\n"
+	testkit.Must(t, os.WriteFile(fake, []byte(script), 0o755)) //nolint:gosec // another user runs it
+	a := home.Env("CHROME_PATH=" + fake).Agent()
+	r := a.Call("navigate", obj{"url": "http://localhost:9/"})
+	if a.Fails(r, "browser_unavailable", "(?i)sandbox"); strings.Contains(r.Text, "dropped") {
+		t.Errorf("the sandbox was dropped: %s", r.Text)
+	}
+}
+
+func TestTwoServersShareAHomeAndLoseNoEvent(t *testing.T) {
+	t.Parallel()
+	home, site := rig.NewHome(t), rig.NewSite(t, rig.Routes{"/": rig.HTML(expensePage)})
+	agents := make([]*rig.Agent, 2)
+	var wg sync.WaitGroup
+	for i := range agents {
+		wg.Go(func() {
+			agents[i] = home.Agent()
+			for n := range 10 {
+				agents[i].Open(fmt.Sprintf("%s/?agent=%d&n=%d", site.URL, i, n))
+			}
+		})
+	}
+	wg.Wait()
+	for _, a := range agents {
+		home.Run("approvals", "approve", a.Held(a.On("click", "Confirm expense", nil)))
+		a.OK(a.Ask().In("result"))
+		testkit.Must(t, a.Session.Close())
+	}
+	count := map[string]int{}
+	for line := range strings.Lines(home.Run("audit", "export")) {
+		var e struct{ Type string }
+		testkit.Must(t, json.Unmarshal([]byte(line), &e))
+		count[strings.TrimSuffix(strings.TrimPrefix(e.Type, "dragonhead."), ".v1")]++
+	}
+	if count["call.requested"] != 26 || count["call.completed"] != 26 || count["page.changed"] != 22 || count["session.closed"] != 2 || site.Hits(expense) != 2 {
+		t.Errorf("the log holds %v, and the site had %d expenses", count, site.Hits(expense))
+	}
+	if sessions := home.Run("audit", "sessions", "--json"); strings.Count(sessions, "\n") != 2 {
+		t.Errorf("the sessions are\n%s", sessions)
+	}
+}
+
+func TestPrivateAddressesAndOtherSchemesAreRefusedByDefault(t *testing.T) {
+	t.Parallel()
+	site := rig.NewSite(t, nil)
+	a := rig.NewHome(t, "NAVIGATION_ALLOW_PRIVATE_NETWORK=false").Agent()
+	port := site.URL[strings.LastIndex(site.URL, ":"):]
+	for _, url := range []string{
+		site.URL, site.CrossSiteURL(), "http://2130706433" + port, "http://0177.0.0.1" + port, "http://[::ffff:127.0.0.1]" + port, "http://localhost." + port,
+		"http://user:secret-word@localhost" + port, "file:///", "javascript:void(0)", "data:text/html,hi", "chrome://version", "blob:" + site.URL + "/x", "mailto:x",
+	} {
+		a.Expect(a.Call("navigate", obj{"url": url}), "rule_id", "^navigation-network-policy$")
+	}
+	a.Fails(a.Call("navigate", obj{"url": "not a url"}), "invalid_url", "")
+	if log := a.Run("audit", "export"); site.Total() != 0 || strings.Count(log, `"action":"block"`) != 13 || strings.Contains(log, "secret-word") {
+		t.Errorf("the site had %d requests, and the log is\n%s", site.Total(), log)
+	}
+}
+
+func TestTheDemoAndTheSelfTest(t *testing.T) {
+	t.Parallel()
+	home := rig.NewHome(t, "NAVIGATION_ALLOW_PRIVATE_NETWORK=false")
+	out := home.Run("demo")
+	for _, want := range []string{"reached the site: 0", "scripted reviewer", "reached the site: 1", "[CARD_1]", "approval.resolved"} {
+		if !strings.Contains(out, want) {
+			t.Errorf("the demo does not say %q:\n%s", want, out)
+		}
+	}
+	if out := home.Run("--self-test"); !strings.HasSuffix(out, "Self-test: PASS\n") {
+		t.Errorf("the self-test says\n%s", out)
+	}
+}
