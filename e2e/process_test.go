@@ -81,7 +81,7 @@ func TestAChromiumThatCannotStartIsExplainedAfterTheHandshake(t *testing.T) {
 	fake := filepath.Join(home.Tmp, "chrome")
 	script := "#!/bin/sh\ncase \"$*\" in *--no-sandbox*) echo dropped >&2; exit 9;; esac\n" +
 		"echo 'Running as root without --no-sandbox is not supported.' >&2\nexit 1\n"
-	testkit.Must(t, os.WriteFile(fake, []byte(script), 0o755)) //nolint:gosec // another user runs it
+	testkit.Must(t, os.WriteFile(fake, []byte(script), 0o755))
 	a := home.Env("CHROME_PATH=" + fake).Agent()
 	r := a.Call("navigate", obj{"url": "http://localhost:9/"})
 	if a.Fails(r, "browser_unavailable", "(?i)sandbox"); strings.Contains(r.Text, "dropped") {

@@ -164,7 +164,7 @@ func TestDeltasAppliedToTheLastStateEqualAFreshRead(t *testing.T) {
 		<button onclick="l.append(Object.assign(document.createElement('button'),{textContent:'New '+ ++window.n}))">Append</button>
 		<button onclick="l.firstChild?.remove()">Remove</button><button onclick="d.disabled=!d.disabled">Toggle</button>
 		<button onclick="p.textContent+='.'">Text only</button><p id=p>.</p><div id=l></div>`+rows(12, `<p><a href=/>Link %d</a>`)+`<script>n=0</script>`)
-	comparable := func(document []byte) (state obj) {
+	essence := func(document []byte) (state obj) {
 		testkit.Must(t, json.Unmarshal(document, &state))
 		metadata, _ := state["metadata"].(obj)
 		for _, ofTheCapture := range []string{"page_instance_id", "timestamp", "speculative"} {
@@ -197,7 +197,7 @@ func TestDeltasAppliedToTheLastStateEqualAFreshRead(t *testing.T) {
 			testkit.Must(t, err)
 		}
 		fresh := []byte(v.Call("get_state", obj{"force_refresh": true}).Text)
-		if !reflect.DeepEqual(comparable(held), comparable(fresh)) {
+		if !reflect.DeepEqual(essence(held), essence(fresh)) {
 			t.Fatalf("after step %d (%s) the client holds\n%s\nand the page is\n%s", i, reply.Type, held, fresh)
 		}
 		held = fresh

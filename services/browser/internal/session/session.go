@@ -112,7 +112,7 @@ func (s *Session) handle(ctx context.Context, e events.Event) {
 	case events.KindCallCancelled:
 		s.cancel(e.Call)
 	case events.KindSessionLost:
-		go s.Close(nil)
+		go s.Close(nil) //nolint:gosec // closing outlives the event
 	default:
 		err = s.gate.Deliver(e)
 		if e.Kind == events.KindApprovalResolved {

@@ -82,9 +82,12 @@ func (c *Call) Linger(tab *driver.Tab, document string, limit time.Duration) boo
 	ctx, cancel := context.WithTimeout(c.ctx, limit)
 	defer cancel()
 	activity := tab.State().Activity
-	mutated := make(chan error, 1)
+	answered := make(chan struct{})
 	// The script's own timer is only a backstop, so an answer means a change.
-	go func() { mutated <- c.Reader(tab).NextChange(ctx, document, 2*limit) }()
+	go func() {
+		defer close(answered)
+		_ = c.Reader(tab).NextChange(ctx, document, 2*limit) // a page that cannot answer has changed too
+	}()
 	for {
 		changed := c.changed.Next()
 		if tab.State().Activity != activity {
@@ -92,7 +95,7 @@ func (c *Call) Linger(tab *driver.Tab, document string, limit time.Duration) boo
 		}
 		select {
 		case <-changed:
-		case <-mutated:
+		case <-answered:
 			return ctx.Err() == nil
 		}
 	}
