@@ -31,7 +31,7 @@ function authoredName(el, naming) {
     const name = squeeze(ids.split(/\s+/).map((id) => {
       const source = root.getElementById(id);
       if (!source) return "";
-      const hiddenToo = !source.checkVisibility({ visibilityProperty: true });
+      const hiddenToo = !source.checkVisibility({ visibilityProperty: true }) || source.getAttribute("aria-hidden") === "true";
       const inner = { visited: new Set(), referenced: true, hiddenToo, unseenToo: true };
       return source === el ? authoredName(el, inner) || nativeName(el, inner) || contentName(el, inner) : partName(source, inner);
     }).join(" "));
