@@ -245,7 +245,7 @@ func (f *flattener) finish() {
 	}
 	var said map[string]bool
 	repeats := func(p Part) bool {
-		if p.Image {
+		if p.Image && !p.fillsCell {
 			if said == nil {
 				said = f.everythingSaid()
 			}
@@ -256,9 +256,27 @@ func (f *flattener) finish() {
 		return p.label.N != 0 && text != "" && strings.Contains(names[p.label], text)
 	}
 	f.lines = slices.DeleteFunc(f.lines, func(l *Line) bool {
+		markIconCells(l.Parts)
 		l.Parts = slices.DeleteFunc(l.Parts, repeats)
 		return l.Marker == "" && !slices.ContainsFunc(l.Parts, func(p Part) bool { return p.Control != nil || strings.TrimSpace(p.Text) != "" })
 	})
+}
+
+// markIconCells finds the images that are all of a table cell. Such an icon is the cell's value, however often it recurs.
+func markIconCells(parts []Part) {
+	start := 0
+	for end := range len(parts) + 1 {
+		if end < len(parts) && !parts[end].Divider || end-start == len(parts) {
+			continue
+		}
+		cell := parts[start:end]
+		if !slices.ContainsFunc(cell, func(p Part) bool { return !p.Image && (p.Control != nil || strings.TrimSpace(p.Text) != "") }) {
+			for i := range cell {
+				cell[i].fillsCell = true
+			}
+		}
+		start = end + 1
+	}
 }
 
 func (f *flattener) everythingSaid() map[string]bool {

@@ -49,7 +49,8 @@ type Part struct {
 	Divider bool
 	Control *Control
 
-	label Ref // the field that this text labels
+	label     Ref  // the field that this text labels
+	fillsCell bool // an image with nothing else in its table cell
 }
 
 // Control is something that a person can operate.
