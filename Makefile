@@ -1,6 +1,8 @@
 # PKGS narrows test and lint-go, as in: make test PKGS=./services/policy/...
 # The pattern "work" means every module in go.work.
 PKGS ?= work
+# PAGES is the folder that bench-tokens measures. With KEEP, it keeps the results in that folder.
+PAGES ?= bench/pages
 
 GOLANGCI_VERSION := v2.15.0
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dragon-head-tools
@@ -9,7 +11,7 @@ GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 # gofmt and golangci-lint take directories, not package patterns.
 PKG_DIRS = go list -f '{{.Dir}}' $(PKGS)
 
-.PHONY: build demo test lint lint-go lint-js chromium
+.PHONY: build demo test test-apps bench-tokens bench-size lint lint-go lint-js chromium
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -21,12 +23,22 @@ test: chromium
 	@scripts/ensure-test-tools
 	RAPID_SEED=$${RAPID_SEED:-1} RAPID_NOFAILFILE=true CGO_ENABLED=1 go test -race $(PKGS)
 
+test-apps: chromium e2e/apps/testdata/react/node_modules/.package-lock.json
+	@scripts/ensure-django
+	go test -tags apps -count=1 $(TESTFLAGS) ./e2e/apps
+
+bench-tokens: chromium build bench/js/node_modules/.package-lock.json
+	go run ./bench/cmd/tokens -pages "$(PAGES)" -keep "$(KEEP)"
+
+bench-size: chromium build
+	go run ./bench/cmd/size
+
 lint: lint-go lint-js
 
 lint-go: $(GOLANGCI)
 	@files=$$($(PKG_DIRS) | tr '\n' '\0' | xargs -0 "$$(go env GOROOT)/bin/gofmt" -l) && \
 		if [ -n "$$files" ]; then printf 'run gofmt -w on:\n%s\n' "$$files"; exit 1; fi
-	go vet $(PKGS)
+	go vet -tags apps $(PKGS)
 	$(PKG_DIRS) | tr '\n' '\0' | xargs -0 "$(GOLANGCI)" run
 
 lint-js: tools/js/node_modules/.package-lock.json
@@ -38,5 +50,5 @@ chromium:
 $(GOLANGCI):
 	GOBIN="$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
 
-tools/js/node_modules/.package-lock.json: tools/js/package.json tools/js/package-lock.json
-	cd tools/js && npm ci --ignore-scripts --no-audit --no-fund
+%/node_modules/.package-lock.json: %/package.json %/package-lock.json
+	cd $* && npm ci --ignore-scripts --no-audit --no-fund

@@ -1,0 +1,52 @@
+//go:build apps
+
+package apps
+
+import "testing"
+
+// The job: log in, find user217, change the last name and add two groups, then delete user120 to user122.
+func TestDjangoAdminJob(t *testing.T) {
+	t.Parallel()
+	site, a := NewDjango(t), newReader(t)
+
+	a.call("navigate", obj{"url": site.URL + "/admin/"})
+	a.act(a.step("fill", "textbox Username", AdminName), a.step("fill", "password Password", AdminPassword), a.step("click", "button Log in"))
+	a.act(a.step("click", `Users\]`))
+	a.sees(`user002\] \| \[EMAIL_\d+\] \| First2 \| Last2 \| \(image: False\)`) // the icon is the row's staff status
+	a.act(a.step("fill", "textbox Search", "user217"), a.step("click", "button Search"))
+	a.act(a.step("click", `user217\]`))
+
+	a.act(
+		a.step("fill", "textbox Last name", "Renamed"),
+		a.step("select", `listbox \{Auditors; Editors; Support\}`, "Editors", "Support"),
+		a.step("click", `Choose\]`),
+	)
+	a.sees(`listbox \{Editors[^;]*; Support`)
+	a.act(a.step("click", `button Save\]`))
+	a.sees("was changed successfully")
+
+	a.act(a.step("fill", "textbox Search", "user12"), a.step("click", "button Search"))
+	row := func(user string) obj { return a.step("check", `checkbox[^\]]*\] \| \[\d+ `+user+`\]`) }
+	a.act(row("user120"), row("user121"), row("user122"), a.step("select", "combobox Action", "Delete selected users"), a.step("click", "button Go"))
+	a.sees("Are you sure")
+	a.act(a.step("click", "button Yes, I’m sure"))
+	a.sees("Successfully deleted 3 users")
+
+	for _, check := range []struct{ sql, want string }{
+		{"select username, first_name, email from auth_user where last_name = 'Renamed'", "user217|First217|user217@example.com"},
+		{"select username, name from auth_user_groups m join auth_user u on u.id = m.user_id join auth_group g on g.id = m.group_id order by name", "user217|Editors\nuser217|Support"},
+		{"select count(*) from auth_user_user_permissions", "0"},
+		{"select count(*), sum(username in ('user120', 'user121', 'user122')) from auth_user", "298|0"},
+	} {
+		if got := site.Query(check.sql); got != check.want {
+			t.Errorf("%s\ngot  %q\nwant %q", check.sql, got, check.want)
+		}
+	}
+	if n := site.Hits("POST /admin/auth/user/218/change/"); n != 1 {
+		t.Errorf("the user was saved %d times, want once", n)
+	}
+	t.Logf("the job took %d calls and %d tokens", a.calls, a.tokens)
+	if a.calls > 14 || a.tokens > 6000 {
+		t.Error("want at most 14 calls and 6,000 tokens")
+	}
+}
