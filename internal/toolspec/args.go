@@ -2,7 +2,10 @@
 // the tools as the agent sees them, and their arguments as Go values.
 package toolspec
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // The tools.
 const (
@@ -89,6 +92,21 @@ type Expected struct {
 	Checked  *bool   `json:"checked"`
 	Enabled  *bool   `json:"enabled"`
 	URL      *string `json:"url"`
+}
+
+// VisualArgs are the arguments of get_visual. Its "viewport" has one value, the default.
+type VisualArgs struct {
+	Mode     string `json:"mode"`
+	FullPage bool   `json:"full_page"`
+	Element
+}
+
+// ExtractArgs are the arguments of extract.
+type ExtractArgs struct {
+	RuleName string           `json:"rule_name"`
+	Inline   *json.RawMessage `json:"inline"`
+	Debug    bool             `json:"debug"`
+	Paging
 }
 
 // AskArgs are the arguments of ask_human.

@@ -79,12 +79,21 @@ func Tools() []Tool {
 			"text": Schema{"type": "string", "minLength": 1}, "contains": text(), "value": text(), "checked": boolean(), "enabled": boolean(), "url": text(),
 		})}),
 	}, {
+		Name:        GetVisual,
+		Description: "Screenshot of the viewport, the full_page or one element. som (default) draws control ids. Costs more than get_state.",
+		Input:       object(nil, element, session, Schema{"mode": enum("som", "clean"), "viewport": enum("full"), "full_page": boolean()}),
+	}, {
 		Name: AskHuman,
 		Description: "Wait for a person to decide on a held action, for up to wait_ms (default 25000). Returns approved, pending and the " +
 			"action's result. While pending, call it again. You cannot approve; reason is shown to the reviewer.",
 		Input: object([]string{"reason"}, session, Schema{
 			"reason": Schema{"type": "string", "minLength": 1, "maxLength": 2000}, "wait_ms": integer(0, MaxWaitMS), "context": boolean(),
 		}),
+	}, {
+		Name: Extract,
+		Description: "Page data as JSON, by rule_name (page_title, meta_description, all_links, headings) or inline: " +
+			"{table: css}, {selector, attribute?} or {selector, fields: {name: css, & (own text) or @attribute}}.",
+		Input: object(nil, paging, session, Schema{"rule_name": text(), "inline": Schema{"type": "object"}, "debug": boolean()}),
 	}, {
 		Name: Session, Acts: true,
 		Description: "Open, list or close isolated browser sessions, each with its own cookies and tabs. Every tool takes the handle as " +

@@ -18,9 +18,12 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chrome"
 	"github.com/dragonhead/dragon-head/services/browser/internal/egress"
+	"github.com/dragonhead/dragon-head/services/browser/internal/injection"
+	"github.com/dragonhead/dragon-head/services/browser/internal/lens"
 	"github.com/dragonhead/dragon-head/services/browser/internal/session"
 	"github.com/dragonhead/dragon-head/services/browser/internal/supervisor"
 	"github.com/dragonhead/dragon-head/services/browser/internal/tools"
+	"github.com/dragonhead/dragon-head/services/browser/internal/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/wake"
 )
 
@@ -51,6 +54,10 @@ func New(cfg *config.Config, log *slog.Logger) (*Worker, error) {
 	if err != nil {
 		return nil, fmt.Errorf("[navigation]: %w", err)
 	}
+	rules, err := lens.Load(cfg.Extract.Files)
+	if err != nil {
+		return nil, fmt.Errorf("extract.files: %w", err)
+	}
 	key, err := nkeys.CreateCurveKeys()
 	if err != nil {
 		return nil, err
@@ -62,9 +69,19 @@ func New(cfg *config.Config, log *slog.Logger) (*Worker, error) {
 			Path: cfg.ChromePath, Log: log,
 			Options: chrome.Options{ShowWindow: cfg.Browser.ShowWindow, NoSandbox: cfg.Browser.NoSandbox, Log: log},
 		}),
-		template: session.Config{Guard: guard, Key: key, Patterns: cfg.Privacy.Patterns, PlainView: cfg.Privacy.AgentView == config.ViewPlain, Log: log},
-		tools:    tools.Config{UploadDirs: cfg.Files.UploadDirs},
+		template: session.Config{
+			Guard: guard, Key: key, Patterns: cfg.Privacy.Patterns, PlainView: cfg.Privacy.AgentView == config.ViewPlain,
+			Detector: detector(cfg.PromptInjection), Log: log,
+		},
+		tools: tools.Config{UploadDirs: cfg.Files.UploadDirs, Rules: rules},
 	}, nil
+}
+
+func detector(cfg config.PromptInjection) view.Detector {
+	if cfg.Mode == config.InjectionOff {
+		return nil
+	}
+	return injection.New(cfg.AdditionalPhrases, cfg.Mode == config.InjectionRedact)
 }
 
 // Warm launches Chromium in the background, so that the first session need not wait for all of it.

@@ -55,6 +55,9 @@ func (c call) byKey(r *reader.Reader, key string) (t target, err error) {
 	key = strings.ToLower(key[:min(len(key), page.KeyLength)])
 	r.Track(func(tracker *page.Tracker) { t.control, t.healed = tracker.ByKey(key) })
 	if t.control == nil {
+		if t, found, err := c.byLegacyKey(r, key); found || err != nil {
+			return t, err
+		}
 		const reason = "No one element has that key any more."
 		return t, (&result.Failure{Status: events.StatusAskHumanRequired, Code: "stale_target", Message: reason + " Read the page again."}).With("reason", reason)
 	}

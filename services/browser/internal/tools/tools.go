@@ -11,6 +11,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/lens"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 	"github.com/dragonhead/dragon-head/services/browser/internal/reader"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
@@ -21,6 +22,7 @@ import (
 // Config is what the operator has set for the tools.
 type Config struct {
 	UploadDirs []string
+	Rules      lens.Library
 }
 
 // Set is the tools of one session, and what they remember between calls.
@@ -30,6 +32,7 @@ type Set struct {
 	mu       sync.Mutex
 	shown    *page.Page // the last page that the agent has seen, or seen the changes of
 	listings listings
+	extracts extractions
 	held     heldState
 }
 
@@ -53,6 +56,10 @@ func (s *Set) Plan(tool string, args json.RawMessage) (session.Plan, error) {
 		return plan(s, args, session.Plan{Page: true}, call.getState)
 	case toolspec.Verify:
 		return plan(s, args, session.Plan{Page: true}, call.verify)
+	case toolspec.GetVisual:
+		return plan(s, args, session.Plan{Page: true}, call.getVisual)
+	case toolspec.Extract:
+		return plan(s, args, session.Plan{Page: true}, call.extract)
 	case toolspec.Session:
 		return plan(s, args, session.Plan{}, call.sessionOp)
 	}

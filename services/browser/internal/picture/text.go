@@ -1,0 +1,105 @@
+package picture
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode/utf16"
+)
+
+// Gap is what separates a piece of text from the one before.
+type Gap int
+
+// The gaps, narrowest first.
+const (
+	NoGap    Gap = iota
+	BoxGap       // the edge of a box within a line
+	BlockGap     // the edge of a block, which may stand beside the next
+	CellGap      // the edge of a table's cell
+)
+
+// Piece is one text node, with its white space collapsed.
+type Piece struct {
+	Text   string `json:"s"`
+	Gap    Gap    `json:"gap"`
+	Unseen bool   `json:"unseen"` // the outline would leave it out
+}
+
+// Stretch is a piece's index, and a start and an end in it in UTF-16 units.
+type Stretch [3]int
+
+// reading is one way in which a person might run pieces together.
+type reading struct {
+	gaps   [CellGap + 1]string
+	unseen bool
+}
+
+var readings = []reading{
+	{gaps: [...]string{"", "", "\n", "\n"}, unseen: true},
+	{gaps: [...]string{"", " ", "\n", "\n"}},
+	{gaps: [...]string{"", " ", " ", "\n"}},
+}
+
+// Sensitive returns the stretches that find objects to in any reading of the pieces. find returns byte ranges, in order.
+func Sensitive(pieces []Piece, find func(string) [][2]int) []Stretch {
+	stretches := []Stretch{}
+	for _, r := range readings {
+		text, placed := r.join(pieces)
+		// Spans and pieces are both in order, so one pass over each counts the units.
+		at, counted, units := 0, 0, 0
+		for _, span := range find(text) {
+			for ; at < len(placed) && placed[at].start < span[1]; at, units = at+1, 0 {
+				p := placed[at]
+				if from, to := max(span[0], p.start), min(span[1], p.end); from < to {
+					start := units + countUnits(text[max(counted, p.start):from])
+					counted, units = to, start+countUnits(text[from:to])
+					stretches = append(stretches, Stretch{p.index, start, units})
+				}
+				if p.end > span[1] {
+					break
+				}
+			}
+		}
+	}
+	slices.SortFunc(stretches, func(a, b Stretch) int { return cmp.Or(a[0]-b[0], a[1]-b[1], a[2]-b[2]) })
+	return slices.Compact(stretches)
+}
+
+// placement is where a piece is in the joined text.
+type placement struct{ index, start, end int }
+
+func (r reading) join(pieces []Piece) (string, []placement) {
+	var (
+		b      strings.Builder
+		placed []placement
+		gap    Gap
+		spaced = true
+	)
+	for i, p := range pieces {
+		if gap = min(max(gap, p.Gap), CellGap); p.Unseen && !r.unseen {
+			continue
+		}
+		if p.Text == " " && (spaced || r.gaps[gap] != "") {
+			continue
+		}
+		if separator := r.gaps[gap]; separator == "\n" || !spaced && !strings.HasPrefix(p.Text, " ") {
+			b.WriteString(separator)
+		}
+		// Two spaces that meet are one, which both pieces share.
+		start := b.Len()
+		if strings.HasSuffix(b.String(), " ") && strings.HasPrefix(p.Text, " ") {
+			start--
+		}
+		b.WriteString(p.Text[b.Len()-start:])
+		placed = append(placed, placement{i, start, b.Len()})
+		gap, spaced = NoGap, strings.HasSuffix(p.Text, " ")
+	}
+	return b.String(), placed
+}
+
+func countUnits(s string) (n int) {
+	for _, r := range s {
+		n += utf16.RuneLen(r)
+	}
+	return n
+}

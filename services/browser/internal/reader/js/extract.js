@@ -1,0 +1,207 @@
+// Runs an extraction rule (see lens.Rule). The rule is data: nothing in it is evaluated.
+
+/** @typedef {{text?: string, missing?: string, names?: string[], secret?: boolean, hidden?: boolean}} Extracted see lens.Value */
+/** @typedef {{name: string, selector?: string, attribute?: string}} LensField */
+/** @typedef {{selector: string, attribute?: string, fields?: LensField[], table?: boolean}} LensRule */
+/** @typedef {{style: CSSStyleDeclaration, place: Place, seen: boolean, legible?: boolean}} Showing */
+
+const MAX_EXTRACTED_ITEMS = 50_000;
+/** Matches can nest, so the nodes visited are counted as well as the text. */
+const MAX_EXTRACT_VISITS = 2_000_000;
+const LENS_PROPERTIES = new Set(["textContent", "innerText", "value", "tagName"]);
+
+/** What the current extraction has left to spend, and what it knows of each element. */
+const extracting = { text: 0, visits: 0, showing: /** @type {Map<Element, Showing | null>} */ (new Map()) };
+
+function isExtractSpent() {
+  return extracting.text < 0 || extracting.visits < 0;
+}
+
+/** How an element shows, by the outline's rules; null if nothing in it does. @param {Element} el @param {Element | null} [parent] @returns {Showing | null} */
+function showingOf(el, parent) {
+  let showing = extracting.showing.get(el);
+  if (showing !== undefined) return showing;
+  showing = null;
+  parent ??= flatParent(el);
+  const clip = parent ? EVERYWHERE : reachableBox();
+  const outer = parent ? showingOf(parent)?.place : { parent: null, clip, absoluteClip: clip, deep: true, faint: false, pointer: false, inControl: false, depth: 0 };
+  const style = getComputedStyle(el);
+  // An element that its parent folds away or does not slot has no box, whatever its style says.
+  if (outer && outer.depth <= MAX_DEPTH && !UNRENDERED.has(el.localName) && (el.checkVisibility() || (style.display === "contents" && !isFolding(parent)))) {
+    const place = { ...outer, depth: outer.depth + 1 };
+    const sight = look({ ...BLANK_ENTRY, el }, style, style.display, place, []);
+    showing = sight && { style, place, seen: sight.seen };
+  }
+  extracting.showing.set(el, showing);
+  return showing;
+}
+
+const BLANK_ENTRY = /** @type {Entry} */ ({ shown: false });
+
+/** Whether an element keeps its own text out of sight. @param {Element | null} el */
+function isFolding(el) {
+  return el !== null && ((el instanceof HTMLDetailsElement && !el.open) || OPAQUE.has(el.localName) || el.localName === "iframe" || getComputedStyle(el).contentVisibility === "hidden");
+}
+
+/** @param {Element} el @param {Showing} showing @param {string[]} out */
+function gatherSeen(el, showing, out) {
+  if (isField(el)) {
+    if (el instanceof HTMLSelectElement && showing.seen) out.push(` ${valueOf(el)} `);
+    return;
+  }
+  for (const child of flatChildren(el)) {
+    if (extracting.visits-- < 0) return;
+    if (child instanceof Text) {
+      const { data } = child;
+      if (/\S/.test(data) && !(showing.legible ??= showing.seen && !isFolding(el) && !isIllegible(el, showing.style))) continue;
+      // Spaces that the page preserves are kept apart from those that collapse.
+      out.push(/^(pre|break)/.test(showing.style.whiteSpace) ? data.replace(/ /g, "\0").replace(/\n/g, "\r") : data.replace(/\s+/g, " "));
+    } else if (child instanceof Element) {
+      const inner = child.localName === "br" ? null : showingOf(child, el);
+      if (child.localName === "br") out.push("\n");
+      if (!inner) continue;
+      const { display } = inner.style;
+      const edge = display === "table-cell" ? " " : /^(inline|contents|ruby)/.test(display) || child instanceof SVGTSpanElement ? "" : "\n";
+      out.push(edge);
+      gatherSeen(child, inner, out);
+      out.push(edge);
+    }
+  }
+}
+
+/** The text of an element that a person can see; null if they cannot see the element. @param {Element} el @returns {string | null} */
+function seenText(el) {
+  if (el instanceof HTMLTitleElement) return el.text === document.querySelector("title")?.text ? document.title : null;
+  const list = el instanceof HTMLOptionElement ? el.closest("select") : null;
+  if (list && el instanceof HTMLOptionElement) return showingOf(list)?.seen && getComputedStyle(el).display !== "none" ? squeeze(el.label) : null;
+  const showing = showingOf(el);
+  if (!showing) return null;
+  if (el instanceof HTMLTextAreaElement) return showing.seen ? el.value.trim() : null;
+  /** @type {string[]} */
+  const out = [];
+  gatherSeen(el, showing, out);
+  const text = out.join("").replace(/(?![\u200c\u200d])\p{Cf}/gu, "").replace(/[ \n]+/g, (gap) => (gap.includes("\n") ? "\n" : " "))
+    .replaceAll("\0", " ").replaceAll("\r", "\n").trim();
+  return text || (showing.seen && showing.legible !== false) ? text : null;
+}
+
+/** The names by which a field's value may be known to be secret. @param {Element} el */
+function fieldNames(el) {
+  const names = [el.getAttribute("name"), el.getAttribute("id"), el.getAttribute("autocomplete"), el instanceof HTMLInputElement ? nameOf(el, false) : ""];
+  return names.map((name) => name?.slice(0, 200) ?? "").filter(Boolean);
+}
+
+/** @param {Element | null | undefined} el @param {string} [attribute] @returns {Extracted} */
+function extractValue(el, attribute) {
+  if (!el) return { missing: "SelectorNoMatch" };
+  const seen = !attribute || attribute === "innerText";
+  const raw = seen ? seenText(el) : LENS_PROPERTIES.has(attribute) ? Reflect.get(el, attribute) : el.getAttribute(attribute);
+  if (typeof raw !== "string" && typeof raw !== "number") return { missing: seen ? "NotVisible" : "AttributeNotFound" };
+  const text = String(raw);
+  extracting.text -= text.length;
+  const content = seen || attribute === "textContent";
+  // A script may mirror a field's value into an attribute such as data-initial-value.
+  const mirrored = el instanceof HTMLInputElement && (text === el.value || text === el.defaultValue) && attribute !== "type";
+  if (content ? !(el instanceof HTMLTextAreaElement) : !mirrored && !/^(value|content)$/i.test(attribute)) return { text };
+  return { text, names: fieldNames(el), secret: isPassword(el), hidden: el instanceof HTMLInputElement && el.type === "hidden" };
+}
+
+/** The value of the first candidate, passing over those whose text is wanted and cannot be seen. @param {Iterable<Element>} candidates @param {string} [attribute] */
+function extractFirst(candidates, attribute) {
+  let value = extractValue(null);
+  for (const el of candidates) {
+    value = extractValue(el, attribute);
+    if (value.missing !== "NotVisible" || extracting.visits-- < 0) break;
+  }
+  return value;
+}
+
+/** @param {Element} item @param {LensField} field */
+function extractField(item, { selector, attribute }) {
+  if (!selector) return extractValue(item, attribute);
+  const first = extractValue(item.querySelector(selector));
+  return first.missing ? extractFirst([...item.querySelectorAll(selector), ...shadowOf(item)?.querySelectorAll(selector) ?? []]) : first;
+}
+
+const LENS_TABLE = "table,[role=table],[role=grid],[role=treegrid]";
+const LENS_ROW = "tr,[role=row]";
+const LENS_CELL = "td,th,[role=cell],[role=gridcell],[role=columnheader],[role=rowheader]";
+
+/** The rows that show of the table that el is or holds, its head first. @param {Element} el */
+function tableRows(el) {
+  const table = el.matches(LENS_TABLE) ? el : el.querySelector(LENS_TABLE);
+  const rows = table instanceof HTMLTableElement ? [...table.rows] : [...table?.querySelectorAll(LENS_ROW) ?? []].filter((row) => row.closest(LENS_TABLE) === table);
+  return rows.filter((row) => showingOf(row)?.seen);
+}
+
+/** See lens.Row. @param {Element} row @param {Map<Element | null, number>} groups */
+function extractRow(row, groups) {
+  const group = row.closest(`thead,tbody,tfoot,[role=rowgroup],${LENS_TABLE}`);
+  if (!groups.has(group)) groups.set(group, groups.size);
+  const cells = row instanceof HTMLTableRowElement ? [...row.cells] : [...row.querySelectorAll(LENS_CELL)].filter((cell) => cell.closest(LENS_ROW) === row);
+  /** @param {Element} cell @param {string} name */
+  const ariaSpan = (cell, name) => Math.min(Math.max(parseInt(cell.getAttribute(name) ?? "", 10) || 1, 1), 65534);
+  return {
+    group: groups.get(group), head: group?.localName === "thead",
+    cells: cells.filter((cell) => getComputedStyle(cell).display !== "none").map((cell) => ({
+      text: extractValue(cell).text,
+      header: cell.matches("th:not([scope=row]),[role=columnheader]"),
+      cols: cell instanceof HTMLTableCellElement ? cell.colSpan : ariaSpan(cell, "aria-colspan"),
+      rows: cell instanceof HTMLTableCellElement ? cell.rowSpan : ariaSpan(cell, "aria-rowspan"),
+    })),
+  };
+}
+
+/** Maps elements until a limit is met. No item is cut, since half a secret is not recognised. @template T @param {Element[]} elements @param {(el: Element) => T} take */
+function extractEach(elements, take) {
+  const taken = [];
+  for (const el of elements.slice(0, MAX_EXTRACTED_ITEMS)) {
+    const item = take(el);
+    if (isExtractSpent()) break;
+    taken.push(item);
+  }
+  return { taken, partial: taken.length < elements.length };
+}
+
+/** @param {LensRule} rule */
+function applyRule({ selector, attribute, fields, table }) {
+  const all = selectAll(selector);
+  if (table) {
+    const groups = new Map();
+    const { taken, partial } = extractEach(tableRows(all.find((el) => tableRows(el).length > 0) ?? document.createElement("table")), (row) => extractRow(row, groups));
+    return { matches: all.length, rows: taken, partial };
+  }
+  if (fields) {
+    const { taken, partial } = extractEach(all, (item) => fields.map((field) => (extracting.visits--, extractField(item, field))));
+    return { matches: all.length, items: taken, partial };
+  }
+  const value = extractFirst(all, attribute);
+  return isExtractSpent() ? { matches: all.length, partial: true } : { matches: all.length, value };
+}
+
+/** The values that the masker should know before it sees any text, although the outline does not show their fields. @returns {Extracted[]} */
+function guardedFields() {
+  return selectAll("input,textarea").flatMap((el) => {
+    const { type, value, defaultValue } = /** @type {HTMLInputElement} */ (el);
+    if (!isPassword(el) && type !== "hidden" && type !== "textarea") return [];
+    return [...new Set([value, defaultValue])].filter((text) => text && text.length <= 10_000).map((text) => ({ text, names: fieldNames(el), secret: isPassword(el) }));
+  }).sort((a, b) => Number(b.secret) - Number(a.secret)).slice(0, 500);
+}
+
+/** See lens.Found. @param {LensRule} rule */
+calls.extract = (rule) => {
+  for (const selector of [rule.selector, ...(rule.fields ?? []).map((field) => field.selector ?? "*")]) {
+    try {
+      document.createDocumentFragment().querySelector(selector);
+    } catch {
+      return { invalid: selector };
+    }
+  }
+  Object.assign(extracting, { text: MAX_TEXT, visits: MAX_EXTRACT_VISITS });
+  backdrops.clear();
+  try {
+    return { ...applyRule(rule), url: location.href, fields: guardedFields(), script: `(${applyRule})(${JSON.stringify(rule)})` };
+  } finally {
+    extracting.showing.clear();
+  }
+};

@@ -1,0 +1,41 @@
+// The tree from which Dragon Head 0.4 derived its keys: the main document's elements, seen or not.
+
+const LEGACY_DROPPED = new Set(["noscript", "meta", "link", "script", "style"]);
+const LEGACY_POSITIONS = ["data-quadrant", "style", "data-x", "data-y", "x", "y"];
+
+/** The elements of the last few trees, by serial number. @type {Map<number, Element[]>} */
+const legacyTrees = new Map();
+let legacySerial = 0;
+
+/** See legacykey.Tree. A tree over the reader's limits has no nodes, since a twin could be in the part left out. */
+calls.legacyTree = () => {
+  /** @type {Element[]} */
+  const elements = [];
+  /** @type {object[]} */
+  const nodes = [];
+  let left = MAX_TEXT;
+  /** @param {Element} el @param {number} depth @returns {boolean} whether it is within the limits */
+  const visit = (el, depth) => {
+    const tag = el.nodeName.toLowerCase();
+    if (LEGACY_DROPPED.has(tag) || el.getAttribute("role") === "presentation") return true;
+    const named = el.getAttribute("aria-label") ?? el.getAttribute("title") ?? el.getAttribute("id");
+    const label = named === null ? [...el.childNodes].filter((node) => node instanceof Text).map((node) => node.data) : [named];
+    const placed = LEGACY_POSITIONS.filter((name) => el.hasAttribute(name)).map((name) => [name, el.getAttribute(name)?.slice(0, 2000)]);
+    for (const text of label) left -= text.length;
+    elements.push(el);
+    nodes.push({ tag, depth, label, attributes: placed.length > 0 ? Object.fromEntries(placed) : undefined });
+    return left >= 0 && nodes.length <= MAX_ELEMENTS && depth <= MAX_DEPTH && [...el.children].every((child) => visit(child, depth + 1));
+  };
+  const whole = document.documentElement && visit(document.documentElement, 0);
+  legacyTrees.set(++legacySerial, elements);
+  legacyTrees.delete(legacySerial - 4);
+  return { serial: legacySerial, width: innerWidth, height: innerHeight, nodes: whole ? nodes : [] };
+};
+
+/** The numbers of some elements of a tree. @param {number} serial @param {number[]} indexes */
+calls.legacyElements = (serial, indexes) => {
+  const elements = legacyTrees.get(serial);
+  legacyTrees.delete(serial);
+  if (!elements) throw new Error("dragonhead:gone");
+  return indexes.map((i) => pin(elements[i]));
+};

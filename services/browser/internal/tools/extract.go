@@ -1,0 +1,284 @@
+package tools
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/dragonhead/dragon-head/internal/mask"
+	"github.com/dragonhead/dragon-head/internal/toolspec"
+	"github.com/dragonhead/dragon-head/services/browser/internal/lens"
+	"github.com/dragonhead/dragon-head/services/browser/internal/result"
+	"github.com/dragonhead/dragon-head/services/browser/internal/view"
+)
+
+const (
+	maxHeading = 200 // bytes of a table's key
+	// withheld stands for a hidden input's value. It has no number, because a
+	// numbered secret is masked everywhere, and these are often order numbers.
+	withheld = "[SECRET]"
+)
+
+// extraction is what a rule found at one moment. It is read in pages, so each item comes once even if the page moves on.
+type extraction struct {
+	serial  int
+	rule    string
+	site    string
+	partial bool
+
+	list    bool
+	columns []column
+	items   [][]*lens.Value
+
+	text    *string // a single value, filtered
+	flagged int     // by the filter, in the text or the keys
+}
+
+// column is one member of every item.
+type column struct{ key, name, attribute string }
+
+// extractions is guarded by Set.mu.
+type extractions struct {
+	last int
+	kept []*extraction
+}
+
+func (c call) extract(args toolspec.ExtractArgs) (result.Object, error) {
+	budget := cmp.Or(args.Budget, jsonBudget)
+	if args.Cursor != "" {
+		e, from, err := c.set.resumeExtraction(args.Cursor)
+		if err != nil {
+			return nil, err
+		}
+		return c.extractPage(e, from, budget), nil
+	}
+	name, rule, err := c.set.rule(args)
+	if err != nil {
+		return nil, err
+	}
+	r, err := c.tab()
+	if err == nil {
+		_, err = r.Read(c.Context(), false) // finds the frames, the closed shadow roots and the passwords
+	}
+	if err != nil {
+		return nil, err
+	}
+	found, err := r.Extract(c.Context(), rule)
+	switch {
+	case err != nil:
+		return nil, err
+	case found.Invalid != "":
+		return nil, invalid("ScriptEvalError: %q is not a valid CSS selector.", found.Invalid)
+	case found.Partial && found.Items == nil && found.Rows == nil:
+		return nil, result.Fail("too_large", "The first match alone has over 8 MB of text. Use a narrower selector.")
+	}
+	o := c.extractPage(c.newExtraction(name, rule, found), 0, budget)
+	var problems result.Object
+	for _, p := range found.Problems(rule) {
+		problems = problems.With(p.Key, p.Text)
+	}
+	if problems != nil {
+		o = o.With("errors", problems)
+	}
+	if args.Debug {
+		o = o.With("script", found.Script)
+	}
+	return o, nil
+}
+
+func (s *Set) rule(args toolspec.ExtractArgs) (string, lens.Rule, error) {
+	if (args.RuleName == "") == (args.Inline == nil) {
+		return "", lens.Rule{}, invalid("Give exactly one of rule_name and inline.")
+	}
+	if args.Inline != nil {
+		rule, err := lens.Parse(*args.Inline)
+		if err != nil {
+			return "", rule, invalid("inline: %v.", err)
+		}
+		return lens.Inline, rule, nil
+	}
+	rule, ok := s.cfg.Rules[args.RuleName]
+	if !ok {
+		names := strings.Join(slices.Sorted(maps.Keys(s.cfg.Rules)), ", ")
+		return "", rule, result.Fail("unknown_rule", "No rule has that name. Give inline, or one of: %s.", view.Clip(names, maxURL))
+	}
+	return args.RuleName, rule, nil
+}
+
+func (c call) newExtraction(name string, rule lens.Rule, found *lens.Found) *extraction {
+	e := &extraction{rule: name, site: cmp.Or(view.Site(found.URL), c.Filter.Site), partial: found.Partial, list: rule.Table || rule.Fields != nil, items: found.Items}
+	c.Filter.Site = e.site
+	for _, field := range found.Fields {
+		if field.Secret {
+			c.Masker().Secret(field.Text, e.site)
+			continue
+		}
+		for _, name := range field.Names {
+			c.Masker().Field(name, field.Text, e.site) // remembers a token
+		}
+	}
+	for _, field := range rule.Fields {
+		e.columns = append(e.columns, column{field.Name, field.Name, field.Attribute})
+	}
+	if rule.Table {
+		headings, body, partial := lens.Table(found.Rows)
+		e.items, e.partial = body, e.partial || partial
+		shown := make([]string, len(headings))
+		for i, heading := range headings {
+			shown[i] = view.Clip(c.Filter.Text(heading), maxHeading)
+		}
+		for i, key := range lens.Keys(shown) {
+			e.columns = append(e.columns, column{key: key, name: view.Clip(headings[i], maxHeading)})
+		}
+	}
+	e.text = c.extracted(found.Value, column{attribute: rule.Attribute})
+	e.flagged = c.Filter.Flagged
+	return e
+}
+
+// extracted filters one value by all that is known of it. It returns nil if there is none.
+func (c call) extracted(v *lens.Value, col column) *string {
+	switch {
+	case v == nil || v.Missing != "":
+		return nil
+	case v.Text == "":
+		return new("")
+	case v.Secret:
+		return new(c.Masker().Secret(v.Text, c.Filter.Site))
+	case v.Hidden:
+		return new(withheld)
+	}
+	for _, name := range slices.Concat(v.Names, []string{col.attribute, col.name}) {
+		if secretName(name) {
+			return new(c.Filter.Field(name, v.Text))
+		}
+	}
+	if col.attribute != "" && col.attribute != "textContent" && col.attribute != "innerText" && strings.ContainsAny(v.Text, "/?#") {
+		return new(c.Filter.URL(v.Text))
+	}
+	return new(c.Filter.Text(v.Text))
+}
+
+// nameProbe is asked about names, so that no session's masker hands out a placeholder for the question.
+var nameProbe, _ = mask.New(nil) // only a pattern can fail
+
+// secretName reports whether the masker masks the whole of a value with that name.
+func secretName(name string) bool { return nameProbe.Field(name, "x", "") != "x" }
+
+// extractPage is one budget of an extraction. What a client must not lose comes before the result.
+func (c call) extractPage(e *extraction, from, budget int) result.Object {
+	c.Filter.Site = e.site
+	c.Filter.Flagged += e.flagged
+	o := result.Object{}.With("rule", result.Clean{Value: e.rule}).With("security_flags", []string{})
+	if e.partial {
+		o = o.With("partial", result.Clean{Value: "The page has more than one extraction takes (50,000 items, 256 columns, 8 MB of text), so the end is missing."})
+	}
+	var (
+		value     any
+		next, end int
+		unit      string
+	)
+	switch {
+	case e.list:
+		items, clipped := c.extractItems(e, from, budget)
+		value, next, end, unit = items, from+len(items), len(e.items), "items"
+		if clipped {
+			o = o.With("warning", result.Clean{Value: "This item is over the budget, so its long values are cut. Ask again with a larger budget."})
+		}
+	case e.text != nil:
+		part := head((*e.text)[min(from, len(*e.text)):], budget)
+		value, next, end, unit = c.Masker().Text(part, e.site), from+len(part), len(*e.text), "bytes" // a secret may have been learnt since
+	}
+	if next < end {
+		o = o.With("next_cursor", c.set.extractionCursor(e, next)).With("left", result.Clean{Value: fmt.Sprintf("%d more %s", end-next, unit)})
+	}
+	return o.With("result", result.Clean{Value: value}).Untrusted()
+}
+
+// extractItems returns the items that fit a budget, and at least one.
+func (c call) extractItems(e *extraction, from, budget int) (items []result.Object, clipped bool) {
+	items = []result.Object{}
+	left := budget
+	for _, values := range e.items[min(from, len(e.items)):] {
+		flagged := c.Filter.Flagged
+		item := make(result.Object, len(e.columns))
+		for i, col := range e.columns {
+			item[i].Key = col.key
+			if i >= len(values) {
+				continue
+			}
+			if text := c.extracted(values[i], col); text != nil {
+				item[i].Value = *text
+			}
+		}
+		encoded, _ := result.Encode(item) // strings and nulls
+		if left -= view.Tokens(string(encoded)) + 1; left >= 0 {
+			items = append(items, item)
+			continue
+		}
+		if len(items) > 0 {
+			c.Filter.Flagged = flagged
+			return items, false
+		}
+		return append(items, item), clipValues(item, budget)
+	}
+	return items, false
+}
+
+// clipValues cuts an item's values to equal shares of a budget, and reports whether any was longer.
+func clipValues(item result.Object, budget int) (clipped bool) {
+	const minShare = 10
+	for i, m := range item {
+		text, _ := m.Value.(string)
+		if part := head(text, max(budget/len(item), minShare)); part != text {
+			item[i].Value, clipped = part+"…", true
+		}
+	}
+	return clipped
+}
+
+// head returns the start of a text that fits a budget, ending between words where it can.
+func head(text string, budget int) string {
+	const maxBytesPerToken = 5
+	for size := budget * maxBytesPerToken; ; size = size * 9 / 10 {
+		part := text
+		if size < len(text) {
+			part = strings.ToValidUTF8(text[:size], "")
+			if space := strings.LastIndexAny(part, " \n"); space > size/2 {
+				part = part[:space+1]
+			}
+		}
+		if view.Tokens(part) <= budget {
+			return part
+		}
+	}
+}
+
+// extractionCursor keeps an extraction, and names a place in it.
+func (s *Set) extractionCursor(e *extraction, at int) result.Clean {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if all := &s.extracts; e.serial == 0 {
+		all.last++
+		e.serial = all.last
+		all.kept = append(slices.Delete(all.kept, 0, max(0, len(all.kept)+1-keptListings)), e)
+	}
+	return result.Clean{Value: fmt.Sprintf("x%d.%d", e.serial, at)}
+}
+
+func (s *Set) resumeExtraction(cursor string) (*extraction, int, error) {
+	var serial, at int
+	if _, err := fmt.Sscanf(cursor, "x%d.%d", &serial, &at); err == nil && at >= 0 {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for _, e := range s.extracts.kept {
+			if e.serial == serial && (e.text == nil || at >= len(*e.text) || utf8.RuneStart((*e.text)[at])) {
+				return e, at, nil
+			}
+		}
+	}
+	return nil, 0, result.Fail("stale_cursor", "That cursor is not from one of the last %d cut extractions. Extract again without it.", keptListings)
+}
