@@ -23,7 +23,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/stdio"
 )
 
-// eofGrace is how long the calls already read may take after the input has ended.
+// eofGrace is how long the calls already read may take after the input has ended, before they are cancelled.
 // It lets a piped script finish, and soon frees the browser of a client that has died.
 const eofGrace = 10 * time.Second
 
@@ -41,13 +41,17 @@ type Config struct {
 }
 
 // Run serves one client until its input or ctx ends, and then closes its sessions.
-func Run(ctx context.Context, cfg Config) error {
+func Run(ctx context.Context, cfg Config) error { return run(ctx, cfg, eofGrace) }
+
+func run(ctx context.Context, cfg Config, grace time.Duration) error {
 	client, err := relay.NewClient(cfg.Bus, cfg.Caller, cfg.TrustClient)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	conn := stdio.New(cfg.In, cfg.Out, eofGrace)
+	patience, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	conn := stdio.New(cfg.In, cfg.Out, func() { time.AfterFunc(grace, giveUp) })
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 
 	server := mcp.NewServer(&mcp.Implementation{Name: "dragon-head-mcp", Version: cfg.Version}, &mcp.ServerOptions{
@@ -55,9 +59,11 @@ func Run(ctx context.Context, cfg Config) error {
 	})
 	tools := toolspec.Tools()
 	for _, tool := range tools {
+		// Clients may run a read-only tool without asking their user, so a trusted ask_human must not pass for one.
+		approves := cfg.TrustClient && tool.Name == toolspec.AskHuman
 		server.AddTool(&mcp.Tool{
-			Name: tool.Name, Description: tool.Description, InputSchema: tool.Input, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: !tool.Acts},
-		}, handler(conn, client, tool))
+			Name: tool.Name, Description: tool.Description, InputSchema: tool.Input, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: !tool.Acts && !approves},
+		}, handler(patience, conn, client, tool))
 	}
 	server.AddReceivingMiddleware(keepContract(tools))
 	session, err := server.Connect(ctx, conn, nil)
@@ -89,7 +95,8 @@ func keepContract(tools []toolspec.Tool) mcp.Middleware {
 	}
 }
 
-func handler(conn *stdio.Conn, client *relay.Client, tool toolspec.Tool) mcp.ToolHandler {
+// handler serves one tool. When patience ends, its calls are cancelled but still answered.
+func handler(patience context.Context, conn *stdio.Conn, client *relay.Client, tool toolspec.Tool) mcp.ToolHandler {
 	return func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		deadline := time.Now().Add(toolspec.CallLimit - time.Second)
 		args, err := arguments.Check(tool.Input, req.Params.Arguments)
@@ -103,6 +110,12 @@ func handler(conn *stdio.Conn, client *relay.Client, tool toolspec.Tool) mcp.Too
 		case <-place.Ready:
 		case <-ctx.Done():
 			return nil, ctx.Err()
+		}
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(patience, cancel)()
+		if patience.Err() != nil {
+			cancel() // now, so that the call is not sent
 		}
 		name := ""
 		if info := req.ClientInfo(); info != nil {

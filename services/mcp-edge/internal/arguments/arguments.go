@@ -67,7 +67,7 @@ func check(schema toolspec.Schema, value any, path string) (any, error) {
 		if kind == "string" {
 			return v.String(), checkText(schema, v.String(), path)
 		}
-		if x, err := strconv.ParseFloat(v.String(), 64); kind == "integer" && err == nil && x == math.Trunc(x) && math.Abs(x) <= 1<<53 {
+		if x, err := strconv.ParseFloat(v.String(), 64); kind == "integer" && err == nil && x == math.Trunc(x) && math.Abs(x) < 1<<53 {
 			return int64(x), within(schema, "minimum", "maximum", int(x), path+" must be")
 		}
 	}
@@ -95,7 +95,7 @@ func checkObject(schema toolspec.Schema, members map[string]any, path string) (a
 	if !listed {
 		return members, nil
 	}
-	maps.DeleteFunc(members, func(key string, value any) bool { return value == nil && properties[key] != nil })
+	maps.DeleteFunc(members, func(_ string, value any) bool { return value == nil })
 	for _, key := range slices.Sorted(maps.Keys(members)) {
 		property, known := properties[key].(toolspec.Schema)
 		if !known {

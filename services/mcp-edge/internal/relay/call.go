@@ -7,11 +7,15 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
 // call sends one call and waits for its answer. It never retries.
 func (s *session) call(ctx context.Context, c Call) *Answer {
+	if failed := c.abandoned(ctx); failed != nil {
+		return failed
+	}
 	scope := s.scope
 	scope.Call = events.NewID()
 	news := make(chan events.Event, 8)
@@ -41,6 +45,17 @@ func (s *session) call(ctx context.Context, c Call) *Answer {
 		return giveUp(unknown("log_unavailable", "The log did not confirm the call ("+err.Error()+")."))
 	}
 	return s.await(ctx, c, news, giveUp)
+}
+
+// abandoned answers a call that nobody waits for any more, and that has not been sent.
+func (c Call) abandoned(ctx context.Context) *Answer {
+	switch {
+	case ctx.Err() != nil:
+		return failure("cancelled", "The call was cancelled, and nothing was done.")
+	case time.Until(c.Deadline) <= workerMargin:
+		return failure("timeout", "Nothing was done: the call ran out of time behind earlier ones. Try again.")
+	}
+	return nil
 }
 
 func (s *session) request(c Call) (events.CallRequested, error) {
@@ -83,12 +98,19 @@ func (s *session) await(ctx context.Context, c Call, news <-chan events.Event, g
 			c.Progress("still waiting")
 		case <-ended:
 			// The log takes no effect.started after the end, so one that has not come never will.
-			if len(news) == 0 && started && c.Acts {
-				return unknown("session_lost", s.end.Message)
-			} else if len(news) == 0 {
+			switch {
+			case len(news) > 0:
+			case started && c.Acts:
+				return unknown("session_lost", s.endMessage())
+			case s.resumed.call != "" && (c.Acts || c.Tool == toolspec.AskHuman): // it may have been waiting for that action
+				return unknown("session_lost", s.endMessage())
+			default:
 				return s.lost()
 			}
 		case <-ctx.Done():
+			if c.Acts {
+				return giveUp(unknown("cancelled", "The call was cancelled."))
+			}
 			return giveUp(failure("cancelled", "The call was cancelled."))
 		case <-deadline.C:
 			if c.Acts {

@@ -41,12 +41,15 @@ func NewClient(conn *bus.Conn, caller string, trustClient bool) (*Client, error)
 
 // Call runs a tool for a client that calls itself name.
 func (cl *Client) Call(ctx context.Context, name string, c Call) *Answer {
+	if failed := c.abandoned(ctx); failed != nil {
+		return failed
+	}
 	handle, _ := c.Args["session"].(string)
 	delete(c.Args, "session")
 	op, _ := c.Args["op"].(string)
 	switch {
 	case c.Tool == toolspec.Session && op == "open":
-		s, failed := cl.open(ctx, name)
+		s, failed := cl.open(ctx, name, c)
 		if failed != nil {
 			return failed
 		}
@@ -54,13 +57,12 @@ func (cl *Client) Call(ctx context.Context, name string, c Call) *Answer {
 	case c.Tool == toolspec.Session && op == "list":
 		return cl.list(ctx, c)
 	}
-	s, failed := cl.find(ctx, name, handle, c.Tool != toolspec.AskHuman && c.Tool != toolspec.Session)
+	s, failed := cl.find(ctx, name, handle, c)
 	switch {
 	case failed != nil:
 		return failed
 	case s == nil && c.Tool == toolspec.AskHuman:
-		reason, _ := json.Marshal(c.Args["reason"]) // a string
-		return ok(fmt.Sprintf(`{"approved":false,"pending":false,"reason":%s}`, reason))
+		return answer(events.StatusOK, map[string]any{"approved": false, "pending": false, "reason": c.Args["reason"]})
 	case s == nil:
 		return ok(`{"status":"ok"}`)
 	case ctx.Err() != nil:
@@ -83,8 +85,8 @@ func (cl *Client) Call(ctx context.Context, name string, c Call) *Answer {
 
 func ok(body string) *Answer { return &Answer{Status: events.StatusOK, JSON: json.RawMessage(body)} }
 
-// find returns the session that a handle names, or with none the client's own, which it opens if asked to.
-func (cl *Client) find(ctx context.Context, name, handle string, open bool) (*session, *Answer) {
+// find returns the session that a handle names, or with none the client's own, which it opens if c needs a page.
+func (cl *Client) find(ctx context.Context, name, handle string, c Call) (*session, *Answer) {
 	if handle == "" {
 		cl.opening.Lock()
 		defer cl.opening.Unlock()
@@ -104,10 +106,10 @@ func (cl *Client) find(ctx context.Context, name, handle string, open bool) (*se
 		return nil, s.lost()
 	case s == nil && handle != "":
 		return nil, failure("session_not_found", "This client has no such session. session with op list shows those that it has.")
-	case s != nil || !open:
+	case s != nil || c.Tool == toolspec.AskHuman || c.Tool == toolspec.Session:
 		return s, nil
 	}
-	s, failed := cl.open(ctx, name)
+	s, failed := cl.open(ctx, name, c)
 	cl.mu.Lock()
 	defer cl.mu.Unlock()
 	cl.own = s
@@ -122,11 +124,11 @@ func (cl *Client) disown(s *session) {
 	}
 }
 
-func (cl *Client) open(ctx context.Context, name string) (*session, *Answer) {
+func (cl *Client) open(ctx context.Context, name string, c Call) (*session, *Answer) {
 	if len(cl.live()) >= maxSessions {
 		return nil, failure("too_many_sessions", "A client has at most %d sessions. Close one first.", maxSessions)
 	}
-	s, failed := openSession(ctx, cl.conn, cl.key, cl.caller, name)
+	s, failed := openSession(ctx, cl.conn, cl.key, cl.caller, name, c)
 	if failed == nil {
 		cl.mu.Lock()
 		defer cl.mu.Unlock()
@@ -149,11 +151,19 @@ func (cl *Client) each(ctx context.Context, c Call) ([]*session, []*Answer) {
 	sessions := cl.live()
 	answers := make([]*Answer, len(sessions))
 	c.Acts, c.Progress = false, func(string) {}
-	var wg sync.WaitGroup
+	var unsent, running sync.WaitGroup
+	unsent.Add(len(sessions))
 	for i, s := range sessions {
-		wg.Go(func() { answers[i] = s.call(ctx, c) })
+		part := c
+		part.Sent = sync.OnceFunc(unsent.Done)
+		running.Go(func() {
+			defer part.Sent()
+			answers[i] = s.call(ctx, part)
+		})
 	}
-	wg.Wait()
+	unsent.Wait()
+	c.Sent()
+	running.Wait()
 	return sessions, answers
 }
 
@@ -176,8 +186,10 @@ func (cl *Client) list(ctx context.Context, c Call) *Answer {
 			entries = append(entries, e)
 		}
 	}
-	list, _ := json.Marshal(entries) // strings and valid JSON
-	return ok(fmt.Sprintf(`{"untrusted_content":true,"sessions":%s}`, list))
+	return answer(events.StatusOK, struct {
+		Untrusted bool    `json:"untrusted_content"`
+		Sessions  []entry `json:"sessions"`
+	}{true, entries})
 }
 
 // Close closes the client's sessions, without waiting long for a worker that has gone.

@@ -2,15 +2,19 @@
 package relay
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 
 	"github.com/nats-io/nkeys"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
@@ -33,12 +37,20 @@ func failure(code, format string, args ...any) *Answer {
 }
 
 func own(status events.Status, code, message string) *Answer {
-	body, _ := json.Marshal(struct { // strings always encode
+	return answer(status, struct {
 		Status  events.Status `json:"status"`
 		Code    string        `json:"code"`
 		Message string        `json:"message"`
 	}{status, code, message})
-	return &Answer{Status: status, JSON: body}
+}
+
+// answer encodes a result of the edge's own as the browser does: compact, with no HTML escaping.
+func answer(status events.Status, body any) *Answer {
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(body) // strings, booleans and JSON that has been parsed
+	return &Answer{Status: status, JSON: bytes.TrimSpace(buf.Bytes())}
 }
 
 func logUnavailable(err error) *Answer {
@@ -66,19 +78,27 @@ type session struct {
 
 	workerKey string               // set before opened is closed
 	end       events.SessionClosed // set before ended is closed
+	resumed   resumption           // final once ended is closed
 
 	mu      sync.Mutex
 	waiters map[string]chan events.Event // by call id
 	heard   map[string]events.Scope      // the unresolved approvals that the agent has been told of
 }
 
-// openSession asks for a session and waits until a worker has it.
-func openSession(ctx context.Context, conn *bus.Conn, key nkeys.KeyPair, caller, client string) (*session, *Answer) {
+// resumption is a held call that an approval has set going, until the agent has had the chance to hear how it ended.
+type resumption struct {
+	call     string
+	finished bool
+}
+
+// openSession asks for a session on behalf of c, and waits until a worker has it.
+func openSession(ctx context.Context, conn *bus.Conn, key nkeys.KeyPair, caller, client string, c Call) (*session, *Answer) {
+	limit := min(openLimit, time.Until(c.Deadline))
 	s := &session{
 		conn: conn, key: key, scope: events.Scope{Session: events.NewID(), Caller: caller},
 		opened: make(chan struct{}), ended: make(chan struct{}), waiters: map[string]chan events.Event{}, heard: map[string]events.Scope{},
 	}
-	request, err := conn.Publish(context.WithoutCancel(ctx), s.scope, events.SessionRequested{Client: client, Deadline: time.Now().Add(openLimit - workerMargin)})
+	request, err := conn.Publish(context.WithoutCancel(ctx), s.scope, events.SessionRequested{Client: client, Deadline: time.Now().Add(limit - workerMargin)})
 	if err != nil {
 		return nil, logUnavailable(err)
 	}
@@ -93,16 +113,22 @@ func openSession(ctx context.Context, conn *bus.Conn, key nkeys.KeyPair, caller,
 		return nil, logUnavailable(err)
 	}
 	// A cancelled call still waits, so that no session is left open with nobody to close it.
-	timeout := time.NewTimer(openLimit)
+	timeout, tick := time.NewTimer(limit), time.NewTicker(progressEvery)
 	defer timeout.Stop()
-	select {
-	case <-s.opened:
-		return s, nil
-	case <-s.ended:
-		return nil, failure(string(s.end.Reason), "%s", s.end.Message)
-	case <-timeout.C:
-		s.stop()
-		return nil, failure(string(events.CloseUnavailable), "No browser service took the session within %v: none is running, or all are full. Ask the operator, then try again.", openLimit)
+	defer tick.Stop()
+	for {
+		select {
+		case <-s.opened:
+			return s, nil
+		case <-s.ended:
+			return nil, failure(cmp.Or(string(s.end.Reason), "session_lost"), "%s", s.end.Message)
+		case <-tick.C:
+			c.Progress("waiting for a browser")
+		case <-timeout.C:
+			s.stop()
+			return nil, failure(string(events.CloseUnavailable),
+				"No browser service took the session within %v: none is running, or all are full. Ask the operator, then try again.", limit.Round(time.Second))
+		}
 	}
 }
 
@@ -135,6 +161,7 @@ func (s *session) handle(_ context.Context, e events.Event) {
 		}
 	}
 	waiter := s.waiters[e.Call]
+	s.resumed.follow(e, waiter != nil)
 	if e.Kind == events.KindCallHeld || e.Kind == events.KindCallCompleted {
 		delete(s.waiters, e.Call)
 	} else if len(waiter) == cap(waiter)-1 {
@@ -142,6 +169,22 @@ func (s *session) handle(_ context.Context, e events.Event) {
 	}
 	if waiter != nil {
 		waiter <- e
+	}
+}
+
+// follow takes an event of a call; awaited says that the agent is waiting for that call.
+func (r *resumption) follow(e events.Event, awaited bool) {
+	if started, err := events.Decode[events.EffectStarted](e); err == nil && started.Approval != "" && !awaited {
+		*r = resumption{call: e.Call}
+	}
+	if r.call == "" || e.Kind != events.KindCallCompleted {
+		return
+	}
+	if e.Call == r.call {
+		r.finished = true
+	} else if done, err := events.Decode[events.CallCompleted](e); err == nil && r.finished && awaited &&
+		(done.Tool == toolspec.AskHuman || done.Tool == toolspec.Act || done.Tool == toolspec.Navigate) {
+		*r = resumption{}
 	}
 }
 
@@ -154,18 +197,24 @@ func (s *session) hasEnded() bool {
 	}
 }
 
-func (s *session) lost() *Answer {
+func (s *session) endMessage() string {
 	if s.end.Reason == events.CloseRequested {
-		return failure("session_lost", "The session has been closed. Open a new one.")
+		return "The session has been closed. Open a new one."
 	}
-	return failure("session_lost", "%s", s.end.Message)
+	return s.end.Message
+}
+
+func (s *session) lost() *Answer {
+	if s.resumed.call != "" {
+		return failure("session_lost", "%s The held action had been approved and started: check whether it happened before you repeat it.", s.endMessage())
+	}
+	return failure("session_lost", "%s", s.endMessage())
 }
 
 // relayApprovals passes on the client's word for each approval that the agent knows of. hitl decides whether it counts.
 func (s *session) relayApprovals(ctx context.Context) error {
 	s.mu.Lock()
-	heard := s.heard
-	s.heard = map[string]events.Scope{}
+	heard := maps.Clone(s.heard)
 	s.mu.Unlock()
 	for _, scope := range heard {
 		if _, err := s.conn.Publish(ctx, scope, events.ApprovalRelayed{Approve: true, Channel: "ask_human"}); err != nil {

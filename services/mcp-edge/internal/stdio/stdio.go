@@ -11,8 +11,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
-	"time"
 	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -26,7 +26,7 @@ const MaxLine = 10 << 20
 type Conn struct {
 	in       io.Reader
 	out      io.Writer
-	grace    time.Duration
+	atEOF    func()
 	incoming chan jsonrpc.Message
 	closed   chan struct{}
 	close    func()
@@ -48,12 +48,12 @@ type Place struct {
 	extra *mcp.RequestExtra
 }
 
-// New returns a connection. At the end of its input, requests have grace to be answered.
-func New(in io.Reader, out io.Writer, grace time.Duration) *Conn {
+// New returns a connection. At the end of its input it calls atEOF, and closes once every request has its answer.
+func New(in io.Reader, out io.Writer, atEOF func()) *Conn {
 	first := make(chan struct{})
 	close(first)
 	c := &Conn{
-		in: in, out: out, grace: grace, incoming: make(chan jsonrpc.Message), closed: make(chan struct{}),
+		in: in, out: out, atEOF: atEOF, incoming: make(chan jsonrpc.Message), closed: make(chan struct{}),
 		byID: map[jsonrpc.ID]*Place{}, places: map[*mcp.RequestExtra]*Place{}, last: first,
 	}
 	c.close = sync.OnceFunc(func() { close(c.closed) })
@@ -78,7 +78,7 @@ func (c *Conn) readLines() {
 			}
 		}
 		if err != nil {
-			defer time.AfterFunc(c.grace, c.close).Stop()
+			c.atEOF()
 			c.open.Wait()
 			return
 		}
@@ -168,12 +168,23 @@ func (c *Conn) Write(_ context.Context, msg jsonrpc.Message) error {
 			defer c.open.Done()
 		}
 		c.mu.Unlock()
+		msg = withoutEcho(response)
 	}
 	line, err := jsonrpc.EncodeMessage(msg)
 	if err != nil {
 		return err
 	}
 	return c.writeLine(line)
+}
+
+// withoutEcho rewords the SDK's error for params that it cannot decode, which quotes them whole, typed passwords included.
+func withoutEcho(r *jsonrpc.Response) *jsonrpc.Response {
+	if r.Error == nil || !strings.Contains(r.Error.Error(), "invalid params: unmarshaling") {
+		return r
+	}
+	return &jsonrpc.Response{ID: r.ID, Error: &jsonrpc.Error{
+		Code: jsonrpc.CodeInvalidParams, Message: "a member of params has the wrong type: a call takes name (string), arguments (object) and _meta (object)",
+	}}
 }
 
 func (c *Conn) writeLine(line []byte) error {
