@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os/exec"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -124,6 +125,18 @@ func (a *Agent) On(action, name string, value any) Reply {
 func (a *Agent) Click(name string) Reply {
 	a.T.Helper()
 	return a.OK(a.On("click", name, nil))
+}
+
+// ID returns the id of the one control that a result's outline shows with a label, such as "button Save".
+func (a *Agent) ID(r Reply, label string) int {
+	a.T.Helper()
+	found := regexp.MustCompile(`\[(\d+) `+regexp.QuoteMeta(label)+`( [=✓][^\]]*)?\]`).FindAllStringSubmatch(r.Str("page")+r.Str("changes"), -1)
+	if len(found) != 1 {
+		a.T.Fatalf("%d controls are shown as %q in\n%.3000s", len(found), label, r.Text)
+	}
+	id, err := strconv.Atoi(found[0][1])
+	testkit.Must(a.T, err)
+	return id
 }
 
 // Read reads the outline.

@@ -3,12 +3,15 @@ package rig
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -20,7 +23,9 @@ import (
 var binDir string
 
 // Main builds the binaries, with the race detector if the tests have it, and runs the tests.
+// Each test has a Chromium, so at most three run at once unless -parallel says otherwise.
 func Main(m *testing.M) int {
+	_ = flag.Set("test.parallel", strconv.Itoa(min(3, runtime.GOMAXPROCS(0)))) // m.Run parses the command line later
 	dir, err := os.MkdirTemp("", "dragon-head-e2e-")
 	if err == nil {
 		defer func() { _ = os.RemoveAll(dir) }()
