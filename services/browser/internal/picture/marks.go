@@ -48,6 +48,7 @@ func (c canvas) place(size image.Point, box image.Rectangle, taken []image.Recta
 	left, right, above := box.Min.X-1, box.Max.X-size.X, box.Min.Y-size.Y
 	for _, corner := range []image.Point{
 		{left, above}, {left - size.X, box.Min.Y}, {left, box.Max.Y}, {box.Max.X, box.Min.Y}, {right, above}, {right, box.Max.Y}, box.Min,
+		{right - size.X, above}, {left + size.X, box.Max.Y},
 	} {
 		if label := (image.Rectangle{corner, corner.Add(size)}); label.In(c.Rect) && !slices.ContainsFunc(taken, label.Overlaps) {
 			return label

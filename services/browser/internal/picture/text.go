@@ -53,7 +53,7 @@ func Sensitive(pieces []Piece, find func(string) [][2]int) []Stretch {
 				if from, to := max(span[0], p.start), min(span[1], p.end); from < to {
 					start := units + countUnits(text[max(counted, p.start):from])
 					counted, units = to, start+countUnits(text[from:to])
-					stretches = append(stretches, Stretch{p.index, start, units})
+					stretches = append(stretches, Stretch{p.index, p.skipped + start, p.skipped + units})
 				}
 				if p.end > span[1] {
 					break
@@ -66,7 +66,10 @@ func Sensitive(pieces []Piece, find func(string) [][2]int) []Stretch {
 }
 
 // placement is where a piece is in the joined text.
-type placement struct{ index, start, end int }
+type placement struct {
+	index, start, end int
+	skipped           int // its leading space, if that met another
+}
 
 func (r reading) join(pieces []Piece) (string, []placement) {
 	var (
@@ -85,13 +88,12 @@ func (r reading) join(pieces []Piece) (string, []placement) {
 		if separator := r.gaps[gap]; separator == "\n" || !spaced && !strings.HasPrefix(p.Text, " ") {
 			b.WriteString(separator)
 		}
-		// Two spaces that meet are one, which both pieces share.
-		start := b.Len()
-		if strings.HasSuffix(b.String(), " ") && strings.HasPrefix(p.Text, " ") {
-			start--
+		start, skipped := b.Len(), 0
+		if spaced && strings.HasPrefix(p.Text, " ") {
+			skipped = 1
 		}
-		b.WriteString(p.Text[b.Len()-start:])
-		placed = append(placed, placement{i, start, b.Len()})
+		b.WriteString(p.Text[skipped:])
+		placed = append(placed, placement{i, start, b.Len(), skipped})
 		gap, spaced = NoGap, strings.HasSuffix(p.Text, " ")
 	}
 	return b.String(), placed

@@ -161,7 +161,9 @@ func (r *Reader) Screenshot(ctx context.Context, view View, area picture.Box) ([
 		params["clip"] = map[string]float64{"x": area[0], "y": area[1], "width": area[2], "height": area[3], "scale": scale}
 		params["captureBeyondViewport"] = area.Intersect(view.Viewport) != area
 	}
-	var shot struct{ Data []byte }
+	var shot struct {
+		Data []byte `json:"data"`
+	}
 	err := r.Tab.Run(ctx, func(ctx context.Context) error {
 		return r.Tab.Session().Call(ctx, cdppage.CaptureScreenshot.Method, params, &shot)
 	})

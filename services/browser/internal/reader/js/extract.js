@@ -61,7 +61,8 @@ function gatherSeen(el, showing, out) {
       if (child.localName === "br") out.push("\n");
       if (!inner) continue;
       const { display } = inner.style;
-      const edge = display === "table-cell" ? " " : /^(inline|contents|ruby)/.test(display) || child instanceof SVGTSpanElement ? "" : "\n";
+      const inline = !inner.seen || /^(inline|contents|ruby)/.test(display) || child instanceof SVGTSpanElement;
+      const edge = inline ? "" : display === "table-cell" ? " " : "\n";
       out.push(edge);
       gatherSeen(child, inner, out);
       out.push(edge);
