@@ -69,8 +69,22 @@ function squeeze(text) {
   return text ? text.replace(/\s+/g, " ").trim() : "";
 }
 
-/** The labels of a form control. @param {Element} el @returns {HTMLLabelElement[]} */
+/** Each root's labels by their control, kept only until the page can next run. @type {Map<Node, Map<Element | null, HTMLLabelElement[]>>} */
+const labelIndexes = new Map();
+
+/**
+ * The labels of a form control. Its labels property would search the whole document for each control.
+ * @param {Element} el @returns {HTMLLabelElement[]}
+ */
 function labelsOf(el) {
-  const labels = /** @type {HTMLInputElement} */ (el).labels;
-  return labels instanceof NodeList ? [...labels] : [];
+  if (!("labels" in el)) return [];
+  const root = /** @type {ParentNode} */ (el.getRootNode());
+  let index = labelIndexes.get(root);
+  if (!index) {
+    index = new Map();
+    for (const label of root.querySelectorAll("label")) index.set(label.control, [...index.get(label.control) ?? [], label]);
+    labelIndexes.set(root, index);
+    queueMicrotask(() => labelIndexes.clear());
+  }
+  return index.get(el) ?? [];
 }
