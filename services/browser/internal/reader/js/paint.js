@@ -97,9 +97,8 @@ calls.survey = () => {
   return { ...out, serial: surveySerial };
 };
 
-/** The boxes of a stretch of a text whose white space was collapsed. @param {DrawnText} text @param {number} start @param {number} end */
-function stretchBoxes(text, start, end) {
-  const range = new Range();
+/** The boxes of a stretch of a text whose white space was collapsed. @param {Range} range @param {DrawnText} text @param {number} start @param {number} end */
+function stretchBoxes(range, text, start, end) {
   range.selectNodeContents(text.node);
   if (text.node.data === text.data) {
     text.offsets ??= [...[...text.data.matchAll(/\s+|\S/g)].map((match) => match.index), text.data.length];
@@ -122,14 +121,15 @@ calls.locate = (serial, stretches, boxed, numbers) => {
   const survey = surveys.get(serial);
   surveys.delete(serial);
   if (!survey) throw new Error("dragonhead:gone");
+  // One for all, since each range slows every later change to the document.
+  const range = new Range();
   /** @param {Element} el */
   const shownBox = (el) => {
-    const range = new Range();
     range.selectNodeContents(el);
     const box = getComputedStyle(el).display === "contents" ? range.getBoundingClientRect() : el.getBoundingClientRect();
     return intersect(box, survey.clips.get(el) ?? survey.clips.get(flatParent(el) ?? el) ?? EVERYWHERE);
   };
-  const covers = [...stretches.flatMap(([i, start, end]) => stretchBoxes(survey.texts[i], start, end)), ...boxed.map((i) => shownBox(survey.boxed[i]))];
+  const covers = [...stretches.flatMap(([i, start, end]) => stretchBoxes(range, survey.texts[i], start, end)), ...boxed.map((i) => shownBox(survey.boxed[i]))];
   const elements = numbers.map((n) => {
     const el = numbered.get(n)?.el;
     if (!el?.isConnected) return {};
