@@ -10,8 +10,8 @@ import (
 	"github.com/dragonhead/dragon-head/e2e/rig"
 )
 
-// longPage has a number of elements between its first words and its last.
-func longPage(t *testing.T, elements int) *rig.Agent {
+// openLongPage opens a page that has a number of elements between its first words and its last.
+func openLongPage(t *testing.T, elements int) (*rig.Agent, rig.Reply) {
 	t.Helper()
 	var page strings.Builder
 	page.WriteString("<h1>The beginning</h1>")
@@ -20,23 +20,22 @@ func longPage(t *testing.T, elements int) *rig.Agent {
 	}
 	page.WriteString("<button>The end</button>")
 	a := rig.NewHome(t).Agent()
-	a.Expect(a.Open(rig.NewSite(t, rig.Routes{"/": rig.HTML(page.String())}).URL), "page", "^# The beginning")
-	return a
+	return a, a.Expect(a.Open(rig.NewSite(t, rig.Routes{"/": rig.HTML(page.String())}).URL), "page", "^# The beginning")
 }
 
 func TestLargePageIsReadToItsEnd(t *testing.T) {
-	a := longPage(t, 50_000)
-	if end := a.Expect(a.Read(obj{"query": "The end"}), "page", "button The end"); end.Str("partial") != "" {
-		t.Errorf("a page within the limit is called partial: %s", end.Text)
+	a, opened := openLongPage(t, 50_000)
+	if warning := opened.Str("partial"); warning != "" {
+		t.Errorf("a page within the limit is called partial: %s", warning)
 	}
+	a.Expect(a.Read(obj{"query": "The end"}), "page", "button The end")
 }
 
 func TestPagePastTheLimitSaysItIsPartial(t *testing.T) {
-	a := longPage(t, 201_000)
-	for _, args := range []obj{{"format": "outline"}, {"format": "outline", "query": "The end"}, {"format": "json"}} {
-		reply := a.Expect(a.Call("get_state", args), "partial", "200,000 elements.*end is missing")
-		if strings.Contains(reply.Text, "button The end") {
-			t.Errorf("the page was read past the limit: %s", reply.Text)
-		}
+	const warning = "200,000 elements.*end is missing"
+	a, opened := openLongPage(t, 201_000)
+	a.Expect(opened, "partial", warning)
+	if search := a.Expect(a.Read(obj{"query": "The end"}), "partial", warning); search.Str("page") != "" {
+		t.Errorf("the page was read past the limit: %s", search.Text)
 	}
 }

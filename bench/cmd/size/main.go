@@ -44,7 +44,7 @@ func orders(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	fmt.Fprint(w, "<!doctype html><title>Orders</title><h1>Orders</h1><table>")
 	for i := range elements / elementsPerRow {
-		fmt.Fprintf(w, `<tr><td><input type="checkbox"><td><a href="/orders/%d">Order %[1]d</a><td><b>%d</b> boxes of paper<td><button>Ship</button>`, i+1, i%40+2)
+		fmt.Fprintf(w, `<tr><td><input type="checkbox"><td><a href="/orders/%d">Order %[1]d</a><td><b>%d</b> boxes of <i>paper</i><td><button>Ship</button>`, i+1, i%40+2)
 	}
 }
 
