@@ -5,6 +5,7 @@ package apps
 import "testing"
 
 // The job: log in, find user217, change the last name and add two groups, then delete user120 to user122.
+// The default rules hold the deletion for a person, and the agent's wait counts towards the job.
 func TestDjangoAdminJob(t *testing.T) {
 	t.Parallel()
 	site, a := NewDjango(t), newReader(t)
@@ -29,7 +30,12 @@ func TestDjangoAdminJob(t *testing.T) {
 	row := func(user string) obj { return a.step("check", `checkbox[^\]]*\] \| \[\d+ `+user+`\]`) }
 	a.act(row("user120"), row("user121"), row("user122"), a.step("select", "combobox Action", "Delete selected users"), a.step("click", "button Go"))
 	a.sees("Are you sure")
-	a.act(a.step("click", "button Yes, I’m sure"))
+	approval := a.Held(a.try("act", a.step("click", "button Yes, I’m sure")))
+	if users := site.Query("select count(*) from auth_user"); users != "301" {
+		t.Fatalf("%s of 301 users are left before anyone has approved", users)
+	}
+	a.Run("approvals", "approve", approval)
+	a.call("ask_human", obj{"reason": "delete three users"})
 	a.sees("Successfully deleted 3 users")
 
 	for _, check := range []struct{ sql, want string }{

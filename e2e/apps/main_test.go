@@ -38,15 +38,15 @@ type reader struct {
 
 func newReader(t *testing.T) *reader { return &reader{Agent: rig.NewHome(t).Agent(), t: t} }
 
-// call makes a call, which must succeed.
-func (r *reader) call(tool string, args obj) rig.Reply {
+// try makes a call, and learns from its result.
+func (r *reader) try(tool string, args obj) rig.Reply {
 	r.t.Helper()
 	reply := r.Call(tool, args)
 	cost := tokens(r.t, reply.Text)
 	r.calls, r.tokens = r.calls+1, r.tokens+cost
 	r.t.Logf("%s %v: %d tokens\n%s", tool, args, cost, reply.Text)
-	if tool != "get_state" {
-		r.OK(reply)
+	if tool == "ask_human" {
+		reply = reply.In("result")
 	}
 	if page := reply.Str("page"); page != "" {
 		r.known = page
@@ -54,6 +54,12 @@ func (r *reader) call(tool string, args obj) rig.Reply {
 		r.known = reply.Str("changes") + "\n" + r.known
 	}
 	return reply
+}
+
+// call makes a call, which must succeed.
+func (r *reader) call(tool string, args obj) rig.Reply {
+	r.t.Helper()
+	return r.OK(r.try(tool, args))
 }
 
 func (r *reader) act(steps ...obj) rig.Reply {
