@@ -1,6 +1,9 @@
 package events
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Action is what a rule decides.
 type Action string
@@ -30,13 +33,20 @@ type PolicyDecided struct {
 
 // Decision is what the rules make of an effect.
 type Decision struct {
-	Action     Action         `json:"action"`
-	Rule       string         `json:"rule,omitempty"` // empty if no rule matched
-	Reason     string         `json:"reason,omitempty"`
-	RuleSet    string         `json:"rule_set"` // PolicyLoaded.Digest
-	Amount     *Money         `json:"amount,omitempty"`
-	Projection *Projection    `json:"projection,omitempty"`
-	Terms      *ApprovalTerms `json:"terms,omitempty"` // with RequireApproval
+	Action     Action           `json:"action"`
+	Rule       string           `json:"rule,omitempty"` // empty if no rule matched
+	Reason     string           `json:"reason,omitempty"`
+	RuleSet    string           `json:"rule_set"` // PolicyLoaded.Digest
+	Amount     *Money           `json:"amount,omitempty"`
+	Projection *Projection      `json:"projection,omitempty"`
+	Terms      *ApprovalTerms   `json:"terms,omitempty"` // with RequireApproval
+	Shadow     []ShadowDecision `json:"shadow,omitempty"`
+}
+
+// ShadowDecision is what a rule in shadow mode would have decided.
+type ShadowDecision struct {
+	Rule   string `json:"rule"`
+	Action Action `json:"action"`
 }
 
 // Money is an exact amount.
@@ -56,6 +66,16 @@ type ApprovalTerms struct {
 	Scope     ApprovalScope `json:"scope"`
 	ScopeMS   int64         `json:"scope_ms,omitempty"` // with Timeboxed
 	ExpiresMS int64         `json:"expires_ms"`
+	Approvers []string      `json:"approvers,omitempty"` // who may answer; none means any reviewer
+	Quorum    int           `json:"quorum,omitempty"`    // how many must approve, if more than one
+}
+
+// Restricted reports whether the terms ask for more than any one reviewer.
+func (t *ApprovalTerms) Restricted() bool { return t != nil && (len(t.Approvers) > 0 || t.Quorum > 1) }
+
+// Admits reports whether a reviewer may answer.
+func (t *ApprovalTerms) Admits(reviewer string) bool {
+	return t == nil || len(t.Approvers) == 0 || slices.Contains(t.Approvers, reviewer)
 }
 
 // ApprovalScope says whether an approval also covers repeats of the same action.
@@ -79,6 +99,13 @@ type ApprovalRequested struct {
 type ApprovalRelayed struct {
 	Approve bool   `json:"approve"`
 	Channel string `json:"channel"` // "ask_human"
+}
+
+// ApprovalVoted is one reviewer's approval of a request that needs several.
+type ApprovalVoted struct {
+	Reviewer string `json:"reviewer"`
+	Channel  string `json:"channel"`
+	Note     string `json:"note,omitempty"`
 }
 
 // ApprovalResolved is the one outcome of an approval. When an earlier approval
@@ -116,3 +143,6 @@ func (ApprovalRelayed) Kind() Kind { return KindApprovalRelayed }
 
 // Kind implements Payload.
 func (ApprovalResolved) Kind() Kind { return KindApprovalResolved }
+
+// Kind implements Payload.
+func (ApprovalVoted) Kind() Kind { return KindApprovalVoted }

@@ -102,12 +102,13 @@ type Trigger struct {
 
 // SessionFacts is what the session has done so far.
 type SessionFacts struct {
-	Caller      string            `json:"caller,omitempty"`
-	Flags       []string          `json:"flags,omitempty"` // security flags seen on any page
-	Actions     int               `json:"actions,omitempty"`
-	Navigations int               `json:"navigations,omitempty"`
-	Requests    int               `json:"requests,omitempty"`
-	Spent       map[string]string `json:"spent,omitempty"` // decimal sums by currency; "" is an unknown currency
+	Caller       string            `json:"caller,omitempty"`
+	Flags        []string          `json:"flags,omitempty"`         // security flags seen on any page
+	FlaggedSites []string          `json:"flagged_sites,omitempty"` // the sites of those pages
+	Actions      int               `json:"actions,omitempty"`
+	Navigations  int               `json:"navigations,omitempty"`
+	Requests     int               `json:"requests,omitempty"`
+	Spent        map[string]string `json:"spent,omitempty"` // decimal sums by currency; "" is an unknown currency
 }
 
 // EffectProposed asks policy for a decision.

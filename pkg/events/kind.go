@@ -46,6 +46,7 @@ const (
 	KindPolicyDecided     Kind = "policy.decided"
 	KindApprovalRequested Kind = "approval.requested"
 	KindApprovalRelayed   Kind = "approval.relayed"
+	KindApprovalVoted     Kind = "approval.voted"
 	KindApprovalResolved  Kind = "approval.resolved"
 )
 
@@ -66,6 +67,7 @@ var publishers = map[Kind]Service{
 	KindPolicyLoaded:      Policy,
 	KindPolicyDecided:     Policy,
 	KindApprovalRequested: HITL,
+	KindApprovalVoted:     HITL,
 	KindApprovalResolved:  HITL,
 	KindSessionLost:       Audit,
 }

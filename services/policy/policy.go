@@ -4,10 +4,13 @@
 package policy
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
@@ -20,24 +23,29 @@ const maxFileBytes = 4 << 20
 
 // Rules is a validated rule set.
 type Rules struct {
-	set    *rules.Set
-	source string
+	set  *rules.Set
+	file string // "" for the defaults
+	text []byte
 }
 
 // Load reads a rule file, or gives the default rules for "". It changes nothing.
 func Load(file string) (*Rules, error) {
 	if file == "" {
-		return &Rules{rules.Defaults(), "defaults"}, nil
+		return &Rules{set: rules.Defaults()}, nil
 	}
 	text, err := textfile.Read(file, maxFileBytes)
 	if err != nil {
 		return nil, fmt.Errorf("policy file %w", err)
 	}
+	return parse(file, text)
+}
+
+func parse(file string, text []byte) (*Rules, error) {
 	set, err := rules.Parse(file, text)
 	if err != nil {
 		return nil, err
 	}
-	return &Rules{set, file}, nil
+	return &Rules{set, file, text}, nil
 }
 
 // Len is the number of rules.
@@ -53,37 +61,102 @@ type Config struct {
 	Log   *slog.Logger
 }
 
+// reloadInterval is how often the rule file is looked at.
+const reloadInterval = 500 * time.Millisecond
+
+type service struct {
+	Config
+	// mu puts decisions and changes of rules in one order, the log's.
+	mu sync.Mutex
+}
+
 // Run records which rules are in force, then decides proposals until ctx ends.
+// When the rule file changes it is read again; if it is bad, the old rules stay.
 func Run(ctx context.Context, cfg Config) error {
 	if cfg.Bus == nil || cfg.Rules == nil || cfg.Log == nil {
 		return errors.New("policy: Config needs Bus, Rules and Log")
 	}
-	loaded := events.PolicyLoaded{Digest: cfg.Rules.Digest(), Source: cfg.Rules.source, Rules: cfg.Rules.Len()}
-	if _, err := cfg.Bus.Publish(ctx, events.Scope{}, loaded); err != nil {
+	s := &service{Config: cfg}
+	if err := s.adopt(ctx, cfg.Rules); err != nil {
 		if ctx.Err() != nil {
 			return nil
 		}
+		return err
+	}
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if cfg.Rules.file != "" {
+		watching.Go(func() { s.watch(ctx, cfg.Rules.file) })
+	}
+	return cfg.Bus.Work(ctx, bus.ProposalQueue, s.decide)
+}
+
+func (s *service) adopt(ctx context.Context, r *Rules) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, err := s.Bus.Publish(ctx, events.Scope{}, events.PolicyLoaded{Digest: r.Digest(), Source: cmp.Or(r.file, "defaults"), Rules: r.Len()}); err != nil {
 		return fmt.Errorf("record the rules in force: %w", err)
 	}
-	return cfg.Bus.Work(ctx, bus.ProposalQueue, cfg.decide)
+	s.Rules = r
+	return nil
+}
+
+// watch compares the file's text, which also works where it is replaced by a rename or through a link.
+func (s *service) watch(ctx context.Context, file string) {
+	tick := time.NewTicker(reloadInterval)
+	defer tick.Stop()
+	last, complaint := s.Rules.text, ""
+	for {
+		select {
+		case <-tick.C:
+		case <-ctx.Done():
+			return
+		}
+		text, err := textfile.Read(file, maxFileBytes)
+		if err == nil && bytes.Equal(text, last) {
+			continue
+		}
+		var r *Rules
+		if err == nil {
+			last = text
+			r, err = parse(file, text)
+		}
+		if err == nil && r.Digest() != s.Rules.Digest() {
+			if err = s.adopt(ctx, r); err != nil {
+				last = nil // try again
+			} else {
+				s.Log.Info("rules reloaded", "file", file, "rules", r.Len())
+			}
+		}
+		if err == nil {
+			complaint = ""
+		} else if err.Error() != complaint && ctx.Err() == nil {
+			complaint = err.Error()
+			s.Log.Error("keeping the old rules", "error", err)
+		}
+	}
 }
 
 // decide answers one proposal, which is acknowledged once its decision is in
 // the log. The log drops the decision of a redelivered proposal as a
 // duplicate, and remembers it for longer than the browser waits for one.
-func (cfg Config) decide(ctx context.Context, e events.Event) error {
+func (s *service) decide(ctx context.Context, e events.Event) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	var decided events.PolicyDecided
 	switch proposal, err := events.Decode[events.EffectProposed](e); {
 	case err != nil:
-		cfg.Log.Warn("blocking an unreadable proposal", "effect", e.Effect, "error", err)
-		decided.Decision = cfg.Rules.set.Failure("", errors.New("the proposal is unreadable"))
+		s.Log.Warn("blocking an unreadable proposal", "effect", e.Effect, "error", err)
+		decided.Decision = s.Rules.set.Failure("", errors.New("the proposal is unreadable"))
 	case time.Now().After(proposal.Deadline):
-		cfg.Log.Debug("skipping a proposal that nobody waits for", "effect", e.Effect)
+		s.Log.Debug("skipping a proposal that nobody waits for", "effect", e.Effect)
 		return nil
 	default:
-		decided = events.PolicyDecided{Decision: cfg.Rules.set.Decide(proposal.Effect), Effect: proposal.Effect}
+		decided = events.PolicyDecided{Decision: s.Rules.set.Decide(proposal.Effect), Effect: proposal.Effect}
 	}
-	if _, err := cfg.Bus.PublishKeyed(ctx, "decided-"+e.ID, e.Next(), decided); err != nil {
+	if _, err := s.Bus.PublishKeyed(ctx, "decided-"+e.ID, e.Next(), decided); err != nil {
 		return fmt.Errorf("record the decision on effect %s: %w", e.Effect, err)
 	}
 	return nil

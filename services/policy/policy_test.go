@@ -53,7 +53,7 @@ func TestEachLiveProposalGetsOneDecision(t *testing.T) {
 	propose("odd", unreadable{"?"})
 
 	loadedEvent, loaded := testkit.Await[events.PolicyLoaded](t, browser, nil)
-	if loaded != (events.PolicyLoaded{Digest: defaults.Digest(), Source: "defaults", Rules: 3}) {
+	if loaded != (events.PolicyLoaded{Digest: defaults.Digest(), Source: "defaults", Rules: 8}) {
 		t.Errorf("loaded %+v", loaded)
 	}
 	e, d := testkit.Await(t, browser, func(e events.Event, _ events.PolicyDecided) bool { return e.Effect == "pay" })
@@ -66,7 +66,7 @@ func TestEachLiveProposalGetsOneDecision(t *testing.T) {
 	stop()
 	testkit.Must(t, <-done)
 
-	testkit.Must(t, cfg.decide(t.Context(), proposal)) // as on redelivery
+	testkit.Must(t, (&service{Config: cfg}).decide(t.Context(), proposal)) // as on redelivery
 	var decided []string
 	testkit.Must(t, b.As(events.Audit).Scan(t.Context(), bus.Select("*", 0, events.KindPolicyDecided), func(r bus.Record) error {
 		decided = append(decided, r.Effect)

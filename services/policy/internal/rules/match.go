@@ -1,21 +1,25 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/policy/internal/condition"
 )
 
 // An aspect is an effect seen as one kind, in one place.
 type aspect struct {
 	kind       events.EffectKind
 	host, path string
-	target     *target // of an action on an element
+	target     *target // of an action, or of the action that caused some traffic
 }
 
 // A target holds an element's facts, trimmed, in lower case and with accents composed.
@@ -29,17 +33,21 @@ func aspectsOf(e events.Effect) ([]aspect, error) {
 		switch kind {
 		case events.EffectAction:
 			t := targetOf(e.Target)
-			host, path := splitURL(e.Page.URL)
+			host, path := site.Split(e.Page.URL)
 			aspects = append(aspects, aspect{kind, host, path, t})
 			// A frame such as about:srcdoc has no place but its page's.
-			if host, path = splitURL(e.Page.FrameURL); host != "" {
+			if host, path = site.Split(e.Page.FrameURL); host != "" {
 				aspects = append(aspects, aspect{kind, host, path, t})
 			}
 		case events.EffectNavigation, events.EffectRequest, events.EffectConnection:
 			if e.Request == nil || e.Request.Host == "" {
 				return nil, errors.New("the effect has no destination")
 			}
-			aspects = append(aspects, aspect{kind: kind, host: normalHost(e.Request.Host), path: "/" + strings.TrimPrefix(e.Request.Path, "/")})
+			a := aspect{kind: kind, host: site.NormalHost(e.Request.Host)}
+			if kind != events.EffectConnection {
+				a.path, a.target = "/"+strings.TrimPrefix(e.Request.Path, "/"), targetOf(condition.Target(e))
+			}
+			aspects = append(aspects, a)
 		default:
 			return nil, errors.New("the effect is of an unknown kind")
 		}
@@ -56,46 +64,28 @@ func targetOf(t *events.Target) *target {
 	}
 	caser := cases.Lower(language.Und) // full case mapping, as in Rust
 	lower := func(s string) string { return norm.NFC.String(caser.String(strings.TrimSpace(s))) }
-	return &target{lower(t.Tag), lower(t.Role), lower(t.Name), lower(t.Text), lower(t.Context)}
+	return &target{lower(t.Tag), lower(t.Role), lower(t.Name), lower(t.Text), lower(cmp.Or(t.Context, t.Nearby))}
 }
 
-// splitURL takes apart a URL that Chromium has normalised. net/url would
-// refuse some of them: a stray percent sign, or a placeholder for the user.
-func splitURL(u string) (host, path string) {
-	if end := strings.IndexAny(u, "?#"); end >= 0 {
-		u = u[:end]
-	}
-	scheme, rest, ok := strings.Cut(strings.TrimPrefix(u, "blob:"), "://")
-	if !ok || strings.ContainsAny(scheme, ":/") {
-		return "", ""
-	}
-	host, path, _ = strings.Cut(rest, "/")
-	host = host[strings.LastIndexByte(host, '@')+1:]
-	if colon := strings.LastIndexByte(host, ':'); colon > strings.LastIndexByte(host, ']') {
-		host = host[:colon]
-	}
-	return normalHost(host), "/" + path
-}
-
-func normalHost(host string) string {
-	return strings.ToLower(strings.TrimRight(strings.Trim(host, "[]"), "."))
-}
+func (r *rule) needsTarget() bool { return r.role != "" || r.text != nil || r.context != nil }
 
 // judges reports whether the rule applies to effects of a kind.
 func (r *rule) judges(kind events.EffectKind) bool {
-	needsTarget := r.role != "" || r.text != nil || r.context != nil
-	switch kind {
-	case events.EffectAction:
+	switch {
+	case r.on != nil:
+		return slices.Contains(r.on, kind)
+	case kind == events.EffectAction:
 		return true
-	case events.EffectNavigation:
-		return !needsTarget
-	default:
-		return !needsTarget && r.action == events.Block && r.domain != "" && r.pathPrefix == ""
+	case kind == events.EffectNavigation:
+		return !r.needsTarget()
 	}
+	return !r.needsTarget() && r.action == events.Block && r.domain != "" && r.pathPrefix == ""
 }
 
 func (r *rule) matchesPlace(a aspect) bool {
-	return matchesDomain(r.domain, a.host) && matchesPath(r.pathPrefix, a.path)
+	// Masking can hide part of a path, and must not hide it from a rule that would stop the effect.
+	known, _, masked := strings.Cut(a.path, "[SECRET_")
+	return matchesDomain(r.domain, a.host) && (matchesPath(r.pathPrefix, a.path) || masked && r.action != events.Allow && strings.HasPrefix(r.pathPrefix, known))
 }
 
 func matchesDomain(domain, host string) bool {
@@ -121,7 +111,7 @@ const (
 
 func (r *rule) matchTarget(t *target) fit {
 	if t == nil {
-		if r.judges(events.EffectNavigation) {
+		if !r.needsTarget() {
 			return byTag
 		}
 		return noMatch

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,22 +16,35 @@ import (
 	"golang.org/x/net/idna"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/policy/internal/condition"
 	"github.com/dragonhead/dragon-head/services/policy/internal/pattern"
 )
 
 const (
 	maxRules      = 10_000
 	maxRegexBytes = 16 << 10
+	maxApprovers  = 100
+	maxProblems   = 50
 	maxDuration   = 365 * 24 * time.Hour
 	defaultExpiry = 15 * time.Minute
 )
 
-// Parse reads a rule file's text. An error reads "name:line: rule: key: what
-// was expected".
+// Keys lists the keys of a rule.
+var Keys = []string{
+	"id", "action", "on", "when", "domain", "path_prefix", "role", "text_regex", "context_regex",
+	"scope", "outcome_projector", "reason", "mode", "expires_ms", "approvers", "quorum",
+}
+
+// Parse reads a rule file's text. An error has a line for each rule with a
+// mistake: "name:line: rule: key: what was expected".
 func Parse(name string, text []byte) (*Set, error) {
-	at := func(offset int) string {
-		return fmt.Sprintf("%s:%d", name, 1+bytes.Count(text[:min(max(offset, 0), len(text))], []byte("\n")))
+	line, counted := 1, 0
+	at := func(offset int) string { // offsets come in order
+		offset = min(max(offset, counted), len(text))
+		line, counted = line+bytes.Count(text[counted:offset], []byte("\n")), offset
+		return fmt.Sprintf("%s:%d", name, line)
 	}
 	var doc any
 	if err := json.Unmarshal(text, &doc); err != nil {
@@ -53,10 +67,11 @@ func Parse(name string, text []byte) (*Set, error) {
 
 	set := &Set{digest: fmt.Sprintf("sha256:%x", sha256.Sum256(canonical))}
 	ids := map[string]bool{}
+	var problems []error
 	for i, item := range items {
 		var p problem
 		r := parseRule(item, ids, &p)
-		if p.message != "" {
+		if r.position = at(item.offset); p.message != "" && len(problems) < maxProblems {
 			where := "rule " + strconv.Itoa(i+1)
 			if r.id != "" {
 				where = "rule " + strconv.Quote(r.id)
@@ -64,17 +79,19 @@ func Parse(name string, text []byte) (*Set, error) {
 			if p.key != "" {
 				where += ": " + strings.Trim(strconv.Quote(p.key), `"`)
 			}
-			return nil, fmt.Errorf("%s: %s: %s", at(p.offset), where, p.message)
+			problems = append(problems, fmt.Errorf("%s: %s: %s", at(p.offset), where, p.message))
 		}
 		ids[r.id] = true
 		set.rules = append(set.rules, r)
+	}
+	if problems != nil {
+		return nil, errors.Join(problems...)
 	}
 	return set, nil
 }
 
 func parseRule(n node, ids map[string]bool, p *problem) *rule {
-	o := newObject(n, "", p, "id", "action", "domain", "path_prefix", "role", "text_regex", "context_regex",
-		"scope", "outcome_projector", "reason", "expires_ms")
+	o := newObject(n, "", p, Keys...)
 	r := &rule{id: o.text("id")}
 	if r.id == "" || ids[r.id] {
 		o.fail("id", "expected a name that no other rule has")
@@ -92,8 +109,56 @@ func parseRule(n node, ids map[string]bool, p *problem) *rule {
 	if o.has("outcome_projector") {
 		r.projector = parseProjector(o.object("outcome_projector", "amount_regex", "warn_if_amount_exceeds", "block_if_amount_exceeds"))
 	}
+	r.textSource, r.contextSource = o.text("text_regex"), o.text("context_regex")
+	r.shadow = o.has("mode") && o.oneOf("mode", "enforce", "shadow") == "shadow"
 	r.terms = parseTerms(o, r)
+	parseReviewers(o, r)
+	parseCondition(o, r)
 	return r
+}
+
+func parseCondition(o object, r *rule) {
+	const kinds = "a list of action, navigation, request or connection"
+	if o.decode("on", &r.on, kinds) && (len(r.on) == 0 || slices.ContainsFunc(r.on, func(k events.EffectKind) bool { return !slices.Contains(allKinds, k) })) {
+		o.fail("on", "expected %s", kinds)
+	}
+	if r.whenSource = o.text("when"); r.whenSource == "" {
+		return
+	}
+	if r.on == nil {
+		o.fail("when", `expected only with on, such as "on": ["request"]`)
+	}
+	if strings.Contains(r.whenSource, "\b") {
+		o.fail("when", `expected \\b for a word boundary: in JSON a single \b is a backspace`)
+	}
+	var err error
+	if r.when, err = condition.Compile(r.whenSource); err != nil {
+		o.fail("when", "expected a CEL condition: %v", err)
+	}
+}
+
+func parseReviewers(o object, r *rule) {
+	const names = "a list of up to 100 different names"
+	t := &r.terms
+	if o.decode("approvers", &t.Approvers, names) {
+		distinct := slices.Compact(slices.Sorted(slices.Values(t.Approvers)))
+		if len(distinct) == 0 || len(distinct) < len(t.Approvers) || len(distinct) > maxApprovers ||
+			slices.ContainsFunc(distinct, func(name string) bool { return name == "" || name != strings.TrimSpace(name) }) {
+			o.fail("approvers", "expected %s", names)
+		}
+	}
+	most := maxApprovers
+	if len(t.Approvers) > 0 {
+		most = len(t.Approvers)
+	}
+	if o.decode("quorum", &t.Quorum, "a whole number") && (t.Quorum < 1 || t.Quorum > most) {
+		o.fail("quorum", "expected a number from 1 to %d", most)
+	}
+	for _, key := range []string{"approvers", "quorum"} {
+		if o.has(key) && r.action != events.RequireApproval && r.projector == nil {
+			o.fail(key, "expected only with require_human_approval or outcome_projector")
+		}
+	}
 }
 
 // hostProfile maps a name as a browser does, which allows underscores.
@@ -105,7 +170,7 @@ func parseDomain(o object) string {
 	if domain == "" {
 		return ""
 	}
-	if addr, err := netip.ParseAddr(normalHost(domain)); err == nil {
+	if addr, err := netip.ParseAddr(site.NormalHost(domain)); err == nil {
 		return addr.String()
 	}
 	name, wild := strings.CutPrefix(domain, "*.")

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/policy/internal/money"
 	"github.com/dragonhead/dragon-head/services/policy/internal/pattern"
 )
 
@@ -56,13 +57,12 @@ func (p *projector) largest(context string) (largest *float64, err error) {
 		if !strings.ContainsFunc(capture, unicode.IsDigit) {
 			continue
 		}
-		// The full stop may be that of the sentence.
-		number := strings.TrimRight(strings.ReplaceAll(strings.TrimSpace(capture), ",", ""), ".")
-		switch amount, err := strconv.ParseFloat(number, 64); {
-		case err != nil && p.hasThreshold():
+		found := money.Parse(capture)
+		if found == nil && p.hasThreshold() {
 			return nil, errors.New("amount_regex captured an amount that is not a number like 1,234.50")
-		case err == nil && (largest == nil || amount > *largest):
-			largest = &amount
+		}
+		if found != nil && (largest == nil || found.Value.InexactFloat64() > *largest) {
+			largest = new(found.Value.InexactFloat64())
 		}
 	}
 	return largest, nil

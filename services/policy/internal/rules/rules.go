@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/policy/internal/condition"
 	"github.com/dragonhead/dragon-head/services/policy/internal/pattern"
 )
 
@@ -25,11 +26,18 @@ type rule struct {
 	action     events.Action
 	terms      events.ApprovalTerms // if it holds an effect, by its action or its projector
 
+	shadow   bool
+	position string // in its file
+
 	// Conditions; a zero one is always met.
 	domain        string // a host, or "*." and a host
 	pathPrefix    string
 	role          string
 	text, context *pattern.Pattern
+	on            []events.EffectKind
+	when          *condition.Condition
+
+	textSource, contextSource, whenSource string
 
 	projector *projector
 }
@@ -55,7 +63,20 @@ func (s *Set) Digest() string { return s.digest }
 // Decide judges each aspect of an effect, such as a form post's being both a
 // navigation and a request, and returns the strictest decision. An effect
 // that cannot be judged is blocked.
-func (s *Set) Decide(e events.Effect) events.Decision {
+func (s *Set) Decide(e events.Effect) events.Decision { return s.decide(e, nil) }
+
+// An observer is told what each rule makes of an aspect.
+type observer func(a aspect, r *rule, verdict string, facts *condition.Facts)
+
+// A trial is the judging of one effect.
+type trial struct {
+	*Set
+	facts   *condition.Facts
+	observe observer
+	shadow  []events.ShadowDecision
+}
+
+func (s *Set) decide(e events.Effect, observe observer) events.Decision {
 	if e.Request != nil && e.Request.Refused != "" {
 		return events.Decision{Action: events.Block, Rule: events.NetworkRule, Reason: e.Request.Refused, RuleSet: s.digest}
 	}
@@ -63,13 +84,22 @@ func (s *Set) Decide(e events.Effect) events.Decision {
 	if err != nil {
 		return s.Failure("", err)
 	}
+	t := trial{Set: s, facts: condition.NewFacts(e), observe: observe}
 	strictest := events.Decision{Action: events.Allow}
 	for _, a := range aspects {
-		if d := s.judge(a); strictness(d) > strictness(strictest) {
+		if d := t.judge(a); strictness(d) > strictness(strictest) {
 			strictest = d
 		}
 	}
-	strictest.RuleSet = s.digest
+	strictest.RuleSet, strictest.Shadow = s.digest, t.shadow
+	// A reviewer must see the amount, and a session's spending is the sum of its requests'.
+	if strictest.Action == events.RequireApproval || e.Is(events.EffectRequest) {
+		if found := t.facts.Amount().Event(); strictest.Amount == nil || e.Request != nil && found != nil {
+			strictest.Amount = found
+		} else if found != nil && strictest.Amount.Currency == "" {
+			strictest.Amount.Currency = found.Currency
+		}
+	}
 	return strictest
 }
 
@@ -86,32 +116,81 @@ func strictness(d events.Decision) int {
 	if d.Rule == "" {
 		return 0
 	}
-	return 1 + slices.Index([]events.Action{events.Allow, events.RequireApproval, events.Block}, d.Action)
+	level := 1 + slices.Index([]events.Action{events.Allow, events.RequireApproval, events.Block}, d.Action)
+	// Of two holds, the one that needs more people is the stricter.
+	people := 0
+	if d.Terms.Restricted() {
+		people = max(d.Terms.Quorum, 1)
+	}
+	return level*(maxApprovers+1) + people
 }
 
+const whenIsFalse = "its when is false"
+
 // judge gives the decision of the first rule that matches.
-func (s *Set) judge(a aspect) events.Decision {
-	for i, r := range s.rules {
-		if !r.judges(a.kind) || !r.matchesPlace(a) {
-			continue
+func (t *trial) judge(a aspect) events.Decision {
+	for i, r := range t.rules {
+		d, miss, err := t.try(i, a)
+		if t.observe != nil {
+			t.observe(a, r, verdict(r, d, miss, err), t.facts)
 		}
-		fit := r.matchTarget(a.target)
-		if fit == noMatch {
-			continue
-		}
-		if a.kind == events.EffectRequest || a.kind == events.EffectConnection {
-			r = exception(s.rules[:i], r, a)
-		}
-		d, err := r.decide(a)
 		if err != nil {
-			return s.Failure(r.id, err)
+			d = t.Failure(r.id, err)
 		}
-		// A page chooses its ARIA roles and names, so they never earn an allow.
-		if fit == byTag || d.Action != events.Allow {
+		switch would := (events.ShadowDecision{Rule: r.id, Action: d.Action}); {
+		case miss != "":
+		case !r.shadow:
 			return d
+		case !slices.Contains(t.shadow, would):
+			t.shadow = append(t.shadow, would)
 		}
 	}
 	return events.Decision{Action: events.Allow}
+}
+
+func verdict(r *rule, d events.Decision, miss string, err error) string {
+	switch {
+	case miss != "":
+		return miss
+	case err != nil:
+		return "fails, which blocks: " + err.Error()
+	case r.shadow:
+		return "matches in shadow mode: " + string(d.Action)
+	}
+	return "matches: " + string(d.Action)
+}
+
+// try returns the decision of one rule, or why it does not match.
+func (t *trial) try(i int, a aspect) (d events.Decision, miss string, err error) {
+	r := t.rules[i]
+	if !r.judges(a.kind) {
+		return d, "it does not judge this kind", nil
+	}
+	if !r.matchesPlace(a) {
+		return d, "its domain or path_prefix does not match", nil
+	}
+	fit := r.matchTarget(a.target)
+	if fit == noMatch {
+		return d, "its role, text_regex or context_regex does not match", nil
+	}
+	if r.when != nil {
+		if holds, err := r.when.Holds(t.facts); err != nil {
+			return d, "", err
+		} else if !holds {
+			return d, whenIsFalse, nil
+		}
+	}
+	if r.on == nil && a.kind != events.EffectAction {
+		a.target = nil // such a rule knows nothing of what caused traffic
+		if a.kind != events.EffectNavigation {
+			r = exception(t.rules[:i], r, a)
+		}
+	}
+	// A page chooses its ARIA roles and names, so they never earn an allow.
+	if d, err = r.decide(a); err == nil && fit == byARIA && d.Action == events.Allow {
+		miss = "only the ARIA role or name matches, which allows nothing"
+	}
+	return d, miss, err
 }
 
 // exception returns the earlier rule that carves a host or path out of a block
@@ -119,7 +198,7 @@ func (s *Set) judge(a aspect) events.Decision {
 // allows could not be connected to.
 func exception(earlier []*rule, block *rule, a aspect) *rule {
 	for _, r := range earlier {
-		if r.domain == "" || r.action == events.Block || !r.judges(events.EffectNavigation) {
+		if r.domain == "" || r.on != nil || r.shadow || r.action == events.Block || !r.judges(events.EffectNavigation) {
 			continue
 		}
 		if a.kind == events.EffectConnection && matchesDomain(r.domain, a.host) {

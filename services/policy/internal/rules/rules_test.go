@@ -60,9 +60,9 @@ func TestDefaults(t *testing.T) {
 	const payment = "hold require-approval-financial-action action_only/0/900000"
 	s := Defaults()
 	expect(t, s, button("Delete\u00a0Account", "Your profile"), "block block-account-destruction")
-	expect(t, s, button("Pay now", "Total: $900"), payment)
+	expect(t, s, button("Pay now", "Total: $900"), payment+" 900")
 	expect(t, s, button("Pay now", "nothing due"), "allow")
-	expect(t, s, click("about:blank", events.Target{Tag: "input", Role: "button", Name: "Pay", Context: "$9"}), payment)
+	expect(t, s, click("about:blank", events.Target{Tag: "input", Role: "button", Name: "Pay", Context: "$9"}), payment+" 9")
 	expect(t, s, click("https://[SECRET_1]@Payments.Example.com.:8443/checkout/100%?a", events.Target{Tag: "button", Text: "Submit"}),
 		"hold require-approval-payments-domain until_navigation/0/900000")
 	expect(t, s, click("https://payments.example.com/checkouts", events.Target{Tag: "button", Text: "Submit"}), "allow")
@@ -121,7 +121,7 @@ func TestProjection(t *testing.T) {
 		"$5 and $900.50.":   "hold spend action_only/0/900000 high 900.5",
 		"$2,000":            "hold spend action_only/0/900000 high 2000",
 		"$2,000.01 less $3": "block spend critical 2000.01",
-		"$1.234.567":        "block spend",
+		"$1.234.567":        "block spend critical 1234567",
 	} {
 		expect(t, s, button("Order", context), want)
 	}

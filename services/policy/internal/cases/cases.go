@@ -1,0 +1,119 @@
+// Package cases reads a file of example effects, each with the decision that is expected of it.
+package cases
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+const version = 1
+
+// File is a file of cases.
+type File struct {
+	Version int    `json:"version"`
+	Rules   string `json:"rules"` // relative to the file; "" means the configured rules
+	Cases   []Case `json:"cases"`
+}
+
+// Case is an effect in short, and what the rules should make of it.
+type Case struct {
+	Name    string              `json:"name"`
+	On      []events.EffectKind `json:"on"`
+	Verb    string              `json:"verb"`
+	Page    events.Page         `json:"page"`
+	Target  *events.Target      `json:"target"`
+	Value   *events.Value       `json:"value"`
+	Session events.SessionFacts `json:"session"`
+	Request *struct {
+		Method string            `json:"method"`
+		URL    string            `json:"url"`
+		Fields map[string]string `json:"fields"`
+		Unread string            `json:"unread"`
+	} `json:"request"`
+	Expect events.Action `json:"expect"`
+	Rule   string        `json:"rule"` // if set, the rule that must decide
+}
+
+// Parse reads a file's text. An error starts with its name.
+func Parse(name string, text []byte) (File, error) {
+	var f File
+	dec := json.NewDecoder(bytes.NewReader(text))
+	dec.DisallowUnknownFields()
+	err := dec.Decode(&f)
+	if err == nil && dec.More() {
+		err = errors.New("there is more after the end")
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		name += ":" + strconv.Itoa(1+bytes.Count(text[:syntax.Offset], []byte("\n")))
+	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		name += ":" + strconv.Itoa(1+bytes.Count(text[:wrong.Offset], []byte("\n")))
+		err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "the file"), wrong.Value)
+	}
+	if err == nil && (f.Version != version || len(f.Cases) == 0) {
+		err = fmt.Errorf("version must be %d, and there must be a case", version)
+	}
+	if err != nil {
+		return f, fmt.Errorf(`%s: expected {"version": 1, "cases": [...]}: %w`, name, err)
+	}
+	for i, c := range f.Cases {
+		if _, err := c.Effect(); err != nil {
+			return f, fmt.Errorf("%s: case %d (%q): %w", name, i+1, c.Name, err)
+		}
+	}
+	return f, nil
+}
+
+// Effect fills in what the browser service would.
+func (c Case) Effect() (events.Effect, error) {
+	if !slices.Contains([]events.Action{events.Allow, events.Block, events.RequireApproval}, c.Expect) {
+		return events.Effect{}, errors.New("expect: expected allow, block or require_human_approval")
+	}
+	e := events.Effect{Kinds: c.On, Verb: c.Verb, Page: c.Page, Value: c.Value, Session: c.Session}
+	var target *events.Target
+	if c.Target != nil {
+		target = new(*c.Target)
+		target.Role, target.Text = cmp.Or(target.Role, target.Tag), cmp.Or(target.Text, target.Name)
+	}
+	kind, verb := events.EffectAction, "click"
+	if c.Request == nil {
+		e.Target = target
+	} else {
+		u, err := url.Parse(c.Request.URL)
+		if err != nil || u.Hostname() == "" {
+			return e, errors.New("request.url: expected an absolute URL")
+		}
+		r := &events.Request{Method: strings.ToUpper(cmp.Or(c.Request.Method, "GET")), URL: c.Request.URL, Host: u.Hostname(), Path: u.EscapedPath(), Unread: c.Request.Unread}
+		r.Port, _ = strconv.Atoi(cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])) // 0 for another scheme
+		for _, name := range slices.Sorted(maps.Keys(c.Request.Fields)) {
+			r.Fields = append(r.Fields, events.Field{Name: name, Value: c.Request.Fields[name]})
+		}
+		if kind, verb = events.EffectRequest, "request"; r.Method == "GET" {
+			kind, verb = events.EffectNavigation, "navigate"
+		}
+		r.TopLevel = kind == events.EffectNavigation && c.On == nil || slices.Contains(c.On, events.EffectNavigation)
+		if e.Request = r; target != nil {
+			target.Nearby = cmp.Or(target.Nearby, target.Context)
+			e.Trigger = &events.Trigger{Verb: "click", Target: target}
+		}
+	}
+	if e.Verb = cmp.Or(e.Verb, verb); len(e.Kinds) == 0 {
+		e.Kinds = []events.EffectKind{kind}
+	}
+	for _, k := range e.Kinds {
+		traffic := k == events.EffectNavigation || k == events.EffectRequest || k == events.EffectConnection
+		if traffic != (e.Request != nil) || !traffic && k != events.EffectAction {
+			return e, errors.New("on: expected action without a request, or navigation, request or connection with one")
+		}
+	}
+	return e, nil
+}

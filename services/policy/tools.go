@@ -1,0 +1,76 @@
+package policy
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/textfile"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/policy/internal/cases"
+)
+
+// Warnings names the rules that can never match.
+func (r *Rules) Warnings() []string { return r.set.Warnings() }
+
+// Decide is what the service would answer with these rules.
+func (r *Rules) Decide(e events.Effect) events.Decision { return r.set.Decide(e) }
+
+// Explain tells, a line each, what every rule up to the deciding one makes of an effect.
+func (r *Rules) Explain(e events.Effect) []string { return r.set.Explain(e) }
+
+// Outcome is how one case went.
+type Outcome struct {
+	Name     string          `json:"name"`
+	Passed   bool            `json:"passed"`
+	Expect   events.Action   `json:"expect"`
+	Rule     string          `json:"expect_rule,omitempty"`
+	Decision events.Decision `json:"decision"`
+	Why      []string        `json:"why,omitempty"` // of a case that failed
+}
+
+// Test runs a file of cases against the rule file that it names, or else against fallback ("" for the defaults).
+func Test(file, fallback string) ([]Outcome, error) {
+	text, err := textfile.Read(file, maxFileBytes)
+	if err != nil {
+		return nil, fmt.Errorf("file of cases %w", err)
+	}
+	f, err := cases.Parse(file, text)
+	if err != nil {
+		return nil, err
+	}
+	if f.Rules != "" {
+		if fallback = f.Rules; !filepath.IsAbs(fallback) {
+			fallback = filepath.Join(filepath.Dir(file), fallback)
+		}
+	}
+	rules, err := Load(fallback)
+	if err != nil {
+		return nil, err
+	}
+	outcomes := make([]Outcome, len(f.Cases))
+	for i, c := range f.Cases {
+		effect, _ := c.Effect() // Parse has checked it
+		o := Outcome{Name: c.Name, Expect: c.Expect, Rule: c.Rule, Decision: rules.Decide(effect)}
+		if o.Passed = o.Decision.Action == c.Expect && (c.Rule == "" || c.Rule == o.Decision.Rule); !o.Passed {
+			o.Why = rules.Explain(effect)
+		}
+		outcomes[i] = o
+	}
+	return outcomes, nil
+}
+
+// Decisions visits each authentic decision in a log, oldest first.
+func Decisions(ctx context.Context, conn *bus.Conn, visit func(events.Event, events.PolicyDecided) error) error {
+	return conn.Scan(ctx, bus.Select("*", 0, events.KindPolicyDecided), func(r bus.Record) error {
+		if r.Fault != nil {
+			return nil //nolint:nilerr // a forgery decided nothing
+		}
+		decided, err := events.Decode[events.PolicyDecided](r.Event)
+		if err != nil {
+			return err
+		}
+		return visit(r.Event, decided)
+	})
+}
