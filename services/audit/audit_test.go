@@ -115,7 +115,10 @@ func TestTrailAndExport(t *testing.T) {
 
 	operator := b.As(bus.Operator)
 	var trail bytes.Buffer
-	testkit.Must(t, WriteTrail(t.Context(), &trail, operator, "s"))
+	testkit.Must(t, Read(t.Context(), operator, Query{Session: "s"}, func(r bus.Record) error {
+		_, err := trail.WriteString(Summary(r, false) + "\n")
+		return err
+	}))
 	want := []string{
 		`call.accepted       act {"action":"click"}`,
 		`effect.proposed     click button "Pay \u001b[2J\u202e<b>" on https://shop.test/?a&b`,

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"time"
 
@@ -52,14 +51,6 @@ func Read(ctx context.Context, conn *bus.Conn, q Query, visit func(bus.Record) e
 	}
 	<-follower.Done()
 	return context.Cause(ctx)
-}
-
-// WriteTrail writes a session's story, a line for each message.
-func WriteTrail(ctx context.Context, w io.Writer, conn *bus.Conn, session string) error {
-	return Read(ctx, conn, Query{Session: session}, func(r bus.Record) error {
-		_, err := fmt.Fprintln(w, Summary(r, false))
-		return err
-	})
 }
 
 // Summary tells a message in one line that is safe to write to a terminal.

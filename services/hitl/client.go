@@ -42,6 +42,7 @@ type decideRequest struct {
 
 type decideReply struct {
 	Counted bool `json:"counted"`
+	Missing int  `json:"missing,omitempty"` // approvals that a quorum still needs
 }
 
 func (a Answer) validate() error {
@@ -137,7 +138,7 @@ func Watch(ctx context.Context, conn *bus.Conn, match func(Approval) bool, chang
 }
 
 // Decide answers an approval that Find or Watch gave, and returns it with its
-// outcome. If that is not this answer, the error is ErrTooLate.
+// outcome, or still pending with Missing set. If the outcome is not this answer, the error is ErrTooLate.
 func Decide(ctx context.Context, conn *bus.Conn, a Approval, answer Answer) (Approval, error) {
 	var reply decideReply
 	if a.Status == Pending {
@@ -148,6 +149,9 @@ func Decide(ctx context.Context, conn *bus.Conn, a Approval, answer Answer) (App
 		}
 		if err != nil {
 			return a, err
+		}
+		if a.Missing = reply.Missing; a.Missing > 0 {
+			return a, nil
 		}
 		// A reply is not signed, so the outcome is taken from the log.
 		if err := readOutcome(ctx, conn, &a); err != nil {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"time"
 
@@ -161,6 +162,9 @@ func (s *service) decide(ctx context.Context, req decideRequest) (decideReply, e
 	if err != nil || !open {
 		return decideReply{}, err
 	}
+	if _, isVote := step.Payload.(events.ApprovalVoted); isVote {
+		return s.vote(ctx, step)
+	}
 	err = s.publish(ctx, step)
 	if errors.Is(err, bus.ErrConflict) {
 		return decideReply{}, nil
@@ -171,25 +175,60 @@ func (s *service) decide(ctx context.Context, req decideRequest) (decideReply, e
 	return decideReply{Counted: step.Payload == req.outcome()}, nil
 }
 
-// stepFor waits until this replica has seen as much of the log as the reviewer had.
-func (s *service) stepFor(ctx context.Context, req decideRequest) (step approval.Step, open bool, err error) {
+// vote records a vote, and the outcome too if that makes the quorum.
+func (s *service) vote(ctx context.Context, step approval.Step) (decideReply, error) {
+	e, err := s.Bus.Publish(telemetry.Continue(ctx, step.Trace), step.Scope, step.Payload)
+	if err == nil {
+		err = s.lockAt(ctx, e.Seq)
+	}
+	if err != nil {
+		return decideReply{}, err
+	}
+	missing := 0
+	if hold := s.state.Hold(e.Session, e.Approval); hold != nil {
+		missing = hold.Quorum() - len(hold.Votes)
+	}
+	due := s.state.Due(time.Now(), s.TrustClient)
+	s.mu.Unlock()
+	for _, step := range due {
+		if step.Scope.Approval != e.Approval {
+			continue
+		}
+		if err := s.publish(ctx, step); err != nil && !errors.Is(err, bus.ErrConflict) {
+			return decideReply{}, err
+		}
+	}
+	return decideReply{Counted: true, Missing: max(missing, 0)}, nil
+}
+
+// lockAt takes s.mu once this replica has folded the log up to seq.
+func (s *service) lockAt(ctx context.Context, seq uint64) error {
 	ctx, cancel := context.WithTimeout(ctx, catchUpTimeout)
 	defer cancel()
-	s.mu.Lock()
-	for s.state.Seq < req.Seq {
+	for s.mu.Lock(); s.state.Seq < seq; s.mu.Lock() {
 		advanced := s.advanced
 		s.mu.Unlock()
 		select {
 		case <-advanced:
 		case <-ctx.Done():
-			return step, false, fmt.Errorf("the hitl service has not yet read approval %s: try again", req.Approval)
+			return errors.New("the hitl service is behind the log: try again")
 		}
-		s.mu.Lock()
+	}
+	return nil
+}
+
+// stepFor waits until this replica has seen as much of the log as the reviewer had.
+func (s *service) stepFor(ctx context.Context, req decideRequest) (step approval.Step, open bool, err error) {
+	if err := s.lockAt(ctx, req.Seq); err != nil {
+		return step, false, err
 	}
 	defer s.mu.Unlock()
 	hold := s.state.Hold(req.Session, req.Approval)
 	if hold == nil {
 		return step, false, nil
+	}
+	if terms := hold.Request.Terms; !terms.Admits(req.Reviewer) {
+		return step, false, fmt.Errorf("rule %q lets only these answer: %s", hold.Request.Rule, strings.Join(terms.Approvers, ", "))
 	}
 	return hold.Answer(req.outcome(), time.Now(), s.TrustClient), true, nil
 }

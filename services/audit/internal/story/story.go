@@ -69,6 +69,9 @@ var tellers = map[events.Kind]func(events.Event) string{
 		}
 		return fmt.Sprintf("%s: the MCP client says %s through %s", e.Approval, answer, p.Channel)
 	}),
+	events.KindApprovalVoted: teller(func(e events.Event, p events.ApprovalVoted) string {
+		return fmt.Sprintf("%s: %s votes to approve through %s", e.Approval, p.Reviewer, p.Channel) + optional(": ", quote(p.Note))
+	}),
 	events.KindApprovalResolved: teller(func(e events.Event, p events.ApprovalResolved) string {
 		if p.Grant != "" {
 			return fmt.Sprintf("%s: %s by the grant of %s", e.Approval, p.Outcome, p.Grant)
@@ -111,12 +114,16 @@ func completed(_ events.Event, p events.CallCompleted) string {
 	return p.Tool + ": " + join(string(p.Status), result.Code, optional("by rule ", result.Rule)) + optional(": ", part(result.Message))
 }
 
-func decided(_ events.Event, p events.PolicyDecided) string {
+func decided(e events.Event, p events.PolicyDecided) string {
 	action := string(p.Action)
 	if p.Action == events.RequireApproval {
 		action = "hold"
 	}
-	return join(action, effect(p.Effect, false), amount(p.Amount), optional("by rule ", p.Rule)) + optional(": ", part(p.Reason))
+	line := join(action, effect(p.Effect, false), amount(p.Amount), optional("by rule ", p.Rule)) + optional(": ", part(p.Reason))
+	for _, would := range p.Shadow {
+		line += fmt.Sprintf("; shadow rule %s would %s", would.Rule, would.Action)
+	}
+	return line + optional(" · effect ", fmt.Sprintf("%.8s", e.Effect))
 }
 
 func effect(e events.Effect, detail bool) string {

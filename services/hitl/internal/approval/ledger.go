@@ -23,6 +23,7 @@ type Approval struct {
 	Reviewer    string    `json:"reviewer,omitempty"`
 	Channel     string    `json:"channel,omitempty"`
 	Note        string    `json:"note,omitempty"`
+	Missing     int       `json:"missing,omitempty"` // after a vote: the approvals that its quorum still needs
 
 	Seq         uint64 `json:"-"` // of the request
 	ResolvedSeq uint64 `json:"-"`

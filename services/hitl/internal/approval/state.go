@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -32,7 +33,7 @@ const (
 
 // Kinds are the events that a State folds.
 var Kinds = []events.Kind{
-	events.KindPolicyDecided, events.KindApprovalRequested, events.KindApprovalRelayed, events.KindApprovalResolved,
+	events.KindPolicyDecided, events.KindApprovalRequested, events.KindApprovalRelayed, events.KindApprovalVoted, events.KindApprovalResolved,
 	events.KindEffectWithdrawn, events.KindSessionClosed, events.KindSessionLost,
 }
 
@@ -41,6 +42,7 @@ type State struct {
 	Seq    uint64               `json:"seq"`    // of the last event folded
 	Holds  map[string]*Hold     `json:"holds"`  // by approval id
 	Grants map[string][]Grant   `json:"grants"` // by session, oldest first
+	Covers map[string]Cover     `json:"covers"` // by session
 	Over   map[string]time.Time `json:"over"`   // approvals, sessions and relayed answers that must not count again
 	Swept  time.Time            `json:"swept"`
 }
@@ -55,11 +57,12 @@ type Hold struct {
 	Requested bool                     `json:"requested,omitempty"`
 	Withdrawn bool                     `json:"withdrawn,omitempty"`
 	Relayed   *events.ApprovalResolved `json:"relayed,omitempty"`
+	Votes     []string                 `json:"votes,omitempty"` // who has approved so far
 }
 
 // NewState returns the state of an empty log.
 func NewState() *State {
-	return &State{Holds: map[string]*Hold{}, Grants: map[string][]Grant{}, Over: map[string]time.Time{}}
+	return &State{Holds: map[string]*Hold{}, Grants: map[string][]Grant{}, Covers: map[string]Cover{}, Over: map[string]time.Time{}}
 }
 
 func approvalKey(session, id string) string { return "approval." + session + "." + id }
@@ -75,6 +78,8 @@ func (s *State) Apply(e events.Event) error {
 		return with(e, s.decided)
 	case events.KindApprovalRelayed:
 		return with(e, s.relayed)
+	case events.KindApprovalVoted:
+		return with(e, s.voted)
 	case events.KindApprovalResolved:
 		return with(e, s.resolved)
 	case events.KindApprovalRequested:
@@ -91,6 +96,7 @@ func (s *State) Apply(e events.Event) error {
 	case events.KindSessionClosed, events.KindSessionLost:
 		s.Over[sessionKey(e.Session)] = e.Time
 		delete(s.Grants, e.Session)
+		delete(s.Covers, e.Session)
 		for _, h := range s.Holds {
 			if h.Scope.Session == e.Session {
 				h.withdraw(e)
@@ -138,7 +144,9 @@ func (s *State) decided(e events.Event, d events.PolicyDecided) {
 		Request: events.ApprovalRequested{Decision: d.Decision, Effect: d.Effect, Expires: e.Time.Add(wait)},
 	}
 	h.Scope.Approval = id
-	h.Grant = s.covering(e.Session, h.Request, e.Time)
+	if h.Grant = s.useCover(e.Session, h.Request); h.Grant == "" {
+		h.Grant = s.covering(e.Session, h.Request, e.Time)
+	}
 	s.Holds[id] = h
 }
 
@@ -148,13 +156,27 @@ func (s *State) relayed(e events.Event, r events.ApprovalRelayed) {
 	}
 	s.Over[relayKey(e.ID)] = e.Time
 	h := s.Hold(e.Session, e.Approval)
-	if h == nil || !h.Requested || h.Relayed != nil || r.Channel != ChannelAskHuman {
+	if h == nil || !h.Requested || h.Relayed != nil || r.Channel != ChannelAskHuman || h.Request.Terms.Restricted() {
 		return
 	}
 	h.Relayed = &events.ApprovalResolved{Outcome: events.Rejected, Reviewer: e.Caller, Channel: r.Channel}
 	if r.Approve {
 		h.Relayed.Outcome = events.Approved
 	}
+}
+
+func (s *State) voted(e events.Event, v events.ApprovalVoted) {
+	if h := s.Hold(e.Session, e.Approval); h != nil && e.Time.Before(h.Request.Expires) && !slices.Contains(h.Votes, v.Reviewer) {
+		h.Votes, h.Scope.Cause = append(h.Votes, v.Reviewer), e.ID
+	}
+}
+
+// Quorum is how many reviewers must approve.
+func (h *Hold) Quorum() int {
+	if h.Request.Terms == nil {
+		return 1
+	}
+	return max(h.Request.Terms.Quorum, 1)
 }
 
 func (s *State) resolved(e events.Event, r events.ApprovalResolved) {
@@ -164,6 +186,9 @@ func (s *State) resolved(e events.Event, r events.ApprovalResolved) {
 		return
 	}
 	delete(s.Holds, e.Approval)
+	if r.Outcome == events.Approved && !h.Withdrawn {
+		s.cover(e.Session, e.Approval, h.Request)
+	}
 	// Only a person's answer grants, or each use of a grant would renew it.
 	if r.Outcome == events.Approved && r.Grant == "" && !h.Withdrawn {
 		s.grant(e.Session, e.Approval, h.Request, e.Time)
@@ -213,16 +238,21 @@ func (h *Hold) due(now time.Time, trustClient bool) events.Payload {
 		return events.ApprovalResolved{Outcome: events.Approved, Channel: ChannelGrant, Grant: h.Grant}
 	case !h.Requested:
 		return h.Request
+	case len(h.Votes) >= h.Quorum():
+		return events.ApprovalResolved{Outcome: events.Approved, Reviewer: strings.Join(h.Votes, ", "), Channel: ChannelCLI}
 	case h.Relayed != nil && trustClient:
 		return *h.Relayed
 	}
 	return nil
 }
 
-// Answer is the step for a reviewer's answer, unless another outcome is already due.
+// Answer is the step for a reviewer's answer, which is a vote if several must approve, unless another outcome is already due.
 func (h *Hold) Answer(answer events.ApprovalResolved, now time.Time, trustClient bool) Step {
 	if outcome, ok := h.due(now, trustClient).(events.ApprovalResolved); ok {
-		answer = outcome
+		return h.step(outcome)
+	}
+	if answer.Outcome == events.Approved && h.Quorum() > 1 {
+		return h.step(events.ApprovalVoted{Reviewer: answer.Reviewer, Channel: answer.Channel, Note: answer.Note})
 	}
 	return h.step(answer)
 }
