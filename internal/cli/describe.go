@@ -45,6 +45,7 @@ func describe(a hitl.Approval) string {
 	row("Frame", e.Page.FrameURL)
 	if v := e.Value; v != nil {
 		row("Enters", fmt.Sprintf("%s, length %d", v.Kind, v.Length))
+		row("  files", strings.Join(v.Files, ", "))
 		row("  seen on", strings.Join(v.Sites, ", "))
 	}
 	if t := e.Target; t != nil {
@@ -61,6 +62,9 @@ func describe(a hitl.Approval) string {
 		fields(r.Fields)
 		row("  not read", r.Unread)
 	}
+	if e.Request != nil {
+		row("Page says", quoted(e.Page.Text))
+	}
 	if t := e.Trigger; t != nil {
 		row("Sent after", action(events.Effect{Verb: t.Verb, Target: t.Target}))
 	}
@@ -69,6 +73,9 @@ func describe(a hitl.Approval) string {
 		row("Agent says", "(unverified) "+quoted(a.AgentReason))
 	}
 	row("Covers", reach(a.Terms))
+	if a.Terms.Restricted() {
+		row("Needs", fmt.Sprintf("%d of: %s", max(a.Terms.Quorum, 1), cmp.Or(strings.Join(a.Terms.Approvers, ", "), "any reviewers")))
+	}
 	row("Session", a.Session)
 	row("Caller", a.Caller)
 	row("Requested", localTime(a.Requested))
@@ -85,6 +92,9 @@ func describe(a hitl.Approval) string {
 
 func outcomeLine(a hitl.Approval) string {
 	line := "Approval " + a.ID + " " + a.Status
+	if a.Missing > 0 {
+		line = fmt.Sprintf("Approval %s has your vote, and needs %d more from someone else", a.ID, a.Missing)
+	}
 	if a.Reviewer != "" {
 		line += " by " + a.Reviewer
 	}
