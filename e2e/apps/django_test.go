@@ -2,7 +2,10 @@
 
 package apps
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 // The job: log in, find user217, change the last name and add two groups, then delete user120 to user122.
 // The default rules hold the deletion for a person, and the agent's wait counts towards the job.
@@ -50,6 +53,9 @@ func TestDjangoAdminJob(t *testing.T) {
 	}
 	if n := site.Hits("POST /admin/auth/user/218/change/"); n != 1 {
 		t.Errorf("the user was saved %d times, want once", n)
+	}
+	if prompts := strings.Count(a.Run("audit", "export"), "dragonhead.approval.requested"); prompts != 1 {
+		t.Errorf("the job gave %d prompts, want only the deletion's", prompts)
 	}
 	t.Logf("the job took %d calls and %d tokens", a.calls, a.tokens)
 	if a.calls > 14 || a.tokens > 6000 {

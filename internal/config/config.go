@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/url"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -77,6 +78,7 @@ type Navigation struct {
 	AllowPrivateNetwork bool
 	AllowedOrigins      []string
 	BlockedOrigins      []string
+	UpstreamProxy       *url.URL // nil for none
 }
 
 // Audit says how the log is kept.

@@ -74,6 +74,8 @@ var settings = []setting{
 		func(c *Config, v value) error { return v.origins(&c.Navigation.AllowedOrigins) }},
 	{"navigation.blocked_origins", "NAVIGATION_BLOCKED_ORIGINS", "origins to refuse, separated by commas",
 		func(c *Config, v value) error { return v.origins(&c.Navigation.BlockedOrigins) }},
+	{"navigation.upstream_proxy", "NAVIGATION_UPSTREAM_PROXY", "an HTTP proxy through which to reach public addresses",
+		func(c *Config, v value) error { return v.proxy(&c.Navigation.UpstreamProxy) }},
 	{"approval.trust_client", "APPROVAL_TRUST_CLIENT", "true lets ask_human approve a held call (unsafe)",
 		func(c *Config, v value) error { return v.boolean(&c.Approval.TrustClient) }},
 	{"privacy.agent_view", "PRIVACY_AGENT_VIEW", "masked (default), or plain to show personal data to the agent",

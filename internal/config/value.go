@@ -43,6 +43,20 @@ func (v value) text(dst *string) error {
 	return nil
 }
 
+// proxy never repeats the value, which may hold a password.
+func (v value) proxy(dst **url.URL) error {
+	var text string
+	if err := v.text(&text); err != nil {
+		return err
+	}
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme != "http" || u.Hostname() == "" || strings.Trim(u.Path, "/") != "" {
+		return errors.New("expected http://[user:password@]host[:port]")
+	}
+	*dst = u
+	return nil
+}
+
 func (v value) path(dst *string) error {
 	if err := v.text(dst); err != nil {
 		return err

@@ -49,7 +49,7 @@ type Worker struct {
 func New(cfg *config.Config, log *slog.Logger) (*Worker, error) {
 	guard, err := egress.NewGuard(egress.Config{
 		AllowPrivate: cfg.Navigation.AllowPrivateNetwork, AllowedOrigins: cfg.Navigation.AllowedOrigins, BlockedOrigins: cfg.Navigation.BlockedOrigins,
-		OwnAddrs: ownAddrs(cfg),
+		OwnAddrs: ownAddrs(cfg), Upstream: cfg.Navigation.UpstreamProxy,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("[navigation]: %w", err)

@@ -66,6 +66,8 @@ var disabledFeatures = []string{
 	// Traffic that no page asked for.
 	"AutofillServerCommunication", "CertificateTransparencyComponentUpdater", "DialMediaRouteProvider",
 	"MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints", "Prerender2", "Translate",
+	// Writes that interception does not see.
+	"BackgroundFetch", "NetworkErrorLogging", "Reporting",
 	// Loads that differ from the one that was allowed.
 	"BackForwardCache", "HttpsFirstBalancedModeAutoEnable", "HttpsUpgrades",
 	// Delays to input and timers.

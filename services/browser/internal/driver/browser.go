@@ -48,7 +48,7 @@ func Attach(ctx context.Context, transport chromedp.Transport) (*Browser, error)
 	go conn.Serve(b.handle)
 	// Interception is the browser's, not each page's: it must cover popups and workers, and outlive a closing tab.
 	for _, reply := range []*devtools.Reply{
-		devtools.Send(b.root, fetch.Enable, fetch.EnableParams{Patterns: interceptedPatterns()}),
+		devtools.Send(b.root, fetch.Enable, fetch.EnableParams{Patterns: []*fetch.RequestPattern{{URLPattern: "*"}}}),
 		devtools.Send(b.root, target.SetAutoAttach, autoAttach),
 	} {
 		if err := reply.Wait(ctx, nil); err != nil {

@@ -27,7 +27,8 @@ type Hooks struct {
 	Paused func(*Request)
 	// Loaded is told when a tab shows a new document. It must not block.
 	Loaded func(tab int, url, document string)
-	// Strayed is told when a tab was sent to a URL that is not HTTP, and has been stopped or blanked. It must not block.
+	// Strayed is told of a load that had no request to pause: one that is not HTTP, which has been stopped
+	// or blanked, or a prefetched page, which stays unless its Request is failed. It must not block.
 	Strayed func(tab *Tab, url string)
 	// Changed is notified of every change that a waiter could care about.
 	Changed *wake.Signal

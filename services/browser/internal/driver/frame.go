@@ -152,6 +152,11 @@ func (t *Tab) committed(e devtools.Event) {
 		devtools.Send(t.session, page.Navigate, page.NavigateParams{URL: "about:blank"})
 		return
 	}
+	// A page that was prefetched loads with no request to pause, so it is judged now.
+	if !t.admitted && !f.failed && strings.HasPrefix(p.URL, "http") {
+		t.context.hooks.Strayed(t, p.URL)
+	}
+	t.admitted = false
 	if f.url != "about:blank" || t.opener == nil {
 		t.visited()
 	}
@@ -215,6 +220,9 @@ func (t *Tab) progressed(e devtools.Event) {
 			f.enter(idle)
 		}
 	case "Page.frameStoppedLoading":
+		if f.loading == navigating && f.id == t.id {
+			t.admitted = false // that load came to nothing
+		}
 		if f.loading != expected {
 			f.enter(idle)
 		}

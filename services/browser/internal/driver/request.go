@@ -11,11 +11,6 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/devtools"
 )
 
-// interceptedPatterns covers every document load.
-func interceptedPatterns() []*fetch.RequestPattern {
-	return []*fetch.RequestPattern{{URLPattern: "*", ResourceType: network.ResourceTypeDocument}}
-}
-
 // sourceLimit is how long a request waits for word of the frame that it came from, which travels another way.
 const sourceLimit = 5 * time.Second
 
@@ -33,7 +28,7 @@ type Request struct {
 	BodyMissing bool // some of the body is a file or a stream, and is not in Body
 
 	root devtools.Session
-	id   fetch.RequestID
+	id   fetch.RequestID // "" if it was never paused
 }
 
 type pausedParams struct {
@@ -95,13 +90,24 @@ func (b *Browser) awaitSource(ctx context.Context, id string) (source, bool) {
 
 // Continue sends the request, unchanged. An error means that the page had given it up.
 func (r *Request) Continue(ctx context.Context) error {
+	if r.id == "" {
+		return nil
+	}
+	if r.TopLevel {
+		unlock := r.Tab.lock()
+		r.Tab.admitted = true
+		unlock()
+	}
 	return devtools.Send(r.root, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: r.id}).Wait(ctx, nil)
 }
 
 // Fail drops the request. A frame whose navigation is dropped keeps its page.
 func (r *Request) Fail() {
 	if r.id == "" {
-		return // it was never paused
+		if url, _, _ := strings.Cut(r.Tab.State().URL, "#"); url == r.URL && !foreign(url) {
+			r.Tab.Navigate("about:blank")
+		}
+		return
 	}
 	reason := network.ErrorReasonBlockedByClient
 	if r.Document {

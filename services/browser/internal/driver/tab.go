@@ -44,6 +44,7 @@ type Tab struct {
 	chooser  *Chooser
 	drag     json.RawMessage
 	frozen   int
+	admitted bool   // a request for its next document has been let through
 	stray    string // the last foreign URL that was reported
 	visit    int
 	status   int
@@ -106,6 +107,8 @@ func (t *Tab) watch(session devtools.Session) {
 	devtools.Send(session, page.SetLifecycleEventsEnabled, page.SetLifecycleEventsEnabledParams{Enabled: true})
 	devtools.Send(session, page.SetInterceptFileChooserDialog, page.SetInterceptFileChooserDialogParams{Enabled: true})
 	session.Send("Network.enable", map[string]int{"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1})
+	// A service worker could answer a navigation itself, and the gate would never see it.
+	session.Send("Network.setBypassServiceWorker", map[string]bool{"bypass": true})
 	devtools.Send(session, target.SetAutoAttach, autoAttach)
 }
 
@@ -185,6 +188,22 @@ func (t *Tab) Run(ctx context.Context, do func(context.Context) error) error {
 		return t.stalled()
 	}
 	return err
+}
+
+// Responds reports whether the page can run script now. It cannot during a synchronous request.
+func (t *Tab) Responds(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, hungAnswerLimit)
+	defer cancel()
+	return t.State().Stalled != nil || !errors.Is(t.session.Call(ctx, "Runtime.evaluate", map[string]string{"expression": "0"}, nil), context.DeadlineExceeded)
+}
+
+// Owner is the tab whose page answers for this one's traffic: its opener, until it has loaded a page of its own.
+func (t *Tab) Owner() *Tab {
+	defer t.lock()()
+	if t.opener != nil && t.visit == 0 {
+		return t.opener
+	}
+	return t
 }
 
 // Freeze marks the tab as unable to run script, as it is while its navigation is paused, until thaw is called.

@@ -22,8 +22,9 @@ const answerLimit = 5 * time.Second
 
 // Gate guards one session.
 type Gate struct {
-	conn *bus.Conn
-	life context.Context // the session's
+	conn     *bus.Conn
+	life     context.Context // the session's
+	spending chan struct{}
 
 	mu      sync.Mutex
 	tickets map[string]*ticket // by effect id
@@ -45,7 +46,7 @@ type answer[T any] struct {
 
 // New returns the gate of a session, which shuts when life ends.
 func New(life context.Context, conn *bus.Conn, caller string) *Gate {
-	return &Gate{conn: conn, life: life, tickets: map[string]*ticket{}, tally: tally{facts: events.SessionFacts{Caller: caller}}}
+	return &Gate{conn: conn, life: life, spending: make(chan struct{}, 1), tickets: map[string]*ticket{}, tally: tally{facts: events.SessionFacts{Caller: caller}}}
 }
 
 // Passage is one effect, and how to carry it out.
@@ -70,6 +71,21 @@ type Permit struct {
 // Pass takes an effect through the gate. ctx bounds the wait for a decision, but not the wait for a person.
 // Unless the error is from Recheck or Do, it is a *result.Failure, and nothing was done.
 func (g *Gate) Pass(ctx context.Context, p Passage) error {
+	// Requests take turns until they are started or held, so that each sees what those before it have spent.
+	yield := func() {}
+	if p.Effect.Is(events.EffectRequest) {
+		queued := time.NewTimer(2 * answerLimit)
+		defer queued.Stop()
+		select {
+		case g.spending <- struct{}{}:
+			yield = sync.OnceFunc(func() { <-g.spending })
+			defer yield()
+		case <-queued.C:
+			return policyUnavailable()
+		case <-ctx.Done():
+			return Cancelled(ctx)
+		}
+	}
 	scope := p.Scope
 	scope.Effect = events.NewID()
 	p.Effect.Session = g.facts()
@@ -92,7 +108,7 @@ func (g *Gate) Pass(ctx context.Context, p Passage) error {
 
 	// From the proposal on, the log is told how the effect ended even if the caller has gone.
 	ctx = telemetry.Ensure(ctx)
-	r := run{Gate: g, Passage: p, ticket: t, scope: scope, record: context.WithoutCancel(ctx)}
+	r := run{Gate: g, Passage: p, ticket: t, scope: scope, record: context.WithoutCancel(ctx), yield: yield}
 	return r.pass(ctx)
 }
 
@@ -103,6 +119,7 @@ type run struct {
 	*ticket
 	scope  events.Scope
 	record context.Context
+	yield  func()
 }
 
 func (r *run) pass(ctx context.Context) error {
@@ -137,6 +154,7 @@ func (r *run) pass(ctx context.Context) error {
 	if err := r.start(decision, permit); err != nil {
 		return err
 	}
+	r.yield()
 	return r.Do(permit)
 }
 
@@ -154,8 +172,7 @@ func (r *run) decide(ctx context.Context) (events.Decision, error) {
 		r.scope.Cause = a.id
 		return a.value, nil
 	case <-timeout.C:
-		return events.Decision{}, r.withdraw("policy did not answer", result.Fail("policy_unavailable",
-			"Nothing was done: the policy service gave no decision within %v. Ask the operator to start it, then try again.", answerLimit))
+		return events.Decision{}, r.withdraw("policy did not answer", policyUnavailable())
 	case <-ctx.Done():
 		return events.Decision{}, r.withdraw("cancelled", Cancelled(ctx))
 	}
@@ -173,6 +190,7 @@ func (r *run) approve(ctx context.Context, decision events.Decision) (held bool,
 		// hitl announces the expiry. This is in case hitl has gone.
 		defer time.AfterFunc(time.Until(h.Expires)+answerLimit, func() { h.settle(resolution{outcome: events.Expired, withdrawn: "expired"}) }).Stop()
 		defer context.AfterFunc(r.life, func() { h.Withdraw("the session ended") })()
+		r.yield()
 		r.Held(h)
 	case <-h.resolved:
 	case <-timeout.C:

@@ -56,6 +56,10 @@ func (h *Hold) Terms() result.Object {
 	return o
 }
 
+func policyUnavailable() *result.Failure {
+	return result.Fail("policy_unavailable", "Nothing was done: the policy service gave no decision within %v. Ask the operator to start it, then try again.", answerLimit)
+}
+
 // LogUnavailable is the failure of a call that the log would not record.
 func LogUnavailable(err error) *result.Failure {
 	return result.Fail("log_unavailable", "Nothing was done, because it could not be recorded: %v. Ask the operator to check NATS and its disk, then try again.", err)

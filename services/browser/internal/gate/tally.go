@@ -9,6 +9,8 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
+const maxFlaggedSites = 100
+
 // tally is what the session has done so far, as each proposal states it.
 type tally struct{ facts events.SessionFacts }
 
@@ -20,12 +22,15 @@ func (g *Gate) facts() events.SessionFacts {
 	return facts
 }
 
-// Flag notes a security flag that the agent has been shown.
-func (g *Gate) Flag(flag string) {
+// Flag notes a security flag that the agent has been shown on a site.
+func (g *Gate) Flag(flag, site string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if !slices.Contains(g.tally.facts.Flags, flag) {
 		g.tally.facts.Flags = append(g.tally.facts.Flags, flag)
+	}
+	if sites := g.tally.facts.FlaggedSites; !slices.Contains(sites, site) && len(sites) < maxFlaggedSites {
+		g.tally.facts.FlaggedSites = append(slices.Clip(sites), site)
 	}
 }
 

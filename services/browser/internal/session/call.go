@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/toolspec"
@@ -156,7 +157,14 @@ func (s *Session) plan(c *Call, args json.RawMessage) (Plan, error) {
 	return plan, err
 }
 
-func (c *Call) run(plan Plan) (result.Object, error) {
+func (c *Call) run(plan Plan) (o result.Object, err error) {
+	// A page that finds a fault of ours must not end every other session with it.
+	defer func() {
+		if fault := recover(); fault != nil {
+			c.cfg.Log.Error("panic: a call failed", "tool", c.tool, "fault", c.masker.Text(fmt.Sprint(fault), ""), "stack", string(debug.Stack()))
+			o, err = nil, errors.New("an internal error, which has been logged")
+		}
+	}()
 	if err := c.awaitTurn(); err != nil {
 		return nil, err
 	}

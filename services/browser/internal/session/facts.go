@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	sites "github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
@@ -19,14 +20,14 @@ const (
 // PageFacts describes a tab, as last read, for an effect in one of its frames ("" for its own).
 func (s *Session) PageFacts(tab *driver.Tab, frameID string) events.Page {
 	state := tab.State()
-	site := view.Site(state.URL)
+	site := sites.Of(state.URL)
 	facts := events.Page{URL: s.masker.URL(state.URL, site), Document: state.Document, Visit: state.Visit}
 	if frame, ok := tab.Frame(frameID); ok && frame.Document != state.Document && page.Origin(frame.URL) != "" {
-		facts.FrameURL = s.masker.URL(frame.URL, view.Site(frame.URL))
+		facts.FrameURL = s.masker.URL(frame.URL, sites.Of(frame.URL))
 	}
 	if p := s.Reader(tab).Last(); strings.HasPrefix(p.Document, state.Document) {
 		facts.Title = view.Clip(s.masker.Text(p.Title, site), maxPageText)
-		facts.Text = view.Clip(s.masker.Text(opening(p.Lines), site), maxPageText)
+		facts.Text = view.Clip(s.masker.Text(opening(p.Lines), ""), maxPageText)
 	}
 	return facts
 }

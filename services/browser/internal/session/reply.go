@@ -24,8 +24,8 @@ const maxResultBytes = bus.MaxEventBytes / 3
 
 // seal is the last stop of every result: whatever text is not yet filtered is filtered here.
 func (c *Call) seal(o result.Object) result.Object {
-	if o = o.Filter(c.Filter.Text); c.Filter.Flagged > 0 {
-		c.gate.Flag(view.InjectionFlag)
+	if o = o.Filter(c.Filter.Aside); c.Filter.Flagged > 0 {
+		c.gate.Flag(view.InjectionFlag, c.Filter.Site)
 		o = o.Lead(result.Object{{Key: "security_flags", Value: result.Clean{Value: []string{view.InjectionFlag}}}})
 	}
 	return o
@@ -141,7 +141,7 @@ func Explain(err error) *result.Failure {
 
 // AsSeen is page text as this agent reads it. Comparing the agent's words with anything else would let it guess at masked values.
 func (c *Call) AsSeen(text string) string {
-	text = c.masker.Text(text, c.Filter.Site)
+	text = c.masker.Text(text, "")
 	if c.cfg.PlainView {
 		return c.masker.Reveal(text)
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/mask"
+	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/egress"
@@ -97,10 +98,12 @@ func Open(ctx context.Context, cfg Config, request events.Event) (*Session, erro
 // acknowledged: a worker that dies takes its sessions with it. The bus drops
 // copies of an event, and a call that is past its deadline never starts.
 func (s *Session) Start(after uint64) error {
-	_, err := s.cfg.Bus.Follow(s.life, bus.Select(s.scope.Session, after,
+	selection := bus.Select(s.scope.Session, after,
 		events.KindCallRequested, events.KindCallCancelled, events.KindSessionLost,
 		events.KindPolicyDecided, events.KindApprovalRequested, events.KindApprovalResolved,
-	), s.handle)
+	)
+	selection.Filters = append(selection.Filters, events.KindPolicyLoaded.Filter(""))
+	_, err := s.cfg.Bus.Follow(s.life, selection, s.handle)
 	return err
 }
 
@@ -111,6 +114,8 @@ func (s *Session) handle(ctx context.Context, e events.Event) {
 		err = s.accept(ctx, e)
 	case events.KindCallCancelled:
 		s.cancel(e.Call)
+	case events.KindPolicyLoaded:
+		s.forgetHosts()
 	case events.KindSessionLost:
 		go s.Close(nil) //nolint:gosec // closing outlives the event
 	default:
@@ -175,7 +180,7 @@ func (s *Session) loaded(tab int, url, document string) {
 	// The driver's lock is held here, and spawn takes ours.
 	go s.spawn(func() {
 		ctx, scope := s.origin()
-		changed := events.PageChanged{Tab: tab, URL: s.masker.URL(url, view.Site(url)), Document: document}
+		changed := events.PageChanged{Tab: tab, URL: s.masker.URL(url, ""), Document: document}
 		if _, err := s.cfg.Bus.Publish(ctx, scope, changed); err != nil && !errors.Is(err, context.Canceled) {
 			s.cfg.Log.Warn("could not record a page change", "session", s.scope.Session, "error", err)
 		}
@@ -195,7 +200,7 @@ func (s *Session) Reader(tab *driver.Tab) *reader.Reader {
 	defer s.mu.Unlock()
 	r := s.readers[tab]
 	if r == nil {
-		r = reader.New(tab, &s.ids, func(value, url string) { s.masker.Secret(value, view.Site(url)) })
+		r = reader.New(tab, &s.ids, func(value, url string) { s.masker.Secret(value, site.Of(url)) })
 		kept := map[*driver.Tab]*reader.Reader{tab: r}
 		for _, other := range open {
 			if s.readers[other] != nil {

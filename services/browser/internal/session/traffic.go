@@ -1,53 +1,54 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"net"
 	"net/url"
-	"slices"
 	"strconv"
-	"sync"
+	"strings"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/egress"
+	"github.com/dragonhead/dragon-head/services/browser/internal/fields"
 	"github.com/dragonhead/dragon-head/services/browser/internal/gate"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 	"github.com/dragonhead/dragon-head/services/browser/internal/view"
 )
 
 const (
-	maxHeldRequests = 16
-	lookupLimit     = 10 * time.Second
+	// maxDeciding bounds the requests that wait at the gate at once.
+	maxDeciding   = 500
+	maxFieldValue = 300 // bytes in a proposal
+	lookupLimit   = 10 * time.Second
 )
 
 // traffic is the state of the pages' own requests. It is guarded by Session.mu.
 type traffic struct {
 	actor    *Call           // whose action is settling
 	trigger  *events.Trigger // that action
+	acted    string          // the document that it was in
 	expected *expectation
 	holds    []*heldRequest
-	stopped  *result.Failure // a blocked top-level navigation that the agent has not heard of
+	stopped  *result.Failure // a blocked top-level navigation, or write of an action's, that the agent has not heard of
 	stopURL  string          // of the last one that it has
 	failure  string          // why the proxy last failed to reach a host
 	notices
+
+	hosts        map[string]*admission
+	refusals     int
+	refusedHosts map[string]bool
 }
 
 // expectation is a load that the gate has let through already, as a navigate call.
 type expectation struct {
 	tab *driver.Tab
 	url *url.URL
-}
-
-// heldRequest is a request that waits for a person.
-type heldRequest struct {
-	*gate.Hold
-	since time.Time // a little before the page made it
-	heard bool
-	done  chan struct{} // closed when the request has been sent or failed
-	err   error
 }
 
 func (c *Call) becomeActor(effect events.Effect, permit gate.Permit) {
@@ -59,6 +60,18 @@ func (c *Call) becomeActor(effect events.Effect, permit gate.Permit) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.traffic.actor, c.traffic.trigger, c.traffic.failure, c.traffic.stopURL = c, trigger, "", ""
+	if c.traffic.acted = ""; effect.Is(events.EffectAction) {
+		c.traffic.acted = effect.Page.Document
+	}
+}
+
+// Settled ends the span in which the page's traffic counts as caused by the call's last action.
+func (c *Call) Settled() {
+	c.adjust(func(t *traffic) {
+		if t.actor == c {
+			t.trigger, t.acted = nil, ""
+		}
+	})
 }
 
 // origin is the trace and scope for something that the page does now.
@@ -110,108 +123,162 @@ func (s *Session) strayed(tab *driver.Tab, url string) {
 	})
 }
 
-func (s *Session) decided() {
-	s.deciding.Add(-1)
-	s.changed.Notify()
-}
-
+// judge admits a request's host, and if it loads a document or changes state, the request itself.
 func (s *Session) judge(r *driver.Request) {
-	ctx, scope := s.origin()
-	u, err := egress.Canonical(r.URL)
-	if s.wasExpected(r, u) {
-		_ = r.Continue(ctx) // the navigate call hears of any failure
+	var kinds []events.EffectKind
+	if r.Document {
+		kinds = append(kinds, events.EffectNavigation)
+	}
+	if driver.Writes(r.Method) {
+		kinds = append(kinds, events.EffectRequest)
+	}
+	u, invalid := egress.Canonical(r.URL)
+	if kinds == nil {
+		s.judgeRead(r, u)
 		return
 	}
-	s.deciding.Add(1)
-	decided := sync.OnceFunc(s.decided)
-	defer decided()
-	since := time.Now().Add(-time.Second)
-	var held *heldRequest
-	thaw := func() {}
-	err = s.gate.Pass(ctx, gate.Passage{
-		Scope: scope, Effect: s.trafficEffect(ctx, r, u, err),
-		Held: func(h *gate.Hold) {
-			held = &heldRequest{Hold: h, since: since, done: make(chan struct{})}
-			if r.TopLevel {
-				thaw = r.Tab.Freeze()
-			}
-			s.holdRequest(held)
-			decided()
-		},
-		Do: func(gate.Permit) error {
-			if r.Continue(ctx) != nil {
-				return &result.Failure{Status: events.StatusVoid, Message: "The page had given the request up, so it was not sent."}
-			}
-			return nil
-		},
-	})
-	if err != nil {
-		r.Fail()
+	ctx, _ := s.origin()
+	expected := s.wasExpected(r, u)
+	request := s.RequestFacts(ctx, r.Method, r.URL, u, invalid)
+	// Taken now, while it is still known what caused the request.
+	effect := s.trafficEffect(r, request, kinds...)
+	var err error
+	if request.Refused == "" {
+		err = s.admit(ctx, request.Host, request.Port, r)
 	}
-	thaw()
-	s.adjust(func(t *traffic) {
-		if held == nil {
-			t.refused(r, s.masker.URL(r.URL, view.Site(r.URL)), err)
-			return
+	if err == nil && s.deciding.Load() >= maxDeciding {
+		err = result.Fail("busy", "Too many of the page's requests were waiting for a decision.")
+	}
+	ended := func(t *traffic, err error, wasHeld bool) {
+		if !wasHeld {
+			t.refused(effect, err)
 		}
-		held.err = err
-		close(held.done)
-		t.holds = slices.DeleteFunc(t.holds, func(h *heldRequest) bool { return h == held })
-	})
+	}
+	switch {
+	case err != nil:
+		s.adjust(func(t *traffic) { ended(t, err, isStatus(err, events.StatusRejected) && t.actor == nil) })
+		r.Fail()
+	case expected && request.Refused == "":
+		_ = r.Continue(ctx) // the navigate call hears of any failure
+	default:
+		s.addBody(request, r)
+		s.deciding.Add(1)
+		s.pass(s.outboundRequest(ctx, r, effect), func(t *traffic, passErr error, wasHeld bool) {
+			err = passErr
+			ended(t, err, wasHeld)
+		})
+	}
 	if err != nil && r.TopLevel && r.Tab.State().Unused {
 		_ = r.Tab.Close(ctx) // a popup that may not load has no use
 	}
 }
 
-func (s *Session) holdRequest(held *heldRequest) {
-	s.adjust(func(t *traffic) {
-		if t.holds = append(t.holds, held); len(t.holds) > maxHeldRequests {
-			held.Withdraw("the page has too many requests waiting for a person")
-			t.note("not sent, because too many requests wait for a person: " + describe(held.Effect))
+func (s *Session) outboundRequest(ctx context.Context, r *driver.Request, effect events.Effect) outbound {
+	o := outbound{effect: effect, drop: r.Fail, send: func() error {
+		if r.Continue(ctx) != nil {
+			return &result.Failure{Status: events.StatusVoid, Message: "The page had given the request up, so it was not sent."}
 		}
-	})
+		return nil
+	}}
+	if r.TopLevel {
+		o.stalls = r.Tab
+	} else if r.Type == "xhr" {
+		o.mayStall = r.Tab
+	}
+	return o
 }
 
-func (s *Session) adjust(change func(*traffic)) {
-	s.mu.Lock()
-	change(&s.traffic)
-	s.mu.Unlock()
-	s.changed.Notify()
+// judgeRead takes an image, a script or the like. The proxy would judge its host too, but does not see what reuses a tunnel.
+// With no canonical URL it is the proxy's alone.
+func (s *Session) judgeRead(r *driver.Request, u *url.URL) {
+	var err error
+	if u != nil {
+		host, port := u.Hostname(), portOf(u)
+		if err = s.cfg.Guard.CheckListed(u); err != nil {
+			s.recordRefusal(r, &events.Request{
+				Method: r.Method, URL: view.Clip(s.masker.URL(r.URL, ""), maxFactText), Host: host, Port: port, Type: r.Type, Refused: err.Error(),
+			})
+		} else if err = s.admit(s.life, host, port, r); err != nil {
+			if f, ok := errors.AsType[*result.Failure](err); ok {
+				s.adjust(func(t *traffic) { t.block(net.JoinHostPort(host, strconv.Itoa(port)), f) })
+			}
+		}
+	}
+	if err != nil {
+		r.Fail()
+	} else {
+		_ = r.Continue(s.life) // the page has given it up
+	}
 }
 
 // refused keeps word of a request that was not sent.
-func (t *traffic) refused(r *driver.Request, maskedURL string, err error) {
+func (t *traffic) refused(e events.Effect, err error) {
 	f, ok := errors.AsType[*result.Failure](err)
-	switch {
-	case !ok || f.Status == events.StatusVoid:
+	if !ok || f.Status == events.StatusVoid {
+		return
+	}
+	r := e.Request
+	// An action whose own write was stopped has not done what it was for. A beacon or a third party's request is beside the point.
+	ownWrite := e.Is(events.EffectRequest) && e.Trigger != nil && e.Trigger == t.trigger && t.acted == e.Page.Document &&
+		r.Type != "ping" && site.OfHost(r.Host) == site.Of(cmp.Or(e.Page.FrameURL, e.Page.URL))
 	// A page that keeps trying the same address must not keep the agent from acting.
-	case r.TopLevel && t.stopped == nil && t.stopURL != maskedURL:
-		t.stopped, t.stopURL = f.After("The page tried to load "+clipURL(maskedURL)+"."), maskedURL
-	default:
-		t.block(r.Method+" "+clipURL(maskedURL), f)
+	if (r.TopLevel || ownWrite) && t.stopped == nil && t.stopURL != r.URL {
+		t.stopped, t.stopURL = f.After("The page tried to send "+describe(e)+"."), r.URL
+	} else {
+		t.block(describe(e), f)
 	}
 }
 
-func (s *Session) trafficEffect(ctx context.Context, r *driver.Request, u *url.URL, invalid error) events.Effect {
-	request := s.RequestFacts(ctx, r.Method, r.URL, u, invalid)
-	request.Type, request.TopLevel, request.Redirect = r.Type, r.TopLevel, r.Redirect
-	effect := events.Effect{Kinds: []events.EffectKind{events.EffectNavigation}, Verb: "navigate", Request: request}
-	if r.Tab != nil {
-		effect.Page = s.PageFacts(r.Tab, r.FrameID)
+// trafficEffect describes a page's own traffic. r is nil where only the proxy has seen it.
+func (s *Session) trafficEffect(r *driver.Request, request *events.Request, kinds ...events.EffectKind) events.Effect {
+	verb := map[events.EffectKind]string{events.EffectNavigation: "navigate", events.EffectRequest: "request", events.EffectConnection: "connect"}[kinds[0]]
+	effect := events.Effect{Kinds: kinds, Verb: verb, Request: request}
+	tab, frame := s.tabs.Current(), ""
+	if r != nil && r.Tab != nil {
+		tab, frame = r.Tab.Owner(), r.FrameID
 	}
+	if tab != nil {
+		effect.Page = s.PageFacts(tab, frame)
+	}
+	if kinds[0] == events.EffectConnection {
+		effect.Page.Title, effect.Page.Text = "", ""
+		return effect
+	}
+	request.Type, request.TopLevel, request.Redirect = r.Type, r.TopLevel, r.Redirect
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	effect.Trigger = s.traffic.trigger
 	return effect
 }
 
+// addBody replaces the fields of a request's query with those of its query and its body.
+func (s *Session) addBody(request *events.Request, r *driver.Request) {
+	if driver.Writes(r.Method) {
+		s.setFields(request, fields.Request{URL: r.URL, ContentType: r.ContentType, Body: r.Body, BodyMissing: r.BodyMissing})
+	}
+}
+
+func (s *Session) setFields(request *events.Request, r fields.Request) {
+	request.Fields, request.Unread = fields.Parse(r)
+	for i, f := range request.Fields {
+		name := s.masker.Text(f.Name, "")
+		// A page could put "amount" in a password field, to have it masked out of what the rules see.
+		if strings.Contains(name, "[SECRET") && !strings.Contains(request.Unread, maskedName) {
+			request.Unread = strings.TrimPrefix(request.Unread+"; "+maskedName, "; ")
+		}
+		request.Fields[i] = events.Field{Name: view.Clip(name, maxFieldValue), Value: view.Clip(s.masker.Field(f.Name, f.Value, ""), maxFieldValue)}
+	}
+}
+
+const maskedName = "the name of a field, which is also a password"
+
 // RequestFacts describes a request to rawURL, which is u unless invalid says why it has no canonical form.
 func (s *Session) RequestFacts(ctx context.Context, method, rawURL string, u *url.URL, invalid error) *events.Request {
 	if invalid != nil {
 		return &events.Request{Method: method, URL: view.Clip(s.masker.URL(rawURL, ""), maxFactText), Refused: s.masker.Text(invalid.Error(), "")}
 	}
-	site := view.Site(u.String())
-	request := &events.Request{Method: method, URL: s.masker.URL(u.String(), site), Host: u.Hostname(), Port: portOf(u), Path: s.masker.URL(u.EscapedPath(), site)}
+	request := &events.Request{Method: method, URL: s.masker.URL(u.String(), ""), Host: u.Hostname(), Port: portOf(u), Path: s.masker.URL(u.EscapedPath(), "")}
+	s.setFields(request, fields.Request{URL: rawURL})
 	ctx, cancel := context.WithTimeout(ctx, lookupLimit)
 	defer cancel()
 	// A name that does not resolve is no refusal; the proxy looks again, and its word is the one that counts.
@@ -229,24 +296,4 @@ func portOf(u *url.URL) int {
 		return 443
 	}
 	return 80
-}
-
-func (s *Session) proxyHooks() egress.Hooks {
-	return egress.Hooks{
-		Refused: func(host string, port int, r *egress.Refusal) {
-			s.adjust(func(t *traffic) {
-				if t.failure = r.Reason; r.Code != egress.CodeUnresolved {
-					t.block(host+":"+strconv.Itoa(port), (&result.Failure{}).With("rule_id", events.NetworkRule))
-				}
-			})
-		},
-		Failed: func(_ string, _ int, err error) { s.adjust(func(t *traffic) { t.failure = err.Error() }) },
-	}
-}
-
-// NetworkFailure says why the proxy last failed to reach a host during this action, if it did. Chromium knows only that the proxy failed.
-func (s *Session) NetworkFailure() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.traffic.failure
 }

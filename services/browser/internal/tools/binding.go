@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	sites "github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 	"github.com/dragonhead/dragon-head/services/browser/internal/reader"
@@ -99,10 +100,10 @@ func (c call) fieldValue(field reader.Field, site string) string {
 
 // siteOf is the site of the subject's own frame.
 func (c call) siteOf(s subject) string {
-	if site := view.Site(s.element.FrameURL()); site != "" {
+	if site := sites.Of(s.element.FrameURL()); site != "" {
 		return site
 	}
-	return view.Site(s.url)
+	return sites.Of(s.url)
 }
 
 var (

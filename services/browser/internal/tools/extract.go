@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/dragonhead/dragon-head/internal/mask"
+	sites "github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/services/browser/internal/lens"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
@@ -109,7 +110,7 @@ func (s *Set) rule(args toolspec.ExtractArgs) (string, lens.Rule, error) {
 }
 
 func (c call) newExtraction(name string, rule lens.Rule, found *lens.Found) *extraction {
-	e := &extraction{rule: name, site: cmp.Or(view.Site(found.URL), c.Filter.Site), partial: found.Partial, list: rule.Table || rule.Fields != nil, items: found.Items}
+	e := &extraction{rule: name, site: cmp.Or(sites.Of(found.URL), c.Filter.Site), partial: found.Partial, list: rule.Table || rule.Fields != nil, items: found.Items}
 	c.Filter.Site = e.site
 	for _, field := range found.Fields {
 		if field.Secret {

@@ -53,7 +53,7 @@ func (s *Set) resume(cursor string) (*listing, view.Position, error) {
 	return nil, at, result.Fail("stale_cursor", "That cursor is not from one of the last %d cut results. Read again without it.", keptListings)
 }
 
-const partialWarning = "The page is over the reader's limits (200,000 elements, 8 MB of text, 100 frames), so its end is missing."
+const partialWarning = "The page is over the reader's limits (200,000 elements, 8 MB of text, 100 frames, 8 s), so its end is missing."
 
 // excerpt is one budget of a listing's outline. What a client must not lose comes before the text.
 func (c call) excerpt(l *listing, from view.Position, budget int) result.Object {

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 	"github.com/dragonhead/dragon-head/services/browser/internal/view"
@@ -44,7 +45,7 @@ func (st *step) answerDialog() error {
 		if err != nil {
 			return err
 		}
-		text, effect.Value = values[0], valueFacts(values[0], sources, view.Site(dialog.URL))
+		text, effect.Value = values[0], valueFacts(values[0], sources, site.Of(dialog.URL))
 	}
 	if err := st.onTab(effect, func(ctx context.Context) error { return tab.AnswerDialog(ctx, dialog, accept, text) }); err != nil {
 		return err

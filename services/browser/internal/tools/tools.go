@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/lens"
@@ -93,7 +94,7 @@ func (c call) tab() (*reader.Reader, error) {
 			return nil, err
 		}
 	}
-	c.Filter.Site = view.Site(tab.State().URL)
+	c.Filter.Site = site.Of(tab.State().URL)
 	return c.Reader(tab), nil
 }
 
@@ -149,5 +150,5 @@ func (c call) url(u string) result.Clean {
 
 // short filters text before it cuts it, so that no secret is cut out of recognition.
 func (c call) short(text string) result.Clean {
-	return result.Clean{Value: view.Clip(c.Filter.Text(text), maxShort)}
+	return result.Clean{Value: view.Clip(c.Filter.Aside(text), maxShort)}
 }

@@ -4,12 +4,8 @@
 package view
 
 import (
-	"net"
-	"net/url"
-
-	"golang.org/x/net/publicsuffix"
-
 	"github.com/dragonhead/dragon-head/internal/mask"
+	sites "github.com/dragonhead/dragon-head/internal/site"
 )
 
 // InjectionFlag is the security flag for text that looks like instructions to an agent.
@@ -34,8 +30,11 @@ type Filter struct {
 // Text filters any text.
 func (f *Filter) Text(s string) string { return f.Masker.Text(f.screen(s), f.Site) }
 
+// Aside filters text that may be from any site, such as a message, and so says nothing of where a value was seen.
+func (f *Filter) Aside(s string) string { return f.Masker.Text(f.screen(s), "") }
+
 // URL filters a URL.
-func (f *Filter) URL(s string) string { return f.Masker.URL(f.screen(s), f.Site) }
+func (f *Filter) URL(s string) string { return f.Masker.URL(f.screen(s), "") }
 
 // Field filters a value whose name may say that it is secret.
 func (f *Filter) Field(name, value string) string {
@@ -54,20 +53,7 @@ func (f *Filter) screen(s string) string {
 func (f *Filter) at(origin string) (restore func()) {
 	site := f.Site
 	if origin != "" {
-		f.Site = Site(origin)
+		f.Site = sites.Of(origin)
 	}
 	return func() { f.Site = site }
-}
-
-// Site is the registrable domain of a URL, or its host if it has none.
-func Site(rawURL string) string {
-	u, err := url.Parse(rawURL)
-	if err != nil {
-		return ""
-	}
-	host := u.Hostname()
-	if site, err := publicsuffix.EffectiveTLDPlusOne(host); err == nil && net.ParseIP(host) == nil {
-		return site
-	}
-	return host
 }

@@ -145,6 +145,7 @@ func flatten(r rune) rune {
 
 // Control renders one control: [id role name =value ✓ (states)]. A link has no role.
 func Control(f *Filter, c *page.Control, opts Options) string {
+	defer f.at(c.Origin)()
 	var b strings.Builder
 	b.WriteString("[" + strconv.Itoa(c.ID))
 	add := func(prefix, s string) {
@@ -182,6 +183,7 @@ func Control(f *Filter, c *page.Control, opts Options) string {
 
 // Value is a control's live value, filtered.
 func Value(f *Filter, c *page.Control) string {
+	defer f.at(c.Origin)()
 	switch {
 	case c.Value == nil || *c.Value == "":
 		return ""

@@ -35,7 +35,7 @@ const calls = {
     if (depth === "ahead") witness = takeWitness();
     else if (whole || !clean) witness = "";
     restyled = false;
-    Object.assign(reading, { elements: MAX_ELEMENTS, text: MAX_TEXT, partial: false, controls: 0, unprobed: [] });
+    Object.assign(reading, { elements: MAX_ELEMENTS, text: MAX_TEXT, until: performance.now() + MAX_READ_MS, partial: false, controls: 0, unprobed: [] });
     const numbersBefore = lastNumber;
     /** @type {Child[]} */
     const tree = [];

@@ -49,9 +49,11 @@ function toWire(children) {
 const MAX_ELEMENTS = 200_000;
 const MAX_DEPTH = 600;
 const MAX_TEXT = 8_000_000;
+/** Well within the time after which the host takes a tab for hung. */
+const MAX_READ_MS = 8000;
 
 /** What the current read has left to spend, and what it has met. */
-const reading = { elements: 0, text: 0, partial: false, controls: 0, unprobed: /** @type {Element[]} */ ([]) };
+const reading = { elements: 0, text: 0, until: 0, partial: false, controls: 0, unprobed: /** @type {Element[]} */ ([]) };
 
 /** Elements with a click listener. @type {WeakSet<Element>} */
 const listening = new WeakSet();
@@ -81,6 +83,7 @@ function walk(el, place, out) {
   const tag = el.localName;
   if (UNRENDERED.has(tag)) return;
   if (tag === "br") return addText(out, "\n");
+  if (reading.elements % 512 === 0 && performance.now() > reading.until) reading.elements = 0;
   if (reading.elements-- <= 0 || place.depth > MAX_DEPTH) {
     reading.partial = true;
     return;

@@ -1,0 +1,147 @@
+package e2e
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/dragonhead/dragon-head/e2e/rig"
+	"github.com/dragonhead/dragon-head/internal/testkit"
+)
+
+// trust has the home's Chromium accept one test certificate, through a wrapper: the product has no such setting.
+func trust(home *rig.Home, site *rig.Site) {
+	chromium := os.Getenv("CHROME_PATH")
+	for _, name := range []string{"chromium-headless-shell", "chromium", "google-chrome"} {
+		path, _ := exec.LookPath(name) // "" if it is not there
+		chromium = cmp.Or(chromium, path)
+	}
+	key := sha256.Sum256(site.Certificate().RawSubjectPublicKeyInfo)
+	wrapper := filepath.Join(home.Tmp, "chromium")
+	testkit.Must(home.T, os.WriteFile(wrapper, fmt.Appendf(nil, "#!/bin/sh\nexec %q --ignore-certificate-errors-spki-list=%s \"$@\"\n", chromium, base64.StdEncoding.EncodeToString(key[:])), 0o755))
+	home.Env("CHROME_PATH=" + wrapper)
+}
+
+// leaks are the ways for a page to reach the origin B. Each is tried from a fresh load.
+var leaks = map[string]string{
+	"redirect":          `location = '/redirect'`,
+	"script":            `location = B`,
+	"meta refresh":      `add('<meta http-equiv=refresh content="0;url=' + B + '">')`,
+	"form":              `add('<form id=f method=post action=' + B + '></form>'); f.submit()`,
+	"popup":             `window.open(B)`,
+	"iframe":            `add('<iframe src=' + B + '></iframe>')`,
+	"image":             `new Image().src = B + '/i'`,
+	"redirected image":  `new Image().src = '/redirect'`,
+	"script tag":        `document.head.append(Object.assign(document.createElement('script'), {src: B + '/s'}))`,
+	"fetch":             `fetch(B, {mode: 'no-cors'})`,
+	"fetch POST":        `fetch(B, {mode: 'no-cors', method: 'POST'})`,
+	"beacon":            `navigator.sendBeacon(B)`,
+	"worker":            `window.w = new Worker('/leak.js')`,
+	"service worker":    `navigator.serviceWorker.register('/leak.js')`,
+	"WebSocket":         `new WebSocket(B.replace('http', 'ws'))`,
+	"speculation rules": `document.head.append(Object.assign(document.createElement('script'), {type: 'speculationrules', text: JSON.stringify({prefetch: [{urls: [B + '/p']}]})}))`,
+}
+
+func TestWithOneOriginAllowedAnotherReceivesNothing(t *testing.T) {
+	for _, scheme := range []string{"http", "https"} {
+		t.Run(scheme, func(t *testing.T) {
+			t.Parallel()
+			var connections atomic.Int32
+			routes := rig.Routes{}
+			a, b := rig.UnstartedSite(t, routes), rig.UnstartedSite(t, nil)
+			b.Config.ConnState = func(net.Conn, http.ConnState) { connections.Add(1) }
+			other := scheme + "://" + b.Listener.Addr().String()
+			routes["/redirect"] = http.RedirectHandler(other, http.StatusFound).ServeHTTP
+			routes["/leak.js"] = script(`fetch('` + other + `', {mode: 'no-cors'})`)
+			routes["/"] = func(w http.ResponseWriter, r *http.Request) {
+				rig.HTML(`<button id=go>Go</button><script>const B = '`+other+`', add = h => document.body.insertAdjacentHTML('beforeend', h);
+					go.onclick = () => { go.after('Tried'); `+leaks[r.FormValue("by")]+` }</script>`)(w, r)
+			}
+			home := rig.NewHome(t, "NAVIGATION_ALLOW_PRIVATE_NETWORK=false")
+			if scheme == "https" {
+				a.EnableHTTP2 = true
+				a.StartTLS()
+				b.StartTLS()
+				trust(home, a)
+			} else {
+				a.Start()
+				b.Start()
+			}
+			agent := home.Env("NAVIGATION_ALLOWED_ORIGINS=" + a.URL).Agent()
+			refusals := func() int { return strings.Count(agent.Run("audit", "export"), `"rule":"navigation-network-policy"`) }
+			for name := range leaks {
+				agent.Open(a.URL + "/?by=" + strings.ReplaceAll(name, " ", "+"))
+				before := refusals()
+				if r := agent.On("click", "Go", nil); r.Str("status") != "ok" && r.Str("status") != "blocked" {
+					t.Fatalf("%s: %s", name, r.Text)
+				}
+				testkit.Eventually(t, "the refusal of the "+name+" is in the log", func() bool { return refusals() > before })
+				agent.Read(obj{})
+			}
+			if !strings.Contains(agent.Transcript(), `"blocked_traffic":["127.0.0.1:`) || connections.Load() != 0 || b.Total() != 0 {
+				t.Errorf("the other origin had %d connection events and %d requests; the agent was told\n%s", connections.Load(), b.Total(), agent.Transcript())
+			}
+		})
+	}
+}
+
+func TestWebRTCSendsNoPacket(t *testing.T) {
+	stun, err := net.ListenPacket("udp", "127.0.0.1:0")
+	testkit.Must(t, err)
+	v := visit(t, `<p id=out></p><script>const c = new RTCPeerConnection({iceServers: [{urls: 'stun:`+stun.LocalAddr().String()+`'}]});
+		let n = 0; c.onicecandidate = e => e.candidate ? n++ : out.textContent = 'Gathered ' + n;
+		c.createDataChannel('x'); c.setLocalDescription()</script>`)
+	v.OK(v.Act(obj{"action": "wait", "value": "Gathered 0", "timeout_ms": 30000}))
+	// Our own packet marks the end of whatever came before it.
+	_, err = stun.WriteTo([]byte("end"), stun.LocalAddr())
+	testkit.Must(t, err)
+	first := make([]byte, 100)
+	if n, _, err := stun.ReadFrom(first); err != nil || string(first[:n]) != "end" {
+		t.Errorf("the STUN server got %q, %v", first[:n], err)
+	}
+	testkit.Must(t, stun.Close())
+}
+
+func TestAPageCannotTakeATabToAnotherScheme(t *testing.T) {
+	v := visit(t, `<p>Front</p><button onclick="location = url()">Here</button><button onclick="window.open(url())">Popup</button>
+		<script>const url = () => URL.createObjectURL(new Blob(['<p>Inside the blob</p>'], {type: 'text/html'}))</script>`)
+	for _, button := range []string{"Popup", "Here"} {
+		v.On("click", button, nil)
+		testkit.Eventually(t, "the agent has been told", func() bool { return strings.Contains(v.Read(obj{}).Text+v.Transcript(), "blob: URLs") })
+	}
+	if strings.Contains(v.Transcript(), "Inside the blob") {
+		t.Errorf("the agent was shown\n%s", v.Transcript())
+	}
+}
+
+func TestAPageNeverReachesOurOwnBus(t *testing.T) {
+	c := startCluster(t, `<p>Hello</p>`)
+	for _, host := range []string{"127.0.0.1", "localhost", "0x7f.1"} {
+		url := strings.NewReplacer("nats:", "http:", "127.0.0.1", host).Replace(c.bus.URL)
+		c.Expect(c.Call("navigate", obj{"url": url}), "rule_id", "^navigation-network-policy$")
+	}
+}
+
+func TestNeitherAServiceWorkerNorAPrefetchTakesANavigationRoundTheRules(t *testing.T) {
+	t.Parallel()
+	v := visitFrom(rig.NewHome(t).Policy(`[{"id":"no","path_prefix":"/admin","action":"block"}]`),
+		`<a href=/admin/a>Served</a> <a href=/admin/b>Prefetched</a><p id=out></p><script type=speculationrules>{"prefetch": [{"urls": ["/admin/b"]}]}</script>
+		<script>navigator.serviceWorker.register('/sw.js'); navigator.serviceWorker.ready.then(() => out.textContent = 'Ready')</script>`,
+		rig.Routes{"/sw.js": script(`onfetch = e => { if (e.request.url.endsWith('/a')) e.respondWith(new Response('Admin', {headers: {'content-type': 'text/html'}})) }`)})
+	v.OK(v.Act(obj{"action": "wait", "value": "Ready", "timeout_ms": 30000}))
+	for _, link := range []string{"Served", "Prefetched"} {
+		v.Expect(v.On("click", link, nil), "rule_id", "^no$")
+	}
+	if v.Read(obj{}); strings.Contains(v.Transcript(), "Received") || strings.Contains(v.Transcript(), "Admin") {
+		t.Errorf("the agent was shown\n%s", v.Transcript())
+	}
+}
