@@ -28,6 +28,7 @@ var (
 type Pattern struct {
 	re     *regexp.Regexp
 	framed *regexp.Regexp // for text beyond ASCII, if the expression has \b or \B
+	word   string         // in lower case: ASCII text without it cannot match
 }
 
 // Compile refuses the few Rust constructs that Go would read as something else.
@@ -36,7 +37,7 @@ func Compile(expr string) (*Pattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Pattern{}
+	p := &Pattern{word: requiredWord(translated)}
 	if p.re, err = regexp.Compile(translated); err == nil && boundaries {
 		p.framed, err = compileFramed(translated)
 	}
@@ -52,10 +53,40 @@ func Compile(expr string) (*Pattern, error) {
 
 // Match reports whether text contains a match.
 func (p *Pattern) Match(text string) bool {
+	if !strings.Contains(text, p.word) && isLowerASCII(text) {
+		return false
+	}
 	if p.needsFrames(text) {
 		return p.framed.MatchString(frame(text))
 	}
 	return p.re.MatchString(text)
+}
+
+func isLowerASCII(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; c >= utf8.RuneSelf || c >= 'A' && c <= 'Z' {
+			return false
+		}
+	}
+	return true
+}
+
+// requiredWord is the longest literal that every match holds. Looking for it first spares most rules their search.
+func requiredWord(expr string) (word string) {
+	tree, err := syntax.Parse(expr, syntax.Perl)
+	if err != nil {
+		return ""
+	}
+	parts := []*syntax.Regexp{tree}
+	if tree.Op == syntax.OpConcat {
+		parts = tree.Sub
+	}
+	for _, part := range parts {
+		if literal := strings.ToLower(string(part.Rune)); part.Op == syntax.OpLiteral && len(literal) > len(word) && isLowerASCII(literal) {
+			word = literal
+		}
+	}
+	return word
 }
 
 // HasGroup reports whether the expression has a group of this name.
