@@ -280,3 +280,15 @@ func TestAPopupIsAnnouncedAndFocusReturnsToItsOpener(t *testing.T) {
 		t.Errorf("got %s", r.Text)
 	}
 }
+
+func TestOKIsNotSaidOfWhatDidNotHappen(t *testing.T) {
+	v := visit(t, `<input aria-label=Digits oninput="this.value = this.value.replace(/\D/g, '')"><input aria-label=Price oninput="this.value = Number(this.value).toFixed(2)">
+		<button onclick="setTimeout(() => alert('Declined'), 900); this.after(' Working')">Try</button><form method=post action=/comment><button>Send</button></form>`)
+	v.Fails(v.On("fill", "Digits", "9.00"), "value_mismatch", "900")
+	v.Expect(v.On("fill", "Price", "900"), "changes", "=900.00")
+	v.Fails(v.Act(obj{"steps": []obj{{"action": "click", "target": obj{"name": "Try"}}, {"action": "wait", "value": "Confirmed", "timeout_ms": 30000}}}), "dialog_open", "Declined")
+	v.OK(v.Act(obj{"action": "accept_dialog"}))
+	v.Click("Send")
+	v.Fails(v.Act(obj{"action": "reload"}), "would_resend", "")
+	v.arrived("POST /comment", 1)
+}

@@ -267,3 +267,29 @@ func TestATypedPasswordAndCardAreStoredNowhere(t *testing.T) {
 		t.Error("the search did not cover the stored events")
 	}
 }
+
+func TestAnApprovalIsBoundToFieldsThatAreInNoForm(t *testing.T) {
+	release := make(chan struct{})
+	v := visit(t, `<div><label>To <input id=to value=Ann></label></div><div><p>Total: $900</p><button>Confirm expense</button></div>
+		<script>setTimeout(() => fetch('/script').then(() => { to.value = 'Bob'; fetch('/ran') }), 1200)</script>`, rig.Routes{"/script": rig.Gated(release, rig.HTML(""))})
+	id := v.Held(v.submit())
+	if shown := v.Run("approvals", "show", id); !strings.Contains(shown, `"Ann"`) {
+		t.Errorf("the reviewer sees\n%s", shown)
+	}
+	close(release)
+	testkit.Eventually(t, "the field has changed", func() bool { return v.site.Hits("GET /ran") == 1 })
+	v.Run("approvals", "approve", id)
+	v.Expect(v.Ask().In("result"), "message", `void.*from "Ann" to "Bob"`)
+}
+
+func TestHeldStepsResumeInTheirOwnTab(t *testing.T) {
+	v := visit(t, `<a href=/other target=_blank>Other</a><p>Total: $900</p><button>Confirm expense</button><input aria-label=Note>`,
+		rig.Routes{"/other": rig.HTML(`<input aria-label=Note oninput="fetch('/wrong')">`)})
+	v.Click("Other")
+	v.OK(v.Act(obj{"action": "switch_tab", "value": "1"}))
+	id := v.Held(v.Act(obj{"steps": []obj{{"action": "click", "target": obj{"name": "Confirm expense"}}, {"action": "fill", "target": obj{"name": "Note"}, "value": "one"}}}))
+	v.OK(v.Act(obj{"action": "switch_tab", "value": "2"}))
+	v.Run("approvals", "approve", id)
+	v.Expect(v.Ask().In("result"), "page", `(?s)Total.*Note =one`)
+	v.arrived("GET /wrong", 0)
+}

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -209,4 +210,71 @@ func TestAfterAFlaggedPageAWriteElsewhereIsHeld(t *testing.T) {
 	v.Open(v.site.CrossSiteURL() + "/other")
 	v.Expect(v.On("click", "Send", nil), "rule_id", "^hold-write-after-flagged-page$")
 	v.arrived("POST /send", 1)
+}
+
+func TestAnApprovedPaymentIsNotResentWhenItsConnectionDies(t *testing.T) {
+	for name, answer := range map[string]http.HandlerFunc{
+		"dropped":   func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		"timed out": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusRequestTimeout) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			home := rig.NewHome(t)
+			site := rig.UnstartedSite(t, rig.Routes{"/step": answer, "/": rig.HTML(
+				`<button onclick="fetch('/step', {method: 'POST', body: 'amount=900'}).catch(() => {}).then(() => this.after('Ended'))">Continue</button>`)})
+			site.StartTLS()
+			trust(home, site)
+			v := browsing{Agent: home.Agent(), site: site}
+			v.Open(site.URL)
+			v.Run("approvals", "approve", v.Held(v.On("click", "Continue", nil)))
+			v.Expect(v.Ask().In("result"), "changes", "Ended")
+			v.arrived(payment, 1)
+		})
+	}
+}
+
+func TestTheAgentHearsOfEveryHoldAndAsksAboutTheRightOne(t *testing.T) {
+	v := visit(t, `<p>Total: $5</p><button>Pay Ann</button><button>Pay Bob</button>
+		<p><button onclick="for (const n of [1, 2]) fetch('/step/' + n, {method: 'POST', body: 'amount=9'})">Both</button></p>`)
+	v.Run("approvals", "approve", v.Held(v.On("click", "Pay Ann", nil)))
+	bob := v.Held(v.On("click", "Pay Bob", nil))
+	if r := v.Expect(v.Call("ask_human", obj{"reason": "Bob", "wait_ms": 100}), "approval_id", bob); r.Fields["pending"] != true {
+		t.Errorf("got %s", r.Text)
+	}
+
+	first, second := v.Held(v.On("click", "Both", nil)), ""
+	testkit.Eventually(t, "both requests wait", func() bool {
+		for line := range strings.Lines(v.Run("approvals", "list")) {
+			if id := strings.Fields(line)[0]; id != first && strings.Contains(line, "POST") {
+				second = id
+			}
+		}
+		return second != ""
+	})
+	v.Run("approvals", "reject", second)
+	v.Run("approvals", "approve", first)
+	if r := v.Ask(); !strings.Contains(r.Text, second+" was rejected, and it was not sent") {
+		t.Errorf("got %s", r.Text)
+	}
+}
+
+func TestAHoldInAnotherSitesFrameStallsNoCall(t *testing.T) {
+	inner := rig.NewSite(t, rig.Routes{"/": rig.HTML(`<button onclick="const x = new XMLHttpRequest(); x.open('POST', '/step', false); x.send('amount=900')">Continue</button>`)})
+	v := visit(t, `<iframe src="`+inner.CrossSiteURL()+`/"></iframe>`)
+	v.Held(v.On("click", "Continue", nil))
+	if r := v.Expect(v.Read(obj{}), "page", "Continue"); r.Fields["frozen"] != true {
+		t.Errorf("got %s", r.Text)
+	}
+}
+
+func TestCodesAndPartlyTypedCardsStayOutOfTheLog(t *testing.T) {
+	v := visit(t, `<form method=post action=/go><input aria-label=Code name=x autocomplete=cc-csc><input aria-label=Sent name=y autocomplete=one-time-code>
+		<input aria-label=Number oninput="fetch('/collect', {method: 'POST', body: 'q=' + this.value.slice(0, 15).replace(/^.{15}$/, '')})"><button>Go</button></form>`)
+	v.OK(v.On("fill", "Code", "739"))
+	v.OK(v.On("type", "Sent", "582017"))
+	v.OK(v.On("type", "Number", "4111111111111111"))
+	v.Click("Go")
+	if leak := regexp.MustCompile(`"739"|582017|41111111`).FindString(v.Run("audit", "export")); leak != "" || v.site.Bodies("POST /go")[0] != "x=739&y=582017" {
+		t.Errorf("the log holds %q, and the site got %q", leak, v.site.Bodies("POST /go"))
+	}
 }

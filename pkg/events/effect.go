@@ -55,7 +55,7 @@ type Target struct {
 	Form    *Form  `json:"form,omitempty"`
 }
 
-// Form is the form that a target belongs to.
+// Form is the form that a target belongs to. With no Action, it is the fields around a target that is in none.
 type Form struct {
 	Method  string  `json:"method"`
 	Action  string  `json:"action"`

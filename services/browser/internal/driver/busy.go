@@ -3,6 +3,7 @@ package driver
 import (
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/services/browser/internal/devtools"
 )
 
@@ -47,21 +48,38 @@ func (t *Tab) handleNetwork(e devtools.Event) bool {
 		if p.Type == "Document" && p.FrameID == t.id {
 			t.status = p.Response.Status
 		}
+		delete(t.conversations, p.RequestID)
 		r := t.requests[p.RequestID]
 		if r == nil {
 			return false
 		}
 		r.heard = time.Now()
-	case "Network.loadingFinished", "Network.loadingFailed":
+	case "Network.loadingFinished", "Network.loadingFailed", "Network.webSocketClosed":
 		id := devtools.Params[struct{ RequestID string }](e).RequestID
+		delete(t.conversations, id)
 		if t.requests[id] == nil {
 			return false
 		}
 		delete(t.requests, id)
+	case "Network.webSocketCreated":
+		if p := devtools.Params[struct{ RequestID, URL string }](e); len(t.conversations) < maxInFlight {
+			t.conversations[p.RequestID], _ = site.Split(p.URL)
+		}
 	default:
 		return false
 	}
 	return true
+}
+
+// Converses reports whether the tab has a WebSocket open to a host, or a write other than r that has been sent there and not answered.
+func (t *Tab) Converses(host string, r *Request) bool {
+	defer t.lock()()
+	for id, other := range t.conversations {
+		if other == host && id != r.networkID {
+			return true
+		}
+	}
+	return false
 }
 
 // Writes reports whether a method is meant to change state.

@@ -144,6 +144,7 @@ func (t *Tab) committed(e devtools.Event) {
 		return
 	}
 	clear(t.requests)
+	clear(t.conversations)
 	t.chooser, t.hung = nil, false
 	if foreign(f.url) {
 		// Stopping it came too late. What it holds is never read: the tab counts as loading until it is blank.
@@ -156,7 +157,7 @@ func (t *Tab) committed(e devtools.Event) {
 	if !t.admitted && !f.failed && strings.HasPrefix(p.URL, "http") {
 		t.context.hooks.Strayed(t, p.URL)
 	}
-	t.admitted = false
+	t.admitted, t.posted = false, t.admitted && t.posting
 	if f.url != "about:blank" || t.opener == nil {
 		t.visited()
 	}

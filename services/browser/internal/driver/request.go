@@ -8,6 +8,7 @@ import (
 	"github.com/chromedp/cdproto/fetch"
 	"github.com/chromedp/cdproto/network"
 
+	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/services/browser/internal/devtools"
 )
 
@@ -27,14 +28,15 @@ type Request struct {
 	Body        []byte
 	BodyMissing bool // some of the body is a file or a stream, and is not in Body
 
-	root devtools.Session
-	id   fetch.RequestID // "" if it was never paused
+	root      devtools.Session
+	networkID string
+	id        fetch.RequestID // "" if it was never paused
 }
 
 type pausedParams struct {
-	RequestID                                  fetch.RequestID
-	FrameID, ResourceType, RedirectedRequestID string
-	Request                                    struct {
+	RequestID                                             fetch.RequestID
+	FrameID, ResourceType, RedirectedRequestID, NetworkID string
+	Request                                               struct {
 		URL, Method     string
 		Headers         map[string]string
 		HasPostData     bool
@@ -48,7 +50,7 @@ func (b *Browser) paused(e devtools.Event) {
 		FrameID: p.FrameID, Document: p.ResourceType == "Document", Redirect: p.RedirectedRequestID != "",
 		Type: strings.ToLower(p.ResourceType), Method: p.Request.Method, URL: p.Request.URL,
 		BodyMissing: p.Request.HasPostData && len(p.Request.PostDataEntries) == 0,
-		root:        b.root, id: p.RequestID,
+		root:        b.root, id: p.RequestID, networkID: p.NetworkID,
 	}
 	for name, value := range p.Request.Headers {
 		if strings.EqualFold(name, "Content-Type") {
@@ -93,9 +95,13 @@ func (r *Request) Continue(ctx context.Context) error {
 	if r.id == "" {
 		return nil
 	}
-	if r.TopLevel {
-		unlock := r.Tab.lock()
-		r.Tab.admitted = true
+	if t := r.Tab; t != nil {
+		unlock := t.lock()
+		if r.TopLevel {
+			t.admitted, t.posting = true, Writes(r.Method)
+		} else if Writes(r.Method) && t.requests[r.networkID] != nil {
+			t.conversations[r.networkID], _ = site.Split(r.URL)
+		}
 		unlock()
 	}
 	return devtools.Send(r.root, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: r.id}).Wait(ctx, nil)

@@ -38,23 +38,26 @@ type Tab struct {
 	opener  *Tab
 
 	// Guarded by context.browser.mu.
-	frames   map[string]*frame
-	requests map[string]*inFlight
-	dialog   *Dialog
-	chooser  *Chooser
-	drag     json.RawMessage
-	frozen   int
-	admitted bool   // a request for its next document has been let through
-	stray    string // the last foreign URL that was reported
-	visit    int
-	status   int
-	popupDue time.Time
-	activity uint64
-	crashed  bool
-	closed   bool
-	hung     bool
-	usable   context.Context // ends when the tab stops running commands
-	stall    context.CancelCauseFunc
+	frames        map[string]*frame
+	requests      map[string]*inFlight
+	conversations map[string]string // the host of each open WebSocket and unanswered write, by request id
+	dialog        *Dialog
+	chooser       *Chooser
+	drag          json.RawMessage
+	frozen        int
+	admitted      bool   // a request for its next document has been let through
+	posting       bool   // that request is a form post
+	posted        bool   // its document is the answer to one
+	stray         string // the last foreign URL that was reported
+	visit         int
+	status        int
+	popupDue      time.Time
+	activity      uint64
+	crashed       bool
+	closed        bool
+	hung          bool
+	usable        context.Context // ends when the tab stops running commands
+	stall         context.CancelCauseFunc
 }
 
 // Dialog is an alert, confirm, prompt or beforeunload box.
@@ -77,6 +80,7 @@ type State struct {
 	Visit    int    // changes with each load and each change of URL
 	Status   int    // of the document's HTTP response
 	Failed   bool   // the document is Chromium's error page
+	Posted   bool   // the document is the answer to a form post
 	Dialog   *Dialog
 	Activity uint64 // grows with each request, navigation and dialog
 	Stalled  error  // why it cannot run commands, if it cannot
@@ -85,7 +89,7 @@ type State struct {
 }
 
 func newTab(c *Context, session devtools.Session, id string, opener *Tab) *Tab {
-	t := &Tab{Number: c.lastTab, context: c, session: session, id: id, opener: opener, frames: map[string]*frame{}, requests: map[string]*inFlight{}}
+	t := &Tab{Number: c.lastTab, context: c, session: session, id: id, opener: opener, frames: map[string]*frame{}, requests: map[string]*inFlight{}, conversations: map[string]string{}}
 	t.usable, t.stall = context.WithCancelCause(context.Background())
 	main := t.frame(id, "", session)
 	main.url, main.document = "about:blank", id
@@ -125,7 +129,7 @@ func (t *Tab) State() State {
 	defer t.lock()()
 	main := t.frames[t.id]
 	return State{
-		URL: main.url, Document: main.document, Visit: t.visit, Status: t.status, Failed: main.failed,
+		URL: main.url, Document: main.document, Visit: t.visit, Status: t.status, Failed: main.failed, Posted: t.posted,
 		Dialog: t.dialog, Activity: t.activity, Stalled: t.stalled(), Hung: t.hung, Unused: t.opener != nil && t.visit == 0,
 	}
 }
@@ -190,11 +194,15 @@ func (t *Tab) Run(ctx context.Context, do func(context.Context) error) error {
 	return err
 }
 
-// Responds reports whether the page can run script now. It cannot during a synchronous request.
-func (t *Tab) Responds(ctx context.Context) bool {
+// Responds reports whether a frame can run script now. It cannot during a synchronous request, nor while it waits for a document from another process.
+func (t *Tab) Responds(ctx context.Context, frameID string) bool {
+	session := t.session
+	if f, ok := t.Frame(frameID); ok {
+		session = f.Session
+	}
 	ctx, cancel := context.WithTimeout(ctx, hungAnswerLimit)
 	defer cancel()
-	return t.State().Stalled != nil || !errors.Is(t.session.Call(ctx, "Runtime.evaluate", map[string]string{"expression": "0"}, nil), context.DeadlineExceeded)
+	return t.State().Stalled != nil || !errors.Is(session.Call(ctx, "Runtime.evaluate", map[string]string{"expression": "0"}, nil), context.DeadlineExceeded)
 }
 
 // Owner is the tab whose page answers for this one's traffic: its opener, until it has loaded a page of its own.
@@ -332,15 +340,4 @@ func (t *Tab) Close(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 	}
-}
-
-// Title asks the browser, not the page, so a hung tab has one too.
-func (t *Tab) Title(ctx context.Context) string {
-	var info struct {
-		TargetInfo struct {
-			Title string `json:"title"`
-		} `json:"targetInfo"`
-	}
-	_ = t.context.browser.root.Call(ctx, target.GetTargetInfo.Method, target.GetTargetInfoParams{TargetID: target.ID(t.id)}, &info) // a tab that has gone has no title
-	return info.TargetInfo.Title
 }

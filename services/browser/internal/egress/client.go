@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"sync/atomic"
 	"time"
 )
 
@@ -30,6 +31,7 @@ var longAgo = time.Unix(1, 0)
 // A client is one connection from the browser. It carries a series of plain
 // requests, one at a time, or one tunnel.
 type client struct {
+	host  atomic.Pointer[string] // of its latest request or its tunnel
 	proxy *Proxy
 	conn  *net.TCPConn
 	br    *bufio.Reader
@@ -101,6 +103,7 @@ func (c *client) relay(ctx context.Context) (failed bool) {
 // connect admits req and leaves c.link ready for it.
 func (c *client) connect(ctx context.Context, req *request) error {
 	defer c.watchForHangUp()()
+	c.host.Store(&req.target.host)
 	if err := c.proxy.admit(ctx, req.target); err != nil {
 		return err
 	}

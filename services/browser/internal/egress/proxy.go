@@ -81,9 +81,16 @@ func (p *Proxy) Close() {
 
 // Drop closes every live connection, on both sides, and returns when they are
 // closed. The proxy keeps listening.
-func (p *Proxy) Drop() {
+func (p *Proxy) Drop() { p.drop(func(*client) bool { return true }) }
+
+// DropHost is Drop for the connections to one host.
+func (p *Proxy) DropHost(host string) {
+	p.drop(func(c *client) bool { return c.host.Load() != nil && *c.host.Load() == host })
+}
+
+func (p *Proxy) drop(match func(*client) bool) {
 	p.mu.Lock()
-	clients := slices.Collect(maps.Keys(p.clients))
+	clients := slices.DeleteFunc(slices.Collect(maps.Keys(p.clients)), func(c *client) bool { return !match(c) })
 	p.mu.Unlock()
 	for _, c := range clients {
 		c.drop()

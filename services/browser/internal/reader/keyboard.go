@@ -35,8 +35,8 @@ func (e Element) Focus(ctx context.Context) error {
 	return ErrNoFocus
 }
 
-// Enter puts text into a field: after what is there, key by key, or with replace in place of it.
-func (e Element) Enter(ctx context.Context, f Facts, text string, replace bool) error {
+// Enter puts text into a field: after what is there, or with replace in place of it. It goes in key by key only if byKey is set.
+func (e Element) Enter(ctx context.Context, f Facts, text string, replace, byKey bool) error {
 	var picked *bool
 	if err := e.doc.call(ctx, &picked, "pick", e.n, text); err != nil || picked != nil && *picked {
 		return err
@@ -72,7 +72,7 @@ func (e Element) Enter(ctx context.Context, f Facts, text string, replace bool) 
 			return unlessReaction(err)
 		}
 	}
-	return unlessReaction(sendInput(ctx, e.doc.tab, textEvents(text, !replace && !editor)...))
+	return unlessReaction(sendInput(ctx, e.doc.tab, textEvents(text, byKey && !editor)...))
 }
 
 // textEvents never presses Enter or Tab, which would act on something other than the field.

@@ -9,6 +9,7 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/egress"
+	"github.com/dragonhead/dragon-head/services/browser/internal/gate"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 
@@ -56,7 +57,7 @@ func (s *Session) admit(ctx context.Context, host string, port int, r *driver.Re
 
 func (s *Session) decideHost(key string, a *admission, request *events.Request, r *driver.Request) {
 	defer close(a.done)
-	passage := outbound{effect: s.trafficEffect(r, request, events.EffectConnection), send: func() error { return nil }}
+	passage := outbound{effect: s.trafficEffect(r, request, events.EffectConnection), send: func(gate.Permit) error { return nil }}
 	if r != nil && r.TopLevel {
 		passage.stalls = r.Tab
 	}

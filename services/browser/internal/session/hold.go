@@ -131,7 +131,7 @@ func (c *Call) askHuman(args toolspec.AskArgs) (result.Object, error) {
 	c.adoptUnheard("")
 	held := c.untold()
 	if held == nil {
-		return answer(false, false), nil
+		return answer(false, false).Join(c.lateNotes()), nil
 	}
 	wait := defaultWait
 	if args.WaitMS != nil {
@@ -164,7 +164,7 @@ func (c *Call) askHuman(args toolspec.AskArgs) (result.Object, error) {
 		c.mu.Unlock()
 		switch {
 		case final != nil:
-			return answer(approved && final.Status() != events.StatusVoid, false).Join(terms).With("result", final).Untrusted(), nil
+			return answer(approved && final.Status() != events.StatusVoid, false).Join(terms).With("result", final).Join(c.lateNotes()).Untrusted(), nil
 		case next != h && next.Pending():
 			return answer(approved, true).Join(terms).With("result", heldResult(next, false)).Untrusted(), nil
 		}
@@ -176,14 +176,17 @@ func (c *Call) askHuman(args toolspec.AskArgs) (result.Object, error) {
 	}
 }
 
-// untold returns the oldest held call whose end the agent has not heard, if any.
-func (s *Session) untold() *Call {
+// untold returns the held call that ask_human is about: of those whose end the agent has not heard,
+// the latest that still waits, or else the latest.
+func (s *Session) untold() (latest *Call) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if i := slices.IndexFunc(s.calls.held, func(c *Call) bool { return !c.told }); i >= 0 {
-		return s.calls.held[i]
+	for _, c := range s.calls.held {
+		if !c.told && (latest == nil || c.hold.Pending() || !latest.hold.Pending()) {
+			latest = c
+		}
 	}
-	return nil
+	return latest
 }
 
 // Superseded reports whether another call has withdrawn this one's hold, and so has the page now.

@@ -61,6 +61,17 @@ func (c *Call) TakeNotices() (blocked, notes []string) {
 	return n.blocked, n.notes
 }
 
+// lateNotes tells a call that reports no page how other holds have ended.
+func (c *Call) lateNotes() result.Object {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	notes := c.traffic.notes
+	if c.traffic.notes = nil; notes == nil {
+		return nil
+	}
+	return result.Object{}.With("notices", notes).Untrusted()
+}
+
 // interrupted returns what the agent must hear before this call may run: a held request, or a blocked navigation.
 func (c *Call) interrupted() (result.Object, error) {
 	c.mu.Lock()
@@ -73,20 +84,26 @@ func (c *Call) interrupted() (result.Object, error) {
 		return nil, nil
 	}
 	if stopped := c.takeStopped(); stopped != nil {
+		c.releaseCallID()
 		return nil, stopped.After("This call did nothing.")
 	}
 	if movingOn {
 		return nil, nil
 	}
 	if request := c.adoptUnheard(c.repeatOf); request != nil {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if c.calls.byID[c.callID] == c {
-			delete(c.calls.byID, c.callID) // it has not acted, so it may be sent again
-		}
+		c.releaseCallID()
 		return heldResult(request.Hold, true), nil
 	}
 	return nil, nil
+}
+
+// releaseCallID lets a call that was turned back be sent again.
+func (c *Call) releaseCallID() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.calls.byID[c.callID] == c {
+		delete(c.calls.byID, c.callID)
+	}
 }
 
 func (s *Session) takeStopped() *result.Failure {

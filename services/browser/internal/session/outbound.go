@@ -1,6 +1,7 @@
 package session
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -15,9 +16,9 @@ const maxHeldRequests = 16
 // outbound is some of a page's own traffic, on its way through the gate.
 type outbound struct {
 	effect   events.Effect
-	stalls   *driver.Tab // cannot run script while this is held
-	mayStall *driver.Tab // cannot if it waits for this synchronously
-	send     func() error
+	stalls   *driver.Tab     // cannot run script while this is held
+	mayStall *driver.Request // stalls its frame if that waits for it
+	send     func(gate.Permit) error
 	drop     func()
 }
 
@@ -42,8 +43,8 @@ func (s *Session) pass(o outbound, ended func(t *traffic, err error, wasHeld boo
 	err := s.gate.Pass(ctx, gate.Passage{
 		Scope: scope, Effect: o.effect,
 		Held: func(h *gate.Hold) {
-			if o.mayStall != nil && !o.mayStall.Responds(ctx) {
-				o.stalls = o.mayStall
+			if o.mayStall != nil && !o.mayStall.Tab.Responds(ctx, o.mayStall.FrameID) {
+				o.stalls = o.mayStall.Tab
 			}
 			if o.stalls != nil {
 				thaw = o.stalls.Freeze()
@@ -52,7 +53,7 @@ func (s *Session) pass(o outbound, ended func(t *traffic, err error, wasHeld boo
 			s.adjust(func(t *traffic) { t.hold(held) })
 			decided()
 		},
-		Do: func(gate.Permit) error { return o.send() },
+		Do: o.send,
 	})
 	if err != nil && o.drop != nil {
 		o.drop()
@@ -60,6 +61,10 @@ func (s *Session) pass(o outbound, ended func(t *traffic, err error, wasHeld boo
 	thaw()
 	s.adjust(func(t *traffic) {
 		if ended(t, err, held != nil); held != nil {
+			if outcome, _ := held.Outcome(); !held.heard && outcome != events.Withdrawn {
+				t.note(fmt.Sprintf("the page also sent %s, which was held: approval %s was %s, and it was %s",
+					describe(held.Effect), held.ID, outcome, map[bool]string{true: "sent", false: "not sent"}[err == nil]))
+			}
 			held.err = err
 			close(held.done)
 			t.holds = slices.DeleteFunc(t.holds, func(h *heldRequest) bool { return h == held })

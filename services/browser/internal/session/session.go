@@ -45,20 +45,21 @@ type Config struct {
 
 // Session is one isolated browser context and all that is going on in it.
 type Session struct {
-	cfg      Config
-	scope    events.Scope
-	life     context.Context
-	end      context.CancelCauseFunc
-	done     chan struct{}
-	gate     *gate.Gate
-	masker   *mask.Masker
-	proxy    *egress.Proxy
-	tabs     *driver.Context
-	changed  wake.Signal
-	ids      page.IDs
-	queue    queue
-	deciding atomic.Int32   // requests at the gate that are not held
-	running  sync.WaitGroup // the goroutines that may still publish
+	cfg          Config
+	scope        events.Scope
+	life         context.Context
+	end          context.CancelCauseFunc
+	done         chan struct{}
+	gate         *gate.Gate
+	masker       *mask.Masker
+	proxy        *egress.Proxy
+	tabs         *driver.Context
+	changed      wake.Signal
+	ids          page.IDs
+	secretFields sync.Map
+	queue        queue
+	deciding     atomic.Int32   // requests at the gate that are not held
+	running      sync.WaitGroup // the goroutines that may still publish
 
 	mu      sync.Mutex
 	closing bool

@@ -174,7 +174,10 @@ func (s *Session) judge(r *driver.Request) {
 }
 
 func (s *Session) outboundRequest(ctx context.Context, r *driver.Request, effect events.Effect) outbound {
-	o := outbound{effect: effect, drop: r.Fail, send: func() error {
+	o := outbound{effect: effect, drop: r.Fail, send: func(permit gate.Permit) error {
+		if effect.Is(events.EffectRequest) && (permit.Approval != "" || effect.Trigger != nil && effect.Trigger.Approval != "") {
+			s.freshConnection(r, effect.Request.Host)
+		}
 		if r.Continue(ctx) != nil {
 			return &result.Failure{Status: events.StatusVoid, Message: "The page had given the request up, so it was not sent."}
 		}
@@ -182,10 +185,22 @@ func (s *Session) outboundRequest(ctx context.Context, r *driver.Request, effect
 	}}
 	if r.TopLevel {
 		o.stalls = r.Tab
-	} else if r.Type == "xhr" {
-		o.mayStall = r.Tab
+	} else if r.Tab != nil && (r.Type == "xhr" || r.Document) {
+		o.mayStall = r
 	}
 	return o
+}
+
+// freshConnection has an approved write go out on a new connection. When a reused one dies before the
+// answer, Chromium sends the request again without pausing it; on a new one it does not.
+// It leaves the connections alone if closing them would cut off another write or a WebSocket.
+func (s *Session) freshConnection(r *driver.Request, host string) {
+	for _, tab := range s.tabs.Tabs() {
+		if tab.Converses(host, r) {
+			return
+		}
+	}
+	s.proxy.DropHost(host)
 }
 
 // judgeRead takes an image, a script or the like. The proxy would judge its host too, but does not see what reuses a tunnel.
@@ -266,9 +281,17 @@ func (s *Session) setFields(request *events.Request, r fields.Request) {
 		if strings.Contains(name, "[SECRET") && !strings.Contains(request.Unread, maskedName) {
 			request.Unread = strings.TrimPrefix(request.Unread+"; "+maskedName, "; ")
 		}
-		request.Fields[i] = events.Field{Name: view.Clip(name, maxFieldValue), Value: view.Clip(s.masker.Field(f.Name, f.Value, ""), maxFieldValue)}
+		value := s.masker.Field(f.Name, f.Value, "")
+		// A security code is too short to be searched for, so it is known by its field.
+		if _, secret := s.secretFields.Load(f.Name); secret && len(f.Value) < 4 && value != "" {
+			value = "[SECRET]"
+		}
+		request.Fields[i] = events.Field{Name: view.Clip(name, maxFieldValue), Value: view.Clip(value, maxFieldValue)}
 	}
 }
+
+// SecretField notes the name of a field that holds a password or a code.
+func (s *Session) SecretField(name string) { s.secretFields.Store(name, true) }
 
 const maskedName = "the name of a field, which is also a password"
 

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -28,6 +29,7 @@ type subject struct {
 	key    string
 	row    string
 	nearby string
+	loose  []reader.Field // the fields around it, if it is in no form
 	url    string
 }
 
@@ -41,7 +43,8 @@ func (c call) examine(p *page.Page, t target, reach reader.Reach) (subject, erro
 	if facts.Form != nil {
 		for _, field := range facts.Form.Fields {
 			if field.Secret {
-				c.Masker().Secret(field.Value, c.Filter.Site)
+				c.Masker().Secret(field.Value, c.siteOf(s))
+				c.SecretField(field.Name)
 			}
 		}
 	}
@@ -51,8 +54,32 @@ func (c call) examine(p *page.Page, t target, reach reader.Reach) (subject, erro
 	}
 	if control != nil {
 		s.key, s.row, s.nearby = control.Key(), strings.Join(control.Row, " "), nearby(p.Lines, control.Line)
+		if facts.Form == nil {
+			s.loose = looseFields(p, control)
+		}
 	}
 	return s, nil
+}
+
+// looseFields is the filled-in fields closest to a control, in its region and frame.
+func looseFields(p *page.Page, at *page.Control) []reader.Field {
+	const linesBefore, linesAfter = 40, 3
+	var fields []reader.Field
+	for _, c := range controlsOf(p.Lines[max(0, at.Line-linesBefore):min(len(p.Lines), at.Line+linesAfter+1)]) {
+		value := cmp.Or(*cmp.Or(c.Value, new("")), strings.TrimPrefix(c.Checked, "false"))
+		if value != "" && c != at && c.Ref.Document == at.Ref.Document && p.Lines[c.Line].Region == p.Lines[at.Line].Region {
+			fields = append(fields, reader.Field{Name: strings.TrimSpace(c.Name + " " + c.Field), Value: value, Secret: c.Secret})
+		}
+	}
+	return fields
+}
+
+// form is the subject's form, or else one without a destination that holds its loose fields, or nil.
+func (s subject) form() *reader.Form {
+	if s.facts.Form == nil && s.loose != nil {
+		return &reader.Form{Fields: s.loose}
+	}
+	return s.facts.Form
 }
 
 // nearby is the lines around one, within its region and frame.
@@ -81,7 +108,7 @@ func (c call) describe(s subject) *events.Target {
 		Tag: f.Tag, Role: f.Role, Name: text(f.Name), Key: s.key, Row: view.Clip(text(s.row), maxShort), Href: view.Clip(masker.URL(f.Href, site), maxURL),
 		Text: text(f.Text), Context: text(f.Context), Nearby: view.Clip(text(s.nearby), 4*(nearbyBefore+nearbyAfter)),
 	}
-	if f.Form == nil {
+	if f.Form = s.form(); f.Form == nil {
 		return t
 	}
 	t.Form = &events.Form{Method: text(f.Form.Method), Action: view.Clip(masker.URL(f.Form.Action, site), maxURL), Submits: f.Form.Submits}
@@ -132,10 +159,8 @@ func (c call) difference(was, now subject, strict bool) string {
 	if !strict {
 		return ""
 	}
-	if a.Form != nil {
-		if changed := c.changedField(a.Form.Fields, b.Form.Fields); changed != "" {
-			return changed
-		}
+	if changed := c.changedField(cmp.Or(was.form(), &reader.Form{}).Fields, cmp.Or(now.form(), &reader.Form{}).Fields); changed != "" {
+		return changed
 	}
 	switch {
 	case withoutFragment(was.url) != withoutFragment(now.url):

@@ -133,7 +133,7 @@ func (st *step) chooseByClicking(list subject, label string, refine func(subject
 		// A searchable list may hold the option only once its name is typed.
 		offered := labels
 		_, err = st.operate(input{verb: "fill", reach: reader.ByClick, find: widget, refine: refine, do: func(ctx context.Context, s subject) error {
-			return s.element.Enter(ctx, s.facts, label, true)
+			return s.element.Enter(ctx, s.facts, label, true, false)
 		}})
 		if err == nil {
 			if option, labels, err = st.awaitOption(list, label, foreign, false); len(labels) == 0 {

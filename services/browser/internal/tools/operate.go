@@ -117,12 +117,23 @@ func (st *step) effect(verb string) events.Effect {
 }
 
 func (st *step) touch() {
+	// The agent may have looked at another tab while this waited for a person.
+	if st.Action != "switch_tab" && st.Action != "close_tab" {
+		st.returnToTab()
+	}
 	if st.since.IsZero() {
 		st.since = time.Now()
 	}
 	st.activity = st.reader.Tab.State().Activity
 	for _, tab := range st.Tabs().Tabs() {
 		st.newestTab = tab.Number
+	}
+}
+
+func (st *step) returnToTab() {
+	if st.Tabs().Current() != st.reader.Tab {
+		st.Tabs().Switch(st.reader.Tab)
+		st.extra = st.extra.With("tab", st.reader.Tab.Number)
 	}
 }
 
@@ -203,6 +214,9 @@ func (st *step) settle(verb, document string, patient bool) error {
 	tab := st.reader.Tab
 	before, activity := st.page, st.activity
 	err := st.Settle(tab, document, st.since)
+	if !st.Superseded() && tab.State().Stalled == nil {
+		st.returnToTab()
+	}
 	if state := tab.State(); err == nil && patient && state.Activity == activity && state.Stalled == nil {
 		now, readErr := st.reader.Read(st.Context(), false)
 		if readErr == nil && view.Compare(before, now).Empty() && before.Title == now.Title && st.Linger(tab, document, lingerLimit) {

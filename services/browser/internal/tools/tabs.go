@@ -59,6 +59,9 @@ func (st *step) travel() error {
 	if stalled := tab.State().Stalled; stalled != nil {
 		return stalled
 	}
+	if st.Action == "reload" && tab.State().Posted {
+		return result.Fail("would_resend", "This page is the answer to a form, and reloading would send the form again. Navigate to its URL, or go back.")
+	}
 	start := tab.Reload
 	if offset := map[string]int{"back": -1, "forward": 1}[st.Action]; offset != 0 {
 		entry, ok, err := tab.HistoryEntry(st.Context(), offset)

@@ -3,7 +3,6 @@ package tools
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -121,14 +120,14 @@ func (c call) sessionOp(args toolspec.SessionArgs) (result.Object, error) {
 	}
 	tabs := []result.Object{}
 	for _, tab := range c.Tabs().Tabs() {
-		tabs = append(tabs, c.describeTab(c.Context(), tab))
+		tabs = append(tabs, c.describeTab(tab))
 	}
 	return result.Object{}.With("tabs", tabs).Untrusted(), nil
 }
 
-func (c call) describeTab(ctx context.Context, tab *driver.Tab) result.Object {
+func (c call) describeTab(tab *driver.Tab) result.Object {
 	state := tab.State()
-	o := result.Object{}.With("tab", tab.Number).With("url", c.url(state.URL)).With("title", c.short(tab.Title(ctx)))
+	o := result.Object{}.With("tab", tab.Number).With("url", c.url(state.URL)).With("title", c.short(c.PageFacts(tab, "").Title))
 	if tab == c.Tabs().Current() {
 		o = o.With("current", true)
 	}

@@ -3,10 +3,13 @@ package tools
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/shopspring/decimal"
 
 	"github.com/dragonhead/dragon-head/internal/mask"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -40,6 +43,9 @@ func (st *step) enter() error {
 			if s.facts.Secret && len(sources) == 0 {
 				st.Masker().Secret(text, st.siteOf(s))
 			}
+			if name, _, _ := strings.Cut(s.facts.Field, " "); s.facts.Secret {
+				st.SecretField(name)
+			}
 			return st.editable(s, text)
 		},
 		refine: func(s subject, effect *events.Effect) {
@@ -48,7 +54,9 @@ func (st *step) enter() error {
 			}
 		},
 		do: func(ctx context.Context, s subject) error {
-			return s.element.Sibling(s.facts.N).Enter(ctx, s.facts, text, replace)
+			// What must be masked goes in whole: a page that reports each keystroke would log its first part unrecognised.
+			byKey := !replace && !s.facts.Secret && st.Masker().Text(text, "") == text
+			return s.element.Sibling(s.facts.N).Enter(ctx, s.facts, text, replace, byKey)
 		},
 	})
 	if err != nil {
@@ -73,13 +81,17 @@ func (st *step) editable(s subject, text string) error {
 
 // readBack fails unless the field now holds the text. A page may reformat it, as it does a card or phone number.
 func (st *step) readBack(s subject, text string, replace bool) error {
-	want := essence(text)
+	entered := text
 	if !replace && s.facts.Value != nil && !strings.HasPrefix(s.facts.Type, "date") {
-		want = essence(*s.facts.Value + text)
+		entered = *s.facts.Value + text
 	}
+	want := essence(entered)
 	var value string
 	if st.comesTo(s, func(now reader.Facts) bool {
 		value = *cmp.Or(now.Value, new(""))
+		if same, decided := sameNumber(value, entered); decided {
+			return same
+		}
 		return essence(value) == want || s.facts.Tag == "input" && reformatted(essence(value), want)
 	}) {
 		return nil
@@ -94,6 +106,17 @@ func (st *step) readBack(s subject, text string, replace bool) error {
 		shown = st.Masker().Secret(value, st.siteOf(s))
 	}
 	return result.Fail("value_mismatch", "The text was entered, but the page did not keep it as it is: the field now holds %q.", view.Clip(shown, maxShort))
+}
+
+var plainNumber = regexp.MustCompile(`^-?\d+([.,]\d{1,2})?$`)
+
+// sameNumber compares by value where a point or a sign is at stake: 9.00 is not 900, and 900 is 900.00.
+func sameNumber(shown, entered string) (same, decided bool) {
+	if !plainNumber.MatchString(shown) || !plainNumber.MatchString(entered) || !strings.ContainsAny(shown+entered, ".,-") {
+		return false, false
+	}
+	value := func(s string) decimal.Decimal { return decimal.RequireFromString(strings.Replace(s, ",", ".", 1)) }
+	return value(shown).Equal(value(entered)), true
 }
 
 // essence is the letters and digits of a value, which survive reformatting; or all of it, if it has none.

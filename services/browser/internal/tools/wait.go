@@ -29,7 +29,7 @@ func (st *step) wait() error {
 			return err
 		}
 		met, err := st.awaited()
-		if errors.Is(err, driver.ErrDialog) || met {
+		if met || errors.Is(err, driver.ErrDialog) && st.Value == nil && !st.Given() {
 			return nil
 		}
 		if err != nil {

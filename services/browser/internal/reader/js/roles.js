@@ -64,7 +64,7 @@ const passwordFields = new WeakSet();
 /** @param {Element} el */
 function isPassword(el) {
   if (!(el instanceof HTMLInputElement)) return false;
-  if (el.type === "password" || /-password\b/.test(el.autocomplete)) passwordFields.add(el);
+  if (el.type === "password" || /-password\b|\bcc-csc\b|\bone-time-code\b/.test(el.autocomplete)) passwordFields.add(el);
   return passwordFields.has(el);
 }
 
