@@ -11,6 +11,11 @@ require (
 )
 
 require (
+	github.com/shopspring/decimal v1.6.0 // indirect
+	golang.org/x/net v0.65.0 // indirect
+)
+
+require (
 	github.com/antithesishq/antithesis-sdk-go v0.9.0-default-no-op // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
 	github.com/cloudevents/sdk-go/v2 v2.16.2 // indirect
