@@ -133,7 +133,7 @@ func TestADenseScreenDoesNotDoubleThePicture(t *testing.T) {
 	}
 	dense := filepath.Join(home.Tmp, filepath.Base(chromium[1]))
 	script := "#!/bin/sh\nexec " + chromium[1] + ` --force-device-scale-factor=2 "$@"`
-	testkit.Must(t, os.WriteFile(dense, []byte(script), 0o755)) //nolint:gosec // Chromium may run as another user
+	testkit.Must(t, os.WriteFile(dense, []byte(script), 0o755))
 	v := visitFrom(home.Env("CHROME_PATH="+dense), inks+`<div style="height:20000px"><span class=k>Ratio <b id=r></b></span> <span class=s>kim@example.com</span>
 		<p style="height:200px;background:#0f0"></div><script>r.textContent = devicePixelRatio</script>`)
 	v.Expect(v.opened, "page", "Ratio 2")
