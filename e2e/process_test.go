@@ -110,9 +110,12 @@ func TestTwoServersShareAHomeAndLoseNoEvent(t *testing.T) {
 	}
 	count := map[string]int{}
 	for line := range strings.Lines(home.Run("audit", "export")) {
-		var e struct{ Type string }
+		var e struct {
+			Type string
+			Data struct{ Moment string }
+		}
 		testkit.Must(t, json.Unmarshal([]byte(line), &e))
-		count[strings.TrimSuffix(strings.TrimPrefix(e.Type, "dragonhead."), ".v1")]++
+		count[strings.TrimSuffix(strings.TrimPrefix(e.Type, "dragonhead."), ".v1")+e.Data.Moment]++ // screenshots count apart
 	}
 	if count["call.requested"] != 26 || count["call.completed"] != 26 || count["page.changed"] != 22 || count["session.closed"] != 2 || site.Hits(expense) != 2 {
 		t.Errorf("the log holds %v, and the site had %d expenses", count, site.Hits(expense))

@@ -7,6 +7,8 @@ import (
 	"fmt"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
 type checkpoint struct {
@@ -17,11 +19,25 @@ type checkpoint struct {
 
 // SaveCheckpoint stores the role's state as of event seq, so that its next start need not read the log before that.
 func (c *Conn) SaveCheckpoint(ctx context.Context, version int, seq uint64, state any) error {
+	return c.save(ctx, statePrefix+string(c.id.Role), version, seq, state)
+}
+
+// SaveProgress records how far one of the audit service's sinks has got.
+func (c *Conn) SaveProgress(ctx context.Context, sink string, seq uint64) error {
+	return c.save(ctx, progressPrefix+sink, 1, seq, nil)
+}
+
+// Progress returns what SaveProgress recorded, or 0.
+func (c *Conn) Progress(ctx context.Context, sink string) (uint64, error) {
+	return c.load(ctx, events.Audit, progressPrefix+sink, 1, new(any))
+}
+
+func (c *Conn) save(ctx context.Context, subject string, version int, seq uint64, state any) error {
 	raw, err := json.Marshal(state)
 	if err != nil {
 		return err
 	}
-	msg, err := c.signedMessage(statePrefix+string(c.id.Role), checkpoint{version, seq, raw})
+	msg, err := c.signedMessage(subject, checkpoint{version, seq, raw})
 	if err != nil {
 		return err
 	}
@@ -36,11 +52,14 @@ func (c *Conn) SaveCheckpoint(ctx context.Context, version int, seq uint64, stat
 // LoadCheckpoint fills state from the role's checkpoint and returns its sequence. A checkpoint is
 // only a short cut: if it is missing, forged or of another version, the result is 0 and state is untouched.
 func (c *Conn) LoadCheckpoint(ctx context.Context, version int, state any) (uint64, error) {
+	return c.load(ctx, c.id.Role, statePrefix+string(c.id.Role), version, state)
+}
+
+func (c *Conn) load(ctx context.Context, owner Role, subject string, version int, state any) (uint64, error) {
 	stream, err := c.stream(ctx, stateStream)
 	if err != nil {
 		return 0, err
 	}
-	subject := statePrefix + string(c.id.Role)
 	msg, err := stream.GetLastMsgForSubject(ctx, subject)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return 0, nil
@@ -49,7 +68,7 @@ func (c *Conn) LoadCheckpoint(ctx context.Context, version int, state any) (uint
 		return 0, fmt.Errorf("load checkpoint: %w", err)
 	}
 	var saved checkpoint
-	if _, err := c.openMessage(c.id.Role, subject, msg.Header, msg.Data, &saved); err != nil {
+	if _, err := c.openMessage(owner, subject, msg.Header, msg.Data, &saved); err != nil {
 		c.log.Warn("ignoring the checkpoint", "reason", err)
 		return 0, nil
 	}

@@ -29,6 +29,8 @@ type Conn struct {
 	nc  *nats.Conn
 	js  jetstream.JetStream
 	log *slog.Logger
+
+	writable context.Context // nil unless the server is in this process
 }
 
 // Connect joins the server at url, and keeps reconnecting until Close.

@@ -17,10 +17,11 @@ const (
 	stateStream = "DH_STATE" // the latest checkpoint of each fold
 	blobStream  = "DH_BLOBS" // images, by digest
 
-	statePrefix   = "dhstate."
-	blobPrefix    = "dhblob."
-	commandPrefix = "dhctl."
-	livePrefix    = "dhlive."
+	statePrefix    = "dhstate."
+	progressPrefix = statePrefix + "progress."
+	blobPrefix     = "dhblob."
+	commandPrefix  = "dhctl."
+	livePrefix     = "dhlive."
 
 	formatKey     = "dragonhead.format"
 	formatVersion = "1"
@@ -52,7 +53,8 @@ func (c *Conn) Provision(ctx context.Context, replicas int) error {
 		{Name: blobStream, Subjects: []string{blobPrefix + ">"}},
 	} {
 		cfg.Storage, cfg.Replicas = jetstream.FileStorage, replicas
-		cfg.DenyDelete, cfg.DenyPurge, cfg.Discard = true, true, jetstream.DiscardNew
+		// Retention purges, and only Setup may.
+		cfg.DenyDelete, cfg.Discard = true, jetstream.DiscardNew
 		cfg.Metadata = map[string]string{formatKey: formatVersion}
 		stream, err := c.js.Stream(ctx, cfg.Name)
 		if errors.Is(err, jetstream.ErrStreamNotFound) {

@@ -48,7 +48,7 @@ func permissions(role Role) *server.Permissions {
 		allow(statePrefix+string(role), inboxPrefix(Operator)+".>")
 		sub.Allow = append(sub.Allow, commandPrefix+">")
 	case events.Audit:
-		allow(statePrefix + string(role))
+		allow(statePrefix+string(role), progressPrefix+"*")
 		sub.Allow = append(sub.Allow, heartbeatSubject)
 	case Operator:
 		allow(commandPrefix + ">")

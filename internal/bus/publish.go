@@ -47,6 +47,15 @@ func (c *Conn) PublishUnless(ctx context.Context, fence events.Kind, scope event
 	return c.store(ctx, e, jetstream.WithExpectLastSequenceForSubject(0, fence.Filter(scope.Session)))
 }
 
+// PublishAfter is Publish on condition that the last message on the event's subject has a sequence, or that there is none for 0.
+func (c *Conn) PublishAfter(ctx context.Context, last uint64, scope events.Scope, p events.Payload) (events.Event, error) {
+	e, err := c.sign(ctx, scope, p)
+	if err != nil {
+		return e, err
+	}
+	return c.store(ctx, e, jetstream.WithExpectLastSequencePerSubject(last))
+}
+
 // PublishOnce writes the only authentic event of its subject, however many
 // replicas race. A loser gets the winner's event and ErrConflict.
 func (c *Conn) PublishOnce(ctx context.Context, scope events.Scope, p events.Payload) (events.Event, error) {
@@ -71,12 +80,16 @@ func (c *Conn) PublishOnce(ctx context.Context, scope events.Scope, p events.Pay
 	}
 }
 
+// WritableUntil makes every later write fail at once, with ctx's cause, when ctx ends. A server
+// that cannot write to its disk answers nothing, so only its own process can say why. Call it before any write.
+func (c *Conn) WritableUntil(ctx context.Context) { c.writable = ctx }
+
 func (c *Conn) sign(ctx context.Context, scope events.Scope, p events.Payload) (events.Event, error) {
 	e, err := events.New(scope, p)
 	if err != nil {
 		return e, err
 	}
-	e.TraceParent = telemetry.TraceParent(ctx)
+	e.TraceParent = telemetry.Mark(ctx, c.id.Role, e, p)
 	e.Sign(c.id.Signing)
 	return e, nil
 }
@@ -84,7 +97,16 @@ func (c *Conn) sign(ctx context.Context, scope events.Scope, p events.Payload) (
 func (c *Conn) store(ctx context.Context, e events.Event, opts ...jetstream.PublishOpt) (events.Event, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
+	if c.writable != nil {
+		if c.writable.Err() != nil {
+			return e, fmt.Errorf("%w %s: %w", ErrRefused, e.Kind, context.Cause(c.writable))
+		}
+		defer context.AfterFunc(c.writable, cancel)()
+	}
 	ack, err := c.js.PublishMsg(ctx, &nats.Msg{Subject: e.Subject(), Header: e.Header(), Data: e.Data}, opts...)
+	if err != nil && c.writable != nil && c.writable.Err() != nil {
+		err = context.Cause(c.writable)
+	}
 	if api, ok := errors.AsType[*jetstream.APIError](err); ok &&
 		(api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant) {
 		return e, ErrConflict
@@ -96,6 +118,8 @@ func (c *Conn) store(ctx context.Context, e events.Event, opts ...jetstream.Publ
 	if err != nil {
 		return e, fmt.Errorf("the log did not confirm %s: %w", e.Kind, err)
 	}
-	e.Seq = ack.Sequence
+	if e.Seq = ack.Sequence; !ack.Duplicate {
+		telemetry.Count(ctx, e)
+	}
 	return e, nil
 }

@@ -17,6 +17,8 @@ import (
 type Selection struct {
 	Filters []string // subjects from events.Kind.Filter; none means everything
 	After   uint64   // only events with a greater sequence
+	// TrustThrough spares the messages up to a sequence their check, for a reader that has the seals' word on them.
+	TrustThrough uint64
 }
 
 // Select picks some kinds of event of one session, or of all for "*".
@@ -49,6 +51,7 @@ func (f *Follower) Done() <-chan struct{} { return f.done }
 func (c *Conn) Follow(ctx context.Context, sel Selection, handle Handler) (*Follower, error) {
 	return c.Watch(ctx, sel, func(r Record) {
 		if c.accept(r) {
+			telemetry.ConsumerLag(ctx, c.id.Role, time.Since(r.Stored))
 			handle(telemetry.Continue(ctx, r.TraceParent), r.Event)
 		}
 	})
@@ -84,8 +87,10 @@ func (c *Conn) Watch(ctx context.Context, sel Selection, handle func(Record)) (*
 		if ctx.Err() != nil {
 			return
 		}
-		r, pending := c.delivered(msg)
-		seen.check(&r)
+		r, pending := c.delivered(msg, sel.TrustThrough)
+		if r.Seq > sel.TrustThrough {
+			seen.check(&r)
+		}
 		handle(r)
 		if backlog = min(backlog-min(backlog, 1), pending); backlog == 0 {
 			caughtUp()

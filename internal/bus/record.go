@@ -1,7 +1,9 @@
 package bus
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -32,13 +34,15 @@ type Record struct {
 	Fault        error       // nil if the event is authentic
 }
 
-func (c *Conn) record(subject string, header nats.Header, data []byte, seq uint64, stored time.Time) Record {
+func (c *Conn) record(subject string, header nats.Header, data []byte, seq uint64, stored time.Time, trusted bool) Record {
 	e, err := events.FromMessage(subject, header, data)
 	e.Seq, e.Data = seq, data
 	switch {
-	case err != nil:
+	case err != nil, trusted:
 	case !c.id.Keyring.Authentic(e):
 		err = ErrUnsigned
+	case bytes.ContainsAny(data, "\r\n") || !json.Valid(data):
+		err = errors.New("its data is not one line of JSON")
 	case stored.Sub(e.Time).Abs() > copyWindow:
 		err = fmt.Errorf("%w, or its publisher's clock is over %v off", ErrCopy, copyWindow)
 	}
@@ -46,12 +50,12 @@ func (c *Conn) record(subject string, header nats.Header, data []byte, seq uint6
 }
 
 // delivered turns a delivery into a record, and says how many more its consumer has.
-func (c *Conn) delivered(msg jetstream.Msg) (r Record, pending uint64) {
+func (c *Conn) delivered(msg jetstream.Msg, trustThrough uint64) (r Record, pending uint64) {
 	meta, err := msg.Metadata()
 	if err != nil {
 		return Record{RawSubject: msg.Subject(), Fault: err}, 0
 	}
-	return c.record(msg.Subject(), msg.Headers(), msg.Data(), meta.Sequence.Stream, meta.Timestamp), meta.NumPending
+	return c.record(msg.Subject(), msg.Headers(), msg.Data(), meta.Sequence.Stream, meta.Timestamp, meta.Sequence.Stream <= trustThrough), meta.NumPending
 }
 
 // next returns the first record on subject after the given sequence.
@@ -64,7 +68,22 @@ func (c *Conn) next(ctx context.Context, subject string, after uint64) (Record, 
 	if err != nil {
 		return Record{}, fmt.Errorf("read %s: %w", subject, err)
 	}
-	return c.record(msg.Subject, msg.Header, msg.Data, msg.Sequence, msg.Time), nil
+	return c.record(msg.Subject, msg.Header, msg.Data, msg.Sequence, msg.Time, false), nil
+}
+
+// Last returns the last message on a subject, authentic or not, if there is one.
+func (c *Conn) Last(ctx context.Context, subject string) (Record, bool, error) {
+	stream, err := c.stream(ctx, LogStream)
+	if err != nil {
+		return Record{}, false, err
+	}
+	msg, err := stream.GetLastMsgForSubject(ctx, subject)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return Record{}, false, nil
+	} else if err != nil {
+		return Record{}, false, fmt.Errorf("read %s: %w", subject, err)
+	}
+	return c.record(msg.Subject, msg.Header, msg.Data, msg.Sequence, msg.Time, false), true, nil
 }
 
 // First returns the first authentic event that matches a subject filter, if there is one.

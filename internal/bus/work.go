@@ -68,7 +68,8 @@ func (c *Conn) queue(ctx context.Context, q Queue) (jetstream.Consumer, error) {
 }
 
 func (c *Conn) run(ctx context.Context, msg jetstream.Msg, job Job) {
-	if r, _ := c.delivered(msg); c.accept(r) {
+	if r, _ := c.delivered(msg, 0); c.accept(r) {
+		telemetry.ConsumerLag(ctx, c.id.Role, time.Since(r.Stored))
 		if err := job(telemetry.Continue(ctx, r.TraceParent), r.Event); err != nil {
 			if ctx.Err() == nil {
 				c.log.Warn("event will be redelivered", "kind", r.Kind, "sequence", r.Seq, "error", err)

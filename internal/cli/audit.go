@@ -28,13 +28,28 @@ func auditCommand() *cobra.Command {
 		t      trail
 		last   int
 		follow bool
+		flags  filterFlags
 	)
 	sessions := jsonFlag(&cobra.Command{
 		Use: "sessions", Short: "List the browser sessions", Args: cobra.NoArgs,
 		RunE: operate(func(ctx context.Context, o operator, _ []string) error {
+			filter, err := flags.parse()
+			if err != nil {
+				return err
+			}
 			list, err := o.sessions(ctx)
 			if err != nil && len(list) == 0 {
 				return err
+			}
+			if list = sessionsLike(list, t.session); filter != (audit.Filter{}) {
+				matched := map[string]bool{}
+				err = o.each(ctx, func(ctx context.Context, s source) error {
+					return audit.Read(ctx, s.conn, audit.Query{}, func(r bus.Record) error {
+						matched[r.Session] = matched[r.Session] || filter.Match(r)
+						return nil
+					})
+				})
+				list = slices.DeleteFunc(list, func(s audit.Session) bool { return !matched[s.ID] })
 			}
 			return errors.Join(err, printList(list, t.asJSON, "The log has no session.", "ID\tSTARTED\tSTATUS\tCALLER\tCLIENT\tLAST PAGE", func(s audit.Session) []string {
 				return []string{s.ID, localTime(s.Started), s.Status, s.Caller, s.Client, s.URL}
@@ -49,10 +64,14 @@ func auditCommand() *cobra.Command {
 		if last < 0 || last > maxTail {
 			return usagef("-n: expected 0 to %d; `dragon-head audit export` prints everything", maxTail)
 		}
+		filter, err := flags.parse()
+		if err != nil {
+			return err
+		}
+		t.filter = &filter
 		if err := t.start(ctx, o); err != nil {
 			return err
 		}
-		var err error
 		if t.session != "" && !tail.Flags().Changed("lines") {
 			err = t.printAll(ctx, o)
 		} else {
@@ -71,13 +90,20 @@ func auditCommand() *cobra.Command {
 			if err := t.start(ctx, o); err != nil {
 				return err
 			}
-			return t.printAll(ctx, o)
+			if t.session != "" {
+				return t.printAll(ctx, o)
+			}
+			return errors.Join(o.once(ctx, func(ctx context.Context, s source) error {
+				return audit.Lines(ctx, s.conn, archiveRoot(o.cfg), t.writeLine)
+			}), t.out.Flush())
 		}),
 	}
-	for _, cmd := range []*cobra.Command{tail, export} {
+	for _, cmd := range []*cobra.Command{sessions, tail, export} {
 		cmd.Flags().StringVar(&t.session, "session", "", "only the session whose `id` starts like this")
 	}
-	return group("audit", "Read the log", sessions, tail, export)
+	flags.addTo(sessions)
+	flags.addTo(tail)
+	return group("audit", "Read and check the log", append(keyCommands(), sessions, tail, export, verifyCommand(), replayCommand(), reportCommand())...)
 }
 
 func (o operator) sessions(ctx context.Context) ([]audit.Session, error) {
@@ -99,9 +125,14 @@ func (o operator) sessions(ctx context.Context) ([]audit.Session, error) {
 	return all, err
 }
 
+func sessionsLike(list []audit.Session, prefix string) []audit.Session {
+	return slices.DeleteFunc(list, func(s audit.Session) bool { return !strings.HasPrefix(s.ID, prefix) })
+}
+
 // trail prints messages from the logs, each once.
 type trail struct {
 	session string
+	filter  *audit.Filter // nil shows every message
 	asJSON  bool
 	exact   bool // keep JSON byte for byte, even where a terminal would obey it
 
@@ -117,8 +148,7 @@ func (t *trail) start(ctx context.Context, o operator) error {
 		return nil
 	}
 	list, listErr := o.sessions(ctx)
-	list = slices.DeleteFunc(list, func(s audit.Session) bool { return !strings.HasPrefix(s.ID, t.session) })
-	session, err := unique(list, "session", t.session, "audit sessions", func(s audit.Session) string { return s.ID })
+	session, err := unique(sessionsLike(list, t.session), "session", t.session, "audit sessions", func(s audit.Session) string { return s.ID })
 	if err != nil {
 		return cmp.Or(listErr, err)
 	}
@@ -155,12 +185,12 @@ func (t *trail) printLast(ctx context.Context, o operator, n int) error {
 			return err
 		}
 		query := audit.Query{Session: t.session}
-		if t.session == "" {
-			query.After = head - min(head, uint64(n))
+		if t.session == "" && *t.filter == (audit.Filter{}) {
+			query.After = head - min(head, 2*uint64(n)+2) // at most every other message is a seal
 		}
 		var records []bus.Record
 		err = audit.Read(ctx, s.conn, query, func(r bus.Record) error {
-			if r.Seq <= head {
+			if r.Seq <= head && t.filter.Match(r) {
 				records = lastOf(append(records, r), n)
 			}
 			return nil
@@ -193,6 +223,9 @@ func mergeByTime(a, b []bus.Record) []bus.Record {
 }
 
 func (t *trail) write(r bus.Record) error {
+	if t.filter != nil && !t.filter.Match(r) {
+		return nil
+	}
 	if !t.asJSON {
 		_, err := t.out.WriteString(audit.Summary(r, t.session == "") + "\n")
 		return err
@@ -201,9 +234,13 @@ func (t *trail) write(r bus.Record) error {
 	if err != nil {
 		return err
 	}
+	return t.writeLine(line)
+}
+
+func (t *trail) writeLine(line []byte) error {
 	if !t.exact {
 		line = termtext.JSON(line)
 	}
-	_, err = t.out.Write(append(line, '\n'))
-	return err
+	_, _ = t.out.Write(line) // the next write repeats any error
+	return t.out.WriteByte('\n')
 }

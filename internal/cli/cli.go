@@ -19,6 +19,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/telemetry"
 )
 
 const (
@@ -36,6 +37,12 @@ func MainMCP() int { return execute(rootCommand(mcpProgram)) }
 
 // usageError is a mistake in the command line that only the command itself can see.
 type usageError struct{ error }
+
+// statusError is a failure with an exit status of its own.
+type statusError struct {
+	error
+	status int
+}
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
@@ -55,6 +62,9 @@ func execute(root *cobra.Command) int {
 	}
 	if !errors.Is(err, errReported) {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", root.Name(), err)
+	}
+	if e, ok := errors.AsType[statusError](err); ok {
+		return e.status
 	}
 	if _, usage := errors.AsType[usageError](err); usage || !parsed {
 		fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
@@ -131,7 +141,7 @@ func loadConfig() (*config.Config, *slog.Logger, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return cfg, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: cfg.LogLevel})), nil
+	return cfg, slog.New(telemetry.WithTraceIDs(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: cfg.LogLevel}))), nil
 }
 
 func versionCommand() *cobra.Command {

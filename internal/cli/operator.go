@@ -61,6 +61,18 @@ func (o operator) each(ctx context.Context, visit visitor) error {
 	return o.some(ctx, visit, func(ref store.Ref) error { return o.visit(ctx, ref, visit) })
 }
 
+// once is each for a visitor that cannot start over.
+func (o operator) once(ctx context.Context, visit visitor) error {
+	begun := map[int]bool{}
+	return o.each(ctx, func(ctx context.Context, s source) error {
+		if begun[s.store] {
+			return errors.New("its server stopped while it was being read; run the command again")
+		}
+		begun[s.store] = true
+		return visit(ctx, s)
+	})
+}
+
 // eachRunning is each, without opening any idle store.
 func (o operator) eachRunning(ctx context.Context, visit visitor) error {
 	return o.some(ctx, visit, func(ref store.Ref) error {

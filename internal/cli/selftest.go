@@ -45,6 +45,7 @@ func (r *report) exercise(ctx context.Context, cfg config.Config, log *slog.Logg
 	}
 	defer os.RemoveAll(home)
 	cfg.Home, cfg.NATSURL, cfg.Warnings, cfg.HITLBridge.Enabled = home, "", nil, false
+	cfg.Audit = config.Audit{Durability: cfg.Audit.Durability} // a trial has no place in the real files and sinks
 
 	ctx, cancel := context.WithTimeout(ctx, selfTestTimeout)
 	defer cancel()
@@ -78,6 +79,11 @@ func (r *report) converse(ctx context.Context, transport mcp.Transport) {
 		return
 	}
 	r.check("tools/list", fmt.Sprintf("%d tools", len(list.Tools)), nil)
+	report, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "get_usage_report"})
+	if err == nil && report.IsError {
+		err = errors.New("the log could not be read")
+	}
+	r.check("get_usage_report", "read from the log", err)
 	r.check("session", "opened in Chromium", openSession(ctx, session))
 }
 

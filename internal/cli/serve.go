@@ -18,14 +18,16 @@ import (
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/store"
+	"github.com/dragonhead/dragon-head/internal/telemetry/export"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/audit"
 )
 
 // stopTimeout bounds each stage of a shutdown.
 const stopTimeout = 10 * time.Second
 
 // stopOrder lets each stage finish its work while those that it needs still run.
-var stopOrder = [][]events.Service{{events.Edge}, {events.Browser}, {events.Policy, events.HITL, events.Audit}}
+var stopOrder = [][]events.Service{{events.Edge}, {events.Browser}, {events.Policy, events.HITL}, {events.Audit}}
 
 // backEnd is every service but the edge.
 var backEnd = []events.Service{events.Policy, events.Browser, events.HITL, events.Audit}
@@ -85,6 +87,8 @@ type process struct {
 	log *slog.Logger
 	in  io.Reader // the edge's
 	out io.Writer
+
+	telemetry export.Plan
 }
 
 // service is one that has been configured, with no side effect so far.
@@ -95,11 +99,14 @@ type service struct {
 }
 
 // serve runs the named services until ctx ends or one of them does.
-func (p *process) serve(ctx context.Context, names ...events.Service) error {
+func (p *process) serve(ctx context.Context, names ...events.Service) (err error) {
 	// A client that has gone away is a failed write, not the end of the process.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	for _, warning := range p.cfg.Warnings {
 		fmt.Fprintln(os.Stderr, "dragon-head: warning:", warning) // whatever the log level
+	}
+	if p.telemetry, err = export.Read(); err != nil {
+		return err
 	}
 	services := map[events.Service]service{}
 	for _, name := range names {
@@ -113,6 +120,16 @@ func (p *process) serve(ctx context.Context, names ...events.Service) error {
 		services[name] = s
 	}
 
+	if dir := p.cfg.Audit.LogDir; dir != "" && slices.Contains(names, events.Audit) {
+		if err := audit.CheckLogDir(dir); err != nil {
+			return err
+		}
+	}
+	stopExporting, err := p.telemetry.Start(ctx, version(), p.log)
+	defer stopExporting()
+	if err != nil {
+		return err
+	}
 	for _, s := range services {
 		if s.warm != nil {
 			s.warm()
@@ -127,6 +144,18 @@ func (p *process) serve(ctx context.Context, names ...events.Service) error {
 		defer embedded.Close()
 		p.log.Info("keeping the log", "store", embedded.Dir())
 		connect = embedded.Connect
+		if r, limited := retention(p.cfg); limited {
+			conn, err := connect(bus.Setup)
+			if err != nil {
+				return err
+			}
+			defer conn.Close()
+			var trimming sync.WaitGroup
+			defer trimming.Wait()
+			ctx, stop := context.WithCancel(ctx)
+			defer stop()
+			trimming.Go(func() { keepTrimmed(ctx, conn, r, p.log) })
+		}
 	}
 	runs := map[events.Service]func(context.Context) error{}
 	for _, name := range names {

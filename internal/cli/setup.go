@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/services/audit"
 )
 
 const (
@@ -22,6 +23,9 @@ func setupCommand() *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			ring, err := bus.CreateKeys(args[0])
 			if err != nil {
+				return err
+			}
+			if _, err := audit.PublicKeys(filepath.Join(args[0], sealKeyName), true); err != nil {
 				return err
 			}
 			conf := filepath.Join(args[0], authFile)
@@ -60,7 +64,7 @@ func setupCommand() *cobra.Command {
 		},
 	}
 	stream.Flags().IntVar(&replicas, "replicas", 1, "copies of each new stream in a NATS cluster")
-	return group("setup", "Prepare an external NATS server", keys, stream)
+	return group("setup", "Prepare an external NATS server", keys, stream, trimCommand())
 }
 
 // one accepts exactly one argument that is not empty.

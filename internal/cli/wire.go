@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strconv"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -36,9 +37,7 @@ func (p *process) configure(name events.Service) (service, error) {
 			return hitl.Run(ctx, hitl.Config{Bus: conn, TrustClient: p.cfg.Approval.TrustClient, Log: p.log})
 		}}, nil
 	case events.Audit:
-		return service{run: func(ctx context.Context, conn *bus.Conn) error {
-			return audit.Run(ctx, audit.Config{Bus: conn, Log: p.log})
-		}}, nil
+		return p.audit(), nil
 	}
 	return service{}, fmt.Errorf("no service is called %s", name)
 }
@@ -63,8 +62,23 @@ func (p *process) edge() service {
 	}}
 }
 
+func (p *process) audit() service {
+	a := p.cfg.Audit
+	cfg := audit.Config{
+		Log: p.log, KeyFile: sealKeyFile(p.cfg), CheckpointFile: a.CheckpointFile, CheckpointURL: a.CheckpointURL,
+		LogDir: a.LogDir, MaxBytes: a.MaxBytes, Sync: a.Durability == config.DurabilitySync, SinkURL: a.SinkURL, SinkAuthorization: a.SinkAuthorization,
+	}
+	if a.Stderr {
+		cfg.Mirror = os.Stderr
+	}
+	return service{run: func(ctx context.Context, conn *bus.Conn) error {
+		cfg.Bus = conn
+		return audit.Run(ctx, cfg)
+	}}
+}
+
 func (p *process) browser() (service, error) {
-	worker, err := browser.New(p.cfg, p.log)
+	worker, err := browser.New(p.cfg, p.log, p.telemetry.Prometheus)
 	if err != nil {
 		return service{}, err
 	}
@@ -83,8 +97,15 @@ func demoCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			cfg, _, err := loadConfig()
+			if err != nil {
+				return err
+			}
+			chromium := []string{
+				"CHROME_PATH=" + cfg.ChromePath, "BROWSER_SHOW_WINDOW=" + strconv.FormatBool(cfg.Browser.ShowWindow), "BROWSER_NO_SANDBOX=" + strconv.FormatBool(cfg.Browser.NoSandbox),
+			}
 			terminal := term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd()))
-			return demo.Run(cmd.Context(), demo.Config{Executable: self, In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Terminal: terminal})
+			return demo.Run(cmd.Context(), demo.Config{Executable: self, Chromium: chromium, In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Terminal: terminal})
 		},
 	}
 }

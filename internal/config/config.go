@@ -81,12 +81,25 @@ type Navigation struct {
 	UpstreamProxy       *url.URL // nil for none
 }
 
+// The values of Audit.Screenshots.
+const (
+	ScreenshotsHeld = "held"
+	ScreenshotsAll  = "all"
+	ScreenshotsOff  = "off"
+)
+
 // Audit says how the log is kept.
 type Audit struct {
 	LogDir     string
 	MaxBytes   int64
 	Durability string
 	Stderr     bool
+
+	CheckpointFile, CheckpointURL string
+	SinkURL, SinkAuthorization    string
+	RetainDays, RetainBytes       int64  // 0 is for ever
+	ArchiveDir                    string // "" is in the state directory
+	Screenshots                   string // "" is ScreenshotsHeld
 }
 
 // Approval says who may answer a held call.
@@ -227,9 +240,6 @@ func (c *Config) checkCombinations() error {
 // reads but does not act on. A plugin is an error because it may be a guard.
 func (c *Config) checkUnsupported() error {
 	const ignored = " is set, but this version does not act on it"
-	c.warnIf(c.Audit.LogDir != "", "audit.log_dir"+ignored)
-	c.warnIf(c.Audit.MaxBytes != defaultAuditMaxBytes, "audit.max_bytes"+ignored)
-	c.warnIf(c.Audit.Stderr, "AUDIT_LOG_STDOUT"+ignored)
 	c.warnIf(c.HITLBridge.Enabled, "hitl_bridge.enabled"+ignored)
 	c.warnIf(len(c.Skills.Files) > 0, "skills.files"+ignored)
 	for i, p := range c.Plugins {

@@ -57,6 +57,17 @@ func (v value) proxy(dst **url.URL) error {
 	return nil
 }
 
+// webhook never repeats the value, which may hold a token.
+func (v value) webhook(dst *string) error {
+	if err := v.text(dst); err != nil {
+		return err
+	}
+	if u, err := url.Parse(*dst); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+		return errors.New("expected an http or https URL")
+	}
+	return nil
+}
+
 func (v value) path(dst *string) error {
 	if err := v.text(dst); err != nil {
 		return err

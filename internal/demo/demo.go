@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,7 +25,8 @@ import (
 
 // Config is what the demo runs with.
 type Config struct {
-	Executable string // this program
+	Executable string   // this program
+	Chromium   []string // the settings that choose it, as NAME=value
 	In         io.Reader
 	Out, Err   io.Writer
 	Terminal   bool // a person can answer on In
@@ -58,8 +60,9 @@ func Run(ctx context.Context, cfg Config) error {
 	go func() { _ = server.Serve(listener) }()
 	defer func() { _ = server.Close() }()
 
-	// The user's own choice of Chromium holds; their rules, log and bus are left alone.
-	d.env = append(os.Environ(), "DRAGON_HEAD_HOME="+home, "POLICY_FILE="+policy, "NAVIGATION_ALLOWED_ORIGINS="+d.url,
+	// The user's own choice of Chromium holds; their rules, log, sinks and bus are left alone.
+	d.env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "AUDIT_") })
+	d.env = append(append(d.env, cfg.Chromium...), "XDG_CONFIG_HOME="+home, "DRAGON_HEAD_HOME="+home, "POLICY_FILE="+policy, "NAVIGATION_ALLOWED_ORIGINS="+d.url,
 		"NATS_URL=", "APPROVAL_TRUST_CLIENT=false", "PRIVACY_AGENT_VIEW=masked", "RUST_LOG=warn")
 	client := mcp.NewClient(&mcp.Implementation{Name: "dragon-head demo"}, nil)
 	if d.agent, err = client.Connect(ctx, &mcp.CommandTransport{Command: d.command(ctx, "mcp")}, nil); err != nil {

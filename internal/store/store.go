@@ -48,6 +48,8 @@ type Store struct {
 	server *server.Server
 	socket *socket // nil unless opened by Open
 	closed sync.Once
+
+	writable context.Context // ends, with the cause, when the disk refuses a write
 }
 
 // Open takes the first free store, making it if need be, and admits operator commands to it.
@@ -120,6 +122,7 @@ func (s *Store) start(ctx context.Context, syncAlways bool) error {
 		return err
 	}
 	log := &serverLog{log: s.log.With("store", s.dir)}
+	s.writable, log.unwritable = context.WithCancelCause(context.Background())
 	s.server.SetLogger(log, false, false)
 	s.server.Start() // with no listener, it returns once the server is up or has failed
 	if err := log.fatal.Load(); err != nil {
@@ -142,7 +145,11 @@ func (s *Store) Connect(role bus.Role) (*bus.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return bus.Connect("", id, s.log, nats.InProcessServer(s.server), nats.Timeout(patience))
+	conn, err := bus.Connect("", id, s.log, nats.InProcessServer(s.server), nats.Timeout(patience))
+	if err == nil {
+		conn.WritableUntil(s.writable)
+	}
+	return conn, err
 }
 
 // Close stops the server and frees the store. It is safe to call twice.

@@ -43,3 +43,12 @@ func escape(s string) string {
 	}
 	return out.String()
 }
+
+// Lines is Line for each line of a text, keeping their indentation.
+func Lines(s string, limit int) string {
+	lines := strings.Split(s, "\n")
+	for i, line := range lines {
+		lines[i] = line[:len(line)-len(strings.TrimLeft(line, " "))] + Line(line, limit)
+	}
+	return strings.Join(lines, "\n")
+}

@@ -17,6 +17,7 @@ const (
 	AskHuman  = "ask_human"
 	Extract   = "extract"
 	Session   = "session"
+	Usage     = "get_usage_report"
 )
 
 // CallLimit is the longest that any call takes.

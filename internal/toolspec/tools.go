@@ -90,6 +90,10 @@ func Tools() []Tool {
 			"reason": Schema{"type": "string", "minLength": 1, "maxLength": 2000}, "wait_ms": integer(0, MaxWaitMS), "context": boolean(),
 		}),
 	}, {
+		Name:        Usage,
+		Description: "Counts of reads, actions and approvals since this server started.",
+		Input:       object(nil, session),
+	}, {
 		Name: Extract,
 		Description: "Page data as JSON, by rule_name (page_title, meta_description, all_links, headings) or inline: " +
 			"{table: css}, {selector, attribute?} or {selector, fields: {name: css, & (own text) or @attribute}}.",

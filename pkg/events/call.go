@@ -8,9 +8,10 @@ import (
 // CallRequested is a tool call on its way to the session's worker.
 type CallRequested struct {
 	Tool     string    `json:"tool"`
-	Args     []byte    `json:"args"`     // the JSON arguments, encrypted to SessionOpened.Key
-	Key      string    `json:"key"`      // the edge's public curve key
-	Deadline time.Time `json:"deadline"` // the worker answers by then, and starts nothing later
+	Args     []byte    `json:"args"`              // the JSON arguments, encrypted to SessionOpened.Key
+	Key      string    `json:"key"`               // the edge's public curve key
+	Deadline time.Time `json:"deadline"`          // the worker answers by then, and starts nothing later
+	Unasked  bool      `json:"unasked,omitempty"` // the edge's own call, as its client leaves; no agent gets the answer
 }
 
 // CallCancelled says that the client no longer waits for the call. What has not started will not start.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/cloudevents/sdk-go/v2/event"
 )
@@ -28,8 +29,10 @@ func (e Event) Header() map[string][]string {
 		"ce-time":            {formatTime(e.Time)},
 		"ce-datacontenttype": {event.ApplicationJSON},
 	}
-	for name, value := range e.extensions() {
-		h[headerPrefix+name] = []string{url.PathEscape(value)}
+	for _, pair := range e.extensions() {
+		if pair[1] != "" {
+			h[headerPrefix+pair[0]] = []string{url.PathEscape(pair[1])}
+		}
 	}
 	return h
 }
@@ -51,23 +54,37 @@ func FromMessage(subject string, header map[string][]string, data []byte) (Event
 }
 
 // MarshalJSON gives the CloudEvents structured form, with Data byte for byte.
+// These bytes are what the log seals, so they are written here, in a fixed order, rather than by the SDK.
 // Call it directly: encoding/json would escape the data and so break the signature.
 func (e Event) MarshalJSON() ([]byte, error) {
-	ce := event.New()
-	ce.SetID(e.ID)
-	ce.SetSource(e.source())
-	ce.SetType(e.Kind.Type())
-	ce.SetSubject(e.Subject())
-	ce.SetTime(e.Time)
-	ce.SetDataContentType(event.ApplicationJSON)
-	ce.DataEncoded = e.Data
-	for name, value := range e.extensions() {
-		ce.SetExtension(name, value)
+	out := append(make([]byte, 0, len(e.Data)+600), `{"specversion":"1.0"`...)
+	member := func(name, value string) {
+		if value == "" {
+			return
+		}
+		out = append(append(append(out, `,"`...), name...), `":"`...)
+		for _, r := range value {
+			if r < ' ' || r == '"' || r == '\\' {
+				out = fmt.Appendf(out, `\u%04x`, r)
+			} else {
+				out = utf8.AppendRune(out, r)
+			}
+		}
+		out = append(out, '"')
 	}
 	if e.Seq != 0 {
-		ce.SetExtension("sequence", strconv.FormatUint(e.Seq, 10))
+		member("sequence", strconv.FormatUint(e.Seq, 10))
 	}
-	return ce.MarshalJSON()
+	member("id", e.ID)
+	member("type", e.Kind.Type())
+	member("source", e.source())
+	member("subject", e.Subject())
+	member("time", formatTime(e.Time))
+	member("datacontenttype", event.ApplicationJSON)
+	for _, pair := range e.extensions() {
+		member(pair[0], pair[1])
+	}
+	return append(append(append(out, `,"data":`...), e.Data...), '}'), nil
 }
 
 // UnmarshalJSON reads the CloudEvents structured form. It does not check the signature.
@@ -99,21 +116,16 @@ func (e *Event) UnmarshalJSON(line []byte) error {
 
 func (e Event) source() string { return sourcePrefix + string(e.Kind.Publisher()) }
 
-func (e Event) extensions() map[string]string {
-	ext := make(map[string]string, 6)
-	for _, pair := range [...][2]string{
+// extensions lists the extension attributes, some of them empty.
+func (e Event) extensions() [6][2]string {
+	return [...][2]string{
 		{"traceparent", e.TraceParent},
 		{"caller", e.Caller},
 		{"callid", e.Call},
 		{"effectid", e.Effect},
 		{"causeid", e.Cause},
 		{"signature", base64.RawURLEncoding.EncodeToString(e.Signature)},
-	} {
-		if pair[1] != "" {
-			ext[pair[0]] = pair[1]
-		}
 	}
-	return ext
 }
 
 // assemble builds an event from its CloudEvents attributes, in either mode.

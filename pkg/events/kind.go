@@ -48,6 +48,7 @@ const (
 	KindApprovalRelayed   Kind = "approval.relayed"
 	KindApprovalVoted     Kind = "approval.voted"
 	KindApprovalResolved  Kind = "approval.resolved"
+	KindLogSealed         Kind = "log.sealed"
 )
 
 var publishers = map[Kind]Service{
@@ -69,6 +70,7 @@ var publishers = map[Kind]Service{
 	KindApprovalRequested: HITL,
 	KindApprovalVoted:     HITL,
 	KindApprovalResolved:  HITL,
+	KindLogSealed:         Audit,
 	KindSessionLost:       Audit,
 }
 

@@ -40,11 +40,13 @@ type SessionLost struct {
 	Worker string `json:"worker"`
 }
 
-// PageChanged records that a tab shows a new document.
+// PageChanged records that a tab shows a new document or, with Image, how it looked.
 type PageChanged struct {
 	Tab      int    `json:"tab"`
 	URL      string `json:"url"`
 	Document string `json:"document"`
+	Image    string `json:"image,omitempty"`  // the hex SHA-256 of a masked PNG in the blob store
+	Moment   string `json:"moment,omitempty"` // of the image: "held", or "after" its call
 }
 
 // Kind implements Payload.

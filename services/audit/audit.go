@@ -1,15 +1,18 @@
 // Package audit watches over the log, and reads it back.
 //
-// [Run] is the service, which declares a session lost when its worker goes
-// silent. [Sessions], [Read] and [WriteTrail] show the log to people and programs.
+// [Run] is the service: it seals the log, feeds the sinks, and declares a session
+// lost when its worker goes silent. The rest is for the operator's commands.
 package audit
 
 import (
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
@@ -29,6 +32,18 @@ const (
 type Config struct {
 	Bus *bus.Conn // in the audit role
 	Log *slog.Logger
+
+	KeyFile                       string // the sealing keys; made if it is missing
+	CheckpointFile, CheckpointURL string // where checkpoints also go
+
+	LogDir   string // for Dragon Head 0.4's files
+	MaxBytes int64  // of each
+	Sync     bool
+	Mirror   io.Writer // gets the same lines, if set
+
+	SinkURL, SinkAuthorization string // gets every event
+
+	started uint64 // the log's head at the start
 }
 
 type service struct {
@@ -44,13 +59,35 @@ type service struct {
 //
 // Every replica folds every event and acknowledges none. session.lost is
 // published by compare-and-set, so a duplicate or a rival replica adds nothing.
-func Run(ctx context.Context, cfg Config) error {
-	ticker := time.NewTicker(bus.HeartbeatInterval)
-	defer ticker.Stop()
-	if err := run(ctx, cfg, ticker.C); ctx.Err() == nil {
+func Run(ctx context.Context, cfg Config) (err error) {
+	if cfg.started, err = cfg.Bus.Head(context.WithoutCancel(ctx)); err != nil {
 		return err
 	}
-	return nil
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		ticker := time.NewTicker(bus.HeartbeatInterval)
+		defer ticker.Stop()
+		if err := run(ctx, cfg, ticker.C); ctx.Err() == nil {
+			return err
+		}
+		return nil
+	})
+	// The sinks stop after the sealer, so that they get its last seal.
+	feeding, stopFeeding := context.WithCancel(context.WithoutCancel(ctx))
+	group.Go(func() error {
+		defer stopFeeding()
+		return cfg.runSealing(ctx)
+	})
+	if cfg.LogDir != "" {
+		group.Go(func() error { return cfg.runFiles(feeding) })
+	}
+	if cfg.Mirror != nil {
+		group.Go(func() error { return cfg.runMirror(feeding) })
+	}
+	if cfg.SinkURL != "" {
+		group.Go(func() error { return cfg.runHTTP(feeding) })
+	}
+	return group.Wait()
 }
 
 func run(ctx context.Context, cfg Config, ticks <-chan time.Time) (err error) {

@@ -152,7 +152,7 @@ func TestTrailAndExport(t *testing.T) {
 		case bytes.Contains(line, []byte("\n")):
 		case e.UnmarshalJSON(line) == nil && operator.Keyring().Authentic(e) && e.Seq == r.Seq:
 			authentic++
-		case json.Unmarshal(line, &fault) == nil && fault.Type == FaultType && string(fault.Data.Body) == "not\nan event":
+		case json.Unmarshal(line, &fault) == nil && fault.Type == "dragonhead.log.fault.v1" && string(fault.Data.Body) == "not\nan event":
 			faults++
 		}
 		return err

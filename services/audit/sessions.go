@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -25,12 +26,14 @@ type Session struct {
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
 	URL     string    `json:"url,omitempty"` // of the last page loaded
+
+	seq uint64 // of its first event
 }
 
 // Sessions lists the sessions that a worker answered, oldest first.
 func Sessions(ctx context.Context, conn *bus.Conn) ([]Session, error) {
 	var list []Session
-	index, clients := map[string]int{}, map[string]string{}
+	index, clients, first := map[string]int{}, map[string]string{}, map[string]uint64{}
 	selection := bus.Select("*", 0, events.KindSessionRequested, events.KindSessionOpened, events.KindSessionClosed, events.KindSessionLost, events.KindPageChanged)
 	err := conn.Scan(ctx, selection, func(r bus.Record) error {
 		if r.Fault != nil {
@@ -38,12 +41,12 @@ func Sessions(ctx context.Context, conn *bus.Conn) ([]Session, error) {
 		}
 		if r.Kind == events.KindSessionRequested {
 			requested, _ := events.Decode[events.SessionRequested](r.Event)
-			clients[r.Session] = requested.Client
+			clients[r.Session], first[r.Session] = requested.Client, r.Seq
 			return nil
 		}
 		if _, known := index[r.Session]; !known {
 			index[r.Session] = len(list)
-			list = append(list, Session{ID: r.Session, Status: Open, Caller: r.Caller, Client: clients[r.Session], Started: r.Time})
+			list = append(list, Session{ID: r.Session, Status: Open, Caller: r.Caller, Client: clients[r.Session], Started: r.Time, seq: cmp.Or(first[r.Session], r.Seq)})
 		}
 		list[index[r.Session]].apply(r.Event)
 		return nil

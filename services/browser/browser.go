@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chrome"
 	"github.com/dragonhead/dragon-head/services/browser/internal/egress"
@@ -45,11 +47,12 @@ type Worker struct {
 	running  sync.WaitGroup
 }
 
-// New checks the settings and returns a worker that has started nothing.
-func New(cfg *config.Config, log *slog.Logger) (*Worker, error) {
+// New checks the settings and returns a worker that has started nothing. No page may reach the listeners, nor NATS.
+func New(cfg *config.Config, log *slog.Logger, listeners ...string) (*Worker, error) {
 	guard, err := egress.NewGuard(egress.Config{
 		AllowPrivate: cfg.Navigation.AllowPrivateNetwork, AllowedOrigins: cfg.Navigation.AllowedOrigins, BlockedOrigins: cfg.Navigation.BlockedOrigins,
-		OwnAddrs: ownAddrs(cfg), Upstream: cfg.Navigation.UpstreamProxy,
+		OwnAddrs: slices.DeleteFunc(append(ownAddrs(cfg), listeners...), func(addr string) bool { return addr == "" }),
+		Upstream: cfg.Navigation.UpstreamProxy,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("[navigation]: %w", err)
@@ -71,6 +74,8 @@ func New(cfg *config.Config, log *slog.Logger) (*Worker, error) {
 		}),
 		template: session.Config{
 			Guard: guard, Key: key, Patterns: cfg.Privacy.Patterns, PlainView: cfg.Privacy.AgentView == config.ViewPlain,
+			PictureAll: cfg.Audit.Screenshots == config.ScreenshotsAll, PictureHeld: cfg.Audit.Screenshots != config.ScreenshotsOff,
+
 			Detector: detector(cfg.PromptInjection), Log: log,
 		},
 		tools: tools.Config{UploadDirs: cfg.Files.UploadDirs, Rules: rules},
@@ -175,6 +180,8 @@ func (w *Worker) open(ctx context.Context, conn *bus.Conn, e events.Event) error
 
 // keep sees a session to its end.
 func (w *Worker) keep(ctx context.Context, s *session.Session, instance *supervisor.Instance, request events.Event) {
+	telemetry.Sessions(ctx, 1)
+	defer telemetry.Sessions(context.WithoutCancel(ctx), -1)
 	if err := s.Start(request.Seq); err != nil {
 		s.Close(&events.SessionClosed{Reason: events.CloseUnavailable, Message: "The session could not start: " + err.Error()})
 	}

@@ -130,7 +130,7 @@ func (s *service) react(ctx context.Context) time.Time {
 		if !s.sent[key] {
 			if err := s.publish(ctx, step); err != nil && !errors.Is(err, bus.ErrConflict) {
 				if ctx.Err() == nil {
-					s.Log.Warn("will try again", "approval", key.approval, "error", err)
+					s.Log.WarnContext(telemetry.Continue(ctx, step.Trace), "will try again", "approval", key.approval, "error", err)
 				}
 				continue
 			}

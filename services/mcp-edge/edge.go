@@ -21,6 +21,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/arguments"
 	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/relay"
 	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/stdio"
+	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/usage"
 )
 
 // eofGrace is how long the calls already read may take after the input has ended, before they are cancelled.
@@ -49,6 +50,10 @@ func run(ctx context.Context, cfg Config, grace time.Duration) error {
 		return err
 	}
 	defer client.Close()
+	meter, err := usage.NewMeter(ctx, cfg.Bus, cfg.Caller)
+	if err != nil {
+		return err
+	}
 	patience, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	conn := stdio.New(cfg.In, cfg.Out, func() { time.AfterFunc(grace, giveUp) })
@@ -63,7 +68,7 @@ func run(ctx context.Context, cfg Config, grace time.Duration) error {
 		approves := cfg.TrustClient && tool.Name == toolspec.AskHuman
 		server.AddTool(&mcp.Tool{
 			Name: tool.Name, Description: tool.Description, InputSchema: tool.Input, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: !tool.Acts && !approves},
-		}, handler(patience, conn, client, tool))
+		}, handler(patience, conn, client, meter, tool))
 	}
 	server.AddReceivingMiddleware(keepContract(tools))
 	session, err := server.Connect(ctx, conn, nil)
@@ -96,7 +101,7 @@ func keepContract(tools []toolspec.Tool) mcp.Middleware {
 }
 
 // handler serves one tool. When patience ends, its calls are cancelled but still answered.
-func handler(patience context.Context, conn *stdio.Conn, client *relay.Client, tool toolspec.Tool) mcp.ToolHandler {
+func handler(patience context.Context, conn *stdio.Conn, client *relay.Client, meter *usage.Meter, tool toolspec.Tool) mcp.ToolHandler {
 	return func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		deadline := time.Now().Add(toolspec.CallLimit - time.Second)
 		args, err := arguments.Check(tool.Input, req.Params.Arguments)
@@ -104,7 +109,8 @@ func handler(patience context.Context, conn *stdio.Conn, client *relay.Client, t
 			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf("%s: %v", tool.Name, err)}
 		}
 		traceparent, _ := req.Params.Meta["traceparent"].(string)
-		ctx = telemetry.Ensure(telemetry.Continue(ctx, traceparent))
+		ctx, span := telemetry.Start(telemetry.Continue(ctx, traceparent), events.Edge, "tools/call "+tool.Name)
+		defer span.End()
 		place := conn.Place(req.Extra)
 		select {
 		case <-place.Ready:
@@ -116,6 +122,9 @@ func handler(patience context.Context, conn *stdio.Conn, client *relay.Client, t
 		defer context.AfterFunc(patience, cancel)()
 		if patience.Err() != nil {
 			cancel() // now, so that the call is not sent
+		}
+		if tool.Name == toolspec.Usage {
+			return result(relay.Own(meter.Report(ctx))), nil
 		}
 		name := ""
 		if info := req.ClientInfo(); info != nil {

@@ -148,10 +148,10 @@ func (s *service) decide(ctx context.Context, e events.Event) error {
 	var decided events.PolicyDecided
 	switch proposal, err := events.Decode[events.EffectProposed](e); {
 	case err != nil:
-		s.Log.Warn("blocking an unreadable proposal", "effect", e.Effect, "error", err)
+		s.Log.WarnContext(ctx, "blocking an unreadable proposal", "effect", e.Effect, "error", err)
 		decided.Decision = s.Rules.set.Failure("", errors.New("the proposal is unreadable"))
 	case time.Now().After(proposal.Deadline):
-		s.Log.Debug("skipping a proposal that nobody waits for", "effect", e.Effect)
+		s.Log.DebugContext(ctx, "skipping a proposal that nobody waits for", "effect", e.Effect)
 		return nil
 	default:
 		decided = events.PolicyDecided{Decision: s.Rules.set.Decide(proposal.Effect), Effect: proposal.Effect}

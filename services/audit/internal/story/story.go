@@ -53,7 +53,13 @@ var tellers = map[events.Kind]func(events.Event) string{
 	}),
 	events.KindEffectWithdrawn: teller(func(_ events.Event, p events.EffectWithdrawn) string { return p.Reason }),
 	events.KindPageChanged: teller(func(_ events.Event, p events.PageChanged) string {
+		if p.Image != "" {
+			return fmt.Sprintf("picture of tab %d (%s)", p.Tab, p.Moment)
+		}
 		return fmt.Sprintf("tab %d shows %s", p.Tab, part(p.URL))
+	}),
+	events.KindLogSealed: teller(func(_ events.Event, p events.LogSealed) string {
+		return "events up to " + strings.SplitN(p.Checkpoint+"\n\n", "\n", 3)[1]
 	}),
 	events.KindPolicyLoaded: teller(func(_ events.Event, p events.PolicyLoaded) string {
 		return fmt.Sprintf("%d rules from %s", p.Rules, p.Source)

@@ -107,7 +107,8 @@ func (g *Gate) Pass(ctx context.Context, p Passage) error {
 	}()
 
 	// From the proposal on, the log is told how the effect ended even if the caller has gone.
-	ctx = telemetry.Ensure(ctx)
+	ctx, span := telemetry.Start(ctx, events.Browser, "gate "+p.Effect.Verb)
+	defer span.End()
 	r := run{Gate: g, Passage: p, ticket: t, scope: scope, record: context.WithoutCancel(ctx), yield: yield}
 	return r.pass(ctx)
 }
@@ -191,6 +192,8 @@ func (r *run) approve(ctx context.Context, decision events.Decision) (held bool,
 		defer time.AfterFunc(time.Until(h.Expires)+answerLimit, func() { h.settle(resolution{outcome: events.Expired, withdrawn: "expired"}) }).Stop()
 		defer context.AfterFunc(r.life, func() { h.Withdraw("the session ended") })()
 		r.yield()
+		_, waiting := telemetry.Start(r.record, events.Browser, "wait for a person")
+		defer waiting.End()
 		r.Held(h)
 	case <-h.resolved:
 	case <-timeout.C:

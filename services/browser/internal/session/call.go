@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/devtools"
@@ -30,6 +31,8 @@ type Tools interface {
 	Plan(tool string, args json.RawMessage) (Plan, error)
 	// Follow reports what became of the page after a request that no call had caused was resolved.
 	Follow(c *Call, since time.Time) (result.Object, error)
+	// Picture attaches a masked screenshot to the call.
+	Picture(c *Call) (result.Object, error)
 }
 
 // Plan is how to run one call.
@@ -107,6 +110,7 @@ func (s *Session) accept(ctx context.Context, e events.Event) error {
 	if err != nil {
 		return fmt.Errorf("decrypt the arguments: %w", err)
 	}
+	ctx, span := telemetry.Start(ctx, events.Browser, "call")
 	c := s.newCall(ctx, request.Tool, e.Next(), request.Deadline)
 	c.edgeKey = request.Key
 	plan, err := s.plan(c, args)
@@ -115,6 +119,7 @@ func (s *Session) accept(ctx context.Context, e events.Event) error {
 	defer s.mu.Unlock()
 	if s.closing || s.calls.live[e.Call] != nil {
 		c.stop()
+		span.End()
 		return nil
 	}
 	if err == nil && len(s.calls.live) >= maxCalls {
@@ -135,6 +140,7 @@ func (s *Session) accept(ctx context.Context, e events.Event) error {
 	s.calls.live[e.Call] = c
 	s.ahead.timer.Stop()
 	s.running.Go(func() {
+		defer span.End()
 		accepted := events.CallAccepted{Tool: c.tool, Args: loggedArgs(s.masker, args)}
 		if _, err := s.cfg.Bus.Publish(context.WithoutCancel(c.trace), c.scope, accepted); err != nil {
 			c.finish(nil, gate.LogUnavailable(err))
@@ -161,7 +167,7 @@ func (c *Call) run(plan Plan) (o result.Object, err error) {
 	// A page that finds a fault of ours must not end every other session with it.
 	defer func() {
 		if fault := recover(); fault != nil {
-			c.cfg.Log.Error("panic: a call failed", "tool", c.tool, "fault", c.masker.Text(fmt.Sprint(fault), ""), "stack", string(debug.Stack()))
+			c.cfg.Log.ErrorContext(c.trace, "panic: a call failed", "tool", c.tool, "fault", c.masker.Text(fmt.Sprint(fault), ""), "stack", string(debug.Stack()))
 			o, err = nil, errors.New("an internal error, which has been logged")
 		}
 	}()
@@ -237,6 +243,9 @@ func (c *Call) finish(o result.Object, err error) {
 	}
 	c.leaveQueue()
 	c.changed.Notify()
+	if c.acted && (c.cfg.PictureAll || c.cfg.PictureHeld && c.hold != nil) {
+		c.keepPicture(momentAfter)
+	}
 	if c.after != nil {
 		c.after()
 	}

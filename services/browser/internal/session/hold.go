@@ -43,6 +43,9 @@ func (c *Call) await(h *gate.Hold) {
 	}
 	c.leaveQueue()
 	c.changed.Notify()
+	if c.cfg.PictureHeld {
+		c.keepPicture(momentHeld)
+	}
 
 	<-h.Resolved()
 	c.stop()
@@ -57,6 +60,7 @@ func (c *Call) await(h *gate.Hold) {
 	t := c.turn
 	c.mu.Unlock()
 	<-t.ready
+	c.finishPictures()
 	c.stop()
 	c.ctx, c.stop = context.WithTimeout(c.trace, toolspec.CallLimit-replyMargin)
 	c.resumed = time.Now()

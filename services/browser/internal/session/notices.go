@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 	"github.com/dragonhead/dragon-head/services/browser/internal/view"
@@ -136,7 +135,7 @@ func (s *Session) adoptUnheard(repeatOf string) *heldRequest {
 	if request == nil {
 		return nil
 	}
-	c := s.newCall(telemetry.Ensure(s.life), toolspec.AskHuman, s.scope, time.Now().Add(toolspec.CallLimit))
+	c := s.newCall(s.life, toolspec.AskHuman, s.scope, time.Now().Add(toolspec.CallLimit))
 	c.silent, c.repeatOf, c.hold = true, repeatOf, request.Hold
 	s.calls.addHeld(c)
 	s.running.Go(func() {

@@ -52,14 +52,15 @@ func (c *Call) reply(o result.Object) {
 	for giveUp, first := time.Now().Add(toolspec.CallLimit), true; ; first = false {
 		_, err := c.cfg.Bus.PublishKeyed(context.WithoutCancel(c.trace), key, c.scope, payload)
 		if err == nil {
+			c.cfg.Log.DebugContext(c.trace, "call answered", "tool", c.tool, "status", reply.Status)
 			return
 		}
 		if c.life.Err() != nil || time.Now().After(giveUp) {
-			c.cfg.Log.Error("could not deliver a result", "session", c.scope.Session, "call", c.scope.Call, "error", err)
+			c.cfg.Log.ErrorContext(c.trace, "could not deliver a result", "session", c.scope.Session, "call", c.scope.Call, "error", err)
 			return
 		}
 		if first {
-			c.cfg.Log.Warn("could not deliver a result yet", "session", c.scope.Session, "call", c.scope.Call, "error", err)
+			c.cfg.Log.WarnContext(c.trace, "could not deliver a result yet", "session", c.scope.Session, "call", c.scope.Call, "error", err)
 		}
 		<-retry.C
 	}

@@ -40,7 +40,9 @@ type Config struct {
 	Patterns  map[string]string // the operator's own kinds of personal data
 	Detector  view.Detector
 	PlainView bool // the agent sees personal data
-	Log       *slog.Logger
+	// PictureHeld logs a screenshot around each held action, and PictureAll after every action.
+	PictureHeld, PictureAll bool
+	Log                     *slog.Logger
 }
 
 // Session is one isolated browser context and all that is going on in it.
@@ -57,6 +59,8 @@ type Session struct {
 	changed      wake.Signal
 	ids          page.IDs
 	secretFields sync.Map
+	pictures     []picture // guarded by mu
+	picturing    sync.Mutex
 	queue        queue
 	deciding     atomic.Int32   // requests at the gate that are not held
 	running      sync.WaitGroup // the goroutines that may still publish
@@ -126,7 +130,7 @@ func (s *Session) handle(ctx context.Context, e events.Event) {
 		}
 	}
 	if err != nil {
-		s.cfg.Log.Warn("ignoring an event", "session", s.scope.Session, "kind", e.Kind, "reason", err)
+		s.cfg.Log.WarnContext(ctx, "ignoring an event", "session", s.scope.Session, "kind", e.Kind, "reason", err)
 	}
 }
 
@@ -153,6 +157,9 @@ func (s *Session) Close(why *events.SessionClosed) {
 	defer close(s.done)
 	// Chromium sends what it has paused when it is let go of, so the way out is shut first.
 	s.proxy.Close()
+	if why != nil && why.Reason == events.CloseRequested {
+		s.finishPictures()
+	}
 	ended := result.Fail("session_lost", "The session has ended. Open a new one.")
 	if why != nil && why.Message != "" {
 		ended.Message = why.Message
@@ -183,7 +190,7 @@ func (s *Session) loaded(tab int, url, document string) {
 		ctx, scope := s.origin()
 		changed := events.PageChanged{Tab: tab, URL: s.masker.URL(url, ""), Document: document}
 		if _, err := s.cfg.Bus.Publish(ctx, scope, changed); err != nil && !errors.Is(err, context.Canceled) {
-			s.cfg.Log.Warn("could not record a page change", "session", s.scope.Session, "error", err)
+			s.cfg.Log.WarnContext(ctx, "could not record a page change", "session", s.scope.Session, "error", err)
 		}
 	})
 }

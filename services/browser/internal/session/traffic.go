@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/site"
-	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/egress"
@@ -81,7 +80,7 @@ func (s *Session) origin() (context.Context, events.Scope) {
 	if c := s.traffic.actor; c != nil {
 		return c.trace, c.scope
 	}
-	return telemetry.Ensure(s.life), s.scope
+	return s.life, s.scope
 }
 
 // Expect lets the next load of u in a tab through, once, because its navigate call has passed the gate. A nil tab takes that back.

@@ -13,6 +13,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/picture"
 	"github.com/dragonhead/dragon-head/services/browser/internal/reader"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
+	"github.com/dragonhead/dragon-head/services/browser/internal/session"
 )
 
 const (
@@ -42,6 +43,11 @@ type exposure struct {
 type censor struct{ *mask.Masker }
 
 func (censor) SecretName(name string) bool { return secretName(name) }
+
+// Picture implements session.Tools.
+func (s *Set) Picture(c *session.Call) (result.Object, error) {
+	return call{c, s}.getVisual(toolspec.VisualArgs{Mode: "clean"})
+}
 
 func (c call) getVisual(args toolspec.VisualArgs) (result.Object, error) {
 	if args.FullPage && args.Given() {

@@ -59,7 +59,7 @@ func (c Call) abandoned(ctx context.Context) *Answer {
 }
 
 func (s *session) request(c Call) (events.CallRequested, error) {
-	request := events.CallRequested{Tool: c.Tool, Deadline: c.Deadline.Add(-workerMargin)}
+	request := events.CallRequested{Tool: c.Tool, Deadline: c.Deadline.Add(-workerMargin), Unasked: c.unasked}
 	args, err := json.Marshal(c.Args)
 	if err == nil {
 		request.Key, err = s.key.PublicKey()
@@ -137,4 +137,16 @@ func (s *session) answer(ctx context.Context, e events.Event) *Answer {
 		}
 	}
 	return a
+}
+
+// Own is the answer of a tool that the edge reads from the log by itself.
+func Own(value any, err error) *Answer {
+	var body []byte
+	if err == nil {
+		body, err = json.Marshal(value)
+	}
+	if err != nil {
+		return failure("log_unavailable", "The log could not be read: %v. Ask the operator to check NATS.", err)
+	}
+	return &Answer{Status: events.StatusOK, JSON: body}
 }

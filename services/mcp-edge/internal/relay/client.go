@@ -195,7 +195,7 @@ func (cl *Client) list(ctx context.Context, c Call) *Answer {
 // Close closes the client's sessions, without waiting long for a worker that has gone.
 func (cl *Client) Close() {
 	sessions, _ := cl.each(context.Background(), Call{
-		Tool: toolspec.Session, Args: map[string]any{"op": "close"}, Deadline: time.Now().Add(closeLimit), Sent: func() {},
+		Tool: toolspec.Session, Args: map[string]any{"op": "close"}, Deadline: time.Now().Add(closeLimit), Sent: func() {}, unasked: true,
 	})
 	for _, s := range sessions {
 		s.stop()

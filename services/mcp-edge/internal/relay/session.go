@@ -65,6 +65,8 @@ type Call struct {
 	Deadline time.Time
 	Sent     func()       // told once the call is in the log
 	Progress func(string) // told what the call is waiting for
+
+	unasked bool // not the agent's
 }
 
 // session is the edge's view of one browser session.

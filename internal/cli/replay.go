@@ -1,0 +1,192 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/termtext"
+	"github.com/dragonhead/dragon-head/services/audit"
+)
+
+const maxShownLine = 100_000
+
+func replayCommand() *cobra.Command {
+	var (
+		at          uint64
+		asJSON      bool
+		format, out string
+	)
+	cmd := jsonFlag(&cobra.Command{
+		Use: "replay SESSION|FILE", Short: "Show what a session's agent asked and was told, or report on one of 0.4's audit files", Args: one("SESSION or FILE"),
+		RunE: operate(func(ctx context.Context, o operator, args []string) error {
+			if format != "markdown" && format != "json" {
+				return usagef("--format: expected markdown or json")
+			}
+			asJSON = asJSON || format == "json"
+			var text bytes.Buffer
+			replay := func() error { return o.replay(ctx, &text, args[0], at, asJSON) }
+			if _, err := os.Stat(args[0]); err == nil || strings.ContainsAny(args[0], "./") {
+				replay = func() error { return replayLegacy(&text, args[0], asJSON) }
+			}
+			if err := replay(); err != nil {
+				return err
+			}
+			if out != "" {
+				return os.WriteFile(out, text.Bytes(), 0o600)
+			}
+			_, err := text.WriteTo(os.Stdout)
+			return err
+		}),
+	}, &asJSON)
+	cmd.Flags().Uint64Var(&at, "at", 0, "only what the agent knew of the page at this `sequence`")
+	cmd.Flags().StringVar(&format, "format", "markdown", "0.4's spelling: json is --json")
+	cmd.Flags().StringVar(&out, "out", "", "write to this `file`")
+	return cmd
+}
+
+func replayLegacy(w *bytes.Buffer, path string, asJSON bool) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }()
+	report, err := audit.ReplayLegacy(f)
+	switch {
+	case errors.Is(err, audit.ErrBrokenChain):
+		return statusError{fmt.Errorf("%s: %w", path, err), exitUsage} // as 0.4's script does
+	case err != nil:
+		return fmt.Errorf("%s: %w", path, err)
+	case !asJSON:
+		w.WriteString(report.Markdown())
+		return nil
+	}
+	line, err := json.Marshal(report)
+	w.Write(append(termtext.JSON(line), '\n'))
+	return err
+}
+
+// withSession calls use on the log that has the one session whose id starts with prefix.
+func (o operator) withSession(ctx context.Context, prefix string, use func(context.Context, source, string) error) error {
+	live, err := o.sessions(ctx)
+	if matches := sessionsLike(live, prefix); len(matches) > 1 {
+		_, err = unique(matches, "session", prefix, "audit sessions", func(s audit.Session) string { return s.ID })
+		return err
+	}
+	found := false
+	err = cmp.Or(o.once(ctx, func(ctx context.Context, s source) error {
+		id, err := audit.SessionHistory(ctx, s.conn, archiveRoot(o.cfg), prefix, func(bus.Record) {})
+		if err != nil || id == "" || found {
+			return err
+		}
+		found = true
+		return use(ctx, s, id)
+	}), err)
+	if !found && err == nil {
+		return fmt.Errorf("no session has an id that starts with %q; see `dragon-head audit sessions`", prefix)
+	}
+	return err
+}
+
+func (o operator) replay(ctx context.Context, w *bytes.Buffer, prefix string, at uint64, asJSON bool) error {
+	var t audit.Timeline
+	err := o.withSession(ctx, prefix, func(ctx context.Context, s source, id string) error {
+		_, err := audit.SessionHistory(ctx, s.conn, archiveRoot(o.cfg), id, func(r bus.Record) {
+			if r.Fault == nil {
+				t.Add(r.Event)
+			}
+		})
+		return err
+	})
+	steps := t.Steps
+	if at != 0 {
+		steps = t.Known(at)
+	}
+	for _, step := range steps {
+		if !asJSON {
+			writeStep(w, step)
+			continue
+		}
+		var line bytes.Buffer
+		enc := json.NewEncoder(&line)
+		enc.SetEscapeHTML(false)
+		err = cmp.Or(err, enc.Encode(step))
+		w.Write(append(termtext.JSON(bytes.TrimSpace(line.Bytes())), '\n'))
+	}
+	return err
+}
+
+func writeStep(w *bytes.Buffer, step audit.Step) {
+	view, remark := step.View(), ""
+	if !step.Delivered {
+		remark = " (how the call ended; not sent to the agent)"
+	} else if step.Withheld {
+		remark = " (the agent got this unmasked; that form is withheld)"
+	}
+	fmt.Fprintf(w, "%d  %s  %s %s\n", step.Seq, step.Time.Local().Format(time.TimeOnly), termtext.Line(step.Tool, maxName), termtext.Line(string(step.Args), maxDetail))
+	fmt.Fprintf(w, "  → %s%s\n", termtext.Line(view.Rest, maxShownLine), remark)
+	for line := range strings.Lines(termtext.Lines(view.Text, maxShownLine)) {
+		fmt.Fprintf(w, "  │ %s\n", strings.TrimSuffix(line, "\n"))
+	}
+	w.WriteByte('\n')
+}
+
+func reportCommand() *cobra.Command {
+	var (
+		out  string
+		keys []string
+	)
+	cmd := &cobra.Command{
+		Use: "report SESSION", Short: "Write a session as one self-contained HTML file", Args: one("SESSION"),
+		RunE: operate(func(ctx context.Context, o operator, args []string) error {
+			return o.withSession(ctx, args[0], func(ctx context.Context, s source, id string) error {
+				report, last := audit.NewReport(ctx, s.conn, archiveRoot(o.cfg), id), uint64(0)
+				if _, err := audit.SessionHistory(ctx, s.conn, archiveRoot(o.cfg), id, func(r bus.Record) { report.Add(r); last = r.Seq }); err != nil {
+					return err
+				}
+				report.Verification = o.verification(ctx, s, keys, last)
+				var page bytes.Buffer
+				path := cmp.Or(out, "session-"+id+".html")
+				if err := errors.Join(report.Write(&page), os.WriteFile(path, page.Bytes(), 0o600)); err != nil {
+					return err
+				}
+				fmt.Println(path)
+				return nil
+			})
+		}),
+	}
+	cmd.Flags().StringVar(&out, "out", "", "the `file` to write; by default session-ID.html")
+	cmd.Flags().StringArrayVar(&keys, "key", nil, "as for audit verify")
+	return cmd
+}
+
+// verification checks the log that holds a session whose last event has a sequence.
+func (o operator) verification(ctx context.Context, s source, given []string, last uint64) audit.Verification {
+	keys, err := o.trustedKeys(given)
+	v := audit.NewVerifier(audit.VerifyOptions{Keys: keys, Trimmed: true})
+	if err == nil {
+		err = audit.Lines(ctx, s.conn, archiveRoot(o.cfg), v.Add)
+	}
+	var reports []audit.VerifyReport
+	if err == nil {
+		reports, err = v.Finish()
+	}
+	switch {
+	case err != nil:
+		return audit.Verification{State: "bad", Text: err.Error()}
+	case len(reports) != 1:
+		return audit.Verification{State: "bad", Text: "The log is not one unbroken sequence."}
+	case reports[0].Sealed < last:
+		return audit.Verification{State: "partial", Text: describeReport(reports[0])}
+	}
+	return audit.Verification{State: "good", Text: describeReport(reports[0])}
+}

@@ -1,0 +1,233 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/textfile"
+	"github.com/dragonhead/dragon-head/services/audit"
+)
+
+const (
+	sealKeyName       = "seal.key"
+	maxCheckpointFile = 1 << 30
+	// verifyMemory makes the collector take back the blocks that an idle store caches as it is read.
+	verifyMemory = 150 << 20
+)
+
+// sealKeyFile is shared by every store of a home, so that its owner has one public key to keep.
+func sealKeyFile(cfg *config.Config) string {
+	if cfg.NATSURL != "" {
+		return filepath.Join(cfg.KeysDir, sealKeyName)
+	}
+	return filepath.Join(cfg.Home, sealKeyName)
+}
+
+func archiveRoot(cfg *config.Config) string {
+	return cmp.Or(cfg.Audit.ArchiveDir, filepath.Join(cfg.Home, "archive"))
+}
+
+func keyCommands() []*cobra.Command {
+	var rotate bool
+	key := &cobra.Command{
+		Use: "key", Short: "Print the public keys that seal the log, oldest first", Args: cobra.NoArgs,
+		RunE: operate(func(_ context.Context, o operator, _ []string) error {
+			if rotate {
+				if err := audit.RotateKey(sealKeyFile(o.cfg)); err != nil {
+					return err
+				}
+			}
+			keys, err := audit.PublicKeys(sealKeyFile(o.cfg), false)
+			if err != nil {
+				return fmt.Errorf("%w; the key is made when a server first runs", err)
+			}
+			fmt.Println(strings.Join(keys, "\n"))
+			return nil
+		}),
+	}
+	key.Flags().BoolVar(&rotate, "rotate", false, "first add a new key, which seals from now on")
+	return []*cobra.Command{key, {
+		Use: "checkpoint", Short: "Print each log's newest checkpoint, to keep elsewhere", Args: cobra.NoArgs,
+		RunE: operate(func(ctx context.Context, o operator, _ []string) error {
+			return o.each(ctx, func(ctx context.Context, s source) error {
+				note, err := audit.LatestCheckpoint(ctx, s.conn)
+				fmt.Print(note)
+				return err
+			})
+		}),
+	}}
+}
+
+func verifyCommand() *cobra.Command {
+	var (
+		opts        audit.VerifyOptions
+		checkpoints string
+		asJSON      bool
+	)
+	cmd := jsonFlag(&cobra.Command{
+		Use: "verify [FILE]", Short: "Check that the log, or an export of it, is as it was sealed", Args: cobra.MaximumNArgs(1),
+		RunE: operate(func(ctx context.Context, o operator, args []string) (err error) {
+			if opts.Keys, err = o.trustedKeys(opts.Keys); err != nil {
+				return err
+			}
+			if checkpoints != "" {
+				text, err := textfile.Read(checkpoints, maxCheckpointFile)
+				if err == nil {
+					opts.Outside, err = audit.ParseCheckpoints(string(text))
+				}
+				if err != nil {
+					return fmt.Errorf("--checkpoint %s: %w", checkpoints, err)
+				}
+			}
+			debug.SetMemoryLimit(verifyMemory)
+			v := audit.NewVerifier(opts)
+			if len(args) == 1 {
+				err = verifyFile(args[0], v)
+			} else {
+				err = o.verifyLogs(ctx, v)
+			}
+			var reports []audit.VerifyReport
+			if err == nil {
+				reports, err = v.Finish()
+			}
+			return errors.Join(printReports(reports, asJSON, err == nil), err)
+		}),
+	}, &asJSON)
+	cmd.Flags().StringArrayVar(&opts.Keys, "key", nil, "a public `key` from audit key, or a file of them; by default this machine's own")
+	cmd.Flags().StringVar(&checkpoints, "checkpoint", "", "a `file` of checkpoints that were kept elsewhere")
+	cmd.Flags().BoolVar(&opts.Trimmed, "trimmed", false, "accept a log whose oldest archives have been taken away")
+	return cmd
+}
+
+func (o operator) trustedKeys(given []string) (keys []string, err error) {
+	if len(given) == 0 {
+		if keys, err = audit.PublicKeys(sealKeyFile(o.cfg), false); err != nil {
+			return nil, fmt.Errorf("%w; give the log's public key with --key", err)
+		}
+	}
+	for _, key := range given {
+		if !strings.HasPrefix(key, "dragon-head+") {
+			text, err := textfile.Read(key, 1<<20)
+			if err != nil {
+				return nil, fmt.Errorf("--key is neither a key, which starts with dragon-head+, nor a file: %w", err)
+			}
+			key = string(text)
+		}
+		if strings.TrimSpace(key) == "" {
+			return nil, errors.New("--key names an empty file; `dragon-head audit key` prints the key")
+		}
+		keys = append(keys, strings.Fields(key)...)
+	}
+	return keys, nil
+}
+
+func verifyFile(path string, v *audit.Verifier) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }()
+	size, _ := f.Seek(0, io.SeekEnd) // a pipe has none
+	_, _ = f.Seek(0, io.SeekStart)
+	bar := newProgress(float64(size))
+	defer bar.clear()
+	return audit.FileLines(f, func(line []byte) error {
+		bar.advance(float64(len(line) + 1))
+		return v.Add(line)
+	})
+}
+
+func (o operator) verifyLogs(ctx context.Context, v *audit.Verifier) error {
+	var broken error
+	err := o.once(ctx, func(ctx context.Context, s source) error {
+		head, err := s.conn.Head(ctx)
+		if err != nil || broken != nil {
+			return err
+		}
+		bar := newProgress(float64(head))
+		defer bar.clear()
+		err = audit.Lines(ctx, s.conn, archiveRoot(o.cfg), func(line []byte) error {
+			bar.advance(1)
+			return v.Add(line)
+		})
+		if err == nil {
+			err = v.EndLog()
+		}
+		broken = err
+		return err
+	})
+	return err
+}
+
+func describeReport(r audit.VerifyReport) string {
+	text := fmt.Sprintf("Events %d to %d of log %s are as they were sealed, and %d later ones are not yet sealed.", r.First, r.Sealed, r.Origin, r.Unsealed)
+	if r.Sealed == 0 {
+		return fmt.Sprintf("A log has no seal, so nothing vouches for its %d events.", r.Unsealed)
+	}
+	if r.Faults > 0 {
+		text += fmt.Sprintf(" %d messages were unsigned or copies, and were not acted on (at %v).", r.Faults, r.FaultsAt)
+	}
+	if r.Outside == 0 {
+		return text + " Only a checkpoint kept elsewhere could show that its end was cut off."
+	}
+	return text + fmt.Sprintf(" An outside checkpoint confirms it up to %d.", r.Outside)
+}
+
+func printReports(reports []audit.VerifyReport, asJSON, complete bool) error {
+	sealed := false
+	for _, r := range reports {
+		if sealed = sealed || r.Sealed > 0; !asJSON {
+			fmt.Println(describeReport(r))
+		} else if err := printJSON(r); err != nil {
+			return err
+		}
+	}
+	if complete && !sealed {
+		return errors.New("nothing is sealed, so nothing could be verified")
+	}
+	return nil
+}
+
+// progress draws a bar on stderr, if that is a terminal and the work takes a while.
+type progress struct {
+	total, done float64
+	steps       int
+	next        time.Time
+	drawn       bool
+}
+
+func newProgress(total float64) *progress {
+	if !term.IsTerminal(int(os.Stderr.Fd())) {
+		total = 0
+	}
+	return &progress{total: total, next: time.Now().Add(200 * time.Millisecond)}
+}
+
+func (p *progress) advance(by float64) {
+	const width = 40
+	p.done += by
+	if p.steps++; p.steps%1024 != 0 || p.total == 0 || time.Now().Before(p.next) {
+		return
+	}
+	share := min(p.done/p.total, 1)
+	p.next, p.drawn = time.Now().Add(100*time.Millisecond), true
+	fmt.Fprintf(os.Stderr, "\r[%-*s] %3.0f%%  %d events", width, strings.Repeat("#", int(share*width)), 100*share, p.steps)
+}
+
+func (p *progress) clear() {
+	if p.drawn {
+		fmt.Fprint(os.Stderr, "\r\x1b[K")
+	}
+}

@@ -1,0 +1,112 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/services/audit/internal/archive"
+	"github.com/dragonhead/dragon-head/services/audit/internal/line"
+	"github.com/dragonhead/dragon-head/services/audit/internal/seal"
+)
+
+// The checking of a log is package seal's.
+type (
+	// Verifier checks the lines of an export.
+	Verifier = seal.Verifier
+	// VerifyOptions say what they are checked against.
+	VerifyOptions = seal.Options
+	// VerifyReport is what was found of one log.
+	VerifyReport = seal.Report
+)
+
+// NewVerifier returns a verifier that has seen no line.
+func NewVerifier(opts VerifyOptions) *Verifier { return seal.NewVerifier(opts) }
+
+// ParseCheckpoints reads checkpoints that were kept elsewhere.
+func ParseCheckpoints(text string) ([]seal.Checkpoint, error) { return seal.ParseAll(text) }
+
+// PublicKeys lists the keys in a file of sealing keys, oldest first. With create, it makes the file if there is none.
+func PublicKeys(file string, create bool) ([]string, error) {
+	load := seal.LoadKeys
+	if create {
+		load = seal.EnsureKeys
+	}
+	keys, err := load(file)
+	return keys.Public(), err
+}
+
+// RotateKey adds a key to the file. A running service hands over to it with its next checkpoint.
+func RotateKey(file string) error { return seal.Rotate(file) }
+
+// LatestCheckpoint returns a log's newest checkpoint, or "".
+func LatestCheckpoint(ctx context.Context, conn *bus.Conn) (string, error) {
+	b, err := latestSeal(ctx, conn)
+	return b.Note, err
+}
+
+// archiveOf is the folder, under root, of one log's archive.
+func archiveOf(root string, conn *bus.Conn) string {
+	return filepath.Join(root, strings.TrimPrefix(origin(conn), "dragon-head/"))
+}
+
+// FileLines gives each line of an export. The slice is reused.
+func FileLines(r io.Reader, emit func([]byte) error) error {
+	return archive.Lines(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), emit)
+}
+
+// Lines gives a whole log as it was sealed: what has been archived under archiveRoot, and then the stream.
+func Lines(ctx context.Context, conn *bus.Conn, archiveRoot string, emit func([]byte) error) error {
+	segments, err := archive.List(archiveOf(archiveRoot, conn))
+	if err != nil {
+		return err
+	}
+	after := uint64(0)
+	for _, segment := range segments {
+		if err := segment.Read(emit); err != nil {
+			return err
+		}
+		after = segment.Last
+	}
+	return streamLines(ctx, conn, after, 0, emit)
+}
+
+var errEnough = errors.New("enough")
+
+// streamLines gives the lines after one sequence, up to another unless that is 0.
+// Which sealed messages are faults is the seals' word, so their signatures are not checked again.
+func streamLines(ctx context.Context, conn *bus.Conn, after, through uint64, emit func([]byte) error) error {
+	faults, sealed := map[uint64]error{}, uint64(0)
+	err := eachSeal(ctx, conn, func(_ bus.Record, b base) {
+		sealed = max(sealed, b.Size)
+		for _, f := range b.Sealed.Faults {
+			faults[f.Seq] = errors.New(f.Reason)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	err = conn.Scan(ctx, bus.Selection{After: after, TrustThrough: sealed}, func(r bus.Record) error {
+		if through != 0 && r.Seq > through {
+			return errEnough
+		}
+		if fault := faults[r.Seq]; fault != nil {
+			r.Fault = fault
+		}
+		text, err := line.Of(r)
+		if err != nil {
+			return err
+		}
+		return emit(text)
+	})
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
+}

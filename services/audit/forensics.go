@@ -1,0 +1,134 @@
+package audit
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/site"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/audit/internal/archive"
+	"github.com/dragonhead/dragon-head/services/audit/internal/legacy"
+	"github.com/dragonhead/dragon-head/services/audit/internal/report"
+	"github.com/dragonhead/dragon-head/services/audit/internal/timeline"
+)
+
+// What the operator's commands build from a session's events.
+type (
+	// Timeline is what an agent asked and was told.
+	Timeline = timeline.Timeline
+	// Step is one answer in it.
+	Step = timeline.Step
+	// Report is a session as an HTML page.
+	Report = report.Report
+	// Verification heads that page.
+	Verification = report.Verification
+)
+
+// ErrBrokenChain means that a patch in one of Dragon Head 0.4's files does not apply.
+var ErrBrokenChain = legacy.ErrBrokenChain
+
+// ReplayLegacy gives 0.4's report on one of its audit files.
+func ReplayLegacy(r io.Reader) (*legacy.Report, error) {
+	summary := legacy.NewReport()
+	return summary, FileLines(r, summary.Add)
+}
+
+// NewReport starts a session's report, whose pictures come from a log or its archive.
+func NewReport(ctx context.Context, conn *bus.Conn, archiveRoot, session string) *Report {
+	return report.New(session, func(digest string) []byte {
+		png, err := conn.Blob(ctx, digest)
+		if err != nil && events.ValidID(digest) {
+			png, _ = os.ReadFile(filepath.Join(archiveOf(archiveRoot, conn), digest+".png")) // the report goes without
+		}
+		return png
+	})
+}
+
+// SessionHistory visits the messages of the first session whose id starts with
+// prefix, archived ones included, and returns its id, or "" if there is none.
+func SessionHistory(ctx context.Context, conn *bus.Conn, archiveRoot, prefix string, visit func(bus.Record)) (id string, err error) {
+	segments, err := archive.List(archiveOf(archiveRoot, conn))
+	after := uint64(0)
+	for _, segment := range segments {
+		if err == nil {
+			after, err = segment.Last, segment.Read(func(text []byte) error {
+				var e events.Event
+				if !strings.Contains(string(text[:min(len(text), 400)]), "."+prefix) || e.UnmarshalJSON(text) != nil || !strings.HasPrefix(e.Session, prefix) {
+					return nil //nolint:nilerr // another session's, or a fault's wrapper
+				}
+				if id == "" || id == e.Session {
+					id = e.Session
+					visit(bus.Record{Event: e, Stored: e.Time})
+				}
+				return nil
+			})
+		}
+	}
+	if err == nil && id == "" {
+		var sessions []Session
+		sessions, err = Sessions(ctx, conn)
+		if i := slices.IndexFunc(sessions, func(s Session) bool { return strings.HasPrefix(s.ID, prefix) }); i >= 0 {
+			id = sessions[i].ID
+		}
+	}
+	if err != nil || id == "" {
+		return id, err
+	}
+	return id, Read(ctx, conn, Query{Session: id, After: after}, func(r bus.Record) error {
+		visit(r)
+		return nil
+	})
+}
+
+// Filter picks events. Every member that is set must hold.
+type Filter struct {
+	Caller       string
+	Since, Until time.Time
+	Site         string // a host or a domain above it, of the page or the destination
+	Rule         string
+	Decision     events.Action
+	Type         string // a kind such as "policy.decided", or a noun such as "approval"
+}
+
+// Match reports whether a message passes. Seals, which come twice a second, pass only when their type is asked for.
+func (f Filter) Match(r bus.Record) bool {
+	if !f.Since.IsZero() && r.Stored.Before(f.Since) || !f.Until.IsZero() && r.Stored.After(f.Until) {
+		return false
+	}
+	if r.Fault != nil {
+		return f.Type == "fault" || f.Type+f.Caller+f.Site+f.Rule+string(f.Decision) == ""
+	}
+	if f.Type == "" && r.Kind == events.KindLogSealed || f.Type != "" && !strings.HasPrefix(string(r.Kind)+".", f.Type+".") || f.Caller != "" && f.Caller != r.Caller {
+		return false
+	}
+	if f.Site+f.Rule+string(f.Decision) == "" {
+		return true
+	}
+	var p struct {
+		events.Decision
+		URL    string
+		Effect events.Effect
+	}
+	_ = json.Unmarshal(r.Data, &p) // an event without these members matches none of them
+	if f.Rule != "" && f.Rule != p.Rule && !slices.ContainsFunc(p.Shadow, func(s events.ShadowDecision) bool { return s.Rule == f.Rule }) || f.Decision != "" && f.Decision != p.Action {
+		return false
+	}
+	urls := []string{p.URL, p.Effect.Page.URL, p.Effect.Page.FrameURL}
+	if p.Effect.Request != nil {
+		urls = append(urls, "//"+p.Effect.Request.Host)
+	}
+	return f.Site == "" || slices.ContainsFunc(urls, func(u string) bool {
+		host, _ := site.Split(u)
+		if bare, ok := strings.CutPrefix(u, "//"); ok {
+			host = site.NormalHost(bare)
+		}
+		return strings.HasSuffix("."+host, "."+site.NormalHost(f.Site))
+	})
+}

@@ -1,0 +1,102 @@
+// Package archive keeps sealed stretches of a log's export as gzip files, named by their first and last sequence.
+package archive
+
+import (
+	"bufio"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/dragonhead/dragon-head/services/audit/internal/line"
+)
+
+const nameFormat = "events-v1-%020d-%020d.ndjson.gz"
+
+// Segment is one file.
+type Segment struct {
+	Path        string
+	First, Last uint64
+}
+
+// List returns a folder's segments in order.
+func List(dir string) ([]Segment, error) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, os.ErrNotExist) || dir == "" {
+		return nil, nil
+	}
+	var segments []Segment
+	for _, entry := range entries {
+		s := Segment{Path: filepath.Join(dir, entry.Name())}
+		if _, err := fmt.Sscanf(entry.Name(), nameFormat, &s.First, &s.Last); err == nil {
+			segments = append(segments, s)
+		}
+	}
+	return segments, err
+}
+
+// Write makes a segment of the lines that fill gives it. It is on the disk, whole, when Write returns.
+func Write(dir string, first, last uint64, fill func(emit func([]byte) error) error) error {
+	return WriteFile(dir, fmt.Sprintf(nameFormat, first, last), func(w io.Writer) error {
+		zip := gzip.NewWriter(w)
+		err := fill(func(text []byte) error {
+			_, err := zip.Write(append(text, '\n'))
+			return err
+		})
+		return errors.Join(err, zip.Close())
+	})
+}
+
+// WriteFile puts a file in place, whole and on the disk, or not at all.
+func WriteFile(dir, name string, fill func(io.Writer) error) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(dir, ".partial-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(f.Name()) }()
+	if err := errors.Join(fill(f), f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(f.Name(), filepath.Join(dir, name)); err != nil {
+		return err
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
+
+// Read gives each line of a segment.
+func (s Segment) Read(emit func([]byte) error) error {
+	f, err := os.Open(s.Path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }()
+	zip, err := gzip.NewReader(f)
+	if err != nil {
+		return fmt.Errorf("%s: %w", s.Path, err)
+	}
+	return Lines(zip, emit)
+}
+
+// Lines gives each line that is not blank, without its line break. The slice is reused.
+func Lines(r io.Reader, emit func([]byte) error) error {
+	lines := bufio.NewScanner(r)
+	lines.Buffer(make([]byte, 1<<20), line.MaxBytes)
+	for lines.Scan() {
+		if len(lines.Bytes()) == 0 {
+			continue
+		}
+		if err := emit(lines.Bytes()); err != nil {
+			return err
+		}
+	}
+	return lines.Err()
+}

@@ -1,0 +1,216 @@
+// Package report writes one session as a self-contained HTML page.
+package report
+
+import (
+	_ "embed"
+	"encoding/base64"
+	"html/template"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/termtext"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/audit/internal/story"
+	"github.com/dragonhead/dragon-head/services/audit/internal/timeline"
+)
+
+const (
+	maxPictureBytes = 64 << 20 // in one report
+	maxLine         = 100_000
+)
+
+//go:embed report.html
+var source string
+
+// Verification is what `audit verify` made of the log.
+type Verification struct {
+	State string // "good", "partial" or "bad"
+	Text  string
+}
+
+// Report is a session's page, built up event by event.
+type Report struct {
+	Session, Caller, Client, End string
+	Started, Ended               time.Time
+	Verification                 Verification
+	Calls, Writes, Blocked, Held int
+	Hosts                        []string
+	Decisions                    []*Row // those that were not plain allows
+	Groups                       []*Group
+
+	picture  func(digest string) []byte
+	spent    int
+	timeline timeline.Timeline
+	byCall   map[string]*Group
+	byEffect map[string]*Row
+}
+
+// Group is a call with what it caused, or a run of events that no call did.
+type Group struct {
+	Time       time.Time
+	Tool, Args string
+	Status     events.Status
+	Rows       []*Row
+}
+
+// Row is one thing that happened.
+type Row struct {
+	Seq         uint64
+	Time        time.Time
+	Label, Tone string
+	Text        string
+	Outcome     string // of a held effect
+	Fields      []events.Field
+	Shown       string // page text that the agent got
+	Picture     template.URL
+}
+
+// New starts a report. picture returns a PNG, or nil if it is gone.
+func New(session string, picture func(digest string) []byte) *Report {
+	return &Report{Session: session, picture: picture, byCall: map[string]*Group{}, byEffect: map[string]*Row{}}
+}
+
+// Add takes the session's next message.
+func (r *Report) Add(record bus.Record) {
+	e := record.Event
+	if record.Fault != nil {
+		r.add("", &Row{Seq: e.Seq, Time: record.Stored, Label: "ignored", Tone: "bad", Text: story.Fault(e.Seq, record.RawSubject, record.Fault)})
+		return
+	}
+	if r.Started.IsZero() {
+		r.Started, r.Caller = e.Time, e.Caller
+	}
+	r.Ended = e.Time
+	r.timeline.Add(e)
+	row := &Row{Seq: e.Seq, Time: e.Time, Label: strings.ReplaceAll(string(e.Kind), ".", " "), Text: story.Tell(e)}
+	switch e.Kind {
+	case events.KindCallRequested, events.KindEffectProposed, events.KindApprovalRequested:
+		return // the event that follows says it all
+	case events.KindCallAccepted:
+		p, _ := events.Decode[events.CallAccepted](e)
+		r.Calls++
+		r.byCall[e.Call] = &Group{Time: e.Time, Tool: p.Tool, Args: text(string(p.Args))}
+		r.Groups = append(r.Groups, r.byCall[e.Call])
+		return
+	case events.KindSessionRequested:
+		p, _ := events.Decode[events.SessionRequested](e)
+		r.Client = text(p.Client)
+	case events.KindSessionClosed, events.KindSessionLost:
+		r.End = row.Text
+	case events.KindPolicyDecided:
+		r.decided(e, row)
+	case events.KindEffectStarted:
+		if !r.started(e, row) {
+			return
+		}
+	case events.KindApprovalResolved, events.KindEffectWithdrawn:
+		if row.Tone = "hold"; r.byEffect[e.Effect] != nil {
+			r.byEffect[e.Effect].Outcome = row.Text
+		}
+	case events.KindPageChanged:
+		p, _ := events.Decode[events.PageChanged](e)
+		row.Label, row.Picture = "page", r.embed(p.Image)
+	case events.KindCallHeld, events.KindCallCompleted:
+		r.answered(e, row)
+	}
+	r.add(e.Call, row)
+}
+
+func (r *Report) decided(e events.Event, row *Row) {
+	p, _ := events.Decode[events.PolicyDecided](e)
+	_, row.Text, _ = strings.Cut(row.Text, " ")
+	row.Text, _, _ = strings.Cut(row.Text, " · effect ")
+	switch r.byEffect[e.Effect] = row; p.Action {
+	case events.Allow:
+		row.Label = "allowed"
+	case events.Block:
+		row.Label, row.Tone, r.Blocked, r.Decisions = "blocked", "bad", r.Blocked+1, append(r.Decisions, row)
+	default:
+		row.Label, row.Tone, r.Held, r.Decisions = "held", "hold", r.Held+1, append(r.Decisions, row)
+	}
+	var fields []events.Field
+	if q := p.Effect.Request; q != nil {
+		if fields = q.Fields; p.Action == events.Allow && !slices.Contains(r.Hosts, q.Host) {
+			r.Hosts = append(r.Hosts, q.Host)
+		}
+	} else if t := p.Effect.Target; t != nil && t.Form != nil && p.Action != events.Allow {
+		fields = t.Form.Fields
+	}
+	for _, f := range fields {
+		row.Fields = append(row.Fields, events.Field{Name: text(f.Name), Value: text(f.Value)})
+	}
+}
+
+// started folds the start of an allowed effect into its decision, and reports whether it needs a row of its own.
+func (r *Report) started(e events.Event, row *Row) bool {
+	p, _ := events.Decode[events.EffectStarted](e)
+	if slices.Contains(p.Kinds, events.EffectRequest) {
+		r.Writes++
+	}
+	if decision := r.byEffect[e.Effect]; decision != nil && p.Approval == "" {
+		decision.Label = "done"
+		return false
+	}
+	row.Label, row.Tone = "done", "good"
+	return true
+}
+
+func (r *Report) answered(e events.Event, row *Row) {
+	steps := r.timeline.Steps
+	if len(steps) == 0 || steps[len(steps)-1].Seq != e.Seq {
+		return
+	}
+	step := steps[len(steps)-1]
+	view := step.View()
+	row.Label, row.Text, row.Shown, row.Picture = "agent got", text(view.Rest), text(view.Text), r.embed(step.Image)
+	if !step.Delivered {
+		row.Label = "ended"
+	} else if step.Withheld {
+		row.Label = "agent got, unmasked"
+	}
+	if g := r.byCall[e.Call]; g != nil {
+		g.Status = step.Status
+	}
+}
+
+func (r *Report) add(call string, row *Row) {
+	g := r.byCall[call]
+	if n := len(r.Groups); g == nil && n > 0 && r.Groups[n-1].Tool == "" {
+		g = r.Groups[n-1]
+	} else if g == nil {
+		g = &Group{Time: row.Time}
+		r.Groups = append(r.Groups, g)
+	}
+	g.Rows = append(g.Rows, row)
+}
+
+func (r *Report) embed(digest string) template.URL {
+	if digest == "" || r.spent > maxPictureBytes {
+		return ""
+	}
+	png := r.picture(digest)
+	if r.spent += len(png); png == nil {
+		return ""
+	}
+	return template.URL("data:image/png;base64," + base64.StdEncoding.EncodeToString(png)) //nolint:gosec // base64 of our own making
+}
+
+// text spells out the characters that could reorder or hide what is around them. The template escapes markup.
+func text(s string) string { return termtext.Lines(s, maxLine) }
+
+// Write renders the page.
+func (r *Report) Write(w io.Writer) error {
+	page, err := template.New("report").Funcs(template.FuncMap{
+		"clock": func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
+		"date":  func(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" },
+		"span":  func(from, to time.Time) time.Duration { return to.Sub(from).Round(time.Second) },
+		"words": func(s events.Status) string { return strings.ReplaceAll(string(s), "_", " ") },
+	}).Parse(source)
+	if err != nil {
+		return err
+	}
+	return page.Execute(w, r)
+}

@@ -1,0 +1,122 @@
+package audit
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/services/audit/internal/archive"
+	"github.com/dragonhead/dragon-head/services/audit/internal/seal"
+)
+
+// Retention says how much stays in the stream. A zero limit is none.
+type Retention struct {
+	MaxAge     time.Duration
+	MaxBytes   int64
+	ArchiveDir string
+	Readers    []string // the sinks that must have had an event before it goes
+}
+
+// Trim archives the oldest sealed events that are over the limits, and only then removes them and their
+// pictures from the stream. It returns how many went. It needs the Setup role, and may be repeated after any failure.
+func Trim(ctx context.Context, conn *bus.Conn, r Retention) (uint64, error) {
+	usage, err := conn.Usage(ctx)
+	if err != nil {
+		return 0, err
+	}
+	cut, at, err := r.findCut(ctx, conn, usage)
+	if err != nil || cut.Size < usage.First {
+		return 0, err
+	}
+	dir := archiveOf(r.ArchiveDir, conn)
+	segments, err := archive.List(dir)
+	if err != nil {
+		return 0, err
+	}
+	archived := usage.First - 1
+	if n := len(segments); n > 0 {
+		archived = max(archived, segments[n-1].Last)
+	}
+	if archived < cut.Size {
+		err = archive.Write(dir, archived+1, cut.Size, func(emit func([]byte) error) error { return copySealed(ctx, conn, archived, cut, emit) })
+	}
+	if err == nil {
+		err = conn.TrimBlobs(ctx, at, func(name string, data []byte) error {
+			return archive.WriteFile(dir, name+".png", func(w io.Writer) error {
+				_, err := w.Write(data)
+				return err
+			})
+		})
+	}
+	if err == nil {
+		err = conn.Trim(ctx, cut.Size)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("archive and trim the log: %w", err)
+	}
+	return cut.Size - usage.First + 1, nil
+}
+
+// findCut returns the seal up to which events may and should go, and the time of the oldest that stays.
+func (r Retention) findCut(ctx context.Context, conn *bus.Conn, usage bus.Usage) (cut base, at time.Time, err error) {
+	// Sizes are by the average event, which is close enough to keep near a limit.
+	var bySize uint64
+	if over := int64(usage.Bytes) - r.MaxBytes; r.MaxBytes > 0 && over > 0 { //nolint:gosec // no disk has 2^63 bytes
+		bySize = usage.First + uint64(float64(usage.Events)*float64(over)/float64(usage.Bytes))
+	}
+	if bySize == 0 && (r.MaxAge == 0 || time.Since(usage.Oldest) < r.MaxAge) {
+		return cut, at, nil
+	}
+	needed := usage.First + usage.Events
+	sessions, err := Sessions(ctx, conn)
+	for _, s := range sessions {
+		if s.Status == Open {
+			needed = min(needed, s.seq) // its approvals and its fence are read from the log
+		}
+	}
+	for _, name := range r.Readers {
+		if err == nil {
+			var seq uint64
+			seq, err = conn.Progress(ctx, name)
+			needed = min(needed, seq+1)
+		}
+	}
+	if err != nil {
+		return cut, at, err
+	}
+	err = eachSeal(ctx, conn, func(record bus.Record, b base) {
+		if b.Size < needed && (cut.Size < bySize || r.MaxAge > 0 && time.Since(record.Stored) > r.MaxAge) {
+			cut = b
+		}
+	})
+	if err == nil && cut.Size >= usage.First {
+		at, err = conn.StoredAt(ctx, cut.Size+1)
+	}
+	return cut, at, err
+}
+
+// copySealed gives the lines up to a seal, and fails unless they are the ones that it sealed.
+func copySealed(ctx context.Context, conn *bus.Conn, after uint64, cut base, emit func([]byte) error) error {
+	var from base
+	err := eachSeal(ctx, conn, func(_ bus.Record, b base) {
+		if b.Size == after {
+			from = b
+		}
+	})
+	if err != nil {
+		return err
+	}
+	tree, err := seal.Resume(after, from.Sealed.Frontier)
+	if err == nil {
+		err = streamLines(ctx, conn, after, cut.Size, func(text []byte) error {
+			tree.Add(seal.Leaf(text))
+			return emit(text)
+		})
+	}
+	if err == nil && tree.Root() != cut.Root {
+		return fmt.Errorf("events %d to %d are not as they were sealed; run `dragon-head audit verify`", after+1, cut.Size)
+	}
+	return err
+}

@@ -1,0 +1,219 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/telemetry"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/audit/internal/line"
+	"github.com/dragonhead/dragon-head/services/audit/internal/seal"
+)
+
+const (
+	sealInterval = 500 * time.Millisecond
+	// maxSealed bounds one seal's messages, so that a backlog gives ranges small enough to name and to archive.
+	maxSealed = 10_000
+)
+
+// sealer follows the whole log and acknowledges nothing. Its state is the
+// latest seal and the messages after it. A seal is published on condition that
+// it is the next one, so of several replicas one wins and the others take its word.
+type sealer struct {
+	Config
+	origin string
+
+	mu      sync.Mutex
+	base    base
+	lastAt  uint64 // the sequence of the last message on the seals' subject, authentic or not
+	read    uint64
+	pending []leaf
+	broken  error
+}
+
+// base is the latest seal.
+type base struct {
+	seal.Checkpoint
+	Sealed events.LogSealed
+}
+
+type leaf struct {
+	hash   tlog.Hash
+	fault  error
+	isSeal bool
+	stored time.Time
+}
+
+var sealSubject = events.KindLogSealed.Filter("")
+
+// origin names a log after its audit service's key, which no other log has.
+func origin(conn *bus.Conn) string {
+	return fmt.Sprintf("dragon-head/%.8x", sha256.Sum256(conn.Keyring()[events.Audit].Signing))
+}
+
+func readSeal(e events.Event) (b base, err error) {
+	if b.Sealed, err = events.Decode[events.LogSealed](e); err == nil {
+		b.Checkpoint, err = seal.Parse(b.Sealed.Checkpoint)
+	}
+	return b, err
+}
+
+// latestSeal returns the zero base if the log has none.
+func latestSeal(ctx context.Context, conn *bus.Conn) (latest base, err error) {
+	r, found, err := conn.Last(ctx, sealSubject)
+	if err != nil || !found {
+		return latest, err
+	}
+	// A copy is at most minutes old, and later seals are read on the way from it.
+	if r.Fault == nil {
+		return readSeal(r.Event)
+	}
+	err = eachSeal(ctx, conn, func(_ bus.Record, b base) { latest = b })
+	return latest, err
+}
+
+func eachSeal(ctx context.Context, conn *bus.Conn, visit func(bus.Record, base)) error {
+	return conn.Scan(ctx, bus.Selection{Filters: []string{sealSubject}}, func(r bus.Record) error {
+		if b, err := readSeal(r.Event); r.Fault == nil && err == nil {
+			visit(r, b)
+		}
+		return nil
+	})
+}
+
+// runSealer seals until ctx ends, and once more then.
+func runSealer(ctx context.Context, cfg Config, sealed func(note string)) (err error) {
+	s := &sealer{Config: cfg, origin: origin(cfg.Bus)}
+	if _, err := seal.EnsureKeys(cfg.KeyFile); err != nil {
+		return err
+	}
+	// Even a start that is cut short finishes, so that there is a seal at shutdown.
+	following, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	if s.base, err = latestSeal(following, s.Bus); err != nil {
+		return err
+	}
+	s.read = s.base.Size
+	if _, err := s.Bus.Watch(following, bus.Selection{After: s.read}, s.fold); err != nil {
+		return err
+	}
+	tick := time.NewTicker(sealInterval)
+	defer tick.Stop()
+	complaint := ""
+	for ctx.Err() == nil {
+		select {
+		case <-tick.C:
+		case <-ctx.Done():
+			s.catchUp(following)
+		}
+		if err := s.sealAll(following, sealed); err == nil {
+			complaint = ""
+		} else if err.Error() != complaint {
+			complaint = err.Error()
+			s.Log.Error("the log is not being sealed", "error", err)
+		}
+	}
+	return nil
+}
+
+func (s *sealer) catchUp(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 3*finishTimeout)
+	defer cancel()
+	head, err := s.Bus.Head(ctx)
+	poll := time.NewTicker(time.Millisecond)
+	defer poll.Stop()
+	for behind := err == nil; behind && ctx.Err() == nil; <-poll.C {
+		s.mu.Lock()
+		behind = s.read < head && s.broken == nil
+		s.mu.Unlock()
+	}
+}
+
+func (s *sealer) fold(r bus.Record) {
+	text, err := line.Of(r)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err == nil && r.Seq != s.read+1 {
+		err = fmt.Errorf("events %d to %d have been removed from the stream; run `dragon-head audit verify`", s.read+1, r.Seq-1)
+	}
+	if s.broken = cmp.Or(s.broken, err); s.broken != nil {
+		return
+	}
+	isSeal := r.Fault == nil && r.Kind == events.KindLogSealed
+	s.read, s.pending = r.Seq, append(s.pending, leaf{seal.Leaf(text), r.Fault, isSeal, r.Stored})
+	if r.RawSubject == sealSubject {
+		s.lastAt = max(s.lastAt, r.Seq)
+	}
+	if b, err := readSeal(r.Event); isSeal && err == nil {
+		s.adopt(b)
+	}
+}
+
+func (s *sealer) adopt(b base) {
+	if b.Size > s.base.Size && b.Size <= s.read {
+		s.pending, s.base = s.pending[b.Size-s.base.Size:], b
+	}
+}
+
+// sealAll seals what has been read, unless that is only seals.
+func (s *sealer) sealAll(ctx context.Context, sealed func(note string)) error {
+	for {
+		s.mu.Lock()
+		b, after, batch, err := s.base, s.lastAt, s.pending[:min(len(s.pending), maxSealed)], s.broken
+		s.mu.Unlock()
+		oldest := slices.IndexFunc(batch, func(l leaf) bool { return !l.isSeal })
+		if oldest < 0 {
+			return err
+		}
+		next, err := s.extend(b, batch)
+		if err != nil {
+			return err
+		}
+		e, err := s.Bus.PublishAfter(ctx, after, events.Scope{}, next.Sealed)
+		if errors.Is(err, bus.ErrConflict) {
+			return nil // another replica's seal is on its way to us
+		} else if err != nil {
+			return err
+		}
+		telemetry.SealingLag(ctx, time.Since(batch[oldest].stored))
+		sealed(next.Note)
+		s.mu.Lock()
+		s.lastAt = max(s.lastAt, e.Seq)
+		s.adopt(next)
+		s.mu.Unlock()
+		if len(batch) < maxSealed {
+			return nil
+		}
+	}
+}
+
+func (s *sealer) extend(b base, batch []leaf) (next base, err error) {
+	tree, err := seal.Resume(b.Size, b.Sealed.Frontier)
+	if err != nil {
+		return next, err
+	}
+	for _, l := range batch {
+		if tree.Add(l.hash); l.fault != nil {
+			next.Sealed.Faults = append(next.Sealed.Faults, events.Fault{Seq: tree.Size, Reason: l.fault.Error()})
+		}
+	}
+	keys, err := seal.LoadKeys(s.KeyFile) // each time, so that a rotation needs no restart
+	if err != nil {
+		return next, err
+	}
+	if next.Sealed.Checkpoint, err = keys.Sign(s.origin, &tree, b.Key); err != nil {
+		return next, err
+	}
+	next.Sealed.Frontier = tree.Frontier()
+	next.Checkpoint, err = seal.Parse(next.Sealed.Checkpoint)
+	return next, err
+}

@@ -1,0 +1,232 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/services/audit/internal/legacy"
+	"github.com/dragonhead/dragon-head/services/audit/internal/line"
+	"github.com/dragonhead/dragon-head/services/audit/internal/sink"
+)
+
+// The names under which the sinks record their progress, for Retention.Readers.
+const (
+	FileSink = "files"
+	HTTPSink = "http"
+)
+
+const (
+	progressInterval = time.Second
+	firstRetry       = 100 * time.Millisecond
+	lastRetry        = 30 * time.Second
+)
+
+// persist calls try until it succeeds or ctx ends, and reports which.
+func (cfg Config) persist(ctx context.Context, what string, try func() error) bool {
+	for pause := firstRetry; ; pause = min(2*pause, lastRetry) {
+		err := try()
+		if err == nil || ctx.Err() != nil {
+			return err == nil
+		}
+		cfg.Log.Warn("could not write to "+what+"; will try again", "in", pause, "error", err)
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// feed gives a sink each message after a sequence, in order, trying each until it is taken.
+// Nothing is acknowledged: save is told the progress now and then. When ctx ends it has a moment to reach the end.
+func (cfg Config) feed(ctx context.Context, what string, after uint64, take func(context.Context, bus.Record) error, save func(context.Context, uint64) error) error {
+	feeding, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	var mu sync.Mutex // take and save never overlap
+	done, saved, advanced := after, after, make(chan struct{}, 1)
+	follower, err := cfg.Bus.Watch(feeding, bus.Selection{After: after}, func(r bus.Record) {
+		cfg.persist(feeding, what, func() error {
+			mu.Lock()
+			defer mu.Unlock()
+			err := take(feeding, r)
+			if err == nil {
+				done = r.Seq
+			}
+			return err
+		})
+		select {
+		case advanced <- struct{}{}:
+		default:
+		}
+	})
+	if err != nil {
+		return err
+	}
+	record := func(ctx context.Context) uint64 {
+		mu.Lock()
+		defer mu.Unlock()
+		if done != saved && save(ctx, done) == nil {
+			saved = done
+		}
+		return done
+	}
+	tick := time.NewTicker(progressInterval)
+	defer tick.Stop()
+	for ctx.Err() == nil {
+		select {
+		case <-tick.C:
+			record(ctx)
+		case <-ctx.Done():
+		}
+	}
+	defer time.AfterFunc(2*finishTimeout, stop).Stop()
+	for head, _ := cfg.Bus.Head(feeding); feeding.Err() == nil && record(feeding) < head; {
+		select {
+		case <-advanced:
+		case <-feeding.Done():
+		}
+	}
+	stop()
+	<-follower.Done()
+	return nil
+}
+
+// CheckLogDir makes the folder for 0.4's files, and fails unless it can be written.
+func CheckLogDir(dir string) error {
+	err := os.MkdirAll(dir, 0o750)
+	var f *os.File
+	if err == nil {
+		f, err = os.CreateTemp(dir, ".check-")
+	}
+	if err != nil {
+		return fmt.Errorf("audit.log_dir cannot be used: %w", err)
+	}
+	return errors.Join(f.Close(), os.Remove(f.Name()))
+}
+
+func (cfg Config) runFiles(ctx context.Context) error {
+	id := filepath.Base(origin(cfg.Bus))
+	// Of the replicas that share the folder, one writes.
+	lock := flock.New(filepath.Join(cfg.LogDir, ".dragon-head-"+id+".lock"))
+	defer func() { _ = lock.Close() }()
+	if locked, err := lock.TryLock(); !locked && err == nil {
+		if locked, _ = lock.TryLockContext(ctx, progressInterval); !locked {
+			return nil
+		}
+	} else if err != nil {
+		return err
+	}
+	files, err := sink.OpenFiles(cfg.LogDir, id, cfg.MaxBytes, cfg.Sync)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = files.Close() }()
+	return cfg.feed(ctx, "audit.log_dir", files.Seq(), func(_ context.Context, r bus.Record) error {
+		return files.Write(r.Seq, legacyLines(r))
+	}, func(ctx context.Context, seq uint64) error {
+		return errors.Join(files.Save(), cfg.Bus.SaveProgress(ctx, FileSink, seq))
+	})
+}
+
+func legacyLines(r bus.Record) []byte {
+	if r.Fault != nil {
+		return nil
+	}
+	return legacy.Lines(r.Event)
+}
+
+func (cfg Config) runMirror(ctx context.Context) error {
+	return cfg.feed(ctx, "stderr", cfg.started, func(_ context.Context, r bus.Record) error {
+		_, _ = cfg.Mirror.Write(legacyLines(r)) // a mirror is no record
+		return nil
+	}, func(context.Context, uint64) error { return nil })
+}
+
+func (cfg Config) runHTTP(ctx context.Context) error {
+	after, err := cfg.Bus.Progress(context.WithoutCancel(ctx), HTTPSink)
+	if err != nil {
+		return err
+	}
+	return cfg.feed(ctx, "audit.sink_url", after, func(ctx context.Context, r bus.Record) error {
+		text, err := line.Of(r)
+		if err != nil {
+			return err
+		}
+		return sink.Post(ctx, cfg.SinkURL, cfg.SinkAuthorization, "application/cloudevents+json; charset=utf-8", text)
+	}, func(ctx context.Context, seq uint64) error { return cfg.Bus.SaveProgress(ctx, HTTPSink, seq) })
+}
+
+// outside sends checkpoints to one place elsewhere. The newest covers all before it, so one that is waiting is replaced.
+func (cfg Config) outside(what string, send func(ctx context.Context, note string) error) (offer func(string), finish func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	newest, done := make(chan string, 1), make(chan struct{})
+	go func() {
+		defer close(done)
+		for note := range newest {
+			cfg.persist(ctx, what, func() error {
+				select {
+				case later, open := <-newest:
+					if open {
+						note = later
+					}
+				default:
+				}
+				return send(ctx, note)
+			})
+		}
+	}()
+	offer = func(note string) {
+		select {
+		case <-newest:
+		default:
+		}
+		newest <- note
+	}
+	return offer, func() {
+		close(newest)
+		defer cancel()
+		defer time.AfterFunc(2*finishTimeout, cancel).Stop()
+		<-done
+	}
+}
+
+// runSealing is the sealer, with its checkpoints copied to wherever they should also go.
+func (cfg Config) runSealing(ctx context.Context) error {
+	var offers []func(string)
+	if cfg.CheckpointFile != "" {
+		offer, finish := cfg.outside("audit.checkpoint_file", func(_ context.Context, note string) error { return appendWhole(cfg.CheckpointFile, note) })
+		defer finish()
+		offers = append(offers, offer)
+	}
+	if cfg.CheckpointURL != "" {
+		offer, finish := cfg.outside("audit.checkpoint_url", func(ctx context.Context, note string) error {
+			return sink.Post(ctx, cfg.CheckpointURL, "", "text/plain; charset=utf-8", []byte(note))
+		})
+		defer finish()
+		offers = append(offers, offer)
+	}
+	return runSealer(ctx, cfg, func(note string) {
+		for _, offer := range offers {
+			offer(note)
+		}
+	})
+}
+
+func appendWhole(path, text string) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	n, err := f.WriteString(text)
+	if info, statErr := f.Stat(); err != nil && statErr == nil {
+		err = errors.Join(err, f.Truncate(info.Size()-int64(n))) // half a checkpoint would spoil the file
+	}
+	return errors.Join(err, f.Sync(), f.Close())
+}
