@@ -11,7 +11,7 @@ GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 # gofmt and golangci-lint take directories, not package patterns.
 PKG_DIRS = go list -f '{{.Dir}}' $(PKGS)
 
-.PHONY: build demo test test-apps bench-tokens bench-size lint lint-go lint-js chromium
+.PHONY: build demo test test-apps test-kills bench-tokens bench-size bench-log lint lint-go lint-js chromium
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -26,6 +26,12 @@ test: chromium
 test-apps: chromium e2e/apps/testdata/react/node_modules/.package-lock.json
 	@scripts/ensure-django
 	go test -tags apps -count=1 $(TESTFLAGS) ./e2e/apps
+
+test-kills: chromium
+	go test -count=1 -v -timeout 30m -run HoweverTheServerIsKilled ./e2e -kills 200
+
+bench-log: chromium
+	go test -run '^$$' -bench LargeLog -benchtime 1x -timeout 30m ./e2e
 
 bench-tokens: chromium build bench/js/node_modules/.package-lock.json
 	go run ./bench/cmd/tokens -pages "$(PAGES)" -keep "$(KEEP)"
