@@ -2,7 +2,9 @@ package audit
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -42,13 +44,19 @@ func ReplayLegacy(r io.Reader) (*legacy.Report, error) {
 
 // NewReport starts a session's report, whose pictures come from a log or its archive.
 func NewReport(ctx context.Context, conn *bus.Conn, archiveRoot, session string) *Report {
-	return report.New(session, func(digest string) []byte {
-		png, err := conn.Blob(ctx, digest)
-		if err != nil && events.ValidID(digest) {
-			png, _ = os.ReadFile(filepath.Join(archiveOf(archiveRoot, conn), digest+".png")) // the report goes without
-		}
-		return png
-	})
+	return report.New(session, func(digest string) []byte { return picture(ctx, conn, archiveRoot, digest) })
+}
+
+// picture returns nil unless the picture is there and unchanged: only its digest is sealed.
+func picture(ctx context.Context, conn *bus.Conn, archiveRoot, digest string) []byte {
+	png, err := conn.Blob(ctx, digest)
+	if err != nil && events.ValidID(digest) {
+		png, _ = os.ReadFile(filepath.Join(archiveOf(archiveRoot, conn), digest+".png")) // the report goes without
+	}
+	if fmt.Sprintf("%x", sha256.Sum256(png)) != digest {
+		return nil
+	}
+	return png
 }
 
 // SessionHistory visits the messages of the first session whose id starts with

@@ -1,0 +1,33 @@
+package audit
+
+import (
+	"io"
+	"testing"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/testkit"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/audit/internal/archive"
+)
+
+func TestAnArchivedPictureIsShownOnlyIfUnchanged(t *testing.T) {
+	b, root := testkit.NewBus(t), t.TempDir()
+	operator := b.As(bus.Operator)
+	digest, err := b.As(events.Browser).PutBlob(t.Context(), []byte("picture"))
+	testkit.Must(t, err)
+	keep := func(name string, data []byte) error {
+		return archive.WriteFile(archiveOf(root, operator), name+".png", func(w io.Writer) error {
+			_, err := w.Write(data)
+			return err
+		})
+	}
+	testkit.Must(t, b.As(bus.Setup).TrimBlobs(t.Context(), time.Now().Add(time.Hour), keep))
+	if got := picture(t.Context(), operator, root, digest); string(got) != "picture" {
+		t.Errorf("the archive gives %q", got)
+	}
+	testkit.Must(t, keep(digest, []byte("another")))
+	if got := picture(t.Context(), operator, root, digest); got != nil {
+		t.Errorf("a changed picture gives %q", got)
+	}
+}
