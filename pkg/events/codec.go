@@ -44,6 +44,9 @@ func FromMessage(subject string, header map[string][]string, data []byte) (Event
 		if len(values) != 1 {
 			return ""
 		}
+		if !strings.Contains(values[0], "%") {
+			return values[0]
+		}
 		value, _ := url.PathUnescape(values[0]) // a damaged value reads as absent, which fails the signature
 		return value
 	}, data)
@@ -63,7 +66,12 @@ func (e Event) MarshalJSON() ([]byte, error) {
 			return
 		}
 		out = append(append(append(out, `,"`...), name...), `":"`...)
-		for _, r := range value {
+		plain := 0
+		for plain < len(value) && value[plain] >= ' ' && value[plain] < utf8.RuneSelf && value[plain] != '"' && value[plain] != '\\' {
+			plain++
+		}
+		out = append(out, value[:plain]...)
+		for _, r := range value[plain:] {
 			if r < ' ' || r == '"' || r == '\\' {
 				out = fmt.Appendf(out, `\u%04x`, r)
 			} else {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -92,10 +93,14 @@ func streamLines(ctx context.Context, conn *bus.Conn, after, through uint64, emi
 	if err != nil {
 		return err
 	}
-	err = conn.Scan(ctx, bus.Selection{After: after, TrustThrough: sealed}, func(r bus.Record) error {
-		if through != 0 && r.Seq > through {
-			return errEnough
-		}
+	// Reading and decoding are about half the work, so they get a core of their own.
+	group, ctx := errgroup.WithContext(ctx)
+	batches := make(chan []bus.Record, 2)
+	group.Go(func() error {
+		defer close(batches)
+		return readBatches(ctx, conn, bus.Selection{After: after, TrustThrough: sealed}, through, batches)
+	})
+	give := func(r bus.Record) error {
 		if fault := faults[r.Seq]; fault != nil {
 			r.Fault = fault
 		}
@@ -104,9 +109,43 @@ func streamLines(ctx context.Context, conn *bus.Conn, after, through uint64, emi
 			return err
 		}
 		return emit(text)
-	})
-	if errors.Is(err, errEnough) {
+	}
+	group.Go(func() error {
+		for batch := range batches {
+			for _, r := range batch {
+				if err := give(r); err != nil {
+					return err
+				}
+			}
+		}
 		return nil
+	})
+	return group.Wait()
+}
+
+func readBatches(ctx context.Context, conn *bus.Conn, sel bus.Selection, through uint64, batches chan<- []bus.Record) error {
+	const maxRecords, maxBytes = 256, 1 << 20
+	var batch []bus.Record
+	size := 0
+	send := func() error {
+		select {
+		case batches <- batch:
+		case <-ctx.Done():
+		}
+		batch, size = make([]bus.Record, 0, maxRecords), 0
+		return ctx.Err()
+	}
+	err := conn.Scan(ctx, sel, func(r bus.Record) error {
+		if through != 0 && r.Seq > through {
+			return errEnough
+		}
+		if batch, size = append(batch, r), size+len(r.Data); len(batch) == maxRecords || size > maxBytes {
+			return send()
+		}
+		return nil
+	})
+	if err == nil || errors.Is(err, errEnough) {
+		return send()
 	}
 	return err
 }
