@@ -219,3 +219,20 @@ func TestStoredFormatsOfEveryVersionOpenAndVerify(t *testing.T) {
 		t.Errorf("a server did not go on with the old log: %+v", r)
 	}
 }
+
+func TestTwoSealersShareAnExternalLogThatSetupTrims(t *testing.T) {
+	t.Parallel()
+	home := rig.NewHome(t, "AUDIT_RETAIN_BYTES=1")
+	home.UseBus()
+	for _, name := range []string{"audit", "audit", "policy", "hitl", "browser"} {
+		home.Serve(name)
+	}
+	v := approvedExpense(home)
+	testkit.Eventually(t, "all is sealed and trimmed", func() bool {
+		v.Run("setup", "trim")
+		return !strings.Contains(v.Run("audit", "tail", "--json"), "session.closed") && strings.Contains(v.Run("audit", "export"), "session.closed")
+	})
+	if r := jsonLines[verified](t, v.Run("audit", "verify", "--json"))[0]; r.Sealed < 30 || r.Faults != 0 {
+		t.Errorf("across the cut: %+v", r)
+	}
+}

@@ -66,6 +66,8 @@ func fillLog(b *testing.B, state string, n int) {
 func BenchmarkLargeLog(b *testing.B) {
 	home := rig.NewHome(b)
 	fillLog(b, filepath.Join(home.Dir, "state"), *logEvents)
+	// At a start NATS reads the last two minutes again, to go on refusing duplicates. Just now, that is most of the log.
+	aged := time.After(2 * time.Minute)
 	export, err := os.Create(filepath.Join(home.Dir, "export.ndjson"))
 	testkit.Must(b, err)
 	exporting := home.Command("audit", "export")
@@ -92,7 +94,7 @@ func BenchmarkLargeLog(b *testing.B) {
 			}
 		})
 	}
-	b.Run("start", func(b *testing.B) {
+	start := func(b *testing.B) {
 		for b.Loop() {
 			before, began := strings.Count(home.Log(), "msg=ready"), time.Now()
 			agent := home.Agent()
@@ -100,5 +102,8 @@ func BenchmarkLargeLog(b *testing.B) {
 			b.ReportMetric(float64(time.Since(began).Milliseconds()), "ms-to-ready")
 			testkit.Must(b, agent.Session.Close())
 		}
-	})
+	}
+	b.Run("start-at-once", start)
+	<-aged
+	b.Run("start", start)
 }
