@@ -63,7 +63,7 @@ func Trim(ctx context.Context, conn *bus.Conn, r Retention) (uint64, error) {
 func (r Retention) findCut(ctx context.Context, conn *bus.Conn, usage bus.Usage) (cut base, at time.Time, err error) {
 	// Sizes are by the average event, which is close enough to keep near a limit.
 	var bySize uint64
-	if over := int64(usage.Bytes) - r.MaxBytes; r.MaxBytes > 0 && over > 0 { //nolint:gosec // no disk has 2^63 bytes
+	if over := int64(usage.Bytes) - r.MaxBytes; r.MaxBytes > 0 && over > 0 {
 		bySize = usage.First + uint64(float64(usage.Events)*float64(over)/float64(usage.Bytes))
 	}
 	if bySize == 0 && (r.MaxAge == 0 || time.Since(usage.Oldest) < r.MaxAge) {

@@ -179,7 +179,7 @@ func (v *Verifier) checkSeal(text []byte) string {
 		}
 	}
 	l.tree, l.last = grown, &c
-	l.pending, l.isSeal = slices.Delete(l.pending, 0, int(n)), slices.Delete(l.isSeal, 0, int(n)) //nolint:gosec // n is at most their length
+	l.pending, l.isSeal = slices.Delete(l.pending, 0, int(n)), slices.Delete(l.isSeal, 0, int(n))
 	return ""
 }
 
@@ -247,7 +247,7 @@ func (v *Verifier) Finish() ([]Report, error) {
 	for _, r := range v.reports {
 		// Otherwise made-up events could pass as a log of their own, in front of a true one.
 		if r.Sealed == 0 {
-			return v.reports, v.broken(r.First, r.First+uint64(max(r.Unsealed, 1))-1, "they are a log with no seal at all; a server seals its own within a second of starting") //nolint:gosec // positive
+			return v.reports, v.broken(r.First, r.First+uint64(max(r.Unsealed, 1))-1, "they are a log with no seal at all; a server seals its own within a second of starting")
 		}
 	}
 	for _, o := range v.opts.Outside {
