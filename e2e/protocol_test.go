@@ -64,7 +64,7 @@ func TestSchemasAreFlatAndStringsAreCoerced(t *testing.T) {
 	v.Expect(v.Act(obj{"steps": `[{"action":"fill","target_id":"1","value":42}]`}), "changes", "Qty =42")
 	v.Expect(v.Read(obj{"force_refresh": "true", "budget": "500"}), "page", "Qty")
 
-	before := v.Run("audit", "export")
+	before := v.Run("audit", "tail", "-n", "1000", "--json")
 	for want, args := range map[string]obj{
 		"action must be one of: click":      {"action": "canary"},
 		`unknown key "tagret"`:              {"action": "click", "tagret": "canary"},
@@ -76,7 +76,7 @@ func TestSchemasAreFlatAndStringsAreCoerced(t *testing.T) {
 			t.Errorf("%v gave %v, want %q", args, err, want)
 		}
 	}
-	if v.Run("audit", "export") != before {
+	if v.Run("audit", "tail", "-n", "1000", "--json") != before {
 		t.Error("a call with bad arguments reached the log")
 	}
 }

@@ -76,6 +76,7 @@ func TestWithAServiceMissingNothingIsDone(t *testing.T) {
 
 func TestWhenTheLogRefusesWritesNothingIsDone(t *testing.T) {
 	c := startCluster(t, staysOnPage)
+	c.services["audit"].Stop() // a seal would take one of the places that are counted below
 	js, err := jetstream.New(c.bus.As(bus.Setup).NATS())
 	testkit.Must(t, err)
 	limit := func(change func(*jetstream.StreamInfo)) {
