@@ -14,7 +14,10 @@ import (
 
 // What is not a fact travels over core NATS and is not stored.
 
-const heartbeatSubject = livePrefix + "worker"
+const (
+	heartbeatSubject = livePrefix + "worker"
+	viewPrefix       = livePrefix + "view."
+)
 
 // HeartbeatInterval is how often a browser worker says that it is alive.
 const HeartbeatInterval = time.Second
@@ -46,9 +49,13 @@ type commandReply struct {
 	Error  string          `json:"error,omitempty"`
 }
 
-// Command sends an operator's command to one replica of whichever service serves name.
-func Command[Req, Resp any](ctx context.Context, c *Conn, name string, req Req) (resp Resp, err error) {
-	msg, err := c.signedMessage(commandPrefix+name, req)
+// Command sends a reviewer's command to one replica of whichever service serves name. Only Operator and hitl may.
+func Command[Req, Resp any](ctx context.Context, c *Conn, name string, req Req) (Resp, error) {
+	return ask[Req, Resp](ctx, c, commandPrefix, name, req)
+}
+
+func ask[Req, Resp any](ctx context.Context, c *Conn, prefix, name string, req Req) (resp Resp, err error) {
+	msg, err := c.signedMessage(prefix+name, req)
 	if err != nil {
 		return resp, err
 	}
@@ -71,11 +78,15 @@ func Command[Req, Resp any](ctx context.Context, c *Conn, name string, req Req) 
 	return resp, json.Unmarshal(reply.Result, &resp)
 }
 
-// Serve answers the operator's commands of one name, one at a time, until ctx ends. It returns once it is listening.
+// Serve answers the commands of one name, one at a time, until ctx ends. It returns once it is listening.
 func Serve[Req, Resp any](ctx context.Context, c *Conn, name string, handle func(context.Context, Req) (Resp, error)) error {
+	return c.subscribe(ctx, commandPrefix+name, string(c.id.Role), responder(ctx, c, handle))
+}
+
+func responder[Req, Resp any](ctx context.Context, c *Conn, handle func(context.Context, Req) (Resp, error)) nats.MsgHandler {
 	answer := func(msg *nats.Msg) ([]byte, error) {
 		var req Req
-		if err := c.openLive(Operator, msg, &req); err != nil {
+		if err := c.openLive(Operator, msg, &req); err != nil && c.openLive(events.HITL, msg, &req) != nil {
 			c.log.Warn("ignoring a command", "reason", err)
 			return nil, err
 		}
@@ -85,15 +96,15 @@ func Serve[Req, Resp any](ctx context.Context, c *Conn, name string, handle func
 		}
 		return json.Marshal(resp)
 	}
-	return c.subscribe(ctx, commandPrefix+name, string(c.id.Role), func(msg *nats.Msg) {
+	return func(msg *nats.Msg) {
 		var reply commandReply
 		var err error
 		if reply.Result, err = answer(msg); err != nil {
 			reply.Error = err.Error()
 		}
 		data, _ := json.Marshal(reply) // a string and valid JSON
-		_ = msg.Respond(data)          // the operator times out
-	})
+		_ = msg.Respond(data)          // the sender times out
+	}
 }
 
 func (c *Conn) subscribe(ctx context.Context, subject, group string, handle nats.MsgHandler) error {

@@ -44,16 +44,22 @@ func permissions(role Role) *server.Permissions {
 	switch role {
 	case events.Browser:
 		allow(blobPrefix+">", heartbeatSubject)
+		sub.Allow = append(sub.Allow, viewPrefix+"*")
 	case events.HITL:
-		allow(statePrefix+string(role), inboxPrefix(Operator)+".>")
+		allow(statePrefix+string(role), commandPrefix+">", viewPrefix+"*")
 		sub.Allow = append(sub.Allow, commandPrefix+">")
 	case events.Audit:
 		allow(statePrefix+string(role), progressPrefix+"*")
 		sub.Allow = append(sub.Allow, heartbeatSubject)
 	case Operator:
-		allow(commandPrefix + ">")
+		allow(commandPrefix+">", viewPrefix+"*")
 	}
-	return &server.Permissions{Publish: pub, Subscribe: sub}
+	p := &server.Permissions{Publish: pub, Subscribe: sub}
+	if role == events.Browser || role == events.HITL {
+		// They may answer a request that they got, and write to nobody's inbox otherwise.
+		p.Response = &server.ResponsePermission{MaxMsgs: 1, Expires: server.DEFAULT_ALLOW_RESPONSE_EXPIRATION}
+	}
+	return p
 }
 
 // Users lists the NATS users of a keyring, each with its permissions.
@@ -77,8 +83,8 @@ func (k Keyring) ServerConfig() []byte {
 	}
 	for i, user := range k.Users() {
 		p := user.Permissions
-		out = fmt.Appendf(out, "    { # %s\n      nkey: %s\n      permissions: {\n        publish: { allow: %s, deny: %s }\n        subscribe: { allow: %s }\n      }\n    }\n",
-			Roles[i], user.Nkey, list(p.Publish.Allow), list(p.Publish.Deny), list(p.Subscribe.Allow))
+		out = fmt.Appendf(out, "    { # %s\n      nkey: %s\n      permissions: {\n        publish: { allow: %s, deny: %s }\n        subscribe: { allow: %s }\n        allow_responses: %t\n      }\n    }\n",
+			Roles[i], user.Nkey, list(p.Publish.Allow), list(p.Publish.Deny), list(p.Subscribe.Allow), p.Response != nil)
 	}
 	return append(out, "  ]\n}\n"...)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dragonhead/dragon-head/internal/plain"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl"
 )
@@ -72,7 +73,7 @@ func (o operator) listApprovals(ctx context.Context, asJSON bool) error {
 	}
 	slices.SortStableFunc(waiting, func(a, b hitl.Approval) int { return a.Requested.Compare(b.Requested) })
 	return errors.Join(err, printList(waiting, asJSON, "Nothing waits for approval.", "ID\tEXPIRES IN\tRULE\tAMOUNT\tACTION\tPAGE", func(a hitl.Approval) []string {
-		return []string{a.ID, time.Until(a.Expires).Round(time.Second).String(), a.Rule, money(a.Amount), action(a.Effect), a.Effect.Page.URL}
+		return []string{a.ID, time.Until(a.Expires).Round(time.Second).String(), a.Rule, plain.Money(a.Amount), plain.Action(a.Effect), a.Effect.Page.URL}
 	}))
 }
 

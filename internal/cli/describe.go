@@ -3,11 +3,9 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"net"
-	"strconv"
 	"strings"
-	"time"
 
+	"github.com/dragonhead/dragon-head/internal/plain"
 	"github.com/dragonhead/dragon-head/internal/termtext"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl"
@@ -29,19 +27,19 @@ func describe(a hitl.Approval) string {
 	}
 	fields := func(list []events.Field) {
 		for _, f := range list {
-			row("  field", termtext.Line(f.Name, maxName)+" = "+cmp.Or(quoted(f.Value), `""`))
+			row("  field", termtext.Line(f.Name, maxName)+" = "+cmp.Or(plain.Quoted(f.Value), `""`))
 		}
 	}
 	e := a.Effect
 	fmt.Fprintf(&out, "Approval %s: %s\n", a.ID, termtext.Line(a.Status, maxName))
-	row("Action", action(e))
-	row("Amount", money(a.Amount))
+	row("Action", plain.Action(e))
+	row("Amount", plain.Money(a.Amount))
 	if a.Projection != nil {
 		row("Risk", a.Projection.Risk)
 	}
 	row("Rule", strings.TrimSuffix(a.Rule+": "+a.Reason, ": "))
 	row("Page", e.Page.URL)
-	row("Title", quoted(e.Page.Title))
+	row("Title", plain.Quoted(e.Page.Title))
 	row("Frame", e.Page.FrameURL)
 	if v := e.Value; v != nil {
 		row("Enters", fmt.Sprintf("%s, length %d", v.Kind, v.Length))
@@ -49,8 +47,8 @@ func describe(a hitl.Approval) string {
 		row("  seen on", strings.Join(v.Sites, ", "))
 	}
 	if t := e.Target; t != nil {
-		row("Row", quoted(t.Row))
-		row("Nearby", quoted(t.Nearby))
+		row("Row", plain.Quoted(t.Row))
+		row("Nearby", plain.Quoted(t.Nearby))
 		row("Link", t.Href)
 		if t.Form != nil {
 			row("Form", t.Form.Method+" "+t.Form.Action)
@@ -63,19 +61,17 @@ func describe(a hitl.Approval) string {
 		row("  not read", r.Unread)
 	}
 	if e.Request != nil {
-		row("Page says", quoted(e.Page.Text))
+		row("Page says", plain.Quoted(e.Page.Text))
 	}
 	if t := e.Trigger; t != nil {
-		row("Sent after", action(events.Effect{Verb: t.Verb, Target: t.Target}))
+		row("Sent after", plain.Action(events.Effect{Verb: t.Verb, Target: t.Target}))
 	}
 	row("Flags", strings.Join(e.Session.Flags, ", "))
 	if a.AgentReason != "" {
-		row("Agent says", "(unverified) "+quoted(a.AgentReason))
+		row("Agent says", "(unverified) "+plain.Quoted(a.AgentReason))
 	}
-	row("Covers", reach(a.Terms))
-	if a.Terms.Restricted() {
-		row("Needs", fmt.Sprintf("%d of: %s", max(a.Terms.Quorum, 1), cmp.Or(strings.Join(a.Terms.Approvers, ", "), "any reviewers")))
-	}
+	row("Covers", plain.Reach(a.Terms))
+	row("Needs", plain.Needs(a.Terms))
 	row("Session", a.Session)
 	row("Caller", a.Caller)
 	row("Requested", localTime(a.Requested))
@@ -86,7 +82,7 @@ func describe(a hitl.Approval) string {
 	row("Resolved", localTime(a.Resolved))
 	row("Reviewer", a.Reviewer)
 	row("Channel", a.Channel)
-	row("Note", quoted(a.Note))
+	row("Note", plain.Quoted(a.Note))
 	return out.String()
 }
 
@@ -98,46 +94,9 @@ func outcomeLine(a hitl.Approval) string {
 	if a.Reviewer != "" {
 		line += " by " + a.Reviewer
 	}
-	return termtext.Line(line+": "+action(a.Effect)+" "+money(a.Amount), maxDetail)
+	return termtext.Line(line+": "+plain.Action(a.Effect)+" "+plain.Money(a.Amount), maxDetail)
 }
 
 func reasonLine(a hitl.Approval) string {
-	return "Approval " + a.ID + ": the agent says (unverified) " + quoted(a.AgentReason)
-}
-
-func action(e events.Effect) string {
-	switch {
-	case e.Request != nil && e.Request.URL == "":
-		return "connect to " + net.JoinHostPort(e.Request.Host, strconv.Itoa(e.Request.Port))
-	case e.Request != nil:
-		return e.Request.Method + " " + e.Request.URL
-	case e.Target != nil:
-		return e.Verb + " " + termtext.Line(cmp.Or(e.Target.Role, e.Target.Tag), maxName) + " " + quoted(e.Target.Name)
-	}
-	return e.Verb
-}
-
-func reach(terms *events.ApprovalTerms) string {
-	switch {
-	case terms != nil && terms.Scope == events.UntilNavigation:
-		return "this action and its repeats, until the page's URL changes"
-	case terms != nil && terms.Scope == events.Timeboxed:
-		return fmt.Sprintf("this action and its repeats on this page for %v", time.Duration(terms.ScopeMS)*time.Millisecond)
-	}
-	return "this action, once"
-}
-
-func money(m *events.Money) string {
-	if m == nil {
-		return ""
-	}
-	return m.Value + " " + m.Currency
-}
-
-// quoted marks where borrowed text starts and ends.
-func quoted(s string) string {
-	if s == "" {
-		return ""
-	}
-	return `"` + strings.ReplaceAll(termtext.Line(s, maxDetail/2), `"`, "'") + `"`
+	return "Approval " + a.ID + ": the agent says (unverified) " + plain.Quoted(a.AgentReason)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dragonhead/dragon-head/internal/plain"
 	"github.com/dragonhead/dragon-head/internal/termtext"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/policy"
@@ -138,14 +139,14 @@ func (o operator) explain(ctx context.Context, id, file string) error {
 	if found.ID == "" {
 		return errors.Join(err, errors.New("the log has no such decision; `dragon-head audit tail` shows each one's effect id"))
 	}
-	fmt.Printf("Effect %s, %s: %s\n", found.Effect, localTime(found.Time), termtext.Line(action(decided.Effect), maxDetail))
+	fmt.Printf("Effect %s, %s: %s\n", found.Effect, localTime(found.Time), termtext.Line(plain.Action(decided.Effect), maxDetail))
 	facts := []string{"page: " + decided.Effect.Page.URL}
 	if decided.Amount != nil {
-		facts = append(facts, "amount: "+money(decided.Amount))
+		facts = append(facts, "amount: "+plain.Money(decided.Amount))
 	}
 	if r := decided.Effect.Request; r != nil {
 		for _, f := range r.Fields {
-			facts = append(facts, "field: "+f.Name+" = "+quoted(f.Value))
+			facts = append(facts, "field: "+f.Name+" = "+plain.Quoted(f.Value))
 		}
 	}
 	printIndented(facts)
@@ -182,7 +183,7 @@ func (o operator) backtest(ctx context.Context, file string, asJSON bool) error 
 		total++
 		// Which rule allows something makes no difference to anyone.
 		if now := rules.Decide(was.Effect); now.Action != was.Action || now.Action != events.Allow && now.Rule != was.Rule {
-			changes = append(changes, change{e.Time, e.Session, e.Effect, action(was.Effect), was.Decision, now})
+			changes = append(changes, change{e.Time, e.Session, e.Effect, plain.Action(was.Effect), was.Decision, now})
 		}
 	})
 	summary := fmt.Sprintf("%d of %d decisions would change.", len(changes), total)

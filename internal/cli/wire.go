@@ -33,9 +33,7 @@ func (p *process) configure(name events.Service) (service, error) {
 			return policy.Run(ctx, policy.Config{Bus: conn, Rules: rules, Log: p.log})
 		})}, err
 	case events.HITL:
-		return service{run: func(ctx context.Context, conn *bus.Conn) error {
-			return hitl.Run(ctx, hitl.Config{Bus: conn, TrustClient: p.cfg.Approval.TrustClient, Log: p.log})
-		}}, nil
+		return p.hitl()
 	case events.Audit:
 		return p.audit(), nil
 	}
@@ -57,9 +55,18 @@ func (p *process) queued(name events.Service, run func(context.Context, *bus.Con
 func (p *process) edge() service {
 	return service{run: func(ctx context.Context, conn *bus.Conn) error {
 		return edge.Run(ctx, edge.Config{
-			Bus: conn, In: p.in, Out: p.out, Version: version(), Caller: osUser(), TrustClient: p.cfg.Approval.TrustClient, Log: p.log,
+			Bus: conn, In: p.in, Out: p.out, Version: version(), Caller: osUser(), Log: p.log,
+			TrustClient: p.cfg.Approval.TrustClient, Elicitation: p.cfg.Approval.Elicitation,
 		})
 	}}
+}
+
+func (p *process) hitl() (service, error) {
+	channels, err := p.channels()
+	return service{run: func(ctx context.Context, conn *bus.Conn) error {
+		a := p.cfg.Approval
+		return hitl.Run(ctx, hitl.Config{Bus: conn, TrustClient: a.TrustClient, Elicitation: a.Elicitation, Channels: channels, Log: p.log})
+	}}, err
 }
 
 func (p *process) audit() service {

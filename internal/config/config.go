@@ -46,6 +46,8 @@ type Config struct {
 	Navigation      Navigation
 	Audit           Audit
 	Approval        Approval
+	Console         Console
+	Vault           Vault
 	Privacy         Privacy
 	Files           Files
 	Extract         Extract
@@ -102,9 +104,10 @@ type Audit struct {
 	Screenshots                   string // "" is ScreenshotsHeld
 }
 
-// Approval says who may answer a held call.
-type Approval struct {
-	TrustClient bool
+// Vault says where the key to secrets and profiles is.
+type Vault struct {
+	Key     string // age identities; wins over KeyFile
+	KeyFile string // "" is the default place
 }
 
 // Privacy says what is masked, and from whom.
@@ -133,6 +136,7 @@ type HITLBridge struct {
 	SlackSigningSecret   string
 	SlackBotToken        string
 	SlackChannel         string
+	Reviewers            map[string]string // Slack user id to reviewer
 }
 
 // Skills names skill files.
@@ -161,6 +165,7 @@ func Load(getenv func(string) string) (*Config, error) {
 		PromptInjection: PromptInjection{Mode: InjectionReportOnly},
 		Audit:           Audit{MaxBytes: defaultAuditMaxBytes, Durability: DurabilityFlush},
 		Privacy:         Privacy{AgentView: ViewMasked},
+		Console:         Console{Addr: "127.0.0.1:8932"},
 		HITLBridge: HITLBridge{
 			BindAddr:     "127.0.0.1:8787",
 			AuditLog:     "hitl-bridge-audit.ndjson",
@@ -230,17 +235,13 @@ func (c *Config) checkCombinations() error {
 	if c.NATSURL != "" && c.KeysDir == "" {
 		return errors.New("NATS_URL needs DRAGON_HEAD_KEYS, the folder with the services' credentials")
 	}
-	if b := c.HITLBridge; b.Enabled && (b.SlackSigningSecret == "" || b.SlackBotToken == "" || b.SlackChannel == "") {
-		return errors.New("hitl_bridge.enabled needs SLACK_SIGNING_SECRET, SLACK_BOT_TOKEN and SLACK_CHANNEL in the environment")
-	}
-	return nil
+	return c.checkPeople()
 }
 
 // checkUnsupported reports the settings of Dragon Head 0.4 that this version
 // reads but does not act on. A plugin is an error because it may be a guard.
 func (c *Config) checkUnsupported() error {
 	const ignored = " is set, but this version does not act on it"
-	c.warnIf(c.HITLBridge.Enabled, "hitl_bridge.enabled"+ignored)
 	c.warnIf(len(c.Skills.Files) > 0, "skills.files"+ignored)
 	for i, p := range c.Plugins {
 		if p.Enabled {

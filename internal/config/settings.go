@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -48,7 +47,9 @@ var EnvVars = func() (vars []EnvVar) {
 	return vars
 }()
 
-var settings = []setting{
+var settings = slices.Concat(coreSettings, peopleSettings)
+
+var coreSettings = []setting{
 	{"", "DRAGON_HEAD_HOME", "the state directory",
 		func(c *Config, v value) error { return v.text(&c.Home) }},
 	{"", "NATS_URL", "an external NATS server, in place of the embedded one",
@@ -76,8 +77,10 @@ var settings = []setting{
 		func(c *Config, v value) error { return v.origins(&c.Navigation.BlockedOrigins) }},
 	{"navigation.upstream_proxy", "NAVIGATION_UPSTREAM_PROXY", "an HTTP proxy through which to reach public addresses",
 		func(c *Config, v value) error { return v.proxy(&c.Navigation.UpstreamProxy) }},
-	{"approval.trust_client", "APPROVAL_TRUST_CLIENT", "true lets ask_human approve a held call (unsafe)",
-		func(c *Config, v value) error { return v.boolean(&c.Approval.TrustClient) }},
+	{"", "VAULT_KEY", "the age key of the vault, in place of its key file",
+		func(c *Config, v value) error { return v.text(&c.Vault.Key) }},
+	{"vault.key_file", "VAULT_KEY_FILE", "the file with that key",
+		func(c *Config, v value) error { return v.path(&c.Vault.KeyFile) }},
 	{"privacy.agent_view", "PRIVACY_AGENT_VIEW", "masked (default), or plain to show personal data to the agent",
 		func(c *Config, v value) error { return v.oneOf(&c.Privacy.AgentView, ViewMasked, ViewPlain) }},
 	{key: "privacy.patterns", set: setPatterns},
@@ -111,7 +114,8 @@ var settings = []setting{
 		}},
 	{"hitl_bridge.enabled", "HITL_BRIDGE_ENABLED", "true asks for approvals in Slack",
 		func(c *Config, v value) error { return v.boolean(&c.HITLBridge.Enabled) }},
-	{"hitl_bridge.bind_addr", "HITL_BRIDGE_BIND_ADDR", "the host:port that receives Slack's answers", setBindAddr},
+	{"hitl_bridge.bind_addr", "HITL_BRIDGE_BIND_ADDR", "the host:port that receives Slack's answers",
+		func(c *Config, v value) error { return v.address(&c.HITLBridge.BindAddr) }},
 	{"hitl_bridge.audit_log", "HITL_BRIDGE_AUDIT_LOG", "the file that records Slack decisions",
 		func(c *Config, v value) error { return v.path(&c.HITLBridge.AuditLog) }},
 	{"hitl_bridge.poll_interval_ms", "HITL_BRIDGE_POLL_INTERVAL_MS", "how often the bridge looks for held calls", setPollInterval},
@@ -181,16 +185,6 @@ func setPatterns(c *Config, v value) error {
 	}
 	_, err := mask.New(c.Privacy.Patterns)
 	return err
-}
-
-func setBindAddr(c *Config, v value) error {
-	if err := v.text(&c.HITLBridge.BindAddr); err != nil {
-		return err
-	}
-	if _, port, err := net.SplitHostPort(c.HITLBridge.BindAddr); err != nil || !isPort(port) {
-		return errors.New("expected host:port, such as 127.0.0.1:8787")
-	}
-	return nil
 }
 
 func isPort(s string) bool {

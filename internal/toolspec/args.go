@@ -112,9 +112,10 @@ type ExtractArgs struct {
 
 // AskArgs are the arguments of ask_human.
 type AskArgs struct {
-	Reason  string `json:"reason"`
-	Context bool   `json:"context"`
-	WaitMS  *int   `json:"wait_ms"`
+	Reason   string `json:"reason"`
+	Context  bool   `json:"context"`
+	WaitMS   *int   `json:"wait_ms"`
+	Takeover bool   `json:"takeover"`
 }
 
 // SessionArgs are the arguments of session. The edge answers "open" itself; the

@@ -67,7 +67,7 @@ func Tools() []Tool {
 			"or target {role, name, row (text in its row)} or {css}. Put several acts in steps to save calls. " +
 			"value is: the text for fill (replaces) and type (appends); the option for select; a key such as Enter or Control+a for press; " +
 			"up/down/top/bottom for scroll; the text to wait for; the drop target's id or CSS for drag; a file for upload; the tab number. " +
-			"values selects or uploads several. Placeholders such as [EMAIL_1] type the real value. " +
+			"values selects or uploads several. Placeholders such as [EMAIL_1] and {{secret.NAME}} type the real value. " +
 			"On requires_human_approval call ask_human; approval resumes the act. A call resent with the same call_id acts once.",
 		Input: object(nil, append(step, once, Schema{"steps": Schema{
 			"type": "array", "minItems": 1, "maxItems": MaxSteps, "items": object([]string{"action"}, step...),
@@ -85,9 +85,10 @@ func Tools() []Tool {
 	}, {
 		Name: AskHuman,
 		Description: "Wait for a person to decide on a held action, for up to wait_ms (default 25000). Returns approved, pending and the " +
-			"action's result. While pending, call it again. You cannot approve; reason is shown to the reviewer.",
+			"action's result. While pending, call it again. You cannot approve; reason is shown to the reviewer. " +
+			"takeover asks a person to drive the page (a login, a code); repeat the call while it is running.",
 		Input: object([]string{"reason"}, session, Schema{
-			"reason": Schema{"type": "string", "minLength": 1, "maxLength": 2000}, "wait_ms": integer(0, MaxWaitMS), "context": boolean(),
+			"reason": Schema{"type": "string", "minLength": 1, "maxLength": 2000}, "wait_ms": integer(0, MaxWaitMS), "context": boolean(), "takeover": boolean(),
 		}),
 	}, {
 		Name:        Usage,
@@ -101,8 +102,8 @@ func Tools() []Tool {
 	}, {
 		Name: Session, Acts: true,
 		Description: "Open, list or close isolated browser sessions, each with its own cookies and tabs. Every tool takes the handle as " +
-			"session; without one it uses this connection's own.",
-		Input: object([]string{"op"}, session, Schema{"op": enum("open", "list", "close")}),
+			"session; without one it uses this connection's own. open with profile restores a saved login.",
+		Input: object([]string{"op"}, session, Schema{"op": enum("open", "list", "close"), "profile": Schema{"type": "string", "maxLength": 64}}),
 	}}
 }
 

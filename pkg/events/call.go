@@ -61,6 +61,7 @@ const (
 	StatusVoid             Status = "void"
 	StatusFailed           Status = "failed"
 	StatusUnknown          Status = "outcome_unknown"
+	StatusRunning          Status = "running"
 )
 
 // Kind implements Payload.

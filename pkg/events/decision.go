@@ -98,7 +98,7 @@ type ApprovalRequested struct {
 // ApprovalRelayed passes on an answer given in the MCP client. It counts only if hitl's own settings allow that channel.
 type ApprovalRelayed struct {
 	Approve bool   `json:"approve"`
-	Channel string `json:"channel"` // "ask_human"
+	Channel string `json:"channel"` // ChannelAskHuman or ChannelElicitation
 }
 
 // ApprovalVoted is one reviewer's approval of a request that needs several.
@@ -108,14 +108,32 @@ type ApprovalVoted struct {
 	Note     string `json:"note,omitempty"`
 }
 
-// ApprovalResolved is the one outcome of an approval. When an earlier approval
-// already covers the effect, it comes with Grant set and no ApprovalRequested.
+// ApprovalResolved is the one outcome of an approval. When an earlier answer
+// already covers the effect, it comes with Grant set and no ApprovalRequested. Nor is a driver asked about their own input.
 type ApprovalResolved struct {
 	Outcome  Outcome `json:"outcome"`
 	Reviewer string  `json:"reviewer,omitempty"`
-	Channel  string  `json:"channel,omitempty"` // "cli", "ask_human" or "grant"
+	Channel  string  `json:"channel,omitempty"`
 	Note     string  `json:"note,omitempty"`
 	Grant    string  `json:"grant,omitempty"` // the earlier approval
+}
+
+// The channels that an answer can come through.
+const (
+	ChannelCLI         = "cli"
+	ChannelConsole     = "console"
+	ChannelSlack       = "slack"
+	ChannelAskHuman    = "ask_human"
+	ChannelElicitation = "elicitation"
+	ChannelTakeover    = "takeover"   // the driver's own input
+	ChannelGrant       = "grant"      // an earlier approval
+	ChannelRemembered  = "remembered" // an earlier rejection
+)
+
+// GrantRevoked ends what an earlier answer left standing: an approval's grant, or the memory of a rejection.
+type GrantRevoked struct {
+	Approval string `json:"approval"`
+	Reviewer string `json:"reviewer"`
 }
 
 // Outcome is how an approval ended.
@@ -146,3 +164,6 @@ func (ApprovalResolved) Kind() Kind { return KindApprovalResolved }
 
 // Kind implements Payload.
 func (ApprovalVoted) Kind() Kind { return KindApprovalVoted }
+
+// Kind implements Payload.
+func (GrantRevoked) Kind() Kind { return KindGrantRevoked }

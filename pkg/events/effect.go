@@ -25,6 +25,7 @@ type Effect struct {
 	Value   *Value       `json:"value,omitempty"`   // of an action that enters something
 	Request *Request     `json:"request,omitempty"` // of every kind but an action
 	Trigger *Trigger     `json:"trigger,omitempty"` // of traffic sent before an action settled
+	Driver  string       `json:"driver,omitempty"`  // the person whose own input this is, or follows, during a takeover
 	Session SessionFacts `json:"session"`
 }
 

@@ -48,6 +48,12 @@ const (
 	KindApprovalRelayed   Kind = "approval.relayed"
 	KindApprovalVoted     Kind = "approval.voted"
 	KindApprovalResolved  Kind = "approval.resolved"
+	KindApprovalNotified  Kind = "approval.notified"
+	KindGrantRevoked      Kind = "grant.revoked"
+	KindTakeoverRequested Kind = "takeover.requested"
+	KindTakeoverStarted   Kind = "takeover.started"
+	KindTakeoverEnded     Kind = "takeover.ended"
+	KindSessionStopped    Kind = "session.stopped"
 	KindLogSealed         Kind = "log.sealed"
 )
 
@@ -65,11 +71,17 @@ var publishers = map[Kind]Service{
 	KindEffectStarted:     Browser,
 	KindEffectWithdrawn:   Browser,
 	KindPageChanged:       Browser,
+	KindTakeoverRequested: Browser,
 	KindPolicyLoaded:      Policy,
 	KindPolicyDecided:     Policy,
 	KindApprovalRequested: HITL,
 	KindApprovalVoted:     HITL,
 	KindApprovalResolved:  HITL,
+	KindApprovalNotified:  HITL,
+	KindGrantRevoked:      HITL,
+	KindTakeoverStarted:   HITL,
+	KindTakeoverEnded:     HITL,
+	KindSessionStopped:    HITL,
 	KindLogSealed:         Audit,
 	KindSessionLost:       Audit,
 }

@@ -64,7 +64,8 @@ func TestTheManualHasTheSchemaOfEveryKind(t *testing.T) {
 	payloads := []Payload{
 		SessionRequested{}, SessionOpened{}, SessionClosed{}, SessionLost{}, CallRequested{}, CallAccepted{}, CallCancelled{}, CallHeld{},
 		CallCompleted{}, EffectProposed{}, PolicyLoaded{}, PolicyDecided{}, ApprovalRequested{}, ApprovalRelayed{}, ApprovalVoted{},
-		ApprovalResolved{}, EffectStarted{}, EffectWithdrawn{}, PageChanged{}, LogSealed{},
+		ApprovalResolved{}, EffectStarted{}, EffectWithdrawn{}, PageChanged{}, ApprovalNotified{}, GrantRevoked{},
+		TakeoverRequested{}, TakeoverStarted{}, TakeoverEnded{}, SessionStopped{}, LogSealed{},
 	}
 	if len(payloads) != len(Kinds()) {
 		t.Fatal("add the new kind to this list")

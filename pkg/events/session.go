@@ -4,8 +4,9 @@ import "time"
 
 // SessionRequested asks for a browser session. The first worker with room takes it.
 type SessionRequested struct {
-	Client   string    `json:"client,omitempty"` // the MCP client's own name for itself; unverified
-	Deadline time.Time `json:"deadline"`         // nobody waits for it after this
+	Client   string    `json:"client,omitempty"`  // the MCP client's own name for itself; unverified
+	Profile  string    `json:"profile,omitempty"` // the saved login to start from
+	Deadline time.Time `json:"deadline"`          // nobody waits for it after this
 }
 
 // SessionOpened says which worker owns the session from now on.
@@ -32,12 +33,19 @@ const (
 	CloseShutdown    CloseReason = "shutdown"
 	CloseCrashed     CloseReason = "browser_crashed"
 	CloseUnavailable CloseReason = "browser_unavailable" // it never opened
+	CloseRefused     CloseReason = "profile_unavailable" // it never opened, because its profile could not be restored
+	CloseStopped     CloseReason = "stopped"             // by a person
 )
 
 // SessionLost says that a session's worker has gone silent. Once it is in the
 // log, the log refuses any effect.started of that session.
 type SessionLost struct {
 	Worker string `json:"worker"`
+}
+
+// SessionStopped is a person's order to end a session.
+type SessionStopped struct {
+	Reviewer string `json:"reviewer"`
 }
 
 // PageChanged records that a tab shows a new document or, with Image, how it looked.
@@ -63,3 +71,6 @@ func (SessionLost) Kind() Kind { return KindSessionLost }
 
 // Kind implements Payload.
 func (PageChanged) Kind() Kind { return KindPageChanged }
+
+// Kind implements Payload.
+func (SessionStopped) Kind() Kind { return KindSessionStopped }

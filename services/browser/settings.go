@@ -23,7 +23,13 @@ func Check(ctx context.Context, cfg *config.Config) (string, error) {
 
 // ownAddrs lists the addresses of our own that no page may reach.
 func ownAddrs(cfg *config.Config) []string {
-	var addrs []string
+	addrs := []string{cfg.Console.Addr}
+	if u, err := url.Parse(cfg.Console.URL); err == nil && u.Hostname() != "" {
+		addrs = append(addrs, net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])))
+	}
+	if cfg.HITLBridge.Enabled {
+		addrs = append(addrs, cfg.HITLBridge.BindAddr)
+	}
 	for server := range strings.SplitSeq(cfg.NATSURL, ",") {
 		if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
 			server = "nats://" + server

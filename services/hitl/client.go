@@ -2,180 +2,43 @@ package hitl
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"time"
-	"unicode/utf8"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
-	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 )
 
-// Approval is a request as a reviewer sees it. All its text may come from a page or an agent.
-type Approval = approval.Approval
+type (
+	// Approval is a request as a reviewer sees it. All its text may come from a page or an agent.
+	Approval = approval.Approval
+	// Answer is a reviewer's decision.
+	Answer = review.Answer
+)
 
-// Pending is the Status of an approval that has no outcome yet.
-const Pending = approval.Pending
-
-// MaxNote bounds a reviewer's note, in characters.
-const MaxNote = 2000
+const (
+	// Pending is the Status of an approval that has no outcome yet.
+	Pending = approval.Pending
+	// MaxNote bounds a reviewer's note, in characters.
+	MaxNote = review.MaxNote
+)
 
 // ErrTooLate means that the approval got another outcome first.
-var ErrTooLate = errors.New("this answer does not count")
-
-// Answer is a reviewer's decision.
-type Answer struct {
-	Approve  bool   `json:"approve"`
-	Reviewer string `json:"reviewer"`
-	Note     string `json:"note,omitempty"`
-}
-
-const decideCommand = "approval.decide"
-
-type decideRequest struct {
-	Answer
-	Session  string `json:"session"`
-	Approval string `json:"approval"`
-	Seq      uint64 `json:"seq"` // of the request that the reviewer saw
-}
-
-type decideReply struct {
-	Counted bool `json:"counted"`
-	Missing int  `json:"missing,omitempty"` // approvals that a quorum still needs
-}
-
-func (a Answer) validate() error {
-	if a.Reviewer == "" {
-		return errors.New("an answer must name its reviewer")
-	}
-	if utf8.RuneCountInString(a.Note) > MaxNote {
-		return fmt.Errorf("a note has at most %d characters", MaxNote)
-	}
-	return nil
-}
-
-func (a Answer) outcome() events.ApprovalResolved {
-	r := events.ApprovalResolved{Outcome: events.Rejected, Reviewer: a.Reviewer, Channel: approval.ChannelCLI, Note: a.Note}
-	if a.Approve {
-		r.Outcome = events.Approved
-	}
-	return r
-}
+var ErrTooLate = review.ErrTooLate
 
 // Waiting reports whether a can still be answered.
-func Waiting(a Approval) bool { return a.Status == Pending && time.Now().Before(a.Expires) }
+func Waiting(a Approval) bool { return review.Waiting(a) }
 
-// Find returns the approvals that match accepts, oldest first. It reads the log, and so needs no running service.
+// Find returns the approvals that match accepts, oldest first. It needs no running service.
 func Find(ctx context.Context, conn *bus.Conn, match func(Approval) bool) ([]Approval, error) {
-	_, matches, err := read(ctx, conn, match)
-	if err != nil {
-		return nil, err
-	}
-	found := make([]Approval, len(matches))
-	for i, a := range matches {
-		found[i] = *a
-	}
-	return found, nil
+	return review.Find(ctx, conn, match)
 }
 
-// read folds every approval, and then the agent's reasons for those that match.
-func read(ctx context.Context, conn *bus.Conn, match func(Approval) bool) (*approval.Ledger, []*Approval, error) {
-	ledger := approval.NewLedger()
-	fold := func(r bus.Record) error {
-		if r.Fault == nil {
-			_, _ = ledger.Apply(r.Event) // one that cannot be decoded is for the audit to show
-		}
-		return nil
-	}
-	if err := conn.Scan(ctx, bus.Select("*", 0, events.KindApprovalRequested, events.KindApprovalResolved), fold); err != nil {
-		return nil, nil, err
-	}
-	var matches []*Approval
-	explained := map[string]bool{}
-	for _, a := range ledger.All {
-		if !match(*a) {
-			continue
-		}
-		matches = append(matches, a)
-		if !explained[a.Session] {
-			explained[a.Session] = true
-			if err := conn.Scan(ctx, bus.Select(a.Session, a.Seq, events.KindCallAccepted), fold); err != nil {
-				return nil, nil, err
-			}
-		}
-	}
-	return ledger, matches, nil
-}
-
-// Watch calls changed for the approvals that Find would return, and then for
-// each one that is requested, explained or resolved. It returns why ctx ended.
+// Watch calls changed for the approvals that Find would return, and then for each change, until ctx ends.
 func Watch(ctx context.Context, conn *bus.Conn, match func(Approval) bool, changed func(Approval)) error {
-	head, err := conn.Head(ctx)
-	if err != nil {
-		return err
-	}
-	ledger, matches, err := read(ctx, conn, match)
-	if err != nil {
-		return err
-	}
-	report := func(list []*Approval) {
-		for _, a := range list {
-			changed(*a)
-		}
-	}
-	report(matches)
-	selection := bus.Select("*", head, events.KindApprovalRequested, events.KindApprovalResolved, events.KindCallAccepted)
-	follower, err := conn.Follow(ctx, selection, func(_ context.Context, e events.Event) {
-		list, _ := ledger.Apply(e)
-		report(list)
-	})
-	if err != nil {
-		return err
-	}
-	<-follower.Done()
-	return context.Cause(ctx)
+	return review.Watch(ctx, conn, match, changed)
 }
 
-// Decide answers an approval that Find or Watch gave, and returns it with its
-// outcome, or still pending with Missing set. If the outcome is not this answer, the error is ErrTooLate.
+// Decide answers an approval that Find or Watch gave. If the outcome is not this answer, the error is ErrTooLate.
 func Decide(ctx context.Context, conn *bus.Conn, a Approval, answer Answer) (Approval, error) {
-	var reply decideReply
-	if a.Status == Pending {
-		var err error
-		reply, err = bus.Command[decideRequest, decideReply](ctx, conn, decideCommand, decideRequest{answer, a.Session, a.ID, a.Seq})
-		if errors.Is(err, bus.ErrNoService) {
-			return a, fmt.Errorf("hitl: %w; start it and answer again", bus.ErrNoService)
-		}
-		if err != nil {
-			return a, err
-		}
-		if a.Missing = reply.Missing; a.Missing > 0 {
-			return a, nil
-		}
-		// A reply is not signed, so the outcome is taken from the log.
-		if err := readOutcome(ctx, conn, &a); err != nil {
-			return a, err
-		}
-	}
-	if !reply.Counted || a.Status != string(answer.outcome().Outcome) {
-		return a, fmt.Errorf("approval %s is already %s: %w", a.ID, a.Status, ErrTooLate)
-	}
-	return a, nil
-}
-
-func readOutcome(ctx context.Context, conn *bus.Conn, a *Approval) error {
-	subject := events.Event{Kind: events.KindApprovalResolved, Scope: events.Scope{Session: a.Session, Approval: a.ID}}.Subject()
-	e, found, err := conn.First(ctx, subject)
-	if err != nil {
-		return err
-	}
-	if !found {
-		return fmt.Errorf("the hitl service recorded no outcome for approval %s: see its log", a.ID)
-	}
-	outcome, err := events.Decode[events.ApprovalResolved](e)
-	if err == nil {
-		a.Resolve(e, outcome)
-	}
-	return err
+	return review.Decide(ctx, conn, a, answer)
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 )
 
 const (
@@ -28,13 +30,17 @@ const (
 // Config is what the service needs.
 type Config struct {
 	Bus         *bus.Conn // in the hitl role
-	TrustClient bool      // honour answers given in the MCP client
-	Log         *slog.Logger
+	TrustClient bool      // honour the agent's own ask_human
+	Elicitation bool      // honour a person's answer to the MCP client's form
+	// Channels reach people. They run while the service is ready, and an error from one stops it.
+	Channels []func(context.Context, *bus.Conn) error
+	Log      *slog.Logger
 }
 
 type service struct {
 	Config
-	wake chan struct{}
+	wake    chan struct{}
+	trusted []string // the channels whose relayed answers count
 
 	mu       sync.Mutex
 	state    *approval.State
@@ -57,6 +63,12 @@ type sentKey struct {
 // rival replica causes no second event.
 func Run(ctx context.Context, cfg Config) error {
 	s := &service{Config: cfg, wake: make(chan struct{}, 1), state: approval.NewState(), advanced: make(chan struct{})}
+	if cfg.TrustClient {
+		s.trusted = append(s.trusted, events.ChannelAskHuman)
+	}
+	if cfg.Elicitation {
+		s.trusted = append(s.trusted, events.ChannelElicitation)
+	}
 	if err := s.run(ctx); ctx.Err() == nil {
 		return err
 	}
@@ -64,6 +76,8 @@ func Run(ctx context.Context, cfg Config) error {
 }
 
 func (s *service) run(ctx context.Context) (err error) {
+	var channels sync.WaitGroup
+	defer channels.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if s.saved, err = s.Bus.LoadCheckpoint(ctx, approval.Version, s.state); err != nil {
@@ -78,8 +92,16 @@ func (s *service) run(ctx context.Context) (err error) {
 	case <-ctx.Done():
 		return nil
 	}
-	if err := bus.Serve(ctx, s.Bus, decideCommand, s.decide); err != nil {
+	if err := bus.Serve(ctx, s.Bus, review.DecideCommand, s.decide); err != nil {
 		return err
+	}
+	failed := make(chan error, len(s.Channels))
+	for _, run := range s.Channels {
+		channels.Go(func() {
+			if err := run(ctx, s.Bus); err != nil && ctx.Err() == nil {
+				failed <- err
+			}
+		})
 	}
 	s.Log.Info("ready", "service", events.HITL)
 
@@ -88,6 +110,8 @@ func (s *service) run(ctx context.Context) (err error) {
 	for {
 		next := s.react(ctx)
 		select {
+		case err := <-failed:
+			return err
 		case <-s.wake:
 		case <-time.After(time.Until(next)):
 		case <-checkpoints.C:
@@ -103,9 +127,11 @@ func (s *service) run(ctx context.Context) (err error) {
 func (s *service) fold(_ context.Context, e events.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if e.Kind == events.KindApprovalRelayed && !s.TrustClient {
-		s.Log.Warn("ignoring an answer from the MCP client, since approval.trust_client is off", "approval", e.Approval)
-		return
+	if e.Kind == events.KindApprovalRelayed {
+		if r, err := events.Decode[events.ApprovalRelayed](e); err != nil || !slices.Contains(s.trusted, r.Channel) {
+			s.Log.Warn("ignoring an answer from the MCP client, since approval.trust_client or approval.elicitation is off", "approval", e.Approval)
+			return
+		}
 	}
 	if err := s.state.Apply(e); err != nil {
 		s.Log.Warn("ignoring an event", "sequence", e.Seq, "reason", err)
@@ -122,7 +148,7 @@ func (s *service) fold(_ context.Context, e events.Event) {
 func (s *service) react(ctx context.Context) time.Time {
 	now := time.Now()
 	s.mu.Lock()
-	steps, next := s.state.Due(now, s.TrustClient), s.state.NextExpiry(now, now.Add(retryInterval))
+	steps, next := s.state.Due(now, s.trusted), s.state.NextExpiry(now, now.Add(retryInterval))
 	s.mu.Unlock()
 	sent := make(map[sentKey]bool, len(steps))
 	for _, step := range steps {
@@ -154,51 +180,51 @@ func (s *service) publish(ctx context.Context, step approval.Step) error {
 }
 
 // decide leaves the approval with an outcome, and says whether it is the reviewer's.
-func (s *service) decide(ctx context.Context, req decideRequest) (decideReply, error) {
-	if err := req.validate(); err != nil {
-		return decideReply{}, err
+func (s *service) decide(ctx context.Context, req review.DecideRequest) (review.DecideReply, error) {
+	if err := req.Validate(); err != nil {
+		return review.DecideReply{}, err
 	}
 	step, open, err := s.stepFor(ctx, req)
 	if err != nil || !open {
-		return decideReply{}, err
+		return review.DecideReply{}, err
 	}
 	if _, isVote := step.Payload.(events.ApprovalVoted); isVote {
 		return s.vote(ctx, step)
 	}
 	err = s.publish(ctx, step)
 	if errors.Is(err, bus.ErrConflict) {
-		return decideReply{}, nil
+		return review.DecideReply{}, nil
 	}
 	if err != nil {
-		return decideReply{}, err
+		return review.DecideReply{}, err
 	}
-	return decideReply{Counted: step.Payload == req.outcome()}, nil
+	return review.DecideReply{Counted: step.Payload == req.Outcome()}, nil
 }
 
 // vote records a vote, and the outcome too if that makes the quorum.
-func (s *service) vote(ctx context.Context, step approval.Step) (decideReply, error) {
+func (s *service) vote(ctx context.Context, step approval.Step) (review.DecideReply, error) {
 	e, err := s.Bus.Publish(telemetry.Continue(ctx, step.Trace), step.Scope, step.Payload)
 	if err == nil {
 		err = s.lockAt(ctx, e.Seq)
 	}
 	if err != nil {
-		return decideReply{}, err
+		return review.DecideReply{}, err
 	}
 	missing := 0
 	if hold := s.state.Hold(e.Session, e.Approval); hold != nil {
 		missing = hold.Quorum() - len(hold.Votes)
 	}
-	due := s.state.Due(time.Now(), s.TrustClient)
+	due := s.state.Due(time.Now(), s.trusted)
 	s.mu.Unlock()
 	for _, step := range due {
 		if step.Scope.Approval != e.Approval {
 			continue
 		}
 		if err := s.publish(ctx, step); err != nil && !errors.Is(err, bus.ErrConflict) {
-			return decideReply{}, err
+			return review.DecideReply{}, err
 		}
 	}
-	return decideReply{Counted: true, Missing: max(missing, 0)}, nil
+	return review.DecideReply{Counted: true, Missing: max(missing, 0)}, nil
 }
 
 // lockAt takes s.mu once this replica has folded the log up to seq.
@@ -218,7 +244,7 @@ func (s *service) lockAt(ctx context.Context, seq uint64) error {
 }
 
 // stepFor waits until this replica has seen as much of the log as the reviewer had.
-func (s *service) stepFor(ctx context.Context, req decideRequest) (step approval.Step, open bool, err error) {
+func (s *service) stepFor(ctx context.Context, req review.DecideRequest) (step approval.Step, open bool, err error) {
 	if err := s.lockAt(ctx, req.Seq); err != nil {
 		return step, false, err
 	}
@@ -230,7 +256,7 @@ func (s *service) stepFor(ctx context.Context, req decideRequest) (step approval
 	if terms := hold.Request.Terms; !terms.Admits(req.Reviewer) {
 		return step, false, fmt.Errorf("rule %q lets only these answer: %s", hold.Request.Rule, strings.Join(terms.Approvers, ", "))
 	}
-	return hold.Answer(req.outcome(), time.Now(), s.TrustClient), true, nil
+	return hold.Answer(req.Outcome(), time.Now(), s.trusted), true, nil
 }
 
 // finish settles what the last events call for, such as the approvals of sessions that closed at shutdown.

@@ -38,6 +38,7 @@ type Config struct {
 	Version     string
 	Caller      string // who the log says made the calls
 	TrustClient bool   // pass ask_human on as an approval
+	Elicitation bool   // put held calls to the person at the client
 	Log         *slog.Logger
 }
 

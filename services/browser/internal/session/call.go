@@ -243,6 +243,9 @@ func (c *Call) finish(o result.Object, err error) {
 	}
 	c.leaveQueue()
 	c.changed.Notify()
+	if c.acted {
+		c.touched()
+	}
 	if c.acted && (c.cfg.PictureAll || c.cfg.PictureHeld && c.hold != nil) {
 		c.keepPicture(momentAfter)
 	}

@@ -30,6 +30,14 @@ import (
 // closeLimit bounds each step of closing a session.
 const closeLimit = 3 * time.Second
 
+// Keeper saves what a session's pages store.
+type Keeper interface {
+	// Touched says that cookies or storage may have changed. It must not block.
+	Touched()
+	// Flush is called once as the session closes, while Chromium still has its context.
+	Flush(context.Context)
+}
+
 // Config is what a session is made of.
 type Config struct {
 	Bus       *bus.Conn
@@ -37,6 +45,7 @@ type Config struct {
 	Guard     *egress.Guard
 	Key       nkeys.KeyPair // the worker's curve key
 	Tools     Tools
+	Keeper    Keeper            // optional
 	Patterns  map[string]string // the operator's own kinds of personal data
 	Detector  view.Detector
 	PlainView bool // the agent sees personal data
@@ -160,6 +169,11 @@ func (s *Session) Close(why *events.SessionClosed) {
 	if why != nil && why.Reason == events.CloseRequested {
 		s.finishPictures()
 	}
+	if s.cfg.Keeper != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), closeLimit)
+		defer cancel()
+		s.cfg.Keeper.Flush(ctx)
+	}
 	ended := result.Fail("session_lost", "The session has ended. Open a new one.")
 	if why != nil && why.Message != "" {
 		ended.Message = why.Message
@@ -187,12 +201,19 @@ func (s *Session) loaded(tab int, url, document string) {
 	}
 	// The driver's lock is held here, and spawn takes ours.
 	go s.spawn(func() {
+		s.touched()
 		ctx, scope := s.origin()
 		changed := events.PageChanged{Tab: tab, URL: s.masker.URL(url, ""), Document: document}
 		if _, err := s.cfg.Bus.Publish(ctx, scope, changed); err != nil && !errors.Is(err, context.Canceled) {
 			s.cfg.Log.WarnContext(ctx, "could not record a page change", "session", s.scope.Session, "error", err)
 		}
 	})
+}
+
+func (s *Session) touched() {
+	if s.cfg.Keeper != nil {
+		s.cfg.Keeper.Touched()
+	}
 }
 
 // Tabs is the session's browser context.

@@ -13,13 +13,6 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
-// The channels that an outcome can come through.
-const (
-	ChannelCLI      = "cli"
-	ChannelAskHuman = "ask_human"
-	ChannelGrant    = "grant"
-)
-
 const (
 	// Version is the format of a saved State.
 	Version = 1
@@ -156,7 +149,7 @@ func (s *State) relayed(e events.Event, r events.ApprovalRelayed) {
 	}
 	s.Over[relayKey(e.ID)] = e.Time
 	h := s.Hold(e.Session, e.Approval)
-	if h == nil || !h.Requested || h.Relayed != nil || r.Channel != ChannelAskHuman || h.Request.Terms.Restricted() {
+	if h == nil || !h.Requested || h.Relayed != nil || r.Channel != events.ChannelAskHuman && r.Channel != events.ChannelElicitation || h.Request.Terms.Restricted() {
 		return
 	}
 	h.Relayed = &events.ApprovalResolved{Outcome: events.Rejected, Reviewer: e.Caller, Channel: r.Channel}
@@ -217,10 +210,10 @@ type Step struct {
 }
 
 // Due lists what is to be published at a given time, oldest first. A step stays due until its event is folded in.
-func (s *State) Due(now time.Time, trustClient bool) []Step {
+func (s *State) Due(now time.Time, trusted []string) []Step {
 	var steps []Step
 	for _, h := range s.Holds {
-		if p := h.due(now, trustClient); p != nil {
+		if p := h.due(now, trusted); p != nil {
 			steps = append(steps, h.step(p))
 		}
 	}
@@ -228,27 +221,27 @@ func (s *State) Due(now time.Time, trustClient bool) []Step {
 	return steps
 }
 
-func (h *Hold) due(now time.Time, trustClient bool) events.Payload {
+func (h *Hold) due(now time.Time, trusted []string) events.Payload {
 	switch {
 	case h.Withdrawn:
 		return events.ApprovalResolved{Outcome: events.Withdrawn}
 	case !now.Before(h.Request.Expires):
 		return events.ApprovalResolved{Outcome: events.Expired}
 	case h.Grant != "":
-		return events.ApprovalResolved{Outcome: events.Approved, Channel: ChannelGrant, Grant: h.Grant}
+		return events.ApprovalResolved{Outcome: events.Approved, Channel: events.ChannelGrant, Grant: h.Grant}
 	case !h.Requested:
 		return h.Request
 	case len(h.Votes) >= h.Quorum():
-		return events.ApprovalResolved{Outcome: events.Approved, Reviewer: strings.Join(h.Votes, ", "), Channel: ChannelCLI}
-	case h.Relayed != nil && trustClient:
+		return events.ApprovalResolved{Outcome: events.Approved, Reviewer: strings.Join(h.Votes, ", "), Channel: events.ChannelCLI}
+	case h.Relayed != nil && slices.Contains(trusted, h.Relayed.Channel):
 		return *h.Relayed
 	}
 	return nil
 }
 
 // Answer is the step for a reviewer's answer, which is a vote if several must approve, unless another outcome is already due.
-func (h *Hold) Answer(answer events.ApprovalResolved, now time.Time, trustClient bool) Step {
-	if outcome, ok := h.due(now, trustClient).(events.ApprovalResolved); ok {
+func (h *Hold) Answer(answer events.ApprovalResolved, now time.Time, trusted []string) Step {
+	if outcome, ok := h.due(now, trusted).(events.ApprovalResolved); ok {
 		return h.step(outcome)
 	}
 	if answer.Outcome == events.Approved && h.Quorum() > 1 {

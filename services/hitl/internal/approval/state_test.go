@@ -43,7 +43,7 @@ func (w *world) publish(scope events.Scope, p events.Payload) {
 
 // settle publishes what is due until nothing is, and returns it.
 func (w *world) settle(trust bool) (all []Step) {
-	for steps := w.state.Due(w.now, trust); len(steps) > 0; steps = w.state.Due(w.now, trust) {
+	for steps := w.state.Due(w.now, trusted(trust)); len(steps) > 0; steps = w.state.Due(w.now, trusted(trust)) {
 		for _, step := range steps {
 			w.publish(step.Scope, step.Payload)
 		}
@@ -56,7 +56,7 @@ func (w *world) settle(trust bool) (all []Step) {
 
 func (w *world) answer(scope events.Scope, outcome events.Outcome, trust bool) (steps []Step) {
 	if h := w.state.Hold(scope.Session, scope.Approval); h != nil && h.Requested {
-		step := h.Answer(events.ApprovalResolved{Outcome: outcome, Channel: ChannelCLI}, w.now, trust)
+		step := h.Answer(events.ApprovalResolved{Outcome: outcome, Channel: events.ChannelCLI}, w.now, trusted(trust))
 		w.publish(step.Scope, step.Payload)
 		steps = append(steps, step)
 	}
@@ -130,7 +130,7 @@ func TestWhatAGrantCovers(t *testing.T) {
 			c.change(repeat{&d, w, &second})
 			w.publish(second, d)
 			steps := w.settle(false)
-			granted := events.ApprovalResolved{Outcome: events.Approved, Channel: ChannelGrant, Grant: first.Approval}
+			granted := events.ApprovalResolved{Outcome: events.Approved, Channel: events.ChannelGrant, Grant: first.Approval}
 			if _, asked := steps[0].Payload.(events.ApprovalRequested); len(steps) != 1 || asked == covered || (covered && steps[0].Payload != granted) {
 				t.Errorf("%s, %s: got %+v, want covered = %v", name, scope, steps, covered)
 			}
@@ -162,7 +162,7 @@ func TestLifeCycleProperties(t *testing.T) {
 					t.Fatalf("a second %s for %s", step.Payload.Kind(), id)
 				}
 				r, _ := step.Payload.(events.ApprovalResolved)
-				if r.Channel == ChannelAskHuman && !trust {
+				if r.Channel == events.ChannelAskHuman && !trust {
 					t.Fatal("an untrusted client's answer counted")
 				}
 				if r.Outcome == events.Approved {
@@ -184,8 +184,10 @@ func TestLifeCycleProperties(t *testing.T) {
 			"settle":  func(*rapid.T) { steps = w.settle(trust) },
 			"approve": func(t *rapid.T) { steps = w.answer(pick(t), events.Approved, trust) },
 			"reject":  func(t *rapid.T) { steps = w.answer(pick(t), events.Rejected, trust) },
-			"relay":   func(t *rapid.T) { w.publish(pick(t), events.ApprovalRelayed{Approve: true, Channel: ChannelAskHuman}) },
-			"wait":    func(t *rapid.T) { w.now = w.now.Add(time.Duration(rapid.IntRange(1, 200).Draw(t, "s")) * time.Second) },
+			"relay": func(t *rapid.T) {
+				w.publish(pick(t), events.ApprovalRelayed{Approve: true, Channel: events.ChannelAskHuman})
+			},
+			"wait": func(t *rapid.T) { w.now = w.now.Add(time.Duration(rapid.IntRange(1, 200).Draw(t, "s")) * time.Second) },
 			"withdraw": func(t *rapid.T) {
 				scope := pick(t)
 				withdrawn[scope.Approval] = true
@@ -235,4 +237,11 @@ func TestLifeCycleProperties(t *testing.T) {
 func encode(v any) string {
 	text, _ := json.Marshal(v)
 	return string(text)
+}
+
+func trusted(trust bool) []string {
+	if trust {
+		return []string{events.ChannelAskHuman}
+	}
+	return nil
 }

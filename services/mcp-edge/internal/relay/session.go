@@ -100,7 +100,8 @@ func openSession(ctx context.Context, conn *bus.Conn, key nkeys.KeyPair, caller,
 		conn: conn, key: key, scope: events.Scope{Session: events.NewID(), Caller: caller},
 		opened: make(chan struct{}), ended: make(chan struct{}), waiters: map[string]chan events.Event{}, heard: map[string]events.Scope{},
 	}
-	request, err := conn.Publish(context.WithoutCancel(ctx), s.scope, events.SessionRequested{Client: client, Deadline: time.Now().Add(limit - workerMargin)})
+	profile, _ := c.Args["profile"].(string)
+	request, err := conn.Publish(context.WithoutCancel(ctx), s.scope, events.SessionRequested{Client: client, Profile: profile, Deadline: time.Now().Add(limit - workerMargin)})
 	if err != nil {
 		return nil, logUnavailable(err)
 	}
@@ -219,7 +220,7 @@ func (s *session) relayApprovals(ctx context.Context) error {
 	heard := maps.Clone(s.heard)
 	s.mu.Unlock()
 	for _, scope := range heard {
-		if _, err := s.conn.Publish(ctx, scope, events.ApprovalRelayed{Approve: true, Channel: "ask_human"}); err != nil {
+		if _, err := s.conn.Publish(ctx, scope, events.ApprovalRelayed{Approve: true, Channel: events.ChannelAskHuman}); err != nil {
 			return err
 		}
 	}

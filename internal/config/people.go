@@ -1,0 +1,147 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+const minTokenLength = 24
+
+// Approval says who may answer a held call, and who is told of one.
+type Approval struct {
+	TrustClient bool
+	Elicitation bool // ask the person at the MCP client
+
+	TeamsURL                  string
+	WebhookURL, WebhookSecret string
+
+	elicitationSet bool
+}
+
+// Console describes the web console.
+type Console struct {
+	Addr   string
+	URL    string            // as people open it, with no final slash; "" is Addr over HTTP
+	Tokens map[string]string // by reviewer
+
+	OIDCIssuer, OIDCClientID, OIDCClientSecret string
+	OIDCReviewers                              []string
+}
+
+// Link is the console's base URL.
+func (c Console) Link() string { return cmp.Or(c.URL, "http://"+c.Addr) }
+
+// Shared reports whether reviewers have ways to sign in of their own.
+func (c Console) Shared() bool { return len(c.Tokens) > 0 || c.OIDCIssuer != "" }
+
+var peopleSettings = []setting{
+	{"approval.trust_client", "APPROVAL_TRUST_CLIENT", "true lets ask_human approve a held call (unsafe)",
+		func(c *Config, v value) error { return v.boolean(&c.Approval.TrustClient) }},
+	{"approval.elicitation", "APPROVAL_ELICITATION", "true asks the person at the MCP client; the default without NATS_URL",
+		func(c *Config, v value) error {
+			c.Approval.elicitationSet = true
+			return v.boolean(&c.Approval.Elicitation)
+		}},
+	{"approval.teams_url", "APPROVAL_TEAMS_URL", "a Teams Workflows webhook to tell of held calls",
+		func(c *Config, v value) error { return v.webhook(&c.Approval.TeamsURL) }},
+	{"approval.webhook_url", "APPROVAL_WEBHOOK_URL", "any other webhook to tell of held calls",
+		func(c *Config, v value) error { return v.webhook(&c.Approval.WebhookURL) }},
+	{"", "APPROVAL_WEBHOOK_SECRET", "the secret that signs what it is sent",
+		func(c *Config, v value) error { return v.text(&c.Approval.WebhookSecret) }},
+	{"console.addr", "CONSOLE_ADDR", "the host:port of the web console",
+		func(c *Config, v value) error { return v.address(&c.Console.Addr) }},
+	{"console.url", "CONSOLE_URL", "the address at which people open it", setConsoleURL},
+	{"", "CONSOLE_TOKENS", "name:token for each reviewer, separated by commas",
+		func(c *Config, v value) error { return v.tokens(&c.Console.Tokens) }},
+	{"console.oidc_issuer", "CONSOLE_OIDC_ISSUER", "an OpenID Connect provider that signs reviewers in",
+		func(c *Config, v value) error { return v.webhook(&c.Console.OIDCIssuer) }},
+	{"console.oidc_client_id", "CONSOLE_OIDC_CLIENT_ID", "the console's client id there",
+		func(c *Config, v value) error { return v.text(&c.Console.OIDCClientID) }},
+	{"", "CONSOLE_OIDC_CLIENT_SECRET", "its client secret",
+		func(c *Config, v value) error { return v.text(&c.Console.OIDCClientSecret) }},
+	{"console.oidc_reviewers", "CONSOLE_OIDC_REVIEWERS", "the emails, or *@domain, that may review",
+		func(c *Config, v value) (err error) {
+			c.Console.OIDCReviewers, err = v.list()
+			return err
+		}},
+	{key: "hitl_bridge.reviewers", set: setSlackReviewers},
+}
+
+func (v value) address(dst *string) error {
+	if err := v.text(dst); err != nil {
+		return err
+	}
+	if _, port, err := net.SplitHostPort(*dst); err != nil || !isPort(port) {
+		return errors.New("expected host:port, such as 127.0.0.1:8787")
+	}
+	return nil
+}
+
+// tokens reads name:token pairs. Each token names one holder.
+func (v value) tokens(dst *map[string]string) error {
+	list, err := v.list()
+	*dst = map[string]string{}
+	for i, item := range list {
+		name, token, _ := strings.Cut(item, ":")
+		name, token = strings.TrimSpace(name), strings.TrimSpace(token)
+		if name == "" || len(token) < minTokenLength {
+			return fmt.Errorf("item %d: expected name:token, with a token of at least %d characters", i+1, minTokenLength)
+		}
+		if (*dst)[name] != "" || slices.Contains(slices.Collect(maps.Values(*dst)), token) {
+			return fmt.Errorf("item %d: expected a name and a token that no other item has", i+1)
+		}
+		(*dst)[name] = token
+	}
+	return err
+}
+
+func setConsoleURL(c *Config, v value) error {
+	if err := v.webhook(&c.Console.URL); err != nil {
+		return err
+	}
+	c.Console.URL = strings.TrimSuffix(strings.ToLower(c.Console.URL), "/")
+	if u, err := url.Parse(c.Console.URL); err != nil || c.Console.URL != u.Scheme+"://"+u.Host {
+		return errors.New("expected a URL with no path, such as https://review.example.com")
+	}
+	return nil
+}
+
+func setSlackReviewers(c *Config, v value) error {
+	table, ok := v.raw.(map[string]any)
+	if !ok {
+		return errors.New(`expected a table of Slack user id = "reviewer's name"`)
+	}
+	c.HITLBridge.Reviewers = map[string]string{}
+	for _, id := range slices.Sorted(maps.Keys(table)) {
+		var name string
+		if err := (value{raw: table[id]}).text(&name); err != nil || name == "" {
+			return within("."+id, errors.New("expected a reviewer's name in quotes"))
+		}
+		c.HITLBridge.Reviewers[strings.ToUpper(id)] = name
+	}
+	return nil
+}
+
+func (c *Config) checkPeople() error {
+	if !c.Approval.elicitationSet {
+		c.Approval.Elicitation = c.NATSURL == ""
+	}
+	switch b, con := c.HITLBridge, c.Console; {
+	case b.Enabled && (b.SlackSigningSecret == "" || b.SlackBotToken == "" || b.SlackChannel == ""):
+		return errors.New("hitl_bridge.enabled needs SLACK_SIGNING_SECRET, SLACK_BOT_TOKEN and SLACK_CHANNEL in the environment")
+	case c.Approval.WebhookURL != "" && c.Approval.WebhookSecret == "":
+		return errors.New("approval.webhook_url needs APPROVAL_WEBHOOK_SECRET in the environment")
+	case con.OIDCIssuer != "" && (con.OIDCClientID == "" || len(con.OIDCReviewers) == 0):
+		return errors.New("console.oidc_issuer needs console.oidc_client_id and console.oidc_reviewers")
+	case b.Enabled && c.Approval.TrustClient:
+		c.Approval.TrustClient = false
+		c.Warnings = append(c.Warnings, "approval.trust_client is ignored while hitl_bridge.enabled is on")
+	}
+	return nil
+}

@@ -1,0 +1,88 @@
+// Package plain puts what is being approved into words, the same on every channel.
+// Each result is one line with no control character. It is not escaped for any markup.
+package plain
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/termtext"
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+// Limits in characters.
+const (
+	maxQuoted = 500
+	maxName   = 80
+	maxURL    = 1000
+)
+
+// Action says what an effect would do, such as: click button "Pay".
+func Action(e events.Effect) string {
+	switch {
+	case e.Request != nil && e.Request.URL == "":
+		return "connect to " + termtext.Line(net.JoinHostPort(e.Request.Host, strconv.Itoa(e.Request.Port)), maxURL)
+	case e.Request != nil:
+		return termtext.Line(e.Request.Method+" "+e.Request.URL, maxURL)
+	case e.Target != nil:
+		return strings.TrimSpace(e.Verb + " " + termtext.Line(cmp.Or(e.Target.Role, e.Target.Tag), maxName) + " " + Quoted(e.Target.Name))
+	}
+	return e.Verb
+}
+
+// Host is where an effect lands: the host that a request goes to, or else that of the frame acted in.
+func Host(e events.Effect) string {
+	if e.Request != nil {
+		return termtext.Line(e.Request.Host, maxURL)
+	}
+	return HostOf(cmp.Or(e.Page.FrameURL, e.Page.URL))
+}
+
+// HostOf is a URL's host name, or "" if it has none.
+func HostOf(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	return termtext.Line(u.Hostname(), maxURL)
+}
+
+// Reach says how much an approval covers.
+func Reach(terms *events.ApprovalTerms) string {
+	switch {
+	case terms != nil && terms.Scope == events.UntilNavigation:
+		return "this action and its repeats, until the page's URL changes"
+	case terms != nil && terms.Scope == events.Timeboxed:
+		return fmt.Sprintf("this action and its repeats on this page for %v", time.Duration(terms.ScopeMS)*time.Millisecond)
+	}
+	return "this action, once"
+}
+
+// Needs says who must approve, or "" if any one reviewer will do.
+func Needs(terms *events.ApprovalTerms) string {
+	if !terms.Restricted() {
+		return ""
+	}
+	return termtext.Line(fmt.Sprintf("%d of: %s", max(terms.Quorum, 1), cmp.Or(strings.Join(terms.Approvers, ", "), "any reviewers")), maxQuoted)
+}
+
+// Money is an amount and its currency, or "" for none.
+func Money(m *events.Money) string {
+	if m == nil {
+		return ""
+	}
+	return strings.TrimSpace(m.Value + " " + m.Currency)
+}
+
+// Quoted marks where borrowed text starts and ends.
+func Quoted(s string) string {
+	if s == "" {
+		return ""
+	}
+	return `"` + strings.ReplaceAll(termtext.Line(s, maxQuoted), `"`, "'") + `"`
+}

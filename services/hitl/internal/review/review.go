@@ -1,0 +1,186 @@
+// Package review is a reviewer's side of the hitl service: reading approvals from the log, and giving commands.
+package review
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+	"unicode/utf8"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
+)
+
+// Approval is a request as a reviewer sees it. All its text may come from a page or an agent.
+type Approval = approval.Approval
+
+// MaxNote bounds a reviewer's note, in characters.
+const MaxNote = 2000
+
+// ErrTooLate means that the approval got another outcome first.
+var ErrTooLate = errors.New("this answer does not count")
+
+// Answer is a reviewer's decision.
+type Answer struct {
+	Approve  bool   `json:"approve"`
+	Reviewer string `json:"reviewer"`
+	Channel  string `json:"channel,omitempty"` // "" is the terminal
+	Note     string `json:"note,omitempty"`
+}
+
+// DecideCommand names the command that takes a DecideRequest.
+const DecideCommand = "approval.decide"
+
+// DecideRequest is an answer on its way to the service.
+type DecideRequest struct {
+	Answer
+	Session  string `json:"session"`
+	Approval string `json:"approval"`
+	Seq      uint64 `json:"seq"` // of the request that the reviewer saw
+}
+
+// DecideReply says what became of it.
+type DecideReply struct {
+	Counted bool `json:"counted"`
+	Missing int  `json:"missing,omitempty"` // approvals that a quorum still needs
+}
+
+// Validate checks the answer against its limits.
+func (a Answer) Validate() error {
+	if a.Reviewer == "" {
+		return errors.New("an answer must name its reviewer")
+	}
+	if utf8.RuneCountInString(a.Note) > MaxNote {
+		return fmt.Errorf("a note has at most %d characters", MaxNote)
+	}
+	return nil
+}
+
+// Outcome is the answer as the log would have it.
+func (a Answer) Outcome() events.ApprovalResolved {
+	r := events.ApprovalResolved{Outcome: events.Rejected, Reviewer: a.Reviewer, Channel: cmp.Or(a.Channel, events.ChannelCLI), Note: a.Note}
+	if a.Approve {
+		r.Outcome = events.Approved
+	}
+	return r
+}
+
+// Waiting reports whether a can still be answered.
+func Waiting(a Approval) bool { return a.Status == approval.Pending && time.Now().Before(a.Expires) }
+
+// Find returns the approvals that match accepts, oldest first. It reads the log, and so needs no running service.
+func Find(ctx context.Context, conn *bus.Conn, match func(Approval) bool) ([]Approval, error) {
+	_, matches, err := read(ctx, conn, match)
+	if err != nil {
+		return nil, err
+	}
+	found := make([]Approval, len(matches))
+	for i, a := range matches {
+		found[i] = *a
+	}
+	return found, nil
+}
+
+// read folds every approval, and then the agent's reasons for those that match.
+func read(ctx context.Context, conn *bus.Conn, match func(Approval) bool) (*approval.Ledger, []*Approval, error) {
+	ledger := approval.NewLedger()
+	fold := func(r bus.Record) error {
+		if r.Fault == nil {
+			_, _ = ledger.Apply(r.Event) // one that cannot be decoded is for the audit to show
+		}
+		return nil
+	}
+	if err := conn.Scan(ctx, bus.Select("*", 0, events.KindApprovalRequested, events.KindApprovalResolved), fold); err != nil {
+		return nil, nil, err
+	}
+	var matches []*Approval
+	explained := map[string]bool{}
+	for _, a := range ledger.All {
+		if !match(*a) {
+			continue
+		}
+		matches = append(matches, a)
+		if !explained[a.Session] {
+			explained[a.Session] = true
+			if err := conn.Scan(ctx, bus.Select(a.Session, a.Seq, events.KindCallAccepted), fold); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	return ledger, matches, nil
+}
+
+// Watch calls changed for the approvals that Find would return, and then for
+// each one that is requested, explained or resolved. It returns why ctx ended.
+func Watch(ctx context.Context, conn *bus.Conn, match func(Approval) bool, changed func(Approval)) error {
+	head, err := conn.Head(ctx)
+	if err != nil {
+		return err
+	}
+	ledger, matches, err := read(ctx, conn, match)
+	if err != nil {
+		return err
+	}
+	report := func(list []*Approval) {
+		for _, a := range list {
+			changed(*a)
+		}
+	}
+	report(matches)
+	selection := bus.Select("*", head, events.KindApprovalRequested, events.KindApprovalResolved, events.KindCallAccepted)
+	follower, err := conn.Follow(ctx, selection, func(_ context.Context, e events.Event) {
+		list, _ := ledger.Apply(e)
+		report(list)
+	})
+	if err != nil {
+		return err
+	}
+	<-follower.Done()
+	return context.Cause(ctx)
+}
+
+// Decide answers an approval that Find or Watch gave, and returns it with its
+// outcome, or still pending with Missing set. If the outcome is not this answer, the error is ErrTooLate.
+func Decide(ctx context.Context, conn *bus.Conn, a Approval, answer Answer) (Approval, error) {
+	var reply DecideReply
+	if a.Status == approval.Pending {
+		var err error
+		reply, err = bus.Command[DecideRequest, DecideReply](ctx, conn, DecideCommand, DecideRequest{answer, a.Session, a.ID, a.Seq})
+		if errors.Is(err, bus.ErrNoService) {
+			return a, fmt.Errorf("hitl: %w; start it and answer again", bus.ErrNoService)
+		}
+		if err != nil {
+			return a, err
+		}
+		if a.Missing = reply.Missing; a.Missing > 0 {
+			return a, nil
+		}
+		// A reply is not signed, so the outcome is taken from the log.
+		if err := readOutcome(ctx, conn, &a); err != nil {
+			return a, err
+		}
+	}
+	if !reply.Counted || a.Status != string(answer.Outcome().Outcome) {
+		return a, fmt.Errorf("approval %s is already %s: %w", a.ID, a.Status, ErrTooLate)
+	}
+	return a, nil
+}
+
+func readOutcome(ctx context.Context, conn *bus.Conn, a *Approval) error {
+	subject := events.Event{Kind: events.KindApprovalResolved, Scope: events.Scope{Session: a.Session, Approval: a.ID}}.Subject()
+	e, found, err := conn.First(ctx, subject)
+	if err != nil {
+		return err
+	}
+	if !found {
+		return fmt.Errorf("the hitl service recorded no outcome for approval %s: see its log", a.ID)
+	}
+	outcome, err := events.Decode[events.ApprovalResolved](e)
+	if err == nil {
+		a.Resolve(e, outcome)
+	}
+	return err
+}
