@@ -52,7 +52,12 @@ func (c *Conn) save(ctx context.Context, subject string, version int, seq uint64
 // LoadCheckpoint fills state from the role's checkpoint and returns its sequence. A checkpoint is
 // only a short cut: if it is missing, forged or of another version, the result is 0 and state is untouched.
 func (c *Conn) LoadCheckpoint(ctx context.Context, version int, state any) (uint64, error) {
-	return c.load(ctx, c.id.Role, statePrefix+string(c.id.Role), version, state)
+	return c.LoadCheckpointOf(ctx, c.id.Role, version, state)
+}
+
+// LoadCheckpointOf is LoadCheckpoint for a reader of another role's state.
+func (c *Conn) LoadCheckpointOf(ctx context.Context, owner Role, version int, state any) (uint64, error) {
+	return c.load(ctx, owner, statePrefix+string(owner), version, state)
 }
 
 func (c *Conn) load(ctx context.Context, owner Role, subject string, version int, state any) (uint64, error) {

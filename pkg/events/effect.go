@@ -27,6 +27,8 @@ type Effect struct {
 	Trigger *Trigger     `json:"trigger,omitempty"` // of traffic sent before an action settled
 	Driver  string       `json:"driver,omitempty"`  // the person whose own input this is, or follows, during a takeover
 	Session SessionFacts `json:"session"`
+	// Withheld is set during a takeover. The rules see all the facts, but the log holds none that could tell what was typed.
+	Withheld bool `json:"withheld,omitempty"`
 }
 
 // Is reports whether e is of kind k.

@@ -2,6 +2,7 @@ package hitl
 
 import (
 	"context"
+	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
@@ -41,4 +42,22 @@ func Watch(ctx context.Context, conn *bus.Conn, match func(Approval) bool, chang
 // Decide answers an approval that Find or Watch gave. If the outcome is not this answer, the error is ErrTooLate.
 func Decide(ctx context.Context, conn *bus.Conn, a Approval, answer Answer) (Approval, error) {
 	return review.Decide(ctx, conn, a, answer)
+}
+
+// Standing is an earlier answer that still answers for repeats: a grant, or a remembered rejection.
+type Standing = approval.Standing
+
+// FindStanding lists them.
+func FindStanding(ctx context.Context, conn *bus.Conn) ([]Standing, error) {
+	state, err := review.Current(ctx, conn)
+	if err != nil {
+		return nil, err
+	}
+	return state.Standing(time.Now()), nil
+}
+
+// Revoke ends one, so that a person is asked again.
+func Revoke(ctx context.Context, conn *bus.Conn, approval, reviewer string) error {
+	_, err := review.Give(ctx, conn, review.Order{Verb: review.Revoke, Reviewer: reviewer, Approval: approval})
+	return err
 }

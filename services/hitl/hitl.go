@@ -95,6 +95,9 @@ func (s *service) run(ctx context.Context) (err error) {
 	if err := bus.Serve(ctx, s.Bus, review.DecideCommand, s.decide); err != nil {
 		return err
 	}
+	if err := bus.Serve(ctx, s.Bus, review.OrderCommand, s.order); err != nil {
+		return err
+	}
 	failed := make(chan error, len(s.Channels))
 	for _, run := range s.Channels {
 		channels.Go(func() {
@@ -130,7 +133,7 @@ func (s *service) fold(_ context.Context, e events.Event) {
 	if e.Kind == events.KindApprovalRelayed {
 		if r, err := events.Decode[events.ApprovalRelayed](e); err != nil || !slices.Contains(s.trusted, r.Channel) {
 			s.Log.Warn("ignoring an answer from the MCP client, since approval.trust_client or approval.elicitation is off", "approval", e.Approval)
-			return
+			e.Data = []byte("{}") // folded as an answer through no channel, which counts for nothing
 		}
 	}
 	if err := s.state.Apply(e); err != nil {
@@ -152,7 +155,7 @@ func (s *service) react(ctx context.Context) time.Time {
 	s.mu.Unlock()
 	sent := make(map[sentKey]bool, len(steps))
 	for _, step := range steps {
-		key := sentKey{step.Scope.Approval, step.Payload.Kind()}
+		key := sentKey{step.Scope.Approval + step.Key, step.Payload.Kind()}
 		if !s.sent[key] {
 			if err := s.publish(ctx, step); err != nil && !errors.Is(err, bus.ErrConflict) {
 				if ctx.Err() == nil {
@@ -169,6 +172,10 @@ func (s *service) react(ctx context.Context) time.Time {
 
 // publish returns ErrConflict if the log already has such an event.
 func (s *service) publish(ctx context.Context, step approval.Step) error {
+	if step.Key != "" {
+		_, err := s.Bus.PublishKeyed(ctx, step.Key, step.Scope, step.Payload)
+		return err
+	}
 	e, err := s.Bus.PublishOnce(telemetry.Continue(ctx, step.Trace), step.Scope, step.Payload)
 	if errors.Is(err, bus.ErrConflict) && e.Seq < step.Seq {
 		// The decision repeats one that was dealt with so long ago that the fold had forgotten it.

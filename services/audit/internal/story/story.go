@@ -43,8 +43,10 @@ var tellers = map[events.Kind]func(events.Event) string{
 	events.KindCallHeld: teller(func(_ events.Event, p events.CallHeld) string {
 		return p.Tool + " waits for approval " + p.Approval
 	}),
-	events.KindCallCompleted:  teller(completed),
-	events.KindEffectProposed: teller(func(_ events.Event, p events.EffectProposed) string { return effect(p.Effect, true) }),
+	events.KindCallCompleted: teller(completed),
+	events.KindEffectProposed: teller(func(_ events.Event, p events.EffectProposed) string {
+		return join(effect(p.Effect, true), optional("driven by ", p.Effect.Driver))
+	}),
 	events.KindEffectStarted: teller(func(_ events.Event, p events.EffectStarted) string {
 		if slices.Contains(p.Kinds, events.EffectAction) {
 			p.URL = optional("on ", p.URL)
@@ -79,10 +81,30 @@ var tellers = map[events.Kind]func(events.Event) string{
 		return fmt.Sprintf("%s: %s votes to approve through %s", e.Approval, p.Reviewer, p.Channel) + optional(": ", quote(p.Note))
 	}),
 	events.KindApprovalResolved: teller(func(e events.Event, p events.ApprovalResolved) string {
+		if p.Channel == events.ChannelRemembered {
+			return fmt.Sprintf("%s: %s again, as %s was", e.Approval, p.Outcome, p.Grant)
+		}
 		if p.Grant != "" {
 			return fmt.Sprintf("%s: %s by the grant of %s", e.Approval, p.Outcome, p.Grant)
 		}
 		return e.Approval + ": " + join(string(p.Outcome), optional("by ", p.Reviewer), optional("through ", p.Channel)) + optional(": ", quote(p.Note))
+	}),
+	events.KindApprovalNotified: teller(func(e events.Event, p events.ApprovalNotified) string {
+		if p.Final {
+			return e.Approval + ": " + p.Channel + " was told of the outcome"
+		}
+		return e.Approval + ": " + p.Channel + " was told of the request"
+	}),
+	events.KindGrantRevoked: teller(func(_ events.Event, p events.GrantRevoked) string {
+		return p.Reviewer + " revoked the answer to " + p.Approval
+	}),
+	events.KindSessionStopped: teller(func(_ events.Event, p events.SessionStopped) string { return "by " + p.Reviewer }),
+	events.KindTakeoverRequested: teller(func(_ events.Event, p events.TakeoverRequested) string {
+		return join("the agent asks a person to drive", part(p.URL)) + optional(": ", quote(p.Reason))
+	}),
+	events.KindTakeoverStarted: teller(func(_ events.Event, p events.TakeoverStarted) string { return p.Driver + " drives" }),
+	events.KindTakeoverEnded: teller(func(_ events.Event, p events.TakeoverEnded) string {
+		return join(string(p.Outcome), optional("by ", p.Reviewer)) + optional(": ", quote(p.Note))
 	}),
 }
 

@@ -17,15 +17,15 @@ const maxGrants = 256
 
 // Grant is an approval that also covers repeats of its effect.
 type Grant struct {
-	Approval  string        `json:"approval"`
-	Binding   string        `json:"binding"` // a digest of all that must be the same
-	Amount    *events.Money `json:"amount,omitempty"`
-	Projected *float64      `json:"projected,omitempty"`
-	Until     time.Time     `json:"until,omitzero"` // of a timeboxed grant
+	Standing
+	Binding   string   `json:"binding"` // a digest of all that must be the same
+	Document  string   `json:"document"`
+	Projected *float64 `json:"projected,omitempty"`
 }
 
-func (s *State) grant(session, id string, r events.ApprovalRequested, at time.Time) {
-	g := Grant{Approval: id, Binding: binding(r), Amount: r.Amount, Projected: projected(r)}
+func (s *State) grant(h *Hold, answer events.ApprovalResolved, at time.Time) {
+	session, r := h.Scope.Session, h.Request
+	g := Grant{Standing: standing(h, answer), Binding: binding(r), Document: r.Effect.Page.Document, Projected: projected(r)}
 	if g.Binding == "" {
 		return
 	}
@@ -57,7 +57,7 @@ func (s *State) covering(session string, r events.ApprovalRequested, at time.Tim
 // grant: its scope is one use, or there is no telling its document or its target.
 func binding(r events.ApprovalRequested) string {
 	e, page := r.Effect, r.Effect.Page
-	if r.Terms == nil || page.Document == "" {
+	if r.Terms == nil || page.Document == "" || e.Withheld {
 		return ""
 	}
 	parts := []string{r.Rule, r.RuleSet, string(r.Terms.Scope), e.Verb, page.Document, withoutFragment(page.FrameURL)}
@@ -77,6 +77,10 @@ func binding(r events.ApprovalRequested) string {
 	default:
 		return ""
 	}
+	return digest(parts)
+}
+
+func digest(parts []string) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
 }
 

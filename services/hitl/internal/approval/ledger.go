@@ -25,6 +25,8 @@ type Approval struct {
 	Note        string    `json:"note,omitempty"`
 	Missing     int       `json:"missing,omitempty"` // after a vote: the approvals that its quorum still needs
 
+	Votes []events.ApprovalVoted `json:"votes,omitempty"` // towards a quorum
+
 	Seq         uint64 `json:"-"` // of the request
 	ResolvedSeq uint64 `json:"-"`
 }
@@ -35,7 +37,7 @@ func (a *Approval) Resolve(e events.Event, r events.ApprovalResolved) {
 	a.Reviewer, a.Channel, a.Note = r.Reviewer, r.Channel, r.Note
 }
 
-// Ledger folds approval.requested, approval.resolved and call.accepted into the approvals that people were asked for.
+// Ledger folds approval.requested, approval.voted, approval.resolved and call.accepted into the approvals that people were asked for.
 type Ledger struct {
 	All []*Approval // oldest first
 
@@ -61,6 +63,12 @@ func (l *Ledger) Apply(e events.Event) (changed []*Approval, err error) {
 			a = &Approval{ID: e.Approval, Status: Pending, Session: e.Session, Caller: e.Caller, Requested: e.Time, ApprovalRequested: r, Seq: e.Seq}
 			l.All, l.bySession[e.Session], l.known[key] = append(l.All, a), append(l.bySession[e.Session], a), a
 			changed = []*Approval{a}
+		})
+	case e.Kind == events.KindApprovalVoted && a != nil && a.Status == Pending:
+		err = with(e, func(_ events.Event, v events.ApprovalVoted) {
+			if !hasVoted(a.Votes, v.Reviewer) {
+				a.Votes, changed = append(a.Votes, v), []*Approval{a}
+			}
 		})
 	case e.Kind == events.KindApprovalResolved && a == nil:
 		l.known[key] = nil // a slow replica's request may yet follow

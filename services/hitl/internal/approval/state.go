@@ -4,10 +4,8 @@
 package approval
 
 import (
-	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -15,7 +13,7 @@ import (
 
 const (
 	// Version is the format of a saved State.
-	Version = 1
+	Version = 2
 
 	// memory is how long a finished thing is remembered. The bus refuses a copy
 	// of an event after five minutes, and allows a clock to be as far off.
@@ -27,7 +25,8 @@ const (
 // Kinds are the events that a State folds.
 var Kinds = []events.Kind{
 	events.KindPolicyDecided, events.KindApprovalRequested, events.KindApprovalRelayed, events.KindApprovalVoted, events.KindApprovalResolved,
-	events.KindEffectWithdrawn, events.KindSessionClosed, events.KindSessionLost,
+	events.KindEffectWithdrawn, events.KindGrantRevoked, events.KindSessionRequested, events.KindSessionOpened, events.KindSessionClosed,
+	events.KindSessionLost, events.KindPageChanged, events.KindTakeoverRequested, events.KindTakeoverStarted, events.KindTakeoverEnded,
 }
 
 // State is what the service must remember. Replicas that have folded the same events have the same State.
@@ -38,6 +37,9 @@ type State struct {
 	Covers map[string]Cover     `json:"covers"` // by session
 	Over   map[string]time.Time `json:"over"`   // approvals, sessions and relayed answers that must not count again
 	Swept  time.Time            `json:"swept"`
+
+	Sessions   map[string]*Session    `json:"sessions"`
+	Rejections map[string][]Rejection `json:"rejections"` // by caller, oldest first
 }
 
 // Hold is an approval that has no outcome yet.
@@ -46,16 +48,20 @@ type Hold struct {
 	Trace     string                   `json:"trace"`
 	Seq       uint64                   `json:"seq"` // of the decision
 	Request   events.ApprovalRequested `json:"request"`
-	Grant     string                   `json:"grant,omitempty"` // the earlier approval that covers it
+	Given     *events.ApprovalResolved `json:"given,omitempty"` // the answer that a person has given in advance
 	Requested bool                     `json:"requested,omitempty"`
 	Withdrawn bool                     `json:"withdrawn,omitempty"`
 	Relayed   *events.ApprovalResolved `json:"relayed,omitempty"`
-	Votes     []string                 `json:"votes,omitempty"` // who has approved so far
+	Votes     []events.ApprovalVoted   `json:"votes,omitempty"`
+	Since     time.Time                `json:"since"`
 }
 
 // NewState returns the state of an empty log.
 func NewState() *State {
-	return &State{Holds: map[string]*Hold{}, Grants: map[string][]Grant{}, Covers: map[string]Cover{}, Over: map[string]time.Time{}}
+	return &State{
+		Holds: map[string]*Hold{}, Grants: map[string][]Grant{}, Covers: map[string]Cover{}, Over: map[string]time.Time{},
+		Sessions: map[string]*Session{}, Rejections: map[string][]Rejection{},
+	}
 }
 
 func approvalKey(session, id string) string { return "approval." + session + "." + id }
@@ -75,6 +81,8 @@ func (s *State) Apply(e events.Event) error {
 		return with(e, s.voted)
 	case events.KindApprovalResolved:
 		return with(e, s.resolved)
+	case events.KindGrantRevoked:
+		return with(e, s.revoked)
 	case events.KindApprovalRequested:
 		if h := s.Hold(e.Session, e.Approval); h != nil && !h.Requested {
 			h.Requested, h.Scope.Cause = true, e.ID
@@ -90,11 +98,14 @@ func (s *State) Apply(e events.Event) error {
 		s.Over[sessionKey(e.Session)] = e.Time
 		delete(s.Grants, e.Session)
 		delete(s.Covers, e.Session)
+		delete(s.Sessions, e.Session)
 		for _, h := range s.Holds {
 			if h.Scope.Session == e.Session {
 				h.withdraw(e)
 			}
 		}
+	default:
+		return s.sessionEvent(e)
 	}
 	return nil
 }
@@ -133,14 +144,31 @@ func (s *State) decided(e events.Event, d events.PolicyDecided) {
 		wait = milliseconds(d.Terms.ExpiresMS)
 	}
 	h := &Hold{
-		Scope: e.Next(), Trace: e.TraceParent, Seq: e.Seq,
+		Scope: e.Next(), Trace: e.TraceParent, Seq: e.Seq, Since: e.Time,
 		Request: events.ApprovalRequested{Decision: d.Decision, Effect: d.Effect, Expires: e.Time.Add(wait)},
 	}
 	h.Scope.Approval = id
-	if h.Grant = s.useCover(e.Session, h.Request); h.Grant == "" {
-		h.Grant = s.covering(e.Session, h.Request, e.Time)
-	}
+	h.Given = s.given(e, h.Request)
 	s.Holds[id] = h
+}
+
+// given is the answer that makes asking needless, or nil.
+func (s *State) given(e events.Event, r events.ApprovalRequested) *events.ApprovalResolved {
+	// That somebody drives is our own word, not the browser's.
+	if driver := r.Effect.Driver; driver != "" && driver == s.Sessions[e.Session].Driver() && !r.Terms.Restricted() {
+		return &events.ApprovalResolved{Outcome: events.Approved, Reviewer: driver, Channel: events.ChannelTakeover}
+	}
+	grant := s.useCover(e.Session, r)
+	if grant == "" {
+		grant = s.covering(e.Session, r, e.Time)
+	}
+	switch {
+	case grant != "":
+		return &events.ApprovalResolved{Outcome: events.Approved, Channel: events.ChannelGrant, Grant: grant}
+	case r.Effect.Withheld:
+		return nil
+	}
+	return s.recall(e.Caller, r, e.Time)
 }
 
 func (s *State) relayed(e events.Event, r events.ApprovalRelayed) {
@@ -159,9 +187,13 @@ func (s *State) relayed(e events.Event, r events.ApprovalRelayed) {
 }
 
 func (s *State) voted(e events.Event, v events.ApprovalVoted) {
-	if h := s.Hold(e.Session, e.Approval); h != nil && e.Time.Before(h.Request.Expires) && !slices.Contains(h.Votes, v.Reviewer) {
-		h.Votes, h.Scope.Cause = append(h.Votes, v.Reviewer), e.ID
+	if h := s.Hold(e.Session, e.Approval); h != nil && e.Time.Before(h.Request.Expires) && !hasVoted(h.Votes, v.Reviewer) {
+		h.Votes, h.Scope.Cause = append(h.Votes, v), e.ID
 	}
+}
+
+func hasVoted(votes []events.ApprovalVoted, reviewer string) bool {
+	return slices.ContainsFunc(votes, func(v events.ApprovalVoted) bool { return v.Reviewer == reviewer })
 }
 
 // Quorum is how many reviewers must approve.
@@ -182,9 +214,13 @@ func (s *State) resolved(e events.Event, r events.ApprovalResolved) {
 	if r.Outcome == events.Approved && !h.Withdrawn {
 		s.cover(e.Session, e.Approval, h.Request)
 	}
-	// Only a person's answer grants, or each use of a grant would renew it.
-	if r.Outcome == events.Approved && r.Grant == "" && !h.Withdrawn {
-		s.grant(e.Session, e.Approval, h.Request, e.Time)
+	// Only an answer to this very request stands, or each use of one would renew it.
+	switch {
+	case h.Given != nil || h.Request.Effect.Withheld:
+	case r.Outcome == events.Approved && !h.Withdrawn:
+		s.grant(h, r, e.Time)
+	case r.Outcome == events.Rejected:
+		s.remember(h, r, e.Time)
 	}
 }
 
@@ -198,70 +234,9 @@ func (s *State) sweep(now time.Time) {
 	if now.Sub(s.Swept) > time.Minute {
 		s.Swept = now
 		maps.DeleteFunc(s.Over, func(_ string, at time.Time) bool { return now.Sub(at) > memory })
+		maps.DeleteFunc(s.Sessions, func(_ string, at *Session) bool { return at.Key == "" && now.Sub(at.Since) > memory })
+		s.forget(func(no Rejection) bool { return !now.Before(no.Until) })
 	}
-}
-
-// Step is an event that the service owes the log.
-type Step struct {
-	Scope   events.Scope
-	Trace   string
-	Seq     uint64 // of the decision that it answers
-	Payload events.Payload
-}
-
-// Due lists what is to be published at a given time, oldest first. A step stays due until its event is folded in.
-func (s *State) Due(now time.Time, trusted []string) []Step {
-	var steps []Step
-	for _, h := range s.Holds {
-		if p := h.due(now, trusted); p != nil {
-			steps = append(steps, h.step(p))
-		}
-	}
-	slices.SortFunc(steps, func(a, b Step) int { return cmp.Compare(a.Seq, b.Seq) })
-	return steps
-}
-
-func (h *Hold) due(now time.Time, trusted []string) events.Payload {
-	switch {
-	case h.Withdrawn:
-		return events.ApprovalResolved{Outcome: events.Withdrawn}
-	case !now.Before(h.Request.Expires):
-		return events.ApprovalResolved{Outcome: events.Expired}
-	case h.Grant != "":
-		return events.ApprovalResolved{Outcome: events.Approved, Channel: events.ChannelGrant, Grant: h.Grant}
-	case !h.Requested:
-		return h.Request
-	case len(h.Votes) >= h.Quorum():
-		return events.ApprovalResolved{Outcome: events.Approved, Reviewer: strings.Join(h.Votes, ", "), Channel: events.ChannelCLI}
-	case h.Relayed != nil && slices.Contains(trusted, h.Relayed.Channel):
-		return *h.Relayed
-	}
-	return nil
-}
-
-// Answer is the step for a reviewer's answer, which is a vote if several must approve, unless another outcome is already due.
-func (h *Hold) Answer(answer events.ApprovalResolved, now time.Time, trusted []string) Step {
-	if outcome, ok := h.due(now, trusted).(events.ApprovalResolved); ok {
-		return h.step(outcome)
-	}
-	if answer.Outcome == events.Approved && h.Quorum() > 1 {
-		return h.step(events.ApprovalVoted{Reviewer: answer.Reviewer, Channel: answer.Channel, Note: answer.Note})
-	}
-	return h.step(answer)
-}
-
-func (h *Hold) step(p events.Payload) Step {
-	return Step{Scope: h.Scope, Trace: h.Trace, Seq: h.Seq, Payload: p}
-}
-
-// NextExpiry is the first time after now at which a hold expires, or limit if that is sooner.
-func (s *State) NextExpiry(now, limit time.Time) time.Time {
-	for _, h := range s.Holds {
-		if at := h.Request.Expires; at.After(now) && at.Before(limit) {
-			limit = at
-		}
-	}
-	return limit
 }
 
 // milliseconds saturates at a century, well short of overflow.

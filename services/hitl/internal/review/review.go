@@ -93,7 +93,7 @@ func read(ctx context.Context, conn *bus.Conn, match func(Approval) bool) (*appr
 		}
 		return nil
 	}
-	if err := conn.Scan(ctx, bus.Select("*", 0, events.KindApprovalRequested, events.KindApprovalResolved), fold); err != nil {
+	if err := conn.Scan(ctx, bus.Select("*", 0, events.KindApprovalRequested, events.KindApprovalVoted, events.KindApprovalResolved), fold); err != nil {
 		return nil, nil, err
 	}
 	var matches []*Approval
@@ -114,7 +114,7 @@ func read(ctx context.Context, conn *bus.Conn, match func(Approval) bool) (*appr
 }
 
 // Watch calls changed for the approvals that Find would return, and then for
-// each one that is requested, explained or resolved. It returns why ctx ended.
+// each one that is requested, explained, voted on or resolved. It returns why ctx ended.
 func Watch(ctx context.Context, conn *bus.Conn, match func(Approval) bool, changed func(Approval)) error {
 	head, err := conn.Head(ctx)
 	if err != nil {
@@ -130,7 +130,7 @@ func Watch(ctx context.Context, conn *bus.Conn, match func(Approval) bool, chang
 		}
 	}
 	report(matches)
-	selection := bus.Select("*", head, events.KindApprovalRequested, events.KindApprovalResolved, events.KindCallAccepted)
+	selection := bus.Select("*", head, events.KindApprovalRequested, events.KindApprovalVoted, events.KindApprovalResolved, events.KindCallAccepted)
 	follower, err := conn.Follow(ctx, selection, func(_ context.Context, e events.Event) {
 		list, _ := ledger.Apply(e)
 		report(list)

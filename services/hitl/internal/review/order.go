@@ -1,0 +1,56 @@
+package review
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
+)
+
+// OrderCommand names the command that takes an Order.
+const OrderCommand = "session.order"
+
+// What a reviewer can order.
+const (
+	Drive    = "drive"     // take the session over
+	HandBack = "hand-back" // end a takeover, or decline the wish for one
+	Stop     = "stop"      // end the session
+	Revoke   = "revoke"    // end a grant, or the memory of a rejection
+)
+
+// Order is a reviewer's command that is not an answer to an approval.
+type Order struct {
+	Verb     string `json:"verb"`
+	Reviewer string `json:"reviewer"`
+	Session  string `json:"session"`
+	Approval string `json:"approval,omitempty"` // to revoke
+	Note     string `json:"note,omitempty"`
+	Seq      uint64 `json:"seq"` // as far as the reviewer had read the log
+}
+
+// Give has the service carry out an order, and returns the sequence of the event that records it.
+func Give(ctx context.Context, conn *bus.Conn, o Order) (uint64, error) {
+	seq, err := bus.Command[Order, uint64](ctx, conn, OrderCommand, o)
+	if errors.Is(err, bus.ErrNoService) {
+		err = fmt.Errorf("hitl: %w; start it and try again", bus.ErrNoService)
+	}
+	return seq, err
+}
+
+// Current is the service's state as the log now has it. It needs no running service.
+func Current(ctx context.Context, conn *bus.Conn) (*approval.State, error) {
+	state := approval.NewState()
+	saved, err := conn.LoadCheckpointOf(ctx, events.HITL, approval.Version, state)
+	if err != nil {
+		return nil, err
+	}
+	return state, conn.Scan(ctx, bus.Select("*", saved, approval.Kinds...), func(r bus.Record) error {
+		if r.Fault == nil {
+			_ = state.Apply(r.Event) // one that cannot be decoded is for the audit to show
+		}
+		return nil
+	})
+}

@@ -1,0 +1,70 @@
+package hitl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
+)
+
+// order records a reviewer's order, and returns once this replica has folded it.
+func (s *service) order(ctx context.Context, o review.Order) (uint64, error) {
+	if err := (review.Answer{Reviewer: o.Reviewer, Note: o.Note}).Validate(); err != nil {
+		return 0, err
+	}
+	if err := s.lockAt(ctx, o.Seq); err != nil {
+		return 0, err
+	}
+	step, err := stepForOrder(s.state, o, time.Now())
+	s.mu.Unlock()
+	if err != nil {
+		return 0, err
+	}
+	e, err := s.Bus.PublishKeyed(ctx, step.Key, step.Scope, step.Payload)
+	if err != nil || o.Verb == review.Stop {
+		return e.Seq, err
+	}
+	if err := s.lockAt(ctx, e.Seq); err != nil {
+		return 0, err
+	}
+	defer s.mu.Unlock()
+	if o.Verb == review.Drive && s.state.Sessions[o.Session].Driver() != o.Reviewer {
+		return 0, errors.New("somebody else took the session over first")
+	}
+	return e.Seq, nil
+}
+
+func stepForOrder(state *approval.State, o review.Order, now time.Time) (approval.Step, error) {
+	if o.Verb == review.Revoke {
+		all := state.Standing(now)
+		i := slices.IndexFunc(all, func(a approval.Standing) bool { return a.Approval == o.Approval })
+		if i < 0 {
+			return approval.Step{}, errors.New("that answer no longer stands")
+		}
+		scope := events.Scope{Session: all[i].Session, Caller: all[i].Caller}
+		return approval.Step{Scope: scope, Key: o.Approval, Payload: events.GrantRevoked{Approval: o.Approval, Reviewer: o.Reviewer}}, nil
+	}
+	at := state.Sessions[o.Session]
+	switch {
+	case at == nil || at.Key == "":
+		return approval.Step{}, errors.New("the session is not running")
+	case o.Verb == review.Stop:
+		return approval.Step{Scope: at.Scope, Key: o.Session, Payload: events.SessionStopped{Reviewer: o.Reviewer}}, nil
+	case o.Verb == review.Drive && at.Drive != nil:
+		return approval.Step{}, fmt.Errorf("%s is already driving", at.Driver())
+	case o.Verb == review.Drive:
+		return at.Step(events.TakeoverStarted{Driver: o.Reviewer, Expires: now.Add(approval.DriveLimit)}), nil
+	case o.Verb == review.HandBack && at.Drive != nil:
+		return at.Step(events.TakeoverEnded{Outcome: events.TakeoverDone, Reviewer: o.Reviewer, Note: o.Note}), nil
+	case o.Verb == review.HandBack && at.Wish != nil:
+		return at.Step(events.TakeoverEnded{Outcome: events.TakeoverDeclined, Reviewer: o.Reviewer, Note: o.Note}), nil
+	case o.Verb == review.HandBack:
+		return approval.Step{}, errors.New("the agent already has the session")
+	}
+	return approval.Step{}, fmt.Errorf("this hitl service knows no order %q: run the same version of everything", o.Verb)
+}
