@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -80,17 +81,20 @@ func ask[Req, Resp any](ctx context.Context, c *Conn, prefix, name string, req R
 
 // Serve answers the commands of one name, one at a time, until ctx ends. It returns once it is listening.
 func Serve[Req, Resp any](ctx context.Context, c *Conn, name string, handle func(context.Context, Req) (Resp, error)) error {
-	return c.subscribe(ctx, commandPrefix+name, string(c.id.Role), responder(ctx, c, handle))
+	return c.subscribe(ctx, commandPrefix+name, string(c.id.Role), responder(ctx, c, []Role{Operator, events.HITL},
+		func(ctx context.Context, _ Role, req Req) (Resp, error) { return handle(ctx, req) }))
 }
 
-func responder[Req, Resp any](ctx context.Context, c *Conn, handle func(context.Context, Req) (Resp, error)) nats.MsgHandler {
+func responder[Req, Resp any](ctx context.Context, c *Conn, senders []Role, handle func(context.Context, Role, Req) (Resp, error)) nats.MsgHandler {
 	answer := func(msg *nats.Msg) ([]byte, error) {
 		var req Req
-		if err := c.openLive(Operator, msg, &req); err != nil && c.openLive(events.HITL, msg, &req) != nil {
+		from := slices.IndexFunc(senders, func(role Role) bool { return c.openLive(role, msg, &req) == nil })
+		if from < 0 {
+			err := c.openLive(senders[0], msg, &req)
 			c.log.Warn("ignoring a command", "reason", err)
 			return nil, err
 		}
-		resp, err := handle(ctx, req)
+		resp, err := handle(ctx, senders[from], req)
 		if err != nil {
 			return nil, err
 		}

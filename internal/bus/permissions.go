@@ -48,6 +48,8 @@ func permissions(role Role) *server.Permissions {
 	case events.HITL:
 		allow(statePrefix+string(role), commandPrefix+">", viewPrefix+"*")
 		sub.Allow = append(sub.Allow, commandPrefix+">")
+	case events.Policy:
+		allow(viewPrefix + "*")
 	case events.Audit:
 		allow(statePrefix+string(role), progressPrefix+"*")
 		sub.Allow = append(sub.Allow, heartbeatSubject)

@@ -143,10 +143,15 @@ func (s *service) watch(ctx context.Context, file string) {
 // the log. The log drops the decision of a redelivered proposal as a
 // duplicate, and remembers it for longer than the browser waits for one.
 func (s *service) decide(ctx context.Context, e events.Event) error {
+	proposal, err := events.Decode[events.EffectProposed](e)
+	facts := proposal.Effect
+	if err == nil && facts.Withheld && time.Now().Before(proposal.Deadline) {
+		facts, err = s.wholeFacts(ctx, e)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var decided events.PolicyDecided
-	switch proposal, err := events.Decode[events.EffectProposed](e); {
+	decided := events.PolicyDecided{Effect: proposal.Effect}
+	switch {
 	case err != nil:
 		s.Log.WarnContext(ctx, "blocking an unreadable proposal", "effect", e.Effect, "error", err)
 		decided.Decision = s.Rules.set.Failure("", errors.New("the proposal is unreadable"))
@@ -154,7 +159,7 @@ func (s *service) decide(ctx context.Context, e events.Event) error {
 		s.Log.DebugContext(ctx, "skipping a proposal that nobody waits for", "effect", e.Effect)
 		return nil
 	default:
-		decided = events.PolicyDecided{Decision: s.Rules.set.Decide(proposal.Effect), Effect: proposal.Effect}
+		decided.Decision = withhold(s.Rules.set.Decide(facts), proposal.Effect)
 	}
 	if _, err := s.Bus.PublishKeyed(ctx, "decided-"+e.ID, e.Next(), decided); err != nil {
 		return fmt.Errorf("record the decision on effect %s: %w", e.Effect, err)

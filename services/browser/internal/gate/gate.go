@@ -25,6 +25,7 @@ type Gate struct {
 	conn     *bus.Conn
 	life     context.Context // the session's
 	spending chan struct{}
+	veil     func(events.Effect) events.Effect
 
 	mu      sync.Mutex
 	tickets map[string]*ticket // by effect id
@@ -33,7 +34,8 @@ type Gate struct {
 
 // ticket is an effect on its way through. Each channel gets at most one event.
 type ticket struct {
-	facts     []byte
+	facts     []byte        // as logged
+	whole     events.Effect // with what is withheld from the log
 	decided   chan answer[events.Decision]
 	requested chan answer[time.Time]
 	hold      *Hold
@@ -44,9 +46,9 @@ type answer[T any] struct {
 	value T
 }
 
-// New returns the gate of a session, which shuts when life ends.
-func New(life context.Context, conn *bus.Conn, caller string) *Gate {
-	return &Gate{conn: conn, life: life, spending: make(chan struct{}, 1), tickets: map[string]*ticket{}, tally: tally{facts: events.SessionFacts{Caller: caller}}}
+// New returns the gate of a session, which shuts when life ends. veil is what the log may hold of a withheld effect.
+func New(life context.Context, conn *bus.Conn, caller string, veil func(events.Effect) events.Effect) *Gate {
+	return &Gate{conn: conn, life: life, veil: veil, spending: make(chan struct{}, 1), tickets: map[string]*ticket{}, tally: tally{facts: events.SessionFacts{Caller: caller}}}
 }
 
 // Passage is one effect, and how to carry it out.
@@ -89,12 +91,16 @@ func (g *Gate) Pass(ctx context.Context, p Passage) error {
 	scope := p.Scope
 	scope.Effect = events.NewID()
 	p.Effect.Session = g.facts()
+	whole := p.Effect
+	if whole.Withheld {
+		p.Effect = g.veil(whole)
+	}
 	facts, err := json.Marshal(p.Effect)
 	if err != nil {
 		return err
 	}
 	t := &ticket{
-		facts: facts, decided: make(chan answer[events.Decision], 1), requested: make(chan answer[time.Time], 1),
+		facts: facts, whole: whole, decided: make(chan answer[events.Decision], 1), requested: make(chan answer[time.Time], 1),
 		hold: &Hold{ID: events.ApprovalID(scope.Effect), Effect: p.Effect, resolved: make(chan struct{})},
 	}
 	g.mu.Lock()
@@ -270,9 +276,21 @@ func (g *Gate) Deliver(e events.Event) error {
 		if err != nil {
 			return err
 		}
-		t.hold.settle(resolution{outcome: p.Outcome, note: p.Note, event: e.ID})
+		t.hold.settle(resolution{outcome: p.Outcome, note: p.Note, event: e.ID, remembered: p.Channel == events.ChannelRemembered})
 	}
 	return nil
+}
+
+// Facts returns all that is known of an effect that is at the gate, by the id that its approval has or would have.
+func (g *Gate) Facts(approval string) (events.Effect, bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, t := range g.tickets {
+		if t.hold.ID == approval {
+			return t.whole, true
+		}
+	}
+	return events.Effect{}, false
 }
 
 func offer[T any](ch chan T, value T) {

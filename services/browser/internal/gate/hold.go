@@ -20,10 +20,11 @@ type Hold struct {
 }
 
 type resolution struct {
-	outcome   events.Outcome
-	note      string
-	event     string // the approval.resolved, if it was that
-	withdrawn string // why, if the browser gave up
+	outcome    events.Outcome
+	note       string
+	event      string // the approval.resolved, if it was that
+	withdrawn  string // why, if the browser gave up
+	remembered bool   // an earlier rejection answered it
 }
 
 // settle decides the race between the reviewer and a withdrawal: the first wins.

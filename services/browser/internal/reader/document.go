@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/chromedp/cdproto"
 	"github.com/chromedp/cdproto/cdp"
@@ -52,6 +53,7 @@ type document struct {
 	parent  *document
 	ownerN  int // the frame's element in parent
 	replica replica
+	aimed   atomic.Pointer[aimed]
 }
 
 // replica is the host's copy of a document's tree. Only reads use it, and they take turns.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/services/browser/internal/devtools"
 	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/picture"
 )
 
 // Why a pointer did not reach an element.
@@ -33,10 +34,18 @@ type point struct{ X, Y float64 }
 type aim struct {
 	X, Y     *float64
 	Scrolled bool
+	Box      picture.Box // of the element, where there is a point
+	Viewport picture.Box
 	Blocker  *struct {
 		N    int
 		Text string
 	}
+}
+
+// aimed is where an element was in the tab's viewport when the pointer went to it.
+type aimed struct {
+	n             int
+	box, viewport picture.Box
 }
 
 func (a aim) point(d *document) (point, error) {
@@ -67,6 +76,7 @@ func (e Element) aim(ctx context.Context) (point, error) {
 			return point{}, err
 		}
 		at, err := a.point(e.doc)
+		box := a.Box.Moved(-at.X, -at.Y)
 		// Chromium routes input to another process by what it last drew.
 		redraw, top := a.Scrolled, e.doc
 		for ; top.parent != nil && err == nil; top = top.parent {
@@ -77,6 +87,7 @@ func (e Element) aim(ctx context.Context) (point, error) {
 			redraw = redraw || a.Scrolled || top.frame.Session != top.parent.frame.Session
 		}
 		if err != nil || !redraw || settled {
+			e.doc.aimed.Store(&aimed{e.n, box.Moved(at.X, at.Y), a.Viewport})
 			return at, err
 		}
 		for _, d := range []*document{top, e.doc} {

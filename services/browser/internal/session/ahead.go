@@ -21,7 +21,7 @@ func (s *Session) idle(acted bool) {
 
 func (s *Session) captureAhead() {
 	s.mu.Lock()
-	due := s.ahead.due && len(s.calls.live) == 0 && !s.closing
+	due := s.ahead.due && len(s.calls.live) == 0 && !s.closing && !s.takeover.veiled()
 	s.ahead.due = s.ahead.due && !due
 	s.mu.Unlock()
 	if tab := s.tabs.Current(); due && tab != nil {

@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/live"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -33,6 +34,12 @@ type Tools interface {
 	Follow(c *Call, since time.Time) (result.Object, error)
 	// Picture attaches a masked screenshot to the call.
 	Picture(c *Call) (result.Object, error)
+	// Drive gives the page one input of the call's driver.
+	Drive(c *Call, in live.Input) error
+	// HandBack has what drivers typed masked from now on.
+	HandBack(ctx context.Context, s *Session)
+	// Report says what the page shows that the agent has not seen.
+	Report(c *Call) result.Object
 }
 
 // Plan is how to run one call.
@@ -57,6 +64,7 @@ type Call struct {
 	repeatOf string // the same for identical calls
 	callID   string // the agent's call_id
 	silent   bool   // it follows a request that the page made by itself, and has nobody to answer
+	driver   string // the person whose input it gives; it is then silent
 	image    string
 	after    func()
 
@@ -75,6 +83,7 @@ type Call struct {
 	final    result.Object
 	told     bool // the agent has heard how the hold ended
 	replayed bool
+	ousted   bool // a takeover stopped it
 }
 
 // Context bounds the call's present phase. Ask again after anything that can wait for a person.
@@ -132,6 +141,8 @@ func (s *Session) accept(ctx context.Context, e events.Event) error {
 	switch {
 	case err != nil:
 		plan = Plan{Run: func(*Call) (result.Object, error) { return nil, err }}
+	case plan.Page && s.takeover.veiled():
+		c.ousted, plan = true, Plan{Run: func(*Call) (result.Object, error) { return nil, nil }}
 	case original != nil:
 		plan = Plan{Run: func(c *Call) (result.Object, error) { return c.join(original) }}
 	case plan.Queued:
@@ -232,11 +243,11 @@ func (c *Call) finish(o result.Object, err error) {
 		failure := c.explain(err).Object()
 		o = failure.Join(o).Join(failure).Untrusted()
 	}
-	o = c.seal(o)
+	o = c.seal(c.unlessOusted(o))
 	c.mu.Lock()
 	c.final = o
 	c.calls.finished(c)
-	c.idle(c.acted)
+	c.idle(c.acted && c.driver == "")
 	c.mu.Unlock()
 	if !c.silent {
 		c.reply(o)
@@ -252,6 +263,23 @@ func (c *Call) finish(o result.Object, err error) {
 	if c.after != nil {
 		c.after()
 	}
+}
+
+// unlessOusted keeps from the agent whatever a call has seen since a person took over.
+func (c *Call) unlessOusted(o result.Object) result.Object {
+	c.mu.Lock()
+	ousted := c.ousted
+	c.mu.Unlock()
+	switch {
+	case !ousted:
+		return o
+	case c.acted:
+		return Running().With("status", result.Clean{Value: events.StatusUnknown}).With("message", result.Clean{
+			Value: "A person took over the page while this call was acting. Call ask_human to wait, and check the page before you repeat it.",
+		})
+	}
+	c.releaseCallID()
+	return Running()
 }
 
 // explain turns any error into the agent's terms.

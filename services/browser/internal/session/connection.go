@@ -113,9 +113,8 @@ func (s *Session) recordRefusal(r *driver.Request, request *events.Request) {
 	})
 	if logged {
 		s.deciding.Add(1)
-		s.spawn(func() {
-			s.pass(outbound{effect: s.trafficEffect(r, request, events.EffectConnection)}, func(*traffic, error, bool) {})
-		})
+		effect := s.trafficEffect(r, request, events.EffectConnection)
+		s.spawn(func() { s.pass(outbound{effect: effect}, func(*traffic, error, bool) {}) })
 	}
 }
 

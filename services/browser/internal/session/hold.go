@@ -17,6 +17,7 @@ const defaultWait = 25 * time.Second
 // Pass takes an effect of this call through the gate. If a person must decide,
 // the agent is answered now, and Pass returns when the person has.
 func (c *Call) Pass(effect events.Effect, recheck func(held bool) error, do func(context.Context) error) error {
+	effect.Driver, effect.Withheld = c.driver, c.driver != ""
 	return c.gate.Pass(c.ctx, gate.Passage{
 		Scope: c.scope, Effect: effect, Recheck: recheck,
 		Held: func(h *gate.Hold) { c.await(h) },
@@ -35,7 +36,7 @@ func (c *Call) Pass(effect events.Effect, recheck func(held bool) error, do func
 // await answers the agent that the call is held, frees the queue, and returns when the call has its turn again.
 func (c *Call) await(h *gate.Hold) {
 	c.mu.Lock()
-	c.hold, c.told = h, false
+	c.hold, c.told = h, c.driver != "" // a driver's hold is none of the agent's business
 	c.calls.addHeld(c)
 	c.mu.Unlock()
 	if !c.silent {
@@ -123,7 +124,7 @@ func heldResult(h *gate.Hold, unprompted bool) result.Object {
 	}
 	return result.New(events.StatusHeld).Join(h.Terms()).WithText("reason", h.Decision.Reason).
 		With("message", what).
-		With("next", result.Clean{Value: fmt.Sprintf("Call ask_human to wait; approval resumes it. A person decides with `dragon-head approvals approve %s` (or reject). Other input withdraws it.", h.ID)}).
+		With("next", result.Clean{Value: fmt.Sprintf("Call ask_human to wait; approval resumes it. A person decides in `dragon-head console` or with `dragon-head approvals approve %s` (or reject). Other input withdraws it.", h.ID)}).
 		Untrusted()
 }
 
@@ -132,17 +133,22 @@ func (c *Call) askHuman(args toolspec.AskArgs) (result.Object, error) {
 	answer := func(approved, pending bool) result.Object {
 		return result.Object{}.With("approved", approved).With("pending", pending).With("reason", args.Reason)
 	}
-	c.adoptUnheard("")
-	held := c.untold()
-	if held == nil {
-		return answer(false, false).Join(c.lateNotes()), nil
-	}
 	wait := defaultWait
 	if args.WaitMS != nil {
 		wait = time.Duration(*args.WaitMS) * time.Millisecond
 	}
 	patience := time.NewTimer(wait)
 	defer patience.Stop()
+	if !args.Takeover && !c.Driven() {
+		c.adoptUnheard("")
+	}
+	if c.concernsTakeover(args) {
+		return c.awaitTakeover(args, patience.C)
+	}
+	held := c.untold()
+	if held == nil {
+		return answer(false, false).Join(c.lateNotes()), nil
+	}
 	c.mu.Lock()
 	h := held.hold
 	c.mu.Unlock()

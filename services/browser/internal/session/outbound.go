@@ -25,8 +25,9 @@ type outbound struct {
 // heldRequest is traffic that waits for a person.
 type heldRequest struct {
 	*gate.Hold
-	since time.Time // a little before the page made it
-	heard bool
+	since time.Time     // a little before the page made it
+	heard bool          // by the agent
+	shown bool          // to the driver
 	done  chan struct{} // closed when it has been sent or dropped
 	err   error
 }

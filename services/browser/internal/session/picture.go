@@ -23,10 +23,13 @@ const (
 // keepPicture logs a masked screenshot, off the call's own path. There is none if the page cannot be
 // masked, as while it is frozen; and of an action that was not held, none while the last is being taken.
 func (c *Call) keepPicture(moment string) {
+	if c.Driven() {
+		return
+	}
 	needed := c.hold != nil
 	wanted, abandon := context.WithCancel(context.Background())
 	c.mu.Lock()
-	c.pictures = append(slices.DeleteFunc(c.pictures, func(p picture) bool { return p.wanted.Err() != nil }), picture{wanted, abandon})
+	c.pictures = append(slices.DeleteFunc(c.pictures, func(p wantedPicture) bool { return p.wanted.Err() != nil }), wantedPicture{wanted, abandon})
 	c.mu.Unlock()
 	take := func() {
 		defer abandon()
@@ -58,8 +61,8 @@ func (c *Call) keepPicture(moment string) {
 	}
 }
 
-// A picture is wanted until it has been taken or abandoned.
-type picture struct {
+// A wantedPicture is wanted until it has been taken or abandoned.
+type wantedPicture struct {
 	wanted  context.Context
 	abandon context.CancelFunc
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 	"github.com/dragonhead/dragon-head/services/browser/internal/reader"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
+	"github.com/dragonhead/dragon-head/services/browser/internal/typed"
 	"github.com/dragonhead/dragon-head/services/browser/internal/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/wake"
 )
@@ -68,18 +69,20 @@ type Session struct {
 	changed      wake.Signal
 	ids          page.IDs
 	secretFields sync.Map
-	pictures     []picture // guarded by mu
+	pictures     []wantedPicture // guarded by mu
 	picturing    sync.Mutex
+	typed        typed.Record
 	queue        queue
 	deciding     atomic.Int32   // requests at the gate that are not held
 	running      sync.WaitGroup // the goroutines that may still publish
 
-	mu      sync.Mutex
-	closing bool
-	readers map[*driver.Tab]*reader.Reader
-	calls   calls
-	traffic traffic
-	ahead   captureAhead
+	mu       sync.Mutex
+	closing  bool
+	readers  map[*driver.Tab]*reader.Reader
+	calls    calls
+	traffic  traffic
+	ahead    captureAhead
+	takeover takeover
 }
 
 // Open makes the session that request asks for. It takes no calls until Start.
@@ -95,7 +98,9 @@ func Open(ctx context.Context, cfg Config, request events.Event) (*Session, erro
 	s.life, s.end = context.WithCancelCause(context.Background())
 	s.ahead.timer = time.AfterFunc(time.Hour, s.captureAhead)
 	s.ahead.timer.Stop()
-	s.gate = gate.New(s.life, cfg.Bus, request.Caller)
+	s.takeover.backstop = time.AfterFunc(time.Hour, func() { s.handBack(events.TakeoverEnded{Outcome: events.TakeoverExpired}) })
+	s.takeover.backstop.Stop()
+	s.gate = gate.New(s.life, cfg.Bus, request.Caller, s.typed.Veil)
 	if s.proxy, err = cfg.Guard.Listen(s.proxyHooks()); err != nil {
 		s.end(err)
 		return nil, fmt.Errorf("start the session's proxy: %w", err)
@@ -115,8 +120,12 @@ func (s *Session) Start(after uint64) error {
 	selection := bus.Select(s.scope.Session, after,
 		events.KindCallRequested, events.KindCallCancelled, events.KindSessionLost,
 		events.KindPolicyDecided, events.KindApprovalRequested, events.KindApprovalResolved,
+		events.KindSessionStopped, events.KindTakeoverStarted, events.KindTakeoverEnded,
 	)
 	selection.Filters = append(selection.Filters, events.KindPolicyLoaded.Filter(""))
+	if err := s.cfg.Bus.ServeView(s.life, s.scope.Session, s.cfg.Key, s.answerLive); err != nil {
+		return err
+	}
 	_, err := s.cfg.Bus.Follow(s.life, selection, s.handle)
 	return err
 }
@@ -132,6 +141,12 @@ func (s *Session) handle(ctx context.Context, e events.Event) {
 		s.forgetHosts()
 	case events.KindSessionLost:
 		go s.Close(nil) //nolint:gosec // closing outlives the event
+	case events.KindSessionStopped:
+		s.stop()
+	case events.KindTakeoverStarted:
+		err = with(e, s.takeOver)
+	case events.KindTakeoverEnded:
+		err = with(e, s.handBack)
 	default:
 		err = s.gate.Deliver(e)
 		if e.Kind == events.KindApprovalResolved {
@@ -141,6 +156,20 @@ func (s *Session) handle(ctx context.Context, e events.Event) {
 	if err != nil {
 		s.cfg.Log.WarnContext(ctx, "ignoring an event", "session", s.scope.Session, "kind", e.Kind, "reason", err)
 	}
+}
+
+func with[P events.Payload](e events.Event, apply func(P)) error {
+	p, err := events.Decode[P](e)
+	if err == nil {
+		apply(p)
+	}
+	return err
+}
+
+// stop shuts the way out before any later event is handled, so that no approval behind it sends anything.
+func (s *Session) stop() {
+	s.proxy.Close()
+	go s.Close(&events.SessionClosed{Reason: events.CloseStopped, Message: "A person stopped this session. Do not start the work again unless your user asks."})
 }
 
 // spawn runs work unless the session is closing, and has Close wait for it.
@@ -158,6 +187,7 @@ func (s *Session) Close(why *events.SessionClosed) {
 	s.mu.Lock()
 	first := !s.closing
 	s.closing = true
+	s.takeover.backstop.Stop()
 	s.mu.Unlock()
 	if !first {
 		<-s.done
@@ -203,6 +233,9 @@ func (s *Session) loaded(tab int, url, document string) {
 	go s.spawn(func() {
 		s.touched()
 		ctx, scope := s.origin()
+		if s.Driven() {
+			url = s.typed.URL(url)
+		}
 		changed := events.PageChanged{Tab: tab, URL: s.masker.URL(url, ""), Document: document}
 		if _, err := s.cfg.Bus.Publish(ctx, scope, changed); err != nil && !errors.Is(err, context.Canceled) {
 			s.cfg.Log.WarnContext(ctx, "could not record a page change", "session", s.scope.Session, "error", err)

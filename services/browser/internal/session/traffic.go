@@ -59,6 +59,9 @@ func (c *Call) becomeActor(effect events.Effect, permit gate.Permit) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.traffic.actor, c.traffic.trigger, c.traffic.failure, c.traffic.stopURL = c, trigger, "", ""
+	if c.driver != "" && effect.Verb != "type" {
+		c.takeover.trigger, c.takeover.lastInput = trigger, time.Now()
+	}
 	if c.traffic.acted = ""; effect.Is(events.EffectAction) {
 		c.traffic.acted = effect.Page.Document
 	}
@@ -137,10 +140,11 @@ func (s *Session) judge(r *driver.Request) {
 		return
 	}
 	ctx, _ := s.origin()
-	expected := s.wasExpected(r, u)
+	expected, driven := s.wasExpected(r, u), s.Driven()
 	request := s.RequestFacts(ctx, r.Method, r.URL, u, invalid)
 	// Taken now, while it is still known what caused the request.
 	effect := s.trafficEffect(r, request, kinds...)
+	effect.Withheld = effect.Withheld || driven // its facts were taken before what was typed was masked
 	var err error
 	if request.Refused == "" {
 		err = s.admit(ctx, request.Host, request.Port, r)
@@ -254,14 +258,14 @@ func (s *Session) trafficEffect(r *driver.Request, request *events.Request, kind
 	if tab != nil {
 		effect.Page = s.PageFacts(tab, frame)
 	}
-	if kinds[0] == events.EffectConnection {
-		effect.Page.Title, effect.Page.Text = "", ""
-		return effect
-	}
-	request.Type, request.TopLevel, request.Redirect = r.Type, r.TopLevel, r.Redirect
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	effect.Trigger = s.traffic.trigger
+	if kinds[0] == events.EffectConnection {
+		effect.Page.Title, effect.Page.Text = "", ""
+	} else {
+		request.Type, request.TopLevel, request.Redirect, effect.Trigger = r.Type, r.TopLevel, r.Redirect, s.traffic.trigger
+	}
+	s.takeover.attribute(&effect)
 	return effect
 }
 

@@ -211,6 +211,9 @@ func (st *step) unreached(s subject, err error) error {
 // settle waits for the page to react, and follows a tab that the action opened.
 func (st *step) settle(verb, document string, patient bool) error {
 	defer st.Settled()
+	if st.Driver() != "" {
+		return nil // they see for themselves
+	}
 	tab := st.reader.Tab
 	before, activity := st.page, st.activity
 	err := st.Settle(tab, document, st.since)

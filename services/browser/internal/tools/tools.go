@@ -34,6 +34,8 @@ type Set struct {
 	listings listings
 	extracts extractions
 	held     heldState
+
+	driving driving
 }
 
 // New returns the tools for a new session.
@@ -117,6 +119,9 @@ func (c call) sessionOp(args toolspec.SessionArgs) (result.Object, error) {
 	if args.Op == "close" {
 		c.CloseAfter()
 		return result.New("ok"), nil
+	}
+	if c.Driven() {
+		return session.Running(), nil
 	}
 	tabs := []result.Object{}
 	for _, tab := range c.Tabs().Tabs() {

@@ -90,6 +90,18 @@ const calls = {
   aim: (n, scroll) => (scroll ? aimAt : coveringLayer)(element(n)),
   /** @param {number} n */
   aimInPlace: (n) => aimInView(element(n)),
+  /** @param {number} x @param {number} y */
+  at(x, y) {
+    const hit = elementAt(x, y) ?? document.documentElement;
+    return entryOf(hit instanceof HTMLIFrameElement ? hit : closest(hit, (el) => Boolean(entries.get(el)?.control)) ?? hit).n;
+  },
+  /** @param {number} n */
+  conceal(n) {
+    const el = element(n);
+    concealed.set(el, valueOf(el) ?? "");
+    touch(el, true);
+    return concealed.get(el);
+  },
   root: () => entryOf(document.documentElement).n,
   /** @param {number} n @param {number} x @param {number} y */
   aimThrough: (n, x, y) => aimThrough(element(n), x, y),

@@ -16,7 +16,7 @@ function clickBoxes(el) {
 
 const SPOTS = [[0.5, 0.5], [0.2, 0.5], [0.8, 0.5], [0.5, 0.15], [0.5, 0.85], [0.03, 0.1], [0.97, 0.9]];
 
-/** @typedef {{x?: number, y?: number, blocker?: {n: number, text: string}, scrolled?: boolean}} Aim */
+/** @typedef {{x?: number, y?: number, blocker?: {n: number, text: string}, scrolled?: boolean, box?: number[], viewport?: number[]}} Aim */
 
 /** @param {Element} el @returns {Aim} a point, or what is in the way, or neither if el is outside the viewport */
 function aimInView(el) {
@@ -31,7 +31,7 @@ function aimInView(el) {
       const x = left + (right - left) * across;
       const y = top + (bottom - top) * down;
       const hit = elementAt(x, y);
-      if (reaches(el, hit) || (widget && reaches(widget, hit))) return { x, y };
+      if (reaches(el, hit) || (widget && reaches(widget, hit))) return { x, y, box: [left, top, right - left, bottom - top], viewport: [0, 0, innerWidth, innerHeight] };
       if (hit && !encloses(hit, el)) blocker ??= hit;
     }
   }
@@ -85,7 +85,7 @@ function aimThrough(frame, x, y) {
     if (!at.hit) scrollBy({ left: at.x - innerWidth / 2, top: at.y - innerHeight / 2, behavior: "instant" });
     at = attempt();
   }
-  if (at.hit === frame) return { x: at.x, y: at.y, scrolled };
+  if (at.hit === frame) return { x: at.x, y: at.y, scrolled, viewport: [0, 0, innerWidth, innerHeight] };
   return at.hit ? { blocker: describeBlocker(at.hit) } : {};
 }
 

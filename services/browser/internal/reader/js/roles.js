@@ -60,9 +60,12 @@ function isEditingHost(el) {
 
 /** Fields that have ever been password fields: a "show password" button does not make one public. @type {WeakSet<Node>} */
 const passwordFields = new WeakSet();
+/** @type {WeakMap<Element, string>} what a person left in each field during a takeover */
+const concealed = new WeakMap();
 
 /** @param {Element} el */
 function isPassword(el) {
+  if (concealed.has(el) && concealed.get(el) === (valueOf(el) ?? "")) return true;
   if (!(el instanceof HTMLInputElement)) return false;
   if (el.type === "password" || /-password\b|\bcc-csc\b|\bone-time-code\b/.test(el.autocomplete)) passwordFields.add(el);
   return passwordFields.has(el);

@@ -1,0 +1,80 @@
+// Package live is what other services may ask of a running browser session. None of it is a fact of the log, and none is stored.
+package live
+
+import "github.com/dragonhead/dragon-head/pkg/events"
+
+// What can be asked.
+const (
+	Facts   = "facts"   // the whole facts of an effect that is at the gate
+	Preview = "preview" // a picture of a held effect's page, with its target outlined
+	Look    = "look"    // the page as it is now
+	Drive   = "drive"   // input from the person who has taken over
+)
+
+// Limits on one request to drive.
+const (
+	MaxInputs = 100
+	MaxPoints = 200
+	MaxText   = 10_000 // bytes
+)
+
+// Request is one question or order.
+type Request struct {
+	Op       string  `json:"op"`
+	Approval string  `json:"approval,omitempty"` // events.ApprovalID of the effect
+	Reviewer string  `json:"reviewer,omitempty"`
+	Inputs   []Input `json:"inputs,omitempty"`
+}
+
+// The kinds of input. Those from Accept on are named as act's verbs are.
+const (
+	Move    = "move"
+	Wheel   = "wheel"
+	Click   = "click"
+	Drag    = "drag"
+	Text    = "text"
+	Key     = "key"
+	Accept  = "accept_dialog"
+	Dismiss = "dismiss_dialog"
+	Back    = "back"
+	Reload  = "reload"
+	Switch  = "switch_tab"
+)
+
+// Input is one thing that a driver does.
+type Input struct {
+	Kind   string  `json:"kind"`
+	Points []Point `json:"points,omitempty"` // where the pointer is; for a drag, its path
+	By     Point   `json:"by,omitzero"`      // pixels to scroll
+	Count  int     `json:"count,omitempty"`  // 2 for the second click of a pair
+	Text   string  `json:"text,omitempty"`   // or a key's name, a prompt's answer, a tab's number
+}
+
+// Point is a place in the viewport, as fractions of its width and height.
+type Point struct {
+	X float64 `json:"x"`
+	Y float64 `json:"y"`
+}
+
+// Reply has whatever was asked for. Only Effect is masked.
+type Reply struct {
+	Effect  *events.Effect `json:"effect,omitempty"`
+	Image   []byte         `json:"image,omitempty"` // JPEG; none while the page cannot draw
+	URL     string         `json:"url,omitempty"`
+	Tabs    []Tab          `json:"tabs,omitempty"`
+	Dialog  *Dialog        `json:"dialog,omitempty"`
+	Notices []string       `json:"notices,omitempty"` // for the driver: what was blocked, held or not done
+}
+
+// Tab is one of a session's tabs.
+type Tab struct {
+	Number  int    `json:"number"`
+	Host    string `json:"host"`
+	Current bool   `json:"current"`
+}
+
+// Dialog is an open alert, confirm or prompt box.
+type Dialog struct {
+	Type    string `json:"type"`
+	Message string `json:"message"`
+}

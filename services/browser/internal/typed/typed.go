@@ -1,0 +1,139 @@
+// Package typed remembers what people type during takeovers, so that it can be kept from the log and the agent.
+package typed
+
+import (
+	"errors"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+// Limits for one session, within what its masker can search for.
+const (
+	maxValues = 1000
+	maxBytes  = 200_000
+)
+
+// minSought is the fewest characters that can be told from ordinary text.
+const minSought = 4
+
+// ErrFull means that no more can be typed.
+var ErrFull = errors.New("a session can mask at most 1,000 typed values in 200,000 bytes; have the agent open a new one")
+
+// Record is safe for concurrent use. Its zero value is empty.
+type Record struct {
+	mu     sync.Mutex
+	runs   []string // finished
+	run    string   // the keys since the last click, Tab or Enter
+	shorts string   // the latest runs, while each is too short to be sought: a code typed box by box
+	fields map[any]string
+	bytes  int
+}
+
+// Type notes text before it is entered.
+func (r *Record) Type(text string) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.bytes+len(text) > maxBytes || len(r.runs)+len(r.fields) >= maxValues {
+		return ErrFull
+	}
+	r.run, r.bytes = r.run+text, r.bytes+len(text)
+	return nil
+}
+
+// Erase notes a Backspace.
+func (r *Record) Erase() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_, size := utf8.DecodeLastRuneInString(r.run)
+	r.run = r.run[:len(r.run)-size]
+}
+
+// Break notes that what comes next is another value.
+func (r *Record) Break() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if sought(r.run) {
+		r.runs, r.shorts = append(r.runs, r.run), ""
+	} else if r.shorts += r.run; r.run != "" && sought(r.shorts) {
+		r.runs = append(r.runs, r.shorts)
+	}
+	r.run = ""
+}
+
+// Field notes what a field holds after an input, which differs from the keys if the page reformats it or the caret has moved.
+func (r *Record) Field(field any, value string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.fields == nil {
+		r.fields = map[any]string{}
+	}
+	if len(value) <= maxBytes/10 {
+		r.fields[field] = value
+	}
+}
+
+// Values lists all that is long enough to be sought.
+func (r *Record) Values() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	values := slices.AppendSeq(append(slices.Clone(r.runs), r.run, r.shorts+r.run), maps.Values(r.fields))
+	slices.Sort(values)
+	return slices.DeleteFunc(slices.Compact(values), func(v string) bool { return !sought(v) })
+}
+
+func sought(value string) bool { return utf8.RuneCountInString(value) >= minSought }
+
+// Veil is an effect as the log may hold it during a takeover. It names no target, since that could be a key of an on-screen keypad.
+func (r *Record) Veil(e events.Effect) events.Effect {
+	kind := func(t *events.Target) *events.Target {
+		if t == nil {
+			return nil
+		}
+		return &events.Target{Tag: t.Tag, Role: t.Role}
+	}
+	e.Target, e.Value = kind(e.Target), nil
+	e.Page = events.Page{URL: r.URL(e.Page.URL), FrameURL: r.URL(e.Page.FrameURL), Document: e.Page.Document, Visit: e.Page.Visit}
+	if t := e.Trigger; t != nil {
+		e.Trigger = &events.Trigger{Effect: t.Effect, Verb: t.Verb, Target: kind(t.Target), Approval: t.Approval}
+	}
+	if e.Request != nil {
+		request := *e.Request
+		request.URL, request.Path, request.Fields, request.Unread = r.URL(request.URL), r.path(request.Path), nil, ""
+		e.Request = &request
+	}
+	return e
+}
+
+// URL keeps a web address's scheme, host and path, and of any other only the scheme.
+func (r *Record) URL(address string) string {
+	if i := strings.IndexAny(address, "?#"); i >= 0 {
+		address = address[:i]
+	}
+	scheme, rest, _ := strings.Cut(address, ":")
+	if scheme != "http" && scheme != "https" {
+		return address[:min(len(address), len(scheme)+1)]
+	}
+	host, path, _ := strings.Cut(strings.TrimPrefix(rest, "//"), "/")
+	return scheme + "://" + host + r.path("/"+path)
+}
+
+// path hides each segment that holds a typed value or part of one.
+func (r *Record) path(path string) string {
+	values, segments := r.Values(), strings.Split(path, "/")
+	for i, segment := range segments {
+		text, err := url.PathUnescape(segment)
+		if err != nil {
+			text = segment
+		}
+		if slices.ContainsFunc(values, func(v string) bool { return strings.Contains(text, v) || sought(text) && strings.Contains(v, text) }) {
+			segments[i] = "[SECRET]"
+		}
+	}
+	return strings.Join(segments, "/")
+}

@@ -1,0 +1,35 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/live"
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+// factsLimit is short because other proposals wait meanwhile.
+const factsLimit = 2 * time.Second
+
+// wholeFacts fetches what a proposal made during a takeover keeps out of the log.
+func (s *service) wholeFacts(ctx context.Context, proposal events.Event) (events.Effect, error) {
+	ctx, cancel := context.WithTimeout(ctx, factsLimit)
+	defer cancel()
+	reply, err := s.Bus.View(ctx, proposal.Session, "", live.Request{Op: live.Facts, Approval: events.ApprovalID(proposal.Effect)})
+	if err != nil {
+		return events.Effect{}, err
+	}
+	if reply.Effect == nil {
+		return events.Effect{}, errors.New("the browser sent no facts")
+	}
+	return *reply.Effect, nil
+}
+
+// withhold keeps an amount that the driver may have typed out of the log, unless a reviewer is to be asked about it.
+func withhold(d events.Decision, e events.Effect) events.Decision {
+	if asks := d.Action == events.RequireApproval && (e.Driver == "" || d.Terms.Restricted()); e.Withheld && !asks {
+		d.Amount, d.Projection = nil, nil
+	}
+	return d
+}
