@@ -1,0 +1,70 @@
+package signin
+
+import (
+	"net/http"
+	"net/netip"
+	"strconv"
+	"sync"
+	"time"
+)
+
+const (
+	maxFailures = 10 // in one window, for one source and way
+	window      = time.Minute
+	maxSources  = 10_000 // the rest share one count
+)
+
+// attempts counts sign-ins as they begin and takes back those that succeed, so parallel guesses gain nothing.
+type attempts struct {
+	mu     sync.Mutex
+	since  time.Time
+	counts map[source]int
+}
+
+type source struct {
+	way     string
+	network netip.Prefix
+}
+
+// source is r's IPv4 address or IPv6 /64. The caller holds mu.
+func (a *attempts) source(way string, r *http.Request) source {
+	peer, _ := netip.ParseAddrPort(r.RemoteAddr) // what has no address shares one count
+	addr := peer.Addr().Unmap()
+	network, _ := addr.Prefix(min(addr.BitLen(), 64))
+	if s := (source{way, network}); a.counts[s] > 0 || len(a.counts) < maxSources {
+		return s
+	}
+	return source{way: way}
+}
+
+func (a *attempts) begin(way string, r *http.Request) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if time.Since(a.since) >= window {
+		a.since, a.counts = time.Now(), map[source]int{}
+	}
+	s := a.source(way, r)
+	if a.counts[s] >= maxFailures {
+		return false
+	}
+	a.counts[s]++
+	return true
+}
+
+func (a *attempts) forgive(way string, r *http.Request) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if s := a.source(way, r); a.counts[s] > 0 {
+		a.counts[s]--
+	}
+}
+
+// attempt reports whether r may try to sign in, and answers it if not.
+func (d *Door) attempt(w http.ResponseWriter, r *http.Request, way, next string) bool {
+	if d.attempts.begin(way, r) {
+		return true
+	}
+	w.Header().Set("Retry-After", strconv.Itoa(int(window.Seconds())))
+	d.choices(w, http.StatusTooManyRequests, next, "Too many failed sign-ins came from your address. Try again in a minute.")
+	return false
+}

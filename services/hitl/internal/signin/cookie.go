@@ -1,0 +1,75 @@
+package signin
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// A cookie's value is version.payload.signature.
+const cookieVersion = "v1"
+
+var encoding = base64.RawURLEncoding
+
+type payload[T any] struct {
+	Expires time.Time `json:"expires"`
+	Value   T         `json:"value"`
+}
+
+// sign authenticates parts for this console and one purpose.
+func (d *Door) sign(purpose string, parts ...string) string {
+	mac := hmac.New(sha256.New, d.key)
+	for _, part := range append([]string{d.origin, purpose}, parts...) {
+		fmt.Fprintf(mac, "%d:%s", len(part), part)
+	}
+	return encoding.EncodeToString(mac.Sum(nil))
+}
+
+// cookieName differs by port, since two consoles on one host share a browser's cookies.
+func (d *Door) cookieName(kind string) string {
+	sum := sha256.Sum256([]byte(d.origin))
+	name := fmt.Sprintf("dragon-head-%s-%x", kind, sum[:4])
+	if d.secure {
+		return "__Host-" + name
+	}
+	return name
+}
+
+// putCookie sets a cookie, or removes it if life is negative. It is Lax so that a link in a chat message arrives signed in.
+func (d *Door) putCookie(w http.ResponseWriter, kind, value string, life time.Duration) {
+	http.SetCookie(w, &http.Cookie{ //nolint:gosec // Secure follows the scheme of console.url
+		Name: d.cookieName(kind), Value: value, Path: "/", MaxAge: int(life.Seconds()),
+		HttpOnly: true, Secure: d.secure, SameSite: http.SameSiteLaxMode,
+	})
+}
+
+func (d *Door) dropCookie(w http.ResponseWriter, kind string) { d.putCookie(w, kind, "", -time.Second) }
+
+func (d *Door) setCookie(w http.ResponseWriter, kind string, value any, life time.Duration) {
+	var data strings.Builder
+	enc := json.NewEncoder(&data)
+	enc.SetEscapeHTML(false)                                  // or a long query would outgrow a cookie
+	_ = enc.Encode(payload[any]{time.Now().Add(life), value}) // strings and times
+	body := cookieVersion + "." + encoding.EncodeToString([]byte(data.String()))
+	d.putCookie(w, kind, body+"."+d.sign("cookie", kind, body), life)
+}
+
+// readCookie returns the first genuine, unexpired cookie of a kind. A server on another port can add others of that name.
+func readCookie[T any](d *Door, r *http.Request, kind string) (value T, ok bool) {
+	for _, c := range r.CookiesNamed(d.cookieName(kind)) {
+		parts := strings.Split(c.Value, ".")
+		if len(parts) != 3 || parts[0] != cookieVersion || !hmac.Equal([]byte(parts[2]), []byte(d.sign("cookie", kind, parts[0]+"."+parts[1]))) {
+			continue
+		}
+		var p payload[T]
+		if data, err := encoding.DecodeString(parts[1]); err == nil && json.Unmarshal(data, &p) == nil && time.Now().Before(p.Expires) {
+			return p.Value, true
+		}
+	}
+	return value, false
+}

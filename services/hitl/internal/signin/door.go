@@ -1,0 +1,76 @@
+// Package signin decides who may use the review console. It signs reviewers in by one-time link,
+// token or OpenID Connect, and keeps other sites from acting through a reviewer's browser.
+package signin
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/url"
+	"strings"
+)
+
+const minKey = 32 // bytes
+
+// Config says where the console is and who may sign in.
+type Config struct {
+	URL    string            // where people open it, with no final slash
+	Key    []byte            // signs cookies; at least 32 bytes, equal across replicas
+	Owner  string            // if set, one-time links sign in under this name
+	Tokens map[string]string // by reviewer
+	OIDC   OIDC
+	Log    *slog.Logger
+}
+
+// Door stands in front of the console.
+type Door struct {
+	origin string // as a browser writes it
+	host   string
+	secure bool
+	key    []byte
+	owner  string
+	tokens map[string]string
+	log    *slog.Logger
+
+	provider *provider // nil without OIDC
+	links    links
+	attempts attempts
+	ended    ended
+}
+
+// New checks cfg. It contacts nobody.
+func New(cfg Config) (*Door, error) {
+	u, err := url.Parse(strings.ToLower(cfg.URL))
+	switch {
+	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || !strings.EqualFold(cfg.URL, u.Scheme+"://"+u.Host):
+		return nil, errors.New("console.url: expected a URL with no path, such as https://review.example.com")
+	case len(cfg.Key) < minKey:
+		return nil, fmt.Errorf("the key for the console's cookies needs at least %d bytes", minKey)
+	case cfg.Owner == "" && len(cfg.Tokens) == 0 && cfg.OIDC.Issuer == "":
+		return nil, errors.New("nobody could sign in to the console; set CONSOLE_TOKENS or console.oidc_issuer")
+	}
+	for name, token := range cfg.Tokens {
+		if name == "" || token == "" {
+			return nil, errors.New("CONSOLE_TOKENS: expected name:token for each reviewer")
+		}
+	}
+	d := &Door{secure: u.Scheme == "https", key: cfg.Key, owner: cfg.Owner, tokens: maps.Clone(cfg.Tokens), log: cmp.Or(cfg.Log, slog.Default())}
+	d.host = d.canonical(u.Host)
+	d.origin = u.Scheme + "://" + d.host
+	if cfg.OIDC.Issuer != "" {
+		if d.provider, err = newProvider(cfg.OIDC, d.origin+callbackPath); err != nil {
+			return nil, err
+		}
+	}
+	return d, nil
+}
+
+// canonical writes a host as browsers do: in lower case, without the scheme's own port.
+func (d *Door) canonical(host string) string {
+	if d.secure {
+		return strings.TrimSuffix(strings.ToLower(host), ":443")
+	}
+	return strings.TrimSuffix(strings.ToLower(host), ":80")
+}

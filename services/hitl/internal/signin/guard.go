@@ -1,0 +1,146 @@
+package signin
+
+import (
+	"cmp"
+	"context"
+	"crypto/subtle"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+const (
+	maxBody = 64 << 10
+	maxNext = 1024
+
+	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+// Guard serves /signin* and POST /signout itself, passes /assets/ to public, and passes
+// the rest to private once the sender is signed in. private must change nothing on a GET.
+func (d *Door) Guard(public, private http.Handler) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /assets/", public)
+	mux.HandleFunc("GET /signin", d.showChoices)
+	mux.HandleFunc("POST /signin", d.byToken)
+	mux.HandleFunc("GET "+linkPath, d.showLink)
+	mux.HandleFunc("POST "+linkPath, d.byLink)
+	if d.provider != nil {
+		mux.HandleFunc("GET /signin/oidc", d.toProvider)
+		mux.HandleFunc("GET "+callbackPath, d.byProvider)
+	}
+	mux.Handle("/signin/", http.NotFoundHandler())
+	mux.Handle("POST /signout", d.signedIn(http.HandlerFunc(d.signOut)))
+	mux.Handle("/", d.signedIn(private))
+
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		h := w.Header()
+		h.Set("Content-Security-Policy", contentPolicy)
+		h.Set("Cache-Control", "no-store")
+		h.Set("X-Content-Type-Options", "nosniff")
+		h.Set("Referrer-Policy", "same-origin") // under no-referrer, our own forms would send Origin: null
+		h.Set("Cross-Origin-Opener-Policy", "same-origin")
+		h.Set("Cross-Origin-Resource-Policy", "same-origin")
+		switch {
+		case d.canonical(r.Host) != d.host:
+			// The right name is left out: on loopback it may be what keeps the cookie from other servers.
+			http.Error(w, "The console does not answer to this host name. Open it at console.url; a proxy must pass the Host header on.", http.StatusMisdirectedRequest)
+		case d.foreign(r) && (!reads(r) || !navigates(r)):
+			http.Error(w, "Another site may link to the console, and nothing more.", http.StatusForbidden)
+		case r.ContentLength > maxBody:
+			tooLarge(w)
+		default:
+			r.Body = http.MaxBytesReader(w, r.Body, maxBody)
+			mux.ServeHTTP(w, r)
+		}
+	})
+}
+
+// foreign reports whether a page of another origin sent r. Another port of the
+// same host is another origin, though SameSite cookies take it for the same site.
+func (d *Door) foreign(r *http.Request) bool {
+	site, origin := r.Header.Get("Sec-Fetch-Site"), r.Header.Get("Origin")
+	return site != "" && site != "same-origin" && site != "none" || origin != "" && origin != d.origin
+}
+
+func reads(r *http.Request) bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
+
+// navigates reports whether a person will see the answer as a page.
+// Over plain HTTP, browsers send Sec-Fetch-Mode only to loopback.
+func navigates(r *http.Request) bool {
+	if mode := r.Header.Get("Sec-Fetch-Mode"); mode != "" {
+		return mode == "navigate"
+	}
+	return strings.Contains(r.Header.Get("Accept"), "text/html")
+}
+
+func (d *Door) signedIn(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s, ok := d.session(r)
+		switch {
+		case !ok && !navigates(r):
+			http.Error(w, "Sign in first.", http.StatusUnauthorized)
+		case !ok && reads(r):
+			d.redirect(w, "/signin?next="+url.QueryEscape(r.URL.RequestURI()))
+		case !ok:
+			d.choices(w, http.StatusUnauthorized, strings.TrimPrefix(r.Referer(), d.origin), "Your sign-in has ended, so nothing was done. Sign in and try again.")
+		case reads(r) || d.checkCSRF(w, r, s):
+			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), visitKey{}, visit{d, s})))
+		}
+	})
+}
+
+// checkCSRF answers r itself if it lacks the sign-in's token.
+func (d *Door) checkCSRF(w http.ResponseWriter, r *http.Request, s session) bool {
+	if !parseForm(w, r) {
+		return false
+	}
+	sent := cmp.Or(r.Header.Get("X-CSRF-Token"), r.PostForm.Get("csrf"))
+	if subtle.ConstantTimeCompare([]byte(sent), []byte(d.csrf(s))) != 1 {
+		http.Error(w, "This page is from another sign-in, so nothing was done. Reload it and try again.", http.StatusForbidden)
+		return false
+	}
+	return true
+}
+
+// parseForm reads a form's body and leaves any other kind unread. It answers r itself if it cannot.
+func parseForm(w http.ResponseWriter, r *http.Request) bool {
+	err := r.ParseForm()
+	if err == nil {
+		err = r.ParseMultipartForm(maxBody) //nolint:gosec // Guard limits the body
+	}
+	if err == nil || errors.Is(err, http.ErrNotMultipart) {
+		return true
+	}
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		tooLarge(w)
+	} else {
+		http.Error(w, "The form is malformed.", http.StatusBadRequest)
+	}
+	return false
+}
+
+func tooLarge(w http.ResponseWriter) {
+	http.Error(w, "The request is larger than 64 KiB.", http.StatusRequestEntityTooLarge)
+}
+
+// redirect sends the browser to a path of the console.
+func (d *Door) redirect(w http.ResponseWriter, path string) {
+	w.Header().Set("Location", d.origin+path)
+	w.WriteHeader(http.StatusSeeOther)
+}
+
+// destination is where to go after sign-in: next if it is a page of the console, or else the front page.
+func destination(next string) string {
+	odd := func(r rune) bool { return r <= ' ' || r > '~' || r == '\\' }
+	if len(next) > maxNext || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") ||
+		strings.HasPrefix(next, "/signin") || strings.ContainsFunc(next, odd) {
+		return "/"
+	}
+	if _, err := url.Parse(next); err != nil {
+		return "/"
+	}
+	return next
+}
