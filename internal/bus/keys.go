@@ -140,6 +140,12 @@ func derive(role Role, seed []byte) (Identity, error) {
 	return Identity{Role: role, Login: login, Signing: ed25519.NewKeyFromSeed(raw[ed25519.SeedSize:])}, err
 }
 
+// Secret is 32 bytes that every holder of the role's key, and nobody else, gets for a purpose.
+func (c *Conn) Secret(purpose string) []byte {
+	secret, _ := hkdf.Key(sha256.New, c.id.Signing.Seed(), nil, "dragonhead secret v1 "+purpose, sha256.Size) // fails only for a far longer one
+	return secret
+}
+
 func readJSON(path string, into any, version *int) error {
 	data, err := os.ReadFile(path)
 	if err != nil {

@@ -53,7 +53,15 @@ func approvalsCommand() *cobra.Command {
 		cmd.Flags().StringVar(&answer.Note, "note", "", "your reason, for the log")
 		return cmd
 	}
-	cmd := group("approvals", "Decide held actions", list, show, watch,
+	grants := &cobra.Command{
+		Use: "grants", Short: "List the approvals and rejections that also answer for repeats", Args: cobra.NoArgs,
+		RunE: operate(func(ctx context.Context, o operator, _ []string) error { return o.listGrants(ctx, asJSON) }),
+	}
+	revoke := &cobra.Command{
+		Use: "revoke ID", Short: "End one of those, so that a person is asked again", Args: one("ID"),
+		RunE: operate(func(ctx context.Context, o operator, args []string) error { return o.revoke(ctx, args[0], asJSON) }),
+	}
+	cmd := group("approvals", "Decide held actions", list, show, watch, grants, revoke,
 		answer("approve ID", "Let a held action go ahead", true), answer("reject ID", "Refuse a held action", false))
 	for _, sub := range cmd.Commands() {
 		jsonFlag(sub, &asJSON)

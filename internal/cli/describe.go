@@ -72,6 +72,9 @@ func describe(a hitl.Approval) string {
 	}
 	row("Covers", plain.Reach(a.Terms))
 	row("Needs", plain.Needs(a.Terms))
+	for _, v := range a.Votes {
+		row("Vote", v.Reviewer+" through "+v.Channel)
+	}
 	row("Session", a.Session)
 	row("Caller", a.Caller)
 	row("Requested", localTime(a.Requested))

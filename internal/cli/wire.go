@@ -63,6 +63,9 @@ func (p *process) edge() service {
 
 func (p *process) hitl() (service, error) {
 	channels, err := p.channels()
+	if p.cfg.NATSURL != "" && p.cfg.Console.Shared() {
+		channels = append(channels, p.sharedConsole)
+	}
 	return service{run: func(ctx context.Context, conn *bus.Conn) error {
 		a := p.cfg.Approval
 		return hitl.Run(ctx, hitl.Config{Bus: conn, TrustClient: a.TrustClient, Elicitation: a.Elicitation, Channels: channels, Log: p.log})

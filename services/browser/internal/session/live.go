@@ -35,7 +35,13 @@ func (s *Session) answerLive(ctx context.Context, req live.Request) (live.Reply,
 	defer cancel()
 	switch req.Op {
 	case live.Look:
-		return s.look(ctx, req.Reviewer), nil
+		// Checked on both sides of the picture, which could show what a driver is typing.
+		if s.shows(req.Reviewer) {
+			if reply := s.look(ctx, req.Reviewer); s.shows(req.Reviewer) {
+				return reply, nil
+			}
+		}
+		return live.Reply{}, errors.New("only its driver sees the page")
 	case live.Drive:
 		return s.drive(ctx, req)
 	}
@@ -49,6 +55,12 @@ func (s *Session) answerLive(ctx context.Context, req live.Request) (live.Reply,
 		return s.preview(ctx, effect)
 	}
 	return live.Reply{}, fmt.Errorf("this browser service cannot %q: run the same version of every service", req.Op)
+}
+
+func (s *Session) shows(reviewer string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.takeover.driver == "" || s.takeover.driver == reviewer
 }
 
 func (s *Session) preview(ctx context.Context, effect events.Effect) (live.Reply, error) {

@@ -81,17 +81,26 @@ func (l *Ledger) Apply(e events.Event) (changed []*Approval, err error) {
 
 // explain attaches an ask_human's reason to the approvals that were pending when it was called.
 func (l *Ledger) explain(e events.Event, call events.CallAccepted) (changed []*Approval) {
-	var args struct {
-		Reason string `json:"reason"`
-	}
-	if call.Tool != "ask_human" || json.Unmarshal(call.Args, &args) != nil || args.Reason == "" {
+	reason := AgentReason(call)
+	if reason == "" {
 		return nil
 	}
 	for _, a := range l.bySession[e.Session] {
-		if a.Seq < e.Seq && (a.Status == Pending || e.Seq < a.ResolvedSeq) && a.AgentReason != args.Reason {
-			a.AgentReason = args.Reason
+		if a.Seq < e.Seq && (a.Status == Pending || e.Seq < a.ResolvedSeq) && a.AgentReason != reason {
+			a.AgentReason = reason
 			changed = append(changed, a)
 		}
 	}
 	return changed
+}
+
+// AgentReason is the reason that an ask_human gives, and "" for any other call.
+func AgentReason(call events.CallAccepted) string {
+	var args struct {
+		Reason string `json:"reason"`
+	}
+	if call.Tool != "ask_human" || json.Unmarshal(call.Args, &args) != nil {
+		return ""
+	}
+	return args.Reason
 }

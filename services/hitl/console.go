@@ -1,0 +1,87 @@
+package hitl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/console"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/signin"
+)
+
+// ConsoleConfig is what the web console needs.
+type ConsoleConfig struct {
+	config.Console
+	Key   []byte                                                                        // signs cookies; the same in every replica
+	Owner string                                                                        // if set, one-time links sign in under this name
+	Logs  func(ctx context.Context, visit func(context.Context, *bus.Conn) error) error // visits every log
+	Log   *slog.Logger
+}
+
+// Console is the web console, listening but not yet answering.
+type Console struct {
+	listener net.Listener
+	url      string
+	door     *signin.Door
+	pages    *console.Console
+	log      *slog.Logger
+}
+
+// ListenConsole takes the console's address. Serve gives it back.
+func ListenConsole(cfg ConsoleConfig) (*Console, error) {
+	host, _, _ := net.SplitHostPort(cfg.Addr) // the configuration has checked it
+	if cfg.URL == "" && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		return nil, fmt.Errorf("console.addr %s is not an address that people can open: set console.url too", cfg.Addr)
+	}
+	listener, err := net.Listen("tcp", cfg.Addr)
+	if err != nil {
+		return nil, fmt.Errorf("the console cannot listen: %w; if none is running already, change console.addr", err)
+	}
+	if addr, ok := listener.Addr().(*net.TCPAddr); ok {
+		cfg.Addr = net.JoinHostPort(host, strconv.Itoa(addr.Port))
+	}
+	door, err := signin.New(signin.Config{
+		URL: cfg.Link(), Key: cfg.Key, Owner: cfg.Owner, Tokens: cfg.Tokens, Log: cfg.Log,
+		OIDC: signin.OIDC{Issuer: cfg.OIDCIssuer, ClientID: cfg.OIDCClientID, ClientSecret: cfg.OIDCClientSecret, Reviewers: cfg.OIDCReviewers},
+	})
+	if err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	return &Console{listener, cfg.Link(), door, console.New(cfg.Logs, cfg.Log), cfg.Log}, nil
+}
+
+// Link makes a link that signs the owner in once.
+func (c *Console) Link() string { return c.door.Link() }
+
+// Attach shows a running log until ctx ends.
+func (c *Console) Attach(ctx context.Context, conn *bus.Conn) error { return c.pages.Attach(ctx, conn) }
+
+// Serve answers until ctx ends, and runs attach meanwhile. If either fails, both stop.
+func (c *Console) Serve(ctx context.Context, attach func(context.Context) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	server := &http.Server{
+		Handler: c.pages.Handler(c.door), BaseContext: func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(c.log.Handler(), slog.LevelDebug),
+	}
+	served := make(chan error, 1)
+	go func() {
+		defer cancel()
+		served <- server.Serve(c.listener)
+	}()
+	c.log.Info("serving the console", "url", c.url)
+	err := attach(ctx)
+	_ = server.Close() // Serve says what went wrong
+	if failure := <-served; !errors.Is(failure, http.ErrServerClosed) {
+		return failure
+	}
+	return err
+}

@@ -1,0 +1,218 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/live"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/signin"
+)
+
+// maxInbox is how many requests the inbox shows at once, oldest first.
+const maxInbox = 50
+
+// card is a request as one reviewer sees it.
+type card struct {
+	record
+	Client   string // the MCP client's name for itself
+	Waiting  bool
+	Admitted bool // the rule lets this reviewer answer
+	Voted    bool
+
+	feed *feed
+	key  string // of the session's worker
+}
+
+// pending lists the requests that wait, oldest first, with no steps yet.
+func (c *Console) pending() (cards []card) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, f := range c.feeds {
+		for id, h := range f.state.Holds {
+			at := f.state.Sessions[h.Scope.Session]
+			if !h.Requested || h.Withdrawn || at == nil || time.Now().After(h.Request.Expires) {
+				continue
+			}
+			a := approval.Approval{
+				ID: id, Status: approval.Pending, Session: h.Scope.Session, Caller: h.Scope.Caller, Requested: h.Since,
+				ApprovalRequested: h.Request, AgentReason: f.reasons[id], Votes: slices.Clone(h.Votes), Seq: h.Seq,
+			}
+			cards = append(cards, card{record: record{Approval: a}, Client: at.Request.Client, Waiting: true, feed: f, key: at.Key})
+		}
+	}
+	slices.SortFunc(cards, func(a, b card) int { return cmp.Or(a.Requested.Compare(b.Requested), cmp.Compare(a.ID, b.ID)) })
+	return cards
+}
+
+func (c *Console) findPending(id string) (card, bool) {
+	cards := c.pending()
+	if i := slices.IndexFunc(cards, func(a card) bool { return a.ID == id }); i >= 0 {
+		return cards[i], true
+	}
+	return card{}, false
+}
+
+// complete adds to a pending card what takes a reading of the log, and what depends on the reviewer.
+func (c *Console) complete(ctx context.Context, a *card) {
+	c.mu.Lock()
+	rec := a.feed.steps[a.ID]
+	c.mu.Unlock()
+	if rec == nil {
+		var err error
+		if rec, err = readRecord(ctx, a.feed.conn, a.ID); rec == nil {
+			c.log.DebugContext(ctx, "showing a request without its steps", "approval", a.ID, "error", err)
+			rec = &record{}
+		} else {
+			c.change(func() bool {
+				if a.feed.state.Holds[a.ID] != nil {
+					a.feed.steps[a.ID] = rec
+				}
+				return false
+			})
+		}
+	}
+	reviewer := signin.Reviewer(ctx)
+	a.Steps, a.AgentReason, a.Admitted = rec.Steps, cmp.Or(a.AgentReason, rec.AgentReason), a.Terms.Admits(reviewer)
+	a.Voted = slices.ContainsFunc(a.Votes, func(v events.ApprovalVoted) bool { return v.Reviewer == reviewer })
+	if a.Effect.Withheld && a.Admitted {
+		// An approver must see what a driver is about to send, though the log may not.
+		if reply, err := a.view(ctx, live.Facts); err == nil && reply.Effect != nil {
+			a.Effect = *reply.Effect
+		}
+	}
+}
+
+func (a *card) view(ctx context.Context, op string) (live.Reply, error) {
+	return a.feed.conn.View(ctx, a.Session, a.key, live.Request{Op: op, Approval: a.ID})
+}
+
+func (c *Console) inbox(w http.ResponseWriter, r *http.Request) error {
+	cards := c.pending()
+	shown := cards[:min(len(cards), maxInbox)]
+	for i := range shown {
+		c.complete(r.Context(), &shown[i])
+	}
+	wishes := slices.DeleteFunc(c.running(), func(s session) bool { return !s.Wanted() })
+	return c.render(w, r, "inbox", "Inbox", struct {
+		Cards  []card
+		Wishes []session
+		More   int
+	}{shown, wishes, len(cards) - len(shown)})
+}
+
+// find reads an approval from whichever log has it, and calls use while that log is open.
+func (c *Console) find(ctx context.Context, id string, use func(context.Context, *bus.Conn, *record) error) error {
+	var found bool
+	var result error
+	visit := func(ctx context.Context, conn *bus.Conn) error {
+		if found {
+			return nil
+		}
+		rec, err := readRecord(ctx, conn, id)
+		if found = rec != nil; found {
+			result = use(ctx, conn, rec)
+		}
+		return err
+	}
+	c.mu.Lock()
+	feeds := slices.Clone(c.feeds)
+	c.mu.Unlock()
+	for _, f := range feeds {
+		_ = visit(ctx, f.conn) // it is tried again below
+	}
+	if found {
+		return result
+	}
+	if err := c.logs(ctx, visit); !found {
+		return cmp.Or(err, notFound("The log has no such request."))
+	}
+	return result
+}
+
+func (c *Console) approval(w http.ResponseWriter, r *http.Request) error {
+	return c.find(r.Context(), r.PathValue("id"), func(ctx context.Context, _ *bus.Conn, rec *record) error {
+		a, pending := c.findPending(rec.ID)
+		if pending && rec.Status == approval.Pending {
+			a.Approval = rec.Approval
+			c.complete(ctx, &a)
+		} else {
+			a = card{record: *rec}
+		}
+		return c.render(w, r, "approval", "Request "+a.ID, a)
+	})
+}
+
+func (c *Console) decide(w http.ResponseWriter, r *http.Request) error {
+	id, choice := r.PathValue("id"), r.PostFormValue("answer")
+	if choice != "approve" && choice != "reject" {
+		return refused(errors.New("the answer must be approve or reject"))
+	}
+	answer := review.Answer{Approve: choice == "approve", Reviewer: signin.Reviewer(r.Context()), Channel: events.ChannelConsole, Note: note(r)}
+	a, pending := c.findPending(id)
+	if !pending {
+		return refused(errors.New("this request no longer waits, so your answer does not count"))
+	}
+	if _, err := review.Decide(r.Context(), a.feed.conn, a.Approval, answer); err != nil {
+		return refused(err)
+	}
+	http.Redirect(w, r, "/approvals/"+a.ID, http.StatusSeeOther)
+	return nil
+}
+
+func note(r *http.Request) string {
+	return strings.TrimSpace(strings.ReplaceAll(r.PostFormValue("note"), "\r\n", "\n"))
+}
+
+// picture is the live page for those who may answer, while they still can. Otherwise it is the masked one that the log kept.
+func (c *Console) picture(w http.ResponseWriter, r *http.Request) error {
+	id := r.PathValue("id")
+	if a, pending := c.findPending(id); pending && a.Terms.Admits(signin.Reviewer(r.Context())) {
+		reply, err := a.view(r.Context(), live.Preview)
+		if err == nil {
+			return writeImage(w, "image/jpeg", reply.Image)
+		}
+		c.log.DebugContext(r.Context(), "no live picture", "approval", id, "error", err)
+	}
+	return c.find(r.Context(), id, func(ctx context.Context, conn *bus.Conn, rec *record) error {
+		if rec.Image == "" {
+			return notFound("No picture was kept.")
+		}
+		image, err := conn.Blob(ctx, rec.Image)
+		if err != nil {
+			return err
+		}
+		return writeImage(w, "image/png", image)
+	})
+}
+
+func writeImage(w http.ResponseWriter, kind string, image []byte) error {
+	w.Header().Set("Content-Type", kind)
+	_, err := w.Write(image)
+	return err
+}
+
+func (c *Console) history(w http.ResponseWriter, r *http.Request) error {
+	var all []*approval.Approval
+	err := c.logs(r.Context(), func(ctx context.Context, conn *bus.Conn) error {
+		found, err := readHistory(ctx, conn)
+		all = append(all, found...)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(all, func(a, b *approval.Approval) int {
+		return cmp.Or(b.Resolved.Compare(a.Resolved), cmp.Compare(a.ID, b.ID))
+	})
+	all = slices.CompactFunc(all, func(a, b *approval.Approval) bool { return a.ID == b.ID }) // a log is read again if its server stops
+	return c.render(w, r, "history", "History", all[:min(len(all), maxHistory)])
+}

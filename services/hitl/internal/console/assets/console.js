@@ -1,0 +1,159 @@
+// Keeps a page that the server rendered up to date. Nothing on it ever moves to make room:
+// new items go at the end and finished ones stay, so that a click lands on what was aimed at.
+"use strict";
+
+/** @param {string} id */
+function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/** How far the server's clock is ahead of this one, in milliseconds. */
+const skew = Date.parse(document.body.dataset.now ?? "") - Date.now();
+
+function showTimes() {
+  for (const time of document.querySelectorAll("time")) {
+    const at = new Date(time.dateTime);
+    const left = Math.max(0, Math.floor((at.getTime() - Date.now() - skew) / 1000));
+    const [hours, minutes] = [Math.floor(left / 3600), Math.floor(left / 60) % 60];
+    let text = at.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+    if (time.classList.contains("left")) text = hours ? `${hours} h ${minutes} min left` : `${minutes}:${String(left % 60).padStart(2, "0")} left`;
+    if (time.textContent !== text) time.textContent = text;
+  }
+}
+
+/** @type {WeakMap<Element, string>} each part as the server last sent it */
+const sent = new WeakMap();
+
+/** @param {ParentNode} root */
+function remember(root) {
+  for (const part of root.querySelectorAll("[data-part]")) sent.set(part, part.outerHTML);
+}
+
+/** Replaces the parts that have changed, and keeps a half-written note and the focus. @param {ParentNode} fresh */
+function updateParts(fresh) {
+  for (const part of fresh.querySelectorAll("[data-part]")) {
+    const old = byId(part.id);
+    if (!old || old === part || sent.get(old) === part.outerHTML) continue;
+    sent.set(part, part.outerHTML);
+    const focused = old.contains(document.activeElement) ? document.activeElement : null;
+    const [note, draft] = [part.querySelector("textarea"), old.querySelector("textarea")];
+    if (note && draft) note.value = draft.value;
+    if (part instanceof HTMLElement && old.matches(".answer")) part.style.minHeight = `${old.offsetHeight}px`;
+    old.replaceWith(part);
+    if (focused) (document.getElementById(focused.id) ?? part.closest("article"))?.focus({ preventScroll: true });
+  }
+  showTimes();
+}
+
+/** @param {Response} response */
+async function parse(response) {
+  return new DOMParser().parseFromString(await response.text(), "text/html");
+}
+
+/** Shows how an item that has left its list ended. @param {HTMLElement} item */
+async function finish(item) {
+  const response = item.dataset.src ? await fetch(item.dataset.src) : null;
+  const final = response?.ok ? (await parse(response)).getElementById(item.id) : null;
+  if (final) {
+    item.dataset.status = final.dataset.status;
+    updateParts(final);
+  } else {
+    item.dataset.status = "ended";
+    item.classList.add("ended");
+    item.inert = true;
+  }
+}
+
+async function refresh() {
+  const response = await fetch(location.pathname);
+  if (response.status === 404) return location.reload();
+  if (!response.ok || response.redirected) throw new Error(response.statusText);
+  const fresh = await parse(response);
+  document.title = fresh.title;
+  const list = byId("list");
+  const items = [...(fresh.getElementById("list")?.children ?? [])];
+  const gone = [.../** @type {HTMLCollectionOf<HTMLElement>} */ (list?.children ?? [])].filter(
+    (item) => (item.dataset.status ?? "pending") === "pending" && !items.some(({ id }) => id === item.id));
+  for (const item of items.filter(({ id }) => !byId(id))) {
+    remember(item);
+    list.append(item);
+    byId("news").textContent = `New: ${item.querySelector("h2, a")?.textContent}`;
+  }
+  updateParts(fresh);
+  await Promise.all(gone.map(finish));
+}
+
+let [refreshing, stale] = [false, false];
+
+/** Refreshes now or, if that is under way, once more after it. */
+async function changed() {
+  stale = true;
+  if (refreshing) return;
+  for (refreshing = true; stale;) {
+    stale = false;
+    byId("offline").hidden = await refresh().then(() => true, () => false);
+  }
+  refreshing = false;
+}
+
+/** @type {EventSource | undefined} */
+let changes;
+
+// A browser has few connections to one server, so of the hidden tabs only an inbox keeps one.
+function listen() {
+  changes?.close();
+  if (document.hidden && document.body.dataset.page !== "inbox") return;
+  changes = new EventSource("/changes");
+  changes.onmessage = changed;
+  changes.onerror = () => (byId("offline").hidden = false);
+}
+
+/** The text of a refusal. @param {Response} response */
+async function problemIn(response) {
+  const page = await parse(response);
+  return (page.querySelector("#problem, p.error:not([hidden])") ?? page.body).textContent?.trim() || response.statusText;
+}
+
+/** Answers without leaving the inbox. @param {HTMLFormElement} form @param {HTMLElement | null} button */
+async function answer(form, button) {
+  const card = /** @type {HTMLElement} */ (form.closest("article"));
+  const body = new URLSearchParams([...new FormData(form, button)].map(([name, value]) => [name, String(value)]));
+  card.querySelector(":scope > .error")?.remove();
+  try {
+    const response = await fetch(form.action, { method: "POST", body });
+    if (!response.ok) throw new Error(await problemIn(response));
+    updateParts(await parse(response));
+    byId("news").textContent = card.querySelector(".outcome, .terms")?.textContent ?? "";
+  } catch (error) {
+    card.append(Object.assign(document.createElement("p"), { className: "error", role: "alert", textContent: `Not done: ${/** @type {Error} */ (error).message}` }));
+  }
+}
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!(form instanceof HTMLFormElement) || !("inline" in form.dataset)) return;
+  event.preventDefault();
+  if (form.ariaBusy === "true") return;
+  form.ariaBusy = "true";
+  answer(form, event.submitter).finally(() => (form.ariaBusy = "false"));
+});
+
+/** @param {EventTarget | null} image */
+function noPicture(image) {
+  const frame = image instanceof HTMLImageElement && image.closest(".picture");
+  if (!frame) return;
+  frame.classList.add("missing");
+  frame.removeAttribute("href");
+  frame.textContent = "No picture of the page";
+}
+
+document.addEventListener("error", ({ target }) => noPicture(target), true);
+for (const image of document.images) if (image.complete && !image.naturalWidth && image.currentSrc) noPicture(image);
+
+remember(document);
+showTimes();
+setInterval(showTimes, 1000);
+if (byId("list") || byId("control")) {
+  listen();
+  document.addEventListener("visibilitychange", listen);
+}

@@ -1,0 +1,64 @@
+// Package console is the web page on which reviewers decide, watch sessions and take them over.
+//
+// It keeps nothing of its own: it reads the log, and gives the same commands as any other channel.
+package console
+
+import (
+	"context"
+	"embed"
+	"log/slog"
+	"net/http"
+	"sync"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/signin"
+)
+
+//go:embed assets
+var assets embed.FS
+
+// Logs visits every log that there is, whether or not a server has it.
+type Logs func(ctx context.Context, visit func(ctx context.Context, conn *bus.Conn) error) error
+
+// Console shows the logs that are attached to it, and the history of all.
+type Console struct {
+	logs Logs
+	log  *slog.Logger
+
+	mu       sync.Mutex // also guards each feed
+	feeds    []*feed
+	advanced chan struct{} // closed and replaced at each change
+}
+
+// New returns a console with nothing attached.
+func New(logs Logs, log *slog.Logger) *Console {
+	return &Console{logs: logs, log: log, advanced: make(chan struct{})}
+}
+
+// Handler serves the console to those whom door lets in.
+func (c *Console) Handler(door *signin.Door) http.Handler {
+	mux := http.NewServeMux()
+	for pattern, handle := range map[string]func(http.ResponseWriter, *http.Request) error{
+		"GET /{$}":                    c.inbox,
+		"GET /changes":                c.changes,
+		"GET /history":                c.history,
+		"GET /approvals/{id}":         c.approval,
+		"POST /approvals/{id}":        c.decide,
+		"GET /approvals/{id}/picture": c.picture,
+		"GET /grants":                 c.grants,
+		"POST /grants/{id}":           c.revoke,
+		"GET /sessions":               c.sessions,
+		"GET /sessions/{id}":          c.session,
+		"POST /sessions/{id}":         c.order,
+		"GET /sessions/{id}/screen":   c.screen,
+		"POST /sessions/{id}/input":   c.input,
+		"/":                           func(http.ResponseWriter, *http.Request) error { return notFound("There is no such page.") },
+	} {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			if err := handle(w, r); err != nil {
+				c.fail(w, r, err)
+			}
+		})
+	}
+	return door.Guard(http.FileServerFS(assets), mux)
+}

@@ -1,0 +1,126 @@
+package console
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/plain"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
+)
+
+const (
+	maxSteps = 6
+	// lookAround is how many events, of all sessions, are searched on each side of a request for its story.
+	lookAround = 20_000
+	maxHistory = 200
+)
+
+// record is what the log says of one approval.
+type record struct {
+	approval.Approval
+	Steps []step // oldest first
+	Image string // the blob of its masked picture, if one was kept
+}
+
+// step is an earlier action or page load of the same session.
+type step struct {
+	Time   time.Time
+	Action string
+	Note   string
+}
+
+// readRecord returns nil if the log has no such approval.
+func readRecord(ctx context.Context, conn *bus.Conn, id string) (*record, error) {
+	if !events.ValidID(id) {
+		return nil, nil
+	}
+	request, found, err := conn.First(ctx, events.Event{Kind: events.KindApprovalRequested, Scope: events.Scope{Session: "*", Approval: id}}.Subject())
+	if err != nil || !found {
+		return nil, err
+	}
+	ledger, rec := approval.NewLedger(), &record{}
+	selection := bus.Select(request.Session, request.Seq-min(request.Seq, lookAround), events.KindPolicyDecided, events.KindCallAccepted, events.KindPageChanged)
+	own := bus.Selection{After: request.Seq - 1}
+	for _, kind := range approvalKinds {
+		own.Filters = append(own.Filters, events.Event{Kind: kind, Scope: request.Scope}.Subject())
+	}
+	if err := foldInto(ctx, conn, own, ledger); err != nil || len(ledger.All) == 0 {
+		return nil, err
+	}
+	a := ledger.All[0]
+	scan, stop := context.WithCancel(ctx)
+	defer stop()
+	err = conn.Scan(scan, selection, func(r bus.Record) error {
+		switch {
+		case r.Seq > request.Seq+lookAround:
+			stop()
+		case r.Fault != nil:
+		case r.Kind == events.KindCallAccepted:
+			_, _ = ledger.Apply(r.Event)
+		default:
+			rec.note(r.Event, request)
+		}
+		return nil
+	})
+	if err != nil && (scan.Err() == nil || ctx.Err() != nil) {
+		return nil, err
+	}
+	rec.Approval = *a
+	return rec, nil
+}
+
+var approvalKinds = []events.Kind{events.KindApprovalRequested, events.KindApprovalVoted, events.KindApprovalResolved}
+
+func foldInto(ctx context.Context, conn *bus.Conn, selection bus.Selection, ledger *approval.Ledger) error {
+	return conn.Scan(ctx, selection, func(r bus.Record) error {
+		if r.Fault == nil {
+			_, _ = ledger.Apply(r.Event) // one that cannot be decoded is for the audit to show
+		}
+		return nil
+	})
+}
+
+func (rec *record) note(e, request events.Event) {
+	if p, err := events.Decode[events.PageChanged](e); e.Kind == events.KindPageChanged && err == nil {
+		if p.Moment == "held" && e.Call == request.Call && e.Seq > request.Seq && rec.Image == "" {
+			rec.Image = p.Image
+		}
+		return
+	}
+	d, err := events.Decode[events.PolicyDecided](e)
+	if err != nil || e.Seq > request.Seq || e.Effect == request.Effect {
+		return
+	}
+	s := step{Time: e.Time, Action: plain.Action(d.Effect)}
+	if r := d.Effect.Request; r != nil && r.TopLevel {
+		s.Action = strings.Replace(s.Action, "GET ", "open ", 1)
+	} else if r != nil && d.Action == events.Allow {
+		return
+	}
+	switch {
+	case d.Action == events.Block:
+		s.Note = "blocked"
+	case d.Effect.Driver != "":
+		s.Note = "by " + d.Effect.Driver
+	case d.Action == events.RequireApproval:
+		s.Note = "needed approval"
+	}
+	rec.Steps = append(rec.Steps[max(0, len(rec.Steps)+1-maxSteps):], s)
+}
+
+// readHistory returns at least the latest maxHistory approvals of a log, reading no more of it than that takes.
+func readHistory(ctx context.Context, conn *bus.Conn) ([]*approval.Approval, error) {
+	head, err := conn.Head(ctx)
+	for window := uint64(lookAround); err == nil; window *= 8 {
+		ledger := approval.NewLedger()
+		err = foldInto(ctx, conn, bus.Select("*", head-min(head, window), approvalKinds...), ledger)
+		if err == nil && (len(ledger.All) >= maxHistory || window >= head) {
+			return slices.DeleteFunc(ledger.All, func(a *approval.Approval) bool { return a.Status == approval.Pending }), nil
+		}
+	}
+	return nil, err
+}

@@ -1,0 +1,93 @@
+package console
+
+import (
+	"bytes"
+	"embed"
+	"errors"
+	"html/template"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/plain"
+	"github.com/dragonhead/dragon-head/internal/termtext"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/signin"
+)
+
+// maxText is how much of one borrowed text is shown, in characters.
+const maxText = 2000
+
+//go:embed pages
+var pageFiles embed.FS
+
+var pages = template.Must(template.New("").Funcs(template.FuncMap{
+	// Besides being escaped, borrowed text loses the characters that could hide or reorder its neighbours.
+	"text":   func(s string) string { return termtext.Line(s, maxText) },
+	"short":  func(s string) string { return termtext.Line(s, 120) },
+	"action": plain.Action, "host": plain.Host, "hostOf": plain.HostOf, "money": plain.Money, "reach": plain.Reach, "needs": plain.Needs,
+	"trigger": func(t *events.Trigger) string { return plain.Action(events.Effect{Verb: t.Verb, Target: t.Target}) },
+	"fields":  fields,
+	"join":    strings.Join,
+	"stamp":   func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+	"maxNote": func() int { return review.MaxNote },
+	"within":  func(p page, data any) page { p.Data = data; return p },
+}).ParseFS(pageFiles, "pages/*.html"))
+
+// fields are the values that an effect would send.
+func fields(e events.Effect) []events.Field {
+	switch {
+	case e.Request != nil:
+		return e.Request.Fields
+	case e.Target != nil && e.Target.Form != nil:
+		return e.Target.Form.Fields
+	}
+	return nil
+}
+
+// page is what every template gets.
+type page struct {
+	Name, Title    string
+	Reviewer, CSRF string
+	Waiting        int
+	Now            time.Time
+	Data           any
+}
+
+func (c *Console) render(w http.ResponseWriter, r *http.Request, name, title string, data any) error {
+	return c.renderStatus(w, r, http.StatusOK, page{Name: name, Title: title, Data: data})
+}
+
+func (c *Console) renderStatus(w http.ResponseWriter, r *http.Request, status int, p page) error {
+	p.Reviewer, p.CSRF, p.Now = signin.Reviewer(r.Context()), signin.CSRF(r.Context()), time.Now()
+	p.Waiting = len(c.pending()) + len(slices.DeleteFunc(c.running(), func(s session) bool { return !s.Wanted() }))
+	var out bytes.Buffer
+	if err := pages.ExecuteTemplate(&out, p.Name, p); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = out.WriteTo(w) // the reviewer has gone
+	return nil
+}
+
+// problem is an error that is the request's, and not the console's.
+type problem struct {
+	error
+	status int
+}
+
+func notFound(message string) error { return problem{errors.New(message), http.StatusNotFound} }
+func refused(err error) error       { return problem{err, http.StatusConflict} }
+
+func (c *Console) fail(w http.ResponseWriter, r *http.Request, err error) {
+	p, known := errors.AsType[problem](err)
+	if !known {
+		if p.status = http.StatusServiceUnavailable; r.Context().Err() == nil {
+			c.log.WarnContext(r.Context(), "the console could not answer", "route", r.Pattern, "error", err)
+		}
+	}
+	_ = c.renderStatus(w, r, p.status, page{Name: "problem", Title: "Not done", Data: err.Error()}) // there is nothing simpler to try
+}

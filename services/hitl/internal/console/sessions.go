@@ -1,0 +1,113 @@
+package console
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/dragonhead/dragon-head/internal/live"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/signin"
+)
+
+// maxInput bounds the body of one batch of a driver's input.
+const maxInput = 64 << 10
+
+// session is a copy of a running session's state.
+type session struct {
+	approval.Session
+	feed *feed
+	seq  uint64
+}
+
+// Wanted reports whether the agent waits for somebody to take over.
+func (s session) Wanted() bool { return s.Wish != nil && s.Drive == nil }
+
+// running lists the open sessions, oldest first.
+func (c *Console) running() (all []session) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, f := range c.feeds {
+		for _, at := range f.state.Sessions {
+			if at.Key != "" {
+				all = append(all, session{*at, f, f.state.Seq})
+			}
+		}
+	}
+	slices.SortFunc(all, func(a, b session) int {
+		return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.Scope.Session, b.Scope.Session))
+	})
+	return all
+}
+
+func (c *Console) findSession(r *http.Request) (session, error) {
+	all := c.running()
+	if i := slices.IndexFunc(all, func(s session) bool { return s.Scope.Session == r.PathValue("id") }); i >= 0 {
+		return all[i], nil
+	}
+	return session{}, notFound("This session is not running.")
+}
+
+func (c *Console) sessions(w http.ResponseWriter, r *http.Request) error {
+	return c.render(w, r, "sessions", "Sessions", c.running())
+}
+
+func (c *Console) session(w http.ResponseWriter, r *http.Request) error {
+	s, err := c.findSession(r)
+	if err != nil {
+		return err
+	}
+	return c.render(w, r, "session", "Session", &s)
+}
+
+func (c *Console) order(w http.ResponseWriter, r *http.Request) error {
+	s, err := c.findSession(r)
+	if err != nil {
+		return err
+	}
+	o := review.Order{Verb: r.PostFormValue("order"), Reviewer: signin.Reviewer(r.Context()), Session: s.Scope.Session, Note: note(r), Seq: s.seq}
+	if !slices.Contains([]string{review.Drive, review.HandBack, review.Stop}, o.Verb) {
+		return refused(errors.New("the order must be drive, hand-back or stop"))
+	}
+	seq, err := review.Give(r.Context(), s.feed.conn, o)
+	if err != nil {
+		return refused(err)
+	}
+	c.await(r.Context(), s.feed, seq)
+	next := "/sessions"
+	if o.Verb != review.Stop {
+		next += "/" + o.Session
+	}
+	http.Redirect(w, r, next, http.StatusSeeOther)
+	return nil
+}
+
+func (c *Console) screen(w http.ResponseWriter, r *http.Request) error {
+	return c.relay(w, r, live.Request{Op: live.Look})
+}
+
+func (c *Console) input(w http.ResponseWriter, r *http.Request) error {
+	req := live.Request{Op: live.Drive}
+	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxInput)).Decode(&req.Inputs); err != nil {
+		return refused(fmt.Errorf("expected a JSON list of inputs in at most %d bytes", maxInput))
+	}
+	return c.relay(w, r, req)
+}
+
+// relay passes a request to the session's worker, which knows best who is driving.
+func (c *Console) relay(w http.ResponseWriter, r *http.Request, req live.Request) error {
+	s, err := c.findSession(r)
+	if err != nil {
+		return err
+	}
+	req.Reviewer = signin.Reviewer(r.Context())
+	reply, err := s.feed.conn.View(r.Context(), s.Scope.Session, s.Key, req)
+	if err != nil {
+		return refused(err)
+	}
+	return writeJSON(w, reply)
+}
