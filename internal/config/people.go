@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,8 +19,8 @@ type Approval struct {
 	TrustClient bool
 	Elicitation bool // ask the person at the MCP client
 
-	TeamsURL                  string
-	WebhookURL, WebhookSecret string
+	TeamsURL, WebhookURL string
+	WebhookKey           []byte
 
 	elicitationSet bool
 }
@@ -52,8 +53,7 @@ var peopleSettings = []setting{
 		func(c *Config, v value) error { return v.webhook(&c.Approval.TeamsURL) }},
 	{"approval.webhook_url", "APPROVAL_WEBHOOK_URL", "any other webhook to tell of held calls",
 		func(c *Config, v value) error { return v.webhook(&c.Approval.WebhookURL) }},
-	{"", "APPROVAL_WEBHOOK_SECRET", "the secret that signs what it is sent",
-		func(c *Config, v value) error { return v.text(&c.Approval.WebhookSecret) }},
+	{"", "APPROVAL_WEBHOOK_SECRET", "the secret that signs what it is sent", setWebhookKey},
 	{"console.addr", "CONSOLE_ADDR", "the host:port of the web console",
 		func(c *Config, v value) error { return v.address(&c.Console.Addr) }},
 	{"console.url", "CONSOLE_URL", "the address at which people open it", setConsoleURL},
@@ -112,6 +112,20 @@ func setConsoleURL(c *Config, v value) error {
 	return nil
 }
 
+// setWebhookKey reads a secret as Standard Webhooks writes one. Its libraries also take it without the prefix.
+func setWebhookKey(c *Config, v value) error {
+	var secret string
+	if err := v.text(&secret); err != nil {
+		return err
+	}
+	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(secret, "whsec_"))
+	if err != nil || len(key) < 24 || len(key) > 64 {
+		return errors.New("expected whsec_ and 24 to 64 bytes in base64, such as `openssl rand -base64 32` prints")
+	}
+	c.Approval.WebhookKey = key
+	return nil
+}
+
 func setSlackReviewers(c *Config, v value) error {
 	table, ok := v.raw.(map[string]any)
 	if !ok {
@@ -135,7 +149,7 @@ func (c *Config) checkPeople() error {
 	switch b, con := c.HITLBridge, c.Console; {
 	case b.Enabled && (b.SlackSigningSecret == "" || b.SlackBotToken == "" || b.SlackChannel == ""):
 		return errors.New("hitl_bridge.enabled needs SLACK_SIGNING_SECRET, SLACK_BOT_TOKEN and SLACK_CHANNEL in the environment")
-	case c.Approval.WebhookURL != "" && c.Approval.WebhookSecret == "":
+	case c.Approval.WebhookURL != "" && c.Approval.WebhookKey == nil:
 		return errors.New("approval.webhook_url needs APPROVAL_WEBHOOK_SECRET in the environment")
 	case con.OIDCIssuer != "" && (con.OIDCClientID == "" || len(con.OIDCReviewers) == 0):
 		return errors.New("console.oidc_issuer needs console.oidc_client_id and console.oidc_reviewers")

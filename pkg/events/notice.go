@@ -1,10 +1,14 @@
 package events
 
-// ApprovalNotified records that a channel has been told of an approval.
+// ApprovalNotified records what a chat channel or webhook has been told of an approval. For
+// the request for a takeover, the id of that event stands in for the approval's.
 type ApprovalNotified struct {
-	Channel string `json:"channel"`
-	Ref     string `json:"ref,omitempty"`   // the channel's name for the message
-	Final   bool   `json:"final,omitempty"` // it was told of the outcome
+	Channel string `json:"channel"`           // "slack", "teams" or "webhook"
+	Sender  string `json:"sender"`            // the run of the hitl service that sends these messages
+	Status  string `json:"status,omitempty"`  // "pending" or the outcome; with none, nothing has been sent yet
+	Votes   int    `json:"votes,omitempty"`   // how many the channel was told of
+	Ref     string `json:"ref,omitempty"`     // the channel's name for the message
+	Refused string `json:"refused,omitempty"` // why the channel will never take this message
 }
 
 // Kind implements Payload.

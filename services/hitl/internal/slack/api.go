@@ -1,0 +1,65 @@
+package slack
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+
+	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/courier"
+)
+
+type object = map[string]any
+
+// api is Slack's Web API, with JSON bodies and a bearer token.
+type api struct{ base, token string }
+
+func newAPI(cfg config.HITLBridge) api {
+	return api{cmp.Or(cfg.LocalSlackAPIBaseURL, "https://slack.com/api"), cfg.SlackBotToken}
+}
+
+type reply struct {
+	OK      bool   `json:"ok"`
+	Error   string `json:"error"`
+	Channel string `json:"channel"`
+	TS      string `json:"ts"`
+}
+
+var errorCode = regexp.MustCompile(`^[a-z_]{1,60}$`)
+
+func (a api) call(ctx context.Context, method string, arguments object) (r reply, err error) {
+	body, err := courier.JSON(arguments)
+	if err == nil {
+		body, err = courier.Post(ctx, a.base+"/"+method, http.Header{"Authorization": {"Bearer " + a.token}}, body)
+	}
+	switch {
+	case err != nil:
+	case json.Unmarshal(body, &r) != nil || !r.OK && !errorCode.MatchString(r.Error):
+		err = errors.New("the answer is not Slack's")
+	case !r.OK:
+		err = explain(r.Error)
+	}
+	if err != nil {
+		return r, fmt.Errorf("%s: %w", method, err)
+	}
+	return r, nil
+}
+
+// explain says what to do about one of Slack's error codes. Most can be put right while a request waits.
+func explain(code string) error {
+	switch code {
+	case "message_not_found", "cant_update_message", "edit_window_closed", "invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long":
+		return fmt.Errorf("%w: %s", courier.ErrRefused, code)
+	case "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "not_allowed_token_type":
+		return fmt.Errorf("%s; check SLACK_BOT_TOKEN", code)
+	case "missing_scope":
+		return fmt.Errorf("%s; give the Slack app the scope chat:write", code)
+	case "channel_not_found", "not_in_channel", "is_archived":
+		return fmt.Errorf("%s; check SLACK_CHANNEL, and invite the app there", code)
+	}
+	return errors.New(code)
+}

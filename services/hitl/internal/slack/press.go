@@ -1,0 +1,168 @@
+package slack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
+)
+
+const maxUnrecorded = 1024
+
+// press is one person's answer to one approval.
+type press struct {
+	review.Answer
+	approval string
+	listed   bool // in hitl_bridge.reviewers
+}
+
+// refusal is why a press changed nothing, in words for the person who pressed.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+const errUnknown = refusal("This request is not known here: the server that asked may have stopped.")
+
+func (b *Bridge) interact(w http.ResponseWriter, r *http.Request, conn *bus.Conn) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	if err != nil {
+		http.Error(w, "expected a whole body of at most 1 MiB", http.StatusBadRequest)
+		return
+	}
+	if err := verify(b.cfg.SlackSigningSecret, r.Header, body, time.Now()); err != nil {
+		b.complaining.Do(func() { b.log.Warn("refusing callbacks", "reason", err) })
+		http.Error(w, "the signature is wrong or stale", http.StatusUnauthorized)
+		return
+	}
+	c, err := parse(body)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	p := press{approval: c.Actions[0].Value, Answer: review.Answer{Approve: c.Actions[0].ActionID == approve, Channel: events.ChannelSlack}}
+	p.Reviewer, p.listed = reviewer(b.cfg.Reviewers, c.User.ID, c.User.Username)
+
+	// Slack hangs up after three seconds, which must not leave a decision half recorded.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), requestTimeout)
+	defer cancel()
+	if err = b.route(ctx, conn, p); err == nil {
+		return
+	}
+	why, refused := errors.AsType[refusal](err)
+	status := http.StatusConflict
+	if !refused {
+		b.log.Error("an answer failed", "approval", p.approval, "error", err)
+		why, status = "Your answer may not have arrived. Press again, or use the console.", http.StatusInternalServerError
+	}
+	http.Error(w, string(why), status)
+	// Slack shows no more of that than a warning sign.
+	if c.Channel.ID != "" && b.explaining.Allow() {
+		go b.tell(context.WithoutCancel(ctx), c, why)
+	}
+}
+
+func (b *Bridge) tell(ctx context.Context, c callback, why refusal) {
+	if _, err := b.api.call(ctx, "chat.postEphemeral", object{"channel": c.Channel.ID, "user": c.User.ID, "text": string(why)}); err != nil {
+		b.log.Warn("cannot tell a reviewer why their answer did not count", "error", err)
+	}
+}
+
+// route takes a press to the log that has its approval.
+func (b *Bridge) route(ctx context.Context, conn *bus.Conn, p press) error {
+	result := b.answer(ctx, conn, p)
+	if b.others == nil || !errors.Is(result, errUnknown) {
+		return result
+	}
+	err := b.others(ctx, func(ctx context.Context, conn *bus.Conn) error {
+		if errors.Is(result, errUnknown) {
+			result = b.answer(ctx, conn, p)
+		}
+		return nil
+	})
+	if err != nil && errors.Is(result, errUnknown) {
+		return err
+	}
+	return result
+}
+
+// answer refuses a press that would change nothing. That refuses a replay too, at any replica and after any restart.
+func (b *Bridge) answer(ctx context.Context, conn *bus.Conn, p press) error {
+	a, err := find(ctx, conn, p.approval)
+	switch {
+	case err != nil:
+		return err
+	case a.Status != approval.Pending && b.resumes(p):
+		return b.record(ctx, a, p)
+	case a.Status != approval.Pending:
+		return tooLate(a)
+	case a.Terms.Restricted() && !p.listed:
+		return refusal("This rule needs a named reviewer, and your Slack user id is not in hitl_bridge.reviewers.")
+	case !a.Terms.Admits(p.Reviewer):
+		return refusal("You are not one of this rule's approvers.")
+	case p.Approve && slices.ContainsFunc(a.Votes, func(v events.ApprovalVoted) bool { return v.Reviewer == p.Reviewer }):
+		return refusal("Your vote is already counted.")
+	}
+	if a, err = review.Decide(ctx, conn, a, p.Answer); errors.Is(err, review.ErrTooLate) {
+		return tooLate(a)
+	} else if err != nil || a.Status == approval.Pending {
+		return err
+	}
+	a.Votes = append(a.Votes, events.ApprovalVoted{Reviewer: p.Reviewer, Channel: p.Channel})
+	return b.record(ctx, a, p)
+}
+
+func tooLate(a approval.Approval) refusal {
+	return refusal(fmt.Sprintf("Approval %s is already %s.", a.ID, a.Status))
+}
+
+func (b *Bridge) resumes(p press) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.unrecorded[p.approval] == p
+}
+
+// record writes the audit file. If that fails, the same press may try again.
+func (b *Bridge) record(ctx context.Context, a approval.Approval, p press) error {
+	err := b.audit.record(ctx, a)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err == nil {
+		delete(b.unrecorded, a.ID)
+		return nil
+	}
+	if len(b.unrecorded) < maxUnrecorded {
+		b.unrecorded[a.ID] = p
+	}
+	b.log.Error("a decision stands, but is not in the audit file yet", "approval", a.ID, "error", err)
+	return refusal("Your answer counted, but the audit file could not be written.")
+}
+
+// find reads one approval's events, and no others.
+func find(ctx context.Context, conn *bus.Conn, id string) (approval.Approval, error) {
+	var selection bus.Selection
+	for _, kind := range []events.Kind{events.KindApprovalRequested, events.KindApprovalVoted, events.KindApprovalResolved} {
+		selection.Filters = append(selection.Filters, events.Event{Kind: kind, Scope: events.Scope{Session: "*", Approval: id}}.Subject())
+	}
+	ledger := approval.NewLedger()
+	err := conn.Scan(ctx, selection, func(r bus.Record) error {
+		if r.Fault == nil {
+			_, _ = ledger.Apply(r.Event) // one that cannot be decoded is for the audit to show
+		}
+		return nil
+	})
+	if err != nil {
+		return approval.Approval{}, err
+	}
+	if len(ledger.All) == 0 {
+		return approval.Approval{}, errUnknown
+	}
+	return *ledger.All[0], nil
+}
