@@ -8,5 +8,5 @@ import (
 
 // channels lists what runs beside the hitl service to reach people.
 func (p *process) channels() ([]func(context.Context, *bus.Conn) error, error) {
-	return nil, nil
+	return p.notifiers(), nil
 }

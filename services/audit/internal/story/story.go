@@ -90,10 +90,13 @@ var tellers = map[events.Kind]func(events.Event) string{
 		return e.Approval + ": " + join(string(p.Outcome), optional("by ", p.Reviewer), optional("through ", p.Channel)) + optional(": ", quote(p.Note))
 	}),
 	events.KindApprovalNotified: teller(func(e events.Event, p events.ApprovalNotified) string {
-		if p.Final {
-			return e.Approval + ": " + p.Channel + " was told of the outcome"
+		switch {
+		case p.Status == "":
+			return e.Approval + ": " + p.Channel + " is to be told"
+		case p.Refused != "":
+			return e.Approval + ": " + p.Channel + " could not be told: " + p.Refused
 		}
-		return e.Approval + ": " + p.Channel + " was told of the request"
+		return e.Approval + ": " + p.Channel + " was told that it is " + p.Status
 	}),
 	events.KindGrantRevoked: teller(func(_ events.Event, p events.GrantRevoked) string {
 		return p.Reviewer + " revoked the answer to " + p.Approval

@@ -91,10 +91,6 @@ func (b *board) wanted(e events.Event) {
 	if err != nil {
 		return
 	}
-	if it := b.takeovers[e.Session]; it != nil && e.Time.Before(it.Expires) {
-		it.Expires = p.Expires // asking again is no news
-		return
-	}
 	b.endTakeover(e, string(events.Expired), "", "")
 	it := &item{scope: e.Next(), trace: e.TraceParent}
 	it.ID, it.Status, it.Session, it.Caller, it.Requested, it.Seq = e.ID, approval.Pending, e.Session, e.Caller, e.Time, e.Seq

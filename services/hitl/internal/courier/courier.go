@@ -231,7 +231,7 @@ func (c *courier) claim(ctx context.Context, it *item) error {
 	if err != nil {
 		return err
 	}
-	told.Sender, err = c.board.self, bus.ErrConflict
+	told.Channel, told.Sender, err = c.Name, c.board.self, bus.ErrConflict
 	if last.Seq <= seen {
 		_, err = c.bus.PublishAfter(ctx, last.Seq, it.scope, told)
 	}
@@ -242,7 +242,7 @@ func (c *courier) claim(ctx context.Context, it *item) error {
 	if err == nil {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		it.told.Sender = c.board.self
+		it.told = told
 	}
 	return err
 }
