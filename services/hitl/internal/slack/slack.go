@@ -75,6 +75,9 @@ func (b *Bridge) send(ctx context.Context, n notice.Notice, ref string) (string,
 		_, err := b.api.call(ctx, "chat.update", body)
 		return ref, err
 	}
+	if !n.Pending() {
+		return "", fmt.Errorf("%w: the request was never posted", courier.ErrRefused)
+	}
 	body["channel"], body["unfurl_links"] = b.cfg.SlackChannel, false
 	reply, err := b.api.call(ctx, "chat.postMessage", body)
 	if err == nil && reply.TS == "" {
