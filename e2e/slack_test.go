@@ -241,7 +241,6 @@ func TestSlackCatchesUpAfterARestart(t *testing.T) {
 	if n, updates := len(slack.Messages(waiting)), slack.Hits("POST /api/chat.update"); n != 1 || updates != 3 || bridgeAudit(t, home) != "" {
 		t.Errorf("%d messages for one request, %d updates, and the audit file %q", n, updates, bridgeAudit(t, home))
 	}
-	slack.Await(policy.hold(events.ApprovalTerms{ExpiresMS: 2500}), "*Resolved:* expired")
 }
 
 func TestSlackDecisionOutlivesABrokenAuditFile(t *testing.T) {

@@ -23,8 +23,8 @@ import (
 
 // The stand-in's credentials.
 const (
-	SlackSecret = "stand-in-signing-secret" //nolint:gosec // of no real app
-	SlackToken  = "stand-in-bot-token"      //nolint:gosec // of no real app
+	SlackSecret = "stand-in-signing-secret"
+	SlackToken  = "stand-in-bot-token" //nolint:gosec // of no real app
 
 	slackChannel, slackChannelID = "#approvals", "C0APPROVALS"
 )

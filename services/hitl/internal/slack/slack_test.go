@@ -87,6 +87,7 @@ func TestTheResolutionIsOneLine(t *testing.T) {
 	for reviewer, want := range map[string]string{
 		"finance":              "*Resolved:* approved by *finance*",
 		"finance@example.com":  "*Resolved:* approved by *finance@example.com*",
+		"":                     "*Resolved:* approved",
 		"slack:U1":             "*Resolved:* approved by *U1*",
 		"slack:U1 (pay_ables)": "*Resolved:* approved by *pay_ables* (Slack user U1)",
 		"a* <@U2>\n_b_":        "Resolved: approved by a* &lt;@U2&gt; _b_",
