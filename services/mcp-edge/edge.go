@@ -69,7 +69,7 @@ func run(ctx context.Context, cfg Config, grace time.Duration) error {
 		approves := cfg.TrustClient && tool.Name == toolspec.AskHuman
 		server.AddTool(&mcp.Tool{
 			Name: tool.Name, Description: tool.Description, InputSchema: tool.Input, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: !tool.Acts && !approves},
-		}, handler(patience, conn, client, meter, tool))
+		}, handler(patience, conn, client, meter, tool, cfg.Elicitation))
 	}
 	server.AddReceivingMiddleware(keepContract(tools))
 	session, err := server.Connect(ctx, conn, nil)
@@ -102,7 +102,7 @@ func keepContract(tools []toolspec.Tool) mcp.Middleware {
 }
 
 // handler serves one tool. When patience ends, its calls are cancelled but still answered.
-func handler(patience context.Context, conn *stdio.Conn, client *relay.Client, meter *usage.Meter, tool toolspec.Tool) mcp.ToolHandler {
+func handler(patience context.Context, conn *stdio.Conn, client *relay.Client, meter *usage.Meter, tool toolspec.Tool, elicit bool) mcp.ToolHandler {
 	return func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		deadline := time.Now().Add(toolspec.CallLimit - time.Second)
 		args, err := arguments.Check(tool.Input, req.Params.Arguments)
@@ -131,9 +131,11 @@ func handler(patience context.Context, conn *stdio.Conn, client *relay.Client, m
 		if info := req.ClientInfo(); info != nil {
 			name = fmt.Sprintf("%.*s", maxClientName, info.Name)
 		}
-		return result(client.Call(ctx, name, relay.Call{
-			Tool: tool.Name, Args: args, Acts: tool.Acts, Deadline: deadline, Sent: place.Leave, Progress: progress(ctx, req),
-		})), nil
+		call := relay.Call{Tool: tool.Name, Args: args, Acts: tool.Acts, Deadline: deadline, Sent: place.Leave, Progress: progress(ctx, req)}
+		if elicit {
+			call.Person = person(req)
+		}
+		return result(client.Call(ctx, name, call)), nil
 	}
 }
 
@@ -148,6 +150,9 @@ func progress(ctx context.Context, req *mcp.CallToolRequest) func(string) {
 
 // result gives the answer both ways, as clients keep only one. Some drop a picture that comes with structured content.
 func result(a *relay.Answer) *mcp.CallToolResult {
+	if a.Question != nil {
+		return formResult(a.Question)
+	}
 	r := &mcp.CallToolResult{
 		Content: []mcp.Content{&mcp.TextContent{Text: string(a.JSON)}},
 		IsError: a.Status == events.StatusFailed || a.Status == events.StatusUnknown,

@@ -124,8 +124,12 @@ func heldResult(h *gate.Hold, unprompted bool) result.Object {
 	}
 	return result.New(events.StatusHeld).Join(h.Terms()).WithText("reason", h.Decision.Reason).
 		With("message", what).
-		With("next", result.Clean{Value: fmt.Sprintf("Call ask_human to wait; approval resumes it. A person decides in `dragon-head console` or with `dragon-head approvals approve %s` (or reject). Other input withdraws it.", h.ID)}).
+		With("next", result.Clean{Value: "Call ask_human to wait; approval resumes it. " + whereToDecide(h) + " Other input withdraws it."}).
 		Untrusted()
+}
+
+func whereToDecide(h *gate.Hold) string {
+	return "A person decides in `dragon-head console` or with `dragon-head approvals approve " + h.ID + "` (or reject)."
 }
 
 // askHuman waits for the latest held call that the agent has not heard the end of.
@@ -160,7 +164,7 @@ func (c *Call) askHuman(args toolspec.AskArgs) (result.Object, error) {
 	terms := h.Terms()
 	outcome, note := h.Outcome()
 	if outcome == "" {
-		return answer(false, true).Join(terms), nil
+		return answer(false, true).Join(terms).With("next", result.Clean{Value: "Nobody has decided yet; call ask_human again to wait. " + whereToDecide(h)}), nil
 	}
 	if args.Context && h.Effect.Target != nil {
 		terms = terms.With("context", result.Object{}.With("action", result.Clean{Value: h.Effect.Verb}).With("target_signature", result.Clean{Value: h.Effect.Target.Key}))

@@ -55,7 +55,8 @@ func (d *Door) byProvider(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	email, err := d.provider.identify(r.Context(), f, query)
-	status, problem := http.StatusForbidden, ""
+	status := http.StatusForbidden
+	var problem string
 	switch {
 	case err == nil:
 		d.admit(w, r, wayOIDC, email, f.Next)

@@ -58,6 +58,7 @@ func (cl *Client) Call(ctx context.Context, name string, c Call) *Answer {
 		return cl.list(ctx, c)
 	}
 	s, failed := cl.find(ctx, name, handle, c)
+	var a *Answer
 	switch {
 	case failed != nil:
 		return failed
@@ -67,12 +68,17 @@ func (cl *Client) Call(ctx context.Context, name string, c Call) *Answer {
 		return ok(`{"status":"ok"}`)
 	case ctx.Err() != nil:
 		return failure("cancelled", "The call was cancelled.")
-	case c.Tool == toolspec.AskHuman && cl.trustClient:
+	case c.Tool != toolspec.AskHuman || c.Args["takeover"] == true: // asking for a driver says nothing about a held call
+	case cl.trustClient:
 		if err := s.relayApprovals(ctx); err != nil {
 			return logUnavailable(err)
 		}
+	case c.Person != nil:
+		a = s.consult(ctx, c)
 	}
-	a := s.call(ctx, c)
+	if a == nil {
+		a = s.call(ctx, c)
+	}
 	var outcome struct{ Code string }
 	if a.Status != events.StatusOK {
 		_ = json.Unmarshal(a.JSON, &outcome) // no code is no loss

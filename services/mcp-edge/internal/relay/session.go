@@ -30,6 +30,8 @@ type Answer struct {
 	Status events.Status
 	JSON   json.RawMessage
 	Image  []byte // a PNG
+
+	Question *Question // if set, there is no result yet: see [Person]
 }
 
 func failure(code, format string, args ...any) *Answer {
@@ -65,6 +67,7 @@ type Call struct {
 	Deadline time.Time
 	Sent     func()       // told once the call is in the log
 	Progress func(string) // told what the call is waiting for
+	Person   *Person      // nil if there is nobody to ask at the client
 
 	unasked bool // not the agent's
 }
@@ -74,6 +77,7 @@ type session struct {
 	conn   *bus.Conn
 	key    nkeys.KeyPair
 	scope  events.Scope
+	life   context.Context
 	stop   context.CancelFunc
 	opened chan struct{}
 	ended  chan struct{}
@@ -85,6 +89,8 @@ type session struct {
 	mu      sync.Mutex
 	waiters map[string]chan events.Event // by call id
 	heard   map[string]events.Scope      // the unresolved approvals that the agent has been told of
+
+	questions []*question // all unresolved approvals, oldest first; also under mu
 }
 
 // resumption is a held call that an approval has set going, until the agent has had the chance to hear how it ended.
@@ -105,12 +111,12 @@ func openSession(ctx context.Context, conn *bus.Conn, key nkeys.KeyPair, caller,
 	if err != nil {
 		return nil, logUnavailable(err)
 	}
-	var life context.Context
-	life, s.stop = context.WithCancel(context.Background())
+	s.life, s.stop = context.WithCancel(context.Background())
 	// Nothing is acknowledged. An event that comes twice finds its waiter gone.
-	if _, err = conn.Follow(life, bus.Select(s.scope.Session, request.Seq,
+	if _, err = conn.Follow(s.life, bus.Select(s.scope.Session, request.Seq,
 		events.KindSessionOpened, events.KindSessionClosed, events.KindSessionLost,
-		events.KindCallAccepted, events.KindEffectStarted, events.KindCallHeld, events.KindCallCompleted, events.KindApprovalResolved,
+		events.KindCallAccepted, events.KindEffectStarted, events.KindCallHeld, events.KindCallCompleted,
+		events.KindApprovalRequested, events.KindApprovalResolved,
 	), s.handle); err != nil {
 		s.stop()
 		return nil, logUnavailable(err)
@@ -153,8 +159,12 @@ func (s *session) handle(_ context.Context, e events.Event) {
 		s.stop() // so this is the last event
 		close(s.ended)
 		return
+	case events.KindApprovalRequested:
+		s.requested(e)
+		return
 	case events.KindApprovalResolved:
 		delete(s.heard, e.Approval)
+		s.resolved(e.Approval)
 		return
 	case events.KindCallHeld:
 		if held, err := events.Decode[events.CallHeld](e); err == nil && held.Approval != "" {

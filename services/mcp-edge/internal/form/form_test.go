@@ -1,0 +1,58 @@
+package form
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"pgregory.net/rapid"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+func TestOnlyTheExactChoiceApproves(t *testing.T) {
+	for _, value := range []any{nil, true, 1.0, "", "Approve", "approve ", "approved", leaveOpen, []any{approve}, map[string]any{approve: true}} {
+		if Approves(&mcp.ElicitResult{Action: "accept", Content: map[string]any{field: value}}) {
+			t.Errorf("%#v approves", value)
+		}
+	}
+	if Approves(nil) || !Approves(&mcp.ElicitResult{Action: "accept", Content: map[string]any{field: approve}}) {
+		t.Error("the answer is misread")
+	}
+}
+
+func TestAPaymentShowsItsAmountAndFields(t *testing.T) {
+	got := message("3f1c", events.ApprovalRequested{
+		Decision: events.Decision{Rule: "payments", Reason: "over the limit", Amount: &events.Money{Value: "900", Currency: "USD"}},
+		Effect: events.Effect{Request: &events.Request{
+			Method: "POST", URL: "https://shop.test/pay", Host: "shop.test", Fields: slices.Repeat([]events.Field{{Name: "to", Value: "[EMAIL_1]"}}, maxFields+3),
+		}},
+	})
+	for _, want := range []string{"`POST https://shop.test/pay`", "`900 USD`", "`payments: over the limit`", "`to = \"[EMAIL_1]\"`", "Fields not shown: 3"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no %s in\n%s", want, got)
+		}
+	}
+}
+
+func TestBorrowedTextStaysInsideItsSpan(t *testing.T) {
+	row := regexp.MustCompile("^- [A-Za-z ]+: `[^`\\p{C}\\p{Zl}]+`$")
+	pieces := rapid.SampledFrom([]string{"`", "``", "\n", "\r", "\u2028", "\u202e", "\x1b[2J", "- Amount: ", "![x](y)", "<b>", `\`, strings.Repeat("x", 400)})
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOf(pieces).Draw(t, "text"), "")
+		parts := strings.Split(message("3f1c", events.ApprovalRequested{Effect: events.Effect{
+			Verb: "click", Page: events.Page{URL: text, Title: text},
+			Target: &events.Target{Role: text, Name: text, Row: text, Href: text, Form: &events.Form{Action: text, Fields: []events.Field{{Name: text, Value: text}}}},
+		}}), "\n\n")
+		if len(parts) != 3 {
+			t.Fatalf("got %q", parts)
+		}
+		for line := range strings.SplitSeq(parts[1], "\n") {
+			if !row.MatchString(line) || strings.HasPrefix(line, "- Amount") {
+				t.Fatalf("a line is %q", line)
+			}
+		}
+	})
+}
