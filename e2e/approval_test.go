@@ -100,7 +100,9 @@ func TestARejectedOrExpiredExpenseNeverArrives(t *testing.T) {
 	v.Expect(answer.In("result"), "status", "rejected")
 	v.Expect(answer, "note", "No receipt")
 	v.Expect(v.submit(), "status", "rejected")
+	v.Expect(v.submit(), "message", "already rejected")
 
+	v.OK(v.On("fill", "Note", "receipt attached"))
 	id := v.Held(v.submit())
 	if answer := v.Expect(v.Ask().In("result"), "status", "expired"); strings.Contains(answer.Text, `"approved":true`) {
 		t.Errorf("got %s", answer.Text)
