@@ -23,7 +23,10 @@ func Check(ctx context.Context, cfg *config.Config) (string, error) {
 
 // ownAddrs lists the addresses of our own that no page may reach.
 func ownAddrs(cfg *config.Config) []string {
-	addrs := []string{cfg.Console.Addr}
+	var addrs []string
+	if !strings.HasSuffix(cfg.Console.Addr, ":0") { // any free port, which only the console knows
+		addrs = append(addrs, cfg.Console.Addr)
+	}
 	if u, err := url.Parse(cfg.Console.URL); err == nil && u.Hostname() != "" {
 		addrs = append(addrs, net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])))
 	}

@@ -25,6 +25,7 @@ const (
 // feed is the present state of one running log.
 type feed struct {
 	conn    *bus.Conn
+	seq     uint64 // of the latest event, which the hitl service may have no use for
 	state   *approval.State
 	reasons map[string]string  // by approval: what the agent has said since the feed began
 	steps   map[string]*record // by approval: what had led to it when it was first shown
@@ -68,7 +69,9 @@ func (c *Console) change(apply func() (visible bool)) {
 
 // fold reports whether e may have changed what a page shows.
 func (f *feed) fold(e events.Event) bool {
-	_ = f.state.Apply(e) // one that cannot be decoded is for the audit to show
+	if f.seq = e.Seq; slices.Contains(approval.Kinds, e.Kind) {
+		_ = f.state.Apply(e) // one that cannot be decoded is for the audit to show
+	}
 	switch e.Kind {
 	case events.KindPolicyDecided:
 		return false
@@ -96,7 +99,7 @@ func (c *Console) await(ctx context.Context, f *feed, seq uint64) {
 	defer cancel()
 	for ctx.Err() == nil {
 		c.mu.Lock()
-		reached, advanced := f.state.Seq >= seq, c.advanced
+		reached, advanced := f.seq >= seq, c.advanced
 		c.mu.Unlock()
 		if reached {
 			return
