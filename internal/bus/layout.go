@@ -16,10 +16,12 @@ const (
 	LogStream   = "DH"       // every event: the transport and the audit log
 	stateStream = "DH_STATE" // the latest checkpoint of each fold
 	blobStream  = "DH_BLOBS" // images, by digest
+	vaultStream = "DH_VAULT" // secrets and profiles, encrypted
 
 	statePrefix    = "dhstate."
 	progressPrefix = statePrefix + "progress."
 	blobPrefix     = "dhblob."
+	vaultPrefix    = "dhvault."
 	commandPrefix  = "dhctl."
 	livePrefix     = "dhlive."
 
@@ -51,6 +53,7 @@ func (c *Conn) Provision(ctx context.Context, replicas int) error {
 		{Name: LogStream, Subjects: []string{"dh.>"}},
 		{Name: stateStream, Subjects: []string{statePrefix + ">"}, MaxMsgsPerSubject: 1},
 		{Name: blobStream, Subjects: []string{blobPrefix + ">"}},
+		{Name: vaultStream, Subjects: []string{vaultPrefix + ">"}, MaxMsgsPerSubject: 1},
 	} {
 		cfg.Storage, cfg.Replicas = jetstream.FileStorage, replicas
 		// Retention purges, and only Setup may.

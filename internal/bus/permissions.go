@@ -56,6 +56,10 @@ func permissions(role Role) *server.Permissions {
 	case Operator:
 		allow(commandPrefix+">", viewPrefix+"*")
 	}
+	// A worker saves profiles, and only the operator sets secrets.
+	if writable, ok := map[Role]string{events.Browser: "profile.*", Operator: ">"}[role]; ok {
+		allow(vaultPrefix+writable, api+"STREAM.INFO."+vaultStream, api+"STREAM.MSG.GET."+vaultStream)
+	}
 	p := &server.Permissions{Publish: pub, Subscribe: sub}
 	if role == events.Browser || role == events.HITL {
 		// They may answer a request that they got, and write to nobody's inbox otherwise.

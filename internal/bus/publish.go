@@ -107,8 +107,7 @@ func (c *Conn) store(ctx context.Context, e events.Event, opts ...jetstream.Publ
 	if err != nil && c.writable != nil && c.writable.Err() != nil {
 		err = context.Cause(c.writable)
 	}
-	if api, ok := errors.AsType[*jetstream.APIError](err); ok &&
-		(api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant) {
+	if lostRace(err) {
 		return e, ErrConflict
 	}
 	if _, answered := errors.AsType[*jetstream.APIError](err); answered || errors.Is(err, jetstream.ErrNoStreamResponse) ||
@@ -122,4 +121,10 @@ func (c *Conn) store(ctx context.Context, e events.Event, opts ...jetstream.Publ
 		telemetry.Count(ctx, e)
 	}
 	return e, nil
+}
+
+// lostRace reports whether a conditional write found that another had come first.
+func lostRace(err error) bool {
+	api, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && (api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant)
 }

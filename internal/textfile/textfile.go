@@ -42,8 +42,12 @@ func read(path string, maxBytes int64) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
+	return Decode(f, maxBytes)
+}
 
-	raw, err := io.ReadAll(io.LimitReader(f, maxBytes+1))
+// Decode is Read for text that is piped in.
+func Decode(r io.Reader, maxBytes int64) ([]byte, error) {
+	raw, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
 	if err != nil {
 		return nil, err
 	}
