@@ -44,6 +44,7 @@ func describe(a hitl.Approval) string {
 	if v := e.Value; v != nil {
 		row("Enters", fmt.Sprintf("%s, length %d", v.Kind, v.Length))
 		row("  files", strings.Join(v.Files, ", "))
+		row("  secrets", strings.Join(v.Secrets, ", "))
 		row("  seen on", strings.Join(v.Sites, ", "))
 	}
 	if t := e.Target; t != nil {

@@ -51,6 +51,8 @@ type Masker struct {
 	counts        map[string]int // by kind
 	bytes         int
 	known         index
+	withheld      index // those of the known values that are the vault's
+	confining     bool
 }
 
 // Source says what a placeholder stood for and where that was seen.
@@ -72,6 +74,7 @@ type entry struct {
 	value       string // as first seen
 	placeholder string
 	sites       []string
+	confined    bool
 }
 
 var (
@@ -173,6 +176,9 @@ func (m *Masker) Expand(s string) (plain string, used []Source, err error) {
 		if e == nil {
 			return "", nil, fmt.Errorf("%s stands for no value in this session; read the page again and use a placeholder that it shows", s[p.start:p.end])
 		}
+		if !seen[e] && !m.mayType(e) {
+			return "", nil, fmt.Errorf("%s may hold a secret from the vault, which is typed only as {{secret.NAME}}", e.placeholder)
+		}
 		if out.Len()+len(e.value) > len(s)+maxValueBytes {
 			return "", nil, fmt.Errorf("the placeholders stand for more than %d bytes; type fewer at once", maxValueBytes)
 		}
@@ -239,6 +245,7 @@ func (m *Masker) remember(kind, value, site string) string {
 		m.counts[kind]++
 		// Cloned, so that a value does not keep its whole page in memory.
 		e = &entry{kind: kind, value: strings.Clone(value), placeholder: "[" + kind + "_" + strconv.Itoa(m.counts[kind]) + "]"}
+		e.confined = m.confining && kind == kindSecret
 		m.byValue[identity{kind, strings.Clone(id.value)}] = e
 		m.byPlaceholder[e.placeholder] = e
 	}

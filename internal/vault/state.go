@@ -67,6 +67,13 @@ func (s Storage) equal(other Storage) bool {
 	return maps.EqualFunc(s, other, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) })
 }
 
+// Clone copies a state. The two share each origin's Storage, which is replaced whole and never edited.
+func (s State) Clone() State {
+	clone := State{slices.Clone(s.Cookies), map[string]Storage{}}
+	maps.Copy(clone.Storage, s.Storage)
+	return clone
+}
+
 // Equal reports whether two states hold the same, in whatever order.
 func (s State) Equal(other State) bool {
 	for _, origins := range []map[string]Storage{s.Storage, other.Storage} {

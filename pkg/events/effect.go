@@ -74,10 +74,11 @@ type Field struct {
 
 // Value describes what an action enters, never its text.
 type Value struct {
-	Kind   string   `json:"kind"` // "text", "password", "key", "option", "file", or a placeholder's kind such as "email" or "secret"
-	Length int      `json:"length"`
-	Sites  []string `json:"sites,omitempty"` // for a placeholder: the sites that its value was seen on
-	Files  []string `json:"files,omitempty"` // for an upload: the names; Length is then in bytes
+	Kind    string   `json:"kind"` // "text", "password", "key", "option", "file", or a placeholder's kind such as "email" or "secret"
+	Length  int      `json:"length"`
+	Sites   []string `json:"sites,omitempty"`   // for a placeholder: the sites that its value was seen on
+	Files   []string `json:"files,omitempty"`   // for an upload: the names; Length is then in bytes
+	Secrets []string `json:"secrets,omitempty"` // the names of the vault's secrets in it
 }
 
 // Request is the traffic that an effect would send. A connection has only Host and Port.

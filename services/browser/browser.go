@@ -36,6 +36,7 @@ const maxSessions = 200
 type Worker struct {
 	id       string
 	sandbox  bool
+	settings *config.Config
 	log      *slog.Logger
 	chromium *supervisor.Supervisor
 	template session.Config
@@ -67,7 +68,7 @@ func New(cfg *config.Config, log *slog.Logger, listeners ...string) (*Worker, er
 	}
 	log = log.With("service", string(events.Browser))
 	return &Worker{
-		id: events.NewID(), sandbox: !cfg.Browser.NoSandbox, log: log, sessions: map[string]bool{},
+		id: events.NewID(), sandbox: !cfg.Browser.NoSandbox, settings: cfg, log: log, sessions: map[string]bool{},
 		chromium: supervisor.New(supervisor.Config{
 			Path: cfg.ChromePath, Log: log,
 			Options: chrome.Options{ShowWindow: cfg.Browser.ShowWindow, NoSandbox: cfg.Browser.NoSandbox, Log: log},
@@ -148,20 +149,18 @@ func (w *Worker) open(ctx context.Context, conn *bus.Conn, e events.Event) error
 	if err != nil || known || time.Now().After(request.Deadline) {
 		return nil //nolint:nilerr // another delivery would be no better
 	}
-	cfg := w.template
 	var s *session.Session
 	instance, err := w.chromium.Get()
 	if err == nil {
 		opening, cancel := context.WithDeadline(ctx, request.Deadline)
 		defer cancel()
-		cfg.Bus, cfg.Browser, cfg.Tools = conn, instance.Browser, tools.New(w.tools)
-		s, err = session.Open(opening, cfg, e)
+		s, err = w.newSession(opening, conn, instance.Browser, e, request.Profile)
 	}
 	if err != nil {
-		_, err = conn.PublishKeyed(ctx, e.ID, e.Next(), events.SessionClosed{Reason: events.CloseUnavailable, Message: "The browser could not start: " + err.Error()})
+		_, err = conn.PublishKeyed(ctx, e.ID, e.Next(), unopened(err))
 		return err
 	}
-	key, err := cfg.Key.PublicKey()
+	key, err := w.template.Key.PublicKey()
 	if err == nil {
 		_, err = conn.PublishOnce(ctx, e.Next(), events.SessionOpened{Worker: w.id, Key: key, Browser: instance.Product, Sandbox: w.sandbox})
 	}

@@ -34,6 +34,8 @@ type Browser struct {
 type source struct {
 	context *Context
 	tab     *Tab // nil for a shared or service worker
+
+	backstage bool
 }
 
 var autoAttach = target.SetAutoAttachParams{AutoAttach: true, WaitForDebuggerOnStart: true, Flatten: new(true)}
@@ -101,6 +103,8 @@ func (b *Browser) targetAttached(e devtools.Event) {
 	}
 	parent := b.sessions[e.Session.ID]
 	switch {
+	case info.Type == "page" && info.URL != "" && info.URL == c.backstage.url:
+		c.addBackstage(session, info.TargetID)
 	case info.Type == "page":
 		if _, twice := b.sources[info.TargetID]; !twice {
 			c.addTab(session, info.TargetID, b.sources[info.OpenerID].tab)

@@ -48,6 +48,9 @@ type Context struct {
 	visits  int
 	sources []string
 	news    []News
+
+	shown     map[string]bool // origins; see TakeOrigins
+	backstage backstageTab
 }
 
 // News is something that the page did and the agent should hear of: a TabOpened, a TabClosed or a Download.
@@ -73,7 +76,7 @@ func (b *Browser) NewContext(ctx context.Context, proxy string, hooks Hooks) (*C
 	if err != nil {
 		return nil, fmt.Errorf("create a browser context: %w", err)
 	}
-	c := &Context{browser: b, id: created.BrowserContextID, hooks: hooks, changed: hooks.Changed}
+	c := &Context{browser: b, id: created.BrowserContextID, hooks: hooks, changed: hooks.Changed, shown: map[string]bool{}}
 	b.mu.Lock()
 	b.contexts[string(c.id)] = c
 	b.mu.Unlock()
@@ -180,7 +183,7 @@ func (c *Context) addSource(id string, tab *Tab) {
 		})
 	}
 	c.sources = append(c.sources, id)
-	b.sources[id] = source{c, tab}
+	b.sources[id] = source{context: c, tab: tab}
 	b.attached.Notify()
 }
 

@@ -139,6 +139,7 @@ func (t *Tab) committed(e devtools.Event) {
 	}
 	f.enter(parsing)
 	t.dropChildren(f.id)
+	t.context.noteShown(t.firstParty(f))
 	t.activity++
 	if f.id != t.id {
 		return

@@ -68,6 +68,10 @@ func (b *Browser) paused(e devtools.Event) {
 		r.Fail() // nobody could answer for it
 		return
 	}
+	if from.backstage {
+		r.answerBlank()
+		return
+	}
 	r.Tab = from.tab
 	r.TopLevel = r.Document && from.tab != nil && from.tab.id == p.FrameID
 	from.context.hooks.Paused(r)

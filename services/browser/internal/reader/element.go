@@ -125,6 +125,7 @@ type Facts struct {
 	Tag, Type, Role, Name, Href  string
 	Text, Context                string // as 0.4's rules define them
 	Field                        string // its name and autocomplete attributes
+	Origin                       string // of its document, as Chromium has it; "null" in a sandbox
 	Value                        *string
 	Checked                      string
 	Secret                       bool

@@ -142,6 +142,13 @@ func (st *step) values() (values []string, sources []mask.Source, err error) {
 	if len(given) == 0 {
 		given = []string{*st.Value}
 	}
+	if slices.ContainsFunc(given, meantAsReference.MatchString) {
+		return nil, nil, invalid("A secret goes only into a field, by fill or type.")
+	}
+	return st.expand(given)
+}
+
+func (st *step) expand(given []string) (values []string, sources []mask.Source, err error) {
 	for _, value := range given {
 		plain, used, err := st.Masker().Expand(value)
 		if err != nil {

@@ -3,6 +3,7 @@ package tools
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
+	"github.com/dragonhead/dragon-head/internal/vault"
 	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/lens"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
@@ -23,6 +25,11 @@ import (
 type Config struct {
 	UploadDirs []string
 	Rules      lens.Library
+
+	// Of one session:
+	Vault       *vault.Vault
+	Caller      string
+	SaveProfile func(context.Context) error // nil without a profile
 }
 
 // Set is the tools of one session, and what they remember between calls.
@@ -77,6 +84,9 @@ func plan[A any](s *Set, raw json.RawMessage, p session.Plan, run func(call, A) 
 	p.Run = func(sc *session.Call) (result.Object, error) {
 		c := call{sc, s}
 		o, err := run(c, args)
+		if p.Acts {
+			o = c.saveProfile(o)
+		}
 		return c.announce(o), err
 	}
 	return p, nil
@@ -118,7 +128,7 @@ func (c call) lookWith(read func(*reader.Reader) (*page.Page, error)) (r *reader
 func (c call) sessionOp(args toolspec.SessionArgs) (result.Object, error) {
 	if args.Op == "close" {
 		c.CloseAfter()
-		return result.New("ok"), nil
+		return c.saveProfile(result.New("ok")), nil
 	}
 	if c.Driven() {
 		return session.Running(), nil

@@ -32,6 +32,9 @@ func valueFacts(text string, sources []mask.Source, site string) *events.Value {
 
 // enter is type and fill.
 func (st *step) enter() error {
+	if meantAsReference.MatchString(*st.Value) {
+		return st.enterSecret()
+	}
 	values, sources, err := st.values()
 	if err != nil {
 		return err

@@ -1,0 +1,26 @@
+// Enters a secret from the vault.
+
+/**
+ * Input events go to whichever frame has the focus, and a page around this one could take it at the last moment. An editing command cannot leave its document.
+ * @param {number} n @param {string} text @param {boolean} append @returns {Promise<boolean>} false if the field does not take the focus
+ */
+calls.enterSecret = async (n, text, append) => {
+  /** @type {Element | null} */
+  let el = element(n);
+  if (!takeFocus(el)) return false;
+  if (!placeCaret(el, append)) getSelection()?.modify("move", "forward", "documentboundary");
+  // A row of one-character boxes moves the focus on as it is typed into.
+  const pieces = el instanceof HTMLInputElement && el.maxLength === 1 ? [...text] : [text];
+  for (const [i, piece] of pieces.entries()) {
+    if (i > 0) {
+      await nextFrame();
+      const next = focused();
+      el = next !== el && next instanceof HTMLInputElement && next.maxLength === 1 ? next : null;
+      if (el) placeCaret(el, false);
+    }
+    if (!el || el !== focused()) return i > 0;
+    passwordFields.add(el);
+    document.execCommand("insertText", false, piece);
+  }
+  return true;
+};

@@ -1,0 +1,72 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/vault"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/keeper"
+	"github.com/dragonhead/dragon-head/services/browser/internal/session"
+	"github.com/dragonhead/dragon-head/services/browser/internal/tools"
+)
+
+// A shorter secret is masked only once a session has typed it. Before, it would blank out dates and amounts on every site.
+const minMaskedUnused = 8
+
+// profileError is why a session's profile could not be restored.
+type profileError struct{ error }
+
+// newSession makes the session that e asks for, with its caller's secrets masked and its profile, if it has one, restored.
+func (w *Worker) newSession(ctx context.Context, conn *bus.Conn, browser *driver.Browser, e events.Event, profile string) (*session.Session, error) {
+	cfg, toolsCfg, v := w.template, w.tools, vault.Open(w.settings, conn)
+	toolsCfg.Vault, toolsCfg.Caller = v, e.Caller
+	var k *keeper.Keeper
+	if profile != "" {
+		p, err := v.Profile(ctx, profile, e.Caller)
+		if errors.Is(err, vault.ErrNotFound) {
+			err = errors.New("you have no profile of that name, which `dragon-head profile create` makes")
+		}
+		if err != nil {
+			return nil, profileError{err}
+		}
+		k = keeper.New(v, p, w.log.With("session", e.Session))
+		cfg.Keeper, toolsCfg.SaveProfile = k, k.Save
+	}
+	cfg.Bus, cfg.Browser, cfg.Tools = conn, browser, tools.New(toolsCfg)
+	s, err := session.Open(ctx, cfg, e)
+	if err != nil {
+		return nil, err
+	}
+	// A page may show a secret that an earlier session typed. One that cannot be read cannot be typed either, so the session goes on.
+	secrets, err := v.SecretsOf(ctx, e.Caller)
+	if err != nil && !errors.Is(err, vault.ErrNoKey) {
+		w.log.WarnContext(ctx, "some secrets cannot be read, and will not be masked", "session", e.Session, "error", err)
+	}
+	for _, secret := range secrets {
+		if len(secret.Value) >= minMaskedUnused {
+			s.Masker().Withhold(secret.Value)
+		}
+	}
+	if k == nil {
+		return s, nil
+	}
+	if err := k.Restore(ctx, s.Tabs(), s.Masker()); err != nil {
+		s.Close(nil)
+		return nil, profileError{err}
+	}
+	w.running.Go(func() { k.Run(s.Done()) })
+	return s, nil
+}
+
+// unopened tells the agent why it has no session.
+func unopened(err error) events.SessionClosed {
+	if _, ofProfile := errors.AsType[profileError](err); ofProfile {
+		return events.SessionClosed{Reason: events.CloseRefused, Message: fmt.Sprintf(
+			"The profile could not be restored: %v. No session was opened and nothing in the vault has changed. Ask the operator.", err)}
+	}
+	return events.SessionClosed{Reason: events.CloseUnavailable, Message: "The browser could not start: " + err.Error()}
+}
