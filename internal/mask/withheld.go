@@ -46,3 +46,17 @@ func (m *Masker) Expect(name, value string) {
 		m.searchIfToken(validUTF8(value))
 	}
 }
+
+// Confining reports whether Confine has been called.
+func (m *Masker) Confining() bool {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.confining
+}
+
+// Withholds reports whether s holds a withheld value.
+func (m *Masker) Withholds(s string) bool {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.withheld.holdsSecret(s)
+}

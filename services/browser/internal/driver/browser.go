@@ -95,16 +95,18 @@ type attachedTarget struct {
 func (b *Browser) targetAttached(e devtools.Event) {
 	p := devtools.Params[attachedTarget](e)
 	info, session := p.TargetInfo, b.conn.Session(p.SessionID)
+	c := b.contexts[info.BrowserContextID]
+	if _, known := b.sources[info.TargetID]; c != nil && c.unsorted != nil && info.Type == "page" && info.OpenerID == "" && !known {
+		c.unsorted[info.TargetID] = session
+		return
+	}
 	// The target waits for this, so everything sent before it applies from its first instruction.
 	defer session.Send("Runtime.runIfWaitingForDebugger", nil)
-	c := b.contexts[info.BrowserContextID]
 	if c == nil {
 		return
 	}
 	parent := b.sessions[e.Session.ID]
 	switch {
-	case info.Type == "page" && info.URL != "" && info.URL == c.backstage.url:
-		c.addBackstage(session, info.TargetID)
 	case info.Type == "page":
 		if _, twice := b.sources[info.TargetID]; !twice {
 			c.addTab(session, info.TargetID, b.sources[info.OpenerID].tab)

@@ -49,8 +49,8 @@ type Context struct {
 	sources []string
 	news    []News
 
-	shown     map[string]bool // origins; see TakeOrigins
-	backstage backstageTab
+	shown    map[string]bool             // origins; see TakeOrigins
+	unsorted map[string]devtools.Session // new tabs by id, while a Backstage opens; otherwise nil
 }
 
 // News is something that the page did and the agent should hear of: a TabOpened, a TabClosed or a Download.

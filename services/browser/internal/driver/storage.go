@@ -3,7 +3,6 @@ package driver
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	_ "embed"
 	"encoding/json"
 	"errors"
@@ -87,11 +86,6 @@ func (c *Context) frameOf(origin string) (session devtools.Session, id string) {
 type Backstage struct {
 	context *Context
 	id      string
-}
-
-// backstageTab is guarded by browser.mu.
-type backstageTab struct {
-	url     string // by which it is known when it attaches
 	session devtools.Session
 }
 
@@ -122,45 +116,45 @@ func (b *Backstage) Read(ctx context.Context, origin string) (vault.Storage, err
 
 // Write adds to an origin's local storage, and returns all that it then holds.
 func (b *Backstage) Write(ctx context.Context, origin string, items vault.Storage) (vault.Storage, error) {
-	session, err := b.open(ctx)
-	if err != nil {
+	if err := b.open(ctx); err != nil {
 		return nil, err
 	}
-	if err := devtools.Send(session, page.Navigate, page.NavigateParams{URL: origin + "/"}).Wait(ctx, nil); err != nil {
+	if err := devtools.Send(b.session, page.Navigate, page.NavigateParams{URL: origin + "/"}).Wait(ctx, nil); err != nil {
 		return nil, err
 	}
-	return exchangeStorage(ctx, session, b.id, origin, items)
+	return exchangeStorage(ctx, b.session, b.id, origin, items)
 }
 
-func (b *Backstage) open(ctx context.Context) (devtools.Session, error) {
+// open makes the tab. It attaches before its id is known, so until then each tab that could be it is kept waiting.
+func (b *Backstage) open(ctx context.Context) error {
 	c := b.context
-	if b.id == "" {
-		url := "about:blank#" + rand.Text()
-		c.browser.mu.Lock()
-		c.backstage = backstageTab{url: url}
-		c.browser.mu.Unlock()
-		// Waited for in any case: a tab that came late would be left open, or be taken for a popup.
-		params := target.CreateTargetParams{URL: url, BrowserContextID: c.id, Background: new(true)}
-		created, err := devtools.Call(context.WithoutCancel(ctx), c.browser.root, target.CreateTarget, params)
-		if err != nil {
-			return devtools.Session{}, err
-		}
-		b.id = string(created.TargetID)
-	}
-	if from, _ := c.browser.awaitSource(ctx, b.id); !from.backstage {
-		return devtools.Session{}, cmp.Or(context.Cause(ctx), devtools.ErrDetached)
+	if b.id != "" || ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
 	c.browser.mu.Lock()
+	c.unsorted = map[string]devtools.Session{}
+	c.browser.mu.Unlock()
+	// Waited for in any case: a tab that came late would be taken for a popup.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerLimit)
+	defer cancel()
+	created, err := devtools.Call(ctx, c.browser.root, target.CreateTarget, target.CreateTargetParams{URL: "about:blank", BrowserContextID: c.id, Background: new(true)})
+	c.browser.mu.Lock()
 	defer c.browser.mu.Unlock()
-	return c.backstage.session, nil
-}
-
-func (c *Context) addBackstage(session devtools.Session, id string) {
-	c.backstage.session = session
-	c.browser.sources[id] = source{context: c, backstage: true}
-	session.Send("Network.enable", nil)
-	session.Send("Network.setBypassServiceWorker", map[string]bool{"bypass": true})
-	c.browser.attached.Notify()
+	for id, session := range c.unsorted {
+		if id == string(created.TargetID) {
+			b.id, b.session = id, session
+			c.browser.sources[id] = source{context: c, backstage: true}
+			session.Send("Network.enable", nil)
+			session.Send("Network.setBypassServiceWorker", map[string]bool{"bypass": true})
+		} else {
+			c.addTab(session, id, nil)
+		}
+		session.Send("Runtime.runIfWaitingForDebugger", nil)
+	}
+	if c.unsorted = nil; b.id == "" {
+		return cmp.Or(err, devtools.ErrDetached)
+	}
+	return nil
 }
 
 func (r *Request) answerBlank() {

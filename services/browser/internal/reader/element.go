@@ -126,6 +126,7 @@ type Facts struct {
 	Text, Context                string // as 0.4's rules define them
 	Field                        string // its name and autocomplete attributes
 	Origin                       string // of its document, as Chromium has it; "null" in a sandbox
+	MaxLength                    int    // 0 or less for no limit
 	Value                        *string
 	Checked                      string
 	Secret                       bool

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf16"
 
 	"github.com/dragonhead/dragon-head/internal/mask"
 	"github.com/dragonhead/dragon-head/internal/site"
@@ -62,6 +63,9 @@ func (st *step) enterSecret() error {
 			if s.facts.Editable && s.facts.Tag != "input" && s.facts.Tag != "textarea" {
 				return result.Fail("not_editable", "A secret goes only into an input or a text area, not an editor.")
 			}
+			if room := s.facts.MaxLength; room > 1 && room < len(utf16.Encode([]rune(kept(s, replace)+text))) {
+				return result.Fail("invalid_value", "Nothing was typed: the field is too short for the secret.")
+			}
 			return st.editable(s, text)
 		},
 		refine: func(s subject, effect *events.Effect) {
@@ -91,6 +95,14 @@ func (st *step) enterSecret() error {
 	}
 	s.facts.Secret = true
 	return st.readBack(s, text, replace)
+}
+
+// kept is the text that stays in a field.
+func kept(s subject, replace bool) string {
+	if replace || s.facts.Value == nil {
+		return ""
+	}
+	return *s.facts.Value
 }
 
 // render gives a template's text, if each of its secrets may be typed into the subject. From then on they are masked.
@@ -127,4 +139,20 @@ func (st *step) noSecret(ctx context.Context, name string) error {
 	}
 	return result.Fail("secret_unavailable", "Nothing was typed: you have no secret %s. You have: %s. The operator adds one with `dragon-head secret set`.",
 		name, cmp.Or(strings.Join(names, ", "), "none"))
+}
+
+// keepsSecretWhole refuses a key that could edit a secret in the focused field. Masking would not know what was left of it.
+func (st *step) keepsSecretWhole(ctx context.Context, key reader.Key) error {
+	if !st.Masker().Confining() || st.Driver() != "" || key.Name() == "Tab" || key.Name() == "Escape" {
+		return nil
+	}
+	field, err := st.reader.Focused(ctx)
+	if err != nil {
+		return err
+	}
+	f, err := field.Facts(ctx, reader.Itself)
+	if err != nil || f.Value == nil || key.Name() == "Enter" && f.Tag == "input" || !st.Masker().Withholds(*f.Value) {
+		return err
+	}
+	return result.Fail("not_editable", "No key was pressed: the field holds a secret, which cannot be edited. fill replaces it.")
 }

@@ -109,7 +109,8 @@ function factsOf(el) {
     type: el instanceof HTMLInputElement ? el.type : "",
     href: el instanceof HTMLAnchorElement ? el.href : "",
     field: `${el.getAttribute("name") ?? ""} ${el.getAttribute("autocomplete") ?? ""}`,
-    origin: self.origin, secret: isPassword(el), editable, readonly: el.hasAttribute("readonly"),
+    origin: self.origin, maxLength: el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement ? el.maxLength : 0,
+    secret: isPassword(el), editable, readonly: el.hasAttribute("readonly"),
     disabled: isDisabled(el) || el.closest("[aria-disabled=true]") !== null,
     value: valueOf(el), checked: checkedOf(el), form: formFacts(el), ...ruleTexts(el),
   };
