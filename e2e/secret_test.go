@@ -113,6 +113,7 @@ func TestASecretIsTypedOnlyInAFrameOfItsOrigin(t *testing.T) {
 
 	v.Expect(v.On("fill", "Own", "{{secret.KEY}}"), "changes", `=\[SECRET_1\]`)
 	v.Fails(v.On("press", "Own", "Backspace"), "not_editable", "holds a secret")
+	v.Fails(v.On("drag", "Own", "#f"), "not_editable", "holds a secret")
 	v.Expect(v.On("type", "Own", "!"), "changes", `=\[SECRET_3\]`)
 	v.Fails(v.On("fill", "Short", "{{secret.KEY}}"), "invalid_value", "too short")
 	v.Fails(v.On("fill", "Top", "[SECRET_1]"), "invalid_arguments", "from the vault")

@@ -50,6 +50,12 @@ func TestEachRolePublishesOnlyItsOwnEvents(t *testing.T) {
 			forbidden = append(forbidden, "$JS.API.STREAM.DELETE.DH", "$JS.API.STREAM.UPDATE.DH", "$JS.API.STREAM.PURGE.DH",
 				"$JS.API.STREAM.CREATE.X", "$JS.API.STREAM.MSG.DELETE.DH", "$JS.API.CONSUMER.DELETE.DH.proposals")
 		}
+		if role != bus.Operator {
+			forbidden = append(forbidden, "dhvault.secret.key")
+		}
+		if role != bus.Operator && role != events.Browser && role != bus.Setup {
+			forbidden = append(forbidden, "dhvault.profile.work", "$JS.API.STREAM.MSG.GET.DH_VAULT", "$JS.API.CONSUMER.CREATE.DH_VAULT.x")
+		}
 		for _, subject := range forbidden {
 			testkit.Must(t, nc.Publish(subject, []byte("{}")))
 		}

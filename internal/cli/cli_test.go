@@ -44,6 +44,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"nats-server": startNATS, "start": startStore, "halt": haltStore, "hold": hold, "await": await,
+			"setenv-from": setenvFrom,
 		},
 	})
 }
@@ -195,4 +196,13 @@ func TestServicesStopInOrder(t *testing.T) {
 			}
 		})
 	}
+}
+
+// setenvFrom sets a variable to the contents of some files.
+func setenvFrom(ts *testscript.TestScript, _ bool, args []string) {
+	var value string
+	for _, file := range args[1:] {
+		value += ts.ReadFile(file)
+	}
+	ts.Setenv(args[0], value)
 }

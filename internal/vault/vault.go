@@ -126,6 +126,10 @@ func (s slot) seal(key *age.X25519Identity, item any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.encrypt(key, body)
+}
+
+func (s slot) encrypt(key *age.X25519Identity, body []byte) ([]byte, error) {
 	if len(body) > maxItemBytes {
 		return nil, fmt.Errorf("%s would be over the limit of %d bytes", s, maxItemBytes)
 	}

@@ -116,7 +116,12 @@ func (st *step) drag() error {
 			effect.Target.Text += " → " + to.Text
 			effect.Target.Context += " → " + to.Context
 		},
-		do: func(ctx context.Context, s subject) error { return s.element.DragTo(ctx, destination.element) },
+		do: func(ctx context.Context, s subject) error {
+			if err := st.keepsSecretWhole(ctx, ""); err != nil {
+				return err
+			}
+			return s.element.DragTo(ctx, destination.element)
+		},
 	})
 	return err
 }

@@ -141,9 +141,9 @@ func (st *step) noSecret(ctx context.Context, name string) error {
 		name, cmp.Or(strings.Join(names, ", "), "none"))
 }
 
-// keepsSecretWhole refuses a key that could edit a secret in the focused field. Masking would not know what was left of it.
-func (st *step) keepsSecretWhole(ctx context.Context, key reader.Key) error {
-	if !st.Masker().Confining() || st.Driver() != "" || key.Name() == "Tab" || key.Name() == "Escape" {
+// keepsSecretWhole refuses a key or a drag that could edit a secret in the focused field. Masking would not know the pieces.
+func (st *step) keepsSecretWhole(ctx context.Context, key string) error {
+	if !st.Masker().Confining() || st.Driver() != "" || key == "Tab" || key == "Escape" {
 		return nil
 	}
 	field, err := st.reader.Focused(ctx)
@@ -151,8 +151,8 @@ func (st *step) keepsSecretWhole(ctx context.Context, key reader.Key) error {
 		return err
 	}
 	f, err := field.Facts(ctx, reader.Itself)
-	if err != nil || f.Value == nil || key.Name() == "Enter" && f.Tag == "input" || !st.Masker().Withholds(*f.Value) {
+	if err != nil || f.Value == nil || key == "Enter" && f.Tag == "input" || !st.Masker().Withholds(*f.Value) {
 		return err
 	}
-	return result.Fail("not_editable", "No key was pressed: the field holds a secret, which cannot be edited. fill replaces it.")
+	return result.Fail("not_editable", "Nothing was done: the focused field holds a secret, which cannot be edited. fill replaces it, and Tab leaves it.")
 }

@@ -177,7 +177,7 @@ func (st *step) press() error {
 		} else if now, err := st.reader.Focused(ctx); err != nil || now != s.element {
 			return cmp.Or(err, reader.ErrGone)
 		}
-		if err := st.keepsSecretWhole(ctx, key); err != nil {
+		if err := st.keepsSecretWhole(ctx, key.Name()); err != nil {
 			return err
 		}
 		return s.element.Press(ctx, key)
