@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -178,4 +179,65 @@ func TestATeamsConsoleEnforcesApproversQuorumAndRevocation(t *testing.T) {
 	finance.Await("/grants", "None stands")
 	v.Held(v.submit())
 	v.arrived(expense, 2)
+}
+
+func TestFiftyRacingReviewersGiveOneOutcome(t *testing.T) {
+	t.Parallel()
+	const each = 21 // in the console and in Slack; eight more are at terminals
+	names := make([]string, each)
+	for i := range names {
+		names[i] = fmt.Sprint("reviewer", i)
+	}
+	home := rig.NewHome(t).Reviewers(names...)
+	slack := home.UseSlack(nil)
+	v := visitFrom(home, expensePage)
+	address, _ := v.Console()
+	id := v.Held(v.submit())
+	slack.Await(id, "Approve")
+
+	var answers []func(answer string) (counted bool)
+	for i, name := range names {
+		reviewer := rig.SignIn(t, address, name)
+		reviewer.Await("/", id)
+		answers = append(answers, func(answer string) bool {
+			status, _ := reviewer.Post("/approvals/"+id, "answer", answer)
+			return status == http.StatusOK
+		}, func(answer string) bool { return slack.Press(fmt.Sprint("U", i), answer, id) == http.StatusOK })
+	}
+	// A terminal takes longest to get to its answer, so the others wait until all of those are running.
+	start := make(chan struct{})
+	var racing sync.WaitGroup
+	counted := make(chan string, 50)
+	for i := range cap(counted) {
+		answer := []string{"approve", "approve", "reject"}[i%3]
+		if i < len(answers) {
+			racing.Go(func() {
+				if <-start; answers[i](answer) {
+					counted <- answer
+				}
+			})
+			continue
+		}
+		cmd := v.Command("approvals", answer, id)
+		testkit.Must(t, cmd.Start())
+		racing.Go(func() {
+			if cmd.Wait() == nil {
+				counted <- answer
+			}
+		})
+	}
+	close(start)
+	racing.Wait()
+	if len(counted) != 1 {
+		t.Fatalf("%d answers counted", len(counted))
+	}
+	outcome := map[string]struct {
+		status string
+		sent   int
+	}{"approve": {"ok", 1}, "reject": {"rejected", 0}}[<-counted]
+	v.Expect(v.Ask().In("result"), "status", outcome.status)
+	v.arrived(expense, outcome.sent)
+	if n := len(regexp.MustCompile(`approval\.resolved\.v1.*"reviewer"`).FindAllString(v.Run("audit", "export"), -1)); n != 1 {
+		t.Errorf("the log has %d outcomes", n)
+	}
 }
