@@ -71,8 +71,8 @@ func (s keySource) save(keys keyring) error {
 		text += key.String() + "\n"
 	}
 	path := s.file
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		path = real
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
 	}
 	return replaceFile(path, []byte(text))
 }
