@@ -192,3 +192,19 @@ func TestATakeoverReachesFramesAndHidesShortValues(t *testing.T) {
 	v.Expect(v.Expect(v.Ask(), "takeover", "declined"), "note", "Do it yourself")
 	v.nowhere("marzipan")
 }
+
+func TestATakeoverStopsTheStepsBehindAnApprovedOne(t *testing.T) {
+	t.Parallel()
+	v := visitFrom(rig.NewHome(t).Reviewers("support"), bands+`<button onclick="out.textContent = 'Ready'">Show</button><p id=out></p>`+staysOnPage)
+	address, _ := v.Console()
+	v.Run("approvals", "approve", v.Held(v.Act(obj{"steps": []obj{
+		{"action": "click", "target": obj{"name": "Confirm expense"}}, {"action": "wait", "value": "Ready", "timeout_ms": 40000}, {"action": "click", "target": obj{"name": "Look"}},
+	}})))
+	testkit.Eventually(t, "the first step is done", func() bool { return v.site.Hits(expense) == 1 })
+	support := takeOver(v, t, address, "support")
+	support.give(band(1))
+	support.Post(support.path, "order", "hand-back")
+	v.Expect(v.Ask(), "takeover", "done")
+	v.Expect(v.Read(obj{}), "page", "Ready")
+	v.arrived("GET /looked", 0)
+}

@@ -49,8 +49,7 @@ func (c *Call) await(h *gate.Hold) {
 	}
 
 	<-h.Resolved()
-	c.stop()
-	c.ctx, c.stop = context.WithTimeout(c.trace, toolspec.CallLimit-replyMargin)
+	c.renew()
 	if outcome, _ := h.Outcome(); outcome == events.Withdrawn {
 		return // it will not touch the page again
 	}
@@ -62,9 +61,19 @@ func (c *Call) await(h *gate.Hold) {
 	c.mu.Unlock()
 	<-t.ready
 	c.finishPictures()
+	c.renew()
+	c.resumed = time.Now()
+}
+
+// renew gives the call the time of a whole call again, unless a takeover has stopped it.
+func (c *Call) renew() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.stop()
 	c.ctx, c.stop = context.WithTimeout(c.trace, toolspec.CallLimit-replyMargin)
-	c.resumed = time.Now()
+	if c.abort = c.stop; c.ousted {
+		c.stop()
+	}
 }
 
 // requeueResolved runs in log order, so a call that was approved goes ahead of any that came after the approval.

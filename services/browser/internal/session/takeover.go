@@ -67,9 +67,7 @@ func (s *Session) takeOver(started events.TakeoverStarted) {
 		s.expireAt(started.Expires)
 		const why = "a person took over the page"
 		for _, c := range s.calls.live {
-			if c.hold != nil {
-				c.hold.Withdraw(why)
-			} else if c.tool != toolspec.AskHuman {
+			if withdrawn := c.hold != nil && c.hold.Withdraw(why); !withdrawn && c.tool != toolspec.AskHuman {
 				c.ousted = true
 				c.abort()
 			}
