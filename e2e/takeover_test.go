@@ -40,7 +40,7 @@ func TestAPersonSignsInWithACodeThatTheAgentNeverSees(t *testing.T) {
 	v := visit(t, bands+`<form method=post action=/login><input name=answer aria-label=Answer oninput="document.title=value;fetch('/check/'+value+'?q='+value,{method:'POST',body:value})"><button>Continue</button></form>`, rig.Routes{
 		"/login": func(w http.ResponseWriter, r *http.Request) {
 			if r.FormValue("answer") == code {
-				http.SetCookie(w, &http.Cookie{Name: "in", Value: "yes"}) //nolint:gosec // a test site
+				http.SetCookie(w, &http.Cookie{Name: "in", Value: "yes"})
 				http.Redirect(w, r, "/account?was="+code, http.StatusSeeOther)
 			}
 		},
@@ -204,7 +204,8 @@ func TestATakeoverStopsTheStepsBehindAnApprovedOne(t *testing.T) {
 	support := takeOver(v, t, address, "support")
 	support.give(band(1))
 	support.Post(support.path, "order", "hand-back")
-	v.Expect(v.Ask(), "takeover", "done")
+	v.Expect(v.Call("ask_human", obj{"reason": "waiting", "takeover": true}), "takeover", "done")
+	v.Expect(v.Ask().In("result"), "status", "outcome_unknown")
 	v.Expect(v.Read(obj{}), "page", "Ready")
 	v.arrived("GET /looked", 0)
 }
