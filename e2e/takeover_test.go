@@ -10,6 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
+
 	"github.com/dragonhead/dragon-head/e2e/rig"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 )
@@ -104,6 +107,10 @@ func takeOver(v browsing, t *testing.T, address, name string) driver {
 	return d
 }
 
+func (v browsing) awaitHandBack() {
+	testkit.Eventually(v.T, "the page is the agent's", func() bool { return v.Call("get_state", obj{}).Str("status") != "running" })
+}
+
 func band(n int) obj {
 	return obj{"kind": "click", "points": []obj{{"x": 0.2, "y": 0.25*float64(n) - 0.2}}}
 }
@@ -150,6 +157,9 @@ func TestRulesStillApplyToADriver(t *testing.T) {
 	pay("8765.43")
 	id := regexp.MustCompile(`id="a-(\w+)"`).FindStringSubmatch(finance.Await("/", "<td>8765.43</td>"))[1]
 	v.arrived("POST /pay", 1)
+	if status, _ := finance.Get("/approvals/" + id + "/picture"); status != http.StatusNotFound {
+		t.Errorf("a request's picture of the driver's page gives %d", status)
+	}
 	finance.Post("/approvals/"+id, "answer", "approve")
 	testkit.Eventually(t, "the approved payment arrives", func() bool { return v.site.Hits("POST /pay") == 2 })
 	if got := fmt.Sprint(v.site.Bodies("POST /pay")); got != "[amount=1234.56 amount=8765.43]" {
@@ -204,8 +214,121 @@ func TestATakeoverStopsTheStepsBehindAnApprovedOne(t *testing.T) {
 	support := takeOver(v, t, address, "support")
 	support.give(band(1))
 	support.Post(support.path, "order", "hand-back")
-	v.Expect(v.Call("ask_human", obj{"reason": "waiting", "takeover": true}), "takeover", "done")
+	v.Expect(v.Ask(), "takeover", "done")
 	v.Expect(v.Ask().In("result"), "status", "outcome_unknown")
 	v.Expect(v.Read(obj{}), "page", "Ready")
 	v.arrived("GET /looked", 0)
+}
+
+func TestTheAgentHearsNothingOfThePageDuringATakeover(t *testing.T) {
+	t.Parallel()
+	v := visitFrom(rig.NewHome(t).Reviewers("support"), bands+`<input id=a aria-label=Word><button onclick="window.open('/popup?w=' + a.value)">Open</button>`,
+		rig.Routes{"/popup": rig.HTML(bands + `<button onclick="alert(location.search); window.close()">Done</button>`)})
+	address, _ := v.Console()
+	support := takeOver(v, t, address, "support")
+	list := func() {
+		if text := v.Call("session", obj{"op": "list"}).Text; !strings.Contains(text, "taken over") || strings.Contains(text, "popup") {
+			t.Errorf("the sessions are %s", text)
+		}
+	}
+	support.give(band(1), obj{"kind": "text", "text": "marzipan"}, band(2))
+	support.Await(support.path+"/screen", `/popup?w=marzipan`)
+	list()
+	testkit.Eventually(t, "the popup takes a click", func() bool {
+		support.give(band(1))
+		_, screen := support.Get(support.path + "/screen")
+		return strings.Contains(screen, `"dialog"`)
+	})
+	list()
+	support.give(obj{"kind": "accept_dialog"})
+	support.Await(support.path+"/screen", `"url":"`+v.site.URL+`/"`)
+	v.nowhere("marzipan")
+}
+
+func TestTheAgentCannotWorkOutWhatADriverTyped(t *testing.T) {
+	t.Parallel()
+	v := visitFrom(rig.NewHome(t).Reviewers("support"), bands+`<input aria-label=Word oninput="echo.textContent = value.toUpperCase()"><input aria-label=Pin>
+		<button onclick="alert('Saved')">Save</button><input aria-label=Other><p id=echo></p>`)
+	address, _ := v.Console()
+	support := takeOver(v, t, address, "support")
+	support.give(band(1), obj{"kind": "text", "text": "marzipan"}, band(2), obj{"kind": "text", "text": "q~z"}, band(3))
+	support.Await(support.path+"/screen", "Saved")
+	support.Post(support.path, "order", "hand-back", "note", "Carry on") // while the dialog stops every script
+	v.awaitHandBack()
+	if reply := v.OK(v.Act(obj{"action": "accept_dialog"})); !strings.Contains(reply.Text, "Carry on") {
+		t.Errorf("an agent that does not ask is not given the note: %s", reply.Text)
+	}
+	page := v.Expect(v.Read(obj{}), "page", `(?s)Word.*\[SECRET.*Pin.*\[SECRET`).Str("page")
+	for _, placeholder := range regexp.MustCompile(`\[SECRET_\d+]`).FindAllString(page, -1) {
+		v.Fails(v.On("fill", "Other", placeholder), "invalid_arguments", "a person typed")
+	}
+	v.Fails(v.On("press", "Word", "Backspace"), "not_editable", "holds a secret")
+	v.Fails(v.On("press", "Pin", "Backspace"), "not_editable", "holds a secret")
+	v.OK(v.On("type", "Pin", "!"))
+	v.Read(obj{})
+	if leak := regexp.MustCompile(`(?i).*(marzipa|q~).*`).FindString(v.Transcript()); leak != "" {
+		t.Errorf("the agent saw %s", leak)
+	}
+
+	// The agent has moved on, so that takeover does not answer its next wish.
+	v.Expect(v.Call("ask_human", obj{"reason": "once more", "takeover": true, "wait_ms": 0}), "status", "^running$")
+	support.Await("/", "once more")
+}
+
+func TestAStopEndsATakeoverAndDropsWhatItHadHeld(t *testing.T) {
+	t.Parallel()
+	v := visitFrom(rig.NewHome(t).Reviewers("support", "finance").
+		Policy(`[{"id":"any","on":["request"],"approvers":["finance"],"action":"require_human_approval","scope":{"type":"action_only"}}]`),
+		bands+`<form method=post action=/pay><input name=word aria-label=Word><button>Send</button></form>`)
+	address, _ := v.Console()
+	support, finance := takeOver(v, t, address, "support"), rig.SignIn(t, address, "finance")
+	waited := make(chan rig.Reply, 1)
+	go func() {
+		reply, _ := v.Try(t.Context(), "ask_human", obj{"reason": "waiting", "wait_ms": 40000}) // an empty one fails below
+		waited <- reply
+	}()
+	support.give(band(1), obj{"kind": "text", "text": "marzipan"}, band(2))
+	id := regexp.MustCompile(`id="a-(\w+)"`).FindStringSubmatch(finance.Await("/", "<td>marzipan</td>"))[1]
+	finance.Post(support.path, "order", "stop")
+	finance.Post("/approvals/"+id, "answer", "approve")
+	if text := (<-waited).Text; !strings.Contains(text, "A person stopped this session") {
+		t.Errorf("the waiting agent gets %s", text)
+	}
+	finance.Await("/sessions", "No session is running")
+	v.nowhere("marzipan")
+	v.arrived("POST /pay", 0)
+}
+
+func TestAPersonDrivesWithAFinger(t *testing.T) {
+	v := visit(t, bands+`<div style="height:100vh"></div><button style="height:100vh" onclick="fetch('/tapped')">Far down</button>
+		<script>onscroll = () => scrollY + innerHeight > document.body.offsetHeight - 2 && fetch('/bottom')</script>`)
+	_, link := v.Console()
+	person := v.Person(link)
+	person.Do(chromedp.EmulateViewport(390, 800, chromedp.EmulateMobile, chromedp.EmulateTouch))
+	person.Click(`nav a[href="/sessions"]`)
+	person.Click("#list a")
+	person.Click("#drive")
+	person.Sees("#control", "You are driving")
+	person.Until(`document.querySelector("#screen img").naturalWidth`)
+	box := rig.Get(person, chromedp.Evaluate[struct{ Top, Bottom float64 }](`document.querySelector("#screen img").getBoundingClientRect().toJSON()`))
+	touch := func(heights ...float64) {
+		for i, y := range heights {
+			kind := input.DispatchTouchEventTypeTouchMove
+			if i == 0 {
+				kind = input.DispatchTouchEventTypeTouchStart
+			}
+			rig.Call(person, input.DispatchTouchEvent, input.DispatchTouchEventParams{Type: kind, TouchPoints: []*input.TouchPoint{{X: 200, Y: y}}})
+		}
+		rig.Call(person, input.DispatchTouchEvent, input.DispatchTouchEventParams{Type: input.DispatchTouchEventTypeTouchEnd, TouchPoints: []*input.TouchPoint{}})
+	}
+	middle := (box.Top + box.Bottom) / 2
+	testkit.Eventually(t, "swipes reach the page's end", func() bool {
+		touch(box.Bottom-5, middle, box.Top+5)
+		return v.site.Hits("GET /bottom") > 0
+	})
+	v.arrived("GET /tapped", 0)
+	testkit.Eventually(t, "a tap clicks", func() bool {
+		touch(middle)
+		return v.site.Hits("GET /tapped") > 0
+	})
 }

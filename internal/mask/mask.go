@@ -177,7 +177,7 @@ func (m *Masker) Expand(s string) (plain string, used []Source, err error) {
 			return "", nil, fmt.Errorf("%s stands for no value in this session; read the page again and use a placeholder that it shows", s[p.start:p.end])
 		}
 		if !seen[e] && !m.mayType(e) {
-			return "", nil, fmt.Errorf("%s may hold a secret from the vault, which is typed only as {{secret.NAME}}", e.placeholder)
+			return "", nil, fmt.Errorf("%s may hold what a person typed, which only they can enter, or a secret from the vault, which is typed only as {{secret.NAME}}", e.placeholder)
 		}
 		if out.Len()+len(e.value) > len(s)+maxValueBytes {
 			return "", nil, fmt.Errorf("the placeholders stand for more than %d bytes; type fewer at once", maxValueBytes)

@@ -9,8 +9,8 @@ import (
 // maxRespelt is the longest withheld value whose further spellings are searched for. It keeps a full vault within the index.
 const maxRespelt = 128
 
-// Withhold masks a value from the vault wherever it appears: as Secret does, and also in another letter
-// case, in hex, and percent-encoded twice. No placeholder that holds it can be typed, since the vault says where it may go.
+// Withhold masks a value from the vault or from a driver wherever it appears: as Secret does, and also in another letter
+// case, in hex, and percent-encoded twice. No placeholder that holds it can be typed, since the agent has no say in where it goes.
 func (m *Masker) Withhold(value string) {
 	spellings := []string{value}
 	if len(value) <= maxRespelt {

@@ -54,6 +54,8 @@ type document struct {
 	ownerN  int // the frame's element in parent
 	replica replica
 	aimed   atomic.Pointer[aimed]
+
+	concealing concealing
 }
 
 // replica is the host's copy of a document's tree. Only reads use it, and they take turns.
@@ -153,6 +155,13 @@ func (d *document) invoke(method string, args ...any) runtime.CallFunctionOnPara
 
 // call runs one of the script's calls and decodes its JSON into result, which may be nil.
 func (d *document) call(ctx context.Context, result any, name string, args ...any) error {
+	if err := d.conceal(ctx); err != nil {
+		return err
+	}
+	return d.run(ctx, result, name, args...)
+}
+
+func (d *document) run(ctx context.Context, result any, name string, args ...any) error {
 	encoded, err := json.Marshal(append([]any{}, args...))
 	if err != nil {
 		return err

@@ -37,6 +37,8 @@ type Reader struct {
 	documents map[string]*document // by frame id
 	opened    int
 	ahead     *page.Page // the last capture ahead
+
+	lastReveals bool // the latest capture may show a field that has been concealed since
 }
 
 // New returns the reader of a tab. It reports each password that it meets to secret, before any page holds it.
@@ -48,6 +50,9 @@ func New(tab *driver.Tab, ids *page.IDs, secret func(value, url string)) *Reader
 func (r *Reader) Last() *page.Page {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.lastReveals {
+		return &page.Page{}
+	}
 	return r.tracker.Current()
 }
 
@@ -86,7 +91,7 @@ func (r *Reader) read(ctx context.Context, depth depth) (*page.Page, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	maps.DeleteFunc(r.documents, func(_ string, d *document) bool { return !d.current() })
-	if root == r.root {
+	if r.lastReveals = false; root == r.root {
 		return r.tracker.Current(), nil
 	}
 	r.root = root

@@ -76,9 +76,3 @@ func (r *Reader) Stroke(ctx context.Context, places []live.Point, count int) err
 func (e Element) Type(ctx context.Context, text string) error {
 	return unlessReaction(sendInput(ctx, e.doc.tab, textEvents(text, true)...))
 }
-
-// Conceal has the field read as a password for as long as it keeps its value, and returns that value.
-func (e Element) Conceal(ctx context.Context) (value string, err error) {
-	err = e.doc.call(ctx, &value, "conceal", e.n)
-	return value, err
-}

@@ -84,6 +84,8 @@ type Call struct {
 	told     bool // the agent has heard how the hold ended
 	replayed bool
 	ousted   bool // a takeover stopped it
+
+	overtaken bool // it was held before a takeover, which is the later news
 }
 
 // Context bounds the call's present phase. Ask again after anything that can wait for a person.
@@ -137,6 +139,7 @@ func (s *Session) accept(ctx context.Context, e events.Event) error {
 	var original *Call
 	if err == nil && plan.Acts {
 		original, err = s.calls.original(c)
+		s.forgetTakeover()
 	}
 	switch {
 	case err != nil:

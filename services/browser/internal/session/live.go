@@ -35,13 +35,7 @@ func (s *Session) answerLive(ctx context.Context, req live.Request) (live.Reply,
 	defer cancel()
 	switch req.Op {
 	case live.Look:
-		// Checked on both sides of the picture, which could show what a driver is typing.
-		if s.shows(req.Reviewer) {
-			if reply := s.look(ctx, req.Reviewer); s.shows(req.Reviewer) {
-				return reply, nil
-			}
-		}
-		return live.Reply{}, errors.New("only its driver sees the page")
+		return s.show(req.Reviewer, func() (live.Reply, error) { return s.look(ctx, req.Reviewer), nil })
 	case live.Drive:
 		return s.drive(ctx, req)
 	}
@@ -52,9 +46,19 @@ func (s *Session) answerLive(ctx context.Context, req live.Request) (live.Reply,
 	case req.Op == live.Facts:
 		return live.Reply{Effect: &effect}, nil
 	case req.Op == live.Preview:
-		return s.preview(ctx, effect)
+		return s.show(req.Reviewer, func() (live.Reply, error) { return s.preview(ctx, effect) })
 	}
 	return live.Reply{}, fmt.Errorf("this browser service cannot %q: run the same version of every service", req.Op)
+}
+
+// show checks on both sides of a picture, which could show what a driver is typing.
+func (s *Session) show(reviewer string, take func() (live.Reply, error)) (live.Reply, error) {
+	if s.shows(reviewer) {
+		if reply, err := take(); s.shows(reviewer) {
+			return reply, err
+		}
+	}
+	return live.Reply{}, errors.New("only its driver sees the page")
 }
 
 func (s *Session) shows(reviewer string) bool {

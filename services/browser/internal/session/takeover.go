@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -66,8 +67,12 @@ func (s *Session) takeOver(started events.TakeoverStarted) {
 		}
 		s.expireAt(started.Expires)
 		const why = "a person took over the page"
-		for _, c := range s.calls.live {
-			if withdrawn := c.hold != nil && c.hold.Withdraw(why); !withdrawn && c.tool != toolspec.AskHuman {
+		for _, c := range s.calls.held {
+			c.overtaken = true
+		}
+		following := slices.DeleteFunc(slices.Clone(s.calls.held), func(c *Call) bool { return !c.silent || c.final != nil })
+		for _, c := range slices.AppendSeq(following, maps.Values(s.calls.live)) {
+			if withdrawn := c.hold != nil && c.hold.Withdraw(why); !withdrawn && (c.silent || c.tool != toolspec.AskHuman) {
 				c.ousted = true
 				c.abort()
 			}
@@ -118,12 +123,21 @@ func (s *Session) handBack(ended events.TakeoverEnded) {
 	})
 }
 
+// forgetTakeover is for an agent that acts without asking how the last takeover ended, which must not answer its next wish. s.mu is held.
+func (s *Session) forgetTakeover() {
+	if ended := s.takeover.ended; ended != nil && ended.Note != "" {
+		s.traffic.note("the person's note on the takeover: " + ended.Note)
+	}
+	s.takeover.ended = nil
+}
+
 // concernsTakeover reports whether an ask_human is about a takeover rather than an approval.
 func (c *Call) concernsTakeover(args toolspec.AskArgs) bool {
+	held := c.untold()
 	c.mu.Lock()
-	t := c.takeover
-	c.mu.Unlock()
-	return args.Takeover || t.veiled() || (t.wished || t.ended != nil) && c.untold() == nil
+	defer c.mu.Unlock()
+	t := &c.takeover
+	return args.Takeover || t.veiled() || t.wished && held == nil || t.ended != nil && (held == nil || held.overtaken)
 }
 
 // awaitTakeover asks for a driver if the agent wants one and there is none, and waits for the page to come back.
@@ -142,6 +156,8 @@ func (c *Call) awaitTakeover(args toolspec.AskArgs, patience <-chan time.Time) (
 		}
 		c.mu.Unlock()
 		switch {
+		case c.life.Err() != nil:
+			return nil, gate.Cancelled(c.life)
 		case waiting && !t.veiled() && !t.wished:
 			return c.afterTakeover(t.ended), nil
 		case !waiting:

@@ -8,7 +8,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/dragonhead/dragon-head/internal/live"
-	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/reader"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
@@ -17,9 +16,8 @@ import (
 
 // driving is what a takeover's inputs share. They run in the session's queue, so it needs no lock.
 type driving struct {
-	field  reader.Element            // the gate has let the driver type into it, and they have not left it since
-	filled map[reader.Element]string // each field that they changed, with its site
-	site   string                    // of the latest input
+	field  reader.Element   // the gate has let the driver type into it, and they have not left it since
+	filled []reader.Element // each field that they changed
 }
 
 // Drive implements session.Tools.
@@ -46,7 +44,7 @@ func (s *Set) Drive(sc *session.Call, in live.Input) (err error) {
 			st.Value = &in.Text
 		}
 		if in.Kind == live.Accept {
-			if err := st.Typed().Type(in.Text); err != nil {
+			if err := st.note(in.Text); err != nil {
 				return err
 			}
 			st.Typed().Break()
@@ -54,6 +52,14 @@ func (s *Set) Drive(sc *session.Call, in live.Input) (err error) {
 		return st.run()
 	}
 	return invalid("There is no input %q.", in.Kind)
+}
+
+// note is called before a driver's text enters the page.
+func (st *step) note(text string) error {
+	if text != "" {
+		st.Masker().Confine()
+	}
+	return st.Typed().Type(text)
 }
 
 func (st *step) leaveField() {
@@ -98,7 +104,7 @@ func (st *step) driveKeys(in live.Input) error {
 			st.Typed().Erase()
 		}
 		send, leaves = func(ctx context.Context, el reader.Element) error { return el.Press(ctx, key) }, key.Name() == "Enter" || key.Name() == "Tab"
-	} else if err := st.Typed().Type(in.Text); err != nil {
+	} else if err := st.note(in.Text); err != nil {
 		return err
 	}
 	if el, err := st.reader.Focused(st.Context()); err == nil && el == st.set.driving.field && !leaves {
@@ -123,15 +129,14 @@ func (st *step) driveKeys(in live.Input) error {
 		},
 		do: func(ctx context.Context, s subject) error {
 			d := &st.set.driving
-			if d.field, d.site = s.element, st.siteOf(s); d.filled == nil {
-				d.filled = map[reader.Element]string{}
+			if d.field = s.element; !slices.Contains(d.filled, s.element) {
+				d.filled = append(d.filled, s.element)
 			}
-			d.filled[s.element] = d.site
 			return st.readingBack(ctx, s.element, send)
 		},
 	})
 	if errors.Is(err, errPress) {
-		st.Action, st.Value, st.set.driving.site = "press", &in.Text, site.Of(st.reader.Tab.State().URL)
+		st.Action, st.Value = "press", &in.Text
 		return st.press()
 	}
 	return err
@@ -152,16 +157,14 @@ func (st *step) readingBack(ctx context.Context, el reader.Element, send func(co
 
 // HandBack implements session.Tools.
 func (s *Set) HandBack(ctx context.Context, ses *session.Session) {
-	d := s.driving
+	filled := s.driving.filled
 	s.driving = driving{}
-	for el, site := range d.filled {
-		if value, err := el.Conceal(ctx); err == nil {
-			ses.Masker().Secret(value, site)
-		}
-	}
 	ses.Typed().Break()
 	for _, value := range ses.Typed().Values() {
-		ses.Masker().Secret(value, d.site)
+		ses.Masker().Withhold(value)
+	}
+	for _, tab := range ses.Tabs().Tabs() {
+		ses.Reader(tab).Conceal(ctx, filled)
 	}
 }
 

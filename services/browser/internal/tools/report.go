@@ -114,6 +114,9 @@ func (c call) announce(o result.Object) result.Object {
 	if c.Superseded() {
 		return o // the call that withdrew this one tells the news
 	}
+	if c.Driven() {
+		return o // the news is the driver's, and what they type is not masked yet
+	}
 	blocked, notes := c.TakeNotices()
 	var news result.Object
 	current := c.Tabs().Current()

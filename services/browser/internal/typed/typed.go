@@ -13,17 +13,17 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
-// Limits for one session, within what its masker can search for.
+// Limits for one session, within what its masker can search for in all their spellings.
 const (
-	maxValues = 1000
-	maxBytes  = 200_000
+	maxValues = 250
+	maxBytes  = 100_000
 )
 
 // minSought is the fewest characters that can be told from ordinary text.
 const minSought = 4
 
 // ErrFull means that no more can be typed.
-var ErrFull = errors.New("a session can mask at most 1,000 typed values in 200,000 bytes; have the agent open a new one")
+var ErrFull = errors.New("a session can mask at most 250 typed values in 100,000 bytes; have the agent open a new one")
 
 // Record is safe for concurrent use. Its zero value is empty.
 type Record struct {

@@ -92,7 +92,7 @@ func (c *Console) complete(ctx context.Context, a *card) {
 }
 
 func (a *card) view(ctx context.Context, op string) (live.Reply, error) {
-	return a.feed.conn.View(ctx, a.Session, a.key, live.Request{Op: op, Approval: a.ID})
+	return a.feed.conn.View(ctx, a.Session, a.key, live.Request{Op: op, Approval: a.ID, Reviewer: signin.Reviewer(ctx)})
 }
 
 func (c *Console) inbox(w http.ResponseWriter, r *http.Request) error {

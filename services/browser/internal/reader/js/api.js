@@ -98,9 +98,9 @@ const calls = {
   /** @param {number} n */
   conceal(n) {
     const el = element(n);
-    concealed.set(el, valueOf(el) ?? "");
+    const value = valueOf(el);
+    if (value) concealed.set(el, value);
     touch(el, true);
-    return concealed.get(el);
   },
   root: () => entryOf(document.documentElement).n,
   /** @param {number} n @param {number} x @param {number} y */

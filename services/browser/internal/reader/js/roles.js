@@ -65,7 +65,8 @@ const concealed = new WeakMap();
 
 /** @param {Element} el */
 function isPassword(el) {
-  if (concealed.has(el) && concealed.get(el) === (valueOf(el) ?? "")) return true;
+  const left = concealed.get(el);
+  if (left && valueOf(el)?.includes(left)) return true;
   if (!(el instanceof HTMLInputElement)) return passwordFields.has(el);
   if (el.type === "password" || /-password\b|\bcc-csc\b|\bone-time-code\b/.test(el.autocomplete)) passwordFields.add(el);
   return passwordFields.has(el);
