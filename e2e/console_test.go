@@ -5,10 +5,14 @@ import (
 	"fmt"
 	"html"
 	"image/jpeg"
+	"log/slog"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -240,4 +244,74 @@ func TestFiftyRacingReviewersGiveOneOutcome(t *testing.T) {
 	if n := len(regexp.MustCompile(`approval\.resolved\.v1.*"reviewer"`).FindAllString(v.Run("audit", "export"), -1)); n != 1 {
 		t.Errorf("the log has %d outcomes", n)
 	}
+}
+
+func TestNothingMovesUnderAReviewerWhoIsAboutToClick(t *testing.T) {
+	t.Parallel()
+	home := rig.NewHome(t)
+	_, link := home.Console()
+	person := home.Person(link)
+	long := strings.Repeat("W", 300)
+	v := visitFrom(home, `<form method=post action=/expenses><p>Total: $900.00</p>`+strings.Repeat(`<input type=hidden name=`+long+` value=`+long+`>`, 60)+`<button>Confirm expense `+long+`</button></form>`)
+	id := v.Held(v.Act(obj{"action": "click", "target": obj{"role": "button"}}))
+	person.Do(chromedp.EmulateViewport(390, 800))
+	person.Sees("#a-"+id, "Approve")
+	place := `document.querySelector("#yes-` + id + `").getBoundingClientRect().top + scrollY`
+	before := rig.Get(person, chromedp.Evaluate[float64](place))
+
+	v.Call("ask_human", obj{"reason": strings.Repeat("It is urgent. ", 60), "wait_ms": 0})
+	person.Sees("#a-"+id, "It is urgent")
+	other := visitFrom(home, expensePage)
+	person.Sees("#a-"+other.Held(other.submit()), "Approve")
+	if after := rig.Get(person, chromedp.Evaluate[float64](place)); after != before {
+		t.Errorf("the button has moved from %v to %v", before, after)
+	}
+	person.Until(`document.documentElement.scrollWidth <= 390`)
+
+	// The console outlives a server that is killed, and shows the next.
+	testkit.Must(t, v.Cmd.Process.Kill())
+	person.Until(`!document.querySelector("#yes-` + id + `")`)
+	v = visitFrom(home, expensePage)
+	person.Click("#yes-" + v.Held(v.submit()))
+	v.OK(v.Ask().In("result"))
+}
+
+func TestAnOpenInboxOutlivesARestartBehindAProxy(t *testing.T) {
+	t.Parallel()
+	reserved := httptest.NewServer(nil) // only for its port
+	reserved.Close()
+	addr := reserved.Listener.Addr().String()
+	var refusals atomic.Int32
+	proxy := httptest.NewServer(&httputil.ReverseProxy{
+		Rewrite:  func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", addr },
+		ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
+		ErrorHandler: func(w http.ResponseWriter, r *http.Request, _ error) {
+			if w.WriteHeader(http.StatusBadGateway); r.URL.Path == "/changes" {
+				refusals.Add(1)
+			}
+		},
+	})
+	t.Cleanup(proxy.Close)
+	home := rig.NewHome(t, "CONSOLE_URL="+proxy.URL).Reviewers("finance")
+	home.UseBus()
+	for _, name := range []string{"policy", "audit", "browser"} {
+		home.Serve(name)
+	}
+	hitl := home.Env("CONSOLE_ADDR=" + addr).Serve("hitl")
+	v := visitFrom(home, expensePage)
+	id := v.Held(v.submit())
+	person := home.Browser()
+	person.Do(chromedp.Navigate(proxy.URL))
+	person.Click("input[name=token]")
+	person.Type(rig.Token("finance") + "\r")
+	person.Click("#n-" + id)
+	person.Type("Half a note")
+
+	hitl.Stop()
+	testkit.Eventually(t, "the proxy refuses the page", func() bool { return refusals.Load() > 0 })
+	person.Sees("#offline", "out of reach")
+	home.Serve("hitl")
+	person.Until(`document.querySelector("#offline").hidden`)
+	person.Click("#yes-" + id)
+	v.OK(v.Expect(v.Ask(), "note", "^Half a note$").In("result"))
 }

@@ -145,6 +145,7 @@ func TestPrivateAddressesAndOtherSchemesAreRefusedByDefault(t *testing.T) {
 func TestTheDemoAndTheSelfTest(t *testing.T) {
 	t.Parallel()
 	home := rig.NewHome(t, "NAVIGATION_ALLOW_PRIVATE_NETWORK=false")
+	slack, hooks := home.UseSlack(nil), useReceiver(t, home)
 	out := home.Run("demo")
 	for _, want := range []string{"reached the site: 0", "scripted reviewer", "reached the site: 1", "[CARD_1]", "approval.resolved"} {
 		if !strings.Contains(out, want) {
@@ -153,5 +154,8 @@ func TestTheDemoAndTheSelfTest(t *testing.T) {
 	}
 	if out := home.Run("--self-test"); !strings.HasSuffix(out, "Self-test: PASS\n") {
 		t.Errorf("the self-test says\n%s", out)
+	}
+	if n := slack.Hits("POST /api/chat.postMessage") + hooks.Hits("POST /teams") + hooks.Hits("POST /hook"); n != 0 {
+		t.Errorf("a trial has sent people %d messages", n)
 	}
 }

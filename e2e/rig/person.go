@@ -20,8 +20,18 @@ type Person struct {
 	ctx context.Context
 }
 
-// Person starts that browser, which can reach nothing but loopback, and signs in with a one-time link.
+// Person is Browser, signed in with a one-time link.
 func (h *Home) Person(link string) *Person {
+	h.T.Helper()
+	p := h.Browser()
+	p.Do(chromedp.Navigate(link))
+	p.Click("button")
+	p.Sees("h1", "Inbox")
+	return p
+}
+
+// Browser starts a person's browser, which can reach nothing but loopback.
+func (h *Home) Browser() *Person {
 	h.T.Helper()
 	path := regexp.MustCompile(`Chrome: .* at (.+)`).FindStringSubmatch(h.Run("doctor"))[1]
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
@@ -32,9 +42,7 @@ func (h *Home) Person(link string) *Person {
 	h.T.Cleanup(stop)
 	testkit.Must(h.T, chromedp.Do(ctx))
 	p := &Person{h.T, ctx}
-	p.Do(chromedp.EmulateViewport(1280, 800), chromedp.Navigate(link))
-	p.Click("button")
-	p.Sees("h1", "Inbox")
+	p.Do(chromedp.EmulateViewport(1280, 800))
 	return p
 }
 

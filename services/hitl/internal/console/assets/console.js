@@ -40,7 +40,8 @@ function updateParts(fresh) {
     if (note && draft) note.value = draft.value;
     if (part instanceof HTMLElement && old.matches(".answer")) part.style.minHeight = `${old.offsetHeight}px`;
     old.replaceWith(part);
-    if (focused) (document.getElementById(focused.id) ?? part.closest("article"))?.focus({ preventScroll: true });
+    const heir = focused && document.getElementById(focused.id);
+    if (focused) (heir?.matches(":enabled") ? heir : part.closest("article"))?.focus({ preventScroll: true });
   }
   showTimes();
 }
@@ -58,10 +59,14 @@ async function finish(item) {
     item.dataset.status = final.dataset.status;
     updateParts(final);
   } else {
-    item.dataset.status = "ended";
-    item.classList.add("ended");
-    item.inert = true;
+    markEnded(item, true);
   }
+}
+
+/** @param {HTMLElement} item @param {boolean} ended */
+function markEnded(item, ended) {
+  item.dataset.status = ended ? "ended" : "pending";
+  item.inert = item.classList.toggle("ended", ended);
 }
 
 async function refresh() {
@@ -74,6 +79,8 @@ async function refresh() {
   const items = [...(fresh.getElementById("list")?.children ?? [])];
   const gone = [.../** @type {HTMLCollectionOf<HTMLElement>} */ (list?.children ?? [])].filter(
     (item) => (item.dataset.status ?? "pending") === "pending" && !items.some(({ id }) => id === item.id));
+  // A console that has just started lists nothing until it has read the log.
+  for (const { id } of items) if (byId(id)?.inert) markEnded(byId(id), false);
   for (const item of items.filter(({ id }) => !byId(id))) {
     remember(item);
     list.append(item);
@@ -105,7 +112,11 @@ function listen() {
   if (document.hidden && document.body.dataset.page !== "inbox") return;
   changes = new EventSource("/changes");
   changes.onmessage = changed;
-  changes.onerror = () => (byId("offline").hidden = false);
+  changes.onerror = () => {
+    byId("offline").hidden = false;
+    // A browser gives up on an error status, which is what a proxy sends while the console restarts.
+    if (changes?.readyState === EventSource.CLOSED) setTimeout(listen, 2000);
+  };
 }
 
 /** The text of a refusal. @param {Response} response */
