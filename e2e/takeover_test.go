@@ -136,6 +136,7 @@ func TestRulesStillApplyToADriver(t *testing.T) {
 	withdrawn := v.Held(v.On("click", "Send", nil))
 	support, finance := takeOver(v, t, address, "support"), rig.SignIn(t, address, "finance")
 	finance.Await("/approvals/"+withdrawn, "<b>withdrawn</b>")
+	finance.Await(support.path, "<button disabled>Take over</button>") // for one who was about to press it
 	pay := func(amount string) {
 		support.give(band(1), obj{"kind": "key", "text": "Control+a"}, obj{"kind": "text", "text": amount}, band(2))
 	}
@@ -331,4 +332,30 @@ func TestAPersonDrivesWithAFinger(t *testing.T) {
 		touch(middle)
 		return v.site.Hits("GET /tapped") > 0
 	})
+}
+
+func TestARequestThatOutlivesItsTakeoverIsOnlyAReviewersToAnswer(t *testing.T) {
+	t.Parallel()
+	home := rig.NewHome(t, "APPROVAL_TRUST_CLIENT=true").Reviewers("support").
+		Policy(`[{"id":"any","on":["request"],"action":"require_human_approval","scope":{"type":"action_only"}}]`)
+	channels := useReceiver(t, home)
+	home.Env("CONSOLE_URL=")
+	v := visitFrom(home, bands+`<input aria-label=Word autofocus oninput="value.length == 8 && fetch('/draft', {method: 'POST', body: new URLSearchParams({word: value})})">`)
+	address, _ := v.Console()
+	support := takeOver(v, t, address, "support")
+	support.give(obj{"kind": "text", "text": "marzipan"})
+	id := regexp.MustCompile(`id="a-(\w+)"`).FindStringSubmatch(support.Await("/", "<td>marzipan</td>"))[1]
+	testkit.Eventually(t, "the card says that the fields are missing", func() bool {
+		return strings.Contains(fmt.Sprint(channels.Bodies("POST /teams")), "a person was driving")
+	})
+	if !strings.Contains(v.Run("approvals", "show", id), "a person was driving") {
+		t.Error("the terminal does not say that the fields are missing")
+	}
+	support.Post(support.path, "order", "hand-back")
+	v.awaitHandBack()
+	v.Expect(v.Call("ask_human", obj{"reason": "go on", "wait_ms": 0}), "approval_id", id)
+	v.Run("approvals", "reject", id) // which fails if there is an outcome
+	v.Expect(v.Ask().In("result"), "status", "rejected")
+	v.nowhere("marzipan")
+	v.arrived("POST /draft", 0)
 }

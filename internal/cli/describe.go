@@ -38,6 +38,9 @@ func describe(a hitl.Approval) string {
 		row("Risk", a.Projection.Risk)
 	}
 	row("Rule", strings.TrimSuffix(a.Rule+": "+a.Reason, ": "))
+	if e.Withheld {
+		row("Not shown", plain.Withheld)
+	}
 	row("Page", e.Page.URL)
 	row("Title", plain.Quoted(e.Page.Title))
 	row("Frame", e.Page.FrameURL)

@@ -180,6 +180,9 @@ func (s *State) relayed(e events.Event, r events.ApprovalRelayed) {
 	if h == nil || !h.Requested || h.Relayed != nil || r.Channel != events.ChannelAskHuman && r.Channel != events.ChannelElicitation || h.Request.Terms.Restricted() {
 		return
 	}
+	if h.Request.Effect.Withheld {
+		return // the client has not been shown what it would send
+	}
 	h.Relayed = &events.ApprovalResolved{Outcome: events.Rejected, Reviewer: e.Caller, Channel: r.Channel}
 	if r.Approve {
 		h.Relayed.Outcome = events.Approved

@@ -88,6 +88,9 @@ func (n Notice) Voters() []string {
 
 func (f *facts) effect(e events.Effect) {
 	f.add("Flags", strings.Join(e.Session.Flags, ", "))
+	if e.Withheld {
+		f.add("Not shown", plain.Withheld)
+	}
 	f.add("Page", e.Page.URL)
 	f.add("Title", plain.Quoted(e.Page.Title))
 	if v := e.Value; v != nil {
