@@ -58,7 +58,7 @@ func (r rig) hold(session string, terms events.ApprovalTerms) (events.Event, eve
 	scope := events.Scope{Session: session, Caller: "agent", Call: events.NewID(), Effect: events.NewID()}
 	e := r.publish(scope, events.PolicyDecided{
 		Decision: events.Decision{Action: events.RequireApproval, Rule: "pay", Terms: &terms},
-		Effect:   events.Effect{Verb: "click", Target: &events.Target{Key: "k"}, Page: events.Page{Document: "d", Visit: 1}},
+		Effect:   events.Effect{Verb: "click", Target: &events.Target{Key: "k" + session}, Page: events.Page{Document: "d", Visit: 1}},
 	})
 	scope.Approval = events.ApprovalID(scope.Effect)
 	return e, scope
@@ -183,7 +183,7 @@ func TestRacingReplicasAndReviewersGiveOneOutcome(t *testing.T) {
 	r := newRig(t)
 	stops := []func(){r.start(false), r.start(false), r.start(false)}
 	for range approvals {
-		_, scope := r.hold("s", once)
+		_, scope := r.hold(events.NewID(), once) // another target each time, or a rejection would answer the next
 		a := r.pending(scope)
 		var wg sync.WaitGroup
 		var winners atomic.Int32
