@@ -62,3 +62,27 @@ func TestDjangoAdminJob(t *testing.T) {
 		t.Error("want at most 14 calls and 6,000 tokens")
 	}
 }
+
+func TestADjangoSessionReplaysAsASkill(t *testing.T) {
+	t.Parallel()
+	site, a := NewDjango(t), newReader(t)
+	a.call("navigate", obj{"url": site.URL + "/admin/"})
+	a.act(a.step("fill", "textbox Username", AdminName), a.step("fill", "password Password", AdminPassword), a.step("click", "button Log in"))
+	a.act(a.step("click", `Users\]`))
+	a.act(a.step("fill", "textbox Search", "user217"), a.step("click", "button Search"))
+	a.act(a.step("click", `user217\]`))
+	a.act(a.step("fill", "textbox Last name", "Renamed"), a.step("select", `listbox \{Auditors`, "Editors"), a.step("click", `Choose\]`), a.step("click", `button Save\]`))
+
+	recorded := a.Run("skill", "record", a.Call("session", obj{"op": "list"}).List("sessions")[0]["session"].(string))
+	t.Log(recorded)
+	for _, typed := range []string{AdminPassword, "user217", "Renamed", "Editors"} {
+		if strings.Contains(recorded, typed) {
+			t.Errorf("the skill holds %q", typed)
+		}
+	}
+	a.Run("skill", "run", a.Write("rename.json", recorded), "username="+AdminName, "password="+AdminPassword, "search=user042", "last_name=Replayed", "value=Support")
+	const sql = "select username, last_name, name from auth_user_groups m join auth_user u on u.id = m.user_id join auth_group g on g.id = m.group_id order by 1"
+	if got, want := site.Query(sql), "user042|Replayed|Support\nuser217|Renamed|Editors"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

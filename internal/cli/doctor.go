@@ -17,6 +17,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser"
 	"github.com/dragonhead/dragon-head/services/policy"
 )
 
@@ -84,6 +85,10 @@ func (r *report) examine(ctx context.Context) (*config.Config, *slog.Logger) {
 		r.check("Policy", "", err)
 	} else {
 		r.check("Policy", fmt.Sprintf("%d rules from %s", rules.Len(), cmp.Or(cfg.Policy.File, "the defaults")), nil)
+	}
+	if len(cfg.Skills.Files) > 0 {
+		_, err := browser.CheckSkills(cfg, cfg.Skills.Files...)
+		r.check("Skills", "all valid", err)
 	}
 	description, err := checkBrowser(ctx, cfg)
 	r.check("Chrome", description, err)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"time"
@@ -49,18 +48,7 @@ func (r *report) exercise(ctx context.Context, cfg config.Config, log *slog.Logg
 
 	ctx, cancel := context.WithTimeout(ctx, selfTestTimeout)
 	defer cancel()
-	serverIn, clientOut := io.Pipe()
-	clientIn, serverOut := io.Pipe()
-	served := make(chan error, 1)
-	go func() {
-		err := serveMCP(ctx, &process{cfg: &cfg, log: log, in: serverIn, out: serverOut})
-		serverIn.Close()
-		serverOut.Close()
-		served <- err
-	}()
-	r.converse(ctx, &mcp.IOTransport{Reader: clientIn, Writer: clientOut})
-	clientOut.Close()
-	return <-served
+	return inProcess(ctx, &cfg, log, func(transport mcp.Transport) { r.converse(ctx, transport) })
 }
 
 func (r *report) converse(ctx context.Context, transport mcp.Transport) {

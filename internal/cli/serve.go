@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
@@ -51,6 +52,22 @@ func serveMCP(ctx context.Context, p *process) error {
 		return p.serve(ctx, events.Edge)
 	}
 	return p.serve(ctx, append(slices.Clone(backEnd), events.Edge)...)
+}
+
+// inProcess serves MCP to a client in this process, for as long as converse runs.
+func inProcess(ctx context.Context, cfg *config.Config, log *slog.Logger, converse func(mcp.Transport)) error {
+	serverIn, clientOut := io.Pipe()
+	clientIn, serverOut := io.Pipe()
+	served := make(chan error, 1)
+	go func() {
+		err := serveMCP(ctx, &process{cfg: cfg, log: log, in: serverIn, out: serverOut})
+		serverIn.Close()
+		serverOut.Close()
+		served <- err
+	}()
+	converse(&mcp.IOTransport{Reader: clientIn, Writer: clientOut})
+	clientOut.Close()
+	return <-served
 }
 
 func serveCommand() *cobra.Command {

@@ -241,8 +241,6 @@ func (c *Config) checkCombinations() error {
 // checkUnsupported reports the settings of Dragon Head 0.4 that this version
 // reads but does not act on. A plugin is an error because it may be a guard.
 func (c *Config) checkUnsupported() error {
-	const ignored = " is set, but this version does not act on it"
-	c.warnIf(len(c.Skills.Files) > 0, "skills.files"+ignored)
 	for i, p := range c.Plugins {
 		if p.Enabled {
 			return fmt.Errorf("%s: plugins[%d]: this version cannot run plugins; set enabled = false to start without it", c.Path, i)

@@ -145,7 +145,7 @@ func TestWarnings(t *testing.T) {
 		t.Fatal(err)
 	}
 	all := strings.Join(c.Warnings, "\n")
-	for _, want := range []string{":1: no_sandbox: unknown key, ignored; did you mean browser.no_sandbox?", ":3: policy.fiel: unknown key", "skills.files is set"} {
+	for _, want := range []string{":1: no_sandbox: unknown key, ignored; did you mean browser.no_sandbox?", ":3: policy.fiel: unknown key"} {
 		if !strings.Contains(all, want) {
 			t.Errorf("no %q in:\n%s", want, all)
 		}

@@ -4,6 +4,8 @@ package toolspec
 
 import (
 	"encoding/json"
+	"fmt"
+	"slices"
 	"time"
 )
 
@@ -16,6 +18,7 @@ const (
 	GetVisual = "get_visual"
 	AskHuman  = "ask_human"
 	Extract   = "extract"
+	RunSkill  = "run_skill"
 	Session   = "session"
 	Usage     = "get_usage_report"
 )
@@ -73,6 +76,19 @@ type Step struct {
 	TimeoutMS int      `json:"timeout_ms"`
 }
 
+// Check says why no page could make the step work, if that is so.
+func (s Step) Check() error {
+	switch {
+	case !slices.Contains(Verbs, s.Action):
+		return fmt.Errorf("there is no action %.40q", s.Action)
+	case len(s.Values) > 0 && s.Action != "select" && s.Action != "upload":
+		return fmt.Errorf("%s takes value, not values", s.Action)
+	case s.Value == nil && len(s.Values) == 0 && slices.Contains([]string{"drag", "type", "fill", "press", "select", "upload", "switch_tab"}, s.Action):
+		return fmt.Errorf("%s needs a value", s.Action)
+	}
+	return nil
+}
+
 // ActArgs are the arguments of act: one step, or Steps.
 type ActArgs struct {
 	Step
@@ -108,6 +124,12 @@ type ExtractArgs struct {
 	Inline   *json.RawMessage `json:"inline"`
 	Debug    bool             `json:"debug"`
 	Paging
+}
+
+// SkillArgs are the arguments of run_skill.
+type SkillArgs struct {
+	Name   string         `json:"skill_name"`
+	Params map[string]any `json:"params"`
 }
 
 // AskArgs are the arguments of ask_human.

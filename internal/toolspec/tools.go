@@ -91,6 +91,10 @@ func Tools() []Tool {
 			"reason": Schema{"type": "string", "minLength": 1, "maxLength": 2000}, "wait_ms": integer(0, MaxWaitMS), "context": boolean(), "takeover": boolean(),
 		}),
 	}, {
+		Name: RunSkill, Acts: true,
+		Description: "Run a saved job in one call; inspect lists the skills and their params. If it is held, call ask_human; while it is running, repeat the call.",
+		Input:       object([]string{"skill_name"}, once, Schema{"skill_name": Schema{"type": "string", "minLength": 1}, "params": Schema{"type": "object"}}),
+	}, {
 		Name:        Usage,
 		Description: "Counts of reads, actions and approvals since this server started.",
 		Input:       object(nil, session),

@@ -41,9 +41,23 @@ type CallHeld struct {
 	Approval string `json:"approval"`
 }
 
-// CallCompleted is a call's final result.
+// CallCompleted is a call's final result. A skill that outlasts its call has an earlier one too, with StatusRunning.
 type CallCompleted struct {
 	Reply
+	Done []DoneStep `json:"done,omitempty"`
+}
+
+// DoneStep is a step of a call that succeeded, in terms that hold on another visit. Its text is masked.
+// In it {{typed.N}} stands for the session's Nth typed value, and {{{{ for a plain {{.
+type DoneStep struct {
+	Action string   `json:"action"` // an act verb, or "navigate"
+	URL    string   `json:"url,omitempty"`
+	Role   string   `json:"role,omitempty"`
+	Name   string   `json:"name,omitempty"`
+	Row    string   `json:"row,omitempty"`
+	CSS    string   `json:"css,omitempty"`
+	Key    string   `json:"key,omitempty"`
+	Values []string `json:"values,omitempty"`
 }
 
 // Status is how a call ended.
@@ -62,6 +76,11 @@ const (
 	StatusFailed           Status = "failed"
 	StatusUnknown          Status = "outcome_unknown"
 	StatusRunning          Status = "running"
+
+	// Of run_skill only:
+	StatusCompleted Status = "completed"
+	StatusHandoff   Status = "handoff"
+	StatusNotFound  Status = "not_found"
 )
 
 // Kind implements Payload.

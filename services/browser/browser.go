@@ -62,6 +62,10 @@ func New(cfg *config.Config, log *slog.Logger, listeners ...string) (*Worker, er
 	if err != nil {
 		return nil, fmt.Errorf("extract.files: %w", err)
 	}
+	skills, err := loadSkills(cfg.Skills.Files, rules)
+	if err != nil {
+		return nil, fmt.Errorf("skills.files: %w", err)
+	}
 	key, err := nkeys.CreateCurveKeys()
 	if err != nil {
 		return nil, err
@@ -79,7 +83,7 @@ func New(cfg *config.Config, log *slog.Logger, listeners ...string) (*Worker, er
 
 			Detector: detector(cfg.PromptInjection), Log: log,
 		},
-		tools: tools.Config{UploadDirs: cfg.Files.UploadDirs, Rules: rules},
+		tools: tools.Config{UploadDirs: cfg.Files.UploadDirs, Rules: rules, Skills: skills},
 	}, nil
 }
 

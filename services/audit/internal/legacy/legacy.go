@@ -73,8 +73,10 @@ type step struct {
 func toolCalls(p events.CallAccepted) (calls []object) {
 	var args struct {
 		step
-		Steps []step
-		URL   string
+		Steps  []step
+		URL    string
+		Skill  string `json:"skill_name"`
+		Params object
 	}
 	_ = json.Unmarshal(p.Args, &args) // what does not fit is left out
 	call := func(name string, args object) {
@@ -83,6 +85,8 @@ func toolCalls(p events.CallAccepted) (calls []object) {
 	switch p.Tool {
 	case "navigate":
 		call("navigate", object{"destination": destination(args.URL)})
+	case "run_skill":
+		call("run_skill", object{"skill_name": args.Skill, "params": args.Params})
 	case "verify":
 		call("verify_text", object{"target_id": args.ID, "stable_key": args.Key, "expected_text": "***"})
 	case "act":

@@ -160,3 +160,11 @@ func (o Object) Text(key string) string {
 	text, _ := value.(string)
 	return text
 }
+
+// Get returns a member's value, or nil.
+func (o Object) Get(key string) any {
+	if i := o.index(key); i >= 0 {
+		return o[i].Value
+	}
+	return nil
+}

@@ -47,6 +47,7 @@ type Plan struct {
 	Queued bool // it waits for the acting calls before it
 	Acts   bool // a repeat of it must not act twice
 	Page   bool // it concerns the page, so a hold that the agent has not heard of is returned in its place
+	Long   bool // it may outlast its call, and then repeats join it
 	Run    func(*Call) (result.Object, error)
 }
 
@@ -75,6 +76,8 @@ type Call struct {
 	acted   bool // an effect of it has started
 	settled bool // and the page has come to rest since
 	resumed time.Time
+	effects int // how many have started
+	done    []events.DoneStep
 
 	// Guarded by Session.mu.
 	abort    context.CancelFunc
@@ -83,6 +86,7 @@ type Call struct {
 	final    result.Object
 	told     bool // the agent has heard how the hold ended
 	replayed bool
+	answered bool // as held or running, so its end is still to be told
 	ousted   bool // a takeover stopped it
 
 	overtaken bool // it was held before a takeover, which is the later news
@@ -150,6 +154,9 @@ func (s *Session) accept(ctx context.Context, e events.Event) error {
 		plan = Plan{Run: func(c *Call) (result.Object, error) { return c.join(original) }}
 	case plan.Queued:
 		c.turn = s.queue.join()
+	}
+	if plan.Long {
+		c.outlast(request.Deadline)
 	}
 	s.calls.live[e.Call] = c
 	s.ahead.timer.Stop()
@@ -253,7 +260,7 @@ func (c *Call) finish(o result.Object, err error) {
 	c.idle(c.acted && c.driver == "")
 	c.mu.Unlock()
 	if !c.silent {
-		c.reply(o)
+		c.reply(o, c.done...)
 	}
 	c.leaveQueue()
 	c.changed.Notify()

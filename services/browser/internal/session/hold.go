@@ -22,7 +22,7 @@ func (c *Call) Pass(effect events.Effect, recheck func(held bool) error, do func
 		Scope: c.scope, Effect: effect, Recheck: recheck,
 		Held: func(h *gate.Hold) { c.await(h) },
 		Do: func(permit gate.Permit) error {
-			c.acted, c.settled = true, false
+			c.acted, c.settled, c.effects = true, false, c.effects+1
 			c.becomeActor(effect, permit)
 			// Input that has begun is finished, even if the client gives up.
 			deadline, _ := c.ctx.Deadline()
@@ -37,6 +37,7 @@ func (c *Call) Pass(effect events.Effect, recheck func(held bool) error, do func
 func (c *Call) await(h *gate.Hold) {
 	c.mu.Lock()
 	c.hold, c.told = h, c.driver != "" // a driver's hold is none of the agent's business
+	c.answered = true
 	c.calls.addHeld(c)
 	c.mu.Unlock()
 	if !c.silent {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/services/browser/internal/gate"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
@@ -20,6 +21,7 @@ const (
 type calls struct {
 	live map[string]*Call // by the log's call id
 	held []*Call          // that waited for a person, oldest first, for as long as a repeat joins them
+	long []*Call          // that may outlast their calls, likewise
 	byID map[string]*Call // by the agent's call_id
 	kept []*Call          // the last of byID to have finished
 }
@@ -63,6 +65,11 @@ func (cs *calls) heldTwin(c *Call) *Call {
 			return held
 		}
 	}
+	for _, long := range cs.long {
+		if long != c && long.repeatOf == c.repeatOf && !long.replayed {
+			return long
+		}
+	}
 	return nil
 }
 
@@ -81,11 +88,15 @@ func (cs *calls) addHeld(c *Call) {
 
 // moveOn forgets the held calls whose end the agent knows, now that it does something else: the same arguments again would be a new wish.
 func (cs *calls) moveOn(c *Call) {
-	cs.held = slices.DeleteFunc(cs.held, func(held *Call) bool { return held != c && held.told })
+	known := func(other *Call) bool { return other != c && other.told }
+	cs.held, cs.long = slices.DeleteFunc(cs.held, known), slices.DeleteFunc(cs.long, known)
 }
 
 func (cs *calls) finished(c *Call) {
 	delete(cs.live, c.scope.Call)
+	cs.long = slices.DeleteFunc(cs.long, func(long *Call) bool {
+		return long.final != nil && (!long.answered || long.replayed || len(cs.long) > maxHeldCalls)
+	})
 	if cs.byID[c.callID] != c {
 		return
 	}
@@ -120,6 +131,9 @@ func (c *Call) join(original *Call) (result.Object, error) {
 		select {
 		case <-changed:
 		case <-c.ctx.Done():
+			if original.tool == toolspec.RunSkill && c.life.Err() == nil {
+				return stillRunning(), nil
+			}
 			return nil, gate.Cancelled(c.ctx)
 		}
 	}

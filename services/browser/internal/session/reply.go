@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"regexp"
 	"time"
 	"unicode/utf8"
@@ -32,7 +33,7 @@ func (c *Call) seal(o result.Object) result.Object {
 }
 
 // reply publishes a sealed result. It keeps trying while the edge could still be waiting.
-func (c *Call) reply(o result.Object) {
+func (c *Call) reply(o result.Object, done ...events.DoneStep) {
 	body, err := result.Encode(o)
 	if err != nil || len(body) > maxResultBytes {
 		o = result.Fail("too_large", "The result is over %d bytes. Ask for less, with a smaller budget.", maxResultBytes).Object()
@@ -42,7 +43,7 @@ func (c *Call) reply(o result.Object) {
 	if plain := c.reveal(body); plain != nil {
 		reply.Plain, _ = c.cfg.Key.Seal(plain, c.edgeKey) // without it the agent gets the masked result
 	}
-	var payload events.Payload = events.CallCompleted{Reply: reply}
+	var payload events.Payload = events.CallCompleted{Reply: reply, Done: done}
 	if reply.Status == events.StatusHeld {
 		payload = events.CallHeld{Reply: reply, Approval: o.Text("approval_id")}
 	}
@@ -86,7 +87,7 @@ func (c *Call) reveal(body []byte) []byte {
 	return plain
 }
 
-// loggedArgs masks a call's arguments. What is to be typed is kept as its length
+// loggedArgs masks a call's arguments. What may be typed is kept as its length
 // only: whether it is a password is not known until its target has been found.
 func loggedArgs(masker *mask.Masker, args json.RawMessage) json.RawMessage {
 	var clean func(key string, v any) any
@@ -94,7 +95,11 @@ func loggedArgs(masker *mask.Masker, args json.RawMessage) json.RawMessage {
 		switch v := v.(type) {
 		case map[string]any:
 			for k, member := range v {
-				v[k] = clean(k, member)
+				if key == "params" {
+					v[k] = clean("value", fmt.Sprint(member))
+				} else {
+					v[k] = clean(k, member)
+				}
 			}
 		case []any:
 			for i, item := range v {

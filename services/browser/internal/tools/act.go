@@ -3,6 +3,7 @@ package tools
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/mask"
@@ -18,29 +19,28 @@ import (
 type verb struct {
 	run     func(*step) error
 	passive bool // it withdraws no hold
-	value   bool // it needs a value
 }
 
 var verbs = map[string]verb{
 	"click":          {run: (*step).click},
 	"double_click":   {run: (*step).click},
 	"hover":          {run: (*step).hover, passive: true},
-	"drag":           {run: (*step).drag, value: true},
+	"drag":           {run: (*step).drag},
 	"scroll":         {run: (*step).scroll, passive: true},
-	"type":           {run: (*step).enter, value: true},
-	"fill":           {run: (*step).enter, value: true},
-	"press":          {run: (*step).press, value: true},
-	"select":         {run: (*step).choose, value: true},
+	"type":           {run: (*step).enter},
+	"fill":           {run: (*step).enter},
+	"press":          {run: (*step).press},
+	"select":         {run: (*step).choose},
 	"check":          {run: (*step).tick},
 	"uncheck":        {run: (*step).tick},
-	"upload":         {run: (*step).upload, value: true},
+	"upload":         {run: (*step).upload},
 	"wait":           {run: (*step).wait, passive: true},
 	"accept_dialog":  {run: (*step).answerDialog, passive: true},
 	"dismiss_dialog": {run: (*step).answerDialog, passive: true},
 	"back":           {run: (*step).travel},
 	"forward":        {run: (*step).travel},
 	"reload":         {run: (*step).travel},
-	"switch_tab":     {run: (*step).switchTab, value: true, passive: true},
+	"switch_tab":     {run: (*step).switchTab, passive: true},
 	"close_tab":      {run: (*step).closeTab},
 }
 
@@ -49,8 +49,10 @@ type step struct {
 	call
 	toolspec.Step
 	reader *reader.Reader
-	page   *page.Page    // as read just before
-	extra  result.Object // what it adds to the result
+	page   *page.Page      // as read just before
+	extra  result.Object   // what it adds to the result
+	found  *page.Control   // its target, if the outline lists that
+	twins  []*page.Control // the others with its role and name
 	// As they were when it touched the page:
 	since     time.Time
 	activity  uint64
@@ -69,12 +71,8 @@ func planAct(s *Set, raw json.RawMessage) (session.Plan, error) {
 		steps = []toolspec.Step{args.Step}
 	}
 	for _, st := range steps {
-		if v, known := verbs[st.Action]; !known {
-			return session.Plan{}, invalid("There is no action %q.", st.Action)
-		} else if len(st.Values) > 0 && st.Action != "select" && st.Action != "upload" {
-			return session.Plan{}, invalid("%s takes value, not values.", st.Action)
-		} else if v.value && st.Value == nil && len(st.Values) == 0 {
-			return session.Plan{}, invalid("%s needs a value.", st.Action)
+		if err := checkStep(st); err != nil {
+			return session.Plan{}, err
 		}
 	}
 	// An open dialog can be what the calls in the queue are waiting on.
@@ -82,6 +80,13 @@ func planAct(s *Set, raw json.RawMessage) (session.Plan, error) {
 	return plan(s, raw, session.Plan{Queued: !answersDialog, Acts: true, Page: true}, func(c call, _ struct{}) (result.Object, error) {
 		return c.act(steps)
 	})
+}
+
+func checkStep(st toolspec.Step) error {
+	if err := st.Check(); err != nil {
+		return invalid("%s.", strings.Replace(err.Error(), "there", "There", 1))
+	}
+	return nil
 }
 
 // act runs steps until one is not ok, and reports what they changed.
@@ -121,7 +126,10 @@ func (st *step) run() (err error) {
 	if st.reader, err = st.tab(); err != nil {
 		return err
 	}
-	return v.run(st)
+	if err = v.run(st); err == nil && st.Driver() == "" {
+		st.Did(st.retold())
+	}
+	return err
 }
 
 // find reads the page and resolves the step's target in it.
@@ -130,7 +138,7 @@ func (st *step) find() (t target, err error) {
 		return t, err
 	}
 	t, err = st.resolve(st.reader, st.page, st.Element)
-	if t.healed {
+	if st.note(st.page, t); t.healed {
 		st.extra = st.extra.With("healed", true)
 	}
 	return t, err

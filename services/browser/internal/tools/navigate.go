@@ -20,7 +20,21 @@ import (
 const navigateReplyLimit = 2 * time.Second
 
 func (c call) navigate(args toolspec.NavigateArgs) (result.Object, error) {
-	u, invalidURL := egress.Canonical(args.URL)
+	o, err := c.open(args.URL)
+	if err != nil {
+		return nil, err
+	}
+	r, p, frozen, err := c.look(false)
+	if err != nil || frozen {
+		return o, err
+	}
+	c.set.show(p)
+	return o.Join(c.wholePage(r.Tab, p, view.Options{}, args.Budget)), nil
+}
+
+// open loads a URL in the current tab.
+func (c call) open(address string) (result.Object, error) {
+	u, invalidURL := egress.Canonical(address)
 	if refusal, ok := errors.AsType[*egress.Refusal](invalidURL); ok && refusal.Code == egress.CodeInvalidURL {
 		return nil, result.Fail("invalid_url", "%s", refusal.Reason)
 	}
@@ -28,7 +42,7 @@ func (c call) navigate(args toolspec.NavigateArgs) (result.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := c.RequestFacts(c.Context(), "GET", args.URL, u, invalidURL)
+	request := c.RequestFacts(c.Context(), "GET", address, u, invalidURL)
 	if request.Type, request.TopLevel = "document", true; request.Refused == "" {
 		c.Supersede()
 	}
@@ -73,12 +87,8 @@ func (c call) navigate(args toolspec.NavigateArgs) (result.Object, error) {
 	if o = o.With("final_url", c.url(state.URL)); work.Unfinished {
 		o = o.With("loading", true)
 	}
-	_, p, frozen, err := c.look(false)
-	if err != nil || frozen {
-		return o, err
-	}
-	c.set.show(p)
-	return o.Join(c.wholePage(tab, p, view.Options{}, args.Budget)), nil
+	c.Did(events.DoneStep{Action: toolspec.Navigate, URL: c.set.typed.within(view.Clip(c.Masker().URL(u.String(), ""), maxURL), true)})
+	return o, nil
 }
 
 // tabForLoading returns a tab that can load a page: this one with its dialog dismissed, or a new one in place of a dead one.

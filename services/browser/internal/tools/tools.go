@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/dragonhead/dragon-head/internal/site"
+	"github.com/dragonhead/dragon-head/internal/skill"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/internal/vault"
 	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
@@ -25,6 +26,7 @@ import (
 type Config struct {
 	UploadDirs []string
 	Rules      lens.Library
+	Skills     map[string]*skill.Skill
 
 	// Of one session:
 	Vault       *vault.Vault
@@ -43,6 +45,7 @@ type Set struct {
 	held     heldState
 
 	driving driving
+	typed   typedValues
 }
 
 // New returns the tools for a new session.
@@ -69,6 +72,8 @@ func (s *Set) Plan(tool string, args json.RawMessage) (session.Plan, error) {
 		return plan(s, args, session.Plan{Page: true}, call.getVisual)
 	case toolspec.Extract:
 		return plan(s, args, session.Plan{Page: true}, call.extract)
+	case toolspec.RunSkill:
+		return plan(s, args, session.Plan{Queued: true, Acts: true, Page: true, Long: true}, call.runSkill)
 	case toolspec.Session:
 		return plan(s, args, session.Plan{}, call.sessionOp)
 	}

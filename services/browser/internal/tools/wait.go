@@ -65,6 +65,7 @@ func (st *step) awaited() (met bool, err error) {
 		} else if err != nil {
 			return false, err
 		}
+		st.note(p, t)
 		if p, err = st.reader.Read(st.Context(), false); err != nil {
 			return false, err
 		}

@@ -196,7 +196,7 @@ func (r *resumption) follow(e events.Event, awaited bool) {
 	if e.Call == r.call {
 		r.finished = true
 	} else if done, err := events.Decode[events.CallCompleted](e); err == nil && r.finished && awaited &&
-		(done.Tool == toolspec.AskHuman || done.Tool == toolspec.Act || done.Tool == toolspec.Navigate) {
+		(done.Tool == toolspec.AskHuman || done.Tool == toolspec.Act || done.Tool == toolspec.Navigate || done.Tool == toolspec.RunSkill) {
 		*r = resumption{}
 	}
 }

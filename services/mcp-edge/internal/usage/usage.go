@@ -106,7 +106,9 @@ func (m *Meter) fold(e events.Event) {
 		p, _ := events.Decode[events.SessionClosed](e)
 		m.counts.Restarts = max(m.counts.Restarts, p.Restarts)
 	case events.KindCallCompleted:
-		if p, err := events.Decode[events.CallCompleted](e); err == nil && p.Status == events.StatusOK {
+		if p, err := events.Decode[events.CallCompleted](e); err == nil && p.Tool == toolspec.RunSkill {
+			m.counts.Actions += uint64(len(p.Done))
+		} else if err == nil && p.Status == events.StatusOK {
 			m.completed(p.Reply, m.args[e.Call])
 		}
 		delete(m.args, e.Call)

@@ -1,0 +1,153 @@
+package tools
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/skill"
+	"github.com/dragonhead/dragon-head/internal/toolspec"
+	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page"
+	"github.com/dragonhead/dragon-head/services/browser/internal/result"
+)
+
+const (
+	outputBudget = 50_000 // tokens of one extract step
+	// leastPause keeps a wait from spinning on a page that never stops changing.
+	leastPause = 20 * time.Millisecond
+)
+
+// notReady are the codes of the failures that may pass by themselves.
+var notReady = []string{"timeout", "not_found", "stale_target", "disabled", "still_loading"}
+
+var errNotYet = result.Fail("timeout", "What the step waits for did not appear in time.")
+
+func (r *run) pause(tab *driver.Tab, limit time.Duration) {
+	if r.Linger(tab, "", limit) {
+		time.Sleep(leastPause)
+	}
+}
+
+// do runs a step whose templates are filled in, once.
+func (r *run) do(s skill.Step) error {
+	if s.Query != "" {
+		s.Target.Ref = s.Query
+	}
+	element, err := elementOf(s.Target)
+	if err != nil {
+		return err
+	}
+	switch s.Type {
+	case skill.Navigate:
+		_, err = r.open(s.URL)
+	case skill.Act:
+		spec := toolspec.Step{Action: s.Action, Element: element, Value: s.Value, Values: s.Values}
+		if err = checkStep(spec); err == nil {
+			err = (&step{call: r.call, Step: spec}).run()
+		}
+	case skill.Locate:
+		_, err = r.locate(element)
+	case skill.Verify:
+		var o result.Object
+		if o, err = r.verify(toolspec.VerifyArgs{Element: element, Expected: toolspec.Expected(s.Expected)}); err == nil && o.Get("matched") != true {
+			err = result.Fail("mismatch", "The page is not as the step expects.").With("expected", o.Get("expected")).With("actual", o.Get("actual"))
+		}
+	case skill.Wait:
+		err = r.awaited(s, element)
+	case skill.Extract:
+		err = r.store(s)
+	case skill.Handoff:
+		if s.Assignee != "" {
+			s.Reason = "For " + s.Assignee + ": " + s.Reason
+		}
+		err = r.HandOff(fmt.Sprintf("%.2000s", s.Reason))
+	}
+	return err
+}
+
+func elementOf(t skill.Target) (e toolspec.Element, err error) {
+	kind, rest, _ := strings.Cut(strings.TrimSpace(t.Ref), ":")
+	id, notID := strconv.ParseInt(strings.TrimSpace(rest), 10, 64)
+	switch {
+	case kind == "id" && notID == nil:
+		e.ID = &id
+	case kind == "stable_key" && rest != "":
+		e.Key = strings.TrimSpace(rest)
+	case t.Ref != "":
+		err = invalid(`A target in a string is id:N or stable_key:KEY. With "schema_version": 2, {"css": ...} takes a selector.`)
+	case t.Key != "":
+		e.Key = t.Key
+	case t != skill.Target{}:
+		e.Target = &toolspec.Target{Role: t.Role, Name: t.Name, Row: t.Row, CSS: t.CSS}
+	}
+	return e, err
+}
+
+func (r *run) locate(element toolspec.Element) (target, error) {
+	reader, p, _, err := r.look(false)
+	if err != nil {
+		return target{}, err
+	}
+	return r.resolve(reader, p, element)
+}
+
+// awaited returns nil if all that a wait step names is there.
+func (r *run) awaited(s skill.Step, element toolspec.Element) error {
+	reader, p, _, err := r.look(false)
+	if err != nil {
+		return err
+	}
+	met := strings.Contains(r.AsSeen(r.Masker().URL(p.URL, "")), s.URL)
+	ref, enabled := strings.CutSuffix(s.Condition, ":enabled")
+	intent, isIntent := strings.CutPrefix(s.Condition, "intent:")
+	switch {
+	case isIntent:
+		intent = strings.TrimSpace(intent)
+		_, n, err := reader.Select(r.Context(), fmt.Sprintf(`[data-intent="%[1]s" i],[intent="%[1]s" i]`, skill.EscapeCSS(intent)))
+		met = err == nil && n > 0 || slices.ContainsFunc(p.Lines, func(l *page.Line) bool { return fold(r.AsSeen(l.Plain())) == fold(intent) }) ||
+			slices.ContainsFunc(p.Controls, func(c *page.Control) bool { return slices.Contains(r.seenAs(c.Name, c.Text), fold(intent)) })
+	case s.Condition != "":
+		if element, err = elementOf(skill.Target{Ref: ref}); err != nil || !enabled {
+			return invalid("A condition is id:N:enabled or intent:TEXT.")
+		}
+		fallthrough
+	case met && (s.Text != "" || element.Given()):
+		st := &step{call: r.call, Step: toolspec.Step{Element: element}}
+		if s.Text != "" {
+			st.Value = &s.Text
+		}
+		met, err = st.awaited()
+	}
+	if err == nil && !met {
+		return errNotYet
+	}
+	return err
+}
+
+func (r *run) store(s skill.Step) error {
+	args := toolspec.ExtractArgs{Paging: toolspec.Paging{Budget: outputBudget}}
+	if s.Rule.Kind() == '"' {
+		_ = json.Unmarshal(s.Rule, &args.RuleName) // it is a string
+	} else if args.Inline = new(json.RawMessage(s.Rule)); s.Rule == nil {
+		*args.Inline, _ = json.Marshal(map[string]string{"selector": s.Selector}) // strings
+	}
+	o, err := r.extract(args)
+	if err != nil {
+		return err
+	}
+	if cmp.Or(o.Get("left"), o.Get("partial"), o.Get("warning")) != nil {
+		return result.Fail("too_large", "The step finds over %d tokens. Narrow its selector.", outputBudget)
+	}
+	value, ok := o.Get("result").(result.Clean)
+	if !ok {
+		return errors.New("the extraction has no result")
+	}
+	r.values.Extracted[s.Key], r.outputs = value.Value, r.outputs.With(s.Key, value)
+	return nil
+}

@@ -1,0 +1,57 @@
+package browser
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/skill"
+	"github.com/dragonhead/dragon-head/services/browser/internal/lens"
+)
+
+// skillSet is the skills that agents can run, by name.
+type skillSet map[string]*skill.Skill
+
+func loadSkills(paths []string, rules lens.Library) (skillSet, error) {
+	set := skillSet{}
+	for _, path := range paths {
+		s, err := skill.Read(path)
+		if err != nil {
+			return nil, err
+		}
+		if err := set.add(s, rules); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return set, nil
+}
+
+// add checks what only this service can: the name, and the extraction rules.
+func (set skillSet) add(s *skill.Skill, rules lens.Library) error {
+	if set[s.Name] != nil {
+		return fmt.Errorf("name: another skill is called %.70q", s.Name)
+	}
+	for i, step := range s.Steps {
+		var name string
+		if step.Rule == nil {
+			continue
+		} else if json.Unmarshal(step.Rule, &name) != nil {
+			if _, err := lens.Parse(step.Rule); err != nil {
+				return fmt.Errorf("step %d: rule: %w", i+1, err)
+			}
+		} else if _, known := rules[name]; !known {
+			return fmt.Errorf("step %d: rule: no extraction rule has that name; see extract.files", i+1)
+		}
+	}
+	set[s.Name] = s
+	return nil
+}
+
+// CheckSkills loads skill files together, as a worker with these settings would, and returns them by name.
+func CheckSkills(cfg *config.Config, paths ...string) (map[string]*skill.Skill, error) {
+	rules, err := lens.Load(cfg.Extract.Files)
+	if err != nil {
+		return nil, fmt.Errorf("extract.files: %w", err)
+	}
+	return loadSkills(paths, rules)
+}
