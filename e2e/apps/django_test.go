@@ -80,7 +80,7 @@ func TestADjangoSessionReplaysAsASkill(t *testing.T) {
 			t.Errorf("the skill holds %q", typed)
 		}
 	}
-	a.Run("skill", "run", a.Write("rename.json", recorded), "username="+AdminName, "password="+AdminPassword, "search=user042", "last_name=Replayed", "value=Support")
+	a.Run("skill", "run", a.Write("rename.json", recorded), "username="+AdminName, "password="+AdminPassword, "search=user042", "last_name=Replayed", "available_groups=Support")
 	const sql = "select username, last_name, name from auth_user_groups m join auth_user u on u.id = m.user_id join auth_group g on g.id = m.group_id order by 1"
 	if got, want := site.Query(sql), "user042|Replayed|Support\nuser217|Renamed|Editors"; got != want {
 		t.Errorf("got %q, want %q", got, want)
