@@ -44,7 +44,7 @@ func (s *Set) Drive(sc *session.Call, in live.Input) (err error) {
 			st.Value = &in.Text
 		}
 		if in.Kind == live.Accept {
-			if err := st.note(in.Text); err != nil {
+			if err := st.noteTyped(in.Text); err != nil {
 				return err
 			}
 			st.Typed().Break()
@@ -54,8 +54,8 @@ func (s *Set) Drive(sc *session.Call, in live.Input) (err error) {
 	return invalid("There is no input %q.", in.Kind)
 }
 
-// note is called before a driver's text enters the page.
-func (st *step) note(text string) error {
+// noteTyped is called before a driver's text enters the page.
+func (st *step) noteTyped(text string) error {
 	if text != "" {
 		st.Masker().Confine()
 	}
@@ -104,7 +104,7 @@ func (st *step) driveKeys(in live.Input) error {
 			st.Typed().Erase()
 		}
 		send, leaves = func(ctx context.Context, el reader.Element) error { return el.Press(ctx, key) }, key.Name() == "Enter" || key.Name() == "Tab"
-	} else if err := st.note(in.Text); err != nil {
+	} else if err := st.noteTyped(in.Text); err != nil {
 		return err
 	}
 	if el, err := st.reader.Focused(st.Context()); err == nil && el == st.set.driving.field && !leaves {
