@@ -18,10 +18,13 @@ const (
 	blobStream  = "DH_BLOBS" // images, by digest
 	vaultStream = "DH_VAULT" // secrets and profiles, encrypted
 
+	artifactStream = "DH_ARTIFACTS" // screenshots, PDFs and downloads, by owner and name
+
 	statePrefix    = "dhstate."
 	progressPrefix = statePrefix + "progress."
 	blobPrefix     = "dhblob."
 	vaultPrefix    = "dhvault."
+	artifactPrefix = "dhartifact."
 	commandPrefix  = "dhctl."
 	livePrefix     = "dhlive."
 
@@ -54,6 +57,7 @@ func (c *Conn) Provision(ctx context.Context, replicas int) error {
 		{Name: stateStream, Subjects: []string{statePrefix + ">"}, MaxMsgsPerSubject: 1},
 		{Name: blobStream, Subjects: []string{blobPrefix + ">"}},
 		{Name: vaultStream, Subjects: []string{vaultPrefix + ">"}, MaxMsgsPerSubject: 1},
+		{Name: artifactStream, Subjects: []string{artifactPrefix + ">"}, MaxMsgsPerSubject: 1},
 	} {
 		cfg.Storage, cfg.Replicas = jetstream.FileStorage, replicas
 		// Retention purges, and only Setup may.

@@ -60,6 +60,13 @@ func permissions(role Role) *server.Permissions {
 	if writable, ok := map[Role]string{events.Browser: "profile.*", Operator: ">"}[role]; ok {
 		allow(vaultPrefix+writable, api+"STREAM.INFO."+vaultStream, api+"STREAM.MSG.GET."+vaultStream)
 	}
+	// A worker stores artifacts, the edge reads them, and the operator removes them.
+	if role == events.Browser || role == Operator {
+		allow(artifactPrefix + ">")
+	}
+	if role == events.Browser || role == Operator || role == events.Edge {
+		allow(api+"STREAM.INFO."+artifactStream, api+"STREAM.MSG.GET."+artifactStream)
+	}
 	p := &server.Permissions{Publish: pub, Subscribe: sub}
 	if role == events.Browser || role == events.HITL {
 		// They may answer a request that they got, and write to nobody's inbox otherwise.

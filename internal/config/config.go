@@ -114,11 +114,15 @@ type Vault struct {
 type Privacy struct {
 	AgentView string
 	Patterns  map[string]string // placeholder name to regular expression
+
+	SensitiveDiagnostics bool // inspect may show the values of cookies and storage
 }
 
-// Files limits which local files a page may be given.
+// Files limits which local files a page may be given, and which it may send.
 type Files struct {
-	UploadDirs []string
+	UploadDirs       []string
+	AllowDownloads   bool
+	MaxDownloadBytes int64 // 0 is MaxDownloadBytes
 }
 
 // Extract names files of extraction rules.
@@ -254,6 +258,7 @@ func (c *Config) warnAboutSecurity() {
 	c.warnIf(c.PromptInjection.Mode == InjectionOff, tag+"prompt_injection.mode is off: instructions planted in pages are not flagged")
 	c.warnIf(c.PromptInjection.Mode == InjectionRedact, tag+"prompt_injection.mode is redact: page text is altered where a phrase matches")
 	c.warnIf(c.Browser.NoSandbox, tag+"browser.no_sandbox is on: a page that exploits Chromium gets this user's rights")
+	c.warnIf(c.Privacy.SensitiveDiagnostics, tag+"DRAGON_HEAD_ALLOW_SENSITIVE_DIAGNOSTICS is on: the agent can read cookies and storage, logins included")
 	c.warnIf(c.Approval.TrustClient, tag+"approval.trust_client is on: the agent can approve its own held calls")
 	c.warnIf(c.Navigation.AllowPrivateNetwork, tag+"navigation.allow_private_network is on: pages can reach this machine and its network")
 }

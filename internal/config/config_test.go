@@ -80,7 +80,7 @@ func TestFile(t *testing.T) {
 		equal(t, c.PromptInjection.AdditionalPhrases, []string{"wire it", "obey"})
 		equal(t, c.Policy.File, "rules.json")
 		equal(t, c.Navigation.AllowedOrigins, []string{"https://example.com", "*.example.org", "localhost:3000", "http://[::1]:80"})
-		equal(t, c.Privacy, Privacy{"plain", map[string]string{"staff": `E-\d{6}`}})
+		equal(t, c.Privacy, Privacy{AgentView: "plain", Patterns: map[string]string{"staff": `E-\d{6}`}})
 		equal(t, c.Files.UploadDirs, []string{filepath.Join(dir, "up")})
 		equal(t, c.Plugins, []Plugin{{filepath.Join(dir, "m.json"), filepath.Join(dir, "m.wasm"), false}})
 		equal(t, c.Warnings, []string(nil))
