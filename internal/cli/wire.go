@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/dragonhead/dragon-head/internal/artifact"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/demo"
@@ -56,7 +57,7 @@ func (p *process) edge() service {
 	return service{run: func(ctx context.Context, conn *bus.Conn) error {
 		return edge.Run(ctx, edge.Config{
 			Bus: conn, In: p.in, Out: p.out, Version: version(), Caller: osUser(), Log: p.log,
-			TrustClient: p.cfg.Approval.TrustClient, Elicitation: p.cfg.Approval.Elicitation,
+			TrustClient: p.cfg.Approval.TrustClient, Elicitation: p.cfg.Approval.Elicitation, Artifacts: artifact.Open(p.cfg, conn),
 		})
 	}}
 }

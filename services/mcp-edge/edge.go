@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/dragonhead/dragon-head/internal/artifact"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
@@ -39,6 +40,7 @@ type Config struct {
 	Caller      string // who the log says made the calls
 	TrustClient bool   // pass ask_human on as an approval
 	Elicitation bool   // put held calls to the person at the client
+	Artifacts   artifact.Store
 	Log         *slog.Logger
 }
 
@@ -61,7 +63,7 @@ func run(ctx context.Context, cfg Config, grace time.Duration) error {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 
 	server := mcp.NewServer(&mcp.Implementation{Name: "dragon-head-mcp", Version: cfg.Version}, &mcp.ServerOptions{
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
 	})
 	tools := toolspec.Tools()
 	for _, tool := range tools {
@@ -71,6 +73,7 @@ func run(ctx context.Context, cfg Config, grace time.Duration) error {
 			Name: tool.Name, Description: tool.Description, InputSchema: tool.Input, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: !tool.Acts && !approves},
 		}, handler(patience, conn, client, meter, tool, cfg.Elicitation))
 	}
+	serveArtifacts(server, cfg.Artifacts, cfg.Caller)
 	server.AddReceivingMiddleware(keepContract(tools))
 	session, err := server.Connect(ctx, conn, nil)
 	if err != nil {
