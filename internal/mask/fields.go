@@ -125,6 +125,9 @@ func setOf(words string) map[string]bool {
 	return set
 }
 
+// SecretName reports whether the name of a field, a header or a member says that its value is secret.
+func SecretName(name string) bool { return isSecretName(name) }
+
 func isSecretName(name string) bool {
 	words := splitWords(name)
 	if len(words) == 1 && secretNames[words[0]] {

@@ -20,6 +20,7 @@ const (
 	Extract   = "extract"
 	RunSkill  = "run_skill"
 	Session   = "session"
+	Inspect   = "inspect"
 	Usage     = "get_usage_report"
 )
 
@@ -115,6 +116,7 @@ type Expected struct {
 type VisualArgs struct {
 	Mode     string `json:"mode"`
 	FullPage bool   `json:"full_page"`
+	SaveAs   string `json:"save_as"`
 	Element
 }
 
@@ -130,6 +132,17 @@ type ExtractArgs struct {
 type SkillArgs struct {
 	Name   string         `json:"skill_name"`
 	Params map[string]any `json:"params"`
+}
+
+// InspectArgs are the arguments of inspect.
+type InspectArgs struct {
+	What       string   `json:"what"`
+	Query      string   `json:"query"`
+	Budget     int      `json:"budget"`
+	Headers    bool     `json:"headers"`
+	Values     bool     `json:"values"`
+	Properties []string `json:"properties"`
+	Element
 }
 
 // AskArgs are the arguments of ask_human.

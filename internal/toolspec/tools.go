@@ -66,7 +66,7 @@ func Tools() []Tool {
 		Description: "Operate the page; returns `changes` (+ came, - went, ~ changed) or the new `page`. Name the element by target_id, " +
 			"or target {role, name, row (text in its row)} or {css}. Put several acts in steps to save calls. " +
 			"value is: the text for fill (replaces) and type (appends); the option for select; a key such as Enter or Control+a for press; " +
-			"up/down/top/bottom for scroll; the text to wait for; the drop target's id or CSS for drag; a file for upload; the tab number. " +
+			"up/down/top/bottom for scroll; the text to wait for; the drop target's id or CSS for drag; a file or artifact for upload; the tab number. " +
 			"values selects or uploads several. Placeholders such as [EMAIL_1] and {{secret.NAME}} type the real value. " +
 			"On requires_human_approval call ask_human; approval resumes the act. A call resent with the same call_id acts once.",
 		Input: object(nil, append(step, once, Schema{"steps": Schema{
@@ -79,9 +79,10 @@ func Tools() []Tool {
 			"text": Schema{"type": "string", "minLength": 1}, "contains": text(), "value": text(), "checked": boolean(), "enabled": boolean(), "url": text(),
 		})}),
 	}, {
-		Name:        GetVisual,
-		Description: "Screenshot of the viewport, the full_page or one element. som (default) draws control ids. Costs more than get_state.",
-		Input:       object(nil, element, session, Schema{"mode": enum("som", "clean"), "viewport": enum("full"), "full_page": boolean()}),
+		Name: GetVisual,
+		Description: "Screenshot of the viewport, the full_page or one element. som (default) draws control ids. Costs more than get_state. " +
+			"save_as keeps it as an artifact: NAME.png, or NAME.pdf for the whole page.",
+		Input: object(nil, element, session, Schema{"mode": enum("som", "clean"), "viewport": enum("full"), "full_page": boolean(), "save_as": text()}),
 	}, {
 		Name: AskHuman,
 		Description: "Wait for a person to decide on a held action, for up to wait_ms (default 25000). Returns approved, pending and the " +
@@ -108,6 +109,15 @@ func Tools() []Tool {
 		Description: "Open, list or close isolated browser sessions, each with its own cookies and tabs. Every tool takes the handle as " +
 			"session; without one it uses this connection's own. open with profile restores a saved login.",
 		Input: object([]string{"op"}, session, Schema{"op": enum("open", "list", "close"), "profile": Schema{"type": "string", "maxLength": 64}}),
+	}, {
+		Name: Inspect,
+		Description: "List the page's console messages, recent requests (with headers if asked), cookies or storage (values if the operator allows), " +
+			"an element's computed styles, or your artifacts, secrets' names or skills. query keeps the entries that contain some text.",
+		Input: object([]string{"what"}, budget, session, Schema{
+			"what":  enum("console", "network", "cookies", "storage", "styles", "artifacts", "secrets", "skills"),
+			"query": text(), "headers": boolean(), "values": boolean(), "target_id": element["target_id"], "target": element["target"],
+			"properties": Schema{"type": "array", "items": text(), "maxItems": 50},
+		}),
 	}}
 }
 

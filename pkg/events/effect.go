@@ -19,11 +19,11 @@ const (
 // Effect is all that policy and a reviewer know of something about to happen. Its text is masked.
 type Effect struct {
 	Kinds   []EffectKind `json:"kinds"` // a form post is a navigation and a request
-	Verb    string       `json:"verb"`  // the act verb, or "navigate", "request" or "connect"
+	Verb    string       `json:"verb"`  // the act verb, or "navigate", "request", "connect" or "download"
 	Page    Page         `json:"page"`
 	Target  *Target      `json:"target,omitempty"`  // of an action on an element or a dialog
 	Value   *Value       `json:"value,omitempty"`   // of an action that enters something
-	Request *Request     `json:"request,omitempty"` // of every kind but an action
+	Request *Request     `json:"request,omitempty"` // of a download, and of every kind but an action
 	Trigger *Trigger     `json:"trigger,omitempty"` // of traffic sent before an action settled
 	Driver  string       `json:"driver,omitempty"`  // the person whose own input this is, or follows, during a takeover
 	Session SessionFacts `json:"session"`
@@ -77,7 +77,7 @@ type Value struct {
 	Kind    string   `json:"kind"` // "text", "password", "key", "option", "file", or a placeholder's kind such as "email" or "secret"
 	Length  int      `json:"length"`
 	Sites   []string `json:"sites,omitempty"`   // for a placeholder: the sites that its value was seen on
-	Files   []string `json:"files,omitempty"`   // for an upload: the names; Length is then in bytes
+	Files   []string `json:"files,omitempty"`   // for an upload or a download: the names; Length is then in bytes
 	Secrets []string `json:"secrets,omitempty"` // the names of the vault's secrets in it
 }
 

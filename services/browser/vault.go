@@ -1,11 +1,14 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
+	"github.com/dragonhead/dragon-head/internal/artifact"
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/vault"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
@@ -24,6 +27,10 @@ type profileError struct{ error }
 func (w *Worker) newSession(ctx context.Context, conn *bus.Conn, browser *driver.Browser, e events.Event, profile string) (*session.Session, error) {
 	cfg, toolsCfg, v := w.template, w.tools, vault.Open(w.settings, conn)
 	toolsCfg.Vault, toolsCfg.Caller = v, e.Caller
+	cfg.Artifacts, toolsCfg.SensitiveDiagnostics = artifact.Open(w.settings, conn), w.settings.Privacy.SensitiveDiagnostics
+	if files := w.settings.Files; files.AllowDownloads {
+		cfg.MaxDownload = cmp.Or(files.MaxDownloadBytes, config.MaxDownloadBytes)
+	}
 	var k *keeper.Keeper
 	if profile != "" {
 		p, err := v.Profile(ctx, profile, e.Caller)

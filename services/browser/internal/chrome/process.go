@@ -192,6 +192,9 @@ func (p *Process) Transport() chromedp.Transport { return p.conn }
 // Product returns the browser's name and version, such as "HeadlessChrome/156.0.8078.73".
 func (p *Process) Product() string { return p.product }
 
+// Home returns the one folder that Chromium may write to. It is removed with the process.
+func (p *Process) Home() string { return p.profile.home() }
+
 // PID returns the id of the process that was started, and of its process group.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
 

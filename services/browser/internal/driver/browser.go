@@ -22,12 +22,16 @@ import (
 type Browser struct {
 	conn *devtools.Conn
 	root devtools.Session
+	home string // see SpoolIn
 
 	mu       sync.Mutex
 	contexts map[string]*Context
 	sessions map[target.SessionID]*Tab
 	sources  map[string]source // by frame or worker id
 	attached wake.Signal       // sources has grown
+
+	transfers map[string]*Transfer                      // that are still going, by id
+	listeners map[target.SessionID]func(devtools.Event) // of the sessions that replay a console
 }
 
 // source is where requests can come from. It outlives its frame, whose last beacons come late.
@@ -46,6 +50,7 @@ func Attach(ctx context.Context, transport chromedp.Transport) (*Browser, error)
 	b := &Browser{
 		conn: conn, root: conn.Session(""),
 		contexts: map[string]*Context{}, sessions: map[target.SessionID]*Tab{}, sources: map[string]source{},
+		transfers: map[string]*Transfer{}, listeners: map[target.SessionID]func(devtools.Event){},
 	}
 	go conn.Serve(b.handle)
 	// Interception is the browser's, not each page's: it must cover popups and workers, and outlive a closing tab.
@@ -76,12 +81,13 @@ func (b *Browser) handle(e devtools.Event) {
 	case "Target.detachedFromTarget":
 		b.targetDetached(e)
 	case "Browser.downloadWillBegin":
-		p := devtools.Params[struct{ FrameID, URL, SuggestedFilename string }](e)
-		if c := b.sources[p.FrameID].context; c != nil {
-			c.announce(Download{URL: p.URL, Name: p.SuggestedFilename})
-		}
+		b.downloadBegan(e)
+	case "Browser.downloadProgress":
+		b.downloadProgressed(e)
 	default:
-		if tab := b.sessions[e.Session.ID]; tab != nil && tab.handle(e) {
+		if listen := b.listeners[e.Session.ID]; listen != nil {
+			listen(e)
+		} else if tab := b.sessions[e.Session.ID]; tab != nil && tab.handle(e) {
 			tab.context.changed.Notify()
 		}
 	}
@@ -111,6 +117,7 @@ func (b *Browser) targetAttached(e devtools.Event) {
 		if _, twice := b.sources[info.TargetID]; !twice {
 			c.addTab(session, info.TargetID, b.sources[info.OpenerID].tab)
 		}
+	case info.Type == "iframe" && e.Session.ID == b.root.ID: // to replay its console
 	case info.Type == "iframe" && parent != nil:
 		parent.frame(info.TargetID, info.ParentFrameID, session).moveTo(session)
 		parent.watch(session)

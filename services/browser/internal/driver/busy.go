@@ -30,10 +30,8 @@ type inFlight struct {
 func (t *Tab) handleNetwork(e devtools.Event) bool {
 	switch e.Method {
 	case "Network.requestWillBeSent":
-		p := devtools.Params[struct {
-			RequestID, Type string
-			Request         struct{ Method string }
-		}](e)
+		p := devtools.Params[wireRequest](e)
+		t.noteRequest(p)
 		// A beacon's answer changes nothing, but it must reach the gate before the action is called settled.
 		if p.Type != "Fetch" && p.Type != "XHR" && p.Type != "Script" && p.Type != "Stylesheet" && p.Type != "Ping" || len(t.requests) >= maxInFlight {
 			return false
@@ -43,8 +41,11 @@ func (t *Tab) handleNetwork(e devtools.Event) bool {
 	case "Network.responseReceived", "Network.dataReceived":
 		p := devtools.Params[struct {
 			RequestID, Type, FrameID string
-			Response                 struct{ Status int }
+			Response                 wireResponse
 		}](e)
+		if e.Method == "Network.responseReceived" {
+			t.context.noteResponse(p.RequestID, p.Response)
+		}
 		if p.Type == "Document" && p.FrameID == t.id {
 			t.status = p.Response.Status
 		}
@@ -55,7 +56,11 @@ func (t *Tab) handleNetwork(e devtools.Event) bool {
 		}
 		r.heard = time.Now()
 	case "Network.loadingFinished", "Network.loadingFailed", "Network.webSocketClosed":
-		id := devtools.Params[struct{ RequestID string }](e).RequestID
+		p := devtools.Params[struct{ RequestID, ErrorText string }](e)
+		id := p.RequestID
+		if p.ErrorText != "" {
+			t.context.noteFailure(id, p.ErrorText)
+		}
 		delete(t.conversations, id)
 		if t.requests[id] == nil {
 			return false

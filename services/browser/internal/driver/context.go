@@ -30,6 +30,9 @@ type Hooks struct {
 	// Strayed is told of a load that had no request to pause: one that is not HTTP, which has been stopped
 	// or blanked, or a prefetched page, which stays unless its Request is failed. It must not block.
 	Strayed func(tab *Tab, url string)
+	// Download gets each download that begins, and must not block. If it is nil, all are denied.
+	Download    func(*Transfer)
+	MaxDownload int64 // bytes
 	// Changed is notified of every change that a waiter could care about.
 	Changed *wake.Signal
 }
@@ -49,6 +52,9 @@ type Context struct {
 	sources []string
 	news    []News
 
+	exchanges []*Exchange
+	downloads int
+
 	shown    map[string]bool             // origins; see TakeOrigins
 	unsorted map[string]devtools.Session // new tabs by id, while a Backstage opens; otherwise nil
 }
@@ -65,7 +71,7 @@ type TabOpened struct {
 // TabClosed is a tab that went away.
 type TabClosed struct{ Number int }
 
-// Download is a download that the page tried to start. All are denied.
+// Download is a download that the page tried to start. As news, it was denied.
 type Download struct{ URL, Name string }
 
 // NewContext makes a context, with one blank tab, whose traffic all goes through an HTTP proxy.
@@ -80,9 +86,7 @@ func (b *Browser) NewContext(ctx context.Context, proxy string, hooks Hooks) (*C
 	b.mu.Lock()
 	b.contexts[string(c.id)] = c
 	b.mu.Unlock()
-	err = devtools.Send(b.root, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{
-		Behavior: "deny", BrowserContextID: c.id, EventsEnabled: new(true),
-	}).Wait(ctx, nil)
+	err = devtools.Send(b.root, browser.SetDownloadBehavior, c.downloadBehavior()).Wait(ctx, nil)
 	if err == nil {
 		_, err = c.NewTab(ctx)
 	}

@@ -67,10 +67,10 @@ func (r *Reader) locate(ctx context.Context, key string) (box picture.Box, view 
 }
 
 // liveTop calls the script of the tab's own document.
-func (r *Reader) liveTop(ctx context.Context, result any, name string) error {
+func (r *Reader) liveTop(ctx context.Context, result any, name string, args ...any) error {
 	top, err := r.document(ctx, "", nil, 0)
 	if err != nil {
 		return err
 	}
-	return top.call(ctx, result, name)
+	return top.call(ctx, result, name, args...)
 }

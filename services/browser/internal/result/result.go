@@ -12,7 +12,7 @@ import (
 )
 
 // Object is a JSON object. Its values are strings, numbers, booleans, nil,
-// Objects, slices of Object, string or any, and Clean.
+// Objects, slices of Object, string or any, Clean and Sensitive.
 type Object []Member
 
 // Member is one key and its value.
@@ -88,7 +88,7 @@ func (o Object) Filter(filter func(string) string) Object {
 
 func filtered(value any, filter func(string) string) any {
 	switch v := value.(type) {
-	case nil, bool, int, int64, float64, Clean:
+	case nil, bool, int, int64, float64, Clean, Sensitive:
 		return v
 	case string:
 		return Clean{filter(v)}

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -35,12 +36,17 @@ func (c *Call) seal(o result.Object) result.Object {
 // reply publishes a sealed result. It keeps trying while the edge could still be waiting.
 func (c *Call) reply(o result.Object, done ...events.DoneStep) {
 	body, err := result.Encode(o)
-	if err != nil || len(body) > maxResultBytes {
+	shown := body
+	if disclosed, had := o.Disclosed(); had && err == nil {
+		shown, err = result.Encode(disclosed)
+	}
+	if err != nil || max(len(body), len(shown)) > maxResultBytes {
 		o = result.Fail("too_large", "The result is over %d bytes. Ask for less, with a smaller budget.", maxResultBytes).Object()
 		body, _ = result.Encode(o) // our own words
+		shown = body
 	}
 	reply := events.Reply{Tool: c.tool, Status: o.Status(), Result: body, Image: c.image, Speculation: string(c.Speculation)}
-	if plain := c.reveal(body); plain != nil {
+	if plain := c.reveal(shown); !bytes.Equal(plain, body) {
 		reply.Plain, _ = c.cfg.Key.Seal(plain, c.edgeKey) // without it the agent gets the masked result
 	}
 	var payload events.Payload = events.CallCompleted{Reply: reply, Done: done}
@@ -69,22 +75,15 @@ func (c *Call) reply(o result.Object, done ...events.DoneStep) {
 
 var placeholder = regexp.MustCompile(`\[[A-Z][A-Z0-9_]*_[0-9]+\]`)
 
-// reveal returns a JSON result with its personal data put back, or nil if the agent is to see it as it is.
+// reveal returns a JSON result with its personal data put back, if the agent is to see that.
 func (c *Call) reveal(body []byte) []byte {
 	if !c.cfg.PlainView {
-		return nil
+		return body
 	}
-	changed := false
-	plain := placeholder.ReplaceAllFunc(body, func(name []byte) []byte {
-		value := c.masker.Reveal(string(name))
-		changed = changed || value != string(name)
-		quoted, _ := result.Encode(value) // a string always encodes
+	return placeholder.ReplaceAllFunc(body, func(name []byte) []byte {
+		quoted, _ := result.Encode(c.masker.Reveal(string(name))) // a string always encodes
 		return quoted[1 : len(quoted)-1]
 	})
-	if !changed {
-		return nil
-	}
-	return plain
 }
 
 // loggedArgs masks a call's arguments. What may be typed is kept as its length

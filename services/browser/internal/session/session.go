@@ -13,6 +13,7 @@ import (
 
 	"github.com/nats-io/nkeys"
 
+	"github.com/dragonhead/dragon-head/internal/artifact"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/mask"
 	"github.com/dragonhead/dragon-head/internal/site"
@@ -50,6 +51,9 @@ type Config struct {
 	Patterns  map[string]string // the operator's own kinds of personal data
 	Detector  view.Detector
 	PlainView bool // the agent sees personal data
+	Artifacts artifact.Store
+	// MaxDownload is the size of the largest download to keep, in bytes. With 0 all are denied.
+	MaxDownload int64
 	// PictureHeld logs a screenshot around each held action, and PictureAll after every action.
 	PictureHeld, PictureAll bool
 	Log                     *slog.Logger
@@ -74,6 +78,7 @@ type Session struct {
 	typed        typed.Record
 	queue        queue
 	deciding     atomic.Int32   // requests at the gate that are not held
+	transfers    atomic.Int32   // downloads that have begun and not ended
 	running      sync.WaitGroup // the goroutines that may still publish
 
 	mu       sync.Mutex
@@ -105,7 +110,11 @@ func Open(ctx context.Context, cfg Config, request events.Event) (*Session, erro
 		s.end(err)
 		return nil, fmt.Errorf("start the session's proxy: %w", err)
 	}
-	if s.tabs, err = cfg.Browser.NewContext(ctx, s.proxy.Addr(), driver.Hooks{Paused: s.paused, Loaded: s.loaded, Strayed: s.strayed, Changed: &s.changed}); err != nil {
+	hooks := driver.Hooks{Paused: s.paused, Loaded: s.loaded, Strayed: s.strayed, Changed: &s.changed}
+	if cfg.MaxDownload > 0 {
+		hooks.Download, hooks.MaxDownload = s.download, cfg.MaxDownload
+	}
+	if s.tabs, err = cfg.Browser.NewContext(ctx, s.proxy.Addr(), hooks); err != nil {
 		s.end(err)
 		s.proxy.Close()
 		return nil, err

@@ -28,6 +28,7 @@ type takeover struct {
 	leaving  int                   // hand-backs that are still masking what was typed
 	ended    *events.TakeoverEnded // the last, until the agent has heard of it
 	backstop *time.Timer
+	spans    []span
 
 	newestTab int
 	lastInput time.Time       // of the driver's latest click or Enter
@@ -62,6 +63,7 @@ func (s *Session) takeOver(started events.TakeoverStarted) {
 			return
 		}
 		s.takeover.driver, s.takeover.ended = started.Driver, nil
+		s.takeover.beginSpan()
 		for _, tab := range tabs {
 			s.takeover.newestTab = tab.Number
 		}
@@ -116,6 +118,7 @@ func (s *Session) handBack(ended events.TakeoverEnded) {
 		s.touched()
 		s.adjust(func(traffic *traffic) {
 			t.leaving--
+			t.endSpan()
 			t.wished, t.ended = false, &ended
 			traffic.stopped, traffic.notices = nil, notices{notes: []string{"a person had taken over the page, and has handed it back"}}
 			s.calls.held = slices.DeleteFunc(s.calls.held, func(c *Call) bool { return c.driver != "" })

@@ -38,6 +38,7 @@ type traffic struct {
 	stopURL  string          // of the last one that it has
 	failure  string          // why the proxy last failed to reach a host
 	notices
+	downloads []Downloaded // that the agent has not heard of
 
 	hosts        map[string]*admission
 	refusals     int

@@ -110,6 +110,7 @@ func (s *Supervisor) launch() (*Instance, error) {
 		process.Close()
 		return nil, err
 	}
+	browser.SpoolIn(process.Home())
 	s.cfg.Log.Debug("Chromium started", "product", process.Product(), "pid", process.PID())
 	return &Instance{Browser: browser, Product: process.Product(), process: process, crashed: make(chan struct{})}, nil
 }

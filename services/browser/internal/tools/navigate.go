@@ -50,11 +50,12 @@ func (c call) open(address string) (result.Object, error) {
 	var (
 		tab     *driver.Tab
 		since   time.Time
+		earlier int // downloads
 		outcome func() (page.NavigateResult, error)
 	)
 	err = c.Pass(effect, nil, func(ctx context.Context) (err error) {
 		if tab, err = c.tabForLoading(ctx, r.Tab); err == nil {
-			since = time.Now()
+			since, earlier = time.Now(), c.Tabs().Downloads()
 			outcome = c.load(tab, u)
 		}
 		return err
@@ -78,7 +79,10 @@ func (c call) open(address string) (result.Object, error) {
 	if loaded, err := outcome(); err != nil {
 		return nil, err
 	} else if loaded.IsDownload {
-		return nil, result.Fail("download_denied", "That URL is a download, not a page, and downloads are denied.")
+		if err := c.AwaitDownload(tab, earlier, since); err != nil {
+			return nil, err
+		}
+		o = o.With("message", result.Clean{Value: "That URL is a download, so the tab stays on its page."})
 	} else if loaded.ErrorText == "net::ERR_HTTP_RESPONSE_CODE_FAILURE" {
 		return nil, result.Fail("navigation_failed", "The site answered with HTTP status %d and no page.", state.Status)
 	} else if loaded.ErrorText != "" {

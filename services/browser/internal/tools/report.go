@@ -126,7 +126,10 @@ func (c call) announce(o result.Object) result.Object {
 				With("next", result.Clean{Value: "act accept_dialog or dismiss_dialog"}))
 		}
 	}
-	var downloads []string
+	saved, downloads, refusals := c.downloadNews()
+	if notes = append(notes, refusals...); saved != nil {
+		news = news.With("downloads", saved)
+	}
 	for _, item := range c.Tabs().TakeNews() {
 		switch item := item.(type) {
 		case driver.Download:

@@ -27,6 +27,8 @@ type Config struct {
 	UploadDirs []string
 	Rules      lens.Library
 	Skills     map[string]*skill.Skill
+	// SensitiveDiagnostics lets inspect show the values of cookies and storage.
+	SensitiveDiagnostics bool
 
 	// Of one session:
 	Vault       *vault.Vault
@@ -74,6 +76,8 @@ func (s *Set) Plan(tool string, args json.RawMessage) (session.Plan, error) {
 		return plan(s, args, session.Plan{Page: true}, call.extract)
 	case toolspec.RunSkill:
 		return plan(s, args, session.Plan{Queued: true, Acts: true, Page: true, Long: true}, call.runSkill)
+	case toolspec.Inspect:
+		return plan(s, args, session.Plan{}, call.inspect)
 	case toolspec.Session:
 		return plan(s, args, session.Plan{}, call.sessionOp)
 	}

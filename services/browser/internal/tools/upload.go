@@ -17,6 +17,8 @@ import (
 // maxUploadBytes bounds the files of one upload together.
 const maxUploadBytes = 50 << 20
 
+var errUploadTooLarge = result.Fail("upload_refused", "One upload takes at most %d MiB.", maxUploadBytes>>20)
+
 // upload gives files to a file input, or to the chooser that a click on the target opens.
 // They are read before the proposal, so what is approved is what is sent.
 func (st *step) upload() error {
@@ -26,7 +28,7 @@ func (st *step) upload() error {
 	}
 	files, left := make([]reader.File, len(names)), maxUploadBytes
 	for i, name := range names {
-		if files[i], err = st.set.cfg.readUpload(name, left); err != nil {
+		if files[i], err = st.uploadFile(name, left); err != nil {
 			return err
 		}
 		left -= len(files[i].Data)
@@ -78,7 +80,7 @@ func (st *step) uploadByChooser(ctx context.Context, s subject, files []reader.F
 // readUpload reads a file inside one of the upload folders. Neither ".." nor a symbolic link leads out of one.
 func (cfg Config) readUpload(name string, limit int) (reader.File, error) {
 	if len(cfg.UploadDirs) == 0 {
-		return reader.File{}, result.Fail("upload_refused", "Uploads are off. The operator turns them on by naming folders in [files] upload_dirs.")
+		return reader.File{}, result.Fail("upload_refused", "You have no artifact %q, and uploads of other files are off. The operator turns them on by naming folders in [files] upload_dirs.", name)
 	}
 	for _, dir := range cfg.UploadDirs {
 		inside := name
@@ -90,12 +92,12 @@ func (cfg Config) readUpload(name string, limit int) (reader.File, error) {
 			continue
 		}
 		if len(data) > limit {
-			return reader.File{}, result.Fail("upload_refused", "One upload takes at most %d MiB.", maxUploadBytes>>20)
+			return reader.File{}, errUploadTooLarge
 		}
 		kind, _, _ := mime.ParseMediaType(mime.TypeByExtension(filepath.Ext(name))) // unknown is ""
 		return reader.File{Name: filepath.Base(name), Type: kind, Data: data}, nil
 	}
-	return reader.File{}, result.Fail("upload_refused", "%q is not a readable file inside the operator's upload folders.", name)
+	return reader.File{}, result.Fail("upload_refused", "%q is neither an artifact of yours nor a readable file inside the operator's upload folders.", name)
 }
 
 func readInside(dir, name string, limit int) ([]byte, error) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dragonhead/dragon-head/internal/artifact"
 	"github.com/dragonhead/dragon-head/internal/mask"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
@@ -53,24 +54,23 @@ func (c call) getVisual(args toolspec.VisualArgs) (result.Object, error) {
 	if args.FullPage && args.Given() {
 		return nil, invalid("Give either full_page or an element.")
 	}
+	kind, err := savedKind(args.SaveAs)
+	if err != nil {
+		return nil, err
+	}
 	args.Mode = cmp.Or(args.Mode, "som")
 	r, err := c.tab()
 	if err != nil {
 		return nil, err
 	}
-	var e exposure
-	for range exposures {
-		if e, err = c.expose(r, args); err != nil {
-			return nil, err
-		}
-		if e.still() {
-			break
-		}
+	if kind == artifact.PDF {
+		return c.savePDF(r, args)
 	}
-	if e.before.Document != e.after.Document {
-		return nil, reader.ErrReplaced
+	e, err := c.steadyExposure(r, args, 0)
+	if err != nil {
+		return nil, err
 	}
-	shot := picture.Shot{PNG: e.png, Width: e.area[2], Height: e.area[3], Covers: e.covers()}
+	shot := e.shot()
 	marks, unmarked := []mark{}, 0
 	if args.Mode == "som" {
 		marks, unmarked = e.marks()
@@ -82,11 +82,19 @@ func (c call) getVisual(args toolspec.VisualArgs) (result.Object, error) {
 	if err != nil {
 		return nil, err
 	}
+	var o result.Object
+	if kind == artifact.Screenshot {
+		saved, err := c.save(args.SaveAs, kind, png)
+		if err != nil {
+			return nil, err
+		}
+		o = o.With("artifact", saved)
+	}
 	digest, err := c.Attach(png)
 	if err != nil {
 		return nil, err
 	}
-	o := result.Object{}.With("mode", result.Clean{Value: args.Mode}).With("viewport", result.Clean{Value: "full"}).With("image_sha256", result.Clean{Value: digest})
+	o = o.With("mode", result.Clean{Value: args.Mode}).With("viewport", result.Clean{Value: "full"}).With("image_sha256", result.Clean{Value: digest})
 	if scale = math.Round(scale*1000) / 1000; scale != 1 {
 		o = o.With("scale", scale)
 	}
@@ -96,7 +104,27 @@ func (c call) getVisual(args toolspec.VisualArgs) (result.Object, error) {
 	return o.With("marks", result.Clean{Value: marks}).Untrusted(), nil
 }
 
-func (c call) expose(r *reader.Reader, args toolspec.VisualArgs) (e exposure, err error) {
+// steadyExposure pictures what args ask for or, counting from 1, a sheet of the page.
+func (c call) steadyExposure(r *reader.Reader, args toolspec.VisualArgs, sheet int) (e exposure, err error) {
+	for range exposures {
+		if e, err = c.expose(r, args, sheet); err != nil {
+			return e, err
+		}
+		if e.still() {
+			break
+		}
+	}
+	if e.before.Document != e.after.Document {
+		return e, reader.ErrReplaced
+	}
+	return e, nil
+}
+
+func (e exposure) shot() picture.Shot {
+	return picture.Shot{PNG: e.png, Width: e.area[2], Height: e.area[3], Covers: e.covers()}
+}
+
+func (c call) expose(r *reader.Reader, args toolspec.VisualArgs, sheet int) (e exposure, err error) {
 	if e.page, err = r.Read(c.Context(), true); err != nil {
 		return e, err
 	}
@@ -117,6 +145,10 @@ func (c call) expose(r *reader.Reader, args toolspec.VisualArgs) (e exposure, er
 		return e, err
 	}
 	switch e.area = e.before.Viewport; {
+	case sheet > 0:
+		if e.area = sheetOf(e.before.Page, sheet); e.area.Empty() {
+			return e, result.Fail("stale_target", "The page shrank while it was being saved. Try again.")
+		}
 	case args.FullPage:
 		e.area = e.before.Page
 	case args.Given():

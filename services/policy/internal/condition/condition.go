@@ -92,7 +92,7 @@ func checkVerbs(call ast.CallExpr) error {
 	if args[1].Kind() == ast.ListKind {
 		args = args[1].AsList().Elements()
 	}
-	verbs := append([]string{"navigate", "request", "connect"}, toolspec.Verbs...)
+	verbs := append([]string{"navigate", "request", "connect", "download"}, toolspec.Verbs...)
 	for _, e := range args {
 		if word, ok := e.AsLiteral().(types.String); ok && !slices.Contains(verbs, string(word)) {
 			return fmt.Errorf("there is no verb %q; the verbs are %s", word, strings.Join(verbs, ", "))

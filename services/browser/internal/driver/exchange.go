@@ -1,0 +1,111 @@
+package driver
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	// MaxExchanges is how many of its latest requests a context remembers.
+	MaxExchanges = 200
+	// maxExchangePart bounds a URL and each set of headers. Part of a secret could not be masked, so what is over is left out whole.
+	maxExchangePart = 8 << 10
+)
+
+// Exchange is one request, or one hop of a redirect, and what came of it. It is not masked, and has no bodies.
+type Exchange struct {
+	Tab               int
+	Method, URL, Type string
+	Status            int
+	Error             string
+	Began, Heard      time.Time // Heard is zero until there is an answer or an error
+	// JSON objects, left undecoded until they are asked for.
+	RequestHeaders, ResponseHeaders json.RawMessage
+
+	id string
+}
+
+type wireRequest struct {
+	RequestID, Type string
+	WallTime        float64
+	Request         struct {
+		Method, URL string
+		Headers     json.RawMessage
+	}
+	RedirectResponse *wireResponse
+}
+
+type wireResponse struct {
+	Status  int
+	Headers json.RawMessage
+}
+
+// Exchanges returns the latest requests of the context's tabs, oldest first.
+func (c *Context) Exchanges() []Exchange {
+	c.browser.mu.Lock()
+	defer c.browser.mu.Unlock()
+	list := make([]Exchange, len(c.exchanges))
+	for i, x := range c.exchanges {
+		list[i] = *x
+	}
+	return list
+}
+
+func (t *Tab) noteRequest(p wireRequest) {
+	c := t.context
+	if p.RedirectResponse != nil {
+		c.noteResponse(p.RequestID, *p.RedirectResponse)
+	}
+	url := p.Request.URL
+	if !strings.HasPrefix(url, "http") && !strings.HasPrefix(url, "ws") {
+		return // data: and blob: reach no network
+	}
+	if len(url) > maxExchangePart {
+		scheme, rest, _ := strings.Cut(url, "//")
+		host, _, _ := strings.Cut(rest, "/")
+		host = host[strings.LastIndexByte(host, '@')+1:]
+		url = scheme + "//" + host[:min(len(host), maxExchangePart)] + "/…"
+	}
+	x := &Exchange{
+		Tab: t.Number, Method: p.Request.Method, URL: url, Type: strings.ToLower(p.Type), Began: time.Now(),
+		RequestHeaders: unlessLong(p.Request.Headers), id: p.RequestID,
+	}
+	if len(x.Method) > maxExchangePart {
+		x.Method = "…"
+	}
+	if p.WallTime > 0 {
+		x.Began = time.UnixMicro(int64(p.WallTime * 1e6))
+	}
+	if len(c.exchanges) == MaxExchanges {
+		c.exchanges = slices.Delete(c.exchanges, 0, 1)
+	}
+	c.exchanges = append(c.exchanges, x)
+}
+
+func unlessLong(headers json.RawMessage) json.RawMessage {
+	if len(headers) > maxExchangePart {
+		return nil
+	}
+	return headers
+}
+
+// update changes the latest hop of a request, if it is still remembered.
+func (c *Context) update(id string, change func(*Exchange)) {
+	for _, x := range slices.Backward(c.exchanges) {
+		if x.id == id {
+			x.Heard = time.Now()
+			change(x)
+			return
+		}
+	}
+}
+
+func (c *Context) noteResponse(id string, r wireResponse) {
+	c.update(id, func(x *Exchange) { x.Status, x.ResponseHeaders = r.Status, unlessLong(r.Headers) })
+}
+
+func (c *Context) noteFailure(id, why string) {
+	c.update(id, func(x *Exchange) { x.Error = why })
+}

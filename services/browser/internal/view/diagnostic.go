@@ -1,0 +1,73 @@
+package view
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/dragonhead/dragon-head/internal/mask"
+)
+
+// Withheld stands for a credential in a diagnostic. It has no number, so it cannot be typed.
+const Withheld = "[SECRET]"
+
+// maxDiagnostic is the longest text that is masked. It cannot be cut first, since part of a secret is not recognised.
+const maxDiagnostic = 64 << 10
+
+var (
+	credentialName = regexp.MustCompile(`(?i)auth(?:[^o]|ori[sz]|$)|token|secret|cookie|key$|key[^a-z]|session|signature|credential|passw|bearer`)
+	urlInText      = regexp.MustCompile(`[^\s"'<>()]*(?:://|\?[^\s"'<>=]+=)[^\s"'<>]*`)
+	// A name, its colon or equals sign, and the start of a value: JSON, a query, a header or a cookie, as scripts print them.
+	namedValue = regexp.MustCompile(`([A-Za-z][\w.-]*)\\?["']?\s*[:=]\s*`)
+	oneValue   = regexp.MustCompile(`^(?:"(?:[^"\\]|\\.)*"?|'[^']*'?|\\".*?(?:\\"|$)|\[[^\]]*\]?|(?i:(?:bearer|basic|token) +)?[^\s,;&}]+)`)
+	bearer     = regexp.MustCompile(`(?i)\b(bearer) +[\w.~+/=-]{8,}`)
+)
+
+// Credential reports whether the name of a header or a member says that its value is one.
+func Credential(name string) bool { return credentialName.MatchString(name) || mask.SecretName(name) }
+
+// Learn has a credential masked wherever it turns up later, if it looks like a generated token.
+func (f *Filter) Learn(name, value string) {
+	if Credential(name) && len(value) <= maxDiagnostic {
+		for word := range strings.FieldsSeq(strings.Trim(value, `"`)) {
+			f.Masker.Expect("token", word)
+		}
+	}
+}
+
+// Named filters a header or a member of an object.
+func (f *Filter) Named(name, value string) string {
+	if value != "" && Credential(name) {
+		return Withheld
+	}
+	return f.Diagnostic(value)
+}
+
+// Diagnostic filters text that a program wrote, which may quote URLs, headers and JSON.
+func (f *Filter) Diagnostic(s string) string {
+	if len(s) > maxDiagnostic {
+		return "(too long to show)"
+	}
+	// Known secrets go first, while they are whole.
+	s = f.Aside(s)
+	s = urlInText.ReplaceAllStringFunc(s, func(u string) string { return f.Masker.URL(u, "") })
+	s = bearer.ReplaceAllString(s, "$1 "+Withheld)
+	var out strings.Builder
+	for {
+		at := namedValue.FindStringSubmatchIndex(s)
+		if at == nil {
+			return out.String() + s
+		}
+		name := s[at[2]:at[3]]
+		out.WriteString(s[:at[1]])
+		if s = s[at[1]:]; !Credential(name) {
+			continue
+		}
+		if value := oneValue.FindString(s); value != "" {
+			out.WriteString(Withheld)
+			s = s[len(value):]
+		}
+	}
+}
+
+// Screened is page text that the operator lets the agent read unmasked. It is still checked for planted instructions.
+func (f *Filter) Screened(s string) string { return f.screen(s) }
