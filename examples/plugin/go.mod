@@ -1,0 +1,3 @@
+module github.com/dragonhead/dragon-head/examples/plugin
+
+go 1.26.0

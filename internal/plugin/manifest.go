@@ -1,0 +1,134 @@
+// Package plugin verifies and runs signed WebAssembly modules. It moves bytes
+// in and out of a hook, within limits; what they mean is up to the service.
+// docs/plugins.md is the reference.
+package plugin
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// The entry points.
+const (
+	BeforeAct = "before_act"
+	OnState   = "on_state"
+	Connector = "connector" // valid in a manifest, and never called
+)
+
+const (
+	maxManifestBytes = 64 << 10
+	maxNameBytes     = 200
+)
+
+var capabilities = []string{"read_state", "network_out", "vault_access"}
+
+// Manifest describes a module. Without ABI it is Dragon Head 0.4's, whose unknown keys are ignored.
+type Manifest struct {
+	ID           string     `json:"plugin_id"`
+	Version      string     `json:"version"`
+	ABI          int        `json:"abi"`
+	EntryPoints  []string   `json:"entry_points"`
+	Capabilities []string   `json:"capabilities"`
+	Signature    *Signature `json:"signature"`
+	SBOM         struct {
+		Format     string `json:"format"`
+		Components []struct {
+			Name    string  `json:"name"`
+			Version string  `json:"version"`
+			License *string `json:"license"`
+		} `json:"components"`
+	} `json:"sbom"`
+}
+
+// Has reports whether the manifest names an entry point.
+func (m *Manifest) Has(entry string) bool { return slices.Contains(m.EntryPoints, entry) }
+
+func parseManifest(text []byte) (Manifest, error) {
+	m := Manifest{ABI: 1}
+	if len(text) > maxManifestBytes {
+		return m, fmt.Errorf("the manifest is larger than the limit of %d bytes", maxManifestBytes)
+	}
+	if err := json.Unmarshal(text, &m); err != nil {
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+			return m, fmt.Errorf("%s cannot be a JSON %s", wrong.Field, wrong.Value)
+		}
+		return m, fmt.Errorf("expected a manifest, which is one JSON object: %w", err)
+	}
+	return m, m.check()
+}
+
+func (m *Manifest) check() error {
+	blank := func(s string) bool { return strings.TrimSpace(s) == "" }
+	name := func(s string) bool {
+		return !blank(s) && len(s) <= maxNameBytes && !strings.ContainsFunc(s, func(r rune) bool { return !unicode.IsPrint(r) })
+	}
+	among := func(list, known []string) bool {
+		return !slices.ContainsFunc(list, func(s string) bool { return !slices.Contains(known, s) })
+	}
+	switch _, knownABI := abis[m.ABI]; {
+	case !name(m.ID) || !name(m.Version):
+		return fmt.Errorf("plugin_id and version: expected 1 to %d bytes of printable text in each", maxNameBytes)
+	case !knownABI:
+		return errors.New("abi: expected 1 or 2; a later one needs a newer Dragon Head")
+	case !among(m.EntryPoints, []string{BeforeAct, OnState, Connector}) || !m.Has(BeforeAct) && !m.Has(OnState):
+		return errors.New("entry_points: expected before_act, on_state or both; a connector is never called")
+	case !among(m.Capabilities, capabilities):
+		return fmt.Errorf("capabilities: expected any of %s", strings.Join(capabilities, ", "))
+	case m.Has(OnState) && !slices.Contains(m.Capabilities, "read_state"):
+		return errors.New("capabilities: on_state needs read_state")
+	case blank(m.SBOM.Format) || len(m.SBOM.Components) == 0:
+		return errors.New("sbom: expected a format and at least one component")
+	}
+	for i, c := range m.SBOM.Components {
+		if blank(c.Name) || blank(c.Version) {
+			return fmt.Errorf("sbom.components[%d]: expected a name and a version", i)
+		}
+	}
+	return nil
+}
+
+// signedBytes is what a signature covers. It is written out here because
+// encoding/json escapes more characters than 0.4's encoder does.
+func (m *Manifest) signedBytes(wasm []byte) []byte {
+	list := func(items []string) string {
+		quoted := make([]string, len(items))
+		for i, item := range items {
+			quoted[i] = quote(item)
+		}
+		return strings.Join(quoted, ",")
+	}
+	var components []string
+	for _, c := range m.SBOM.Components {
+		license := "null"
+		if c.License != nil {
+			license = quote(*c.License)
+		}
+		components = append(components, fmt.Sprintf(`{"name":%s,"version":%s,"license":%s}`, quote(c.Name), quote(c.Version), license))
+	}
+	text := fmt.Appendf(nil, `{"plugin_id":%s,"version":%s,"entry_points":[%s],"capabilities":[%s],"sbom":{"format":%s,"components":[%s]},"wasm_sha256":"%x"`,
+		quote(m.ID), quote(m.Version), list(m.EntryPoints), list(m.Capabilities), quote(m.SBOM.Format), strings.Join(components, ","), sha256.Sum256(wasm))
+	if m.ABI != 1 {
+		text = fmt.Appendf(text, `,"abi":%d`, m.ABI)
+	}
+	return append(text, '}')
+}
+
+func quote(s string) string {
+	const short, letters = "\"\\\b\f\n\r\t", `"\bfnrt`
+	out := []byte{'"'}
+	for _, c := range []byte(s) {
+		if i := strings.IndexByte(short, c); i >= 0 {
+			out = append(out, '\\', letters[i])
+		} else if c < ' ' {
+			out = fmt.Appendf(out, `\u%04x`, c)
+		} else {
+			out = append(out, c)
+		}
+	}
+	return string(out) + `"`
+}
