@@ -90,6 +90,7 @@ func (r *report) examine(ctx context.Context) (*config.Config, *slog.Logger) {
 		_, err := browser.CheckSkills(cfg, cfg.Skills.Files...)
 		r.check("Skills", "all valid", err)
 	}
+	r.examineAddons(cfg)
 	description, err := checkBrowser(ctx, cfg)
 	r.check("Chrome", description, err)
 	if cfg.NATSURL == "" {

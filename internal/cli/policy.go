@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -29,7 +30,7 @@ func policyCommand() *cobra.Command {
 	test := jsonFlag(&cobra.Command{
 		Use: "test CASES...", Short: "Run files of example effects against their rules", Args: cobra.MinimumNArgs(1),
 		RunE: operate(func(_ context.Context, o operator, args []string) error {
-			return testRules(args, o.cfg.Policy.File, asJSON)
+			return testRules(args, sync.OnceValues(func() (*policy.Rules, error) { return loadRules(o.cfg, o.cfg.Policy.File) }), asJSON)
 		}),
 	}, &asJSON)
 	explain := &cobra.Command{
@@ -75,7 +76,7 @@ func printIndented(lines []string) {
 	}
 }
 
-func testRules(files []string, configured string, asJSON bool) error {
+func testRules(files []string, configured func() (*policy.Rules, error), asJSON bool) error {
 	passed, failed := 0, 0
 	for _, file := range files {
 		outcomes, err := policy.Test(file, configured)
@@ -122,7 +123,7 @@ func (o operator) decisions(ctx context.Context, visit func(events.Event, events
 }
 
 func (o operator) explain(ctx context.Context, id, file string) error {
-	rules, err := policy.Load(file)
+	rules, err := loadRules(o.cfg, file)
 	if err != nil {
 		return err
 	}
@@ -173,7 +174,7 @@ func (o operator) backtest(ctx context.Context, file string, asJSON bool) error 
 	if file == "" {
 		return usagef("FILE is empty")
 	}
-	rules, err := policy.Load(file)
+	rules, err := loadRules(o.cfg, file)
 	if err != nil {
 		return err
 	}

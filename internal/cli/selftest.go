@@ -44,6 +44,7 @@ func (r *report) exercise(ctx context.Context, cfg config.Config, log *slog.Logg
 	}
 	defer os.RemoveAll(home)
 	cfg.Home, cfg.NATSURL, cfg.Warnings, cfg.HITLBridge.Enabled = home, "", nil, false
+	cfg.WasmCacheDir = home                                    // the packs stay those of the real state directory
 	cfg.Audit = config.Audit{Durability: cfg.Audit.Durability} // a trial has no place in the real files and sinks
 
 	ctx, cancel := context.WithTimeout(ctx, selfTestTimeout)

@@ -132,7 +132,7 @@ func (r *skillRun) converse(ctx context.Context, transport mcp.Transport) (err e
 	case events.StatusCompleted:
 		return nil
 	case events.StatusNotFound:
-		return errors.New("no skill has that name: list its file in skills.files, or give the .json file itself")
+		return errors.New("no skill has that name: list its file in skills.files, give the .json file itself, or for a pack's say PACK/NAME")
 	case events.StatusHandoff:
 		fmt.Fprintf(os.Stderr, "The skill hands over to a person: %s. Take over in `dragon-head console`; Ctrl-C ends the session.\n", termtext.Line(result.Reason, maxDetail))
 		for result.Pending = true; err == nil && result.Pending; {

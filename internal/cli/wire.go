@@ -29,7 +29,7 @@ func (p *process) configure(name events.Service) (service, error) {
 	case events.Browser:
 		return p.browser()
 	case events.Policy:
-		rules, err := policy.Load(p.cfg.Policy.File)
+		rules, err := loadRules(p.cfg, p.cfg.Policy.File)
 		return service{run: p.queued(name, func(ctx context.Context, conn *bus.Conn) error {
 			return policy.Run(ctx, policy.Config{Bus: conn, Rules: rules, Log: p.log})
 		})}, err

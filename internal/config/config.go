@@ -34,11 +34,13 @@ type Config struct {
 	Path     string   // the file that was read, or ""
 	Warnings []string // one line each, to be shown at start-up
 
-	Home       string // the state directory, absolute
-	NATSURL    string // an external NATS server; "" runs the embedded one
-	KeysDir    string // the services' credentials for NATSURL
-	LogLevel   slog.Level
-	ChromePath string // "" searches the usual places
+	Home         string // the state directory, absolute
+	PacksDir     string // the installed packs, under Home
+	WasmCacheDir string // compiled plugins, under Home
+	NATSURL      string // an external NATS server; "" runs the embedded one
+	KeysDir      string // the services' credentials for NATSURL
+	LogLevel     slog.Level
+	ChromePath   string // "" searches the usual places
 
 	Browser         Browser
 	PromptInjection PromptInjection
@@ -155,7 +157,7 @@ type Plugin struct {
 	Enabled  bool
 }
 
-// PluginTrustKey is an Ed25519 public key that may sign plugins.
+// PluginTrustKey is an Ed25519 public key that may sign plugins and packs.
 type PluginTrustKey struct {
 	ID           string
 	PublicKeyHex string
@@ -190,7 +192,7 @@ func Load(getenv func(string) string) (*Config, error) {
 	if err := c.resolveHome(getenv); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(c.checkCombinations(), c.checkUnsupported()); err != nil {
+	if err := c.checkCombinations(); err != nil {
 		return nil, err
 	}
 	c.warnAboutSecurity()
@@ -232,6 +234,7 @@ func (c *Config) resolveHome(getenv func(string) string) (err error) {
 	if c.Home, err = filepath.Abs(c.Home); err != nil {
 		return fmt.Errorf("state directory: %w", err)
 	}
+	c.PacksDir, c.WasmCacheDir = filepath.Join(c.Home, "packs"), filepath.Join(c.Home, "wasm-cache")
 	return nil
 }
 
@@ -240,17 +243,6 @@ func (c *Config) checkCombinations() error {
 		return errors.New("NATS_URL needs DRAGON_HEAD_KEYS, the folder with the services' credentials")
 	}
 	return c.checkPeople()
-}
-
-// checkUnsupported reports the settings of Dragon Head 0.4 that this version
-// reads but does not act on. A plugin is an error because it may be a guard.
-func (c *Config) checkUnsupported() error {
-	for i, p := range c.Plugins {
-		if p.Enabled {
-			return fmt.Errorf("%s: plugins[%d]: this version cannot run plugins; set enabled = false to start without it", c.Path, i)
-		}
-	}
-	return nil
 }
 
 func (c *Config) warnAboutSecurity() {

@@ -117,7 +117,6 @@ func TestErrors(t *testing.T) {
 		{"navigation.blocked_origins = 'a.test'", nil, "expected an array of strings"},
 		{key + key, nil, ":5: plugin_trust_keys[1].id: expected a name that no other key has"},
 		{"[[plugins]]\nwasm = 'w'", nil, ":1: plugins[0]: expected the key manifest"},
-		{"[[plugins]]\nwasm = 'w'\nmanifest = 'm'", nil, "cannot run plugins"},
 		{"hitl_bridge.local_slack_api_base_url = 'http://canary.test:1/api'", nil, "loopback"},
 		{"", env{"NAVIGATION_ALLOW_PRIVATE_NETWORK": "canary"}, "NAVIGATION_ALLOW_PRIVATE_NETWORK: expected true or false"},
 		{"", env{"NAVIGATION_ALLOWED_ORIGINS": "https://u:canary@a.test"}, "expected an origin"},

@@ -31,7 +31,14 @@ type Reply struct {
 	Plain  []byte          `json:"plain,omitempty"` // if set, the agent got this instead: the unmasked result, encrypted to CallRequested.Key
 	Image  string          `json:"image,omitempty"` // the hex SHA-256 of a PNG in the blob store
 
-	Speculation string `json:"speculation,omitempty"` // "hit" or "miss", if a read found a capture made ahead
+	Speculation string      `json:"speculation,omitempty"` // "hit" or "miss", if a read found a capture made ahead
+	Plugins     []PluginRun `json:"plugins,omitempty"`     // the on_state plugins that were given the page
+}
+
+// PluginRun is one on_state plugin's turn at a page.
+type PluginRun struct {
+	Plugin string `json:"plugin"`
+	Error  string `json:"error,omitempty"` // if set, its changes were dropped
 }
 
 // CallHeld answers a call that waits for a person. A CallCompleted follows when

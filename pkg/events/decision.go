@@ -23,6 +23,15 @@ type PolicyLoaded struct {
 	Digest string `json:"digest"`
 	Source string `json:"source"` // a file's path, or "defaults"
 	Rules  int    `json:"rules"`
+	// Guards judge after the rules, in this order. Digest covers them too.
+	Guards []Guard `json:"guards,omitempty"`
+}
+
+// Guard is a pack's rules, or a plugin, that can make decisions stricter.
+type Guard struct {
+	Name    string `json:"name"` // "pack:" and its name, or "plugin:" and its id
+	Version string `json:"version"`
+	Digest  string `json:"digest"`
 }
 
 // PolicyDecided answers an EffectProposed. It repeats the facts, so that its signature covers them.
@@ -41,6 +50,15 @@ type Decision struct {
 	Projection *Projection      `json:"projection,omitempty"`
 	Terms      *ApprovalTerms   `json:"terms,omitempty"` // with RequireApproval
 	Shadow     []ShadowDecision `json:"shadow,omitempty"`
+	Plugins    []PluginVerdict  `json:"plugins,omitempty"` // of each that was asked
+}
+
+// PluginVerdict is what a before_act plugin made of an effect.
+type PluginVerdict struct {
+	Plugin string `json:"plugin"`
+	Action Action `json:"action"`
+	Reason string `json:"reason,omitempty"`
+	Failed bool   `json:"failed,omitempty"` // the block is for a fault, which Reason names
 }
 
 // ShadowDecision is what a rule in shadow mode would have decided.

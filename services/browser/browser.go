@@ -14,14 +14,15 @@ import (
 
 	"github.com/nats-io/nkeys"
 
+	"github.com/dragonhead/dragon-head/internal/addon"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/plugin"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chrome"
 	"github.com/dragonhead/dragon-head/services/browser/internal/egress"
 	"github.com/dragonhead/dragon-head/services/browser/internal/injection"
-	"github.com/dragonhead/dragon-head/services/browser/internal/lens"
 	"github.com/dragonhead/dragon-head/services/browser/internal/session"
 	"github.com/dragonhead/dragon-head/services/browser/internal/supervisor"
 	"github.com/dragonhead/dragon-head/services/browser/internal/tools"
@@ -41,6 +42,7 @@ type Worker struct {
 	chromium *supervisor.Supervisor
 	template session.Config
 	tools    tools.Config
+	onState  []addon.Module
 
 	mu       sync.Mutex
 	sessions map[string]bool
@@ -58,13 +60,20 @@ func New(cfg *config.Config, log *slog.Logger, listeners ...string) (*Worker, er
 	if err != nil {
 		return nil, fmt.Errorf("[navigation]: %w", err)
 	}
-	rules, err := lens.Load(cfg.Extract.Files)
+	added, err := addon.Load(cfg)
 	if err != nil {
-		return nil, fmt.Errorf("extract.files: %w", err)
+		return nil, err
 	}
-	skills, err := loadSkills(cfg.Skills.Files, rules)
+	for _, warning := range added.Warnings() {
+		log.Warn(warning)
+	}
+	rules, skills, err := loadLibrary(cfg, added)
 	if err != nil {
-		return nil, fmt.Errorf("skills.files: %w", err)
+		return nil, err
+	}
+	onState, err := added.Compile(plugin.OnState)
+	if err != nil {
+		return nil, err
 	}
 	key, err := nkeys.CreateCurveKeys()
 	if err != nil {
@@ -72,7 +81,7 @@ func New(cfg *config.Config, log *slog.Logger, listeners ...string) (*Worker, er
 	}
 	log = log.With("service", string(events.Browser))
 	return &Worker{
-		id: events.NewID(), sandbox: !cfg.Browser.NoSandbox, settings: cfg, log: log, sessions: map[string]bool{},
+		id: events.NewID(), sandbox: !cfg.Browser.NoSandbox, settings: cfg, log: log, sessions: map[string]bool{}, onState: onState,
 		chromium: supervisor.New(supervisor.Config{
 			Path: cfg.ChromePath, Log: log,
 			Options: chrome.Options{ShowWindow: cfg.Browser.ShowWindow, NoSandbox: cfg.Browser.NoSandbox, Log: log},

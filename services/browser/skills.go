@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/dragonhead/dragon-head/internal/addon"
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/skill"
 	"github.com/dragonhead/dragon-head/services/browser/internal/lens"
@@ -24,6 +25,28 @@ func loadSkills(paths []string, rules lens.Library) (skillSet, error) {
 		}
 	}
 	return set, nil
+}
+
+// addFrom adds a pack's skill as PACK/NAME. The rules that it names are its own pack's.
+func (set skillSet) addFrom(pack string, text []byte, rules lens.Library) error {
+	s, err := skill.Parse(text)
+	if err != nil {
+		return err
+	}
+	s.Name = pack + "/" + s.Name
+	for i, step := range s.Steps {
+		var name string
+		if json.Unmarshal(step.Rule, &name) != nil {
+			continue
+		}
+		if _, known := rules[pack+"/"+name]; !known {
+			return fmt.Errorf("step %d: rule: no rule in the pack's extract folder has that name", i+1)
+		}
+		if s.Steps[i].Rule, err = json.Marshal(pack + "/" + name); err != nil {
+			return err
+		}
+	}
+	return set.add(s, rules)
 }
 
 // add checks what only this service can: the name, and the extraction rules.
@@ -49,9 +72,13 @@ func (set skillSet) add(s *skill.Skill, rules lens.Library) error {
 
 // CheckSkills loads skill files together, as a worker with these settings would, and returns them by name.
 func CheckSkills(cfg *config.Config, paths ...string) (map[string]*skill.Skill, error) {
-	rules, err := lens.Load(cfg.Extract.Files)
+	added, err := addon.Load(cfg)
 	if err != nil {
-		return nil, fmt.Errorf("extract.files: %w", err)
+		return nil, err
+	}
+	rules, err := loadRules(cfg, added)
+	if err != nil {
+		return nil, err
 	}
 	return loadSkills(paths, rules)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/keeper"
+	"github.com/dragonhead/dragon-head/services/browser/internal/onstate"
 	"github.com/dragonhead/dragon-head/services/browser/internal/session"
 	"github.com/dragonhead/dragon-head/services/browser/internal/tools"
 )
@@ -27,6 +28,7 @@ type profileError struct{ error }
 func (w *Worker) newSession(ctx context.Context, conn *bus.Conn, browser *driver.Browser, e events.Event, profile string) (*session.Session, error) {
 	cfg, toolsCfg, v := w.template, w.tools, vault.Open(w.settings, conn)
 	toolsCfg.Vault, toolsCfg.Caller = v, e.Caller
+	toolsCfg.OnState = onstate.New(w.onState)
 	cfg.Artifacts, toolsCfg.SensitiveDiagnostics = artifact.Open(w.settings, conn), w.settings.Privacy.SensitiveDiagnostics
 	if files := w.settings.Files; files.AllowDownloads {
 		cfg.MaxDownload = cmp.Or(files.MaxDownloadBytes, config.MaxDownloadBytes)
@@ -48,6 +50,10 @@ func (w *Worker) newSession(ctx context.Context, conn *bus.Conn, browser *driver
 	if err != nil {
 		return nil, err
 	}
+	w.running.Go(func() {
+		<-s.Done()
+		toolsCfg.OnState.Close()
+	})
 	// A page may show a secret that an earlier session typed. One that cannot be read cannot be typed either, so the session goes on.
 	secrets, err := v.SecretsOf(ctx, e.Caller)
 	if err != nil && !errors.Is(err, vault.ErrNoKey) {

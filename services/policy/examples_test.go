@@ -31,7 +31,7 @@ func TestTheCookbookAndTheDefaultsPassTheirCases(t *testing.T) {
 		t.Fatalf("found only %v", files)
 	}
 	for _, file := range files {
-		outcomes, err := Test(file, "")
+		outcomes, err := Test(file, func() (*Rules, error) { return Load("") })
 		testkit.Must(t, err)
 		for _, o := range outcomes {
 			if !o.Passed {

@@ -26,6 +26,9 @@ type Rules struct {
 	set  *rules.Set
 	file string // "" for the defaults
 	text []byte
+
+	guards Guards
+	digest string // with the guards
 }
 
 // Load reads a rule file, or gives the default rules for "". It changes nothing.
@@ -45,14 +48,14 @@ func parse(file string, text []byte) (*Rules, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Rules{set, file, text}, nil
+	return &Rules{set: set, file: file, text: text}, nil
 }
 
 // Len is the number of rules.
 func (r *Rules) Len() int { return r.set.Len() }
 
-// Digest identifies the rules in the log. It does not depend on the file's layout.
-func (r *Rules) Digest() string { return r.set.Digest() }
+// Digest identifies the rules, and any guards, in the log. It does not depend on the file's layout.
+func (r *Rules) Digest() string { return cmp.Or(r.digest, r.set.Digest()) }
 
 // Config is what the service needs.
 type Config struct {
@@ -96,7 +99,7 @@ func Run(ctx context.Context, cfg Config) error {
 func (s *service) adopt(ctx context.Context, r *Rules) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, err := s.Bus.Publish(ctx, events.Scope{}, events.PolicyLoaded{Digest: r.Digest(), Source: cmp.Or(r.file, "defaults"), Rules: r.Len()}); err != nil {
+	if _, err := s.Bus.Publish(ctx, events.Scope{}, events.PolicyLoaded{Digest: r.Digest(), Source: cmp.Or(r.file, "defaults"), Rules: r.Len(), Guards: r.guards.describe()}); err != nil {
 		return fmt.Errorf("record the rules in force: %w", err)
 	}
 	s.Rules = r
@@ -121,7 +124,9 @@ func (s *service) watch(ctx context.Context, file string) {
 		var r *Rules
 		if err == nil {
 			last = text
-			r, err = parse(file, text)
+			if r, err = parse(file, text); err == nil {
+				r = r.With(s.Rules.guards)
+			}
 		}
 		if err == nil && r.Digest() != s.Rules.Digest() {
 			if err = s.adopt(ctx, r); err != nil {
@@ -155,11 +160,12 @@ func (s *service) decide(ctx context.Context, e events.Event) error {
 	case err != nil:
 		s.Log.WarnContext(ctx, "blocking an unreadable proposal", "effect", e.Effect, "error", err)
 		decided.Decision = s.Rules.set.Failure("", errors.New("the proposal is unreadable"))
+		decided.RuleSet = s.Rules.Digest()
 	case time.Now().After(proposal.Deadline):
 		s.Log.DebugContext(ctx, "skipping a proposal that nobody waits for", "effect", e.Effect)
 		return nil
 	default:
-		decided.Decision = withhold(s.Rules.set.Decide(facts), proposal.Effect)
+		decided.Decision = withhold(s.Rules.Decide(facts), proposal.Effect)
 	}
 	if _, err := s.Bus.PublishKeyed(ctx, "decided-"+e.ID, e.Next(), decided); err != nil {
 		return fmt.Errorf("record the decision on effect %s: %w", e.Effect, err)

@@ -15,10 +15,14 @@ import (
 func (r *Rules) Warnings() []string { return r.set.Warnings() }
 
 // Decide is what the service would answer with these rules.
-func (r *Rules) Decide(e events.Effect) events.Decision { return r.set.Decide(e) }
+func (r *Rules) Decide(e events.Effect) events.Decision { return r.judge(e, nil) }
 
-// Explain tells, a line each, what every rule up to the deciding one makes of an effect.
-func (r *Rules) Explain(e events.Effect) []string { return r.set.Explain(e) }
+// Explain tells, a line each, what every rule up to the deciding one makes of an effect, and then each guard.
+func (r *Rules) Explain(e events.Effect) []string {
+	why := r.set.Explain(e)
+	r.judge(e, &why)
+	return why
+}
 
 // Outcome is how one case went.
 type Outcome struct {
@@ -30,8 +34,8 @@ type Outcome struct {
 	Why      []string        `json:"why,omitempty"` // of a case that failed
 }
 
-// Test runs a file of cases against the rule file that it names, or else against fallback ("" for the defaults).
-func Test(file, fallback string) ([]Outcome, error) {
+// Test runs a file of cases against the rule file that it names, or else against the configured rules.
+func Test(file string, configured func() (*Rules, error)) ([]Outcome, error) {
 	text, err := textfile.Read(file, maxFileBytes)
 	if err != nil {
 		return nil, fmt.Errorf("file of cases %w", err)
@@ -40,12 +44,15 @@ func Test(file, fallback string) ([]Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.Rules != "" {
-		if fallback = f.Rules; !filepath.IsAbs(fallback) {
-			fallback = filepath.Join(filepath.Dir(file), fallback)
-		}
+	var rules *Rules
+	switch {
+	case f.Rules == "":
+		rules, err = configured()
+	case filepath.IsAbs(f.Rules):
+		rules, err = Load(f.Rules)
+	default:
+		rules, err = Load(filepath.Join(filepath.Dir(file), f.Rules))
 	}
-	rules, err := Load(fallback)
 	if err != nil {
 		return nil, err
 	}

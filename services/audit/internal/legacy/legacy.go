@@ -33,7 +33,7 @@ func translate(e events.Event) []object {
 		return toolCalls(p)
 	case events.KindCallCompleted:
 		p, _ := events.Decode[events.CallCompleted](e)
-		return states(e, p.Reply)
+		return append(transforms(p.Plugins), states(e, p.Reply)...)
 	case events.KindPolicyDecided:
 		p, _ := events.Decode[events.PolicyDecided](e)
 		o := object{"type": "POLICY_DECISION", "rule_id": cmp.Or(p.Rule, "unnamed-policy-rule"), "action": p.Effect.Verb, "decision": p.Action}
@@ -42,7 +42,7 @@ func translate(e events.Event) []object {
 		} else if p.Effect.Is(events.EffectConnection) && p.Action == events.Allow {
 			return nil
 		}
-		return []object{o}
+		return append([]object{o}, verdicts(p)...)
 	case events.KindApprovalRequested:
 		p, _ := events.Decode[events.ApprovalRequested](e)
 		return []object{{"type": "HITL_EVENT", "event_type": "request", "reason": "rule " + p.Rule, "user_id": nil}}

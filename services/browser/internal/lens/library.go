@@ -28,12 +28,29 @@ func Load(paths []string) (Library, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := library.addFile(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), data); err != nil {
+		if err := library.addFile(stem(path), data); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}
 	return library, nil
 }
+
+// AddFrom adds the rules of a pack's file. Their names start with the pack's and a slash, so that none replaces another's.
+func (l Library) AddFrom(pack, path string, data []byte) error {
+	own := Library{}
+	if err := own.addFile(stem(path), data); err != nil {
+		return err
+	}
+	for name, rule := range own {
+		if _, taken := l[pack+"/"+name]; taken {
+			return fmt.Errorf("rule %.60q: expected a name that no other rule has", name)
+		}
+		l[pack+"/"+name] = rule
+	}
+	return nil
+}
+
+func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 
 func (l Library) addFile(name string, data []byte) error {
 	members, err := object(data)

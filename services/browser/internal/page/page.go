@@ -62,6 +62,7 @@ type Control struct {
 	Row     []string // the text of the row or card that it is in
 	Section string   // the dialog, group or heading that it is under
 	Line    int      // index in Page.Lines
+	Edited  bool     // a copy whose name or value a plugin has changed
 
 	basis  string // what its key is a hash of
 	salted bool   // it has twins, so the key holds only as long as the id

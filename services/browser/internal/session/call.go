@@ -58,6 +58,8 @@ type Call struct {
 	Filter *view.Filter
 	// Speculation is logged with the result.
 	Speculation reader.Speculation
+	// Plugins, the on_state plugins that have run for this call, are logged with it too.
+	Plugins []events.PluginRun
 
 	tool     string
 	scope    events.Scope

@@ -45,7 +45,7 @@ func (c *Call) reply(o result.Object, done ...events.DoneStep) {
 		body, _ = result.Encode(o) // our own words
 		shown = body
 	}
-	reply := events.Reply{Tool: c.tool, Status: o.Status(), Result: body, Image: c.image, Speculation: string(c.Speculation)}
+	reply := events.Reply{Tool: c.tool, Status: o.Status(), Result: body, Image: c.image, Speculation: string(c.Speculation), Plugins: c.Plugins}
 	if plain := c.reveal(shown); !bytes.Equal(plain, body) {
 		reply.Plain, _ = c.cfg.Key.Seal(plain, c.edgeKey) // without it the agent gets the masked result
 	}

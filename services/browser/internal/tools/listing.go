@@ -14,7 +14,8 @@ const keptListings = 4
 // listing is a fixed capture that is read in pages, so that each part comes once even if the page moves on.
 type listing struct {
 	serial   int
-	page     *page.Page
+	page     *page.Page // as plugins presented it
+	source   *page.Page
 	outline  view.Outline
 	format   string          // of controls; "" for the outline
 	controls []*page.Control // for json and markdown

@@ -28,8 +28,9 @@ func (c call) navigate(args toolspec.NavigateArgs) (result.Object, error) {
 	if err != nil || frozen {
 		return o, err
 	}
-	c.set.show(p)
-	return o.Join(c.wholePage(r.Tab, p, view.Options{}, args.Budget)), nil
+	seen := c.present(p)
+	c.set.show(p, seen)
+	return o.Join(c.wholePage(r.Tab, p, seen, view.Options{}, args.Budget)), nil
 }
 
 // open loads a URL in the current tab.

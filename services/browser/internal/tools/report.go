@@ -55,16 +55,17 @@ func (c call) report(since time.Time) result.Object {
 	if err != nil {
 		return o.With("warning", session.Explain(err).Message)
 	}
-	before := c.set.show(p)
-	diff := view.Compare(before, p)
-	if before.Document != p.Document || before.URL != p.URL && diff.Came > len(p.Lines)/2 {
-		return o.With("url", c.url(p.URL)).Join(c.wholePage(r.Tab, p, view.Options{}, 0))
+	seen := c.present(p)
+	before := c.set.show(p, seen)
+	diff := view.Compare(before, seen)
+	if before.Document != p.Document || before.URL != p.URL && diff.Came > len(seen.Lines)/2 {
+		return o.With("url", c.url(p.URL)).Join(c.wholePage(r.Tab, p, seen, view.Options{}, 0))
 	}
 	if before.URL != p.URL {
 		o = o.With("url", c.url(p.URL))
 	}
-	if before.Title != p.Title {
-		o = o.With("title", c.short(p.Title))
+	if before.Title != seen.Title {
+		o = o.With("title", c.short(seen.Title))
 	}
 	if o = o.With("changes", result.Clean{Value: diff.Render(c.Filter, outlineBudget)}); len(o) > 1 || !diff.Empty() {
 		return o.Untrusted()
@@ -72,19 +73,19 @@ func (c call) report(since time.Time) result.Object {
 	return o
 }
 
-// show records that the agent now knows p, and returns what it knew before.
-func (s *Set) show(p *page.Page) *page.Page {
+// show records that the agent now knows p, presented as seen, and returns what it had seen before.
+func (s *Set) show(p, seen *page.Page) *page.Page {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	before := s.shown
-	if s.shown = p; before.Document != p.Document {
+	before := s.seen
+	if s.shown, s.seen = p, seen; before.Document != p.Document {
 		s.held = heldState{}
 	}
 	return before
 }
 
 // wholePage is a page's title and the first budget of its outline.
-func (c call) wholePage(tab *driver.Tab, p *page.Page, opts view.Options, budget int) result.Object {
+func (c call) wholePage(tab *driver.Tab, source, p *page.Page, opts view.Options, budget int) result.Object {
 	o := result.Object{}.With("title", c.short(p.Title))
 	if state := tab.State(); state.Failed {
 		o = o.With("load_error", c.loadError(""))
@@ -95,7 +96,7 @@ func (c call) wholePage(tab *driver.Tab, p *page.Page, opts view.Options, budget
 		budget = outlineBudget
 	}
 	opts.Origin = page.Origin(p.URL)
-	return o.Join(c.excerpt(&listing{page: p, outline: view.WholeOutline(p, opts, budget)}, view.Position{}, budget))
+	return o.Join(c.excerpt(&listing{page: p, source: source, outline: view.WholeOutline(p, opts, budget)}, view.Position{}, budget))
 }
 
 // loadError prefers the proxy's reason to Chromium's, which only knows that the proxy gave up.
@@ -118,6 +119,7 @@ func (c call) announce(o result.Object) result.Object {
 		return o // the news is the driver's, and what they type is not masked yet
 	}
 	blocked, notes := c.TakeNotices()
+	notes = append(notes, c.pluginNotices()...)
 	var news result.Object
 	current := c.Tabs().Current()
 	if current != nil {

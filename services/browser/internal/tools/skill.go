@@ -42,7 +42,7 @@ func (c call) runSkill(args toolspec.SkillArgs) (result.Object, error) {
 	r := &run{call: c, skill: s, values: skill.Values{Params: params, Extracted: map[string]any{}}, outputs: result.Object{}}
 	o := r.follow()
 	if tab := c.Tabs().Current(); tab != nil && r.acted && !c.Superseded() {
-		c.set.show(&page.Page{}) // the agent has seen nothing of where the run has led
+		c.set.show(&page.Page{}, &page.Page{}) // the agent has seen nothing of where the run has led
 		o = o.With("url", c.url(tab.State().URL))
 	}
 	return o.With("outputs", r.outputs).With("security_flags", []string{}).With("trace", result.Clean{Value: r.trace}).Untrusted(), nil

@@ -31,33 +31,41 @@ func (c call) getState(args toolspec.StateArgs) (result.Object, error) {
 	if frozen {
 		o = o.With("frozen", true)
 	}
-	lines := view.ModalFirst(p.Lines)
-	if args.Within != "" {
+	var (
+		seen  *page.Page
+		lines []*page.Line
+	)
+	if args.Within == "" {
+		seen = c.present(p)
+		lines = view.ModalFirst(seen.Lines)
+	} else {
 		if p, lines, err = c.within(r, p, args.Within); err != nil {
 			return nil, err
 		}
+		seen = c.presentLines(p, lines)
+		lines = seen.Lines
 	}
 	if args.Query != "" {
 		lines = view.Matching(c.Filter, lines, args.Query)
 	}
 	whole := args.Within == "" && args.Query == ""
 	if whole {
-		c.set.show(p)
+		c.set.show(p, seen)
 	}
 	if args.Format != "outline" || args.Delivery == "delta" {
-		state, err := c.controlState(r, &listing{page: p, format: cmp.Or(args.Format, "json"), controls: controlsOf(lines)}, args, frozen)
+		state, err := c.controlState(r, &listing{page: seen, source: p, format: cmp.Or(args.Format, "json"), controls: controlsOf(lines)}, args, frozen)
 		return o.Join(state), err
 	}
 	o = o.With("url", c.url(p.URL))
 	opts := view.Options{URLs: args.URLs, Choices: args.Within != "", Origin: page.Origin(p.URL)}
 	if whole {
-		return o.Join(c.wholePage(r.Tab, p, opts, args.Budget)), nil
+		return o.Join(c.wholePage(r.Tab, p, seen, opts, args.Budget)), nil
 	}
 	if len(lines) == 0 {
 		o = o.With("message", result.Clean{Value: "Nothing that the page shows matches."})
 	}
-	l := &listing{page: p, outline: view.PartOutline(lines, opts)}
-	return o.With("title", c.short(p.Title)).Join(c.excerpt(l, view.Position{}, cmp.Or(args.Budget, outlineBudget))), nil
+	l := &listing{page: seen, source: p, outline: view.PartOutline(lines, opts)}
+	return o.With("title", c.short(seen.Title)).Join(c.excerpt(l, view.Position{}, cmp.Or(args.Budget, outlineBudget))), nil
 }
 
 func (c call) continueState(args toolspec.StateArgs) (result.Object, error) {
@@ -73,7 +81,7 @@ func (c call) continueState(args toolspec.StateArgs) (result.Object, error) {
 		return nil, result.Fail("stale_cursor", "That cursor belongs to a page that the tab has left. Read again without it.")
 	}
 	var o result.Object
-	if !view.Compare(l.page, p).Empty() {
+	if !view.Compare(l.source, p).Empty() {
 		o = o.With("warning", result.Clean{Value: "The page has changed since the first part was read; this continues it as it was then."})
 	}
 	if l.format == "" {

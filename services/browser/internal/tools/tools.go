@@ -15,6 +15,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/vault"
 	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/lens"
+	"github.com/dragonhead/dragon-head/services/browser/internal/onstate"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 	"github.com/dragonhead/dragon-head/services/browser/internal/reader"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
@@ -33,6 +34,7 @@ type Config struct {
 	// Of one session:
 	Vault       *vault.Vault
 	Caller      string
+	OnState     onstate.Chain
 	SaveProfile func(context.Context) error // nil without a profile
 }
 
@@ -42,6 +44,7 @@ type Set struct {
 
 	mu       sync.Mutex
 	shown    *page.Page // the last page that the agent has seen, or seen the changes of
+	seen     *page.Page // shown, as plugins presented it
 	listings listings
 	extracts extractions
 	held     heldState
@@ -51,7 +54,7 @@ type Set struct {
 }
 
 // New returns the tools for a new session.
-func New(cfg Config) *Set { return &Set{cfg: cfg, shown: &page.Page{}} }
+func New(cfg Config) *Set { return &Set{cfg: cfg, shown: &page.Page{}, seen: &page.Page{}} }
 
 // call is one call of a tool.
 type call struct {

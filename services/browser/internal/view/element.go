@@ -47,6 +47,9 @@ var (
 // NewElement describes a control. label is its label as 0.4 defines it.
 func NewElement(f *Filter, p *page.Page, c *page.Control, box [4]float64, label string, attributes map[string]string) Element {
 	defer f.at(c.Origin)()
+	if c.Edited { // these would repeat what a plugin has replaced
+		label, attributes = c.Name, nil
+	}
 	flagged := f.Flagged
 	e := Element{
 		ID: c.ID, StableKey: c.Key(), Role: c.Tag, Name: f.Text(c.Name), Attributes: map[string]any{}, PolicyFlags: []string{},

@@ -42,7 +42,7 @@ func spans(f *Filter, l *page.Line, opts Options) []span {
 	if l.Marker != "" {
 		return []span{{text: "--- " + f.Text(l.Marker) + " ---"}}
 	}
-	l = screenWhole(f, l)
+	l = Screen(f, l)
 	var out []span
 	var text strings.Builder
 	flush := func(last bool) {
@@ -59,12 +59,8 @@ func spans(f *Filter, l *page.Line, opts Options) []span {
 		case part.Control != nil:
 			flush(false)
 			out = append(out, span{Control(f, part.Control, opts), true})
-		case part.Divider:
-			trimmed := strings.TrimRight(text.String(), " ")
-			text.Reset()
-			text.WriteString(trimmed + " | ")
-		case part.Image:
-			text.WriteString("(image: " + part.Text + ")")
+		case part.Divider || part.Image:
+			AppendText(&text, part)
 		case strings.HasSuffix(text.String(), " ") || text.Len() == 0 && len(out) == 0 && len(l.Parts) > 1:
 			text.WriteString(strings.TrimLeft(part.Text, " "))
 		default:
@@ -78,8 +74,22 @@ func spans(f *Filter, l *page.Line, opts Options) []span {
 	return out
 }
 
-// screenWhole catches a suspect phrase that runs through the controls of a line. In redact mode such a line keeps only its controls' ids and roles.
-func screenWhole(f *Filter, l *page.Line) *page.Line {
+// AppendText adds a part that is not a control to a run of text that is not yet filtered.
+func AppendText(text *strings.Builder, part page.Part) {
+	switch {
+	case part.Divider:
+		trimmed := strings.TrimRight(text.String(), " ")
+		text.Reset()
+		text.WriteString(trimmed + " | ")
+	case part.Image:
+		text.WriteString("(image: " + part.Text + ")")
+	default:
+		text.WriteString(part.Text)
+	}
+}
+
+// Screen catches a suspect phrase that runs through the controls of a line. In redact mode such a line keeps only its controls' ids and roles.
+func Screen(f *Filter, l *page.Line) *page.Line {
 	if f.Detector == nil || len(l.Parts) < 2 {
 		return l
 	}
@@ -153,7 +163,7 @@ func Control(f *Filter, c *page.Control, opts Options) string {
 			b.WriteString(" " + prefix + s)
 		}
 	}
-	name := quote(f.Text(caption(c)), c.Role == "link")
+	name := quote(f.Text(Caption(c)), c.Role == "link")
 	if c.Role != "link" || name == "" {
 		add("", roleWord(c))
 	}
@@ -207,8 +217,8 @@ func roleWord(c *page.Control) string {
 	return c.Role
 }
 
-// caption is a control's name, with the words that it shows if the name leaves them out.
-func caption(c *page.Control) string {
+// Caption is a control's name, with the words that it shows if the name leaves them out.
+func Caption(c *page.Control) string {
 	name, text := c.Name, c.Text
 	bare := func(s string) string { return strings.ToLower(strings.ReplaceAll(s, " ", "")) }
 	switch {
