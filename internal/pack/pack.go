@@ -6,7 +6,6 @@ package pack
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,6 +14,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/dragonhead/dragon-head/internal/plugin"
 	"github.com/dragonhead/dragon-head/internal/textfile"
@@ -82,21 +83,17 @@ type File struct {
 }
 
 func parseIndex(text []byte) (Index, error) {
-	var version struct{ Format int }
+	var version struct {
+		Format int `json:"format"`
+	}
 	if json.Unmarshal(text, &version) == nil && version.Format != format {
 		return Index{}, fmt.Errorf(`%s: expected "format": %d; a later one needs a newer Dragon Head`, indexName, format)
 	}
 	var x Index
-	dec := json.NewDecoder(bytes.NewReader(text))
-	dec.DisallowUnknownFields()
-	err := dec.Decode(&x)
-	if err == nil && !json.Valid(text) {
-		err = errors.New("there is more after the end")
+	if err := json.Unmarshal(text, &x, json.RejectUnknownMembers(true)); err != nil {
+		return x, fmt.Errorf("%s: %w", indexName, textfile.ExplainJSON(text, err))
 	}
-	if err == nil {
-		err = x.check()
-	}
-	if err != nil {
+	if err := x.check(); err != nil {
 		return x, fmt.Errorf("%s: %w", indexName, err)
 	}
 	return x, nil

@@ -174,6 +174,18 @@ func TestBuild(t *testing.T) {
 	wantError(t, err, `"rule.json": expected only rules.json`)
 	_, err = Build(t.TempDir(), plugintest.Key)
 	wantError(t, err, "pack.json is missing")
+	for _, c := range []struct{ old, new, want string }{
+		{`1,`, `2, "new": true,`, "newer Dragon Head"},
+		{`1,`, `"1",`, `line 1: "format": expected a whole number`},
+		{`"domains"`, "\n\"domain\"", `line 2: "domain": unknown key`},
+		{`]}`, "],\n}", "expected JSON"},
+		{`"version"`, `"domains": [], "version"`, "duplicate"},
+		{`"shop"`, `"../shop"`, "name: expected"},
+		{`Shop.Example`, `https://shop.example`, "no scheme"},
+	} {
+		_, err = Build(source(t, indexName, strings.Replace(about, c.old, c.new, 1)), plugintest.Key)
+		wantError(t, err, c.want)
+	}
 
 	outside := source(t, "a.json", "[]")
 	for link, target := range map[string]string{"rules.json": filepath.Join(outside, "a.json"), "skills": outside} {

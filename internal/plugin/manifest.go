@@ -5,12 +5,15 @@ package plugin
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/dragonhead/dragon-head/internal/textfile"
 )
 
 // The entry points.
@@ -54,10 +57,7 @@ func parseManifest(text []byte) (Manifest, error) {
 		return m, fmt.Errorf("the manifest is larger than the limit of %d bytes", maxManifestBytes)
 	}
 	if err := json.Unmarshal(text, &m); err != nil {
-		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-			return m, fmt.Errorf("%s cannot be a JSON %s", wrong.Field, wrong.Value)
-		}
-		return m, fmt.Errorf("expected a manifest, which is one JSON object: %w", err)
+		return m, textfile.ExplainJSON(text, err)
 	}
 	return m, m.check()
 }

@@ -1,11 +1,9 @@
 package skill
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -52,7 +50,7 @@ func Parse(data []byte) (*Skill, error) {
 		}
 	)
 	if err := json.Unmarshal(data, &raw); err != nil {
-		return nil, explain(data, err)
+		return nil, textfile.ExplainJSON(data, err)
 	}
 	if raw.Version != 1 && raw.Version != 2 {
 		return nil, errors.New("schema_version: expected 1 or 2")
@@ -66,7 +64,7 @@ func Parse(data []byte) (*Skill, error) {
 		}
 	}
 	if err := json.Unmarshal(data, &s, json.RejectUnknownMembers(true), json.WithUnmarshalers(shortForms)); err != nil {
-		return nil, explain(data, err)
+		return nil, textfile.ExplainJSON(data, err)
 	}
 	if err := s.validate(); err != nil {
 		return nil, err
@@ -115,23 +113,4 @@ func checkKeys(o object, spec string, always ...string) error {
 		}
 	}
 	return nil
-}
-
-func explain(data []byte, err error) error {
-	line := func(offset int64) int { return 1 + bytes.Count(data[:min(int(offset), len(data))], []byte("\n")) }
-	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return fmt.Errorf("line %d: expected JSON: %w", line(e.ByteOffset), e.Err)
-	}
-	e, ok := errors.AsType[*json.SemanticError](err)
-	if !ok || e.GoType == nil {
-		return err
-	}
-	problem := "expected " + map[reflect.Kind]string{
-		reflect.String: "a string", reflect.Bool: "true or false", reflect.Slice: "a list", reflect.Map: "an object", reflect.Struct: "an object",
-		reflect.Int: "a whole number", reflect.Uint32: "a whole number, not negative", reflect.Uint64: "a whole number, not negative", reflect.Float64: "a smaller number",
-	}[e.GoType.Kind()]
-	if errors.Is(err, json.ErrUnknownName) {
-		problem = "unknown key"
-	}
-	return fmt.Errorf("line %d: %.100q: %s", line(e.ByteOffset), strings.TrimPrefix(string(e.JSONPointer), "/"), problem)
 }

@@ -1,0 +1,32 @@
+package textfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// ExplainJSON rewords an error from decoding some data, so that it names the line and the key and repeats no value.
+func ExplainJSON(data []byte, err error) error {
+	line := func(offset int64) int { return 1 + bytes.Count(data[:min(int(offset), len(data))], []byte("\n")) }
+	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return fmt.Errorf("line %d: expected JSON: %w", line(e.ByteOffset), e.Err)
+	}
+	e, ok := errors.AsType[*json.SemanticError](err)
+	if !ok || e.GoType == nil {
+		return err
+	}
+	problem := "expected " + map[reflect.Kind]string{
+		reflect.String: "a string", reflect.Bool: "true or false", reflect.Slice: "a list", reflect.Map: "an object", reflect.Struct: "an object",
+		reflect.Int: "a whole number", reflect.Uint32: "a whole number, not negative", reflect.Uint64: "a whole number, not negative", reflect.Float64: "a smaller number",
+	}[e.GoType.Kind()]
+	if errors.Is(err, json.ErrUnknownName) {
+		problem = "unknown key"
+	}
+	return fmt.Errorf("line %d: %.100q: %s", line(e.ByteOffset), strings.TrimPrefix(string(e.JSONPointer), "/"), problem)
+}
