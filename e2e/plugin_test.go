@@ -38,7 +38,7 @@ func TestAPluginThatDoesNotVerifyStopsTheStart(t *testing.T) {
 		home := rig.NewHome(t).Config(c.trust + c.files.TOML())
 		refused(home, c.says, "mcp")
 		refused(home, c.says, "plugin", "verify", c.files.Manifest, c.files.Wasm)
-		home.Config(c.trust+c.files.TOML()+"enabled = false\n").Run("mcp")
+		home.Config(c.trust + c.files.TOML() + "enabled = false\n").Run("mcp")
 	}
 }
 
