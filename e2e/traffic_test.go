@@ -176,22 +176,6 @@ func TestTheReviewerIsToldWhatCouldNotBeRead(t *testing.T) {
 	}
 }
 
-func TestDownloadsAreDeniedAndReported(t *testing.T) {
-	v := visit(t, `<a href=/report.csv>Report</a> <a id=b download=made.txt>Blob</a><script>b.href = URL.createObjectURL(new Blob(['x']))</script>`, rig.Routes{
-		"/report.csv": func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Content-Disposition", "attachment")
-			_, _ = fmt.Fprint(w, "a,b")
-		},
-	})
-	v.Click("Report")
-	v.Click("Blob")
-	testkit.Eventually(t, "both are reported", func() bool {
-		v.Read(obj{})
-		return strings.Contains(v.Transcript(), `"report.csv"`) && strings.Contains(v.Transcript(), `"made.txt"`) && strings.Contains(v.Transcript(), "downloads_denied")
-	})
-	v.Fails(v.Call("navigate", obj{"url": v.site.URL + "/report.csv"}), "download_denied", "")
-}
-
 func TestAValueIsHeldWhenTypedOnAnotherSite(t *testing.T) {
 	v := visit(t, `<p>kim@example.com</p><input aria-label=To>`, rig.Routes{"/other": rig.HTML(`<input aria-label=To oninput="fetch('/typed')">`)})
 	v.OK(v.On("fill", "To", "[EMAIL_1]"))

@@ -28,7 +28,7 @@ const Withheld = "the fields, because a person was driving; the console has them
 // Action says what an effect would do, such as: click button "Pay".
 func Action(e events.Effect) string {
 	switch {
-	case e.Verb == "download" && e.Request != nil && e.Value != nil:
+	case e.Verb == events.VerbDownload && e.Request != nil && e.Value != nil:
 		return "download " + Quoted(strings.Join(e.Value.Files, ", ")) + " from " + termtext.Line(e.Request.URL, maxURL)
 	case e.Request != nil && e.Request.URL == "":
 		return "connect to " + termtext.Line(net.JoinHostPort(e.Request.Host, strconv.Itoa(e.Request.Port)), maxURL)

@@ -16,6 +16,9 @@ const (
 	EffectConnection EffectKind = "connection" // the first contact with a host and port
 )
 
+// VerbDownload is the verb of the action that keeps a file which a page has sent.
+const VerbDownload = "download"
+
 // Effect is all that policy and a reviewer know of something about to happen. Its text is masked.
 type Effect struct {
 	Kinds   []EffectKind `json:"kinds"` // a form post is a navigation and a request

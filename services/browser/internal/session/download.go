@@ -17,7 +17,8 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/view"
 )
 
-const downloadVerb = "download"
+// DownloadsOff is why a download is denied by default.
+const DownloadsOff = "downloads are denied unless the operator sets [files] allow_downloads"
 
 const (
 	maxTransfers  = 8 // at once, held ones included
@@ -102,7 +103,7 @@ func (s *Session) fetch(t *driver.Transfer, name string) (data []byte, refusal s
 	case err != nil:
 		return nil, "the file did not arrive: " + err.Error()
 	case s.masker.Withholds(string(data)):
-		return nil, "it holds a secret from the vault"
+		return nil, "it holds a secret from the vault, or one that a person typed"
 	}
 	return data, ""
 }
@@ -116,7 +117,7 @@ func (s *Session) downloadEffect(t *driver.Transfer, name string, size int) even
 		request.Path = view.Clip(s.masker.URL(u.EscapedPath(), ""), maxFactText)
 	}
 	effect := events.Effect{
-		Kinds: []events.EffectKind{events.EffectAction}, Verb: downloadVerb, Request: request,
+		Kinds: []events.EffectKind{events.EffectAction}, Verb: events.VerbDownload, Request: request,
 		Value: &events.Value{Kind: "file", Length: size, Files: []string{name}},
 	}
 	if t.Tab != nil {
@@ -144,7 +145,7 @@ func (s *Session) TakeDownloads() []Downloaded {
 // The error is the download's refusal, if it has had one.
 func (c *Call) AwaitDownload(tab *driver.Tab, earlier int, since time.Time) error {
 	if c.cfg.MaxDownload == 0 {
-		return result.Fail("download_denied", "That URL is a download, not a page, and downloads are denied. The operator turns them on with [files] allow_downloads.")
+		return result.Fail("download_denied", "That URL is a download, not a page, and %s.", DownloadsOff)
 	}
 	for giveUp := time.Now().Add(downloadWordLimit); c.ctx.Err() == nil && time.Now().Before(giveUp); {
 		changed := c.changed.Next()
@@ -159,6 +160,7 @@ func (c *Call) AwaitDownload(tab *driver.Tab, earlier int, since time.Time) erro
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if ended := c.traffic.downloads; len(ended) > 0 && ended[len(ended)-1].Refusal != "" && c.transfers.Load() <= 1 {
+		c.traffic.downloads = ended[:len(ended)-1]
 		return result.Fail("download_denied", "That URL is a download, and it was not saved. %s", ended[len(ended)-1].Refusal)
 	}
 	return nil

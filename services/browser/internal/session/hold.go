@@ -117,7 +117,7 @@ func (c *Call) Supersede() {
 // describe puts an effect into a few words.
 func describe(e events.Effect) string {
 	switch {
-	case e.Verb == downloadVerb && e.Value != nil:
+	case e.Verb == events.VerbDownload && e.Value != nil:
 		return fmt.Sprintf("the download of %q", clipURL(e.Value.Files[0]))
 	case e.Request != nil && e.Request.URL != "":
 		return e.Request.Method + " " + clipURL(e.Request.URL)

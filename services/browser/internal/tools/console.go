@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -62,9 +63,17 @@ func (c call) console() (items []result.Object, err error) {
 	if err != nil {
 		return nil, err
 	}
-	c.learnCredentials(c.Tabs().Exchanges(), r)
+	exchanges := c.Tabs().Exchanges()
+	c.learnCredentials(exchanges, r)
+	// Chromium may complain of a person's request after they have left.
+	theirs := map[string]bool{}
+	for _, x := range exchanges {
+		theirs[x.URL] = x.Type != "document" && x.Type != "script" && c.ofTakeover(x)
+	}
 	for _, m := range messages {
-		if c.DrivenDuring(m.Time, m.Time) {
+		if err := c.Context().Err(); err != nil {
+			return nil, err
+		} else if c.DrivenDuring(m.Time, m.Time) || theirs[m.URL] {
 			continue
 		}
 		item := result.Object{}.With("level", m.Level).With("text", result.Clean{Value: view.Clip(c.messageText(m, c.drivenSince(m.Time)), maxDiagnostic)})
@@ -79,10 +88,17 @@ func (c call) console() (items []result.Object, err error) {
 	return items, nil
 }
 
+// label is an argument that may name the next, as in console.log("token", token).
+var label = regexp.MustCompile(`^[A-Za-z][A-Za-z_-]{0,39}$`)
+
 // messageText is masked. An object is read as it is now, so it stays closed if a person has had the page since it was logged.
 func (c call) messageText(m driver.Message, closed bool) string {
 	var words []string
-	for _, part := range m.Parts {
+	for i, part := range m.Parts {
+		if i > 0 && part.Members == nil && label.MatchString(m.Parts[i-1].Text) && view.Credential(m.Parts[i-1].Text) {
+			words = append(words, view.Withheld)
+			continue
+		}
 		if part.Members == nil || closed {
 			words = append(words, part.Text)
 			continue
@@ -102,14 +118,10 @@ func (c call) messageText(m driver.Message, closed bool) string {
 func (c call) network(withHeaders bool) (items []result.Object) {
 	exchanges := c.Tabs().Exchanges()
 	c.learnCredentials(exchanges, nil)
+	exchanges = slices.DeleteFunc(exchanges, c.ofTakeover)
 	several := slices.ContainsFunc(exchanges, func(x driver.Exchange) bool { return x.Tab != exchanges[0].Tab })
 	for _, x := range exchanges {
-		item := result.Object{}.With("method", c.short(x.Method))
-		if c.DrivenDuring(x.Began, cmp.Or(x.Heard, x.Began)) {
-			items = append(items, item.With("url", c.url(c.Typed().URL(withoutUser(x.URL)))).With("takeover", true))
-			continue
-		}
-		item = item.With("url", result.Clean{Value: view.Clip(c.Filter.URL(x.URL), maxShort)}).With("type", x.Type)
+		item := result.Object{}.With("method", c.short(x.Method)).With("url", result.Clean{Value: view.Clip(c.Filter.URL(x.URL), maxShort)}).With("type", x.Type)
 		if x.Status != 0 {
 			item = item.With("status", x.Status)
 		}
@@ -127,10 +139,9 @@ func (c call) network(withHeaders bool) (items []result.Object) {
 	return items
 }
 
-func withoutUser(address string) string {
-	scheme, rest, _ := strings.Cut(address, "://")
-	host, _, _ := strings.Cut(rest, "/")
-	return scheme + "://" + rest[strings.LastIndexByte(host, '@')+1:]
+// ofTakeover reports whether a request was made or answered while a person drove. Even its path may hold what they typed.
+func (c call) ofTakeover(x driver.Exchange) bool {
+	return c.DrivenDuring(x.Began, cmp.Or(x.Heard, x.Began))
 }
 
 func (c call) headers(raw json.RawMessage) result.Object {

@@ -46,7 +46,7 @@ func (c call) inspect(args toolspec.InspectArgs) (result.Object, error) {
 	case "secrets":
 		items, err = c.secrets()
 	case "skills":
-		return c.listSkills(), nil
+		items = c.listSkills()
 	default:
 		err = invalid("There is no %q to inspect.", args.What)
 	}

@@ -136,6 +136,7 @@ func (c call) announce(o result.Object) result.Object {
 		switch item := item.(type) {
 		case driver.Download:
 			downloads = append(downloads, fmt.Sprint(c.short(item.Name).Value))
+			notes = append(notes, session.DownloadsOff)
 		case driver.TabClosed:
 			if current != nil {
 				notes = append(notes, fmt.Sprintf("tab %d closed; tab %d is current", item.Number, current.Number))

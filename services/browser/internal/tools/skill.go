@@ -133,8 +133,7 @@ func (r *run) execute(at int) session.Attempt {
 }
 
 // listSkills is what an agent needs in order to choose and call one.
-func (c call) listSkills() result.Object {
-	list := []result.Object{}
+func (c call) listSkills() (list []result.Object) {
 	for _, name := range slices.Sorted(maps.Keys(c.set.cfg.Skills)) {
 		s := c.set.cfg.Skills[name]
 		o := result.Object{}.With("name", result.Clean{Value: name}).WithText("description", s.Description)
@@ -148,5 +147,5 @@ func (c call) listSkills() result.Object {
 		}
 		list = append(list, o)
 	}
-	return result.Object{}.With("skills", list)
+	return list
 }

@@ -11,14 +11,18 @@ import (
 const Withheld = "[SECRET]"
 
 // maxDiagnostic is the longest text that is masked. It cannot be cut first, since part of a secret is not recognised.
-const maxDiagnostic = 64 << 10
+const maxDiagnostic = 16 << 10
 
 var (
 	credentialName = regexp.MustCompile(`(?i)auth(?:[^o]|ori[sz]|$)|token|secret|cookie|key$|key[^a-z]|session|signature|credential|passw|bearer`)
 	urlInText      = regexp.MustCompile(`[^\s"'<>()]*(?:://|\?[^\s"'<>=]+=)[^\s"'<>]*`)
+	// What masking leaves of user:password@host, which it takes for an address.
+	loginAsEmail = regexp.MustCompile(`://[^\s/?#]*\[EMAIL(?:_\d+)?\]`)
 	// A name, its colon or equals sign, and the start of a value: JSON, a query, a header or a cookie, as scripts print them.
 	namedValue = regexp.MustCompile(`([A-Za-z][\w.-]*)\\?["']?\s*[:=]\s*`)
-	oneValue   = regexp.MustCompile(`^(?:"(?:[^"\\]|\\.)*"?|'[^']*'?|\\".*?(?:\\"|$)|\[[^\]]*\]?|(?i:(?:bearer|basic|token) +)?[^\s,;&}]+)`)
+	oneValue   = regexp.MustCompile(`^(?:"(?:[^"\\]|\\.)*"?|'[^']*'?|\\".*?(?:\\"|$)|\[[^\]]*\]?[^\s,;&}]*|(?i:(?:bearer|basic|token) +)?[^\s,;&}]+)`)
+	// The headers whose value, unless it is quoted, is a list that runs to the end of the line.
+	listHeader = regexp.MustCompile(`(?i)(cookies?|authorization)$`)
 	bearer     = regexp.MustCompile(`(?i)\b(bearer) +[\w.~+/=-]{8,}`)
 )
 
@@ -48,7 +52,7 @@ func (f *Filter) Diagnostic(s string) string {
 		return "(too long to show)"
 	}
 	// Known secrets go first, while they are whole.
-	s = f.Aside(s)
+	s = loginAsEmail.ReplaceAllString(f.Aside(s), "://"+Withheld)
 	s = urlInText.ReplaceAllStringFunc(s, func(u string) string { return f.Masker.URL(u, "") })
 	s = bearer.ReplaceAllString(s, "$1 "+Withheld)
 	var out strings.Builder
@@ -62,7 +66,11 @@ func (f *Filter) Diagnostic(s string) string {
 		if s = s[at[1]:]; !Credential(name) {
 			continue
 		}
-		if value := oneValue.FindString(s); value != "" {
+		value := oneValue.FindString(s)
+		if listHeader.MatchString(name) && !strings.HasPrefix(value, Withheld) && strings.IndexAny(value, `"'\`) != 0 {
+			value, _, _ = strings.Cut(s, "\n")
+		}
+		if value != "" {
 			out.WriteString(Withheld)
 			s = s[len(value):]
 		}
