@@ -59,7 +59,7 @@ func TestEveryPublishedRuleFileLoadsCleanlyAndFitsTheSchema(t *testing.T) {
 	for _, block := range regexp.MustCompile("(?s)```json\n(\\[.*?)```").FindAllSubmatch(doc, -1) {
 		texts = append(texts, block[1])
 	}
-	for _, name := range []string{"read-only", "one-site", "spending-limit", "two-person"} {
+	for _, name := range []string{"read-only", "one-site", "spending-limit", "two-person", "downloads"} {
 		texts = append(texts, read(t, "../../examples/policy/"+name+".json"))
 	}
 	for _, text := range texts {

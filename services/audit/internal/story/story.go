@@ -159,6 +159,9 @@ func decided(e events.Event, p events.PolicyDecided) string {
 
 func effect(e events.Effect, detail bool) string {
 	if r := e.Request; r != nil {
+		if e.Verb == events.VerbDownload && e.Value != nil {
+			return join(e.Verb, quote(strings.Join(e.Value.Files, ", ")), "from", part(r.URL), optional("refused: ", r.Refused))
+		}
 		if r.URL == "" {
 			return "connect " + net.JoinHostPort(part(r.Host), strconv.Itoa(r.Port))
 		}

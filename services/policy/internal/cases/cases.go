@@ -97,7 +97,9 @@ func (c Case) Effect() (events.Effect, error) {
 		for _, name := range slices.Sorted(maps.Keys(c.Request.Fields)) {
 			r.Fields = append(r.Fields, events.Field{Name: name, Value: c.Request.Fields[name]})
 		}
-		if kind, verb = events.EffectRequest, "request"; r.Method == "GET" {
+		if kind, verb = events.EffectRequest, "request"; e.Verb == events.VerbDownload {
+			kind = events.EffectAction
+		} else if r.Method == "GET" {
 			kind, verb = events.EffectNavigation, "navigate"
 		}
 		r.TopLevel = kind == events.EffectNavigation && c.On == nil || slices.Contains(c.On, events.EffectNavigation)
@@ -111,7 +113,7 @@ func (c Case) Effect() (events.Effect, error) {
 	}
 	for _, k := range e.Kinds {
 		traffic := k == events.EffectNavigation || k == events.EffectRequest || k == events.EffectConnection
-		if traffic != (e.Request != nil) || !traffic && k != events.EffectAction {
+		if traffic != (e.Request != nil && e.Verb != events.VerbDownload) || !traffic && k != events.EffectAction {
 			return e, errors.New("on: expected action without a request, or navigation, request or connection with one")
 		}
 	}

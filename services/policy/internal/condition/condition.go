@@ -16,6 +16,7 @@ import (
 	"cel.dev/cel-go/ext"
 
 	"github.com/dragonhead/dragon-head/internal/toolspec"
+	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
 const (
@@ -92,7 +93,7 @@ func checkVerbs(call ast.CallExpr) error {
 	if args[1].Kind() == ast.ListKind {
 		args = args[1].AsList().Elements()
 	}
-	verbs := append([]string{"navigate", "request", "connect", "download"}, toolspec.Verbs...)
+	verbs := append([]string{"navigate", "request", "connect", events.VerbDownload}, toolspec.Verbs...)
 	for _, e := range args {
 		if word, ok := e.AsLiteral().(types.String); ok && !slices.Contains(verbs, string(word)) {
 			return fmt.Errorf("there is no verb %q; the verbs are %s", word, strings.Join(verbs, ", "))

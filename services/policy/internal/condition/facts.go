@@ -107,6 +107,7 @@ var facts = map[string]fact{
 	"currency":   text(func(f *Facts) string { return f.amount().Currency }),
 
 	"value.kind":  text(func(f *Facts) string { return f.value.Kind }),
+	"value.files": list(func(f *Facts) []string { return f.value.Files }),
 	"value.sites": list(func(f *Facts) []string { return f.value.Sites }),
 
 	"session.caller":        text(func(f *Facts) string { return f.effect.Session.Caller }),
