@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"net/http"
 	"os"
 	"regexp"
 	"strings"
@@ -13,17 +14,19 @@ import (
 	"github.com/dragonhead/dragon-head/internal/testkit"
 )
 
-var update = flag.Bool("update", false, "rewrite the golden files and the examples in docs/tools.md")
+var update = flag.Bool("update", false, "rewrite the golden files and the examples in docs/")
 
 // varying is what differs from run to run, or with the machine's fonts.
 var varying = []struct{ pattern, stands string }{
 	{`http://127\.0\.0\.1:\d+`, "http://localhost:3000"},
+	{`"127\.0\.0\.1"`, `"localhost"`},
 	{`\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b`, "…"},
 	{`\b[0-9a-f]{64}\b`, "…"},
 	{`\b[0-9a-f]{12}\b`, "3f1c9a70b2de"},
 	{`("session":")[a-z0-9]{20}`, "${1}…"},
 	{`("timestamp":|Timestamp: )\d+`, "${1}1790000000"},
 	{`("speculative":|Speculative: )true`, "${1}false"},
+	{`("bytes":)\d{4,}`, "${1}…"},
 	{`"bbox":\[[^\]]*\]`, `"bbox":[…]`},
 }
 
@@ -69,13 +72,22 @@ func TestGoldenViews(t *testing.T) {
 	compareGolden(t, "testdata/tools.golden", tools.String())
 }
 
-// The manual's examples are one session. Each "→" line is a call, and the "←" line after it is the real result.
+// The examples of a page of the manual are one session. Each "→" line is a call, and the "←" line after it is the real result.
 func TestGoldenExamplesInTheManual(t *testing.T) {
 	t.Parallel()
-	const manual = "../docs/tools.md"
+	for manual, page := range map[string]string{"tools.md": "expense.html", "inspect.md": "orders.html", "artifacts.md": "orders.html"} {
+		t.Run(manual, func(t *testing.T) {
+			t.Parallel()
+			replayExamples(t, "../docs/"+manual, page)
+		})
+	}
+}
+
+func replayExamples(t *testing.T, manual, page string) {
 	doc, err := os.ReadFile(manual)
 	testkit.Must(t, err)
-	site, a := rig.NewSite(t, rig.Routes{"/": rig.HTML(testdata(t, "expense.html"))}), rig.NewHome(t).Agent()
+	site := rig.NewSite(t, rig.Routes{"/": rig.HTML(testdata(t, page)), "/orders.csv": attachment("id,total\n17,900\n"), "/api/orders": http.NotFound})
+	a := rig.NewHome(t, allowDownloads).Agent()
 	example := regexp.MustCompile(`(?m)^→ (\w+) (.*)\n←.*$`)
 	held := ""
 	compareGolden(t, manual, example.ReplaceAllStringFunc(string(doc), func(lines string) string {
