@@ -150,13 +150,13 @@ func TestADownloadPassesTheGateAndItsLimits(t *testing.T) {
 }
 
 func TestASavedPictureIsPrivateAndNeverOverwritten(t *testing.T) {
-	v := visit(t, inks+`<p class=k>Invoice</p><p class=s>kim@example.com</p><p style="margin-top:2500px" class=k>Card</p><p class=s>4111 1111 1111 1111</p>`)
-	s := v.paintedOver(obj{"save_as": "page.png"})
+	v := visit(t, inks+`<div><p class=k>Invoice</p><p class=s>kim@example.com</p></div><p style="margin-top:1800px" class=k>Card</p><p class=s>4111 1111 1111 1111</p>`)
+	s := v.paintedOver(obj{"save_as": "page.png", "target": obj{"css": "div"}})
 	png := v.resource("page.png")
 	if digest := fmt.Sprintf("%x", sha256.Sum256(png)); digest != s.Str("image_sha256") || digest != s.In("artifact").Str("sha256") {
 		t.Errorf("the artifact is not the picture: %s", s.Text)
 	}
-	v.Fails(v.Call("get_visual", obj{"save_as": "page.png", "full_page": true}), "artifact_exists", "another name")
+	v.Fails(v.Call("get_visual", obj{"save_as": "page.png", "target": obj{"css": "div .k"}}), "artifact_exists", "another name")
 	for _, name := range []string{"../x.png", filepath.Join(v.Dir, "x.png"), "a/x.png", `a\x.png`, ".x.png", "x.html"} {
 		v.Fails(v.Call("get_visual", obj{"save_as": name}), "invalid_arguments", "save_as")
 	}
@@ -168,11 +168,11 @@ func TestASavedPictureIsPrivateAndNeverOverwritten(t *testing.T) {
 		testkit.Must(t, err)
 		pixels, err := io.ReadAll(r)
 		testkit.Must(t, err)
-		inks := map[string]int{}
-		for ; len(pixels) > 0; pixels = pixels[3:] {
-			inks[string(pixels[:3])]++
+		magenta, green := false, false
+		for p := string(pixels); p != ""; p = p[3:] {
+			magenta, green = magenta || p[:3] == "\xff\x00\xff", green || p[:3] == "\x00\xff\x00"
 		}
-		if inks["\xff\x00\xff"] > 0 || inks["\x00\xff\x00"] == 0 {
+		if magenta || !green {
 			t.Errorf("sheet %d shows what it must not, or not what it must", i+1)
 		}
 	}
@@ -197,10 +197,10 @@ func TestASavedPictureIsPrivateAndNeverOverwritten(t *testing.T) {
 	_, err = artifact.Open(&config.Config{Home: filepath.Join(v.Dir, "state")}, nil).Put(t.Context(), artifact.Info{Name: "theirs.png", Caller: "another"}, png)
 	testkit.Must(t, err)
 	lacks(t, "the list", v.inspect("artifacts").Text, "theirs")
-	v.Fails(v.Act(obj{"action": "upload", "target": obj{"css": "p"}, "value": "theirs.png"}), "upload_refused", "no artifact")
+	v.Fails(v.Act(obj{"action": "upload", "target": obj{"css": "div"}, "value": "theirs.png"}), "upload_refused", "no artifact")
 	private := v.Write("private.png", "private")
 	testkit.Must(t, os.Symlink(private, filepath.Join(filepath.Dir(stored), "link.png")))
-	v.Fails(v.Call("get_visual", obj{"save_as": "link.png"}), "artifact_exists", "")
+	v.Fails(v.Call("get_visual", obj{"save_as": "link.png", "target": obj{"css": "div .k"}}), "artifact_exists", "")
 	for _, name := range []string{"theirs.png", "link.png", "../../../private.png", "..%2F..%2F..%2Fprivate.png", private, ".page.png.json"} {
 		if _, err := v.Session.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: "artifact:" + name}); err == nil || v.Command("artifacts", "get", name, "copy").Run() == nil {
 			t.Errorf("%s can be read", name)
@@ -241,9 +241,11 @@ func TestArtifactsCrossAnExternalBus(t *testing.T) {
 		home.Serve(name)
 	}
 	largest := strings.Repeat("\x00\xff12345.", 1_000_000)
-	v := visitFrom(home, "Files", rig.Routes{"/large.dat": attachment(largest)})
+	v := visitFrom(home, "Files", rig.Routes{"/large.dat": attachment(largest), "/report.csv": attachment("a,b")})
+	v.Open(v.site.URL + "/report.csv")
+	v.kept("report.csv", "a,b")
 	v.Open(v.site.URL + "/large.dat")
-	v.kept("large.dat", largest)
+	v.told(`"bytes":8000000`)
 	v.fetchedAndRemoved("large.dat", largest)
 	if _, err := os.Stat(filepath.Join(v.Dir, "state", "artifacts")); err == nil {
 		t.Error("the artifact was kept on this machine")
