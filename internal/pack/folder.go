@@ -24,7 +24,7 @@ type Folder string
 func (f Folder) Names() ([]string, error) {
 	entries, err := os.ReadDir(string(f))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+		return nil, fmt.Errorf("list the packs: %w; DRAGON_HEAD_HOME names another state directory", err)
 	}
 	var names []string
 	for _, entry := range entries {

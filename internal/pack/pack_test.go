@@ -61,7 +61,9 @@ func TestAPackOfFormat1StillLoads(t *testing.T) {
 func TestAnAlteredPackIsRefusedOrTheSame(t *testing.T) {
 	original, err := Open(fixture, plugintest.Trust)
 	must(t, err)
-	content := func(p *Pack) string { return fmt.Sprint(p.Index, string(p.Rules), p.Skills, p.Extract, p.Plugins[0].Digest()) }
+	content := func(p *Pack) string {
+		return fmt.Sprint(p.Index, string(p.Rules), p.Skills, p.Extract, p.Plugins[0].Digest())
+	}
 	for i := range original.archive {
 		altered := bytes.Clone(original.archive)
 		altered[i] ^= 1

@@ -44,7 +44,7 @@ func (m *Module) compile(ctx context.Context, cacheDir string) error {
 	if cacheDir != "" {
 		cache, err := wazero.NewCompilationCacheWithDir(cacheDir)
 		if err != nil {
-			return fmt.Errorf("cannot keep its compiled code: %w", err)
+			return fmt.Errorf("cannot keep its compiled code: %w; DRAGON_HEAD_HOME names another state directory", err)
 		}
 		config = config.WithCompilationCache(cache)
 	}
