@@ -62,7 +62,7 @@ func (v browsing) kept(name, content string) {
 }
 
 const (
-	threeLinks = `<a href=/manual.pdf>Manual</a> <a href=/report.csv>Report</a> <a id=b download=made.txt>Blob</a>
+	threeLinks = `<a href=/manual.pdf target=_blank>Manual</a> <a href=/report.csv>Report</a> <a id=b download=made.txt>Blob</a>
 		<input type=file id=f onchange="files[0].text().then(text => out.textContent = 'Got ' + files[0].name + ' ' + text)"><p id=out></p>
 		<script>b.href = URL.createObjectURL(new Blob(['made here']))</script>`
 	manualPDF = "%PDF-1.4\n\xe2\xe3\n%%EOF\n"
@@ -73,11 +73,17 @@ var threeFiles = rig.Routes{"/manual.pdf": func(w http.ResponseWriter, _ *http.R
 	_, _ = io.WriteString(w, manualPDF)
 }, "/report.csv": attachment("a,b")}
 
+// hasOneTab waits for the popup that a download left blank to close.
+func (v browsing) hasOneTab() {
+	testkit.Eventually(v.T, "one tab is left", func() bool { return strings.Count(v.Call("session", obj{"op": "list"}).Text, `"tab":`) == 1 })
+}
+
 func TestDownloadsAreDeniedAndReported(t *testing.T) {
 	v := visit(t, threeLinks, threeFiles)
 	for link, name := range map[string]string{"Manual": "manual.pdf", "Report": "report.csv", "Blob": "made.txt"} {
 		v.Click(link)
 		v.told(`"downloads_denied":["` + name)
+		v.hasOneTab()
 	}
 	v.told("allow_downloads")
 	v.Fails(v.Call("navigate", obj{"url": v.site.URL + "/report.csv"}), "download_denied", "allow_downloads")
@@ -92,6 +98,7 @@ func TestDownloadsBecomeArtifacts(t *testing.T) {
 	} {
 		v.Click(d.link)
 		v.kept(d.name, d.content)
+		v.hasOneTab()
 	}
 	hasAll(t, v.Open(v.site.URL+"/report.csv").Text, `"downloads":[{"name":"report-3.csv"`)
 	for _, name := range []string{"made.txt", "artifact:report.csv"} {

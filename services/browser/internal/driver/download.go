@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/target"
 
 	"github.com/dragonhead/dragon-head/services/browser/internal/devtools"
 )
@@ -56,6 +57,10 @@ func (b *Browser) downloadBegan(e devtools.Event) {
 	p := devtools.Params[struct{ GUID, FrameID, URL, SuggestedFilename string }](e)
 	from, download := b.sources[p.FrameID], Download{URL: p.URL, Name: p.SuggestedFilename}
 	c := from.context
+	// A popup whose first load was a download would stay blank. The transfer goes on without it.
+	if tab := from.tab; tab != nil && tab.id == p.FrameID && tab.unused() {
+		devtools.Send(b.root, target.CloseTarget, target.CloseTargetParams{TargetID: target.ID(tab.id)})
+	}
 	switch {
 	case c == nil: // nobody could answer for it, and its context is not known
 		for _, c := range b.contexts {

@@ -130,9 +130,11 @@ func (t *Tab) State() State {
 	main := t.frames[t.id]
 	return State{
 		URL: main.url, Document: main.document, Visit: t.visit, Status: t.status, Failed: main.failed, Posted: t.posted,
-		Dialog: t.dialog, Activity: t.activity, Stalled: t.stalled(), Hung: t.hung, Unused: t.opener != nil && t.visit == 0,
+		Dialog: t.dialog, Activity: t.activity, Stalled: t.stalled(), Hung: t.hung, Unused: t.unused(),
 	}
 }
+
+func (t *Tab) unused() bool { return t.opener != nil && t.visit == 0 }
 
 func (t *Tab) stalled() error {
 	switch {
@@ -208,7 +210,7 @@ func (t *Tab) Responds(ctx context.Context, frameID string) bool {
 // Owner is the tab whose page answers for this one's traffic: its opener, until it has loaded a page of its own.
 func (t *Tab) Owner() *Tab {
 	defer t.lock()()
-	if t.opener != nil && t.visit == 0 {
+	if t.unused() {
 		return t.opener
 	}
 	return t
