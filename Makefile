@@ -21,7 +21,7 @@ demo: chromium build
 
 test: chromium
 	@scripts/ensure-test-tools
-	RAPID_SEED=$${RAPID_SEED:-1} RAPID_NOFAILFILE=true CGO_ENABLED=1 go test -race $(PKGS)
+	RAPID_SEED=$${RAPID_SEED:-1} RAPID_NOFAILFILE=true CGO_ENABLED=1 go test -race -timeout 20m $(PKGS)
 
 test-apps: chromium tools/js/node_modules/.package-lock.json e2e/apps/testdata/react/node_modules/.package-lock.json
 	@scripts/ensure-django

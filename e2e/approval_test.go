@@ -192,6 +192,7 @@ func TestAHeldNavigationFreezesThePageAndARefusalKeepsIt(t *testing.T) {
 	v.arrived("GET /admin", 0)
 	v.arrived("GET /never", 0)
 
+	v.Run("approvals", "revoke", id) // or the rejection would answer again
 	v.Run("approvals", "approve", v.Held(v.On("click", "Admin", nil)))
 	v.Expect(v.Ask().In("result"), "page", "Received")
 	v.Run("approvals", "approve", v.Held(v.Call("navigate", obj{"url": v.site.URL + "/admin/2"})))

@@ -27,6 +27,7 @@ func approvedExpense(home *rig.Home) browsing {
 	v.Ask()
 	v.Read(obj{})
 	v.arrived(expense, 1)
+	testkit.Eventually(v.T, "a picture is in the log", func() bool { return strings.Contains(v.Run("audit", "export"), `"moment"`) })
 	testkit.Must(v.T, v.Session.Close())
 	return v
 }
