@@ -3,6 +3,7 @@ package rig
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"os/exec"
 	"regexp"
 	"strconv"
@@ -17,11 +18,12 @@ import (
 // Obj is a JSON object.
 type Obj = map[string]any
 
-// Agent is an MCP client of a `dragon-head mcp` of its own.
+// Agent is an MCP client of a `dragon-head mcp` of its own, or of an HTTP edge.
 type Agent struct {
 	*Home
 	Session *mcp.ClientSession
 	Cmd     *exec.Cmd
+	Handle  string // if set, the session of every call
 
 	mu      sync.Mutex
 	results []string
@@ -34,12 +36,17 @@ func (h *Home) Agent() *Agent { return h.AgentWith("", nil) }
 func (h *Home) AgentWith(protocol string, opts *mcp.ClientOptions) *Agent {
 	h.T.Helper()
 	a := &Agent{Home: h, Cmd: h.Command("mcp")}
+	a.connect(&mcp.CommandTransport{Command: a.Cmd, TerminateDuration: testkit.Patience}, protocol, opts)
+	return a
+}
+
+func (a *Agent) connect(transport mcp.Transport, protocol string, opts *mcp.ClientOptions) {
+	a.T.Helper()
 	client := mcp.NewClient(&mcp.Implementation{Name: "test agent", Version: "1"}, opts)
 	var err error
-	a.Session, err = client.Connect(h.T.Context(), &mcp.CommandTransport{Command: a.Cmd, TerminateDuration: testkit.Patience}, &mcp.ClientSessionOptions{ProtocolVersion: protocol})
-	testkit.Must(h.T, err)
-	h.T.Cleanup(func() { _ = a.Session.Close() })
-	return a
+	a.Session, err = client.Connect(a.T.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: protocol})
+	testkit.Must(a.T, err)
+	a.T.Cleanup(func() { _ = a.Session.Close() })
 }
 
 // Reply is a tool's result.
@@ -73,6 +80,11 @@ func (r Reply) In(key string) Reply {
 
 // Try calls a tool, and returns a protocol error rather than failing the test.
 func (a *Agent) Try(ctx context.Context, tool string, args Obj) (Reply, error) {
+	if a.Handle != "" {
+		given := args
+		args = Obj{"session": a.Handle}
+		maps.Copy(args, given)
+	}
 	result, err := a.Session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: args})
 	if err != nil {
 		return Reply{}, err

@@ -14,7 +14,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 
 	"github.com/dragonhead/dragon-head/internal/testkit"
@@ -64,6 +63,7 @@ func NewHome(t testing.TB, env ...string) *Home {
 	h.env = []string{
 		"PATH=" + os.Getenv("PATH"), "CHROME_PATH=" + os.Getenv("CHROME_PATH"), "HOME=" + h.Dir, "TMPDIR=" + tmp, "GORACE=atexit_sleep_ms=0",
 		"DRAGON_HEAD_HOME=" + filepath.Join(h.Dir, "state"), "XDG_CONFIG_HOME=" + filepath.Join(h.Dir, "config"), "NAVIGATION_ALLOW_PRIVATE_NETWORK=true",
+		"MCP_HTTP_ADDR=127.0.0.1:0", "SERVE_DRAIN_SECONDS=0",
 	}
 	t.Cleanup(func() {
 		_ = os.RemoveAll(tmp)
@@ -121,28 +121,6 @@ func (h *Home) Run(args ...string) string {
 		h.T.Fatalf("dragon-head %s: %v\n%s", strings.Join(args, " "), err, out)
 	}
 	return string(out)
-}
-
-// Service is one service running as a process of its own.
-type Service struct {
-	*os.Process
-	Stop func() // sends SIGTERM and waits
-}
-
-// Serve starts one service over the bus that UseBus named, and waits until it is ready.
-func (h *Home) Serve(name string) Service {
-	h.T.Helper()
-	ready := "msg=ready service=" + name
-	before := strings.Count(h.Log(), ready)
-	cmd := h.Command("serve", name)
-	testkit.Must(h.T, cmd.Start())
-	stop := sync.OnceFunc(func() {
-		_ = cmd.Process.Signal(syscall.SIGTERM) // the test may have killed it
-		_ = cmd.Wait()
-	})
-	h.T.Cleanup(stop)
-	testkit.Eventually(h.T, name+" is ready", func() bool { return strings.Count(h.Log(), ready) > before })
-	return Service{cmd.Process, stop}
 }
 
 // UseBus starts an external NATS server for the home's later processes.

@@ -23,9 +23,15 @@ const (
 // HeartbeatInterval is how often a browser worker says that it is alive.
 const HeartbeatInterval = time.Second
 
+// Beat is what a browser worker says of itself.
+type Beat struct {
+	Worker string `json:"worker"`
+	Room   bool   `json:"room"` // it would take another session
+}
+
 // Heartbeat says that a browser worker is alive.
-func (c *Conn) Heartbeat(worker string) error {
-	msg, err := c.signedMessage(heartbeatSubject, worker)
+func (c *Conn) Heartbeat(beat Beat) error {
+	msg, err := c.signedMessage(heartbeatSubject, beat)
 	if err != nil {
 		return err
 	}
@@ -33,11 +39,11 @@ func (c *Conn) Heartbeat(worker string) error {
 }
 
 // OnHeartbeat calls alive for each heartbeat, until ctx ends.
-func (c *Conn) OnHeartbeat(ctx context.Context, alive func(worker string)) error {
+func (c *Conn) OnHeartbeat(ctx context.Context, alive func(Beat)) error {
 	return c.subscribe(ctx, heartbeatSubject, "", func(msg *nats.Msg) {
-		var worker string
-		if c.openLive(events.Browser, msg, &worker) == nil {
-			alive(worker)
+		var beat Beat
+		if c.openLive(events.Browser, msg, &beat) == nil {
+			alive(beat)
 		}
 	})
 }

@@ -42,9 +42,11 @@ func permissions(role Role) *server.Permissions {
 		}
 	}
 	switch role {
+	case events.Edge:
+		allow(statePrefix + string(role))
 	case events.Browser:
 		allow(blobPrefix+">", heartbeatSubject)
-		sub.Allow = append(sub.Allow, viewPrefix+"*")
+		sub.Allow = append(sub.Allow, viewPrefix+"*", heartbeatSubject)
 	case events.HITL:
 		allow(statePrefix+string(role), commandPrefix+">", viewPrefix+"*")
 		sub.Allow = append(sub.Allow, commandPrefix+">")

@@ -37,6 +37,19 @@ func (c *Conn) PublishKeyed(ctx context.Context, key string, scope events.Scope,
 	return c.store(ctx, e, jetstream.WithMsgID(string(e.Kind)+"."+key))
 }
 
+// PublishOrJoin is PublishKeyed that returns whichever event the log holds for the key, its own or an earlier one.
+func (c *Conn) PublishOrJoin(ctx context.Context, key string, scope events.Scope, p events.Payload) (events.Event, error) {
+	e, err := c.PublishKeyed(ctx, key, scope, p)
+	if err != nil {
+		return e, err
+	}
+	r, err := c.next(ctx, p.Kind().Filter("*"), e.Seq-1)
+	if err == nil && (r.Seq != e.Seq || r.Fault != nil) {
+		err = ErrConflict
+	}
+	return r.Event, err
+}
+
 // PublishUnless is Publish on condition that the session has no event of kind
 // fence. The server tests and writes in one step; otherwise it is ErrConflict.
 func (c *Conn) PublishUnless(ctx context.Context, fence events.Kind, scope events.Scope, p events.Payload) (events.Event, error) {

@@ -77,7 +77,7 @@ func rootCommand(name string) *cobra.Command {
 	root := group(name, "A browser for AI agents that their owners can trust",
 		mcpCommand(), serveCommand(), demoCommand(), consoleCommand(), approvalsCommand(), auditCommand(), policyCommand(), skillCommand(),
 		secretCommand(), profileCommand(), vaultCommand(), artifactsCommand(), pluginCommand(), packCommand(),
-		setupCommand(), doctorCommand(), selfTestCommand(), initCommand(), versionCommand())
+		setupCommand(), healthCommand(), doctorCommand(), selfTestCommand(), initCommand(), versionCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
 
 	// These flags are Dragon Head 0.4's spelling of the subcommands with the same names.

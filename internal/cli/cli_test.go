@@ -183,7 +183,7 @@ func TestServicesStopInOrder(t *testing.T) {
 			} else {
 				runs[c.first] = func(context.Context) error { return c.err }
 			}
-			if err := supervise(ctx, runs); (err == nil) != (c.want == "") || (err != nil && !strings.Contains(err.Error(), c.want)) {
+			if err := supervise(ctx, runs, stopTimeout); (err == nil) != (c.want == "") || (err != nil && !strings.Contains(err.Error(), c.want)) {
 				t.Errorf("got %v, want %q", err, c.want)
 			}
 			close(stopped)

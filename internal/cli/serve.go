@@ -18,20 +18,20 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/health"
 	"github.com/dragonhead/dragon-head/internal/store"
 	"github.com/dragonhead/dragon-head/internal/telemetry/export"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/audit"
 )
 
-// stopTimeout bounds each stage of a shutdown.
+// stopTimeout bounds each stage of a shutdown, apart from draining.
 const stopTimeout = 10 * time.Second
 
 // stopOrder lets each stage finish its work while those that it needs still run.
 var stopOrder = [][]events.Service{{events.Edge}, {events.Browser}, {events.Policy, events.HITL}, {events.Audit}}
 
-// backEnd is every service but the edge.
-var backEnd = []events.Service{events.Policy, events.Browser, events.HITL, events.Audit}
+var services = []events.Service{events.Policy, events.Browser, events.HITL, events.Audit, events.Edge}
 
 func mcpCommand() *cobra.Command {
 	return &cobra.Command{
@@ -51,7 +51,7 @@ func serveMCP(ctx context.Context, p *process) error {
 	if p.cfg.NATSURL != "" {
 		return p.serve(ctx, events.Edge)
 	}
-	return p.serve(ctx, append(slices.Clone(backEnd), events.Edge)...)
+	return p.serve(ctx, services...)
 }
 
 // inProcess serves MCP to a client in this process, for as long as converse runs.
@@ -72,28 +72,29 @@ func inProcess(ctx context.Context, cfg *config.Config, log *slog.Logger, conver
 
 func serveCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "serve [service...]", Short: "Run services over an external NATS server",
-		Long: "Run the named services (browser, policy, hitl, audit; all four by default) over the NATS server at NATS_URL.\nDRAGON_HEAD_KEYS must hold public.json and each one's key.",
+		Use: "serve [service...]", Short: "Serve MCP over HTTP, or run some of the services",
+		Long: "Run the named services (mcp-edge, browser, policy, hitl, audit; all by default), with MCP at /mcp on MCP_HTTP_ADDR.\n" +
+			"To run only some, set NATS_URL, and DRAGON_HEAD_KEYS to a folder with public.json and each one's key.",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			var names []events.Service
+			names := slices.Clone(services)
 			for _, arg := range args {
-				if !slices.Contains(backEnd, events.Service(arg)) {
-					return usagef("cannot serve %q: expected browser, policy, hitl or audit; `dragon-head mcp` runs the edge", arg)
+				if !slices.Contains(services, events.Service(arg)) {
+					return usagef("cannot serve %q: expected mcp-edge, browser, policy, hitl or audit", arg)
 				}
-				names = append(names, events.Service(arg))
 			}
-			if len(names) == 0 {
-				names = slices.Clone(backEnd)
+			if len(args) > 0 {
+				names = slices.DeleteFunc(names, func(name events.Service) bool { return !slices.Contains(args, string(name)) })
 			}
-			slices.Sort(names)
 			cfg, log, err := loadConfig()
 			if err != nil {
 				return err
 			}
-			if cfg.NATSURL == "" {
-				return errors.New("serve needs NATS_URL; `dragon-head mcp` runs everything in one process")
+			if cfg.NATSURL == "" && len(names) < len(services) {
+				return errors.New("serving only some of the services needs NATS_URL; with none named, all run in this process")
 			}
-			return (&process{cfg: cfg, log: log}).serve(cmd.Context(), slices.Compact(names)...)
+			// Whoever sits at a remote client is not a reviewer unless the operator says so.
+			cfg.Approval.Elicitation = cfg.Approval.Elicitation && cfg.Approval.ElicitationSet
+			return (&process{cfg: cfg, log: log}).serve(cmd.Context(), names...)
 		},
 	}
 }
@@ -102,11 +103,18 @@ func serveCommand() *cobra.Command {
 type process struct {
 	cfg *config.Config
 	log *slog.Logger
-	in  io.Reader // the edge's
+	in  io.Reader // the edge's, or nil to serve HTTP
 	out io.Writer
 
 	telemetry export.Plan
+	probes    *health.Probes
 }
+
+// daemon reports whether the process serves many clients, and not the one that started it.
+func (p *process) daemon() bool { return p.in == nil }
+
+// warn writes whatever the log level.
+func warn(warning string) { fmt.Fprintln(os.Stderr, "dragon-head: warning:", warning) }
 
 // service is one that has been configured, with no side effect so far.
 type service struct {
@@ -120,12 +128,13 @@ func (p *process) serve(ctx context.Context, names ...events.Service) (err error
 	// A client that has gone away is a failed write, not the end of the process.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	for _, warning := range p.cfg.Warnings {
-		fmt.Fprintln(os.Stderr, "dragon-head: warning:", warning) // whatever the log level
+		warn(warning)
 	}
+	p.probes = health.New(ctx, names)
 	if p.telemetry, err = export.Read(); err != nil {
 		return err
 	}
-	services := map[events.Service]service{}
+	configured := map[events.Service]service{}
 	for _, name := range names {
 		s, err := p.configure(name)
 		if err != nil {
@@ -134,7 +143,7 @@ func (p *process) serve(ctx context.Context, names ...events.Service) (err error
 		if s.close != nil {
 			defer s.close()
 		}
-		services[name] = s
+		configured[name] = s
 	}
 
 	if dir := p.cfg.Audit.LogDir; dir != "" && slices.Contains(names, events.Audit) {
@@ -147,7 +156,16 @@ func (p *process) serve(ctx context.Context, names ...events.Service) (err error
 	if err != nil {
 		return err
 	}
-	for _, s := range services {
+	limit := stopTimeout
+	if p.daemon() {
+		limit += p.cfg.Serve.Drain
+		stopProbes, err := p.serveProbes(ctx)
+		if err != nil {
+			return err
+		}
+		defer stopProbes()
+	}
+	for _, s := range configured {
 		if s.warm != nil {
 			s.warm()
 		}
@@ -181,9 +199,9 @@ func (p *process) serve(ctx context.Context, names ...events.Service) (err error
 			return err
 		}
 		defer conn.Close()
-		runs[name] = func(ctx context.Context) error { return services[name].run(ctx, conn) }
+		runs[name] = func(ctx context.Context) error { return configured[name].run(ctx, conn) }
 	}
-	return supervise(ctx, runs)
+	return supervise(ctx, runs, limit)
 }
 
 func connectExternal(cfg *config.Config, role bus.Role, log *slog.Logger) (*bus.Conn, error) {
@@ -198,8 +216,8 @@ func connectExternal(cfg *config.Config, role bus.Role, log *slog.Logger) (*bus.
 	return conn, nil
 }
 
-// supervise runs services until ctx ends or one of them returns, and then stops the rest in order.
-func supervise(ctx context.Context, runs map[events.Service]func(context.Context) error) error {
+// supervise runs services until ctx ends or one of them returns, and then stops the rest in order, each stage within limit.
+func supervise(ctx context.Context, runs map[events.Service]func(context.Context) error, limit time.Duration) error {
 	type stage struct {
 		stop    context.CancelFunc
 		running sync.WaitGroup
@@ -232,8 +250,8 @@ func supervise(ctx context.Context, runs map[events.Service]func(context.Context
 		}()
 		select {
 		case <-stopped:
-		case <-time.After(stopTimeout):
-			errs = append(errs, fmt.Errorf("%v did not stop within %v", stopOrder[i], stopTimeout))
+		case <-time.After(limit):
+			errs = append(errs, fmt.Errorf("%v did not stop within %v", stopOrder[i], limit))
 		}
 	}
 	for len(ended) > 0 {

@@ -3,8 +3,10 @@ package cli
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"os"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -25,7 +27,7 @@ import (
 func (p *process) configure(name events.Service) (service, error) {
 	switch name {
 	case events.Edge:
-		return p.edge(), nil
+		return p.edge()
 	case events.Browser:
 		return p.browser()
 	case events.Policy:
@@ -48,28 +50,48 @@ func (p *process) queued(name events.Service, run func(context.Context, *bus.Con
 		if _, err := conn.Head(ctx); err != nil {
 			return err
 		}
-		p.log.Info("ready", "service", name)
+		p.ready(name, conn)
 		return run(ctx, conn)
 	}
 }
 
-func (p *process) edge() service {
-	return service{run: func(ctx context.Context, conn *bus.Conn) error {
-		return edge.Run(ctx, edge.Config{
-			Bus: conn, In: p.in, Out: p.out, Version: version(), Caller: osUser(), Log: p.log,
+func (p *process) edge() (service, error) {
+	cfg := func(conn *bus.Conn) edge.Config {
+		return edge.Config{
+			Bus: conn, Version: version(), Caller: osUser(), Log: p.log,
 			TrustClient: p.cfg.Approval.TrustClient, Elicitation: p.cfg.Approval.Elicitation, Artifacts: artifact.Open(p.cfg, conn),
-		})
-	}}
+		}
+	}
+	if !p.daemon() {
+		return service{run: func(ctx context.Context, conn *bus.Conn) error { return edge.Run(ctx, cfg(conn), p.in, p.out) }}, nil
+	}
+	h := p.cfg.HTTP
+	server, err := edge.NewHTTP(h)
+	if err == nil && !h.Local() && h.CertFile == "" && !strings.HasPrefix(h.URL, "https:") {
+		warn("[SECURITY][WARN] http.addr is not loopback, and tokens travel in the clear: set http.tls_cert, or http.url to a terminator's https address")
+	}
+	return service{run: func(ctx context.Context, conn *bus.Conn) error {
+		mux := http.NewServeMux()
+		p.probes.Register(mux)
+		return server.Serve(ctx, cfg(conn), mux, p.cfg.Serve.Drain, func(url string) { p.ready(events.Edge, conn, "url", url) })
+	}}, err
+}
+
+func (p *process) ready(name events.Service, conn *bus.Conn, details ...any) {
+	p.probes.Ready(name, conn)
+	p.log.Info("ready", append([]any{"service", name}, details...)...)
 }
 
 func (p *process) hitl() (service, error) {
 	channels, err := p.channels()
-	if p.cfg.NATSURL != "" && p.cfg.Console.Shared() {
+	if p.daemon() && p.cfg.Console.Shared() {
 		channels = append(channels, p.sharedConsole)
 	}
 	return service{run: func(ctx context.Context, conn *bus.Conn) error {
 		a := p.cfg.Approval
-		return hitl.Run(ctx, hitl.Config{Bus: conn, TrustClient: a.TrustClient, Elicitation: a.Elicitation, Channels: channels, Log: p.log})
+		return hitl.Run(ctx, hitl.Config{
+			Bus: conn, TrustClient: a.TrustClient, Elicitation: a.Elicitation, Channels: channels, Log: p.log, Ready: func() { p.ready(events.HITL, conn) },
+		})
 	}}, err
 }
 
@@ -83,7 +105,7 @@ func (p *process) audit() service {
 		cfg.Mirror = os.Stderr
 	}
 	return service{run: func(ctx context.Context, conn *bus.Conn) error {
-		cfg.Bus = conn
+		cfg.Bus, cfg.Ready = conn, func() { p.ready(events.Audit, conn) }
 		return audit.Run(ctx, cfg)
 	}}
 }

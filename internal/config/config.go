@@ -42,6 +42,8 @@ type Config struct {
 	LogLevel     slog.Level
 	ChromePath   string // "" searches the usual places
 
+	HTTP            HTTP
+	Serve           Serve
 	Browser         Browser
 	PromptInjection PromptInjection
 	Policy          Policy
@@ -61,8 +63,9 @@ type Config struct {
 
 // Browser says how Chromium is started.
 type Browser struct {
-	ShowWindow bool
-	NoSandbox  bool
+	ShowWindow  bool
+	NoSandbox   bool
+	MaxSessions int // of one worker
 }
 
 // PromptInjection says what happens to page text that reads like an instruction.
@@ -172,6 +175,9 @@ func Load(getenv func(string) string) (*Config, error) {
 		Audit:           Audit{MaxBytes: defaultAuditMaxBytes, Durability: DurabilityFlush},
 		Privacy:         Privacy{AgentView: ViewMasked},
 		Console:         Console{Addr: "127.0.0.1:8932"},
+		HTTP:            HTTP{Addr: "127.0.0.1:8931", MaxSessions: 50, CallsPerMinute: 3000, Idle: 30 * time.Minute},
+		Serve:           Serve{Drain: 45 * time.Second},
+		Browser:         Browser{MaxSessions: 200},
 		HITLBridge: HITLBridge{
 			BindAddr:     "127.0.0.1:8787",
 			AuditLog:     "hitl-bridge-audit.ndjson",
@@ -242,7 +248,7 @@ func (c *Config) checkCombinations() error {
 	if c.NATSURL != "" && c.KeysDir == "" {
 		return errors.New("NATS_URL needs DRAGON_HEAD_KEYS, the folder with the services' credentials")
 	}
-	return c.checkPeople()
+	return errors.Join(c.checkPeople(), c.checkHTTP())
 }
 
 func (c *Config) warnAboutSecurity() {

@@ -22,7 +22,7 @@ type Approval struct {
 	TeamsURL, WebhookURL string
 	WebhookKey           []byte
 
-	elicitationSet bool
+	ElicitationSet bool // the operator has chosen
 }
 
 // Console describes the web console.
@@ -44,9 +44,9 @@ func (c Console) Shared() bool { return len(c.Tokens) > 0 || c.OIDCIssuer != "" 
 var peopleSettings = []setting{
 	{"approval.trust_client", "APPROVAL_TRUST_CLIENT", "true lets ask_human approve a held call (unsafe)",
 		func(c *Config, v value) error { return v.boolean(&c.Approval.TrustClient) }},
-	{"approval.elicitation", "APPROVAL_ELICITATION", "true asks the person at the MCP client; the default without NATS_URL",
+	{"approval.elicitation", "APPROVAL_ELICITATION", "true asks the person at the MCP client; the default for mcp without NATS_URL",
 		func(c *Config, v value) error {
-			c.Approval.elicitationSet = true
+			c.Approval.ElicitationSet = true
 			return v.boolean(&c.Approval.Elicitation)
 		}},
 	{"approval.teams_url", "APPROVAL_TEAMS_URL", "a Teams Workflows webhook to tell of held calls",
@@ -56,7 +56,8 @@ var peopleSettings = []setting{
 	{"", "APPROVAL_WEBHOOK_SECRET", "the secret that signs what it is sent", setWebhookKey},
 	{"console.addr", "CONSOLE_ADDR", "the host:port of the web console",
 		func(c *Config, v value) error { return v.address(&c.Console.Addr) }},
-	{"console.url", "CONSOLE_URL", "the address at which people open it", setConsoleURL},
+	{"console.url", "CONSOLE_URL", "the address at which people open it",
+		func(c *Config, v value) error { return v.baseURL(&c.Console.URL) }},
 	{"", "CONSOLE_TOKENS", "name:token for each reviewer, separated by commas",
 		func(c *Config, v value) error { return v.tokens(&c.Console.Tokens) }},
 	{"console.oidc_issuer", "CONSOLE_OIDC_ISSUER", "an OpenID Connect provider that signs reviewers in",
@@ -101,13 +102,14 @@ func (v value) tokens(dst *map[string]string) error {
 	return err
 }
 
-func setConsoleURL(c *Config, v value) error {
-	if err := v.webhook(&c.Console.URL); err != nil {
+// baseURL reads a scheme and host, in lower case.
+func (v value) baseURL(dst *string) error {
+	if err := v.webhook(dst); err != nil {
 		return err
 	}
-	c.Console.URL = strings.TrimSuffix(strings.ToLower(c.Console.URL), "/")
-	if u, err := url.Parse(c.Console.URL); err != nil || c.Console.URL != u.Scheme+"://"+u.Host {
-		return errors.New("expected a URL with no path, such as https://review.example.com")
+	*dst = strings.TrimSuffix(strings.ToLower(*dst), "/")
+	if u, err := url.Parse(*dst); err != nil || *dst != u.Scheme+"://"+u.Host {
+		return errors.New("expected a URL with no path, such as https://dragon-head.example.com")
 	}
 	return nil
 }
@@ -143,7 +145,7 @@ func setSlackReviewers(c *Config, v value) error {
 }
 
 func (c *Config) checkPeople() error {
-	if !c.Approval.elicitationSet {
+	if !c.Approval.ElicitationSet {
 		c.Approval.Elicitation = c.NATSURL == ""
 	}
 	switch b, con := c.HITLBridge, c.Console; {

@@ -47,7 +47,7 @@ var EnvVars = func() (vars []EnvVar) {
 	return vars
 }()
 
-var settings = slices.Concat(coreSettings, fileSettings, peopleSettings)
+var settings = slices.Concat(coreSettings, fileSettings, peopleSettings, serveSettings)
 
 var coreSettings = []setting{
 	{"", "DRAGON_HEAD_HOME", "the state directory",

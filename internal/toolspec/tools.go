@@ -1,6 +1,9 @@
 package toolspec
 
-import "maps"
+import (
+	"maps"
+	"strings"
+)
 
 // Schema is a JSON Schema.
 type Schema = map[string]any
@@ -119,6 +122,20 @@ func Tools() []Tool {
 			"properties": Schema{"type": "array", "items": text(), "maxItems": 50},
 		}),
 	}}
+}
+
+// StatelessTools is Tools for a transport that has no connection, and so no session of its own.
+func StatelessTools() []Tool {
+	tools := Tools()
+	for i := range tools {
+		switch t := &tools[i]; t.Name {
+		case Navigate:
+			t.Description += " Without session it opens one and returns its handle: pass that as session in every later call, and close it when done."
+		case Session:
+			t.Description = strings.Replace(t.Description, "; without one it uses this connection's own", "", 1)
+		}
+	}
+	return tools
 }
 
 func text() Schema                 { return Schema{"type": "string"} }

@@ -7,6 +7,10 @@ type SessionRequested struct {
 	Client   string    `json:"client,omitempty"`  // the MCP client's own name for itself; unverified
 	Profile  string    `json:"profile,omitempty"` // the saved login to start from
 	Deadline time.Time `json:"deadline"`          // nobody waits for it after this
+	// IdleMS is set for a session that no connection owns. Any edge serves it, and its worker closes it after this long without a call.
+	IdleMS int64 `json:"idle_ms,omitempty"`
+	// Once is the same for each resending of the call that asks for the session, and says nothing else.
+	Once string `json:"once,omitempty"`
 }
 
 // SessionOpened says which worker owns the session from now on.
@@ -35,6 +39,8 @@ const (
 	CloseUnavailable CloseReason = "browser_unavailable" // it never opened
 	CloseRefused     CloseReason = "profile_unavailable" // it never opened, because its profile could not be restored
 	CloseStopped     CloseReason = "stopped"             // by a person
+	CloseIdle        CloseReason = "idle"
+	CloseFull        CloseReason = "at_capacity" // it never opened, because no worker had room
 )
 
 // SessionLost says that a session's worker has gone silent. Once it is in the

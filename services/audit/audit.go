@@ -30,8 +30,9 @@ const (
 
 // Config is what the service needs.
 type Config struct {
-	Bus *bus.Conn // in the audit role
-	Log *slog.Logger
+	Bus   *bus.Conn // in the audit role
+	Log   *slog.Logger
+	Ready func() // optional: told once the service has caught up with the log
 
 	KeyFile                       string // the sealing keys; made if it is missing
 	CheckpointFile, CheckpointURL string // where checkpoints also go
@@ -106,7 +107,9 @@ func run(ctx context.Context, cfg Config, ticks <-chan time.Time) (err error) {
 	}
 	select {
 	case <-follower.CaughtUp():
-		s.Log.Info("ready", "service", events.Audit)
+		if s.Ready != nil {
+			s.Ready()
+		}
 	case <-ctx.Done():
 	}
 	for {
@@ -131,10 +134,10 @@ func (s *service) fold(_ context.Context, e events.Event) {
 	}
 }
 
-func (s *service) heard(worker string) {
+func (s *service) heard(beat bus.Beat) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.state.Heard(worker)
+	s.state.Heard(beat.Worker)
 }
 
 func (s *service) tick(ctx context.Context) {

@@ -68,7 +68,7 @@ func TestSilentWorkersSessionIsLostOnce(t *testing.T) {
 	second, _ := start(t, b.As(events.Audit))
 	testkit.Eventually(t, "the session is lost", func() bool {
 		for range silentTicks {
-			testkit.Must(t, worker.Heartbeat("w1"))
+			testkit.Must(t, worker.Heartbeat(bus.Beat{Worker: "w1"}))
 			testkit.Must(t, worker.NATS().Flush())
 			first(1)
 			second(1)

@@ -24,11 +24,15 @@ func Check(ctx context.Context, cfg *config.Config) (string, error) {
 // ownAddrs lists the addresses of our own that no page may reach.
 func ownAddrs(cfg *config.Config) []string {
 	var addrs []string
-	if !strings.HasSuffix(cfg.Console.Addr, ":0") { // any free port, which only the console knows
-		addrs = append(addrs, cfg.Console.Addr)
+	for _, addr := range []string{cfg.Console.Addr, cfg.HTTP.Addr, cfg.Serve.HealthAddr} {
+		if !strings.HasSuffix(addr, ":0") { // any free port, which only its listener knows
+			addrs = append(addrs, addr)
+		}
 	}
-	if u, err := url.Parse(cfg.Console.URL); err == nil && u.Hostname() != "" {
-		addrs = append(addrs, net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])))
+	for _, link := range []string{cfg.Console.URL, cfg.HTTP.URL} {
+		if u, err := url.Parse(link); err == nil && u.Hostname() != "" {
+			addrs = append(addrs, net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])))
+		}
 	}
 	if cfg.HITLBridge.Enabled {
 		addrs = append(addrs, cfg.HITLBridge.BindAddr)

@@ -35,6 +35,7 @@ type Config struct {
 	// Channels reach people. They run while the service is ready, and an error from one stops it.
 	Channels []func(context.Context, *bus.Conn) error
 	Log      *slog.Logger
+	Ready    func() // optional: told once the service has caught up with the log
 }
 
 type service struct {
@@ -106,7 +107,9 @@ func (s *service) run(ctx context.Context) (err error) {
 			}
 		})
 	}
-	s.Log.Info("ready", "service", events.HITL)
+	if s.Ready != nil {
+		s.Ready()
+	}
 
 	checkpoints := time.NewTicker(checkpointInterval)
 	defer checkpoints.Stop()

@@ -30,9 +30,9 @@ type client struct {
 func connect(t *testing.T, w *workertest.Worker, protocol string, trust bool) *client {
 	in, toEdge := io.Pipe()
 	fromEdge, out := io.Pipe()
-	cfg := edge.Config{Bus: w.As(events.Edge), In: in, Out: out, Version: "1.2.3", Caller: "owner", TrustClient: trust, Log: testkit.Logger(t)}
+	cfg := edge.Config{Bus: w.As(events.Edge), Version: "1.2.3", Caller: "owner", TrustClient: trust, Log: testkit.Logger(t)}
 	done := make(chan error, 1)
-	go func() { done <- edge.Run(context.Background(), cfg) }()
+	go func() { done <- edge.Run(context.Background(), cfg, in, out) }()
 	c := &client{t: t}
 	var err error
 	c.ClientSession, err = mcp.NewClient(&mcp.Implementation{Name: "test agent"}, &mcp.ClientOptions{
@@ -180,9 +180,10 @@ func callLine(id any, tool, args string) string {
 // pipe feeds the edge a script, and returns a function that waits for its output.
 func pipe(t *testing.T, w *workertest.Worker, grace time.Duration, lines ...string) func() string {
 	var out bytes.Buffer
-	cfg := edge.Config{Bus: w.As(events.Edge), In: strings.NewReader(handshake + strings.Join(lines, "\r\n")), Out: &out, Log: testkit.Logger(t)}
+	in := strings.NewReader(handshake + strings.Join(lines, "\r\n"))
+	cfg := edge.Config{Bus: w.As(events.Edge), Log: testkit.Logger(t)}
 	done := make(chan error, 1)
-	go func() { done <- edge.RunWithGrace(t.Context(), cfg, grace) }()
+	go func() { done <- edge.RunWithGrace(t.Context(), cfg, in, &out, grace) }()
 	return func() string {
 		testkit.Must(t, <-done)
 		return out.String()

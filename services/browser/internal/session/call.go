@@ -256,6 +256,9 @@ func (c *Call) finish(o result.Object, err error) {
 		o = failure.Join(o).Join(failure).Untrusted()
 	}
 	o = c.seal(c.unlessOusted(o))
+	if !c.acted && c.hold == nil && o.Status() == events.StatusFailed {
+		c.releaseCallID() // nothing was done, so a resending may try
+	}
 	c.mu.Lock()
 	c.final = o
 	c.calls.finished(c)

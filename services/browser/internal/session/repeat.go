@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/services/browser/internal/gate"
@@ -24,6 +25,7 @@ type calls struct {
 	long []*Call          // that may outlast their calls, likewise
 	byID map[string]*Call // by the agent's call_id
 	kept []*Call          // the last of byID to have finished
+	used time.Time        // when the last one ended
 }
 
 func newCalls() calls { return calls{live: map[string]*Call{}, byID: map[string]*Call{}} }
@@ -94,6 +96,9 @@ func (cs *calls) moveOn(c *Call) {
 
 func (cs *calls) finished(c *Call) {
 	delete(cs.live, c.scope.Call)
+	if c.uses() {
+		cs.used = time.Now()
+	}
 	cs.long = slices.DeleteFunc(cs.long, func(long *Call) bool {
 		return long.final != nil && (!long.answered || long.replayed || len(cs.long) > maxHeldCalls)
 	})

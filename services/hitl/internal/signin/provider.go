@@ -4,21 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
-	"sync/atomic"
-	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
-)
 
-const (
-	providerTimeout = 10 * time.Second
-	maxProviderBody = 1 << 20
+	"github.com/dragonhead/dragon-head/internal/openid"
 )
 
 var (
@@ -37,9 +31,8 @@ type OIDC struct {
 
 type provider struct {
 	OIDC
-	callback   string
-	client     *http.Client
-	discovered atomic.Pointer[oidc.Provider]
+	callback  string
+	discovery openid.Discovery
 }
 
 func newProvider(cfg OIDC, callback string) (*provider, error) {
@@ -54,7 +47,7 @@ func newProvider(cfg OIDC, callback string) (*provider, error) {
 		}
 		cfg.Reviewers[i] = strings.ToLower(entry)
 	}
-	return &provider{OIDC: cfg, callback: callback, client: &http.Client{Timeout: providerTimeout, Transport: boundedTransport{}}}, nil
+	return &provider{OIDC: cfg, callback: callback}, nil
 }
 
 // admits reports whether a well-formed, lower-case email may review.
@@ -63,15 +56,10 @@ func (p *provider) admits(email string) bool {
 	return slices.Contains(p.Reviewers, email) || slices.Contains(p.Reviewers, "*@"+domain)
 }
 
-// discover reads the provider's description on first use, and keeps it once that works.
 func (p *provider) discover(ctx context.Context) (*oidc.Provider, *oauth2.Config, error) {
-	found := p.discovered.Load()
-	if found == nil {
-		var err error
-		if found, err = oidc.NewProvider(oidc.ClientContext(ctx, p.client), p.Issuer); err != nil {
-			return nil, nil, err
-		}
-		p.discovered.Store(found)
+	found, err := p.discovery.Provider(ctx, p.Issuer)
+	if err != nil {
+		return nil, nil, err
 	}
 	return found, &oauth2.Config{
 		ClientID: p.ClientID, ClientSecret: p.ClientSecret, Endpoint: found.Endpoint(), RedirectURL: p.callback, Scopes: []string{oidc.ScopeOpenID, "email"},
@@ -95,7 +83,7 @@ func (p *provider) identify(ctx context.Context, f flow, answer url.Values) (str
 	if err != nil {
 		return "", err
 	}
-	ctx = oidc.ClientContext(ctx, p.client)
+	ctx = openid.Bounded(ctx)
 	token, err := oauth.Exchange(ctx, answer.Get("code"), oauth2.VerifierOption(f.Verifier))
 	if err != nil {
 		return "", err
@@ -138,15 +126,4 @@ func verifiedEmail(ctx context.Context, from *oidc.Provider, id *oidc.IDToken, t
 		return "", errUnverified
 	}
 	return strings.ToLower(claims.Email), nil
-}
-
-// boundedTransport limits what a provider can make us read.
-type boundedTransport struct{}
-
-func (boundedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
-	resp, err := http.DefaultTransport.RoundTrip(r)
-	if err == nil {
-		resp.Body = http.MaxBytesReader(nil, resp.Body, maxProviderBody)
-	}
-	return resp, err
 }

@@ -150,3 +150,6 @@ func Own(value any, err error) *Answer {
 	}
 	return &Answer{Status: events.StatusOK, JSON: body}
 }
+
+// Refusal is the answer to a call that the edge does not pass on.
+func Refusal(code, message string) *Answer { return own(events.StatusFailed, code, message) }

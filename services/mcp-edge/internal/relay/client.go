@@ -26,21 +26,23 @@ type Client struct {
 	key         nkeys.KeyPair
 	caller      string
 	trustClient bool
+	shared      *Shared // nil if the sessions are one connection's
 
-	opening  sync.Mutex // held while the client's own session is found or opened
+	opening  sync.Mutex // held while the client's own session is found or opened, or a shared one is counted and asked for
 	mu       sync.Mutex
 	own      *session
 	sessions []*session
 }
 
 // NewClient returns a client with no session yet. With trustClient, its ask_human is passed on as an approval.
-func NewClient(conn *bus.Conn, caller string, trustClient bool) (*Client, error) {
+// With shared, it stands for all that the caller sends, and has no session of its own.
+func NewClient(conn *bus.Conn, caller string, trustClient bool, shared *Shared) (*Client, error) {
 	key, err := nkeys.CreateCurveKeys()
-	return &Client{conn: conn, key: key, caller: caller, trustClient: trustClient}, err
+	return &Client{conn: conn, key: key, caller: caller, trustClient: trustClient, shared: shared}, err
 }
 
-// Call runs a tool for a client that calls itself name.
-func (cl *Client) Call(ctx context.Context, name string, c Call) *Answer {
+// Call runs a tool.
+func (cl *Client) Call(ctx context.Context, c Call) *Answer {
 	if failed := c.abandoned(ctx); failed != nil {
 		return failed
 	}
@@ -49,7 +51,7 @@ func (cl *Client) Call(ctx context.Context, name string, c Call) *Answer {
 	op, _ := c.Args["op"].(string)
 	switch {
 	case c.Tool == toolspec.Session && op == "open":
-		s, failed := cl.open(ctx, name, c)
+		s, failed := cl.open(ctx, c)
 		if failed != nil {
 			return failed
 		}
@@ -57,7 +59,7 @@ func (cl *Client) Call(ctx context.Context, name string, c Call) *Answer {
 	case c.Tool == toolspec.Session && op == "list":
 		return cl.list(ctx, c)
 	}
-	s, failed := cl.find(ctx, name, handle, c)
+	s, failed := cl.find(ctx, handle, c)
 	var a *Answer
 	switch {
 	case failed != nil:
@@ -83,8 +85,16 @@ func (cl *Client) Call(ctx context.Context, name string, c Call) *Answer {
 	if a.Status != events.StatusOK {
 		_ = json.Unmarshal(a.JSON, &outcome) // no code is no loss
 	}
-	if outcome.Code == "session_lost" || c.Tool == toolspec.Session && a.Status == events.StatusOK {
+	switch {
+	case outcome.Code == "session_lost":
 		cl.disown(s)
+	case c.Tool == toolspec.Session && a.Status == events.StatusOK:
+		cl.disown(s)
+		if s.shared() {
+			s.awaitEnd() // so that its place is free for the next call, at any replica
+		}
+	case s.shared() && handle == "":
+		a.JSON = fmt.Appendf(nil, `{"session":%q,%s`, s.scope.Session, a.JSON[1:]) // navigate's result is an object with a status
 	}
 	return a
 }
@@ -92,7 +102,10 @@ func (cl *Client) Call(ctx context.Context, name string, c Call) *Answer {
 func ok(body string) *Answer { return &Answer{Status: events.StatusOK, JSON: json.RawMessage(body)} }
 
 // find returns the session that a handle names, or with none the client's own, which it opens if c needs a page.
-func (cl *Client) find(ctx context.Context, name, handle string, c Call) (*session, *Answer) {
+func (cl *Client) find(ctx context.Context, handle string, c Call) (*session, *Answer) {
+	if cl.shared != nil {
+		return cl.findShared(ctx, handle, c)
+	}
 	if handle == "" {
 		cl.opening.Lock()
 		defer cl.opening.Unlock()
@@ -100,10 +113,7 @@ func (cl *Client) find(ctx context.Context, name, handle string, c Call) (*sessi
 	cl.mu.Lock()
 	s := cl.own
 	if handle != "" {
-		s = nil
-		if i := slices.IndexFunc(cl.sessions, func(s *session) bool { return s.scope.Session == handle }); i >= 0 {
-			s = cl.sessions[i]
-		}
+		s = cl.known(handle)
 	}
 	cl.mu.Unlock()
 	switch {
@@ -111,15 +121,31 @@ func (cl *Client) find(ctx context.Context, name, handle string, c Call) (*sessi
 		cl.disown(s) // the agent hears of the loss once, and only then gets a blank session
 		return nil, s.lost()
 	case s == nil && handle != "":
-		return nil, failure("session_not_found", "This client has no such session. session with op list shows those that it has.")
+		return nil, notFound()
 	case s != nil || c.Tool == toolspec.AskHuman || c.Tool == toolspec.Session:
 		return s, nil
 	}
-	s, failed := cl.open(ctx, name, c)
+	s, failed := cl.open(ctx, c)
 	cl.mu.Lock()
 	defer cl.mu.Unlock()
 	cl.own = s
 	return s, failed
+}
+
+// known returns the view of a session, if there is one. The caller holds cl.mu.
+func (cl *Client) known(handle string) *session {
+	if i := slices.IndexFunc(cl.sessions, func(s *session) bool { return s.scope.Session == handle }); i >= 0 {
+		return cl.sessions[i]
+	}
+	return nil
+}
+
+func notFound() *Answer {
+	return failure("session_not_found", "This client has no such session. session with op list shows those that it has.")
+}
+
+func tooMany(limit int) *Answer {
+	return failure("too_many_sessions", "A client has at most %d sessions. Close one first; session with op list shows them.", limit)
 }
 
 func (cl *Client) disown(s *session) {
@@ -130,26 +156,51 @@ func (cl *Client) disown(s *session) {
 	}
 }
 
-func (cl *Client) open(ctx context.Context, name string, c Call) (*session, *Answer) {
-	if len(cl.live()) >= maxSessions {
-		return nil, failure("too_many_sessions", "A client has at most %d sessions. Close one first.", maxSessions)
+func (cl *Client) open(ctx context.Context, c Call) (*session, *Answer) {
+	if cl.shared != nil {
+		return cl.openShared(ctx, c)
 	}
-	s, failed := openSession(ctx, cl.conn, cl.key, cl.caller, name, c)
-	if failed == nil {
-		cl.mu.Lock()
-		defer cl.mu.Unlock()
+	if len(cl.live()) >= maxSessions {
+		return nil, tooMany(maxSessions)
+	}
+	request, err := cl.conn.Publish(context.WithoutCancel(ctx), cl.newScope(), c.sessionRequest())
+	if err != nil {
+		return nil, logUnavailable(err)
+	}
+	return cl.join(request, c)
+}
+
+func (cl *Client) newScope() events.Scope {
+	return events.Scope{Session: events.NewID(), Caller: cl.caller}
+}
+
+// join returns the session that request asks for, once it has opened.
+func (cl *Client) join(request events.Event, c Call) (*session, *Answer) {
+	s, failed := follow(cl.conn, cl.key, request)
+	if failed != nil {
+		return nil, failed
+	}
+	cl.mu.Lock()
+	if twin := cl.known(request.Session); twin != nil {
+		s.stop()
+		s = twin
+	} else {
 		if len(cl.sessions) >= 2*maxSessions {
-			cl.sessions = slices.DeleteFunc(cl.sessions, (*session).hasEnded)
+			cl.sessions = slices.DeleteFunc(cl.sessions, (*session).gone)
 		}
 		cl.sessions = append(cl.sessions, s)
 	}
-	return s, failed
+	cl.mu.Unlock()
+	if failed := s.awaitOpen(c); failed != nil {
+		return nil, failed
+	}
+	return s, nil
 }
 
 func (cl *Client) live() []*session {
 	cl.mu.Lock()
 	defer cl.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(cl.sessions), (*session).hasEnded)
+	return slices.DeleteFunc(slices.Clone(cl.sessions), func(s *session) bool { return s.gone() || !closed(s.opened) })
 }
 
 // each sends one call to every live session at once.
@@ -181,6 +232,11 @@ func (cl *Client) list(ctx context.Context, c Call) *Answer {
 		Flags   json.RawMessage `json:"security_flags,omitempty"`
 		Message string          `json:"message,omitempty"`
 	}
+	if cl.shared != nil {
+		if failed := cl.attachAll(ctx, c); failed != nil {
+			return failed
+		}
+	}
 	sessions, answers := cl.each(ctx, c)
 	entries := []entry{}
 	cl.mu.Lock()
@@ -198,12 +254,16 @@ func (cl *Client) list(ctx context.Context, c Call) *Answer {
 	}{true, entries})
 }
 
-// Close closes the client's sessions, without waiting long for a worker that has gone.
+// Close closes the sessions that are the connection's, without waiting long for a worker that has gone, and lets go of the rest.
 func (cl *Client) Close() {
-	sessions, _ := cl.each(context.Background(), Call{
-		Tool: toolspec.Session, Args: map[string]any{"op": "close"}, Deadline: time.Now().Add(closeLimit), Sent: func() {}, unasked: true,
-	})
-	for _, s := range sessions {
+	if cl.shared == nil {
+		cl.each(context.Background(), Call{
+			Tool: toolspec.Session, Args: map[string]any{"op": "close"}, Deadline: time.Now().Add(closeLimit), Sent: func() {}, unasked: true,
+		})
+	}
+	cl.mu.Lock()
+	defer cl.mu.Unlock()
+	for _, s := range cl.sessions {
 		s.stop()
 	}
 }

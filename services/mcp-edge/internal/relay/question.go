@@ -2,7 +2,7 @@ package relay
 
 import (
 	"context"
-	"crypto/rand"
+	"crypto/subtle"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -14,7 +14,7 @@ import (
 type Question struct {
 	Approval string
 	Request  events.ApprovalRequested
-	Ticket   string // unguessable, and good for one answer
+	Ticket   string // unguessable, and good for one answer at any replica
 }
 
 // Person is how one call reaches the person at the client.
@@ -26,11 +26,12 @@ type Person struct {
 	Approves bool
 }
 
-// question is a Question and what has become of it. Its ticket is set while an answer is awaited.
+// question is a Question and what has become of it.
 type question struct {
 	Question
 	scope  events.Scope
 	asked  bool
+	spent  bool               // its ticket has been used
 	cancel context.CancelFunc // takes it off the client's screen
 }
 
@@ -39,7 +40,8 @@ func (s *session) requested(e events.Event) {
 	if r, err := events.Decode[events.ApprovalRequested](e); err == nil && !r.Effect.Withheld {
 		scope := e.Next()
 		scope.Approval = e.Approval
-		s.questions = append(s.questions, &question{Question: Question{Approval: e.Approval, Request: r}, scope: scope, cancel: func() {}})
+		q := Question{Approval: e.Approval, Request: r, Ticket: digest(s.conn, "form tickets", e.Session, e.Approval)}
+		s.questions = append(s.questions, &question{Question: q, scope: scope, cancel: func() {}})
 	}
 }
 
@@ -106,7 +108,7 @@ func (s *session) unasked() *question {
 	return nil
 }
 
-// pose gives q a ticket, or returns nil if another call or an outcome came first. The context ends when the approval or the session does.
+// pose marks q as asked, or returns nil if another call or an outcome came first. The context ends when the approval or the session does.
 func (s *session) pose(q *question) (context.Context, *Question) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -115,20 +117,22 @@ func (s *session) pose(q *question) (context.Context, *Question) {
 	}
 	q.cancel()
 	shown, cancel := context.WithCancel(s.life)
-	q.asked, q.Ticket, q.cancel = true, rand.Text(), cancel
+	q.asked, q.spent, q.cancel = true, false, cancel
 	return shown, new(q.Question)
 }
 
 // answered spends a ticket. Only an approval is passed on, and hitl decides whether it counts.
 func (s *session) answered(ctx context.Context, ticket string, approves bool) error {
 	s.mu.Lock()
-	i := slices.IndexFunc(s.questions, func(q *question) bool { return q.Ticket == ticket })
+	i := slices.IndexFunc(s.questions, func(q *question) bool {
+		return !q.spent && subtle.ConstantTimeCompare([]byte(q.Ticket), []byte(ticket)) == 1
+	})
 	if i < 0 {
 		s.mu.Unlock()
 		return nil
 	}
 	q := s.questions[i]
-	q.Ticket = ""
+	q.asked, q.spent = true, true
 	s.mu.Unlock()
 	if !approves {
 		return nil

@@ -38,7 +38,7 @@ type fixture struct {
 func setUp(t *testing.T, trust bool) *fixture {
 	t.Parallel()
 	w := workertest.New(t)
-	client, err := relay.NewClient(w.As(events.Edge), "owner", trust)
+	client, err := relay.NewClient(w.As(events.Edge), "owner", trust, nil)
 	testkit.Must(t, err)
 	return &fixture{Worker: w, t: t, client: client, limit: testkit.Patience}
 }
@@ -47,7 +47,7 @@ func setUp(t *testing.T, trust bool) *fixture {
 func (f *fixture) start(tool string, a args) func(pattern string) {
 	call := relay.Call{Tool: tool, Args: a, Acts: tool == act || tool == session, Deadline: time.Now().Add(f.limit), Sent: func() {}, Progress: func(string) {}}
 	done := make(chan *relay.Answer, 1)
-	go func() { done <- f.client.Call(f.t.Context(), "test agent", call) }()
+	go func() { done <- f.client.Call(f.t.Context(), call) }()
 	return func(pattern string) {
 		f.t.Helper()
 		if got := (<-done).JSON; !regexp.MustCompile(pattern).Match(got) {

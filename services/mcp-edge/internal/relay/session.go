@@ -61,6 +61,7 @@ func logUnavailable(err error) *Answer {
 
 // Call is one tool call.
 type Call struct {
+	Client   string // its own name for itself
 	Tool     string
 	Args     map[string]any
 	Acts     bool
@@ -74,13 +75,16 @@ type Call struct {
 
 // session is the edge's view of one browser session.
 type session struct {
-	conn   *bus.Conn
-	key    nkeys.KeyPair
-	scope  events.Scope
-	life   context.Context
-	stop   context.CancelFunc
-	opened chan struct{}
-	ended  chan struct{}
+	conn     *bus.Conn
+	key      nkeys.KeyPair
+	scope    events.Scope
+	terms    events.SessionRequested
+	asked    time.Time
+	follower *bus.Follower
+	life     context.Context
+	stop     context.CancelFunc
+	opened   chan struct{}
+	ended    chan struct{}
 
 	workerKey string               // set before opened is closed
 	end       events.SessionClosed // set before ended is closed
@@ -99,21 +103,25 @@ type resumption struct {
 	finished bool
 }
 
-// openSession asks for a session on behalf of c, and waits until a worker has it.
-func openSession(ctx context.Context, conn *bus.Conn, key nkeys.KeyPair, caller, client string, c Call) (*session, *Answer) {
-	limit := min(openLimit, time.Until(c.Deadline))
+// sessionRequest is what c asks of a worker.
+func (c Call) sessionRequest() events.SessionRequested {
+	profile, _ := c.Args["profile"].(string)
+	return events.SessionRequested{Client: c.Client, Profile: profile, Deadline: time.Now().Add(min(openLimit, time.Until(c.Deadline)) - workerMargin)}
+}
+
+// follow returns a view of the session that a session.requested asks for. It may not be open yet, or any more.
+func follow(conn *bus.Conn, key nkeys.KeyPair, request events.Event) (*session, *Answer) {
 	s := &session{
-		conn: conn, key: key, scope: events.Scope{Session: events.NewID(), Caller: caller},
+		conn: conn, key: key, scope: events.Scope{Session: request.Session, Caller: request.Caller}, asked: request.Time,
 		opened: make(chan struct{}), ended: make(chan struct{}), waiters: map[string]chan events.Event{}, heard: map[string]events.Scope{},
 	}
-	profile, _ := c.Args["profile"].(string)
-	request, err := conn.Publish(context.WithoutCancel(ctx), s.scope, events.SessionRequested{Client: client, Profile: profile, Deadline: time.Now().Add(limit - workerMargin)})
-	if err != nil {
+	var err error
+	if s.terms, err = events.Decode[events.SessionRequested](request); err != nil {
 		return nil, logUnavailable(err)
 	}
 	s.life, s.stop = context.WithCancel(context.Background())
 	// Nothing is acknowledged. An event that comes twice finds its waiter gone.
-	if _, err = conn.Follow(s.life, bus.Select(s.scope.Session, request.Seq,
+	if s.follower, err = conn.Follow(s.life, bus.Select(s.scope.Session, request.Seq,
 		events.KindSessionOpened, events.KindSessionClosed, events.KindSessionLost,
 		events.KindCallAccepted, events.KindEffectStarted, events.KindCallHeld, events.KindCallCompleted,
 		events.KindApprovalRequested, events.KindApprovalResolved,
@@ -121,24 +129,36 @@ func openSession(ctx context.Context, conn *bus.Conn, key nkeys.KeyPair, caller,
 		s.stop()
 		return nil, logUnavailable(err)
 	}
-	// A cancelled call still waits, so that no session is left open with nobody to close it.
-	timeout, tick := time.NewTimer(limit), time.NewTicker(progressEvery)
-	defer timeout.Stop()
-	defer tick.Stop()
-	for {
+	return s, nil
+}
+
+// awaitOpen waits until a worker has the session, or says why none ever will.
+// A cancelled call still waits, so that no session is left open with nobody to close it.
+func (s *session) awaitOpen(c Call) *Answer {
+	select {
+	case <-s.follower.CaughtUp():
+	case <-s.life.Done():
+	case <-time.After(time.Until(c.Deadline) - workerMargin):
+		return failure("timeout", "Nothing was done: the session's history is still being read. Try again.")
+	}
+	giveUp := s.terms.Deadline.Add(workerMargin)
+	timeout, tick := time.After(time.Until(giveUp)), time.Tick(progressEvery)
+	for !closed(s.opened) {
 		select {
 		case <-s.opened:
-			return s, nil
 		case <-s.ended:
-			return nil, failure(cmp.Or(string(s.end.Reason), "session_lost"), "%s", s.end.Message)
-		case <-tick.C:
+			if !closed(s.opened) {
+				return failure(cmp.Or(string(s.end.Reason), "session_lost"), "%s", s.end.Message)
+			}
+		case <-tick:
 			c.Progress("waiting for a browser")
-		case <-timeout.C:
+		case <-timeout:
 			s.stop()
-			return nil, failure(string(events.CloseUnavailable),
-				"No browser service took the session within %v: none is running, or all are full. Ask the operator, then try again.", limit.Round(time.Second))
+			return failure(string(events.CloseUnavailable),
+				"No browser service took the session within %v: none is running, or all are busy. Ask the operator, then try again.", giveUp.Sub(s.asked).Round(time.Second))
 		}
 	}
+	return nil
 }
 
 func (s *session) handle(_ context.Context, e events.Event) {
@@ -174,7 +194,7 @@ func (s *session) handle(_ context.Context, e events.Event) {
 		}
 	}
 	waiter := s.waiters[e.Call]
-	s.resumed.follow(e, waiter != nil)
+	s.resumed.follow(e, waiter != nil, s.shared())
 	if e.Kind == events.KindCallHeld || e.Kind == events.KindCallCompleted {
 		delete(s.waiters, e.Call)
 	} else if len(waiter) == cap(waiter)-1 {
@@ -185,8 +205,8 @@ func (s *session) handle(_ context.Context, e events.Event) {
 	}
 }
 
-// follow takes an event of a call; awaited says that the agent is waiting for that call.
-func (r *resumption) follow(e events.Event, awaited bool) {
+// follow takes an event of a call; awaited says that the agent is waiting for that call here, and shared that it may be at another replica.
+func (r *resumption) follow(e events.Event, awaited, shared bool) {
 	if started, err := events.Decode[events.EffectStarted](e); err == nil && started.Approval != "" && !awaited {
 		*r = resumption{call: e.Call}
 	}
@@ -195,15 +215,22 @@ func (r *resumption) follow(e events.Event, awaited bool) {
 	}
 	if e.Call == r.call {
 		r.finished = true
-	} else if done, err := events.Decode[events.CallCompleted](e); err == nil && r.finished && awaited &&
+	} else if done, err := events.Decode[events.CallCompleted](e); err == nil && r.finished && (awaited || shared) &&
 		(done.Tool == toolspec.AskHuman || done.Tool == toolspec.Act || done.Tool == toolspec.Navigate || done.Tool == toolspec.RunSkill) {
 		*r = resumption{}
 	}
 }
 
-func (s *session) hasEnded() bool {
+func (s *session) hasEnded() bool { return closed(s.ended) }
+
+// gone reports whether the session has ended or never opened.
+func (s *session) gone() bool { return s.life.Err() != nil }
+
+func (s *session) shared() bool { return s.terms.IdleMS > 0 }
+
+func closed(signal <-chan struct{}) bool {
 	select {
-	case <-s.ended:
+	case <-signal:
 		return true
 	default:
 		return false
@@ -211,8 +238,11 @@ func (s *session) hasEnded() bool {
 }
 
 func (s *session) endMessage() string {
-	if s.end.Reason == events.CloseRequested {
+	switch {
+	case s.end.Reason == events.CloseRequested:
 		return "The session has been closed. Open a new one."
+	case s.shared() && s.end.Reason != events.CloseStopped:
+		return s.end.Message + " navigate opens one if you leave session out."
 	}
 	return s.end.Message
 }

@@ -58,10 +58,9 @@ type Meter struct {
 
 type options struct{ Delivery, Mode string }
 
-// NewMeter starts counting at the log's present end.
-func NewMeter(ctx context.Context, conn *bus.Conn, caller string) (*Meter, error) {
-	head, err := conn.Head(ctx)
-	return &Meter{conn: conn, caller: caller, after: head, args: map[string]options{}}, err
+// NewMeter counts the events after a sequence.
+func NewMeter(conn *bus.Conn, caller string, after uint64) *Meter {
+	return &Meter{conn: conn, caller: caller, after: after, args: map[string]options{}}
 }
 
 // Report folds in what has happened since the last one.

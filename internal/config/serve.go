@@ -1,0 +1,160 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+// MCPPath is where `serve` answers MCP.
+const MCPPath = "/mcp"
+
+const (
+	maxCount   = 1_000_000
+	maxSeconds = 30 * 24 * 60 * 60
+)
+
+// HTTP describes the MCP edge of `serve`.
+type HTTP struct {
+	Addr         string
+	URL          string   // as clients reach it, with no path
+	AllowedHosts []string // further names that clients may use, in lower case
+
+	Token  string            // stands for the user that runs the server
+	Tokens map[string]string // by caller
+
+	OIDCIssuer, OIDCAudience, OIDCScope string
+	CertFile, KeyFile                   string
+
+	MaxSessions, CallsPerMinute int // of each caller
+	Idle                        time.Duration
+}
+
+// Authenticates reports whether a caller must show who it is.
+func (h HTTP) Authenticates() bool { return h.Token != "" || len(h.Tokens) > 0 || h.OIDCIssuer != "" }
+
+// Local reports whether only this machine can connect.
+func (h HTTP) Local() bool {
+	host, _, _ := net.SplitHostPort(h.Addr) // checked when it was read
+	ip, _ := netip.ParseAddr(host)
+	return ip.IsLoopback() || strings.EqualFold(host, "localhost")
+}
+
+// CheckExposure refuses to let strangers in. Only a process that listens needs it to pass.
+func (h HTTP) CheckExposure() error {
+	if h.Authenticates() || h.Local() && h.URL == "" && len(h.AllowedHosts) == 0 {
+		return nil
+	}
+	return errors.New("other machines may reach the MCP edge, going by http.addr, http.url or http.allowed_hosts, so it needs authentication: " +
+		"set MCP_HTTP_AUTH_TOKEN, MCP_HTTP_TOKENS or http.oidc_issuer")
+}
+
+// Serve is what every process of `serve` has in common.
+type Serve struct {
+	HealthAddr string        // "" for none
+	Drain      time.Duration // how long a stopping edge or worker lets its work finish
+}
+
+var serveSettings = []setting{
+	{"http.addr", "MCP_HTTP_ADDR", "the host:port at which serve answers MCP",
+		func(c *Config, v value) error { return v.address(&c.HTTP.Addr) }},
+	{"http.url", "MCP_HTTP_URL", "the address at which clients reach it",
+		func(c *Config, v value) error { return v.baseURL(&c.HTTP.URL) }},
+	{"http.allowed_hosts", "MCP_HTTP_ALLOWED_HOSTS", "further host names that clients may use", setAllowedHosts},
+	{"", "MCP_HTTP_AUTH_TOKEN", "the bearer token of a single caller", setHTTPToken},
+	{"", "MCP_HTTP_TOKENS", "name:token for each caller, separated by commas",
+		func(c *Config, v value) error { return v.tokens(&c.HTTP.Tokens) }},
+	{"http.oidc_issuer", "MCP_HTTP_OIDC_ISSUER", "an OpenID Connect provider whose access tokens name callers",
+		func(c *Config, v value) error { return v.webhook(&c.HTTP.OIDCIssuer) }},
+	{"http.oidc_audience", "MCP_HTTP_OIDC_AUDIENCE", "the audience that they must have; the MCP URL by default",
+		func(c *Config, v value) error { return v.text(&c.HTTP.OIDCAudience) }},
+	{"http.oidc_scope", "MCP_HTTP_OIDC_SCOPE", "a scope that they must have",
+		func(c *Config, v value) error { return v.text(&c.HTTP.OIDCScope) }},
+	{"http.tls_cert", "MCP_HTTP_TLS_CERT", "a PEM certificate chain, to serve HTTPS",
+		func(c *Config, v value) error { return v.path(&c.HTTP.CertFile) }},
+	{"http.tls_key", "MCP_HTTP_TLS_KEY", "its private key",
+		func(c *Config, v value) error { return v.path(&c.HTTP.KeyFile) }},
+	{"http.max_sessions", "MCP_HTTP_MAX_SESSIONS", "how many sessions one caller may have",
+		func(c *Config, v value) error { return v.count(&c.HTTP.MaxSessions) }},
+	{"http.calls_per_minute", "MCP_HTTP_CALLS_PER_MINUTE", "how many calls one caller may make",
+		func(c *Config, v value) error { return v.count(&c.HTTP.CallsPerMinute) }},
+	{"http.idle_seconds", "MCP_HTTP_IDLE_SECONDS", "how long a session lasts without a call",
+		func(c *Config, v value) error { return v.seconds(&c.HTTP.Idle, 1) }},
+	{"browser.max_sessions", "BROWSER_MAX_SESSIONS", "how many sessions one worker takes",
+		func(c *Config, v value) error { return v.count(&c.Browser.MaxSessions) }},
+	{"serve.health_addr", "SERVE_HEALTH_ADDR", "a host:port at which serve answers /healthz and /readyz",
+		func(c *Config, v value) error { return v.address(&c.Serve.HealthAddr) }},
+	{"serve.drain_seconds", "SERVE_DRAIN_SECONDS", "how long a stopping edge or worker lets its work finish",
+		func(c *Config, v value) error { return v.seconds(&c.Serve.Drain, 0) }},
+}
+
+func (v value) between(least, most int64) (n int64, err error) {
+	if v.integer(&n, least) != nil || n > most {
+		return 0, fmt.Errorf("expected a whole number from %d to %d", least, most)
+	}
+	return n, nil
+}
+
+func (v value) count(dst *int) error {
+	n, err := v.between(1, maxCount)
+	*dst = int(n)
+	return err
+}
+
+func (v value) seconds(dst *time.Duration, least int64) error {
+	n, err := v.between(least, maxSeconds)
+	*dst = time.Duration(n) * time.Second
+	return err
+}
+
+func setHTTPToken(c *Config, v value) error {
+	err := v.text(&c.HTTP.Token)
+	if c.HTTP.Token = strings.TrimSpace(c.HTTP.Token); err == nil && len(c.HTTP.Token) < minTokenLength {
+		return fmt.Errorf("expected at least %d characters, such as `openssl rand -hex 24` prints", minTokenLength)
+	}
+	return err
+}
+
+func setAllowedHosts(c *Config, v value) error {
+	hosts, err := v.list()
+	c.HTTP.AllowedHosts = nil
+	for i, host := range hosts {
+		if u, err := url.Parse("//" + host); err != nil || u.Hostname() != host || strings.Contains(host, "*") {
+			return fmt.Errorf("item %d: expected a host name with no scheme, port or wildcard", i+1)
+		}
+		c.HTTP.AllowedHosts = append(c.HTTP.AllowedHosts, strings.ToLower(host))
+	}
+	return err
+}
+
+func (c *Config) checkHTTP() error {
+	h := &c.HTTP
+	if h.OIDCAudience == "" {
+		h.OIDCAudience = h.URL + MCPPath
+	}
+	tokens := slices.AppendSeq([]string{h.Token}, maps.Values(h.Tokens))
+	switch {
+	case (h.CertFile == "") != (h.KeyFile == ""):
+		return errors.New("http.tls_cert and http.tls_key need each other")
+	case h.OIDCIssuer != "" && h.URL == "":
+		return errors.New("http.oidc_issuer needs http.url, which clients ask the provider for a token to")
+	case h.OIDCIssuer != "" && h.OIDCAudience == c.Console.OIDCClientID:
+		return errors.New("http.oidc_audience is the console's client id: give agents an audience of their own")
+	case slices.Contains(tokens[1:], h.Token):
+		return errors.New("MCP_HTTP_AUTH_TOKEN is also in MCP_HTTP_TOKENS: a token names one caller")
+	case slices.ContainsFunc(tokens, func(t string) bool { return strings.ContainsAny(t, " \t") }):
+		return errors.New("MCP_HTTP_AUTH_TOKEN, MCP_HTTP_TOKENS: a bearer token cannot hold a space")
+	}
+	for _, token := range c.Console.Tokens {
+		if slices.Contains(tokens, token) {
+			return errors.New("a token in CONSOLE_TOKENS is also an MCP caller's, so an agent could approve its own calls: give each its own")
+		}
+	}
+	return nil
+}

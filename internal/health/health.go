@@ -1,0 +1,90 @@
+// Package health answers an orchestrator's probes.
+package health
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+// The probes' paths.
+const (
+	LivePath  = "/healthz"
+	ReadyPath = "/readyz"
+)
+
+const probeLimit = 2 * time.Second
+
+// Probes knows whether a process's services can take work.
+type Probes struct {
+	stopping <-chan struct{}
+	names    []events.Service
+	ready    sync.Map // each service's connection, once it is ready
+}
+
+// New returns the probes of a process that runs some services until ctx ends.
+func New(ctx context.Context, names []events.Service) *Probes {
+	return &Probes{stopping: ctx.Done(), names: names}
+}
+
+// Ready notes that a service has started.
+func (p *Probes) Ready(name events.Service, conn *bus.Conn) { p.ready.Store(name, conn) }
+
+// Register adds both probes. The process is live if it answers at all, since a restart would cure no outage of NATS and would lose sessions.
+func (p *Probes) Register(mux *http.ServeMux) {
+	mux.HandleFunc("GET "+LivePath, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	mux.HandleFunc("GET "+ReadyPath, func(w http.ResponseWriter, r *http.Request) {
+		if err := p.check(r.Context()); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = io.WriteString(w, "ok\n")
+	})
+}
+
+func (p *Probes) check(ctx context.Context) error {
+	select {
+	case <-p.stopping:
+		return errors.New("stopping")
+	default:
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeLimit)
+	defer cancel()
+	for _, name := range p.names {
+		value, _ := p.ready.Load(name)
+		conn, started := value.(*bus.Conn)
+		if !started {
+			return fmt.Errorf("%s is starting", name)
+		}
+		if _, err := conn.Head(ctx); err != nil {
+			return fmt.Errorf("%s cannot reach the log", name)
+		}
+	}
+	return nil
+}
+
+// Ask probes the readiness of the process that listens at addr.
+func Ask(ctx context.Context, addr string) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+addr+ReadyPath, nil)
+	if err != nil {
+		return err
+	}
+	resp, err := (&http.Client{Timeout: 2 * probeLimit, Transport: &http.Transport{}}).Do(req) // through no proxy
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		why, _ := io.ReadAll(io.LimitReader(resp.Body, 200))
+		return fmt.Errorf("not ready: %q", strings.TrimSpace(string(why)))
+	}
+	return nil
+}

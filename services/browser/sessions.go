@@ -1,0 +1,114 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/telemetry"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/session"
+	"github.com/dragonhead/dragon-head/services/browser/internal/supervisor"
+)
+
+var errFull = errors.New("this worker is full, and another has room")
+
+// Run serves sessions until ctx ends. It then takes no new one, gives its own the time to drain, and closes those that are left.
+func (w *Worker) Run(ctx context.Context, conn *bus.Conn) error {
+	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer w.running.Wait()
+	defer cancel()
+	if err := conn.OnHeartbeat(life, w.room.Heard); err != nil {
+		return err
+	}
+	w.running.Go(func() {
+		w.room.Beat(life, func(beat bus.Beat) { _ = conn.Heartbeat(beat) }) // silence is the message when the bus is down
+	})
+	grace := w.settings.Serve.Drain
+	if w.settings.NATSURL == "" {
+		grace = 0 // the only edge has stopped
+	}
+	defer context.AfterFunc(ctx, func() {
+		w.room.Shut()
+		time.AfterFunc(grace, cancel)
+	})()
+	err := conn.WorkWhen(ctx, bus.SessionQueue, w.room.AwaitTurn, func(_ context.Context, e events.Event) error {
+		return w.open(telemetry.Continue(life, e.TraceParent), conn, e)
+	})
+	if err == nil && grace > 0 {
+		w.log.Info("draining: no new sessions", "grace", grace)
+		_ = w.room.AwaitEmpty(life) // those that are left are closed
+	}
+	return err
+}
+
+// open handles session.requested, which is acknowledged once the log has its
+// answer. If it is delivered twice, only the first session.opened is stored,
+// and the other context is thrown away unused.
+func (w *Worker) open(ctx context.Context, conn *bus.Conn, e events.Event) error {
+	request, err := events.Decode[events.SessionRequested](e)
+	if err != nil || w.room.Has(e.Session) || time.Now().After(request.Deadline) {
+		return nil //nolint:nilerr // another delivery would be no better
+	}
+	if here, elsewhere := w.room.Free(); !here && elsewhere {
+		return errFull
+	} else if !here {
+		return refuse(ctx, conn, e, events.SessionClosed{Reason: events.CloseFull,
+			Message: "Every browser worker is at capacity, so no session was opened. Close one that you no longer need, or try again in a while."})
+	}
+	var s *session.Session
+	instance, err := w.chromium.Get()
+	if err == nil {
+		opening, cancel := context.WithDeadline(ctx, request.Deadline)
+		defer cancel()
+		s, err = w.newSession(opening, conn, instance.Browser, e, request.Profile)
+	}
+	if err != nil {
+		return refuse(ctx, conn, e, unopened(err))
+	}
+	key, err := w.template.Key.PublicKey()
+	if err == nil {
+		_, err = conn.PublishOnce(ctx, e.Next(), events.SessionOpened{Worker: w.id, Key: key, Browser: instance.Product, Sandbox: w.sandbox})
+	}
+	if err != nil {
+		if s.Close(nil); errors.Is(err, bus.ErrConflict) {
+			return nil
+		}
+		return err
+	}
+	w.room.Enter(e.Session)
+	w.running.Go(func() {
+		defer w.room.Leave(e.Session)
+		keep(ctx, s, instance, e.Seq, time.Duration(request.IdleMS)*time.Millisecond)
+	})
+	return nil
+}
+
+// refuse answers a request with the reason for no session, unless an earlier delivery has opened one.
+func refuse(ctx context.Context, conn *bus.Conn, request events.Event, why events.SessionClosed) error {
+	if _, err := conn.PublishUnless(ctx, events.KindSessionOpened, request.Next(), why); !errors.Is(err, bus.ErrConflict) {
+		return err
+	}
+	return nil
+}
+
+// keep sees a session to its end. With an idle limit of 0, it never expires.
+func keep(ctx context.Context, s *session.Session, instance *supervisor.Instance, after uint64, idle time.Duration) {
+	telemetry.Sessions(ctx, 1)
+	defer telemetry.Sessions(context.WithoutCancel(ctx), -1)
+	if err := s.Start(after); err != nil {
+		s.Close(&events.SessionClosed{Reason: events.CloseUnavailable, Message: "The session could not start: " + err.Error()})
+	}
+	select {
+	case <-s.Done():
+	case <-s.Unused(idle):
+		s.Close(&events.SessionClosed{Reason: events.CloseIdle, Message: fmt.Sprintf("The session was closed after %v without a call, and its pages and cookies are gone.", idle)})
+	case <-ctx.Done():
+		s.Close(&events.SessionClosed{Reason: events.CloseShutdown, Message: "The browser service has stopped, and the session's pages, cookies and pending approvals are lost."})
+	case <-instance.Crashed():
+		restart, message := instance.Aftermath()
+		s.Close(&events.SessionClosed{Reason: events.CloseCrashed, Restarts: restart, Message: message})
+	}
+}

@@ -1,0 +1,63 @@
+package directory_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/dragonhead/dragon-head/internal/testkit"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/directory"
+)
+
+func TestAReplicaListsExactlyTheCallersLiveSharedSessions(t *testing.T) {
+	b := testkit.NewBus(t)
+	edge, worker, audit := b.As(events.Edge), b.As(events.Browser), b.As(events.Audit)
+	early, err := directory.Open(t.Context(), b.As(events.Edge))
+	testkit.Must(t, err)
+	want := map[string][]string{}
+	check := func(fail func(string, ...any), d *directory.Directory, caller string) {
+		entries, err := d.Of(t.Context(), caller)
+		if err != nil || !slices.EqualFunc(entries, want[caller], func(e directory.Entry, id string) bool { return e.Session == id }) {
+			fail("%s has %v (%v), want %v", caller, entries, err, want[caller])
+		}
+	}
+	rapid.Check(t, func(r *rapid.T) {
+		scope := events.Scope{Session: events.NewID(), Caller: rapid.SampledFrom([]string{"billing", "oidc:7 é"}).Draw(r, "caller")}
+		shared, overdue := rapid.Bool().Draw(r, "shared"), rapid.Bool().Draw(r, "overdue")
+		opened, end := rapid.Bool().Draw(r, "opened"), rapid.SampledFrom([]string{"", "closed", "lost"}).Draw(r, "end")
+		request := events.SessionRequested{Deadline: time.Now().Add(time.Hour)}
+		if shared {
+			request.IdleMS = 1000
+		}
+		if overdue {
+			request.Deadline = time.Now().Add(-time.Second)
+		}
+		_, err := edge.Publish(t.Context(), scope, request)
+		if testkit.Must(t, err); opened {
+			_, err = worker.Publish(t.Context(), scope, events.SessionOpened{})
+		}
+		switch testkit.Must(t, err); {
+		case end == "closed":
+			_, err = worker.Publish(t.Context(), scope, events.SessionClosed{})
+		case end == "lost":
+			_, err = audit.Publish(t.Context(), scope, events.SessionLost{})
+		case shared && (opened || !overdue):
+			want[scope.Caller] = append(want[scope.Caller], scope.Session)
+		}
+		testkit.Must(t, err)
+		check(r.Fatalf, early, scope.Caller)
+	})
+
+	testkit.Eventually(t, "there is a checkpoint", func() bool {
+		seq, err := edge.LoadCheckpoint(t.Context(), 1, new(any))
+		return err == nil && seq > 0
+	})
+	late, err := directory.Open(t.Context(), edge)
+	testkit.Must(t, err)
+	for caller := range want {
+		check(t.Fatalf, late, caller)
+	}
+}

@@ -1,0 +1,150 @@
+// Package door decides which HTTP requests reach the edge, and in whose name.
+package door
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/auth"
+	"github.com/modelcontextprotocol/go-sdk/oauthex"
+	"golang.org/x/time/rate"
+
+	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/openid"
+)
+
+// MetadataPath is where a client learns which provider gives tokens (RFC 9728).
+const MetadataPath = "/.well-known/oauth-protected-resource"
+
+var (
+	errNoToken  = errors.New("send a bearer token in the Authorization header")
+	errBadToken = errors.New("the bearer token is not one that this server accepts")
+)
+
+// Door is safe for concurrent use.
+type Door struct {
+	cfg       config.HTTP
+	owner     string
+	log       *slog.Logger
+	names     []string
+	holders   map[[sha256.Size]byte]string // by digest, so that a lookup's time says nothing about a token
+	discovery openid.Discovery
+	warnings  rate.Sometimes
+}
+
+// New returns a door. Owner is the caller of the single token, and of every request if there is no authentication.
+func New(cfg config.HTTP, owner string, log *slog.Logger) *Door {
+	d := &Door{
+		cfg: cfg, owner: owner, log: log, names: append([]string{"localhost"}, cfg.AllowedHosts...),
+		holders: map[[sha256.Size]byte]string{}, warnings: rate.Sometimes{Interval: 10 * time.Second},
+	}
+	if u, err := url.Parse(cfg.URL); err == nil && u.Host != "" {
+		d.names = append(d.names, u.Hostname())
+	}
+	for name, token := range cfg.Tokens {
+		d.holders[sha256.Sum256([]byte(token))] = name
+	}
+	if cfg.Token != "" {
+		d.holders[sha256.Sum256([]byte(cfg.Token))] = owner
+	}
+	return d
+}
+
+// Guard passes on the requests of known callers that no web page has caused, each with its caller's name.
+func (d *Door) Guard(serve func(w http.ResponseWriter, r *http.Request, caller string)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !d.answersTo(r.Host) {
+			d.refuse(w, r, http.StatusForbidden, errors.New("this server does not answer to that host name; the operator can add it to http.allowed_hosts"))
+			return
+		}
+		if !d.sameOrigin(r) {
+			d.refuse(w, r, http.StatusForbidden, errors.New("a web page of another origin may not call this server"))
+			return
+		}
+		caller, err := d.identify(r)
+		if _, down := errors.AsType[providerError](err); down {
+			d.refuse(w, r, http.StatusServiceUnavailable, err)
+		} else if err != nil {
+			d.challenge(w, r, err)
+		} else {
+			serve(w, r, caller)
+		}
+	})
+}
+
+// answersTo stops DNS rebinding, which needs a name: an address is always what it says.
+func (d *Door) answersTo(host string) bool {
+	name := strings.TrimSuffix(strings.ToLower((&url.URL{Host: host}).Hostname()), ".")
+	_, err := netip.ParseAddr(name)
+	return err == nil || slices.Contains(d.names, name)
+}
+
+func (d *Door) sameOrigin(r *http.Request) bool {
+	return !slices.ContainsFunc(r.Header.Values("Origin"), func(origin string) bool {
+		return !slices.Contains([]string{"http://" + r.Host, "https://" + r.Host, cmp.Or(d.cfg.URL, "http://"+r.Host)}, origin)
+	})
+}
+
+func (d *Door) identify(r *http.Request) (string, error) {
+	if !d.cfg.Authenticates() {
+		return d.owner, nil
+	}
+	fields := strings.Fields(r.Header.Get("Authorization"))
+	if len(fields) != 2 || !strings.EqualFold(fields[0], "Bearer") {
+		return "", errNoToken
+	}
+	if name, known := d.holders[sha256.Sum256([]byte(fields[1]))]; known {
+		return name, nil
+	}
+	if d.cfg.OIDCIssuer == "" {
+		return "", errBadToken
+	}
+	return d.subject(r.Context(), fields[1])
+}
+
+// challenge tells a client how to get in, as RFC 6750 has it.
+func (d *Door) challenge(w http.ResponseWriter, r *http.Request, err error) {
+	status, params := http.StatusUnauthorized, []string{`realm="dragon-head"`}
+	if errors.Is(err, errScope) {
+		status, params = http.StatusForbidden, append(params, `error="insufficient_scope"`)
+	} else if !errors.Is(err, errNoToken) {
+		params = append(params, `error="invalid_token"`)
+	}
+	if d.cfg.OIDCIssuer != "" {
+		params = append(params, fmt.Sprintf("resource_metadata=%q", d.cfg.URL+MetadataPath+config.MCPPath))
+		if d.cfg.OIDCScope != "" {
+			params = append(params, fmt.Sprintf("scope=%q", d.cfg.OIDCScope))
+		}
+	}
+	w.Header().Set("WWW-Authenticate", "Bearer "+strings.Join(params, ", "))
+	d.refuse(w, r, status, err)
+}
+
+// refuse tells the client the error's first part. What it wraps is for the operator.
+func (d *Door) refuse(w http.ResponseWriter, r *http.Request, status int, err error) {
+	d.warnings.Do(func() {
+		d.log.Warn("refusing requests; this is the latest", "from", r.RemoteAddr, "reason", fmt.Sprintf("%.300v", err))
+	})
+	public, _, _ := strings.Cut(err.Error(), ": ")
+	http.Error(w, public, status)
+}
+
+// Metadata describes the server as a protected resource, if tokens come from a provider.
+func (d *Door) Metadata() http.Handler {
+	if d.cfg.OIDCIssuer == "" {
+		return http.NotFoundHandler()
+	}
+	return auth.ProtectedResourceMetadataHandler(&oauthex.ProtectedResourceMetadata{
+		Resource: d.cfg.URL + config.MCPPath, ResourceName: "Dragon Head", AuthorizationServers: []string{d.cfg.OIDCIssuer},
+		ScopesSupported: strings.Fields(d.cfg.OIDCScope), BearerMethodsSupported: []string{"header"},
+	})
+}

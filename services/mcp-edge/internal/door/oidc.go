@@ -1,0 +1,60 @@
+package door
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+)
+
+const (
+	// subjectPrefix keeps a provider's subjects apart from tokens' names, which have no colon.
+	subjectPrefix = "oidc:"
+	maxSubject    = 255
+)
+
+var errScope = errors.New("the token lacks the scope that this server asks for")
+
+type providerError struct{ error }
+
+// subject checks an access token, which must be a JWT of the provider's for this server, and names its caller.
+func (d *Door) subject(ctx context.Context, raw string) (string, error) {
+	provider, err := d.discovery.Provider(ctx, d.cfg.OIDCIssuer)
+	if err != nil {
+		return "", providerError{fmt.Errorf("the identity provider cannot be reached; try again: %w", err)}
+	}
+	token, err := provider.Verifier(&oidc.Config{ClientID: d.cfg.OIDCAudience}).Verify(ctx, raw)
+	var claims struct{ Scope, Scp any }
+	if err == nil {
+		err = token.Claims(&claims)
+	}
+	if err == nil && (token.Subject == "" || len(token.Subject) > maxSubject) {
+		err = fmt.Errorf("its subject is not 1 to %d bytes", maxSubject)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%w: %w", errBadToken, err)
+	}
+	granted := slices.Concat(scopes(claims.Scope), scopes(claims.Scp))
+	for needed := range strings.FieldsSeq(d.cfg.OIDCScope) {
+		if !slices.Contains(granted, needed) {
+			return "", errScope
+		}
+	}
+	return subjectPrefix + token.Subject, nil
+}
+
+// scopes reads a claim that providers write as words in a string, or as a list.
+func scopes(claim any) []string {
+	text, _ := claim.(string)
+	names := strings.Fields(text)
+	list, _ := claim.([]any)
+	for _, item := range list {
+		if name, ok := item.(string); ok {
+			names = append(names, name)
+		}
+	}
+	return names
+}

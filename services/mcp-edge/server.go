@@ -1,0 +1,131 @@
+package edge
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/dragonhead/dragon-head/internal/telemetry"
+	"github.com/dragonhead/dragon-head/internal/toolspec"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/arguments"
+	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/relay"
+	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/stdio"
+	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/usage"
+)
+
+const maxClientName = 100
+
+// desk is what one caller's calls are served with.
+type desk struct {
+	Config
+	patience context.Context // when it ends, calls are cancelled but still answered
+	client   *relay.Client
+	meter    *usage.Meter
+	order    *stdio.Conn // nil if calls arrive in no order
+}
+
+func (d *desk) server(tools []toolspec.Tool) *mcp.Server {
+	server := mcp.NewServer(&mcp.Implementation{Name: "dragon-head-mcp", Version: d.Version}, &mcp.ServerOptions{
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
+	})
+	for _, tool := range tools {
+		// Clients may run a read-only tool without asking their user, so a trusted ask_human must not pass for one.
+		approves := d.TrustClient && tool.Name == toolspec.AskHuman
+		server.AddTool(&mcp.Tool{
+			Name: tool.Name, Description: tool.Description, InputSchema: tool.Input, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: !tool.Acts && !approves},
+		}, d.handler(tool))
+	}
+	serveArtifacts(server, d.Artifacts, d.Caller)
+	server.AddReceivingMiddleware(keepContract(tools))
+	return server
+}
+
+// keepContract restores two things that Dragon Head 0.4's clients may rely on: the tools' order, and the code for an unknown one.
+func keepContract(tools []toolspec.Tool) mcp.Middleware {
+	index := func(name string) int {
+		return slices.IndexFunc(tools, func(t toolspec.Tool) bool { return t.Name == name })
+	}
+	return func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			if call, ok := req.(*mcp.CallToolRequest); ok && call.Params != nil && call.Params.Name != "" && index(call.Params.Name) < 0 {
+				return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "there is no such tool; tools/list names them"}
+			}
+			result, err := next(ctx, method, req)
+			if list, ok := result.(*mcp.ListToolsResult); ok && list != nil {
+				slices.SortFunc(list.Tools, func(a, b *mcp.Tool) int { return index(a.Name) - index(b.Name) })
+			}
+			return result, err
+		}
+	}
+}
+
+func (d *desk) handler(tool toolspec.Tool) mcp.ToolHandler {
+	return func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		call := relay.Call{Tool: tool.Name, Acts: tool.Acts, Deadline: time.Now().Add(toolspec.CallLimit - time.Second), Sent: func() {}}
+		var err error
+		if call.Args, err = arguments.Check(tool.Input, req.Params.Arguments); err != nil {
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf("%s: %v", tool.Name, err)}
+		}
+		traceparent, _ := req.Params.Meta["traceparent"].(string)
+		ctx, span := telemetry.Start(telemetry.Continue(ctx, traceparent), events.Edge, "tools/call "+tool.Name)
+		defer span.End()
+		if d.order != nil {
+			place := d.order.Place(req.Extra)
+			select {
+			case <-place.Ready:
+			case <-ctx.Done():
+				return nil, ctx.Err()
+			}
+			call.Sent = place.Leave
+		}
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(d.patience, cancel)()
+		if d.patience.Err() != nil {
+			cancel() // now, so that the call is not sent
+		}
+		if tool.Name == toolspec.Usage {
+			ctx, cancel := context.WithDeadline(ctx, call.Deadline)
+			defer cancel()
+			return result(relay.Own(d.meter.Report(ctx))), nil
+		}
+		if info := req.ClientInfo(); info != nil {
+			call.Client = fmt.Sprintf("%.*s", maxClientName, info.Name)
+		}
+		if call.Progress = progress(ctx, req); d.Elicitation {
+			call.Person = person(req)
+		}
+		return result(d.client.Call(ctx, call)), nil
+	}
+}
+
+func progress(ctx context.Context, req *mcp.CallToolRequest) func(string) {
+	token, steps := req.Params.GetProgressToken(), 0.0
+	return func(message string) {
+		if steps++; token != nil {
+			_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: steps, Message: message}) // the result meets the same error
+		}
+	}
+}
+
+// result gives the answer both ways, as clients keep only one. Some drop a picture that comes with structured content.
+func result(a *relay.Answer) *mcp.CallToolResult {
+	if a.Question != nil {
+		return formResult(a.Question)
+	}
+	r := &mcp.CallToolResult{
+		Content: []mcp.Content{&mcp.TextContent{Text: string(a.JSON)}},
+		IsError: a.Status == events.StatusFailed || a.Status == events.StatusUnknown,
+	}
+	if a.Image != nil {
+		r.Content = append(r.Content, &mcp.ImageContent{Data: a.Image, MIMEType: "image/png"})
+	} else {
+		r.StructuredContent = a.JSON
+	}
+	return r
+}
