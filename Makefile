@@ -23,7 +23,7 @@ test: chromium
 	@scripts/ensure-test-tools
 	RAPID_SEED=$${RAPID_SEED:-1} RAPID_NOFAILFILE=true CGO_ENABLED=1 go test -race $(PKGS)
 
-test-apps: chromium tools/js/node_modules/.package-lock.json e2e/apps/testdata/react/node_modules/.package-lock.json
+test-apps: chromium tools/js/node_modules/.package-lock.json e2e/apps/testdata/react/node_modules/.package-lock.json e2e/apps/testdata/playwright/node_modules/.package-lock.json
 	@scripts/ensure-django
 	go test -tags apps -count=1 $(TESTFLAGS) ./e2e/apps
 

@@ -76,7 +76,7 @@ func execute(root *cobra.Command) int {
 func rootCommand(name string) *cobra.Command {
 	root := group(name, "A browser for AI agents that their owners can trust",
 		mcpCommand(), serveCommand(), demoCommand(), consoleCommand(), approvalsCommand(), auditCommand(), policyCommand(), skillCommand(),
-		secretCommand(), profileCommand(), vaultCommand(),
+		secretCommand(), profileCommand(), vaultCommand(), cdpCommand(),
 		setupCommand(), doctorCommand(), selfTestCommand(), initCommand(), versionCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
 

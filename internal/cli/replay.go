@@ -15,6 +15,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/termtext"
+	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/audit"
 )
 
@@ -103,6 +104,9 @@ func (o operator) replay(ctx context.Context, w *bytes.Buffer, prefix string, at
 		_, err := audit.SessionHistory(ctx, s.conn, archiveRoot(o.cfg), id, func(r bus.Record) {
 			if r.Fault == nil {
 				t.Add(r.Event)
+			}
+			if r.Fault == nil && r.Kind == events.KindCDPOpened {
+				fmt.Fprintf(os.Stderr, "This session has no calls to replay.\n%s\n", audit.Summary(r, false))
 			}
 		})
 		return err

@@ -106,6 +106,7 @@ type process struct {
 	out io.Writer
 
 	telemetry export.Plan
+	debug     func(context.Context, *bus.Conn) error // if set, the browser service runs this and takes no other session
 }
 
 // service is one that has been configured, with no side effect so far.

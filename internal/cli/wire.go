@@ -92,6 +92,9 @@ func (p *process) browser() (service, error) {
 	if err != nil {
 		return service{}, err
 	}
+	if p.debug != nil { // New has checked the settings, and started nothing
+		return service{run: p.debug, close: worker.Close}, nil
+	}
 	return service{run: p.queued(events.Browser, worker.Run), warm: worker.Warm, close: func() { worker.Close() }}, nil
 }
 

@@ -54,6 +54,7 @@ const (
 	KindTakeoverStarted   Kind = "takeover.started"
 	KindTakeoverEnded     Kind = "takeover.ended"
 	KindSessionStopped    Kind = "session.stopped"
+	KindCDPOpened         Kind = "cdp.opened"
 	KindLogSealed         Kind = "log.sealed"
 )
 
@@ -72,6 +73,7 @@ var publishers = map[Kind]Service{
 	KindEffectWithdrawn:   Browser,
 	KindPageChanged:       Browser,
 	KindTakeoverRequested: Browser,
+	KindCDPOpened:         Browser,
 	KindPolicyLoaded:      Policy,
 	KindPolicyDecided:     Policy,
 	KindApprovalRequested: HITL,

@@ -26,6 +26,7 @@ type Session struct {
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
 	URL     string    `json:"url,omitempty"` // of the last page loaded
+	CDP     bool      `json:"cdp,omitempty"` // a debugger drove it, outside the rules
 
 	seq uint64 // of its first event
 }
@@ -34,7 +35,7 @@ type Session struct {
 func Sessions(ctx context.Context, conn *bus.Conn) ([]Session, error) {
 	var list []Session
 	index, clients, first := map[string]int{}, map[string]string{}, map[string]uint64{}
-	selection := bus.Select("*", 0, events.KindSessionRequested, events.KindSessionOpened, events.KindSessionClosed, events.KindSessionLost, events.KindPageChanged)
+	selection := bus.Select("*", 0, events.KindSessionRequested, events.KindSessionOpened, events.KindSessionClosed, events.KindSessionLost, events.KindPageChanged, events.KindCDPOpened)
 	err := conn.Scan(ctx, selection, func(r bus.Record) error {
 		if r.Fault != nil {
 			return nil
@@ -56,7 +57,7 @@ func Sessions(ctx context.Context, conn *bus.Conn) ([]Session, error) {
 
 // apply leaves a member empty if its event cannot be decoded.
 func (s *Session) apply(e events.Event) {
-	if s.Status != Open {
+	if s.CDP = s.CDP || e.Kind == events.KindCDPOpened; s.Status != Open {
 		return
 	}
 	switch e.Kind {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
@@ -19,7 +18,6 @@ import (
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chrome"
-	"github.com/dragonhead/dragon-head/services/browser/internal/egress"
 	"github.com/dragonhead/dragon-head/services/browser/internal/injection"
 	"github.com/dragonhead/dragon-head/services/browser/internal/lens"
 	"github.com/dragonhead/dragon-head/services/browser/internal/session"
@@ -50,13 +48,9 @@ type Worker struct {
 
 // New checks the settings and returns a worker that has started nothing. No page may reach the listeners, nor NATS.
 func New(cfg *config.Config, log *slog.Logger, listeners ...string) (*Worker, error) {
-	guard, err := egress.NewGuard(egress.Config{
-		AllowPrivate: cfg.Navigation.AllowPrivateNetwork, AllowedOrigins: cfg.Navigation.AllowedOrigins, BlockedOrigins: cfg.Navigation.BlockedOrigins,
-		OwnAddrs: slices.DeleteFunc(append(ownAddrs(cfg), listeners...), func(addr string) bool { return addr == "" }),
-		Upstream: cfg.Navigation.UpstreamProxy,
-	})
+	guard, err := newGuard(cfg, listeners)
 	if err != nil {
-		return nil, fmt.Errorf("[navigation]: %w", err)
+		return nil, err
 	}
 	rules, err := lens.Load(cfg.Extract.Files)
 	if err != nil {

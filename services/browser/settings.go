@@ -3,12 +3,15 @@ package browser
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chrome"
+	"github.com/dragonhead/dragon-head/services/browser/internal/egress"
 )
 
 // Check finds the Chromium that a worker would run, and returns its version and path.
@@ -19,6 +22,19 @@ func Check(ctx context.Context, cfg *config.Config) (string, error) {
 	}
 	version, err := chrome.Version(ctx, path)
 	return version + " at " + path, err
+}
+
+// newGuard returns the network guard of the settings, which also keeps pages from the listeners.
+func newGuard(cfg *config.Config, listeners []string) (*egress.Guard, error) {
+	guard, err := egress.NewGuard(egress.Config{
+		AllowPrivate: cfg.Navigation.AllowPrivateNetwork, AllowedOrigins: cfg.Navigation.AllowedOrigins, BlockedOrigins: cfg.Navigation.BlockedOrigins,
+		OwnAddrs: slices.DeleteFunc(append(ownAddrs(cfg), listeners...), func(addr string) bool { return addr == "" }),
+		Upstream: cfg.Navigation.UpstreamProxy,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("[navigation]: %w", err)
+	}
+	return guard, nil
 }
 
 // ownAddrs lists the addresses of our own that no page may reach.

@@ -34,6 +34,7 @@ type Verification struct {
 // Report is a session's page, built up event by event.
 type Report struct {
 	Session, Caller, Client, End string
+	CDP                          bool // a debugger drove it, so there is nothing to count
 	Started, Ended               time.Time
 	Verification                 Verification
 	Calls, Writes, Blocked, Held int
@@ -98,6 +99,8 @@ func (r *Report) Add(record bus.Record) {
 	case events.KindSessionRequested:
 		p, _ := events.Decode[events.SessionRequested](e)
 		r.Client = text(p.Client)
+	case events.KindCDPOpened:
+		r.CDP, row.Tone = true, "hold"
 	case events.KindSessionClosed, events.KindSessionLost:
 		r.End = row.Text
 	case events.KindPolicyDecided:

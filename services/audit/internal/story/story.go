@@ -101,6 +101,13 @@ var tellers = map[events.Kind]func(events.Event) string{
 	events.KindGrantRevoked: teller(func(_ events.Event, p events.GrantRevoked) string {
 		return p.Reviewer + " revoked the answer to " + p.Approval
 	}),
+	events.KindCDPOpened: teller(func(e events.Event, p events.CDPOpened) string {
+		reach := "on this machine"
+		if p.Remote {
+			reach = "OVER THE NETWORK"
+		}
+		return fmt.Sprintf("%s opened it to a debugger %s: no rule applies, and what is done in it is not logged", part(e.Caller), reach)
+	}),
 	events.KindSessionStopped: teller(func(_ events.Event, p events.SessionStopped) string { return "by " + p.Reviewer }),
 	events.KindTakeoverRequested: teller(func(_ events.Event, p events.TakeoverRequested) string {
 		return join("the agent asks a person to drive", part(p.URL)) + optional(": ", quote(p.Reason))

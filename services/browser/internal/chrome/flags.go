@@ -3,17 +3,18 @@
 package chrome
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 )
 
-// networkFlags leave Chromium no way out but a proxy on 127.0.0.1 that a
-// browser context names for itself.
+// noProxy never resolves, so a default context that has it opens no socket at all.
+const noProxy = "no-egress.invalid:1"
+
+// networkFlags leave Chromium no way out but a proxy on 127.0.0.1.
 var networkFlags = []string{
-	// The default context's proxy never resolves, so it opens no socket at all.
-	"--proxy-server=http://no-egress.invalid:1",
 	"--proxy-bypass-list=<-loopback>",
 	"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 	"--disable-quic",
@@ -78,7 +79,7 @@ var disabledFeatures = []string{
 
 // arguments returns Chromium's command line, less the profile directory.
 func arguments(opts Options) ([]string, error) {
-	args := slices.Concat([]string{"--remote-debugging-pipe"}, networkFlags, leanFlags, pageFlags)
+	args := slices.Concat([]string{"--remote-debugging-pipe", "--proxy-server=http://" + cmp.Or(opts.Proxy, noProxy)}, networkFlags, leanFlags, pageFlags)
 	if !opts.ShowWindow {
 		args = append(args, headlessFlags...)
 	}

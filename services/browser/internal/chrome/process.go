@@ -35,6 +35,8 @@ type Options struct {
 	ShowWindow bool
 	// NoSandbox turns Chromium's sandbox off, and logs a warning.
 	NoSandbox bool
+	// Proxy is the 127.0.0.1:port of an HTTP proxy for the default context, which otherwise has no network.
+	Proxy string
 	// ExtraFlags follow the built-in flags. Those that would weaken the sandbox,
 	// move the profile or open a debugging port are refused.
 	ExtraFlags []string
@@ -48,6 +50,7 @@ type Process struct {
 	profile *profile
 	cmd     *exec.Cmd
 	conn    *chromedp.PipeConn
+	pipe    io.ReadWriter // under conn
 	product string
 
 	stderr     tail
@@ -61,8 +64,8 @@ type Process struct {
 // at most a minute. ctx bounds only the start. Under root, Chromium runs as the
 // user nobody.
 //
-// The default browser context cannot reach the network. Give each context a
-// proxy on 127.0.0.1, by that address: Chromium resolves no names.
+// Without opts.Proxy the default browser context cannot reach the network. Give
+// each context a proxy on 127.0.0.1, by that address: Chromium resolves no names.
 func Launch(ctx context.Context, opts Options) (*Process, error) {
 	args, err := arguments(opts)
 	if err != nil {
@@ -124,6 +127,10 @@ func (p *Process) start() error {
 		return err
 	}
 	p.conn, p.stderrPipe = chromedp.NewPipeConn(repliesR, commandsW), stderrR
+	p.pipe = struct {
+		io.Reader
+		io.Writer
+	}{repliesR, commandsW}
 	go func() {
 		_, _ = io.Copy(&p.stderr, stderrR)
 		close(p.gone)
@@ -188,6 +195,9 @@ func (p *Process) readProduct(ctx context.Context) error {
 
 // Transport returns the DevTools connection. Message id 1 has been used.
 func (p *Process) Transport() chromedp.Transport { return p.conn }
+
+// Pipe returns the bytes under Transport: JSON messages, each ended by a zero byte. Use only one of the two.
+func (p *Process) Pipe() io.ReadWriter { return p.pipe }
 
 // Product returns the browser's name and version, such as "HeadlessChrome/156.0.8078.73".
 func (p *Process) Product() string { return p.product }
