@@ -228,6 +228,9 @@ func (p *Process) Close() {
 		_ = p.conn.Close()
 		_ = p.stderrPipe.Close()
 		if err := p.profile.remove(); err != nil {
+			if failed, ok := errors.AsType[*os.PathError](err); ok {
+				err = failed.Err // a path in the profile can name a site
+			}
 			p.log.Warn("the temporary browser profile could not be removed", "error", err)
 		}
 	})
