@@ -94,24 +94,23 @@ func serveCommand() *cobra.Command {
 			}
 			// Whoever sits at a remote client is not a reviewer unless the operator says so.
 			cfg.Approval.Elicitation = cfg.Approval.Elicitation && cfg.Approval.ElicitationSet
-			return (&process{cfg: cfg, log: log}).serve(cmd.Context(), names...)
+			return (&process{cfg: cfg, log: log, daemon: true}).serve(cmd.Context(), names...)
 		},
 	}
 }
 
 // process is the services that run together.
 type process struct {
-	cfg *config.Config
-	log *slog.Logger
-	in  io.Reader // the edge's, or nil to serve HTTP
-	out io.Writer
+	cfg    *config.Config
+	log    *slog.Logger
+	in     io.Reader // the edge's
+	out    io.Writer
+	daemon bool // it serves many clients over HTTP, and not the one that started it
 
 	telemetry export.Plan
 	probes    *health.Probes
+	debug     func(context.Context, *bus.Conn) error // if set, the browser service runs this and takes no other session
 }
-
-// daemon reports whether the process serves many clients, and not the one that started it.
-func (p *process) daemon() bool { return p.in == nil }
 
 // warn writes whatever the log level.
 func warn(warning string) { fmt.Fprintln(os.Stderr, "dragon-head: warning:", warning) }
@@ -157,7 +156,7 @@ func (p *process) serve(ctx context.Context, names ...events.Service) (err error
 		return err
 	}
 	limit := stopTimeout
-	if p.daemon() {
+	if p.daemon {
 		limit += p.cfg.Serve.Drain
 		stopProbes, err := p.serveProbes(ctx)
 		if err != nil {

@@ -62,7 +62,7 @@ func (p *process) edge() (service, error) {
 			TrustClient: p.cfg.Approval.TrustClient, Elicitation: p.cfg.Approval.Elicitation, Artifacts: artifact.Open(p.cfg, conn),
 		}
 	}
-	if !p.daemon() {
+	if !p.daemon {
 		return service{run: func(ctx context.Context, conn *bus.Conn) error { return edge.Run(ctx, cfg(conn), p.in, p.out) }}, nil
 	}
 	h := p.cfg.HTTP
@@ -84,7 +84,7 @@ func (p *process) ready(name events.Service, conn *bus.Conn, details ...any) {
 
 func (p *process) hitl() (service, error) {
 	channels, err := p.channels()
-	if p.daemon() && p.cfg.Console.Shared() {
+	if p.daemon && p.cfg.Console.Shared() {
 		channels = append(channels, p.sharedConsole)
 	}
 	return service{run: func(ctx context.Context, conn *bus.Conn) error {
@@ -114,6 +114,9 @@ func (p *process) browser() (service, error) {
 	worker, err := browser.New(p.cfg, p.log, p.telemetry.Prometheus)
 	if err != nil {
 		return service{}, err
+	}
+	if p.debug != nil { // New has checked the settings, and started nothing
+		return service{run: p.debug, close: worker.Close}, nil
 	}
 	return service{run: p.queued(events.Browser, worker.Run), warm: worker.Warm, close: func() { worker.Close() }}, nil
 }

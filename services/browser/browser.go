@@ -6,9 +6,7 @@ package browser
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 
 	"github.com/nats-io/nkeys"
@@ -18,7 +16,6 @@ import (
 	"github.com/dragonhead/dragon-head/internal/plugin"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chrome"
-	"github.com/dragonhead/dragon-head/services/browser/internal/egress"
 	"github.com/dragonhead/dragon-head/services/browser/internal/injection"
 	"github.com/dragonhead/dragon-head/services/browser/internal/room"
 	"github.com/dragonhead/dragon-head/services/browser/internal/session"
@@ -44,13 +41,9 @@ type Worker struct {
 
 // New checks the settings and returns a worker that has started nothing. No page may reach the listeners, nor NATS.
 func New(cfg *config.Config, log *slog.Logger, listeners ...string) (*Worker, error) {
-	guard, err := egress.NewGuard(egress.Config{
-		AllowPrivate: cfg.Navigation.AllowPrivateNetwork, AllowedOrigins: cfg.Navigation.AllowedOrigins, BlockedOrigins: cfg.Navigation.BlockedOrigins,
-		OwnAddrs: slices.DeleteFunc(append(ownAddrs(cfg), listeners...), func(addr string) bool { return addr == "" }),
-		Upstream: cfg.Navigation.UpstreamProxy,
-	})
+	guard, err := newGuard(cfg, listeners)
 	if err != nil {
-		return nil, fmt.Errorf("[navigation]: %w", err)
+		return nil, err
 	}
 	added, err := addon.Load(cfg)
 	if err != nil {
