@@ -84,6 +84,7 @@ func TestAPersonSignsInWithACodeThatTheAgentNeverSees(t *testing.T) {
 			t.Errorf("the log lacks %s", want)
 		}
 	}
+	hasNone(t, log, "/check/7")
 	v.nowhere(code)
 }
 

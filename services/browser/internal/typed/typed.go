@@ -32,17 +32,18 @@ type Record struct {
 	run    string   // the keys since the last click, Tab or Enter
 	shorts string   // the latest runs, while each is too short to be sought: a code typed box by box
 	fields map[any]string
-	bytes  int
+	keys   string // all that was typed, erased or not
+	typing bool   // since the last click, Tab or Enter
 }
 
 // Type notes text before it is entered.
 func (r *Record) Type(text string) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.bytes+len(text) > maxBytes || len(r.runs)+len(r.fields) >= maxValues {
+	if len(r.keys)+len(text) > maxBytes || len(r.runs)+len(r.fields) >= maxValues {
 		return ErrFull
 	}
-	r.run, r.bytes = r.run+text, r.bytes+len(text)
+	r.run, r.keys, r.typing = r.run+text, r.keys+text, true
 	return nil
 }
 
@@ -63,7 +64,7 @@ func (r *Record) Break() {
 	} else if r.shorts += r.run; r.run != "" && sought(r.shorts) {
 		r.runs = append(r.runs, r.shorts)
 	}
-	r.run = ""
+	r.run, r.typing = "", false
 }
 
 // Field notes what a field holds after an input, which differs from the keys if the page reformats it or the caret has moved.
@@ -123,15 +124,23 @@ func (r *Record) URL(address string) string {
 	return scheme + "://" + host + r.path("/"+path)
 }
 
-// path hides each segment that holds a typed value or part of one.
+// path hides each segment that holds a typed value or is part of one, however short.
+// In the middle of a value it hides them all, since a page can report a key in any encoding.
 func (r *Record) path(path string) string {
 	values, segments := r.Values(), strings.Split(path, "/")
+	r.mu.Lock()
+	typing, entered := r.typing, slices.AppendSeq(append([]string{r.keys, r.shorts}, r.runs...), maps.Values(r.fields))
+	r.mu.Unlock()
+	if typing && strings.Trim(path, "/") != "" {
+		return "/[SECRET]"
+	}
 	for i, segment := range segments {
 		text, err := url.PathUnescape(segment)
 		if err != nil {
 			text = segment
 		}
-		if slices.ContainsFunc(values, func(v string) bool { return strings.Contains(text, v) || sought(text) && strings.Contains(v, text) }) {
+		holds := slices.ContainsFunc(values, func(v string) bool { return strings.Contains(text, v) })
+		if holds || text != "" && slices.ContainsFunc(entered, func(v string) bool { return strings.Contains(v, text) }) {
 			segments[i] = "[SECRET]"
 		}
 	}

@@ -32,6 +32,7 @@ func TestAVeiledEffectHoldsNothingThatWasTyped(t *testing.T) {
 		if !slices.Contains(r.Values(), value) {
 			t.Fatalf("%q is not among %q", value, r.Values())
 		}
+		r.Break()
 		path := "/check/" + url.PathEscape(value)
 		address, fields := "https://shop.test"+path+"?q="+value+"#"+value, []events.Field{{Name: value, Value: value}}
 		target := &events.Target{Tag: "input", Name: value, Text: value, Href: address, Form: &events.Form{Fields: fields}}
@@ -44,6 +45,27 @@ func TestAVeiledEffectHoldsNothingThatWasTyped(t *testing.T) {
 			t.Fatalf("%s", data)
 		}
 	})
+}
+
+func TestAPathGivesAwayNoKey(t *testing.T) {
+	var r Record
+	shown := func(path, want string) {
+		t.Helper()
+		if got := r.URL("https://shop.test" + path); got != "https://shop.test"+want {
+			t.Errorf("%s is logged as %s, want %s", path, got, want)
+		}
+	}
+	_ = r.Type("7")
+	shown("/key/7", "/[SECRET]")
+	shown("/key-55.gif", "/[SECRET]")
+	_ = r.Type("x")
+	r.Erase()
+	_ = r.Type("39")
+	r.Break()
+	for _, late := range []string{"7", "x", "7x", "73", "739"} {
+		shown("/key/"+late, "/key/[SECRET]")
+	}
+	shown("/login/", "/login/")
 }
 
 func TestTypingPastTheLimitIsRefused(t *testing.T) {
