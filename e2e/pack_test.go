@@ -56,6 +56,7 @@ func TestTheExamplePack(t *testing.T) {
 	hasNone(t, home.Run("pack", "list"), "shop")
 }
 
+// The services are separate processes here, so each must load its own part of the pack and of the config file's plugins.
 func TestAPackOnlyTightensAndItsPluginsKeepToItsDomains(t *testing.T) {
 	t.Parallel()
 	home, site := packAuthor(t).Policy(`[{"id":"mine","on":["navigation"],"path_prefix":"/gift-cards","action":"block"}]`), shopSite(t)
@@ -69,8 +70,14 @@ func TestAPackOnlyTightensAndItsPluginsKeepToItsDomains(t *testing.T) {
 	}
 	home.Run("pack", "build", "pack", "--key", "acme.pem")
 	home.Run("pack", "install", shopPack)
+	guard := signedPlugin(t, "guard", plugin.BeforeAct, wasm.When("/vetoed", wasm.Answer(`{"allow":false}`)), allowAll)
+	home.Config(readFile(t, filepath.Join(home.Dir, "config/dragon-head/config.toml")) + wasm.TrustTOML + guard.TOML()).UseBus()
+	for _, name := range []string{"policy", "browser"} {
+		home.Serve(name)
+	}
 
-	v := browsing{site: site, Agent: home.Agent()}
+	v := browsing{site: site, Agent: home.Config("").Env("DRAGON_HEAD_HOME=" + t.TempDir()).Agent()} // the edge has neither
+	hasAll(t, v.Expect(v.Call("navigate", obj{"url": site.URL + "/vetoed"}), "status", "^blocked$").Text, "plugin:guard")
 	hasAll(t, v.Expect(v.Call("navigate", obj{"url": site.CrossSiteURL() + "/gift-cards"}), "status", "^blocked$").Text, `"mine"`)
 	disguised := v.ID(v.Open(site.CrossSiteURL()), "button Get Teapot")
 	hasAll(t, v.Expect(v.Act(obj{"action": "click", "target_id": disguised}), "status", "^blocked$").Text, "plugin:before_act")
@@ -78,6 +85,8 @@ func TestAPackOnlyTightensAndItsPluginsKeepToItsDomains(t *testing.T) {
 	hasNone(t, v.Open(site.URL).Text, "Teapot")
 	v.Click("Get Kettle")
 	v.arrived("POST /order", 1)
+	hasAll(t, v.Run("skill", "run", "shop/order", "product=Kettle", "site="+site.URL), `"found":[{"name":"Kettle","price":"40"}]`)
+	v.arrived("POST /order", 2)
 }
 
 // withEntry is a pack's file with one more entry.
