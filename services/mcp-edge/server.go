@@ -35,6 +35,7 @@ func (d *desk) server(tools []toolspec.Tool) *mcp.Server {
 	})
 	for _, tool := range tools {
 		// Clients may run a read-only tool without asking their user, so a trusted ask_human must not pass for one.
+		// get_visual is one even with save_as: an artifact, like the log, is our own record, and is never overwritten.
 		approves := d.TrustClient && tool.Name == toolspec.AskHuman
 		server.AddTool(&mcp.Tool{
 			Name: tool.Name, Description: tool.Description, InputSchema: tool.Input, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: !tool.Acts && !approves},
