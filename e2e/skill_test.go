@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -104,20 +105,70 @@ func TestAHeldStepSuspendsARunAndNoActIsRetried(t *testing.T) {
 	v.arrived("GET /clicked", 1)
 }
 
+// A call's time is 45 s, and nearly all of it is idle here. So the wait runs beside the other tests, in none of their few places.
 func TestARunThatOutlastsItsCallIsJoined(t *testing.T) {
+	var beside sync.WaitGroup
+	beside.Go(func() { t.Run("beside the others", outlastACall) })
 	t.Parallel()
-	var ready atomic.Bool
+	beside.Wait()
+}
+
+func outlastACall(t *testing.T) {
+	ready := make(chan struct{})
+	release := sync.OnceFunc(func() { close(ready) })
+	defer release()
+	const heading = `{"type":"extract","key":"state","selector":"h1"}`
 	v := visitFrom(withSkills(rig.NewHome(t), 2, map[string]string{
-		"slow": `{"type":"act","action":"click","target":{"name":"Look"}},{"type":"wait","text":"is true","timeout_ms":120000},{"type":"extract","key":"state","selector":"h1"}`,
-	}), staysOnPage+`<h1></h1><script>setInterval(async () => document.querySelector('h1').textContent = 'It is ' + await (await fetch('/ready')).text(), 1000)</script>`,
-		rig.Routes{"/ready": func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, ready.Load()) }})
-	v.Expect(v.skill("slow", nil), "status", "^running$")
+		"slow": `{"type":"act","action":"click","target":{"name":"Look"}},{"type":"wait","text":"is true","timeout_ms":120000},` + heading, "next": heading,
+	}), staysOnPage+`<h1>It is false</h1><script>new EventSource('/ready').onmessage = () => document.querySelector('h1').textContent = 'It is true'</script>`,
+		rig.Routes{"/ready": func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "text/event-stream")
+			_ = http.NewResponseController(w).Flush()
+			<-ready
+			_, _ = fmt.Fprint(w, "data: yes\n\n")
+		}})
+	begin := func(tool string, args obj) <-chan rig.Reply {
+		reply := make(chan rig.Reply, 1)
+		go func() {
+			r, _ := v.Try(t.Context(), tool, args) // an empty reply fails what is expected of it
+			reply <- r
+		}()
+		return reply
+	}
+	slow := begin("run_skill", obj{"skill_name": "slow", "params": obj{}})
+	testkit.Eventually(t, "the run has begun", func() bool { return v.site.Hits("GET /looked") == 1 })
+	next, click := begin("run_skill", obj{"skill_name": "next", "params": obj{}}), begin("act", obj{"action": "click", "target": obj{"name": "Look"}})
+	v.Expect(<-slow, "status", "^running$")
+	v.Expect(<-next, "status", "^running$")
+	v.Fails(<-click, "timeout", "did nothing: an earlier one")
 	v.Expect(v.Read(obj{}), "page", "It is false")
-	ready.Store(true)
-	v.Expect(v.Expect(v.skill("slow", nil), "status", "^completed$").In("outputs"), "state", "It is true")
+	release()
+	for _, name := range []string{"slow", "next"} {
+		r := v.Expect(v.skill(name, nil), "status", "^completed$")
+		hasAll(t, r.Text, `"state":"It is true"`, `"replayed":true`)
+	}
 	v.arrived("GET /looked", 1)
 	v.Expect(v.skill("slow", nil), "status", "^completed$")
 	v.arrived("GET /looked", 2)
+}
+
+func TestARecordingFollowsAMaskedParameter(t *testing.T) {
+	t.Parallel()
+	v := visitFrom(rig.NewHome(t).Policy("[]"), `<input aria-label=Search><input aria-label=Again><p id=said></p><table></table><script>
+		for (const who of ['ann', 'bob']) document.querySelector('table').insertRow().innerHTML = '<td>' + who + '@example.com<td><button id=' + who + '>Invite</button>'
+		onclick = e => e.target.id && fetch('/invite/' + e.target.id).then(() => said.textContent = 'Invited ' + e.target.id + '@example.com')</script>`)
+	v.OK(v.On("fill", "Search", "ann@example.com"))
+	v.OK(v.On("fill", "Again", "ann@example.com"))
+	v.OK(v.Act(obj{"action": "click", "target": obj{"name": "Invite", "row": "[EMAIL_1]"}}))
+	v.OK(v.Act(obj{"action": "wait", "value": "Invited [EMAIL_1]"}))
+	recorded := v.Run("skill", "record", v.Call("session", obj{"op": "list"}).List("sessions")[0]["session"].(string))
+	hasAll(t, recorded, `"row": "{{params.search}}"`, `"timeout_ms": 45000`)
+	hasAll(t, v.Log(), "step 3 was given the same value as an earlier one, so it shares the parameter search")
+	file := v.Write("invite.json", recorded)
+	hasNone(t, v.Run("skill", "run", file, "search=bob@example.com"), "bob@")
+	v.arrived("GET /invite/bob", 1)
+	refused(v.Home, "step 4: The step could not be filled in: target: {{params.search}} is blank", "skill", "run", file, "search=")
+	v.arrived("GET /invite/ann", 1)
 }
 
 // runAndApprove runs a skill at a terminal, approves the one request that it must make, and returns its output.
@@ -172,7 +223,7 @@ func TestARecordedCheckoutReplaysOnReshuffledMarkup(t *testing.T) {
 	hasNone(t, recorded, "First Buyer", "first@", "first-password", "Express", "No such button")
 	file := v.Write("checkout.json", recorded)
 	hasAll(t, v.Run("skill", "check", file), "checkout, 8 steps")
-	refused(v.Home, "parameter delivery needs", "skill", "run", file)
+	refused(v.Home, "for delivery, email, full_name, password", "skill", "run", file)
 
 	reshuffled.Store(true)
 	hasAll(t, runAndApprove(v.Home, file, "full_name=Second Buyer", "email=second@example.com", "password=second-password", "delivery=Pickup"), `"status":"completed"`)

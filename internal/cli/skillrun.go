@@ -68,6 +68,7 @@ type toolResult struct {
 	Reason, Takeover string
 	Approval         string `json:"approval_id"`
 	Pending          bool
+	Step             int
 
 	text string
 }
@@ -143,5 +144,9 @@ func (r *skillRun) converse(ctx context.Context, transport mcp.Transport) (err e
 		}
 		return errors.New("nobody finished the job")
 	}
-	return errors.New(termtext.Line(cmp.Or(result.Message, string(result.Status)), maxDetail))
+	why := termtext.Line(cmp.Or(result.Message, string(result.Status)), maxDetail)
+	if result.Step > 0 {
+		return fmt.Errorf("step %d: %s", result.Step, why)
+	}
+	return errors.New(why)
 }

@@ -6,21 +6,27 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
+// recordedWaitMS is the longest that an agent can have waited. The log does not say how long it would have.
+const recordedWaitMS = uint64(toolspec.CallLimit / time.Millisecond)
+
 // Recorder turns a session's events into a skill. The zero value is ready.
 type Recorder struct {
-	// Warnings say what a run will lack.
+	// Warnings say what to look at before a run.
 	Warnings []string
 
 	steps  []Step
 	params map[string]Param
 	names  map[string]string // of the parameters, by the mark that each stands for
+	first  map[string]string // the control that each parameter first went into
 }
 
 // Add takes the session's next authentic event.
@@ -47,7 +53,7 @@ func (r *Recorder) Add(e events.Event) {
 		case done.Action == Wait && len(values) == 0 && step.Target == Target{}:
 			continue
 		case done.Action == Wait:
-			step = Step{Type: Wait, Target: step.Target, Text: strings.Join(values, "")}
+			step = Step{Type: Wait, Target: step.Target, Text: strings.Join(values, ""), TimeoutMS: new(recordedWaitMS)}
 		case len(values) == 1:
 			step.Value = &values[0]
 		default:
@@ -66,7 +72,7 @@ var (
 // parameters replaces each mark with a parameter, which is named after the control that it first went into.
 func (r *Recorder) parameters(text, control, action string) string {
 	if r.params == nil {
-		r.params, r.names = map[string]Param{}, map[string]string{}
+		r.params, r.names, r.first = map[string]Param{}, map[string]string{}, map[string]string{}
 	}
 	return mark.ReplaceAllStringFunc(text, func(found string) string {
 		if found == "{{{{" {
@@ -84,7 +90,9 @@ func (r *Recorder) parameters(text, control, action string) string {
 			for n := 2; r.params[name].Description != ""; n++ {
 				name = fmt.Sprintf("%s_%d", stem, n)
 			}
-			r.names[found], r.params[name] = name, Param{Description: description}
+			r.names[found], r.params[name], r.first[name] = name, Param{Description: description}, control
+		} else if first := r.first[name]; control != "" && first != "" && control != first {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("step %d was given the same value as an earlier one, so it shares the parameter %s", len(r.steps)+1, name))
 		}
 		return "{{params." + name + "}}"
 	})

@@ -100,7 +100,7 @@ func TestTheValidatorAgreesWithAWalkOfTheGraph(t *testing.T) {
 }
 
 func file(version int, steps string) []byte {
-	params := map[int]string{2: `"params":{"p":{},"q":{"default":7}},`}[version]
+	params := map[int]string{2: `"params":{"p":{},"q":{"default":7},"blank":{}},`}[version]
 	return fmt.Appendf(nil, `{"schema_version":%d,"name":"s",%s"steps":[%s]}`, version, params, steps)
 }
 
@@ -130,6 +130,8 @@ var mistakes = []struct {
 	{2, `{"type":"act","action":"click"}`, "click needs one"},
 	{2, `{"type":"act","action":"{{params.p}}","target":{"css":"a"}}`, "there is no action"},
 	{2, `{"type":"navigate","url":"file:///etc/passwd"}`, "begin with http"},
+	{2, `{"type":"locate","query":"#save"}`, "query: expected id:N"},
+	{2, `{"type":"wait","condition":"visible"}`, "condition: expected"},
 	{2, `{"type":"wait"}`, "any of text, url and target"},
 	{2, fills + `"{{params.x}}"}`, "does not declare x"},
 	{2, fills + `"{{p}}"}`, "expected {{params.NAME}}"},
@@ -151,7 +153,8 @@ func TestAMistakeIsNamedAndItsValueIsNot(t *testing.T) {
 
 func TestTemplates(t *testing.T) {
 	const v1 = `{"type":"verify","target":"id:1","expected":"x"},{"type":"act","target":"id:1",`
-	values := Values{Params: obj{"p": `a b/"{{params.q}}`, "q": 7.0, "verb": "drag", "list": []any{}}, Extracted: obj{"k": "page", "trap": "{{secret.BANK}}", "half": "{"}}
+	values := Values{Params: obj{"p": `a b/"{{params.q}}`, "q": 7.0, "verb": "drag", "list": []any{}}, Extracted: obj{"k": "page", "trap": "{{secret.BANK}}", "half": "{", "none": " "}}
+	values.Params["blank"] = ""
 	for _, c := range []struct {
 		version     int
 		steps, want string
@@ -165,6 +168,11 @@ func TestTemplates(t *testing.T) {
 		{1, v1 + `"action":"type","value":"{{extracted.trap}}"}`, "!names a secret"},
 		{1, v1 + `"action":"{{verb}}","value":"{{extracted.k}}"}`, "!never chooses"},
 		{1, `{"type":"locate","query":"{{extracted.k}}"}`, "!never chooses"},
+		{1, `{"type":"verify","target":"{{blank}}","expected":"x"}`, "!target: {{blank}} is blank"},
+		{2, `{"type":"act","action":"click","target":{"name":"Delete","row":"{{params.blank}}"}}`, "!is blank"},
+		{2, `{"type":"verify","expected":{"contains":"{{params.blank}}"}}`, "!is blank"},
+		{2, `{"type":"extract","key":"none","selector":"p"},{"type":"wait","text":"{{extracted.none}}"}`, "!is blank"},
+		{2, fills + `"{{params.blank}}"}`, ""},
 		{2, stores + fills + `"{{params.p}}:{{extracted.k}} {{secret.S}} {{{{x"}`, `a b/"{{params.q}}:page {{secret.S}} {{x`},
 		{2, `{"type":"extract","key":"half","selector":"p"},` + fills + `"{{extracted.half}}{secret.BANK}}"}`, "!names a secret"},
 		{2, `{"type":"navigate","url":"https://a.test/{{params.p}}"}`, "https://a.test/a%20b%2F%22%7B%7Bparams.q%7D%7D"},
@@ -183,6 +191,23 @@ func TestTemplates(t *testing.T) {
 			if problem, fails := strings.CutPrefix(c.want, "!"); fails && !strings.Contains(fmt.Sprint(err), problem) || !fails && (err != nil || got != c.want) {
 				t.Errorf("%s: got %q, %v; want %q", c.steps, got, err, c.want)
 			}
+		}
+	}
+}
+
+func TestParametersAreCheckedBeforeARun(t *testing.T) {
+	s, err := Parse(file(2, fills+`"x"}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for says, given := range map[string]obj{
+		"a boolean for blank, p": {"p": []any{}},
+		`no parameter "P"`:       {"P": "x"},
+		"give it as a string":    {"blank": "", "p": 9007199254740993.0},
+		"<nil>":                  {"blank": "", "p": 9007199254740991.0},
+	} {
+		if _, err := s.Bind(given); !strings.Contains(fmt.Sprint(err), says) {
+			t.Errorf("%v: got %v, want %q", given, err, says)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"net/url"
 	"regexp"
 	"slices"
@@ -28,6 +29,7 @@ type field struct {
 	escape func(string) string // for a value that is only part of it
 	page   bool                // it may hold text from a page: it chooses no target, verb or URL
 	secret bool
+	blank  bool // it may come to nothing; any other field would then match everything
 }
 
 // fields lists them. They point into step, and none into what it shared with a copy.
@@ -42,7 +44,7 @@ func (step *Step) fields() []field {
 	for _, text := range []**string{&e.Text, &e.Contains, &e.Value, &e.URL} {
 		if *text != nil {
 			*text = new(**text)
-			all = append(all, field{name: "expected", text: *text, page: true})
+			all = append(all, field{name: "expected", text: *text, page: true, blank: text == &e.Text || text == &e.Value})
 		}
 	}
 	if step.Value != nil {
@@ -61,6 +63,7 @@ func (f field) under(action string) field {
 	if strings.HasPrefix(f.name, "value") {
 		f.secret = action == "fill" || action == "type"
 		f.page = f.secret || action == "select" || action == "accept_dialog" || action == "wait"
+		f.blank = action != "wait"
 	}
 	return f
 }
@@ -115,25 +118,38 @@ func (s *Skill) validateTemplates(step Step, stored map[string]bool) error {
 
 // Bind checks a run's parameters against their declarations, and adds the defaults. Version 1 declares none.
 func (s *Skill) Bind(given map[string]any) (map[string]any, error) {
+	names := slices.Sorted(maps.Keys(s.Params))
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if _, declared := s.Params[name]; !declared && s.Version == 2 {
+			return nil, fmt.Errorf("it has no parameter %.70q, only [%s]", name, strings.Join(names, ", "))
+		}
+		if inexact(given[name]) {
+			return nil, fmt.Errorf("its parameter %.70q has more digits than a JSON number keeps; give it as a string", name)
+		}
+	}
 	if s.Version == 1 {
 		return given, nil
 	}
-	names := slices.Sorted(maps.Keys(s.Params))
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if _, declared := s.Params[name]; !declared {
-			return nil, fmt.Errorf("it has no parameter %.70q, only [%s]", name, strings.Join(names, ", "))
-		}
-	}
 	bound := map[string]any{}
+	var missing []string
 	for _, name := range names {
 		if bound[name] = given[name]; bound[name] == nil {
 			bound[name] = s.Params[name].Default
 		}
 		if _, ok := scalar(bound[name]); !ok {
-			return nil, fmt.Errorf("its parameter %s needs a string, a number or a boolean", name)
+			missing = append(missing, name)
 		}
 	}
+	if missing != nil {
+		return nil, fmt.Errorf("it needs a string, a number or a boolean for %s", strings.Join(missing, ", "))
+	}
 	return bound, nil
+}
+
+// inexact reports whether a value is a number that decoding may have rounded to another whole number, as it would a long order number.
+func inexact(value any) bool {
+	n, _ := value.(float64)
+	return math.Abs(n) >= 1<<53
 }
 
 // Fill returns a step with its templates filled in. Only references to secrets are left.
@@ -143,13 +159,16 @@ func (s *Skill) Fill(index int, v Values) (Step, error) {
 		fill = v.replaceWhole
 	}
 	for _, f := range step.fields() { // the action comes first
-		text, own, err := fill(f.under(step.Action))
+		f = f.under(step.Action)
+		text, own, err := fill(f)
 		switch {
 		case err != nil:
 			return step, fmt.Errorf("%s: %w", f.name, err)
 		case len(text) > maxFilled:
 			return step, fmt.Errorf("%s: it comes to over %d bytes", f.name, maxFilled)
-		case f.under(step.Action).secret && !slices.Equal(secretReference.FindAllString(text, -1), secretReference.FindAllString(own, -1)):
+		case !f.blank && text != *f.text && strings.TrimSpace(text) == "":
+			return step, fmt.Errorf("%s: %.80s is blank", f.name, *f.text)
+		case f.secret && !slices.Equal(secretReference.FindAllString(text, -1), secretReference.FindAllString(own, -1)):
 			return step, fmt.Errorf("%s: text from a page names a secret", f.name)
 		}
 		*f.text = text

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 )
@@ -54,6 +53,9 @@ func (s *Skill) validateDeclarations() error {
 			return fmt.Errorf("params: %.70q: expected a name of up to 64 letters, digits, _ and -, a description of at most %d bytes, "+
 				"and as default a string, a number or a boolean", name, maxDescription)
 		}
+		if inexact(p.Default) {
+			return fmt.Errorf("params: %q: its default has more digits than a JSON number keeps; put it in quotes", name)
+		}
 	}
 	return nil
 }
@@ -68,7 +70,11 @@ func (step Step) validate() error {
 	switch {
 	case count(t.CSS != "", t.Key != "", t.Role+t.Name+t.Row != "") > 1:
 		return errors.New("target: expected either css, or key, or any of role, name and row")
-	case t.Ref != "" && !strings.HasPrefix(t.Ref, "id:") && !strings.HasPrefix(t.Ref, "stable_key:") && !strings.HasPrefix(t.Ref, "{{"):
+	case !reference.MatchString(step.Query):
+		return errors.New(`query: expected id:N or stable_key:KEY; for a selector, write "target": {"css": "#save"}`)
+	case !condition.MatchString(step.Condition):
+		return errors.New("condition: expected id:N:enabled or intent:TEXT; or else use text, url or target")
+	case !reference.MatchString(t.Ref):
 		return errors.New(`target: expected an object such as {"role": "button", "name": "Save"} or {"css": "#save"}`)
 	case step.TimeoutMS != nil && *step.TimeoutMS > maxTimeoutMS:
 		return fmt.Errorf("timeout_ms: expected at most %d", maxTimeoutMS)
@@ -95,6 +101,8 @@ func (step Step) validate() error {
 
 var (
 	needTarget = []string{"click", "double_click", "hover", "drag", "fill", "select", "check", "uncheck", "upload"}
+	reference  = regexp.MustCompile(`^(id:|stable_key:|\{\{|$)`)
+	condition  = regexp.MustCompile(`^(intent:|.*:enabled$|\{\{|$)`)
 	webURL     = regexp.MustCompile(`^(?i:https?://|\{\{)`)
 )
 

@@ -194,7 +194,12 @@ func (c *Call) run(plan Plan) (o result.Object, err error) {
 			o, err = nil, errors.New("an internal error, which has been logged")
 		}
 	}()
-	if err := c.awaitTurn(); err != nil {
+	err = c.awaitTurn()
+	for plan.Long && errors.Is(err, errQueued) && c.life.Err() == nil { // it has been answered as running, so it must run
+		c.renew()
+		err = c.awaitTurn()
+	}
+	if err != nil {
 		return nil, err
 	}
 	if plan.Acts {
@@ -212,14 +217,19 @@ func (c *Call) run(plan Plan) (o result.Object, err error) {
 	return plan.Run(c)
 }
 
+var errQueued = result.Fail("timeout", "This call did nothing: an earlier one, such as a skill's run, had the page all the time. Repeat run_skill to wait for a run, or close the session to stop it.")
+
 func (c *Call) awaitTurn() error {
 	c.mu.Lock()
 	t := c.turn
 	c.mu.Unlock()
-	if t != nil {
+	if t != nil && c.ctx.Err() == nil { // one that arrives too late has been given up, and has not waited
 		select {
 		case <-t.ready:
 		case <-c.ctx.Done():
+		}
+		if errors.Is(c.ctx.Err(), context.DeadlineExceeded) {
+			return errQueued
 		}
 	}
 	if c.ctx.Err() != nil {

@@ -34,11 +34,27 @@ func (r *run) pause(tab *driver.Tab, limit time.Duration) {
 	}
 }
 
+// asSeen masks what a step compares with the page, as the page's text is masked. Otherwise a parameter that is an email address would match nothing.
+func (r *run) asSeen(s skill.Step) skill.Step {
+	s.Target.Name, s.Target.Row, s.Text = r.AsSeen(s.Target.Name), r.AsSeen(s.Target.Row), r.AsSeen(s.Text)
+	compared := []**string{&s.Expected.Text, &s.Expected.Contains}
+	if s.Action == skill.Wait {
+		compared = append(compared, &s.Value)
+	}
+	for _, text := range compared {
+		if *text != nil {
+			*text = new(r.AsSeen(**text))
+		}
+	}
+	return s
+}
+
 // do runs a step whose templates are filled in, once.
 func (r *run) do(s skill.Step) error {
 	if s.Query != "" {
 		s.Target.Ref = s.Query
 	}
+	s = r.asSeen(s)
 	element, err := elementOf(s.Target)
 	if err != nil {
 		return err
@@ -48,6 +64,9 @@ func (r *run) do(s skill.Step) error {
 		_, err = r.open(s.URL)
 	case skill.Act:
 		spec := toolspec.Step{Action: s.Action, Element: element, Value: s.Value, Values: s.Values}
+		if s.TimeoutMS != nil {
+			spec.TimeoutMS = max(1, int(*s.TimeoutMS)) // 0 would be the default
+		}
 		if err = checkStep(spec); err == nil {
 			err = (&step{call: r.call, Step: spec}).run()
 		}
