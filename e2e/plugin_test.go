@@ -133,6 +133,13 @@ func TestTheExamplePlugin(t *testing.T) {
 	files := wasm.Files{Manifest: filepath.Join(dir, "plugin.json"), Wasm: filepath.Join(dir, "plugin.wasm")}
 	home.Config(home.Run("plugin", "keygen", "acme.pem") + files.TOML())
 	home.Run("plugin", "sign", files.Manifest, files.Wasm, "--key", "acme.pem")
+	// Under the race detector, compiling it takes ten times as long. So a build without one does that, and the others find it in the cache.
+	plain, first := filepath.Join(home.Dir, "plain"), home.Command("plugin", "verify", files.Manifest, files.Wasm)
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", plain, "../cmd/dragon-head").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	first.Path = plain
+	testkit.Must(t, first.Run())
 	hasAll(t, home.Run("plugin", "verify", files.Manifest, files.Wasm), `example.shopper 1.0.0: ABI 2, before_act and on_state, signed with the key "acme"`)
 
 	var page strings.Builder
