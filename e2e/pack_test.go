@@ -110,6 +110,8 @@ func TestABadPackGetsNowhere(t *testing.T) {
 	t.Parallel()
 	home := packAuthor(t)
 	build := []string{"pack", "build", "pack", "--key", "acme.pem"}
+	refused(home, "ends in .dhpack", append(build, "--out", "acme.pem")...)
+	refused(home, "expected the folder that holds pack.json", "pack", "build", "pack/pack.json", "--key", "acme.pem")
 	home.Run(build...)
 	good, outside := readFile(t, filepath.Join(home.Dir, shopPack)), filepath.Join(home.Dir, "x.json")
 	for _, c := range []struct {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -234,6 +235,19 @@ func TestARecordedCheckoutReplaysOnReshuffledMarkup(t *testing.T) {
 		t.Errorf("the recording and its replay asked %d times", prompts)
 	}
 	hasNone(t, log, "second-password", "second@")
+}
+
+func TestARunAtATerminalWaitsAtAHandoffUntilItIsInterrupted(t *testing.T) {
+	t.Parallel()
+	home := withSkills(rig.NewHome(t), 2, map[string]string{"stuck": `{"type":"handoff","reason":"No form."}`})
+	cmd := home.Command("skill", "run", "stuck")
+	testkit.Must(t, cmd.Start())
+	testkit.Eventually(t, "the run hands over", func() bool { return strings.Contains(home.Log(), "hands over to a person: No form.\n") })
+	testkit.Must(t, cmd.Process.Signal(os.Interrupt))
+	if cmd.Wait() == nil {
+		t.Error("an unfinished job exits with 0")
+	}
+	hasAll(t, home.Log(), "interrupted before the job was finished")
 }
 
 func TestTheExampleSkill(t *testing.T) {

@@ -64,6 +64,9 @@ func checkPack(p *pack.Pack) error {
 }
 
 func buildPack(dir string, s *signer, out string) error {
+	if out != "" && !strings.HasSuffix(out, pack.Extension) { // it is replaced, so it must not be the key or a source
+		return usagef("--out: expected a file whose name ends in %s", pack.Extension)
+	}
 	key, err := s.key()
 	if err != nil {
 		return err
@@ -77,7 +80,7 @@ func buildPack(dir string, s *signer, out string) error {
 	}
 	out = cmp.Or(out, p.Name+"-"+p.Version+pack.Extension)
 	if err := p.Save(out); err != nil {
-		return err
+		return fmt.Errorf("write %s: %w", out, err)
 	}
 	fmt.Println("Wrote", out)
 	return nil

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -42,26 +41,28 @@ func skillCommand() *cobra.Command {
 }
 
 func (o operator) recordSkill(ctx context.Context, prefix, name string) error {
-	return o.withSession(ctx, prefix, func(ctx context.Context, s source, id string) error {
-		var recorder skill.Recorder
+	var recorder skill.Recorder
+	err := o.withSession(ctx, prefix, func(ctx context.Context, s source, id string) error {
+		name = cmp.Or(name, "session-"+id)
 		_, err := audit.SessionHistory(ctx, s.conn, archiveRoot(o.cfg), id, func(r bus.Record) {
 			if r.Fault == nil {
 				recorder.Add(r.Event)
 			}
 		})
-		if err != nil {
-			return err
-		}
-		file, err := recorder.File(cmp.Or(name, "session-"+id))
-		if err != nil {
-			return err
-		}
-		for _, warning := range recorder.Warnings {
-			fmt.Fprintln(os.Stderr, "dragon-head: warning:", warning)
-		}
-		for line := range bytes.Lines(file) {
-			fmt.Printf("%s\n", termtext.JSON(bytes.TrimSuffix(line, []byte("\n"))))
-		}
-		return nil
+		return err
 	})
+	if err != nil {
+		return err
+	}
+	file, err := recorder.File(name)
+	if err != nil {
+		return err
+	}
+	for _, warning := range recorder.Warnings {
+		warn(warning)
+	}
+	for line := range bytes.Lines(file) {
+		fmt.Printf("%s\n", termtext.JSON(bytes.TrimSuffix(line, []byte("\n"))))
+	}
+	return nil
 }

@@ -53,6 +53,9 @@ func skillRunCommand() *cobra.Command {
 			o.cfg.Approval.TrustClient = false // its waiting is nobody's approval
 			var failed error
 			served := inProcess(ctx, o.cfg, o.log, func(transport mcp.Transport) { failed = r.converse(ctx, transport) })
+			if failed != nil && ctx.Err() != nil {
+				return errors.New("interrupted before the job was finished; `dragon-head audit sessions` finds what was done")
+			}
 			return cmp.Or(served, failed)
 		}),
 	}
@@ -135,7 +138,7 @@ func (r *skillRun) converse(ctx context.Context, transport mcp.Transport) (err e
 	case events.StatusNotFound:
 		return errors.New("no skill has that name: list its file in skills.files, give the .json file itself, or for a pack's say PACK/NAME")
 	case events.StatusHandoff:
-		fmt.Fprintf(os.Stderr, "The skill hands over to a person: %s. Take over in `dragon-head console`; Ctrl-C ends the session.\n", termtext.Line(result.Reason, maxDetail))
+		fmt.Fprintf(os.Stderr, "The skill hands over to a person: %s\nTake over in `dragon-head console`; Ctrl-C ends the session.\n", termtext.Line(result.Reason, maxDetail))
 		for result.Pending = true; err == nil && result.Pending; {
 			result, err = r.wait(ctx)
 		}

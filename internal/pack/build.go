@@ -27,6 +27,9 @@ func Build(dir string, key plugin.Key) (*Pack, error) {
 }
 
 func build(dir string, key plugin.Key) (*Pack, error) {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("expected the folder that holds %s", indexName)
+	}
 	files, err := gather(dir)
 	if err != nil {
 		return nil, err
