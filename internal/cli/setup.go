@@ -3,36 +3,23 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
-	"github.com/dragonhead/dragon-head/services/audit"
 )
 
-const (
-	authFile    = "nats-auth.conf"
-	maxReplicas = 5 // JetStream's limit
-)
+const maxReplicas = 5 // JetStream's limit
 
 func setupCommand() *cobra.Command {
 	keys := &cobra.Command{
-		Use: "keys DIR", Short: "Make each role's key, and the NATS server's list of users", Args: one("DIR"),
-		RunE: func(_ *cobra.Command, args []string) error {
-			ring, err := bus.CreateKeys(args[0])
-			if err != nil {
+		Use: "keys DIR", Short: "Make each role's key, the first tokens, and the NATS server's list of users", Args: one("DIR"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := makeKeys(cmd.Context(), args[0]); err != nil {
 				return err
 			}
-			if _, err := audit.PublicKeys(filepath.Join(args[0], sealKeyName), true); err != nil {
-				return err
-			}
-			conf := filepath.Join(args[0], authFile)
-			if err := os.WriteFile(conf, ring.ServerConfig(), 0o644); err != nil { //nolint:gosec // it holds only public keys
-				return err
-			}
-			fmt.Printf("The keys are in %s.\nInclude %s in nats-server's configuration, then run `dragon-head setup stream`.\n", args[0], conf)
+			fmt.Printf("The keys are in %s.\nInclude %s in nats-server's configuration, then run `dragon-head setup stream`.\n", args[0], filepath.Join(args[0], authFile))
 			return nil
 		},
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -22,6 +23,7 @@ import (
 
 const (
 	sealKeyName       = "seal.key"
+	sealPublicName    = "seal.pub"
 	maxCheckpointFile = 1 << 30
 	// verifyMemory makes the collector take back the blocks that an idle store caches as it is read.
 	verifyMemory = 150 << 20
@@ -33,6 +35,16 @@ func sealKeyFile(cfg *config.Config) string {
 		return filepath.Join(cfg.KeysDir, sealKeyName)
 	}
 	return filepath.Join(cfg.Home, sealKeyName)
+}
+
+// publicSealKeys reads seal.pub for an operator who has not been given seal.key, with which the log could be forged.
+func publicSealKeys(cfg *config.Config) ([]string, error) {
+	keys, err := audit.PublicKeys(sealKeyFile(cfg), false)
+	if cfg.NATSURL == "" || !errors.Is(err, fs.ErrNotExist) {
+		return keys, err
+	}
+	text, err := textfile.Read(filepath.Join(cfg.KeysDir, sealPublicName), 1<<20)
+	return strings.Fields(string(text)), err
 }
 
 func archiveRoot(cfg *config.Config) string {
@@ -49,7 +61,7 @@ func keyCommands() []*cobra.Command {
 					return err
 				}
 			}
-			keys, err := audit.PublicKeys(sealKeyFile(o.cfg), false)
+			keys, err := publicSealKeys(o.cfg)
 			if err != nil {
 				return fmt.Errorf("%w; the key is made when a server first runs", err)
 			}
@@ -113,7 +125,7 @@ func verifyCommand() *cobra.Command {
 
 func (o operator) trustedKeys(given []string) (keys []string, err error) {
 	if len(given) == 0 {
-		if keys, err = audit.PublicKeys(sealKeyFile(o.cfg), false); err != nil {
+		if keys, err = publicSealKeys(o.cfg); err != nil {
 			return nil, fmt.Errorf("%w; give the log's public key with --key", err)
 		}
 	}

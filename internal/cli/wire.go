@@ -126,9 +126,13 @@ func checkBrowser(ctx context.Context, cfg *config.Config) (string, error) {
 }
 
 func demoCommand() *cobra.Command {
-	return &cobra.Command{
+	var site string
+	cmd := &cobra.Command{
 		Use: "demo", Short: "Watch a $900 expense stop for a person", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if site != "" {
+				return demo.ServeSite(cmd.Context(), site, os.Stdout)
+			}
 			self, err := os.Executable()
 			if err != nil {
 				return err
@@ -144,4 +148,6 @@ func demoCommand() *cobra.Command {
 			return demo.Run(cmd.Context(), demo.Config{Executable: self, Chromium: chromium, In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Terminal: terminal})
 		},
 	}
+	cmd.Flags().StringVar(&site, "site", "", "only serve the expense site, at this `host:port`, for an agent of your own")
+	return cmd
 }

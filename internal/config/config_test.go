@@ -99,6 +99,37 @@ func TestEnvironmentWins(t *testing.T) {
 		[]any{[]string(nil), []string{"a.test", "b.test"}, "masked", "other.json", slog.LevelWarn})
 }
 
+func TestTokensFromAFile(t *testing.T) {
+	const a, b = "aaaaaaaaaaaaaaaaaaaaaaaa", "bbbbbbbbbbbbbbbbbbbbbbbb"
+	path := filepath.Join(t.TempDir(), "tokens")
+	with := func(text string, vars env) (*Config, error) {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		c, _, err := load(t, "", vars)
+		return c, err
+	}
+	const saved = "\ufeff# finance, and support\r\nfinance:" + a + "\r\n\r\n support : " + b
+	c, err := with(saved, env{"CONSOLE_TOKENS_FILE": path})
+	equal(t, err, nil)
+	equal(t, c.Console.Tokens, env{"finance": a, "support": b})
+	c, err = with(saved, env{"MCP_HTTP_TOKENS_FILE": path, "MCP_HTTP_TOKENS": "only:" + b})
+	equal(t, err, nil)
+	equal(t, c.HTTP.Tokens, env{"only": b})
+
+	for text, want := range map[string]string{
+		"# nobody\n":          "holds no name:token",
+		a:                     "item 1: expected name:token",
+		"x:" + a + "\ny:" + a: "item 2",
+		"x:" + b:              "could approve its own calls",
+	} {
+		_, err := with(text, env{"MCP_HTTP_TOKENS_FILE": path, "CONSOLE_TOKENS": "reviewer:" + b})
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), a) {
+			t.Errorf("%q gives %v, want %q and no token", text, err, want)
+		}
+	}
+}
+
 func TestErrors(t *testing.T) {
 	key := "[[plugin_trust_keys]]\nid = 'k'\npublic_key_hex = '" + strings.Repeat("ab", 32) + "'\n"
 	for _, tc := range []struct {

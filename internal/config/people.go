@@ -10,9 +10,14 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/dragonhead/dragon-head/internal/textfile"
 )
 
-const minTokenLength = 24
+const (
+	minTokenLength     = 24
+	maxTokensFileBytes = 256 << 10
+)
 
 // Approval says who may answer a held call, and who is told of one.
 type Approval struct {
@@ -58,6 +63,8 @@ var peopleSettings = []setting{
 		func(c *Config, v value) error { return v.address(&c.Console.Addr) }},
 	{"console.url", "CONSOLE_URL", "the address at which people open it",
 		func(c *Config, v value) error { return v.baseURL(&c.Console.URL) }},
+	{"", "CONSOLE_TOKENS_FILE", "a file with name:token for each reviewer, one a line",
+		func(c *Config, v value) error { return v.tokensFile(&c.Console.Tokens) }},
 	{"", "CONSOLE_TOKENS", "name:token for each reviewer, separated by commas",
 		func(c *Config, v value) error { return v.tokens(&c.Console.Tokens) }},
 	{"console.oidc_issuer", "CONSOLE_OIDC_ISSUER", "an OpenID Connect provider that signs reviewers in",
@@ -100,6 +107,27 @@ func (v value) tokens(dst *map[string]string) error {
 		(*dst)[name] = token
 	}
 	return err
+}
+
+// tokensFile reads such pairs from a file, one a line. Lines that start with # are comments.
+func (v value) tokensFile(dst *map[string]string) error {
+	var path string
+	if err := v.path(&path); err != nil {
+		return err
+	}
+	text, err := textfile.Read(path, maxTokensFileBytes)
+	if err != nil {
+		return err
+	}
+	lines := slices.DeleteFunc(strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' }),
+		func(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "#") })
+	if err := (value{raw: strings.Join(lines, ","), fromEnv: true}).tokens(dst); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	if len(*dst) == 0 { // or an edge on loopback would take it to mean that no token is needed
+		return fmt.Errorf("%s holds no name:token", path)
+	}
+	return nil
 }
 
 // baseURL reads a scheme and host, in lower case.

@@ -68,6 +68,8 @@ var serveSettings = []setting{
 		func(c *Config, v value) error { return v.baseURL(&c.HTTP.URL) }},
 	{"http.allowed_hosts", "MCP_HTTP_ALLOWED_HOSTS", "further host names that clients may use", setAllowedHosts},
 	{"", "MCP_HTTP_AUTH_TOKEN", "the bearer token of a single caller", setHTTPToken},
+	{"", "MCP_HTTP_TOKENS_FILE", "a file with name:token for each caller, one a line",
+		func(c *Config, v value) error { return v.tokensFile(&c.HTTP.Tokens) }},
 	{"", "MCP_HTTP_TOKENS", "name:token for each caller, separated by commas",
 		func(c *Config, v value) error { return v.tokens(&c.HTTP.Tokens) }},
 	{"http.oidc_issuer", "MCP_HTTP_OIDC_ISSUER", "an OpenID Connect provider whose access tokens name callers",

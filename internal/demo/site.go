@@ -1,10 +1,16 @@
 package demo
 
 import (
+	"context"
 	_ "embed"
+	"errors"
 	"html/template"
+	"io"
+	"log"
+	"net"
 	"net/http"
 	"sync/atomic"
+	"time"
 )
 
 var (
@@ -22,7 +28,27 @@ const (
 )
 
 // site is a small expense system that counts the expenses that reach it.
-type site struct{ expenses atomic.Int32 }
+type site struct {
+	expenses atomic.Int32
+	arrived  func(count int32) // optional
+}
+
+// ServeSite serves the site alone until ctx ends, and tells out of each expense.
+func ServeSite(ctx context.Context, addr string, out io.Writer) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
+	if err != nil {
+		return err
+	}
+	report := log.New(out, "", 0)
+	report.Printf("The expense site is at http://%s. Sign in as %s with the password %s", listener.Addr(), email, password)
+	s := site{arrived: func(count int32) { report.Printf("Expenses that have reached the site: %d", count) }}
+	server := &http.Server{Handler: s.handler(), ReadHeaderTimeout: time.Minute}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
 
 func (s *site) handler() http.Handler {
 	pages := template.Must(template.New("").Parse(pagesHTML))
@@ -39,7 +65,9 @@ func (s *site) handler() http.Handler {
 		show(w, "expense", email)
 	})
 	mux.HandleFunc("POST /expenses", func(w http.ResponseWriter, r *http.Request) {
-		s.expenses.Add(1)
+		if count := s.expenses.Add(1); s.arrived != nil {
+			s.arrived(count)
+		}
 		show(w, "done", r.FormValue("amount"))
 	})
 	return http.MaxBytesHandler(mux, 1<<20)

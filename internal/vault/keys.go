@@ -16,6 +16,9 @@ import (
 
 const maxKeyFileBytes = 16 << 10
 
+// KeyFileName is the key's name in the state directory, or among the services' keys.
+const KeyFileName = "vault.key"
+
 // ErrNoKey means that the key file does not exist.
 var ErrNoKey = errors.New("the vault's key is missing")
 
@@ -93,6 +96,9 @@ func (s keySource) create(ctx context.Context) error {
 		return s.save(keyring{key})
 	})
 }
+
+// CreateKeyFile makes a key file unless there is one.
+func CreateKeyFile(ctx context.Context, path string) error { return keySource{file: path}.create(ctx) }
 
 // NewKey returns a key that has never been used.
 func NewKey() (string, error) {

@@ -66,7 +66,7 @@ func Open(cfg *config.Config, conn *bus.Conn) *Vault {
 		v.shelf, keyDir = conn.VaultShelf(), cfg.KeysDir
 	}
 	if v.keys = (keySource{cfg.Vault.Key, cfg.Vault.KeyFile}); v.keys.file == "" {
-		v.keys.file = filepath.Join(keyDir, "vault.key")
+		v.keys.file = filepath.Join(keyDir, KeyFileName)
 	}
 	return v
 }

@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/vault"
+	"github.com/dragonhead/dragon-head/services/audit"
+)
+
+const authFile = "nats-auth.conf"
+
+// makeKeys fills dir with every secret that a deployment starts from. It keeps those that are there, and rewrites the public files.
+func makeKeys(ctx context.Context, dir string) error {
+	ring, err := bus.CreateKeys(dir)
+	if err != nil {
+		return err
+	}
+	sealKeys, err := audit.PublicKeys(filepath.Join(dir, sealKeyName), true)
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		vault.CreateKeyFile(ctx, filepath.Join(dir, vault.KeyFileName)),
+		keepSecret(filepath.Join(dir, "agents.tokens"), "agent:"+rand.Text()+"\n"),
+		keepSecret(filepath.Join(dir, "reviewers.tokens"), "reviewer:"+rand.Text()+"\n"),
+		// The letter keeps NATS from reading it as a number.
+		keepSecret(filepath.Join(dir, "nats-route.password"), "r"+rand.Text()),
+		writePublic(filepath.Join(dir, sealPublicName), []byte(strings.Join(sealKeys, "\n")+"\n")),
+		writePublic(filepath.Join(dir, authFile), ring.ServerConfig()),
+	)
+}
+
+// keepSecret writes a file unless it exists.
+func keepSecret(path, text string) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	_, err = f.WriteString(text)
+	return errors.Join(err, f.Sync(), f.Close())
+}
+
+func writePublic(path string, data []byte) error {
+	return os.WriteFile(path, data, 0o644) //nolint:gosec // it holds only public keys
+}
