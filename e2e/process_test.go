@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -87,6 +88,22 @@ func TestAChromiumThatCannotStartIsExplainedAfterTheHandshake(t *testing.T) {
 	if a.Fails(r, "browser_unavailable", "(?i)sandbox"); strings.Contains(r.Text, "dropped") {
 		t.Errorf("the sandbox was dropped: %s", r.Text)
 	}
+}
+
+func TestAServerIsNotReadyUntilItsChromiumStarts(t *testing.T) {
+	t.Parallel()
+	home := rig.NewHome(t, "SERVE_HEALTH_ADDR=127.0.0.1:0")
+	chromium := regexp.MustCompile(`Chrome: .* at (.+)`).FindStringSubmatch(home.Run("doctor"))[1]
+	wrapper := filepath.Join(home.Tmp, "chrome")
+	testkit.Must(t, os.WriteFile(wrapper, []byte("#!/bin/sh\n[ -e \"$0.mended\" ] && exec '"+chromium+"' \"$@\"\n"), 0o755))
+	server := home.Env("CHROME_PATH=" + wrapper).Serve()
+	testkit.Eventually(t, "the launch fails", func() bool { return strings.Contains(server.Log(), "Chromium did not start") })
+	home.Env("SERVE_HEALTH_ADDR=" + regexp.MustCompile(`probes" addr=(\S+)`).FindStringSubmatch(server.Log())[1])
+	if home.Command("health").Run() == nil || !strings.Contains(home.Log(), "Chromium has not started") {
+		t.Error("a server with no Chromium says that it is ready")
+	}
+	testkit.Must(t, os.WriteFile(wrapper+".mended", nil, 0o644))
+	testkit.Eventually(t, "it is ready", func() bool { return home.Command("health").Run() == nil })
 }
 
 func TestTwoServersShareAHomeAndLoseNoEvent(t *testing.T) {

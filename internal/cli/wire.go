@@ -118,6 +118,7 @@ func (p *process) browser() (service, error) {
 	if p.debug != nil { // New has checked the settings, and started nothing
 		return service{run: p.debug, close: worker.Close}, nil
 	}
+	p.probes.Require(worker.Ready)
 	return service{run: p.queued(events.Browser, worker.Run), warm: worker.Warm, close: func() { worker.Close() }}, nil
 }
 

@@ -28,6 +28,7 @@ type Probes struct {
 	stopping <-chan struct{}
 	names    []events.Service
 	ready    sync.Map // each service's connection, once it is ready
+	checks   []func() error
 }
 
 // New returns the probes of a process that runs some services until ctx ends.
@@ -37,6 +38,9 @@ func New(ctx context.Context, names []events.Service) *Probes {
 
 // Ready notes that a service has started.
 func (p *Probes) Ready(name events.Service, conn *bus.Conn) { p.ready.Store(name, conn) }
+
+// Require adds a quick check to readiness. Call it before Register.
+func (p *Probes) Require(check func() error) { p.checks = append(p.checks, check) }
 
 // Register adds both probes. The process is live if it answers at all, since a restart would cure no outage of NATS and would lose sessions.
 func (p *Probes) Register(mux *http.ServeMux) {
@@ -66,6 +70,11 @@ func (p *Probes) check(ctx context.Context) error {
 		}
 		if _, err := conn.Head(ctx); err != nil {
 			return fmt.Errorf("%s cannot reach the log", name)
+		}
+	}
+	for _, check := range p.checks {
+		if err := check(); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -31,6 +31,7 @@ type Worker struct {
 	settings *config.Config
 	log      *slog.Logger
 	chromium *supervisor.Supervisor
+	warming  sync.Mutex // held by Warm's launch
 	template session.Config
 	tools    tools.Config
 	onState  []addon.Module
@@ -91,11 +92,24 @@ func detector(cfg config.PromptInjection) view.Detector {
 
 // Warm launches Chromium in the background, so that the first session need not wait for all of it.
 func (w *Worker) Warm() {
+	if !w.warming.TryLock() {
+		return
+	}
 	go func() {
+		defer w.warming.Unlock()
 		if _, err := w.chromium.Get(); err != nil && !errors.Is(err, context.Canceled) {
 			w.log.Warn("Chromium did not start", "error", err)
 		}
 	}()
+}
+
+// Ready fails until Chromium has started. It then tries again, since a worker that is not ready may be sent no session that would.
+func (w *Worker) Ready() error {
+	if w.chromium.Launches() {
+		return nil
+	}
+	w.Warm()
+	return errors.New("the browser's Chromium has not started; if that lasts, its log says why")
 }
 
 // Close ends Chromium. It may be called more than once.

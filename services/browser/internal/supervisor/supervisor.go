@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dragonhead/dragon-head/services/browser/internal/chrome"
@@ -56,6 +57,8 @@ type Supervisor struct {
 	life context.Context
 	end  context.CancelFunc
 
+	launches atomic.Bool // the latest launch worked
+
 	mu       sync.Mutex // held during a launch
 	current  *Instance
 	crashes  int
@@ -85,13 +88,16 @@ func (s *Supervisor) Get() (*Instance, error) {
 			maxRestarts, time.Until(s.wait).Round(time.Second))
 	}
 	instance, err := s.launch()
-	if err != nil {
+	if s.launches.Store(err == nil); err != nil {
 		return nil, err
 	}
 	s.current = instance
 	s.watching.Go(func() { s.watch(instance) })
 	return instance, nil
 }
+
+// Launches reports whether the latest launch worked. It does not wait for one.
+func (s *Supervisor) Launches() bool { return s.launches.Load() }
 
 func (s *Supervisor) launch() (*Instance, error) {
 	ctx, cancel := context.WithTimeout(s.life, launchLimit)
