@@ -2,7 +2,7 @@ version: "2"
 
 run:
   allow-parallel-runners: true
-  build-tags: [apps]
+  build-tags: [apps, deploy]
 
 linters:
   default: standard # errcheck, govet, ineffassign, staticcheck, unused

@@ -11,7 +11,7 @@ GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 # gofmt and golangci-lint take directories, not package patterns.
 PKG_DIRS = go list -f '{{.Dir}}' $(PKGS)
 
-.PHONY: build demo test test-apps test-kills bench-tokens bench-size bench-log lint lint-go lint-js chromium
+.PHONY: build demo test test-apps test-kills compose-test k8s-test bench-tokens bench-size bench-log lint lint-go lint-js chromium
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -30,6 +30,14 @@ test-apps: chromium tools/js/node_modules/.package-lock.json e2e/apps/testdata/r
 test-kills: chromium
 	go test -count=1 -v -timeout 30m -run HoweverTheServerIsKilled ./e2e -kills 200
 
+# Needs Docker with Compose.
+compose-test:
+	go test -tags deploy -count=1 -v -timeout 30m -run Compose ./e2e/deploy
+
+# Needs etcd, kube-apiserver and kubectl on PATH, and no cluster.
+k8s-test:
+	go test -tags deploy -count=1 -v -timeout 10m -run Kubernetes ./e2e/deploy
+
 bench-log: chromium
 	go test -run '^$$' -bench LargeLog -benchtime 1x -timeout 30m ./e2e
 
@@ -44,7 +52,7 @@ lint: lint-go lint-js
 lint-go: $(GOLANGCI)
 	@files=$$($(PKG_DIRS) | tr '\n' '\0' | xargs -0 "$$(go env GOROOT)/bin/gofmt" -l) && \
 		if [ -n "$$files" ]; then printf 'run gofmt -w on:\n%s\n' "$$files"; exit 1; fi
-	go vet -tags apps $(PKGS)
+	go vet -tags apps,deploy $(PKGS)
 	$(PKG_DIRS) | tr '\n' '\0' | xargs -0 "$(GOLANGCI)" run
 
 lint-js: tools/js/node_modules/.package-lock.json

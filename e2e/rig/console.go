@@ -57,13 +57,19 @@ type Reviewer struct {
 // SignIn signs in with a name's token.
 func SignIn(t testing.TB, address, name string) *Reviewer {
 	t.Helper()
+	return SignInWith(t, address, Token(name))
+}
+
+// SignInWith signs in with any token.
+func SignInWith(t testing.TB, address, token string) *Reviewer {
+	t.Helper()
 	jar, err := cookiejar.New(nil)
 	testkit.Must(t, err)
 	r := &Reviewer{t: t, address: address, client: &http.Client{Jar: jar}}
-	_, page := r.Post("/signin", "token", Token(name))
+	_, page := r.Post("/signin", "token", token)
 	found := regexp.MustCompile(`data-csrf="([^"]+)"`).FindStringSubmatch(page)
 	if found == nil {
-		t.Fatalf("%s is not signed in:\n%s", name, page)
+		t.Fatalf("%s did not sign in:\n%s", token, page)
 	}
 	r.csrf = found[1]
 	return r
