@@ -60,6 +60,8 @@ services:
     image: dragon-head-browser:${IMAGE_TAG:-local}
     build: { <<: *build, target: browser }
     command: serve browser
+    deploy:
+      replicas: ${BROWSER_WORKERS:-1}
     networks: [browser]
     security_opt: ["no-new-privileges:true", "seccomp=chromium-seccomp.json"]
     environment:
