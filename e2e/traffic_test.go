@@ -181,8 +181,10 @@ func TestAValueIsHeldWhenTypedOnAnotherSite(t *testing.T) {
 	v.OK(v.On("fill", "To", "[EMAIL_1]"))
 	v.Open(v.site.CrossSiteURL() + "/other")
 	for range 2 {
-		v.Run("approvals", "reject", v.Held(v.Expect(v.On("fill", "To", "[EMAIL_1]"), "rule_id", "^hold-value-leaving-its-site$")))
+		id := v.Held(v.Expect(v.On("fill", "To", "[EMAIL_1]"), "rule_id", "^hold-value-leaving-its-site$"))
+		v.Run("approvals", "reject", id)
 		v.Expect(v.On("fill", "To", "[EMAIL_1]"), "status", "rejected")
+		v.Run("approvals", "revoke", id)
 	}
 	v.arrived("GET /typed", 0)
 }
