@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -64,12 +65,12 @@ func (a ArtifactShelf) Create(ctx context.Context, owner, name string, record, d
 	}
 	// A name that is taken gets its data, or is given back, even if the caller has gone.
 	ctx = context.WithoutCancel(ctx)
-	if _, err = a.conn.js.PublishMsg(ctx, msg, jetstream.WithExpectLastSequencePerSubject(last.Sequence)); lostRace(err) {
+	if _, err = a.conn.put(ctx, "", msg, jetstream.WithExpectLastSequencePerSubject(last.Sequence)); errors.Is(err, ErrConflict) {
 		return fs.ErrExist
 	} else if err != nil {
 		return fmt.Errorf("store an artifact: %w", err)
 	}
-	if _, err = a.conn.js.Publish(ctx, dataSubject, data); err != nil {
+	if _, err = a.conn.put(ctx, "", &nats.Msg{Subject: dataSubject, Data: data}); err != nil {
 		return errors.Join(fmt.Errorf("store an artifact: %w", err), a.Remove(ctx, owner, name))
 	}
 	return nil
@@ -120,8 +121,8 @@ func (a ArtifactShelf) Remove(ctx context.Context, owner, name string) error {
 	} else if len(last.Data) == 0 {
 		return fs.ErrNotExist
 	}
-	if _, err = a.conn.js.Publish(ctx, dataSubject, nil); err == nil {
-		_, err = a.conn.js.Publish(ctx, recordSubject, nil)
+	if _, err = a.conn.put(ctx, "", &nats.Msg{Subject: dataSubject}); err == nil {
+		_, err = a.conn.put(ctx, "", &nats.Msg{Subject: recordSubject})
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -19,9 +20,7 @@ const MaxBlobBytes = MaxEventBytes - 1024
 // PutBlob stores data and returns its name, the hex SHA-256.
 func (c *Conn) PutBlob(ctx context.Context, data []byte) (string, error) {
 	name := blobName(data)
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	if _, err := c.js.Publish(ctx, blobPrefix+name, data, jetstream.WithMsgID(name)); err != nil {
+	if _, err := c.put(ctx, name, &nats.Msg{Subject: blobPrefix + name, Data: data}); err != nil {
 		return "", fmt.Errorf("the log did not accept a blob of %d bytes: %w", len(data), err)
 	}
 	return name, nil

@@ -41,9 +41,9 @@ func (c *Conn) save(ctx context.Context, subject string, version int, seq uint64
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout) // a short cut is not worth waiting for an election
 	defer cancel()
-	if _, err := c.js.PublishMsg(ctx, msg); err != nil {
+	if _, err := c.put(ctx, "", msg); err != nil {
 		return fmt.Errorf("save checkpoint: %w", err)
 	}
 	return nil

@@ -8,7 +8,6 @@ package bus
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -20,9 +19,6 @@ import (
 // MaxEventBytes bounds one event.
 const MaxEventBytes = 8 << 20
 
-// requestTimeout bounds each exchange with the server.
-const requestTimeout = 5 * time.Second
-
 // Conn is one role's connection. It is safe for concurrent use.
 type Conn struct {
 	id  Identity
@@ -30,7 +26,8 @@ type Conn struct {
 	js  jetstream.JetStream
 	log *slog.Logger
 
-	writable context.Context // nil unless the server is in this process
+	clustered bool
+	writable  context.Context // nil unless the server is in this process
 }
 
 // Connect joins the server at url, and keeps reconnecting until Close.
@@ -40,6 +37,10 @@ func Connect(url string, id Identity, log *slog.Logger, opts ...nats.Option) (*C
 		return nil, err
 	}
 	log = log.With("service", string(id.Role))
+	if url != "" {
+		// A node that has frozen or lost its network closes nothing. It is left well before a worker's silence counts as its death.
+		opts = append([]nats.Option{nats.PingInterval(HeartbeatInterval), nats.MaxPingsOutstanding(4)}, opts...)
+	}
 	nc, err := nats.Connect(url, append([]nats.Option{
 		nats.Name("dragon-head " + string(id.Role)),
 		nats.Nkey(login, id.Login.Sign),
@@ -58,7 +59,7 @@ func Connect(url string, id Identity, log *slog.Logger, opts ...nats.Option) (*C
 		nc.Close()
 		return nil, err
 	}
-	return &Conn{id: id, nc: nc, js: js, log: log}, nil
+	return &Conn{id: id, nc: nc, js: js, log: log, clustered: nc.ConnectedClusterName() != ""}, nil
 }
 
 // Close ends the connection.
@@ -77,20 +78,4 @@ func (c *Conn) Head(ctx context.Context) (uint64, error) {
 		return 0, err
 	}
 	return stream.CachedInfo().State.LastSeq, nil
-}
-
-func (c *Conn) stream(ctx context.Context, name string) (jetstream.Stream, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	stream, err := c.js.Stream(ctx, name)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return nil, fmt.Errorf("stream %s does not exist: run `dragon-head setup stream`", name)
-	}
-	if err == nil {
-		err = checkFormat(stream)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("open stream %s: %w", name, err)
-	}
-	return stream, nil
 }

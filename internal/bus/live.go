@@ -40,7 +40,7 @@ func (c *Conn) Heartbeat(beat Beat) error {
 
 // OnHeartbeat calls alive for each heartbeat, until ctx ends.
 func (c *Conn) OnHeartbeat(ctx context.Context, alive func(Beat)) error {
-	return c.subscribe(ctx, heartbeatSubject, "", func(msg *nats.Msg) {
+	return c.subscribe(ctx, heartbeatSubject, func(msg *nats.Msg) {
 		var beat Beat
 		if c.openLive(events.Browser, msg, &beat) == nil {
 			alive(beat)
@@ -58,11 +58,19 @@ type commandReply struct {
 
 // Command sends a reviewer's command to one replica of whichever service serves name. Only Operator and hitl may.
 func Command[Req, Resp any](ctx context.Context, c *Conn, name string, req Req) (Resp, error) {
-	return ask[Req, Resp](ctx, c, commandPrefix, name, req)
+	// Every replica is asked for its name, and the first to answer gets the command. One that is frozen never does.
+	replica, err := ask[struct{}, string](ctx, c, commandPrefix+name, name, struct{}{})
+	if err == nil && !events.ValidID(replica) {
+		err = fmt.Errorf("%s: the answer names no replica", name)
+	}
+	if err != nil {
+		return *new(Resp), err
+	}
+	return ask[Req, Resp](ctx, c, commandPrefix+name+"."+replica, name, req)
 }
 
-func ask[Req, Resp any](ctx context.Context, c *Conn, prefix, name string, req Req) (resp Resp, err error) {
-	msg, err := c.signedMessage(prefix+name, req)
+func ask[Req, Resp any](ctx context.Context, c *Conn, subject, name string, req Req) (resp Resp, err error) {
+	msg, err := c.signedMessage(subject, req)
 	if err != nil {
 		return resp, err
 	}
@@ -87,8 +95,12 @@ func ask[Req, Resp any](ctx context.Context, c *Conn, prefix, name string, req R
 
 // Serve answers the commands of one name, one at a time, until ctx ends. It returns once it is listening.
 func Serve[Req, Resp any](ctx context.Context, c *Conn, name string, handle func(context.Context, Req) (Resp, error)) error {
-	return c.subscribe(ctx, commandPrefix+name, string(c.id.Role), responder(ctx, c, []Role{Operator, events.HITL},
-		func(ctx context.Context, _ Role, req Req) (Resp, error) { return handle(ctx, req) }))
+	replica, senders := events.NewID(), []Role{Operator, events.HITL}
+	if err := c.subscribe(ctx, commandPrefix+name+"."+replica, responder(ctx, c, senders,
+		func(ctx context.Context, _ Role, req Req) (Resp, error) { return handle(ctx, req) })); err != nil {
+		return err
+	}
+	return c.subscribe(ctx, commandPrefix+name, responder(ctx, c, senders, func(context.Context, Role, struct{}) (string, error) { return replica, nil }))
 }
 
 func responder[Req, Resp any](ctx context.Context, c *Conn, senders []Role, handle func(context.Context, Role, Req) (Resp, error)) nats.MsgHandler {
@@ -117,11 +129,18 @@ func responder[Req, Resp any](ctx context.Context, c *Conn, senders []Role, hand
 	}
 }
 
-func (c *Conn) subscribe(ctx context.Context, subject, group string, handle nats.MsgHandler) error {
-	sub, err := c.nc.QueueSubscribe(subject, group, handle)
+func (c *Conn) subscribe(ctx context.Context, subject string, handle nats.MsgHandler) error {
+	sub, err := c.nc.Subscribe(subject, handle)
 	if err != nil {
 		return fmt.Errorf("listen on %s: %w", subject, err)
 	}
 	context.AfterFunc(ctx, func() { _ = sub.Unsubscribe() })
-	return c.nc.FlushTimeout(requestTimeout)
+	_, err = retry(ctx, c, func(ctx context.Context) (struct{}, error) {
+		err := c.nc.FlushWithContext(ctx)
+		if errors.Is(err, nats.ErrConnectionClosed) && !c.nc.IsClosed() {
+			err = nats.ErrDisconnected // it subscribes again as it reconnects
+		}
+		return struct{}{}, err
+	})
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -31,10 +32,27 @@ func (c *Conn) PublishKeyed(ctx context.Context, key string, scope events.Scope,
 	if err != nil {
 		return e, err
 	}
-	if key == "" {
-		return c.store(ctx, e)
+	if key != "" {
+		key = string(e.Kind) + "." + key
 	}
-	return c.store(ctx, e, jetstream.WithMsgID(string(e.Kind)+"."+key))
+	return c.store(ctx, key, e)
+}
+
+// PublishEventually is Publish for an event that others would wait for without end. It waits for
+// the log until ctx ends. If that was not enough it says why, and goes on trying until Close.
+func (c *Conn) PublishEventually(ctx context.Context, scope events.Scope, p events.Payload) error {
+	key := events.NewID()
+	_, err := c.PublishKeyed(ctx, key, scope, p)
+	if err != nil {
+		go func() {
+			for tick := time.Tick(time.Second); !c.nc.IsClosed(); <-tick {
+				if _, err := c.PublishKeyed(context.WithoutCancel(ctx), key, scope, p); err == nil {
+					return
+				}
+			}
+		}()
+	}
+	return err
 }
 
 // PublishOrJoin is PublishKeyed that returns whichever event the log holds for the key, its own or an earlier one.
@@ -57,7 +75,7 @@ func (c *Conn) PublishUnless(ctx context.Context, fence events.Kind, scope event
 	if err != nil {
 		return e, err
 	}
-	return c.store(ctx, e, jetstream.WithExpectLastSequenceForSubject(0, fence.Filter(scope.Session)))
+	return c.store(ctx, "", e, jetstream.WithExpectLastSequenceForSubject(0, fence.Filter(scope.Session)))
 }
 
 // PublishAfter is Publish on condition that the last message on the event's subject has a sequence, or that there is none for 0.
@@ -66,7 +84,7 @@ func (c *Conn) PublishAfter(ctx context.Context, last uint64, scope events.Scope
 	if err != nil {
 		return e, err
 	}
-	return c.store(ctx, e, jetstream.WithExpectLastSequencePerSubject(last))
+	return c.store(ctx, "", e, jetstream.WithExpectLastSequencePerSubject(last))
 }
 
 // PublishOnce writes the only authentic event of its subject, however many
@@ -78,7 +96,7 @@ func (c *Conn) PublishOnce(ctx context.Context, scope events.Scope, p events.Pay
 	}
 	// Forgeries on the subject are stepped over, or anyone could block an outcome.
 	for last := uint64(0); ; {
-		stored, err := c.store(ctx, e, jetstream.WithExpectLastSequencePerSubject(last))
+		stored, err := c.store(ctx, "", e, jetstream.WithExpectLastSequencePerSubject(last))
 		if !errors.Is(err, ErrConflict) {
 			return stored, err
 		}
@@ -86,7 +104,9 @@ func (c *Conn) PublishOnce(ctx context.Context, scope events.Scope, p events.Pay
 		if err != nil {
 			return e, err
 		}
-		if winner.Fault == nil {
+		if winner.Fault == nil && winner.ID == e.ID { // an earlier sending, whose acknowledgement was lost
+			return winner.Event, nil
+		} else if winner.Fault == nil {
 			return winner.Event, ErrConflict
 		}
 		last = winner.Seq
@@ -107,8 +127,8 @@ func (c *Conn) sign(ctx context.Context, scope events.Scope, p events.Payload) (
 	return e, nil
 }
 
-func (c *Conn) store(ctx context.Context, e events.Event, opts ...jetstream.PublishOpt) (events.Event, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+func (c *Conn) store(ctx context.Context, key string, e events.Event, conditions ...jetstream.PublishOpt) (events.Event, error) {
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if c.writable != nil {
 		if c.writable.Err() != nil {
@@ -116,28 +136,20 @@ func (c *Conn) store(ctx context.Context, e events.Event, opts ...jetstream.Publ
 		}
 		defer context.AfterFunc(c.writable, cancel)()
 	}
-	ack, err := c.js.PublishMsg(ctx, &nats.Msg{Subject: e.Subject(), Header: e.Header(), Data: e.Data}, opts...)
+	ack, err := c.put(ctx, key, &nats.Msg{Subject: e.Subject(), Header: e.Header(), Data: e.Data}, conditions...)
 	if err != nil && c.writable != nil && c.writable.Err() != nil {
 		err = context.Cause(c.writable)
 	}
-	if lostRace(err) {
-		return e, ErrConflict
-	}
-	if _, answered := errors.AsType[*jetstream.APIError](err); answered || errors.Is(err, jetstream.ErrNoStreamResponse) ||
-		errors.Is(err, nats.ErrReconnectBufExceeded) || errors.Is(err, nats.ErrMaxPayload) {
+	switch {
+	case errors.Is(err, ErrConflict):
+		return e, err
+	case errors.Is(err, ErrRefused):
 		return e, fmt.Errorf("%w %s: %w", ErrRefused, e.Kind, err)
-	}
-	if err != nil {
+	case err != nil:
 		return e, fmt.Errorf("the log did not confirm %s: %w", e.Kind, err)
 	}
-	if e.Seq = ack.Sequence; !ack.Duplicate {
+	if e.Seq = ack.Sequence; !ack.Duplicate || key == "" {
 		telemetry.Count(ctx, e)
 	}
 	return e, nil
-}
-
-// lostRace reports whether a conditional write found that another had come first.
-func lostRace(err error) bool {
-	api, ok := errors.AsType[*jetstream.APIError](err)
-	return ok && (api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant)
 }

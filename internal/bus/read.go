@@ -2,12 +2,10 @@ package bus
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"time"
-
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -59,50 +57,22 @@ func (c *Conn) Follow(ctx context.Context, sel Selection, handle Handler) (*Foll
 
 // Watch is Follow for auditors: it also hands over the records that have a Fault.
 func (c *Conn) Watch(ctx context.Context, sel Selection, handle func(Record)) (*Follower, error) {
-	create, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	consumer, err := c.js.OrderedConsumer(create, LogStream, jetstream.OrderedConsumerConfig{
-		FilterSubjects: sel.Filters, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: sel.After + 1,
-		InactiveThreshold: 30 * time.Second,
-	})
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		err = fmt.Errorf("%w: run `dragon-head setup stream`", err)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read the log: %w", err)
-	}
 	f := &Follower{caughtUp: make(chan struct{}), done: make(chan struct{})}
-	caughtUp := sync.OnceFunc(func() { close(f.caughtUp) })
-	backlog := consumer.CachedInfo().NumPending
-	if backlog == 0 {
-		caughtUp()
+	cu := &cursor{conn: c, sel: sel, handle: handle, at: sel.After, backlog: math.MaxUint64, caughtUp: sync.OnceFunc(func() { close(f.caughtUp) })}
+	if c.clustered { // a consumer's node may be behind the leader, and count too small a backlog
+		var err error
+		if cu.owed, err = c.lastSelected(ctx, sel); err != nil {
+			return nil, fmt.Errorf("read the log: %w", err)
+		}
 	}
-	var (
-		handling sync.Mutex
-		seen     recentIDs
-	)
-	sub, err := consumer.Consume(func(msg jetstream.Msg) {
-		handling.Lock()
-		defer handling.Unlock()
-		if ctx.Err() != nil {
-			return
-		}
-		r, pending := c.delivered(msg, sel.TrustThrough)
-		if r.Seq > sel.TrustThrough {
-			seen.check(&r)
-		}
-		handle(r)
-		if backlog = min(backlog-min(backlog, 1), pending); backlog == 0 {
-			caughtUp()
-		}
-	}, jetstream.PullHeartbeat(2*time.Second))
+	consumer, err := cu.open(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("read the log: %w", err)
 	}
+	go cu.run(ctx, consumer)
 	context.AfterFunc(ctx, func() {
-		sub.Stop()
-		handling.Lock()
-		defer handling.Unlock()
+		cu.mu.Lock()
+		defer cu.mu.Unlock()
 		close(f.done)
 	})
 	return f, nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -64,7 +65,7 @@ func (v VaultShelf) last(ctx context.Context, subject string) (data []byte, seq 
 
 // Change replaces an item by compare-and-set, and starts over if another writer came first.
 func (v VaultShelf) Change(ctx context.Context, kind, name string, change func([]byte) ([]byte, error)) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, 2*v.conn.Patience())
 	defer cancel()
 	for subject := vaultPrefix + kind + "." + name; ; {
 		data, seq, err := v.last(ctx, subject)
@@ -74,9 +75,9 @@ func (v VaultShelf) Change(ctx context.Context, kind, name string, change func([
 		if err != nil {
 			return err
 		}
-		if _, err = v.conn.js.Publish(ctx, subject, data, jetstream.WithExpectLastSequencePerSubject(seq)); err == nil {
+		if _, err = v.conn.put(ctx, "", &nats.Msg{Subject: subject, Data: data}, jetstream.WithExpectLastSequencePerSubject(seq)); err == nil {
 			return nil
-		} else if !lostRace(err) {
+		} else if !errors.Is(err, ErrConflict) {
 			return fmt.Errorf("write to the vault: %w", err)
 		}
 	}

@@ -36,7 +36,7 @@ func (c *Conn) View(ctx context.Context, session, workerKey string, req live.Req
 	if err != nil {
 		return reply, err
 	}
-	in, err := ask[sealed, sealed](ctx, c, viewPrefix, session, out)
+	in, err := ask[sealed, sealed](ctx, c, viewPrefix+session, session, out)
 	if err != nil {
 		return reply, err
 	}
@@ -65,7 +65,7 @@ func (c *Conn) ServeView(ctx context.Context, session string, key nkeys.KeyPair,
 		}
 		return seal(key, in.Key, reply)
 	})
-	return c.subscribe(ctx, viewPrefix+session, "", func(msg *nats.Msg) { go respond(msg) })
+	return c.subscribe(ctx, viewPrefix+session, func(msg *nats.Msg) { go respond(msg) })
 }
 
 func seal(from nkeys.KeyPair, to string, v any) (out sealed, err error) {

@@ -13,6 +13,10 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
+// pullLife is short because a pull does not survive a reconnection, and
+// because a frozen replica is given work, redeliveries included, while its pull lasts.
+const pullLife = queueAckWait
+
 // Job handles one event from a queue. The event is acknowledged when it returns
 // nil, and redelivered otherwise, so a job must be harmless to run twice.
 type Job func(ctx context.Context, e events.Event) error
@@ -23,7 +27,8 @@ func (c *Conn) Work(ctx context.Context, q Queue, job Job) error {
 	if err != nil {
 		return err
 	}
-	sub, err := consumer.Consume(func(msg jetstream.Msg) { c.run(ctx, msg, job) }, jetstream.PullMaxMessages(128), jetstream.PullHeartbeat(2*time.Second))
+	sub, err := consumer.Consume(func(msg jetstream.Msg) { c.run(ctx, msg, job) },
+		jetstream.PullMaxMessages(128), jetstream.PullExpiry(pullLife), jetstream.PullHeartbeat(pullLife/2))
 	if err != nil {
 		return fmt.Errorf("work queue %s: %w", q.name, err)
 	}
@@ -43,8 +48,7 @@ func (c *Conn) WorkWhen(ctx context.Context, q Queue, ready func(context.Context
 		return err
 	}
 	for ready(ctx) == nil && ctx.Err() == nil {
-		// The wait is short because a pull does not survive a reconnection.
-		pull, cancel := context.WithTimeout(ctx, requestTimeout)
+		pull, cancel := context.WithTimeout(ctx, pullLife)
 		msg, err := consumer.Next(jetstream.FetchContext(pull))
 		switch {
 		case err == nil:
@@ -58,9 +62,7 @@ func (c *Conn) WorkWhen(ctx context.Context, q Queue, ready func(context.Context
 }
 
 func (c *Conn) queue(ctx context.Context, q Queue) (jetstream.Consumer, error) {
-	open, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	consumer, err := c.js.Consumer(open, LogStream, q.name)
+	consumer, err := retry(ctx, c, func(ctx context.Context) (jetstream.Consumer, error) { return c.js.Consumer(ctx, LogStream, q.name) })
 	if err != nil {
 		return nil, fmt.Errorf("open queue %s: %w; `dragon-head setup stream` creates it", q.name, err)
 	}

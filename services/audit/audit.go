@@ -25,6 +25,7 @@ const (
 	// and not timed, so that a machine's sleep, when no tick comes, is no silence.
 	silentTicks = 10
 
+	verdictLife   = 3 * bus.HeartbeatInterval
 	finishTimeout = time.Second
 )
 
@@ -141,7 +142,7 @@ func (s *service) heard(beat bus.Beat) {
 }
 
 func (s *service) tick(ctx context.Context) {
-	listening := s.listening()
+	listening := s.listening(ctx)
 	s.mu.Lock()
 	if !listening {
 		s.state.Deaf()
@@ -150,8 +151,14 @@ func (s *service) tick(ctx context.Context) {
 	}
 	lost := s.state.Tick(silentTicks)
 	s.mu.Unlock()
+	// The verdict is only as good as it is fresh, so it does not wait for an outage to pass.
+	fresh, cancel := context.WithTimeout(ctx, verdictLife)
+	defer cancel()
 	for _, session := range lost {
-		if err := s.declareLost(ctx, session); err != nil && ctx.Err() == nil {
+		if fresh.Err() != nil {
+			break // the next tick judges the rest
+		}
+		if err := s.declareLost(fresh, session); err != nil && ctx.Err() == nil {
 			s.Log.Warn("will try again", "session", session.Scope.Session, "error", err)
 		}
 	}
@@ -159,11 +166,16 @@ func (s *service) tick(ctx context.Context) {
 }
 
 // listening reports whether a heartbeat sent since the last tick would have reached us.
-// It takes a round trip, since a dead connection can look alive for minutes.
-func (s *service) listening() bool {
+// It asks the log's leader, since a dead connection can look alive, and a live one can lead to a node that is cut off.
+func (s *service) listening(ctx context.Context) bool {
 	nc, before := s.Bus.NATS(), s.reconnects
-	s.reconnects = nc.Stats().Reconnects
-	return s.reconnects == before && nc.IsConnected() && nc.FlushTimeout(bus.HeartbeatInterval) == nil
+	if s.reconnects = nc.Stats().Reconnects; s.reconnects != before || !nc.IsConnected() {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, bus.HeartbeatInterval)
+	defer cancel()
+	_, err := s.Bus.Head(ctx)
+	return err == nil
 }
 
 func (s *service) declareLost(ctx context.Context, session liveness.Session) error {

@@ -34,6 +34,7 @@ func (w *Worker) Run(ctx context.Context, conn *bus.Conn) error {
 		w.room.Shut()
 		time.AfterFunc(grace, cancel)
 	})()
+	w.log.Info("taking sessions", "worker", w.id)
 	err := conn.WorkWhen(ctx, bus.SessionQueue, w.room.AwaitTurn, func(_ context.Context, e events.Event) error {
 		return w.open(telemetry.Continue(life, e.TraceParent), conn, e)
 	})
@@ -70,7 +71,7 @@ func (w *Worker) open(ctx context.Context, conn *bus.Conn, e events.Event) error
 	}
 	key, err := w.template.Key.PublicKey()
 	if err == nil {
-		_, err = conn.PublishOnce(ctx, e.Next(), events.SessionOpened{Worker: w.id, Key: key, Browser: instance.Product, Sandbox: w.sandbox})
+		err = claim(ctx, conn, e, events.SessionOpened{Worker: w.id, Key: key, Browser: instance.Product, Sandbox: w.sandbox})
 	}
 	if err != nil {
 		if s.Close(nil); errors.Is(err, bus.ErrConflict) {
@@ -84,6 +85,28 @@ func (w *Worker) open(ctx context.Context, conn *bus.Conn, e events.Event) error
 		keep(ctx, s, instance, e.Seq, time.Duration(request.IdleMS)*time.Millisecond)
 	})
 	return nil
+}
+
+// claim makes a session this worker's, or returns bus.ErrConflict. It does not leave that in doubt while the
+// worker lives, since a session that the log gives to a worker that does not have it would never end.
+func claim(ctx context.Context, conn *bus.Conn, request events.Event, opened events.SessionOpened) error {
+	for doubt, tick := false, time.Tick(time.Second); ; doubt = true {
+		winner, err := conn.PublishOnce(ctx, request.Next(), opened)
+		if errors.Is(err, bus.ErrConflict) {
+			if theirs, _ := events.Decode[events.SessionOpened](winner); doubt && theirs == opened {
+				return nil
+			}
+			return err
+		}
+		if err == nil || !doubt && errors.Is(err, bus.ErrRefused) {
+			return err
+		}
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return err
+		}
+	}
 }
 
 // refuse answers a request with the reason for no session, unless an earlier delivery has opened one.

@@ -17,15 +17,14 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 
-// answerLimit is how long policy has to decide, and hitl to take up a hold.
-const answerLimit = 5 * time.Second
-
 // Gate guards one session.
 type Gate struct {
 	conn     *bus.Conn
 	life     context.Context // the session's
 	spending chan struct{}
 	veil     func(events.Effect) events.Effect
+	// answerLimit is how long policy has to decide, and hitl to take up a hold.
+	answerLimit time.Duration
 
 	mu      sync.Mutex
 	tickets map[string]*ticket // by effect id
@@ -48,7 +47,10 @@ type answer[T any] struct {
 
 // New returns the gate of a session, which shuts when life ends. veil is what the log may hold of a withheld effect.
 func New(life context.Context, conn *bus.Conn, caller string, veil func(events.Effect) events.Effect) *Gate {
-	return &Gate{conn: conn, life: life, veil: veil, spending: make(chan struct{}, 1), tickets: map[string]*ticket{}, tally: tally{facts: events.SessionFacts{Caller: caller}}}
+	return &Gate{
+		conn: conn, life: life, veil: veil, answerLimit: conn.Patience(),
+		spending: make(chan struct{}, 1), tickets: map[string]*ticket{}, tally: tally{facts: events.SessionFacts{Caller: caller}},
+	}
 }
 
 // Passage is one effect, and how to carry it out.
@@ -76,14 +78,14 @@ func (g *Gate) Pass(ctx context.Context, p Passage) error {
 	// Requests take turns until they are started or held, so that each sees what those before it have spent.
 	yield := func() {}
 	if p.Effect.Is(events.EffectRequest) {
-		queued := time.NewTimer(2 * answerLimit)
+		queued := time.NewTimer(2 * g.answerLimit)
 		defer queued.Stop()
 		select {
 		case g.spending <- struct{}{}:
 			yield = sync.OnceFunc(func() { <-g.spending })
 			defer yield()
 		case <-queued.C:
-			return policyUnavailable()
+			return g.policyUnavailable()
 		case <-ctx.Done():
 			return Cancelled(ctx)
 		}
@@ -166,7 +168,7 @@ func (r *run) pass(ctx context.Context) error {
 }
 
 func (r *run) decide(ctx context.Context) (events.Decision, error) {
-	deadline := time.Now().Add(answerLimit)
+	deadline := time.Now().Add(r.answerLimit)
 	proposal, err := r.conn.Publish(r.record, r.scope, events.EffectProposed{Effect: r.Effect, Deadline: deadline})
 	if err != nil {
 		return events.Decision{}, LogUnavailable(err)
@@ -179,7 +181,7 @@ func (r *run) decide(ctx context.Context) (events.Decision, error) {
 		r.scope.Cause = a.id
 		return a.value, nil
 	case <-timeout.C:
-		return events.Decision{}, r.withdraw("policy did not answer", policyUnavailable())
+		return events.Decision{}, r.withdraw("policy did not answer", r.policyUnavailable())
 	case <-ctx.Done():
 		return events.Decision{}, r.withdraw("cancelled", Cancelled(ctx))
 	}
@@ -189,13 +191,13 @@ func (r *run) decide(ctx context.Context) (events.Decision, error) {
 func (r *run) approve(ctx context.Context, decision events.Decision) (held bool, err error) {
 	h := r.hold
 	h.Decision = decision
-	timeout := time.NewTimer(answerLimit)
+	timeout := time.NewTimer(r.answerLimit)
 	defer timeout.Stop()
 	select {
 	case a := <-r.requested:
 		h.Expires, held = a.value, true
 		// hitl announces the expiry. This is in case hitl has gone.
-		defer time.AfterFunc(time.Until(h.Expires)+answerLimit, func() { h.settle(resolution{outcome: events.Expired, withdrawn: "expired"}) }).Stop()
+		defer time.AfterFunc(time.Until(h.Expires)+r.answerLimit, func() { h.settle(resolution{outcome: events.Expired, withdrawn: "expired"}) }).Stop()
 		defer context.AfterFunc(r.life, func() { h.Withdraw("the session ended") })()
 		r.yield()
 		_, waiting := telemetry.Start(r.record, events.Browser, "wait for a person")
@@ -205,7 +207,7 @@ func (r *run) approve(ctx context.Context, decision events.Decision) (held bool,
 	case <-timeout.C:
 		return false, r.withdraw("hitl did not answer", result.Fail("approval_unavailable",
 			"Nothing was done: rule %q needs a person's approval, and the hitl service did not answer within %v. Ask the operator to start it, then try again.",
-			decision.Rule, answerLimit))
+			decision.Rule, r.answerLimit))
 	case <-ctx.Done():
 		return false, r.withdraw("cancelled", Cancelled(ctx))
 	}

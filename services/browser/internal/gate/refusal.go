@@ -59,8 +59,8 @@ func (h *Hold) Terms() result.Object {
 	return o
 }
 
-func policyUnavailable() *result.Failure {
-	return result.Fail("policy_unavailable", "Nothing was done: the policy service gave no decision within %v. Ask the operator to start it, then try again.", answerLimit)
+func (g *Gate) policyUnavailable() *result.Failure {
+	return result.Fail("policy_unavailable", "Nothing was done: the policy service gave no decision within %v. Ask the operator to start it, then try again.", g.answerLimit)
 }
 
 // LogUnavailable is the failure of a call that the log would not record.

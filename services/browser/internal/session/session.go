@@ -222,8 +222,9 @@ func (s *Session) Close(why *events.SessionClosed) {
 	ctx, cancel := context.WithTimeout(context.Background(), closeLimit)
 	defer cancel()
 	if why != nil {
-		if _, err := s.cfg.Bus.Publish(ctx, s.scope, *why); err != nil {
-			s.cfg.Log.Warn("could not record the end of a session", "session", s.scope.Session, "error", err)
+		// While the worker lives, nobody else would end the session in the log.
+		if err := s.cfg.Bus.PublishEventually(ctx, s.scope, *why); err != nil {
+			s.cfg.Log.Warn("could not record the end of a session yet", "session", s.scope.Session, "error", err)
 		}
 	}
 	ctx, cancel = context.WithTimeout(context.Background(), closeLimit)

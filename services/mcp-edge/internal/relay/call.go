@@ -58,6 +58,14 @@ func (c Call) abandoned(ctx context.Context) *Answer {
 	return nil
 }
 
+// late answers a call whose time is up, and that may have been sent.
+func (c Call) late(cause string) *Answer {
+	if c.Acts {
+		return unknown("timeout", cause)
+	}
+	return failure("timeout", "%s Try again, or ask the operator whether it is running.", cause)
+}
+
 func (s *session) request(c Call) (events.CallRequested, error) {
 	request := events.CallRequested{Tool: c.Tool, Deadline: c.Deadline.Add(-workerMargin), Unasked: c.unasked}
 	args, err := json.Marshal(c.Args)
@@ -113,10 +121,7 @@ func (s *session) await(ctx context.Context, c Call, news <-chan events.Event, g
 			}
 			return giveUp(failure("cancelled", "The call was cancelled."))
 		case <-deadline.C:
-			if c.Acts {
-				return giveUp(unknown("timeout", "The browser service did not answer in time."))
-			}
-			return giveUp(failure("timeout", "The browser service did not answer in time. Try again, or ask the operator whether it is running."))
+			return giveUp(c.late("The browser service did not answer in time."))
 		}
 	}
 }

@@ -41,8 +41,23 @@ func NewClient(conn *bus.Conn, caller string, trustClient bool, shared *Shared) 
 	return &Client{conn: conn, key: key, caller: caller, trustClient: trustClient, shared: shared}, err
 }
 
-// Call runs a tool.
+// Call runs a tool, and answers by its deadline whatever the log is doing.
 func (cl *Client) Call(ctx context.Context, c Call) *Answer {
+	id, _ := c.Args["call_id"].(string)
+	answered := make(chan *Answer, 1)
+	go func() { answered <- cl.call(ctx, c) }() // once it is late it sends nothing, and a worker starts nothing
+	select {
+	case a := <-answered:
+		if cl.shared != nil && c.Acts && id != "" {
+			return a.ifResent()
+		}
+		return a
+	case <-time.After(time.Until(c.Deadline) + workerMargin):
+		return c.late("The log did not answer in time.")
+	}
+}
+
+func (cl *Client) call(ctx context.Context, c Call) *Answer {
 	if failed := c.abandoned(ctx); failed != nil {
 		return failed
 	}
@@ -81,12 +96,8 @@ func (cl *Client) Call(ctx context.Context, c Call) *Answer {
 	if a == nil {
 		a = s.call(ctx, c)
 	}
-	var outcome struct{ Code string }
-	if a.Status != events.StatusOK {
-		_ = json.Unmarshal(a.JSON, &outcome) // no code is no loss
-	}
-	switch {
-	case outcome.Code == "session_lost":
+	switch code, _ := a.reason(); {
+	case code == "session_lost":
 		cl.disown(s)
 	case c.Tool == toolspec.Session && a.Status == events.StatusOK:
 		cl.disown(s)
@@ -132,9 +143,9 @@ func (cl *Client) find(ctx context.Context, handle string, c Call) (*session, *A
 	return s, failed
 }
 
-// known returns the view of a session, if there is one. The caller holds cl.mu.
+// known returns the view of a session, unless there is none or it gave up before the session opened. The caller holds cl.mu.
 func (cl *Client) known(handle string) *session {
-	if i := slices.IndexFunc(cl.sessions, func(s *session) bool { return s.scope.Session == handle }); i >= 0 {
+	if i := slices.IndexFunc(cl.sessions, func(s *session) bool { return s.scope.Session == handle && (!s.gone() || s.hasEnded()) }); i >= 0 {
 		return cl.sessions[i]
 	}
 	return nil

@@ -55,6 +55,23 @@ func answer(status events.Status, body any) *Answer {
 	return &Answer{Status: status, JSON: bytes.TrimSpace(buf.Bytes())}
 }
 
+// reason returns the code and message of an answer that has them.
+func (a *Answer) reason() (code, message string) {
+	var body struct{ Code, Message string }
+	if a.Status != events.StatusOK {
+		_ = json.Unmarshal(a.JSON, &body) // then it has none
+	}
+	return body.Code, body.Message
+}
+
+// ifResent keeps a lost session's failure from saying that an earlier sending did nothing. Only the worker knew of that one.
+func (a *Answer) ifResent() *Answer {
+	if code, message := a.reason(); a.Status == events.StatusFailed && code == "session_lost" {
+		return failure(code, "%s If you have sent this call before, it may have acted then: check before you repeat it.", message)
+	}
+	return a
+}
+
 func logUnavailable(err error) *Answer {
 	return failure("log_unavailable", "Nothing was done, because it could not be recorded: %v. Ask the operator to check NATS and its disk, then try again.", err)
 }
@@ -176,8 +193,8 @@ func (s *session) handle(_ context.Context, e events.Event) {
 		if closed, err := events.Decode[events.SessionClosed](e); err == nil {
 			s.end = closed
 		}
-		s.stop() // so this is the last event
 		close(s.ended)
+		s.stop() // so this is the last event
 		return
 	case events.KindApprovalRequested:
 		s.requested(e)

@@ -1,0 +1,144 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// A cursor does the job of nats.go's ordered consumer, which waits 10 s and
+// more each time that a cluster places its replacement on a dead node.
+
+const (
+	// cursorHeartbeat is half of the silence after which a consumer is replaced.
+	cursorHeartbeat = 2 * time.Second
+	cursorLinger    = 30 * time.Second
+)
+
+// cursor is a reader's place in the log. It outlasts the consumers that deliver to it, each of which lives on one node.
+type cursor struct {
+	conn   *Conn
+	sel    Selection
+	handle func(Record)
+	// caughtUp is called once the first consumer's backlog has been handled, and the log through owed.
+	caughtUp func()
+	owed     uint64
+
+	mu      sync.Mutex // held while a record is handled
+	at      uint64
+	backlog uint64
+	seen    recentIDs
+}
+
+// lastSelected is the sequence of the last selected message, by the leader's word.
+func (c *Conn) lastSelected(ctx context.Context, sel Selection) (last uint64, err error) {
+	log, err := c.stream(ctx, LogStream)
+	if err != nil {
+		return 0, err
+	}
+	if state := log.CachedInfo().State; state.Msgs == 0 || state.LastSeq <= sel.After {
+		return 0, nil
+	} else if len(sel.Filters) == 0 {
+		return state.LastSeq, nil
+	}
+	for _, filter := range sel.Filters {
+		if msg, err := log.GetLastMsgForSubject(ctx, filter); err == nil {
+			last = max(last, msg.Sequence)
+		} else if !errors.Is(err, jetstream.ErrMsgNotFound) {
+			return 0, err
+		}
+	}
+	return last, nil
+}
+
+// open makes a consumer of what comes after the cursor.
+func (cu *cursor) open(ctx context.Context) (jetstream.Consumer, error) {
+	cu.mu.Lock()
+	defer cu.mu.Unlock()
+	cfg := jetstream.ConsumerConfig{
+		FilterSubjects: cu.sel.Filters, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: cu.at + 1,
+		AckPolicy: jetstream.AckNonePolicy, Replicas: 1, MemoryStorage: true, InactiveThreshold: cursorLinger,
+	}
+	consumer, err := retry(ctx, cu.conn, func(ctx context.Context) (jetstream.Consumer, error) {
+		return cu.conn.js.CreateConsumer(ctx, LogStream, cfg) // under a new name, and so perhaps on another node
+	})
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		err = fmt.Errorf("%w: run `dragon-head setup stream`", err)
+	}
+	if err == nil {
+		cu.expect(consumer.CachedInfo().NumPending)
+	}
+	return consumer, err
+}
+
+// expect notes how many messages the consumer has left. The caller holds cu.mu.
+func (cu *cursor) expect(pending uint64) {
+	if cu.backlog = min(cu.backlog, pending); cu.backlog == 0 && cu.at >= cu.owed {
+		cu.caughtUp()
+	}
+}
+
+// run reads from one consumer after another, until ctx ends or the connection is closed.
+func (cu *cursor) run(ctx context.Context, consumer jetstream.Consumer) {
+	for err := error(nil); ; consumer, err = cu.open(ctx) {
+		if err == nil {
+			err = cu.consume(ctx, consumer)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(longestPause):
+		}
+		if ctx.Err() != nil || cu.conn.nc.IsClosed() {
+			return
+		}
+		cu.conn.log.Debug("reading the log afresh", "reason", err)
+	}
+}
+
+// consume returns at the first sign that a delivery may have been missed.
+func (cu *cursor) consume(ctx context.Context, consumer jetstream.Consumer) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	reconnected := cu.conn.nc.StatusChanged(nats.CONNECTED)
+	defer cu.conn.nc.RemoveStatusListener(reconnected)
+	var deliveries uint64
+	sub, err := consumer.Consume(func(msg jetstream.Msg) {
+		cu.mu.Lock()
+		defer cu.mu.Unlock()
+		deliveries++
+		if meta, err := msg.Metadata(); err != nil || meta.Sequence.Consumer != deliveries {
+			fail(errors.New("a delivery is missing"))
+		}
+		if ctx.Err() == nil {
+			cu.advance(msg)
+		}
+	}, jetstream.PullHeartbeat(cursorHeartbeat), jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) { fail(err) }))
+	if err != nil {
+		return err
+	}
+	defer sub.Stop()
+	select {
+	case <-reconnected:
+		return errors.New("the connection was lost")
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (cu *cursor) advance(msg jetstream.Msg) {
+	r, pending := cu.conn.delivered(msg, cu.sel.TrustThrough)
+	if r.Seq <= cu.at {
+		return
+	}
+	if cu.at = r.Seq; r.Seq > cu.sel.TrustThrough {
+		cu.seen.check(&r)
+	}
+	cu.handle(r)
+	cu.backlog -= min(cu.backlog, 1)
+	cu.expect(pending)
+}
