@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/testkit"
@@ -191,4 +192,40 @@ func TestCheckpointsCommandsAndBlobs(t *testing.T) {
 	if data, err := b.As(events.Edge).Blob(ctx, name); string(data) != "picture" || err != nil {
 		t.Errorf("blob is %q, %v", data, err)
 	}
+}
+
+func TestAReaderOutlastsItsConsumerAndAnEventOutlastsARefusal(t *testing.T) {
+	b := testkit.NewBus(t)
+	ctx, policy := t.Context(), b.As(events.Policy)
+	got := make(chan uint64, 10)
+	_, err := b.As(events.HITL).Follow(ctx, bus.Selection{}, func(_ context.Context, e events.Event) { got <- e.Seq })
+	testkit.Must(t, err)
+	expect := func(want uint64) {
+		t.Helper()
+		testkit.Eventually(t, "an event comes", func() bool { return len(got) > 0 })
+		if seq := <-got; seq != want {
+			t.Fatalf("got event %d, want %d", seq, want)
+		}
+	}
+	expect(publish(t, policy, events.PolicyLoaded{}).Seq)
+
+	js, err := jetstream.New(b.As(bus.Setup).NATS())
+	testkit.Must(t, err)
+	log, err := js.Stream(ctx, bus.LogStream)
+	testkit.Must(t, err)
+	for name := range log.ConsumerNames(ctx).Name() {
+		testkit.Must(t, log.DeleteConsumer(ctx, name))
+	}
+	limit := func(size int32) {
+		cfg := log.CachedInfo().Config
+		cfg.MaxMsgSize = size
+		_, err := js.UpdateStream(ctx, cfg)
+		testkit.Must(t, err)
+	}
+	limit(1)
+	if err := policy.PublishEventually(ctx, scope, events.PolicyLoaded{}); !errors.Is(err, bus.ErrRefused) {
+		t.Fatalf("a full log gave %v", err)
+	}
+	limit(-1)
+	expect(2)
 }

@@ -52,13 +52,31 @@ func (c *Conn) WorkWhen(ctx context.Context, q Queue, ready func(context.Context
 		msg, err := consumer.Next(jetstream.FetchContext(pull))
 		switch {
 		case err == nil:
+			done := keepFromOthers(msg)
 			c.run(ctx, msg, job)
+			done()
 		case !errors.Is(err, nats.ErrTimeout):
 			<-pull.Done() // back off
 		}
 		cancel()
 	}
 	return nil
+}
+
+// keepFromOthers puts off a redelivery until done is called, or this process stops running.
+func keepFromOthers(msg jetstream.Msg) (done func()) {
+	finished := make(chan struct{})
+	go func() {
+		for tick := time.Tick(queueAckWait / 4); ; {
+			select {
+			case <-tick:
+				_ = msg.InProgress() // at worst the job runs twice
+			case <-finished:
+				return
+			}
+		}
+	}()
+	return func() { close(finished) }
 }
 
 func (c *Conn) queue(ctx context.Context, q Queue) (jetstream.Consumer, error) {

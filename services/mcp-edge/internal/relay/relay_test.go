@@ -13,6 +13,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/directory"
 	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/relay"
 	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/workertest"
 )
@@ -234,4 +235,31 @@ func TestARefusedWriteSaysThatNothingWasDone(t *testing.T) {
 	const refused = `"failed","code":"log_unavailable","message":"Nothing was done`
 	f.start(act, args{})(refused)
 	f.start(session, args{"op": "open"})(refused)
+}
+
+func TestACallEndsByItsDeadlineWhileTheLogIsAway(t *testing.T) {
+	f := setUp(t, false)
+	f.openOwn()
+	f.Server.Shutdown()
+	f.limit = time.Second
+	f.start(act, args{})(`"outcome_unknown","code":"timeout","message":"The log did not answer`)
+}
+
+func TestASharedSessionThatOpensLateServesUntilItIsLost(t *testing.T) {
+	f := setUp(t, false)
+	conn := f.As(events.Edge)
+	sessions, err := directory.Open(t.Context(), conn)
+	testkit.Must(t, err)
+	f.client, err = relay.NewClient(conn, "owner", false, &relay.Shared{Directory: sessions, MaxSessions: 1, Idle: time.Hour})
+	testkit.Must(t, err)
+	f.limit = 2 * time.Second
+	f.start(session, args{"op": "open"})(`browser_unavailable`)
+	request := f.Open()
+
+	f.limit = testkit.Patience
+	want := f.start(read, args{"session": request.Session})
+	f.Complete(f.Take(), `{"status":"ok"}`)
+	want(`"ok"`)
+	f.Say(request, crash)
+	f.start(act, args{"session": request.Session, "call_id": "pay"})(lost + ".*sent this call before")
 }
