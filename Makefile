@@ -3,15 +3,18 @@
 PKGS ?= work
 # PAGES is the folder that bench-tokens measures. With KEEP, it keeps the results in that folder.
 PAGES ?= bench/pages
+# SEED orders the faults of test-faults, and picks their moments and victims.
+SEED ?= 1
 
 GOLANGCI_VERSION := v2.15.0
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dragon-head-tools
 GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+NODE := $(TOOLS)/node-22
 
 # gofmt and golangci-lint take directories, not package patterns.
 PKG_DIRS = go list -f '{{.Dir}}' $(PKGS)
 
-.PHONY: build demo test test-apps test-kills compose-test k8s-test bench-tokens bench-size bench-log lint lint-go lint-js chromium
+.PHONY: build demo test test-apps test-faults test-faults-short test-kills compose-test k8s-test bench-tokens bench-size bench-log lint lint-go lint-js chromium
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -23,9 +26,16 @@ test: chromium
 	@scripts/ensure-test-tools
 	RAPID_SEED=$${RAPID_SEED:-1} RAPID_NOFAILFILE=true CGO_ENABLED=1 go test -race -timeout 20m $(PKGS)
 
-test-apps: chromium tools/js/node_modules/.package-lock.json e2e/apps/testdata/react/node_modules/.package-lock.json e2e/apps/testdata/playwright/node_modules/.package-lock.json
+test-apps: chromium tools/js/node_modules/.package-lock.json $(foreach app,react playwright mcp,e2e/apps/testdata/$(app)/node_modules/.package-lock.json)
 	@scripts/ensure-django
-	go test -tags apps -count=1 $(TESTFLAGS) ./e2e/apps
+	@scripts/ensure-node "$(NODE)"
+	PATH="$(NODE)/bin:$$PATH" go test -tags apps -count=1 $(TESTFLAGS) ./e2e/apps
+
+test-faults: chromium
+	go test -tags faults -count=1 -v -timeout 30m $(TESTFLAGS) ./e2e/faults -seed $(SEED)
+
+test-faults-short: chromium
+	go test -tags faults -count=1 -v -timeout 15m -short ./e2e/faults -seed $(SEED)
 
 test-kills: chromium
 	go test -count=1 -v -timeout 30m -run HoweverTheServerIsKilled ./e2e -kills 200
@@ -52,7 +62,7 @@ lint: lint-go lint-js
 lint-go: $(GOLANGCI)
 	@files=$$($(PKG_DIRS) | tr '\n' '\0' | xargs -0 "$$(go env GOROOT)/bin/gofmt" -l) && \
 		if [ -n "$$files" ]; then printf 'run gofmt -w on:\n%s\n' "$$files"; exit 1; fi
-	go vet -tags apps,deploy $(PKGS)
+	go vet -tags apps,deploy,faults $(PKGS)
 	$(PKG_DIRS) | tr '\n' '\0' | xargs -0 "$(GOLANGCI)" run
 
 lint-js: tools/js/node_modules/.package-lock.json

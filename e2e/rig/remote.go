@@ -1,6 +1,8 @@
 package rig
 
 import (
+	"io"
+	"log"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -62,7 +64,7 @@ type Balancer struct {
 // NewBalancer starts a Balancer.
 func NewBalancer(t testing.TB, edges ...Service) *Balancer {
 	b := &Balancer{edges: edges}
-	proxy := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+	proxy := &httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		b.turn++

@@ -5,12 +5,13 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"strings"
 	"sync"
 	"testing"
 )
 
-// Routes maps paths to handlers. Any other path gets a page that says "Received".
+// Routes maps paths to handlers; "/folder/" stands for all that is in it. Any other path gets a page that says "Received".
 type Routes map[string]http.HandlerFunc
 
 // HTML serves a page.
@@ -60,6 +61,9 @@ func UnstartedSite(t testing.TB, routes Routes) *Site {
 		s.total++
 		s.mu.Unlock()
 		handler := routes[r.URL.Path]
+		if folder, _ := path.Split(r.URL.Path); handler == nil && folder != "/" {
+			handler = routes[folder]
+		}
 		if handler == nil {
 			handler = HTML("<h1>Received</h1>")
 		}
