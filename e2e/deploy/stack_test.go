@@ -32,7 +32,7 @@ type stack struct {
 
 func newStack(t *testing.T) stack {
 	s := stack{T: t, config: t.TempDir(), mcpPort: freePort(t), consolePort: freePort(t)}
-	testkit.Must(t, os.Chmod(s.config, 0o755)) //nolint:gosec // the containers run as another user
+	testkit.Must(t, os.Chmod(s.config, 0o755)) // the containers run as another user
 	s.env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return !engineVariables.MatchString(v) }),
 		"COMPOSE_PROJECT_NAME=dragon-head-test-"+strings.ToLower(rand.Text()[:8]), "COMPOSE_PROFILES=demo", "IMAGE_TAG=test",
 		"CONFIG_DIR="+s.config, "MCP_PORT="+s.mcpPort, "CONSOLE_PORT="+s.consolePort, "NAVIGATION_ALLOWED_ORIGINS="+demoSite)
@@ -59,7 +59,7 @@ func (s stack) step(name string, run func(stack)) {
 }
 
 func (s stack) configure(name, content string) {
-	testkit.Must(s, os.WriteFile(filepath.Join(s.config, name), []byte(content), 0o644)) //nolint:gosec // the containers run as another user
+	testkit.Must(s, os.WriteFile(filepath.Join(s.config, name), []byte(content), 0o644)) // the containers run as another user
 }
 
 func (s stack) command(args ...string) *exec.Cmd {
