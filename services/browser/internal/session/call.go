@@ -319,7 +319,7 @@ func (c *Call) explain(err error) *result.Failure {
 	if c.ctx.Err() != nil && (!known || c.life.Err() != nil) {
 		f = gate.Cancelled(c.ctx)
 	}
-	if c.acted && !c.settled && (!known || f.Code == "session_lost") {
+	if c.acted && (!c.settled && !known || f.Code == "session_lost") {
 		return &result.Failure{Status: events.StatusUnknown, Code: f.Code,
 			Message: "The action was started, and its outcome is not known. Check before you repeat it. " + f.Message}
 	}
