@@ -53,7 +53,7 @@ type deed struct {
 	approve  bool   // what the reviewer makes of it
 	answered bool   // the reviewer was told that the answer counts
 	status   string // as the agent last heard
-	doubtful bool   // the agent was told to check, lost an answer, or saw a load fail
+	doubtful bool   // the agent was told to check, lost an answer, saw a load fail, or did not see its post received
 }
 
 type tally struct {
@@ -66,12 +66,13 @@ func (y tally) String() string {
 	return fmt.Sprintf("%5d calls, %3d resent, slowest %4.1f s, %v", y.calls, y.resent, y.slowest.Seconds(), y.troubles)
 }
 
-// form has a pair of buttons for each job.
+// form has a pair of buttons for each job, and shows what became of the last post.
 func form(w http.ResponseWriter, r *http.Request) {
 	var page strings.Builder
+	page.WriteString(`<p id=news></p><script>const post = (to) => fetch(to, {method: 'POST'})
+		.then((r) => news.textContent = (r.ok ? 'Received POST ' : 'Refused ') + to, () => news.textContent = 'Failed ' + to)</script>`)
 	for n := range jobsPerPage {
-		fmt.Fprintf(&page, `<p><button onclick="fetch('/save/%s-%d', {method: 'POST'})">Save %[2]d</button>
-			<button onclick="fetch('/pay/%[1]s-%[2]d', {method: 'POST'})">Pay %[2]d</button>`, path.Base(r.URL.Path), n)
+		fmt.Fprintf(&page, `<p><button onclick="post('/save/%s-%d')">Save %[2]d</button> <button onclick="post('/pay/%[1]s-%[2]d')">Pay %[2]d</button>`, path.Base(r.URL.Path), n)
 	}
 	rig.HTML(page.String())(w, r)
 }
@@ -197,6 +198,10 @@ func (a *agent) do(ctx context.Context, request, tool string, args obj) bool {
 	}
 	d.status = r.Str("status")
 	d.doubtful = d.doubtful || d.status == "outcome_unknown" || r.Str("code") == "navigation_failed" || resent && r.Str("code") == "session_lost"
+	if tool == "act" && d.status == "ok" && !strings.Contains(r.Text, "Received "+request) { // ok is about the click
+		d.doubtful = true
+		a.m.T.Logf("agent %d did not see %s received: %.300s", a.name, request, r.Text)
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.deeds = append(a.deeds, d)
