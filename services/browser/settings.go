@@ -45,10 +45,9 @@ func ownAddrs(cfg *config.Config) []string {
 			addrs = append(addrs, addr)
 		}
 	}
-	for _, link := range []string{cfg.Console.URL, cfg.HTTP.URL} {
-		if u, err := url.Parse(link); err == nil && u.Hostname() != "" {
-			addrs = append(addrs, net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])))
-		}
+	// http.url is left out: it always needs a token, and its address may be a proxy's that other sites share.
+	if u, err := url.Parse(cfg.Console.URL); err == nil && u.Hostname() != "" {
+		addrs = append(addrs, net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])))
 	}
 	if cfg.HITLBridge.Enabled {
 		addrs = append(addrs, cfg.HITLBridge.BindAddr)
