@@ -1,8 +1,10 @@
 # PKGS narrows test and lint-go, as in: make test PKGS=./services/policy/...
 # The pattern "work" means every module in go.work.
 PKGS ?= work
-# PAGES is the folder that bench-tokens measures. With KEEP, it keeps the results in that folder.
+# PAGES is the folder that bench and bench-tokens measure. With KEEP, bench-tokens keeps the results in that folder.
 PAGES ?= bench/pages
+# ONLY narrows bench to some of the pages. With CHART, it draws the results in that SVG file.
+ONLY ?= *.html
 # SEED orders the faults of test-faults, and picks their moments and victims.
 SEED ?= 1
 
@@ -14,7 +16,7 @@ NODE := $(TOOLS)/node-22
 # gofmt and golangci-lint take directories, not package patterns.
 PKG_DIRS = go list -f '{{.Dir}}' $(PKGS)
 
-.PHONY: build demo test test-apps test-faults test-faults-short test-kills compose-test k8s-test bench-tokens bench-size bench-log lint lint-go lint-js chromium
+.PHONY: build demo test test-apps test-faults test-faults-short test-kills compose-test k8s-test bench bench-load bench-tokens bench-size bench-log lint lint-go lint-js chromium
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -50,6 +52,12 @@ k8s-test:
 
 bench-log: chromium
 	go test -run '^$$' -bench LargeLog -benchtime 1x -timeout 30m ./e2e
+
+bench: chromium build bench/js/node_modules/.package-lock.json
+	go run ./bench/cmd/speed -pages "$(PAGES)" -only "$(ONLY)" -chart "$(CHART)"
+
+bench-load: chromium build
+	go run ./bench/cmd/load
 
 bench-tokens: chromium build bench/js/node_modules/.package-lock.json
 	go run ./bench/cmd/tokens -pages "$(PAGES)" -keep "$(KEEP)"

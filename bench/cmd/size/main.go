@@ -10,11 +10,11 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/signal"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/dragonhead/dragon-head/bench/internal/stats"
 	"github.com/dragonhead/dragon-head/bench/internal/tool"
 	"github.com/dragonhead/dragon-head/bench/internal/usage"
 )
@@ -101,7 +101,7 @@ func measure(ctx context.Context, setup tool.Setup, elements int) (s sample, err
 	if _, err := t.Open(ctx, setup.Origin+"/0"); err != nil {
 		return s, err
 	}
-	before, err := usage.Of(t.PID())
+	before, err := usage.Of(t.PIDs())
 	if err != nil {
 		return s, err
 	}
@@ -119,7 +119,7 @@ func measure(ctx context.Context, setup tool.Setup, elements int) (s sample, err
 	if max(opened.Elapsed, read.Elapsed) > callLimit {
 		return s, fmt.Errorf("reading took over %s", callLimit)
 	}
-	after, err := usage.Of(t.PID())
+	after, err := usage.Of(t.PIDs())
 	ms := func(d time.Duration) float64 { return float64(d.Milliseconds()) }
 	return sample{
 		ms(opened.Elapsed), ms(read.Elapsed), ms(after.CPU - before.CPU),
@@ -132,6 +132,5 @@ func median(samples []sample, of func(sample) float64) float64 {
 	for i, s := range samples {
 		values[i] = of(s)
 	}
-	slices.Sort(values)
-	return values[len(values)/2]
+	return stats.Median(values)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/tiktoken-go/tokenizer/codec"
 
 	"github.com/dragonhead/dragon-head/bench/internal/oracle"
+	"github.com/dragonhead/dragon-head/bench/internal/site"
 	"github.com/dragonhead/dragon-head/bench/internal/tool"
 )
 
@@ -38,15 +39,15 @@ func run(ctx context.Context, pages, keep string) error {
 	if err != nil || len(names) == 0 {
 		return fmt.Errorf("no .html files in %s", pages)
 	}
-	site := serve(os.DirFS(pages))
-	defer site.Close()
-	setup, err := tool.NewSetup(site.URL)
+	server := site.Serve(os.DirFS(pages))
+	defer server.Close()
+	setup, err := tool.NewSetup(server.URL)
 	if err != nil {
 		return err
 	}
 	urls := make([]string, len(names))
 	for i, name := range names {
-		urls[i] = site.URL + "/" + url.PathEscape(name)
+		urls[i] = server.URL + "/" + url.PathEscape(name)
 	}
 	sights, err := oracle.Survey(ctx, setup, urls)
 	if err != nil {
@@ -82,7 +83,7 @@ type reading struct {
 }
 
 // measure starts a tool for one page, so that no figure depends on the pages before it.
-func measure(ctx context.Context, start func(context.Context, tool.Setup) (tool.Tool, error), setup tool.Setup, url string) (r reading, err error) {
+func measure(ctx context.Context, start tool.Starter, setup tool.Setup, url string) (r reading, err error) {
 	t, err := start(ctx, setup)
 	if err != nil {
 		return r, err
@@ -97,29 +98,16 @@ func measure(ctx context.Context, start func(context.Context, tool.Setup) (tool.
 	if r.pageTokens, err = count(r.page); err != nil {
 		return r, err
 	}
-	click, err := clickCounter(ctx, t, url)
+	visit, _, err := site.Open(ctx, t, url)
+	if err != nil {
+		return r, err
+	}
+	click, err := visit.Click(ctx)
 	if err != nil {
 		return r, err
 	}
 	r.clickTokens, err = count(click)
 	return r, err
-}
-
-// clickCounter returns all that an agent must read to click and learn what changed.
-func clickCounter(ctx context.Context, t tool.Tool, url string) (tool.Result, error) {
-	if r, err := t.Open(ctx, url+"?"+counterQuery); err != nil {
-		return r, err
-	}
-	shows := func(r tool.Result) bool { return strings.Contains(strings.Join(r.Texts, ""), counterChanged) }
-	click, err := t.Click(ctx, counterButton)
-	if err != nil || shows(click) {
-		return click, err
-	}
-	page, err := t.Read(ctx)
-	if err == nil && !shows(page) {
-		err = errors.New("no result shows what the click changed")
-	}
-	return click.Plus(page), err
 }
 
 var o200k = codec.NewO200kBase()

@@ -12,29 +12,68 @@ import (
 // largestBudget is the most that get_state takes.
 const largestBudget = 200_000
 
-type dragonHead struct{ *server }
+// Ours is Dragon Head, in one of its sessions.
+type Ours struct {
+	*server
+	whole   bool   // navigate returns the whole page
+	session string // "" is the connection's own
+}
 
-// DragonHead starts bin/dragon-head-mcp with its default rules and masking.
-func DragonHead(ctx context.Context, setup Setup) (Tool, error) {
+// DragonHead is Start as a Starter.
+func DragonHead(ctx context.Context, setup Setup) (Tool, error) { return Start(ctx, setup) }
+
+// Start starts bin/dragon-head as it is shipped: with the default rules, the proxy, masking and the durable log.
+func Start(ctx context.Context, setup Setup) (Ours, error) {
 	s, err := start(ctx, func(home string) (*exec.Cmd, error) {
-		binary, err := filepath.Abs("bin/dragon-head-mcp")
-		cmd := exec.Command(binary)
+		binary, err := filepath.Abs("bin/dragon-head")
+		cmd := exec.Command(binary, "mcp")
 		cmd.Env = []string{"CHROME_PATH=" + setup.Chromium, "NAVIGATION_ALLOWED_ORIGINS=" + setup.Origin, "DRAGON_HEAD_HOME=" + filepath.Join(home, "state")}
 		return cmd, err
 	})
-	return dragonHead{s}, err
+	return Ours{server: s, whole: setup.Fastest}, err
 }
 
-func (d dragonHead) Open(ctx context.Context, url string) (Result, error) {
-	return d.call(ctx, "navigate", map[string]any{"url": url})
+// Another opens a further session of the same server.
+func (d Ours) Another(ctx context.Context) (Ours, error) {
+	r, err := d.server.call(ctx, "session", map[string]any{"op": "open"})
+	var opened struct{ Session string }
+	if err == nil {
+		err = json.Unmarshal([]byte(r.Texts[0]), &opened)
+	}
+	d.session = opened.Session
+	return d, err
 }
 
-func (d dragonHead) Click(ctx context.Context, css string) (Result, error) {
-	return d.call(ctx, "act", map[string]any{"action": "click", "target": map[string]any{"css": css}})
+// Export returns the server's log, one event a line.
+func (d Ours) Export(ctx context.Context) ([]byte, error) {
+	cmd := exec.CommandContext(ctx, d.cmd.Path, "audit", "export")
+	cmd.Env = d.cmd.Env
+	return cmd.Output()
+}
+
+func (d Ours) call(ctx context.Context, name string, args map[string]any) (Result, error) {
+	if d.session != "" {
+		args["session"] = d.session
+	}
+	return d.server.call(ctx, name, args)
+}
+
+// Open implements Tool.
+func (d Ours) Open(ctx context.Context, url string) (Result, error) {
+	args := map[string]any{"url": url}
+	if d.whole {
+		args["budget"] = largestBudget
+	}
+	return d.call(ctx, "navigate", args)
+}
+
+// Click implements Tool.
+func (d Ours) Click(ctx context.Context, b Button) (Result, error) {
+	return d.call(ctx, "act", map[string]any{"action": "click", "target": map[string]any{"css": b.CSS}})
 }
 
 // Read reads afresh, and follows the cursor to the end.
-func (d dragonHead) Read(ctx context.Context) (Result, error) {
+func (d Ours) Read(ctx context.Context) (Result, error) {
 	var all Result
 	args := map[string]any{"format": "outline", "budget": largestBudget, "force_refresh": true}
 	for {

@@ -11,7 +11,7 @@ import (
 
 type playwright struct{ *server }
 
-// Playwright starts Playwright MCP, from bench/js, with its default output.
+// Playwright starts Playwright MCP, from bench/js.
 func Playwright(ctx context.Context, setup Setup) (Tool, error) {
 	s, err := start(ctx, func(home string) (*exec.Cmd, error) {
 		cli, err := filepath.Abs("bench/js/node_modules/@playwright/mcp/cli.js")
@@ -29,6 +29,9 @@ func Playwright(ctx context.Context, setup Setup) (Tool, error) {
 		if os.Geteuid() == 0 {
 			args = append(args, "--no-sandbox")
 		}
+		if setup.Fastest {
+			args = append(args, "--timeout-settle", "0", "--snapshot-mode", "none") // its own snapshots go to files, which the agent would have to read
+		}
 		cmd := exec.Command("node", args...)
 		cmd.Env = []string{"NO_UPDATE_NOTIFIER=1"}
 		return cmd, os.WriteFile(filepath.Join(home, "config.json"), config, 0o600)
@@ -44,6 +47,6 @@ func (p playwright) Read(ctx context.Context) (Result, error) {
 	return p.call(ctx, "browser_snapshot", map[string]any{})
 }
 
-func (p playwright) Click(ctx context.Context, css string) (Result, error) {
-	return p.call(ctx, "browser_click", map[string]any{"target": css})
+func (p playwright) Click(ctx context.Context, b Button) (Result, error) {
+	return p.call(ctx, "browser_click", map[string]any{"target": b.CSS})
 }

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -26,17 +28,24 @@ type Tool interface {
 	Open(ctx context.Context, url string) (Result, error)
 	// Read returns the whole page in the tool's usual form.
 	Read(ctx context.Context) (Result, error)
-	// Click clicks the element that a CSS selector matches.
-	Click(ctx context.Context, css string) (Result, error)
-	// PID is the server's process, from which its browser descends.
-	PID() int
+	// Click clicks a button of the page.
+	Click(ctx context.Context, b Button) (Result, error)
+	// PIDs are the processes from which all of the tool's descend, the server first.
+	PIDs() []int
 	Close() error
 }
+
+// Starter starts a tool.
+type Starter func(context.Context, Setup) (Tool, error)
+
+// Button names one in both of the ways that tools have.
+type Button struct{ CSS, Name string }
 
 // Setup is what all tools share.
 type Setup struct {
 	Chromium string // the browser's path
 	Origin   string // the loopback origin that the browser may reach
+	Fastest  bool   // each tool runs in the settings that make it quickest, and not in its defaults
 }
 
 // NewSetup finds the browser: CHROME_PATH, or else the first on PATH.
@@ -55,10 +64,23 @@ var OfflineFlags = []string{
 	"--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-pings",
 }
 
+// peerFlags are OfflineFlags for a tool that does not run Chromium as another user, as root must for the sandbox.
+func peerFlags() []string {
+	if os.Geteuid() == 0 {
+		return append(slices.Clone(OfflineFlags), "--no-sandbox")
+	}
+	return OfflineFlags
+}
+
 // Result is what one or more calls gave the agent.
 type Result struct {
 	Texts   []string // each text block, as sent
 	Elapsed time.Duration
+}
+
+// Shows reports whether the agent got some text.
+func (r Result) Shows(text string) bool {
+	return slices.ContainsFunc(r.Texts, func(t string) bool { return strings.Contains(t, text) })
 }
 
 // Plus joins two results.
@@ -111,6 +133,6 @@ func (s *server) call(ctx context.Context, name string, args map[string]any) (Re
 	return r, nil
 }
 
-func (s *server) PID() int { return s.cmd.Process.Pid }
+func (s *server) PIDs() []int { return []int{s.cmd.Process.Pid} }
 
 func (s *server) Close() error { return errors.Join(s.session.Close(), os.RemoveAll(s.cmd.Dir)) }

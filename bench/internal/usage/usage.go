@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,11 +19,12 @@ const tick = 10 * time.Millisecond
 type Usage struct {
 	CPU        time.Duration
 	ServerPeak int // the server's own highest resident size, in KiB
+	Server     int // its proportional set size now, in KiB
 	Total      int // everyone's proportional set size now, in KiB
 }
 
-// Of measures a process and its descendants.
-func Of(pid int) (Usage, error) {
+// Of measures a server, any processes that it has detached, and their descendants.
+func Of(pids []int) (Usage, error) {
 	stats, err := filepath.Glob("/proc/[0-9]*/stat")
 	if err != nil {
 		return Usage{}, err
@@ -40,10 +42,19 @@ func Of(pid int) (Usage, error) {
 		cpu[id] = time.Duration(number(fields[11])+number(fields[12])) * tick
 	}
 	var u Usage
-	if u.ServerPeak, err = kibibytes(pid, "status", "VmHWM"); err != nil {
+	for i, pid := range pids {
+		peak, err := kibibytes(pid, "status", "VmHWM")
+		if err != nil {
+			return u, err
+		}
+		if i == 0 {
+			u.ServerPeak = peak
+		}
+	}
+	if u.Server, err = kibibytes(pids[0], "smaps_rollup", "Pss"); err != nil {
 		return u, err
 	}
-	for queue := []int{pid}; len(queue) > 0; queue = append(queue[1:], children[queue[0]]...) {
+	for queue := slices.Clone(pids); len(queue) > 0; queue = append(queue[1:], children[queue[0]]...) {
 		size, err := kibibytes(queue[0], "smaps_rollup", "Pss")
 		if os.IsPermission(err) {
 			// A sandboxed process shows only its resident size, which counts shared pages in full.

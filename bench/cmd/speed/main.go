@@ -1,0 +1,130 @@
+// Command speed times Dragon Head, with its guard on, beside three browser tools that have none. Run it with `make bench`.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"os/signal"
+	"time"
+
+	"github.com/dragonhead/dragon-head/bench/internal/site"
+	"github.com/dragonhead/dragon-head/bench/internal/stats"
+	"github.com/dragonhead/dragon-head/bench/internal/tool"
+	"github.com/dragonhead/dragon-head/bench/internal/usage"
+)
+
+// What one round does with each tool. A round's first click on a page is timed like the rest.
+const (
+	smallClicks = 15
+	largeClicks = 5
+	largeOpens  = 2
+)
+
+// tools has ours first.
+var tools = []struct {
+	name  string
+	start tool.Starter
+}{{"Dragon Head", tool.DragonHead}, {"Playwright MCP", tool.Playwright}, {"chrome-devtools-mcp", tool.DevTools}, {"agent-browser", tool.AgentBrowser}}
+
+func main() {
+	pages := flag.String("pages", "bench/pages", "a folder of .html files")
+	only := flag.String("only", "*.html", "a pattern for those of them to measure")
+	rounds := flag.Int("rounds", 5, "how many times each tool is started")
+	chart := flag.String("chart", "", "an SVG file to draw the results in")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx, os.DirFS(*pages), *only, *rounds, *chart)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "speed:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, folder fs.FS, only string, rounds int, chart string) error {
+	pages, err := fs.Glob(folder, only)
+	if err != nil || len(pages) == 0 || rounds < 1 {
+		return fmt.Errorf("nothing to measure: %d files match %s, for %d rounds", len(pages), only, rounds)
+	}
+	server := site.Serve(folder)
+	defer server.Close()
+	setup, err := tool.NewSetup(server.URL)
+	if err != nil {
+		return err
+	}
+	setup.Fastest = true
+	results := newTable(pages)
+	// Round 0 only fills the disk cache. The order turns, so that no tool always follows the same one.
+	for round := range rounds + 1 {
+		for turn := range tools {
+			i := (round + turn) % len(tools)
+			note := func(r *row, value float64) {
+				if round > 0 {
+					r.samples[i] = append(r.samples[i], value)
+				}
+			}
+			if err := measure(ctx, tools[i].start, setup, results, note); err != nil {
+				return fmt.Errorf("%s: %w", tools[i].name, err)
+			}
+		}
+		fmt.Fprintf(os.Stderr, "round %d of %d\n", round, rounds)
+	}
+	missed := results.print(os.Stdout)
+	if chart != "" {
+		err = os.WriteFile(chart, results.chart(), 0o644) //nolint:gosec // a picture for the docs
+	}
+	return errors.Join(missed, err)
+}
+
+func measure(ctx context.Context, start tool.Starter, setup tool.Setup, results *table, note func(*row, float64)) (err error) {
+	began := time.Now()
+	t, err := start(ctx, setup)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, t.Close()) }()
+	visit, _, err := site.Open(ctx, t, setup.Origin+"/"+site.Small)
+	if err != nil {
+		return err
+	}
+	note(results.start, stats.MS(time.Since(began)))
+	click := func(r *row, n int) error {
+		for range n {
+			result, err := visit.Click(ctx)
+			if err != nil {
+				return fmt.Errorf("%s: %w", r.name, err)
+			}
+			note(r, stats.MS(result.Elapsed))
+		}
+		return nil
+	}
+	if err := click(results.smallClick, smallClicks); err != nil {
+		return err
+	}
+	used, err := usage.Of(t.PIDs())
+	if err != nil {
+		return err
+	}
+	note(results.memory, stats.MB(used.Total))
+	for _, page := range results.pages {
+		for range largeOpens {
+			var result tool.Result
+			if _, _, err = site.Open(ctx, t, setup.Origin+"/"+site.Small); err == nil { // so that no tool merely reloads
+				visit, result, err = site.Open(ctx, t, setup.Origin+"/"+url.PathEscape(page.file))
+			}
+			if err != nil {
+				return fmt.Errorf("%s: %w", page.open.name, err)
+			}
+			note(page.open, stats.MS(result.Elapsed))
+		}
+		if err := click(page.click, largeClicks); err != nil {
+			return err
+		}
+	}
+	return nil
+}
