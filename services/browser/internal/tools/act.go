@@ -50,6 +50,7 @@ type step struct {
 	toolspec.Step
 	reader *reader.Reader
 	page   *page.Page      // as read just before
+	after  *page.Page      // as read once it had settled, if nothing was waited for since
 	extra  result.Object   // what it adds to the result
 	found  *page.Control   // its target, if the outline lists that
 	twins  []*page.Control // the others with its role and name
@@ -94,6 +95,7 @@ func (c call) act(steps []toolspec.Step) (result.Object, error) {
 	var (
 		o     result.Object
 		first time.Time
+		last  *page.Page
 	)
 	for i, spec := range steps {
 		st := &step{call: c, Step: spec}
@@ -101,21 +103,21 @@ func (c call) act(steps []toolspec.Step) (result.Object, error) {
 		if first.IsZero() {
 			first = st.since
 		}
-		if o = o.Join(st.extra); err == nil {
+		if o, last = o.Join(st.extra), st.after; err == nil {
 			continue
 		}
 		if len(steps) > 1 {
 			o = o.With("steps_done", i)
 		}
 		if !first.IsZero() && !c.Superseded() {
-			o = o.Join(c.report(first))
+			o = o.Join(c.report(first, nil))
 		}
 		return o, err
 	}
 	if first.IsZero() {
 		first = time.Now()
 	}
-	return result.New(events.StatusOK).Join(o).Join(c.report(first)), nil
+	return result.New(events.StatusOK).Join(o).Join(c.report(first, last)), nil
 }
 
 func (st *step) run() (err error) {

@@ -172,7 +172,7 @@ func (s *Set) HandBack(ctx context.Context, ses *session.Session) {
 func (s *Set) Report(sc *session.Call) result.Object {
 	c := call{sc, s}
 	c.Tabs().TakeNews() // the tabs and downloads were the driver's
-	return c.report(time.Now().Add(-loadAge))
+	return c.report(time.Now().Add(-loadAge), nil)
 }
 
 // loadAge is how long ago the driver may have begun a load for the report to say that it is unfinished.

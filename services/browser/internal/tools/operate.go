@@ -121,7 +121,7 @@ func (st *step) touch() {
 	if st.Action != "switch_tab" && st.Action != "close_tab" {
 		st.returnToTab()
 	}
-	if st.since.IsZero() {
+	if st.after = nil; st.since.IsZero() {
 		st.since = time.Now()
 	}
 	st.activity = st.reader.Tab.State().Activity
@@ -222,7 +222,13 @@ func (st *step) settle(verb, document string, patient bool) error {
 	}
 	if state := tab.State(); err == nil && patient && state.Activity == activity && state.Stalled == nil {
 		now, readErr := st.reader.Read(st.Context(), false)
-		if readErr == nil && view.Compare(before, now).Empty() && before.Title == now.Title && st.Linger(tab, document, lingerLimit) {
+		switch {
+		case readErr != nil:
+		case !view.Compare(before, now).Empty() || before.Title != now.Title:
+			if tab.State().Activity == activity {
+				st.after = now
+			}
+		case st.Linger(tab, document, lingerLimit):
 			err = st.Settle(tab, document, st.since)
 		}
 	}

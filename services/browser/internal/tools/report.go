@@ -27,7 +27,7 @@ func (s *Set) Follow(sc *session.Call, since time.Time) (result.Object, error) {
 	if err == nil {
 		err = c.Settle(r.Tab, "", since)
 	}
-	o := c.announce(c.report(since))
+	o := c.announce(c.report(since, nil))
 	if err != nil {
 		return o, err
 	}
@@ -36,7 +36,8 @@ func (s *Set) Follow(sc *session.Call, since time.Time) (result.Object, error) {
 
 // report says what the current tab shows that the agent has not seen: the changes, or a new page.
 // It never fails, since the action before it has happened; it says so if it cannot read the page.
-func (c call) report(since time.Time) result.Object {
+// justRead, if set, is a read with no wait or input after it, which need not be made again.
+func (c call) report(since time.Time, justRead *page.Page) result.Object {
 	r, err := c.tab()
 	if err != nil {
 		return result.Object{}.With("warning", session.Explain(err).Message)
@@ -48,7 +49,10 @@ func (c call) report(since time.Time) result.Object {
 			return o
 		}
 	}
-	p, err := r.Read(c.Context(), false)
+	p := justRead
+	if p != r.Last() || r.Tab.State().Stalled != nil {
+		p, err = r.Read(c.Context(), false)
+	}
 	if errors.Is(err, driver.ErrDialog) {
 		return o
 	}

@@ -3,11 +3,13 @@ package slack
 import (
 	"regexp"
 	"strings"
+	"unicode/utf8"
 )
 
 const (
 	idPattern       = `[A-Za-z0-9]{1,40}`
-	usernamePattern = `[\pL\pN._-]{1,80}`
+	usernamePattern = `[\pL\pN._-]+` // a count here would cost every process megabytes at its start
+	maxUsername     = 80
 )
 
 var (
@@ -27,7 +29,7 @@ func reviewer(listed map[string]string, id, claimed string) (name string, isList
 			return name, false
 		}
 	}
-	if username.MatchString(claimed) {
+	if utf8.RuneCountInString(claimed) <= maxUsername && username.MatchString(claimed) {
 		name += " (" + claimed + ")"
 	}
 	return name, false
