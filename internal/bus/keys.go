@@ -14,6 +14,7 @@ import (
 
 	"github.com/nats-io/nkeys"
 
+	"github.com/dragonhead/dragon-head/internal/dirs"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
@@ -69,6 +70,9 @@ type Identity struct {
 func CreateKeys(dir string) (Keyring, error) {
 	if ring, err := LoadKeyring(dir); !errors.Is(err, fs.ErrNotExist) {
 		return ring, err
+	}
+	if err := dirs.CheckPrivate(dir); err != nil {
+		return nil, err
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err

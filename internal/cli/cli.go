@@ -19,6 +19,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/dirs"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 )
 
@@ -141,6 +142,9 @@ func loadConfig() (*config.Config, *slog.Logger, error) {
 	cfg, err := config.Load(os.Getenv)
 	if err != nil {
 		return nil, nil, err
+	}
+	if err := dirs.CheckPrivate(cfg.Home); err != nil {
+		return nil, nil, fmt.Errorf("%w; DRAGON_HEAD_HOME names another state directory", err)
 	}
 	return cfg, slog.New(telemetry.WithTraceIDs(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: cfg.LogLevel}))), nil
 }

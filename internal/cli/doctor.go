@@ -13,9 +13,9 @@ import (
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sys/unix"
 
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/dirs"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser"
 	"github.com/dragonhead/dragon-head/services/policy"
@@ -108,10 +108,10 @@ func checkWritable(dir string) error {
 		return checkWritable(filepath.Dir(dir))
 	}
 	if err == nil && !info.IsDir() {
-		err = unix.ENOTDIR
+		err = errors.New("not a directory")
 	}
 	if err == nil {
-		err = unix.Access(dir, unix.W_OK|unix.X_OK)
+		err = dirs.CheckWritable(dir)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write to %s: %w; DRAGON_HEAD_HOME names another state directory", dir, err)

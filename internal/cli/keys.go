@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/dirs"
 	"github.com/dragonhead/dragon-head/internal/vault"
 	"github.com/dragonhead/dragon-head/services/audit"
 )
@@ -39,6 +40,9 @@ func makeKeys(ctx context.Context, dir string) error {
 
 // keepSecret writes a file unless it exists.
 func keepSecret(path, text string) error {
+	if err := dirs.CheckPrivate(filepath.Dir(path)); err != nil {
+		return err
+	}
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
 		return nil

@@ -8,7 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
+	"github.com/dragonhead/dragon-head/internal/dirs"
 	"github.com/dragonhead/dragon-head/internal/textfile"
 )
 
@@ -54,6 +56,9 @@ func (k Key) Public() ed25519.PublicKey { return k.Private.Public().(ed25519.Pub
 
 // CreateKey makes a key and saves it as PKCS #8 PEM, in a file that must not exist.
 func CreateKey(path, id string) (Key, error) {
+	if err := dirs.CheckPrivate(filepath.Dir(path)); err != nil {
+		return Key{}, err
+	}
 	_, private, err := ed25519.GenerateKey(nil)
 	if err != nil {
 		return Key{}, err

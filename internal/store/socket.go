@@ -9,7 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"syscall"
+	"runtime"
 	"time"
 )
 
@@ -20,33 +20,21 @@ const maxSocketPath = 103
 type socket struct {
 	path     string
 	listener *net.UnixListener
-	owner    int
+	owner    string
 	connect  func() (net.Conn, error)
 	log      *slog.Logger
 }
 
-// keepPrivate makes sure that dir is this user's, and closed to all others.
-func keepPrivate(dir string) error {
-	info, err := os.Stat(dir)
-	if err != nil {
-		return err
-	}
-	if stat, ok := info.Sys().(*syscall.Stat_t); !ok || int(stat.Uid) != os.Geteuid() {
-		return errors.New("it belongs to another user: run the command as that user")
-	}
-	if info.Mode().Perm() == 0o700 {
-		return nil
-	}
-	return os.Chmod(dir, 0o700) //nolint:gosec // a directory needs its search bit
-}
-
 // listen needs the store's lock, which proves that any socket already in dir is a dead process's.
 func listen(dir string, connect func() (net.Conn, error), log *slog.Logger) (*socket, error) {
-	s := &socket{path: filepath.Join(dir, socketFile), owner: os.Geteuid(), connect: connect, log: log}
+	owner, err := ownUser()
+	if err != nil {
+		return nil, err
+	}
+	s := &socket{path: filepath.Join(dir, socketFile), owner: owner, connect: connect, log: log}
 	if err := os.Remove(s.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	var err error
 	if s.listener, err = atSocket(dir, net.ListenUnix); err != nil {
 		return nil, err
 	}
@@ -68,6 +56,9 @@ func dial(dir string) (*net.UnixConn, error) {
 // atSocket calls use with the address of dir's socket. If that is too long, the address leads through a short-lived link.
 func atSocket[T any](dir string, use func(network string, addr *net.UnixAddr) (T, error)) (none T, err error) {
 	if len(filepath.Join(dir, socketFile)) > maxSocketPath {
+		if runtime.GOOS == "windows" { // where making a link takes a privilege
+			return none, errors.New("the path is too long for a Unix socket")
+		}
 		short, err := os.MkdirTemp("/tmp", "dragon-head-link-") // TMPDIR may be long too
 		if err != nil {
 			return none, fmt.Errorf("the path is too long for a Unix socket, and cannot be shortened: %w", err)
@@ -116,19 +107,19 @@ func (s *socket) serve(peer *net.UnixConn) {
 	_, _ = io.Copy(peer, inner)
 }
 
-func checkPeer(peer *net.UnixConn, want int) error {
+func checkPeer(peer *net.UnixConn, want string) error {
 	raw, err := peer.SyscallConn()
 	if err != nil {
 		return err
 	}
-	var uid int
+	var uid string
 	var uidErr error
-	err = raw.Control(func(fd uintptr) { uid, uidErr = peerUID(int(fd)) })
+	err = raw.Control(func(fd uintptr) { uid, uidErr = peerUser(fd) })
 	if err := errors.Join(err, uidErr); err != nil {
 		return err
 	}
 	if uid != want {
-		return fmt.Errorf("it comes from user %d, and the store is user %d's", uid, want)
+		return fmt.Errorf("it comes from user %s, and the store is user %s's", uid, want)
 	}
 	return nil
 }

@@ -115,8 +115,10 @@ func TestPeerMustBeTheOwner(t *testing.T) {
 	peer, err := dial(mustOpen(t, t.TempDir()).Dir())
 	testkit.Must(t, err)
 	defer peer.Close()
-	testkit.Must(t, checkPeer(peer, os.Geteuid()))
-	if checkPeer(peer, os.Geteuid()+1) == nil {
+	owner, err := ownUser()
+	testkit.Must(t, err)
+	testkit.Must(t, checkPeer(peer, owner))
+	if checkPeer(peer, owner+"1") == nil {
 		t.Error("another user's connection passed")
 	}
 }

@@ -11,12 +11,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"syscall"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/sockerr"
 )
 
 const (
@@ -104,7 +104,7 @@ func (r Ref) borrow(ctx context.Context, log *slog.Logger, read Reader) error {
 // Join is Visit for a running store only. Any other gives ErrIdle.
 func (r Ref) Join(ctx context.Context, log *slog.Logger, read Reader) error {
 	peer, err := dial(r.Dir)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, sockerr.Refused) {
 		return ErrIdle
 	}
 	if err != nil {

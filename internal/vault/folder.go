@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/dragonhead/dragon-head/internal/dirs"
 )
 
 const (
@@ -67,7 +69,7 @@ func (f folder) Change(ctx context.Context, kind, name string, change func([]byt
 			return replaceFile(path, data)
 		}
 		_ = os.Remove(path + unfinished) // there only if a writer was killed
-		return errors.Join(os.Remove(path), syncDir(path))
+		return errors.Join(os.Remove(path), dirs.Sync(filepath.Dir(path)))
 	})
 }
 
@@ -90,6 +92,9 @@ const unfinished = ".new"
 
 // replaceFile leaves the old content or the new, whenever the power fails. The caller holds a lock.
 func replaceFile(path string, data []byte) error {
+	if err := dirs.CheckPrivate(filepath.Dir(path)); err != nil {
+		return err
+	}
 	f, err := os.OpenFile(path+unfinished, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
@@ -101,13 +106,5 @@ func replaceFile(path string, data []byte) error {
 	if err != nil {
 		return errors.Join(err, os.Remove(f.Name()))
 	}
-	return syncDir(path)
-}
-
-func syncDir(file string) error {
-	dir, err := os.Open(filepath.Dir(file))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return dirs.Sync(filepath.Dir(path))
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/dragonhead/dragon-head/internal/dirs"
 	"github.com/dragonhead/dragon-head/services/audit/internal/line"
 )
 
@@ -65,11 +66,7 @@ func WriteFile(dir, name string, fill func(io.Writer) error) error {
 	if err := os.Rename(f.Name(), filepath.Join(dir, name)); err != nil {
 		return err
 	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return dirs.Sync(dir)
 }
 
 // Read gives each line of a segment.

@@ -1,16 +1,9 @@
-//go:build unix
-
 package chrome
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"os/exec"
 	"strings"
 	"sync"
-	"syscall"
 )
 
 const (
@@ -56,27 +49,8 @@ search:
 	return fmt.Errorf("the browser %q did not start (%w): it said %.*q; %s", path, cause, quoteRunes, said, remedy)
 }
 
-// execError explains a browser that could not be run at all in dir.
-func execError(path, dir string, who *syscall.Credential, err error) error {
-	switch {
-	case who == nil || !errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("cannot run the browser (%w); set CHROME_PATH to a Chrome or Chromium executable", err)
-	case errors.Is(err, syscall.EPERM):
-		return fmt.Errorf("root runs Chromium as the user nobody, but may not switch user here (%w); start as an ordinary user", err)
-	case !canEnter(who, dir):
-		return fmt.Errorf("root runs Chromium as the user nobody, who cannot reach the temporary directory %q; "+
-			"set TMPDIR to one that everyone may enter, such as /tmp, or start as an ordinary user", os.TempDir())
-	default:
-		return fmt.Errorf("root runs Chromium as the user nobody, who cannot run %q; "+
-			"install it where everyone may run it, such as under /opt, or start as an ordinary user", path)
-	}
-}
-
-func canEnter(who *syscall.Credential, dir string) bool {
-	probe := exec.Command("/bin/sh", "-c", ":")
-	probe.Dir, probe.Env = dir, []string{}
-	probe.SysProcAttr = &syscall.SysProcAttr{Credential: who}
-	return probe.Run() == nil
+func notRunnable(err error) error {
+	return fmt.Errorf("cannot run the browser (%w); set CHROME_PATH to a Chrome or Chromium executable", err)
 }
 
 // tail is a writer that keeps the last tailBytes written to it.

@@ -2,5 +2,5 @@
 // network, on a throwaway profile, and never for longer than this process.
 //
 // Begin with [Find] and [Launch]. Speaking the DevTools protocol over
-// [Process.Transport] is the caller's work. Only Unix is supported.
+// [Process.Transport] is the caller's work.
 package chrome

@@ -1,5 +1,3 @@
-//go:build unix
-
 package chrome
 
 import (
@@ -105,17 +103,9 @@ func arguments(opts Options) ([]string, error) {
 	return append(args, "--disable-features="+strings.Join(features, ",")), nil
 }
 
-// environment returns the few variables that Chromium needs. The rest of ours
-// may hold secrets, and Chromium runs other people's code.
-func environment(home string, window bool) []string {
-	env := []string{"HOME=" + home, "TMPDIR=" + home}
-	inherited := []string{"PATH", "LD_LIBRARY_PATH", "LANG", "LANGUAGE", "LC_ALL", "TZ", "FONTCONFIG_FILE", "FONTCONFIG_PATH", "CHROME_DEVEL_SANDBOX"}
-	if window {
-		inherited = append(inherited, "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "XDG_SESSION_TYPE")
-		// X11's default, which moving HOME would hide. An inherited value comes later and wins.
-		env = append(env, "XAUTHORITY="+os.Getenv("HOME")+"/.Xauthority")
-	}
-	for _, name := range inherited {
+// inherit adds to env those of our variables that are named and set.
+func inherit(env []string, names ...string) []string {
+	for _, name := range names {
 		if value, ok := os.LookupEnv(name); ok {
 			env = append(env, name+"="+value)
 		}

@@ -1,5 +1,3 @@
-//go:build unix
-
 package chrome
 
 import (
@@ -14,7 +12,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/chromedp/cdproto"
@@ -53,6 +50,7 @@ type Process struct {
 	pipe    io.ReadWriter // under conn
 	product string
 
+	killGroup  func() // ends the process and its descendants
 	stderr     tail
 	stderrPipe *os.File
 	exited     chan struct{} // the process we started has ended
@@ -77,7 +75,7 @@ func Launch(ctx context.Context, opts Options) (*Process, error) {
 	}
 	prof, err := newProfile(who)
 	if err != nil {
-		return nil, fmt.Errorf("cannot make a temporary browser profile (%w); set TMPDIR to a writable directory", err)
+		return nil, fmt.Errorf("cannot make a temporary browser profile (%w); set %s to a writable directory", err, tempVariable)
 	}
 	p := &Process{
 		log:     cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
@@ -87,11 +85,10 @@ func Launch(ctx context.Context, opts Options) (*Process, error) {
 		gone:    make(chan struct{}),
 	}
 	p.cmd.Dir, p.cmd.Env = prof.home(), environment(prof.home(), opts.ShowWindow)
-	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: who}
 	if opts.NoSandbox {
 		p.log.Warn("Chromium's sandbox is off: a page that exploits the browser gets the rights of its user")
 	}
-	if err := p.start(); err != nil {
+	if err := p.start(who); err != nil {
 		return nil, errors.Join(execError(opts.Path, prof.home(), who, err), prof.remove())
 	}
 	watchErr := prof.watch(p.PID())
@@ -110,8 +107,8 @@ func Launch(ctx context.Context, opts Options) (*Process, error) {
 	return p, nil
 }
 
-// start runs the command with the DevTools pipes on descriptors 3 and 4.
-func (p *Process) start() error {
+// start runs the command with the DevTools pipes.
+func (p *Process) start(who account) error {
 	commandsR, commandsW, err1 := os.Pipe()
 	repliesR, repliesW, err2 := os.Pipe()
 	stderrR, stderrW, err3 := os.Pipe()
@@ -119,8 +116,8 @@ func (p *Process) start() error {
 
 	err := cmp.Or(err1, err2, err3)
 	if err == nil {
-		p.cmd.Stderr, p.cmd.ExtraFiles = stderrW, []*os.File{commandsR, repliesW}
-		err = p.cmd.Start()
+		p.cmd.Stderr = stderrW
+		p.killGroup, err = startGroup(p.cmd, who, commandsR, repliesW)
 	}
 	if err != nil {
 		closeFiles(commandsW, repliesR, stderrR)
@@ -152,8 +149,6 @@ func (p *Process) wait() {
 	p.profile.unwatch()
 	close(p.exited)
 }
-
-func (p *Process) killGroup() { _ = syscall.Kill(-p.PID(), syscall.SIGKILL) }
 
 // greet waits for the answer to a first command, or says why none came.
 func (p *Process) greet(ctx context.Context) error {
@@ -205,7 +200,7 @@ func (p *Process) Product() string { return p.product }
 // Home returns the one folder that Chromium may write to. It is removed with the process.
 func (p *Process) Home() string { return p.profile.home() }
 
-// PID returns the id of the process that was started, and of its process group.
+// PID returns the id of the process that was started, and on Unix of its process group.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
 
 // Exited is closed once Chromium has ended, for whatever reason.

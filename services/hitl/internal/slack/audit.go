@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -40,6 +41,14 @@ func (f auditFile) open() (*os.File, error) {
 		return nil, err
 	}
 	return os.OpenFile(string(f), os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+}
+
+// lockPath is the file itself, except where a lock would keep its own holder from reading and writing.
+func (f auditFile) lockPath() string {
+	if runtime.GOOS == "windows" {
+		return string(f) + ".lock"
+	}
+	return string(f)
 }
 
 func (f auditFile) check() error {
@@ -79,7 +88,7 @@ func (f auditFile) append(ctx context.Context, d decision) error {
 	defer file.Close()
 	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
-	lock := flock.New(string(f))
+	lock := flock.New(f.lockPath())
 	defer lock.Close()
 	if _, err := lock.TryLockContext(ctx, lockInterval); err != nil {
 		return fmt.Errorf("lock %s: %w", f, err)

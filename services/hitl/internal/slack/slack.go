@@ -11,13 +11,13 @@ import (
 	"net/http"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"golang.org/x/time/rate"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/sockerr"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/courier"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/notice"
@@ -121,7 +121,7 @@ func (b *Bridge) bind(ctx context.Context) (net.Listener, error) {
 		if err == nil {
 			return listener, nil
 		}
-		if !errors.Is(err, syscall.EADDRINUSE) {
+		if !errors.Is(err, sockerr.InUse) {
 			return nil, fmt.Errorf("take Slack's answers: %w; change hitl_bridge.bind_addr", err)
 		}
 		if !warned {

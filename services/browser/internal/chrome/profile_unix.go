@@ -16,6 +16,8 @@ import (
 // profilePrefix is short because Chromium puts a Unix socket below it.
 const profilePrefix = "dh-chrome-"
 
+const tempVariable = "TMPDIR"
+
 // watcherScript outlives us to clean up. The last line on its stdin is the
 // process group to kill, if any; stdin ends when we do, however we die. It
 // removes the directory again after a pause because dying processes may still

@@ -1,0 +1,2 @@
+// Package dirs does to a directory what Unix and Windows do differently.
+package dirs

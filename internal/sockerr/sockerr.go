@@ -1,0 +1,2 @@
+// Package sockerr names socket errors for errors.Is. On Windows, those of package syscall match nothing.
+package sockerr
