@@ -3,6 +3,10 @@
 PKGS ?= work
 # PAGES is the folder that bench-tokens measures. With KEEP, it keeps the results in that folder.
 PAGES ?= bench/pages
+# TARGETS narrows dist, as in: make dist TARGETS="linux/amd64 darwin/arm64"
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+# VERSION is what dist calls the release.
+VERSION ?= 0.0.0-devel
 
 GOLANGCI_VERSION := v2.15.0
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dragon-head-tools
@@ -11,10 +15,13 @@ GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 # gofmt and golangci-lint take directories, not package patterns.
 PKG_DIRS = go list -f '{{.Dir}}' $(PKGS)
 
-.PHONY: build demo test test-apps test-kills compose-test k8s-test bench-tokens bench-size bench-log lint lint-go lint-js chromium
+.PHONY: build dist demo test test-apps test-dist test-kills compose-test k8s-test bench-tokens bench-size bench-log lint lint-go lint-js lint-workflows chromium
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
+
+dist:
+	CGO_ENABLED=0 go run -trimpath ./packaging/dist -version "$(VERSION)" $(TARGETS)
 
 demo: chromium build
 	bin/dragon-head demo
@@ -26,6 +33,10 @@ test: chromium
 test-apps: chromium tools/js/node_modules/.package-lock.json e2e/apps/testdata/react/node_modules/.package-lock.json e2e/apps/testdata/playwright/node_modules/.package-lock.json
 	@scripts/ensure-django
 	go test -tags apps -count=1 $(TESTFLAGS) ./e2e/apps
+
+# Installs the last commit in each way that a user can. Needs git, npm and curl.
+test-dist: chromium
+	CGO_ENABLED=0 go test -trimpath -tags dist -count=1 -v -timeout 30m $(TESTFLAGS) ./e2e/dist
 
 test-kills: chromium
 	go test -count=1 -v -timeout 30m -run HoweverTheServerIsKilled ./e2e -kills 200
@@ -52,11 +63,17 @@ lint: lint-go lint-js
 lint-go: $(GOLANGCI)
 	@files=$$($(PKG_DIRS) | tr '\n' '\0' | xargs -0 "$$(go env GOROOT)/bin/gofmt" -l) && \
 		if [ -n "$$files" ]; then printf 'run gofmt -w on:\n%s\n' "$$files"; exit 1; fi
-	go vet -tags apps,deploy $(PKGS)
+	go vet -tags apps,deploy,dist $(PKGS)
 	$(PKG_DIRS) | tr '\n' '\0' | xargs -0 "$(GOLANGCI)" run
 
 lint-js: tools/js/node_modules/.package-lock.json
 	scripts/lint-js
+
+# Needs actionlint, shellcheck and zizmor on PATH.
+lint-workflows:
+	actionlint
+	zizmor --offline .github
+	shellcheck packaging/install.sh
 
 chromium:
 	@scripts/ensure-chromium

@@ -159,8 +159,14 @@ func versionCommand() *cobra.Command {
 	}
 }
 
-// version is the module's, as the go command recorded it.
+// release is set by the linker, in make dist.
+var release string
+
+// version is the release's, or else the module's as the go command recorded it.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
 		return info.Main.Version[1:]
 	}

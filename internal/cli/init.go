@@ -27,8 +27,12 @@ var mcpClients = []mcpClient{
 }
 
 func initCommand() *cobra.Command {
+	var names []string
+	for _, c := range mcpClients {
+		names = append(names, c.name)
+	}
 	return &cobra.Command{
-		Use: "init [client]", Short: "Print the configuration for an MCP client", Args: cobra.MaximumNArgs(1),
+		Use: "init [client]", Short: "Print the configuration for an MCP client", Args: cobra.MaximumNArgs(1), ValidArgs: names,
 		Long: "Print the configuration for claude-desktop, claude-code, codex or generic, or for all four.",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			command, err := os.Executable()

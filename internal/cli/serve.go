@@ -75,6 +75,14 @@ func serveCommand() *cobra.Command {
 		Use: "serve [service...]", Short: "Serve MCP over HTTP, or run some of the services",
 		Long: "Run the named services (mcp-edge, browser, policy, hitl, audit; all by default), with MCP at /mcp on MCP_HTTP_ADDR.\n" +
 			"To run only some, set NATS_URL, and DRAGON_HEAD_KEYS to a folder with public.json and each one's key.",
+		ValidArgsFunction: func(_ *cobra.Command, given []string, _ string) (rest []string, _ cobra.ShellCompDirective) {
+			for _, name := range services {
+				if !slices.Contains(given, string(name)) {
+					rest = append(rest, string(name))
+				}
+			}
+			return rest, cobra.ShellCompDirectiveNoFileComp
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			names := slices.Clone(services)
 			for _, arg := range args {
