@@ -1,6 +1,5 @@
 //go:build dist
 
-// Package dist installs the last commit as a user would, outside the checkout, and runs it.
 package dist
 
 import (

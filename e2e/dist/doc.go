@@ -1,0 +1,3 @@
+// Package dist installs the last commit as a user would, outside the checkout, and runs it.
+// Run it with make test-dist.
+package dist
