@@ -7,6 +7,10 @@ PAGES ?= bench/pages
 ONLY ?= *.html
 # SEED orders the faults of test-faults, and picks their moments and victims.
 SEED ?= 1
+# TARGETS narrows dist, as in: make dist TARGETS="linux/amd64 darwin/arm64"
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+# VERSION is what dist calls the release.
+VERSION ?= 0.0.0-devel
 
 GOLANGCI_VERSION := v2.15.0
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dragon-head-tools
@@ -16,10 +20,13 @@ NODE := $(TOOLS)/node-22
 # gofmt and golangci-lint take directories, not package patterns.
 PKG_DIRS = go list -f '{{.Dir}}' $(PKGS)
 
-.PHONY: build demo test test-apps test-faults test-faults-short test-kills compose-test k8s-test bench bench-load bench-tokens bench-size bench-log lint lint-go lint-js chromium
+.PHONY: build dist demo test test-apps test-dist test-faults test-faults-short test-kills compose-test k8s-test bench bench-load bench-tokens bench-size bench-log lint lint-go lint-js lint-workflows chromium
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
+
+dist:
+	CGO_ENABLED=0 go run -trimpath ./packaging/dist -version "$(VERSION)" $(TARGETS)
 
 demo: chromium build
 	bin/dragon-head demo
@@ -38,6 +45,10 @@ test-faults: chromium
 
 test-faults-short: chromium
 	go test -tags faults -count=1 -v -timeout 15m -short ./e2e/faults -seed $(SEED)
+
+# Installs the last commit in each way that a user can. Needs git, npm and curl.
+test-dist: chromium
+	CGO_ENABLED=0 go test -trimpath -tags dist -count=1 -v -timeout 30m $(TESTFLAGS) ./e2e/dist
 
 test-kills: chromium
 	go test -count=1 -v -timeout 30m -run HoweverTheServerIsKilled ./e2e -kills 200
@@ -70,11 +81,17 @@ lint: lint-go lint-js
 lint-go: $(GOLANGCI)
 	@files=$$($(PKG_DIRS) | tr '\n' '\0' | xargs -0 "$$(go env GOROOT)/bin/gofmt" -l) && \
 		if [ -n "$$files" ]; then printf 'run gofmt -w on:\n%s\n' "$$files"; exit 1; fi
-	go vet -tags apps,deploy,faults $(PKGS)
+	go vet -tags apps,deploy,dist,faults $(PKGS)
 	$(PKG_DIRS) | tr '\n' '\0' | xargs -0 "$(GOLANGCI)" run
 
 lint-js: tools/js/node_modules/.package-lock.json
 	scripts/lint-js
+
+# Needs actionlint, shellcheck and zizmor on PATH.
+lint-workflows:
+	actionlint
+	zizmor --offline .github
+	shellcheck packaging/install.sh
 
 chromium:
 	@scripts/ensure-chromium

@@ -19,6 +19,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/dirs"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 )
 
@@ -142,6 +143,9 @@ func loadConfig() (*config.Config, *slog.Logger, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	if err := dirs.CheckPrivate(cfg.Home); err != nil {
+		return nil, nil, fmt.Errorf("%w; DRAGON_HEAD_HOME names another state directory", err)
+	}
 	return cfg, slog.New(telemetry.WithTraceIDs(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: cfg.LogLevel}))), nil
 }
 
@@ -155,8 +159,14 @@ func versionCommand() *cobra.Command {
 	}
 }
 
-// version is the module's, as the go command recorded it.
+// release is set by the linker, in make dist.
+var release string
+
+// version is the release's, or else the module's as the go command recorded it.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
 		return info.Main.Version[1:]
 	}
