@@ -14,7 +14,7 @@ import (
 )
 
 // part is one measurement, on a server of its own.
-type part func(ctx context.Context, server tool.Ours, page string, r *report) error
+type part func(ctx context.Context, server *tool.Ours, page string, r *report) error
 
 func main() {
 	only := flag.String("only", "", "pipeline, sessions or soak; all by default")

@@ -18,7 +18,7 @@ const (
 )
 
 // pipeline measures what is left of a click when the work on the page is taken out, going by the times in the log.
-func pipeline(ctx context.Context, server tool.Ours, page string, r *report) error {
+func pipeline(ctx context.Context, server *tool.Ours, page string, r *report) error {
 	visit, _, err := site.Open(ctx, server, page)
 	steps := make([]float64, pipelineClicks)
 	for i := 0; i < len(steps) && err == nil; i++ {
@@ -39,8 +39,8 @@ func pipeline(ctx context.Context, server tool.Ours, page string, r *report) err
 			return stats.MS(at["dragonhead."+to+".v1"].Sub(at["dragonhead."+from+".v1"]))
 		}
 		// An event's time is from before it is written, so each stretch of page work begins with a write.
-		// That is put back, at the cost of a whole hop: a write and its delivery.
-		hop := between("call.requested", "call.accepted")
+		// That is put back, at the cost of the quicker of two whole hops, each of which is a write and more.
+		hop := min(between("call.requested", "call.accepted"), between("effect.proposed", "policy.decided"))
 		shares[i] = steps[i] - between("call.accepted", "effect.proposed") - between("effect.started", "call.completed") + 2*hop
 	}
 	r.note("A click, median", stats.Median(steps), " ms")
@@ -49,7 +49,7 @@ func pipeline(ctx context.Context, server tool.Ours, page string, r *report) err
 }
 
 // callTimes returns, for each call in order, when its events happened, by type.
-func callTimes(ctx context.Context, server tool.Ours) ([]map[string]time.Time, error) {
+func callTimes(ctx context.Context, server *tool.Ours) ([]map[string]time.Time, error) {
 	log, err := server.Export(ctx)
 	var calls []map[string]time.Time
 	byID := map[string]map[string]time.Time{}

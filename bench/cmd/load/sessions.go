@@ -27,7 +27,7 @@ const (
 )
 
 // sessions fills a worker, and then has some of its sessions act.
-func sessions(ctx context.Context, server tool.Ours, page string, r *report) error {
+func sessions(ctx context.Context, server *tool.Ours, page string, r *report) error {
 	var visits []*site.Visit
 	fill := func(n int) (usage.Usage, error) {
 		for len(visits) < n {

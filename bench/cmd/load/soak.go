@@ -18,7 +18,7 @@ const (
 )
 
 // soak clicks on one page for minutes, and watches the memory.
-func soak(ctx context.Context, server tool.Ours, page string, r *report) error {
+func soak(ctx context.Context, server *tool.Ours, page string, r *report) error {
 	visit, _, err := site.Open(ctx, server, page)
 	var own, total []float64
 	for i := 1; i <= soakClicks && err == nil; i++ {

@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strings"
 )
 
 type devTools struct {
@@ -45,10 +44,10 @@ func (d *devTools) Read(ctx context.Context) (r Result, err error) {
 }
 
 func (d *devTools) Click(ctx context.Context, b Button) (r Result, err error) {
-	uid := regexp.MustCompile(`uid=(\S+) button "` + regexp.QuoteMeta(b.Name) + `"`).FindStringSubmatch(strings.Join(d.snapshot.Texts, "\n"))
-	if uid == nil {
-		return r, fmt.Errorf("the snapshot has no button %q", b.Name)
+	uid, err := d.snapshot.find(`uid=(\S+) button "` + regexp.QuoteMeta(b.Name) + `"`)
+	if err != nil {
+		return r, err
 	}
-	d.snapshot, err = d.call(ctx, "click", map[string]any{"uid": uid[1], "includeSnapshot": true})
+	d.snapshot, err = d.call(ctx, "click", map[string]any{"uid": uid, "includeSnapshot": true})
 	return d.snapshot, err
 }

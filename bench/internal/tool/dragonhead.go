@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -17,41 +18,41 @@ type Ours struct {
 	*server
 	whole   bool   // navigate returns the whole page
 	session string // "" is the connection's own
+	page    Result // the latest reading, whose ids name the controls
 }
 
 // DragonHead is Start as a Starter.
 func DragonHead(ctx context.Context, setup Setup) (Tool, error) { return Start(ctx, setup) }
 
 // Start starts bin/dragon-head as it is shipped: with the default rules, the proxy, masking and the durable log.
-func Start(ctx context.Context, setup Setup) (Ours, error) {
+func Start(ctx context.Context, setup Setup) (*Ours, error) {
 	s, err := start(ctx, func(home string) (*exec.Cmd, error) {
 		binary, err := filepath.Abs("bin/dragon-head")
 		cmd := exec.Command(binary, "mcp")
 		cmd.Env = []string{"CHROME_PATH=" + setup.Chromium, "NAVIGATION_ALLOWED_ORIGINS=" + setup.Origin, "DRAGON_HEAD_HOME=" + filepath.Join(home, "state")}
 		return cmd, err
 	})
-	return Ours{server: s, whole: setup.Fastest}, err
+	return &Ours{server: s, whole: setup.Fastest}, err
 }
 
 // Another opens a further session of the same server.
-func (d Ours) Another(ctx context.Context) (Ours, error) {
+func (d *Ours) Another(ctx context.Context) (*Ours, error) {
 	r, err := d.server.call(ctx, "session", map[string]any{"op": "open"})
 	var opened struct{ Session string }
 	if err == nil {
 		err = json.Unmarshal([]byte(r.Texts[0]), &opened)
 	}
-	d.session = opened.Session
-	return d, err
+	return &Ours{server: d.server, whole: d.whole, session: opened.Session}, err
 }
 
 // Export returns the server's log, one event a line.
-func (d Ours) Export(ctx context.Context) ([]byte, error) {
+func (d *Ours) Export(ctx context.Context) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, d.cmd.Path, "audit", "export")
 	cmd.Env = d.cmd.Env
 	return cmd.Output()
 }
 
-func (d Ours) call(ctx context.Context, name string, args map[string]any) (Result, error) {
+func (d *Ours) call(ctx context.Context, name string, args map[string]any) (Result, error) {
 	if d.session != "" {
 		args["session"] = d.session
 	}
@@ -59,21 +60,26 @@ func (d Ours) call(ctx context.Context, name string, args map[string]any) (Resul
 }
 
 // Open implements Tool.
-func (d Ours) Open(ctx context.Context, url string) (Result, error) {
+func (d *Ours) Open(ctx context.Context, url string) (r Result, err error) {
 	args := map[string]any{"url": url}
 	if d.whole {
 		args["budget"] = largestBudget
 	}
-	return d.call(ctx, "navigate", args)
+	d.page, err = d.call(ctx, "navigate", args)
+	return d.page, err
 }
 
 // Click implements Tool.
-func (d Ours) Click(ctx context.Context, b Button) (Result, error) {
-	return d.call(ctx, "act", map[string]any{"action": "click", "target": map[string]any{"css": b.CSS}})
+func (d *Ours) Click(ctx context.Context, b Button) (Result, error) {
+	id, err := d.page.find(`\[(\d+) button ` + regexp.QuoteMeta(b.Name) + `\]`)
+	if err != nil {
+		return Result{}, err
+	}
+	return d.call(ctx, "act", map[string]any{"action": "click", "target_id": json.Number(id)})
 }
 
 // Read reads afresh, and follows the cursor to the end.
-func (d Ours) Read(ctx context.Context) (Result, error) {
+func (d *Ours) Read(ctx context.Context) (Result, error) {
 	var all Result
 	args := map[string]any{"format": "outline", "budget": largestBudget, "force_refresh": true}
 	for {
@@ -82,6 +88,7 @@ func (d Ours) Read(ctx context.Context) (Result, error) {
 			return all, err
 		}
 		all = all.Plus(r)
+		d.page = all
 		part, err := decodeOutline(r.Texts[0])
 		if err != nil || part.Next == "" {
 			return all, err

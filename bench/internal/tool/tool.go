@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -81,6 +82,15 @@ type Result struct {
 // Shows reports whether the agent got some text.
 func (r Result) Shows(text string) bool {
 	return slices.ContainsFunc(r.Texts, func(t string) bool { return strings.Contains(t, text) })
+}
+
+// find returns what the one group of a regular expression first matches.
+func (r Result) find(pattern string) (string, error) {
+	match := regexp.MustCompile(pattern).FindStringSubmatch(strings.Join(r.Texts, "\n"))
+	if match == nil {
+		return "", fmt.Errorf("the page that was read has no %s", pattern)
+	}
+	return match[1], nil
 }
 
 // Plus joins two results.

@@ -37,6 +37,7 @@ var leanFlags = []string{
 	"--disable-extensions",
 	"--disable-field-trial-config",
 	"--disable-search-engine-choice-screen",
+	"--enable-features=NetworkServiceInProcess2", // a process and a hop less; on its own it has no sandbox either
 	"--no-default-browser-check",
 	"--no-first-run",
 	"--no-startup-window",
@@ -71,8 +72,8 @@ var disabledFeatures = []string{
 	"BackForwardCache", "HttpsFirstBalancedModeAutoEnable", "HttpsUpgrades",
 	// Delays to input and timers.
 	"IntensiveWakeUpThrottling", "PaintHolding",
-	// Hidden renderers, two for each window.
-	"WebUIOmniboxAimPopup", "WebUIOmniboxPopup",
+	// Hidden renderers: a spare one, and two for each window.
+	"SpareRendererForSitePerProcess", "WebUIOmniboxAimPopup", "WebUIOmniboxPopup",
 }
 
 // arguments returns Chromium's command line, less the profile directory.

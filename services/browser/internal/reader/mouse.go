@@ -98,14 +98,30 @@ func (e Element) aim(ctx context.Context) (point, error) {
 	}
 }
 
+// aimToClick is aim, and has the script watch for the press. An element that is in view in the top document needs one exchange.
+func (e Element) aimToClick(ctx context.Context) (point, error) {
+	if e.doc.parent == nil {
+		var a aim
+		if err := e.doc.call(ctx, &a, "aimToClick", e.n); err != nil {
+			return point{}, err
+		}
+		if a.X != nil {
+			e.doc.aimed.Store(&aimed{e.n, a.Box, a.Viewport})
+			return a.point(e.doc)
+		}
+	}
+	at, err := e.aim(ctx)
+	if err == nil {
+		err = e.doc.call(ctx, nil, "expectClick", e.n)
+	}
+	return at, err
+}
+
 // Click presses the left button on the element, once or twice, and confirms that the press reached it.
 func (e Element) Click(ctx context.Context, count int) error {
 	const attempts = 3 // a miss is swallowed, so trying again does nothing twice
 	for attempt := 1; ; attempt++ {
-		at, err := e.aim(ctx)
-		if err == nil {
-			err = e.doc.call(ctx, nil, "expectClick", e.n)
-		}
+		at, err := e.aimToClick(ctx)
 		if err != nil {
 			return err
 		}

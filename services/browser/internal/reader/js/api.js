@@ -88,6 +88,12 @@ const calls = {
   frameOrigin: (n) => frameOrigin(element(n)),
   /** @param {number} n @param {boolean} scroll */
   aim: (n, scroll) => (scroll ? aimAt : coveringLayer)(element(n)),
+  /** aimInPlace and, if that finds a point, expectClick. @param {number} n */
+  aimToClick(n) {
+    const aim = aimInView(element(n));
+    if (aim.x !== undefined) expectClick(element(n));
+    return aim;
+  },
   /** @param {number} n */
   aimInPlace: (n) => aimInView(element(n)),
   /** @param {number} x @param {number} y */
