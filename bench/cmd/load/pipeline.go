@@ -33,18 +33,21 @@ func pipeline(ctx context.Context, server *tool.Ours, page string, r *report) er
 	if err != nil || len(calls) != 1+len(steps) {
 		return fmt.Errorf("the log has %d calls: %w", len(calls), err)
 	}
-	shares := make([]float64, len(steps))
+	shares, outside, hops := make([]float64, len(steps)), make([]float64, len(steps)), make([]float64, len(steps))
 	for i, at := range calls[1:] {
 		between := func(from, to string) float64 {
 			return stats.MS(at["dragonhead."+to+".v1"].Sub(at["dragonhead."+from+".v1"]))
 		}
-		// An event's time is from before it is written, so each stretch of page work begins with a write.
-		// That is put back, at the cost of the quicker of two whole hops, each of which is a write and more.
+		// Three stretches work on the page: to find the target, to check it again, and to act. An event's time is from before it
+		// is written, so each begins with a write. That is put back, at the cost of the quicker of two hops that only write and deliver.
+		onPage := between("call.accepted", "effect.proposed") + between("policy.decided", "call.completed")
 		hop := min(between("call.requested", "call.accepted"), between("effect.proposed", "policy.decided"))
-		shares[i] = steps[i] - between("call.accepted", "effect.proposed") - between("effect.started", "call.completed") + 2*hop
+		shares[i], outside[i], hops[i] = steps[i]-onPage+3*hop, steps[i]-between("call.requested", "call.completed"), hop
 	}
 	r.note("A click, median", stats.Median(steps), " ms")
 	r.atMost("Of which MCP, the bus, policy and the log", stats.Median(shares), pipelineTargetMS, " ms")
+	r.note("Of that, the MCP client and the edge", stats.Median(outside), " ms")
+	r.note("And each of five hops through the log, about", stats.Median(hops), " ms")
 	return nil
 }
 

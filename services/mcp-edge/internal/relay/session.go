@@ -92,16 +92,17 @@ type Call struct {
 
 // session is the edge's view of one browser session.
 type session struct {
-	conn     *bus.Conn
-	key      nkeys.KeyPair
-	scope    events.Scope
-	terms    events.SessionRequested
-	asked    time.Time
-	follower *bus.Follower
-	life     context.Context
-	stop     context.CancelFunc
-	opened   chan struct{}
-	ended    chan struct{}
+	conn      *bus.Conn
+	key       nkeys.KeyPair
+	publicKey string
+	scope     events.Scope
+	terms     events.SessionRequested
+	asked     time.Time
+	follower  *bus.Follower
+	life      context.Context
+	stop      context.CancelFunc
+	opened    chan struct{}
+	ended     chan struct{}
 
 	workerKey string               // set before opened is closed
 	end       events.SessionClosed // set before ended is closed
@@ -133,6 +134,9 @@ func follow(conn *bus.Conn, key nkeys.KeyPair, request events.Event) (*session, 
 		opened: make(chan struct{}), ended: make(chan struct{}), waiters: map[string]chan events.Event{}, heard: map[string]events.Scope{},
 	}
 	var err error
+	if s.publicKey, err = key.PublicKey(); err != nil {
+		return nil, logUnavailable(err)
+	}
 	if s.terms, err = events.Decode[events.SessionRequested](request); err != nil {
 		return nil, logUnavailable(err)
 	}
