@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -119,5 +120,5 @@ func (s *recentIDs) check(r *Record) {
 	if inCurrent || inPrevious {
 		r.Fault = ErrCopy
 	}
-	s.current[r.ID] = struct{}{}
+	s.current[strings.Clone(r.ID)] = struct{}{} // or it would keep its message's whole header alive
 }
