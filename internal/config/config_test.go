@@ -168,14 +168,17 @@ func TestErrors(t *testing.T) {
 }
 
 func TestWarnings(t *testing.T) {
-	c, _, err := load(t, "no_sandbox = true\n[policy]\nfiel = 'x'\n[skills]\nfiles = ['s.json']", env{
+	c, _, err := load(t, "no_sandbox = true\n[policy]\nfiel = 'x'\n[skills]\nfiles = ['s.json']\n[Navigation]", env{
 		"PROMPT_INJECTION_MODE": "off", "BROWSER_NO_SANDBOX": "true", "APPROVAL_TRUST_CLIENT": "true", "NAVIGATION_ALLOW_PRIVATE_NETWORK": "true",
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
 	all := strings.Join(c.Warnings, "\n")
-	for _, want := range []string{":1: no_sandbox: unknown key, ignored; did you mean browser.no_sandbox?", ":3: policy.fiel: unknown key"} {
+	for _, want := range []string{
+		":1: no_sandbox: unknown key, ignored; did you mean browser.no_sandbox?", ":3: policy.fiel: unknown key",
+		":6: Navigation: unknown key, ignored; did you mean [navigation]?",
+	} {
 		if !strings.Contains(all, want) {
 			t.Errorf("no %q in:\n%s", want, all)
 		}

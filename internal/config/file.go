@@ -102,6 +102,10 @@ func (f file) unknown(key string) {
 			warning += "; did you mean " + s.key + "?"
 			break
 		}
+		if strings.HasPrefix(s.key, name+".") {
+			warning += "; did you mean [" + name + "]?"
+			break
+		}
 	}
 	f.config.Warnings = append(f.config.Warnings, warning)
 }

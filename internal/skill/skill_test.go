@@ -117,6 +117,8 @@ var mistakes = []struct {
 	{1, ``, "at least one"},
 	{1, `null`, "step 1: type: expected one of"},
 	{1, `{"type":"locate","query":"hunter2",}`, "line 1: expected JSON"},
+	{1, `{"type":"locate","query":"x", }`, "remove the trailing comma before }"},
+	{1, `{"type":"locate","query":"x"},`, "remove the trailing comma before ]"},
 	{1, `{"type":"locate","query":"a","query":"b"}`, "duplicate"},
 	{1, `{"type":"locate","Query":"hunter2"}`, `"Query": unknown key; expected type, id, control, query`},
 	{1, `{"type":"locate","query":""}`, "query: missing or empty"},

@@ -15,7 +15,7 @@ import (
 func ExplainJSON(data []byte, err error) error {
 	line := func(offset int64) int { return 1 + bytes.Count(data[:min(int(offset), len(data))], []byte("\n")) }
 	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return fmt.Errorf("line %d: expected JSON: %w", line(e.ByteOffset), e.Err)
+		return fmt.Errorf("line %d: expected JSON: %w", line(e.ByteOffset), NameTrailingComma(data, e.ByteOffset, e.Err))
 	}
 	e, ok := errors.AsType[*json.SemanticError](err)
 	if !ok || e.GoType == nil {
@@ -29,4 +29,20 @@ func ExplainJSON(data []byte, err error) error {
 		problem = "unknown key"
 	}
 	return fmt.Errorf("line %d: %.100q: %s", line(e.ByteOffset), strings.TrimPrefix(string(e.JSONPointer), "/"), problem)
+}
+
+// NameTrailingComma adds the cause to a JSON syntax error, if the byte at offset is
+// a comma before a closing bracket, or that bracket. Decoders blame one or the other.
+func NameTrailingComma(data []byte, offset int64, err error) error {
+	if offset < 0 || offset >= int64(len(data)) {
+		return err
+	}
+	if data[offset] == ',' {
+		offset++
+	}
+	before, after := bytes.TrimSpace(data[:offset]), bytes.TrimSpace(data[offset:])
+	if bytes.HasSuffix(before, []byte(",")) && (bytes.HasPrefix(after, []byte("]")) || bytes.HasPrefix(after, []byte("}"))) {
+		return fmt.Errorf("%w; remove the trailing comma before %c", err, after[0])
+	}
+	return err
 }

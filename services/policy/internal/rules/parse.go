@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/dragonhead/dragon-head/internal/site"
+	"github.com/dragonhead/dragon-head/internal/textfile"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/policy/internal/condition"
 	"github.com/dragonhead/dragon-head/services/policy/internal/pattern"
@@ -49,7 +50,7 @@ func Parse(name string, text []byte) (*Set, error) {
 	var doc any
 	if err := json.Unmarshal(text, &doc); err != nil {
 		if syntaxErr, ok := errors.AsType[*json.SyntaxError](err); ok {
-			name = at(int(syntaxErr.Offset) - 1)
+			name, err = at(int(syntaxErr.Offset)-1), textfile.NameTrailingComma(text, syntaxErr.Offset-1, err)
 		}
 		return nil, fmt.Errorf("%s: expected a JSON array of rules: %w", name, err)
 	}

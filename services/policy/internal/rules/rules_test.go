@@ -196,7 +196,7 @@ func TestParseErrors(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                      "f:1: expected a JSON array",
 		"null":                                  "f:1: expected a JSON array",
-		"[\n{},\n]":                             "f:3: expected a JSON array",
+		"[\n{},\n]":                             "f:3: expected a JSON array of rules: invalid character ']' looking for beginning of value; remove the trailing comma before ]",
 		"[\n7]":                                 "f:2: rule 1: expected an object",
 		`[{"id":"a",` + hold + `"reason":"r"}]`: `f:1: rule "a": scope: expected a scope`,
 		`[{"id":"a","action":"allow"},` + "\n" + `{"id":" a "}]`: `f:2: rule "a": id: expected a name that no other`,
