@@ -167,8 +167,19 @@ func TestErrors(t *testing.T) {
 	}
 }
 
+func TestAKeyInOtherLetterCaseIsRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		"[Policy]\nfile = 'x'":                    ":1: Policy: expected lower case, as in policy",
+		"[navigation]\nAllowed_Origins = ['a.b']": ":2: navigation.Allowed_Origins: expected lower case, as in navigation.allowed_origins",
+	} {
+		if _, _, err := load(t, text, nil); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gave %v", text, err)
+		}
+	}
+}
+
 func TestWarnings(t *testing.T) {
-	c, _, err := load(t, "no_sandbox = true\n[policy]\nfiel = 'x'\n[skills]\nfiles = ['s.json']\n[Navigation]", env{
+	c, _, err := load(t, "no_sandbox = true\n[policy]\nfiel = 'x'\n[skills]\nfiles = ['s.json']", env{
 		"PROMPT_INJECTION_MODE": "off", "BROWSER_NO_SANDBOX": "true", "APPROVAL_TRUST_CLIENT": "true", "NAVIGATION_ALLOW_PRIVATE_NETWORK": "true",
 	})
 	if err != nil {
@@ -177,7 +188,6 @@ func TestWarnings(t *testing.T) {
 	all := strings.Join(c.Warnings, "\n")
 	for _, want := range []string{
 		":1: no_sandbox: unknown key, ignored; did you mean browser.no_sandbox?", ":3: policy.fiel: unknown key",
-		":6: Navigation: unknown key, ignored; did you mean [navigation]?",
 	} {
 		if !strings.Contains(all, want) {
 			t.Errorf("no %q in:\n%s", want, all)

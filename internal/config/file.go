@@ -86,6 +86,8 @@ func (f file) apply(key string, raw any) error {
 				return fmt.Errorf("%s: expected a table, headed [%s]", f.locate(key), key)
 			}
 			return f.applyTable(key+".", table)
+		case strings.HasPrefix(s.key+".", strings.ToLower(key)+"."): // ignoring it could leave a restriction off
+			return fmt.Errorf("%s: expected lower case, as in %s", f.locate(key), strings.ToLower(key))
 		}
 	}
 	f.unknown(key)
@@ -93,17 +95,13 @@ func (f file) apply(key string, raw any) error {
 }
 
 // unknown warns about a key, and points to the real one if this looks like it
-// in other letter case or under the wrong heading.
+// with dashes or under the wrong heading.
 func (f file) unknown(key string) {
 	warning := f.locate(key) + ": unknown key, ignored"
 	name := strings.ReplaceAll(strings.ToLower(key[strings.LastIndex(key, ".")+1:]), "-", "_")
 	for _, s := range settings {
 		if s.key != "" && strings.HasSuffix("."+s.key, "."+name) {
 			warning += "; did you mean " + s.key + "?"
-			break
-		}
-		if strings.HasPrefix(s.key, name+".") {
-			warning += "; did you mean [" + name + "]?"
 			break
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/dragonhead/dragon-head/internal/textfile"
 )
 
 // Limits on one rule.
@@ -127,7 +129,8 @@ const maxMembers = 1000
 // object returns the members of a JSON object in their order.
 func object(data []byte) ([]member, error) {
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
-		return nil, fmt.Errorf("line %d: expected JSON: %w", 1+bytes.Count(data[:min(int(syntax.Offset), len(data))], []byte("\n")), syntax)
+		return nil, fmt.Errorf("line %d: expected JSON: %w", 1+bytes.Count(data[:min(int(syntax.Offset), len(data))], []byte("\n")),
+			textfile.NameTrailingComma(data, syntax.Offset-1, syntax))
 	}
 	dec := json.NewDecoder(bytes.NewReader(data))
 	if open, _ := dec.Token(); open != json.Delim('{') {
