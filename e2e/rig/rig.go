@@ -2,7 +2,6 @@
 package rig
 
 import (
-	"bytes"
 	"flag"
 	"fmt"
 	"os"
@@ -13,7 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/dragonhead/dragon-head/internal/testkit"
@@ -49,7 +47,7 @@ type Home struct {
 	Dir string // holds state/, config/ and the test's files
 	Tmp string // the processes' temporary directory
 	env []string
-	log lockedBuffer
+	log testkit.Buffer
 }
 
 // NewHome makes a home in which loopback sites may be visited. Each of env is NAME=value.
@@ -128,21 +126,4 @@ func (h *Home) UseBus() *testkit.Bus {
 	b := testkit.NewBus(h.T)
 	h.Env("NATS_URL="+b.URL, "DRAGON_HEAD_KEYS="+b.KeysDir)
 	return b
-}
-
-type lockedBuffer struct {
-	mu  sync.Mutex
-	buf bytes.Buffer
-}
-
-func (b *lockedBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buf.Write(p)
-}
-
-func (b *lockedBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buf.String()
 }

@@ -24,7 +24,7 @@ var edgeURL = regexp.MustCompile(`msg=ready service=mcp-edge url=(\S+)`)
 // Serve starts some services, or with no name all, and waits until they are ready. To start only some, call UseBus first.
 func (h *Home) Serve(names ...string) Service {
 	h.T.Helper()
-	var log lockedBuffer
+	var log testkit.Buffer
 	cmd := h.Command(append([]string{"serve"}, names...)...)
 	cmd.Stderr = io.MultiWriter(cmd.Stderr, &log)
 	testkit.Must(h.T, cmd.Start())

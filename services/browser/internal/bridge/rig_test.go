@@ -29,28 +29,17 @@ type rig struct {
 	t    *testing.T
 	stop func() // returns when Serve has
 
-	mu     sync.Mutex
-	logged bytes.Buffer
+	logged testkit.Buffer
 }
 
-func (r *rig) Write(p []byte) (int, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.logged.Write(p)
-}
-
-func (r *rig) logs() string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.logged.String()
-}
+func (r *rig) logs() string { return r.logged.String() }
 
 func listen(t *testing.T, advertise string, times Times) *rig {
 	t.Helper()
 	addr, err := ParseAddress("127.0.0.1:0", advertise, false)
 	testkit.Must(t, err)
 	r := &rig{t: t}
-	r.Bridge, err = Listen(addr, times, slog.New(slog.NewTextHandler(r, &slog.HandlerOptions{Level: slog.LevelDebug})))
+	r.Bridge, err = Listen(addr, times, slog.New(slog.NewTextHandler(&r.logged, &slog.HandlerOptions{Level: slog.LevelDebug})))
 	testkit.Must(t, err)
 	t.Cleanup(r.Close)
 	return r
