@@ -30,10 +30,15 @@ var (
 //go:embed js/*.js
 var scripts embed.FS
 
+// hotGlobals are those that a read uses for every element. Finding one on the window each time costs a fifth of the read.
+const hotGlobals = "document, getComputedStyle, Number, Math, Set, parseFloat, undefined, Element, Text, ShadowRoot, SVGElement, SVGTSpanElement, " +
+	"HTMLElement, HTMLAnchorElement, HTMLButtonElement, HTMLDetailsElement, HTMLIFrameElement, HTMLInputElement, HTMLLabelElement, " +
+	"HTMLSelectElement, HTMLSlotElement, HTMLTextAreaElement"
+
 // script is the files of js/ in one scope. Its value is the api object of api.js.
 var script = sync.OnceValue(func() string {
 	var b strings.Builder
-	b.WriteString("(() => {'use strict';\n")
+	b.WriteString("(() => {'use strict';\nconst {" + hotGlobals + "} = globalThis;\n")
 	names, _ := fs.Glob(scripts, "js/*.js") // the pattern is valid
 	for _, name := range names {
 		source, _ := scripts.ReadFile(name) // embedded

@@ -132,6 +132,7 @@ type Facts struct {
 	Secret                       bool
 	Editable, Readonly, Disabled bool
 	Form                         *Form
+	Cover                        aim // see Element.Covered
 }
 
 // Form is the form that an element is in, as that element would submit it.

@@ -58,13 +58,12 @@ func (a aim) point(d *document) (point, error) {
 	return point{}, ErrUnreachable
 }
 
-// Covered returns a *CoveredError if a modal or another layer over the whole page is in the way. It does not touch the page.
-func (e Element) Covered(ctx context.Context) error {
-	var a aim
-	if err := e.doc.call(ctx, &a, "aim", e.n, false); err != nil || a.Blocker == nil {
-		return err
+// Covered returns a *CoveredError if the element's facts, read ByClick, show a modal or another layer over the whole page in the way.
+func (e Element) Covered(f Facts) error {
+	if f.Cover.Blocker == nil {
+		return nil
 	}
-	_, err := a.point(e.doc)
+	_, err := f.Cover.point(e.doc)
 	return err
 }
 
@@ -72,7 +71,7 @@ func (e Element) Covered(ctx context.Context) error {
 func (e Element) aim(ctx context.Context) (point, error) {
 	for settled := false; ; settled = true {
 		var a aim
-		if err := e.doc.call(ctx, &a, "aim", e.n, true); err != nil {
+		if err := e.doc.call(ctx, &a, "aim", e.n); err != nil {
 			return point{}, err
 		}
 		at, err := a.point(e.doc)

@@ -2,7 +2,10 @@ package reader
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 )
@@ -11,7 +14,7 @@ import (
 type wireRead struct {
 	Epoch   int
 	Whole   bool
-	Tree    []*page.Node
+	Tree    json.RawMessage
 	Gone    []int
 	URL     string
 	Title   string
@@ -35,28 +38,47 @@ func (d *document) readTree(ctx context.Context, depth depth, secret func(value,
 		if err := d.call(ctx, &w, "read", known, depth); err != nil {
 			return nil, err
 		}
-		if w.Whole {
-			clear(r.nodes)
-		}
-		for _, n := range w.Gone {
-			delete(r.nodes, n)
-			delete(r.frames, n)
-		}
-		if err := r.graft(w.Tree, func(value string) { secret(value, w.URL) }); err != nil {
-			if round < maxRounds {
-				continue
-			}
+		// Chromium is probed while the tree is decoded.
+		var (
+			probing errgroup.Group
+			more    bool
+		)
+		probing.Go(func() (err error) {
+			more, err = d.probe(ctx, w.Hosts > 0, w.Grew || w.Whole || depth == confirm)
+			return err
+		})
+		roots, err := r.apply(w, secret)
+		if err := probing.Wait(); err != nil {
 			return nil, err
 		}
-		r.epoch = w.Epoch
-		more, err := d.probe(ctx, w.Hosts > 0, w.Grew || w.Whole || depth == confirm)
-		if err != nil {
+		if errors.Is(err, errOutOfStep) && round < maxRounds {
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		if depth = changes; !more || round == maxRounds {
-			return &page.Frame{Document: d.token, URL: w.URL, Title: w.Title, Roots: w.Tree, Partial: w.Partial || more}, nil
+			return &page.Frame{Document: d.token, URL: w.URL, Title: w.Title, Roots: roots, Partial: w.Partial || more}, nil
 		}
 	}
+}
+
+// apply takes a read into the replica, and returns the document's whole tree.
+func (r *replica) apply(w wireRead, secret func(value, url string)) (roots []*page.Node, err error) {
+	if err := json.Unmarshal(w.Tree, &roots); err != nil {
+		return nil, err
+	}
+	if w.Whole {
+		clear(r.nodes)
+	}
+	for _, n := range w.Gone {
+		delete(r.nodes, n)
+		delete(r.frames, n)
+	}
+	if err := r.graft(roots, func(value string) { secret(value, w.URL) }); err != nil {
+		return nil, err
+	}
+	r.epoch = w.Epoch
+	return roots, nil
 }
 
 // graft puts the nodes that have not changed back in place, and seals the new ones.

@@ -19,7 +19,7 @@ func (st *step) clickable(s subject) error {
 	if s.facts.Disabled {
 		return errDisabled
 	}
-	return s.element.Covered(st.Context())
+	return s.element.Covered(s.facts)
 }
 
 func (st *step) click() error {

@@ -79,7 +79,7 @@ func (st *step) editable(s subject, text string) error {
 	case f.Tag == "input" && strings.ContainsAny(text, "\r\n"):
 		return invalid("This field holds one line. To submit it, follow with the action press and the value Enter.")
 	}
-	return s.element.Covered(st.Context())
+	return s.element.Covered(s.facts)
 }
 
 // readBack fails unless the field now holds the text. A page may reformat it, as it does a card or phone number.

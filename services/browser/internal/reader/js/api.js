@@ -66,7 +66,8 @@ const calls = {
   /** @param {number} n @param {string} how "self", "click" or "enter" */
   facts(n, how) {
     const el = element(n);
-    return factsOf(how === "self" ? el : how === "enter" ? activated(enterTarget(el)) : activated(el));
+    if (how === "click") return { ...factsOf(activated(el)), cover: coveringLayer(el) };
+    return factsOf(how === "self" ? el : activated(enterTarget(el)));
   },
   focused() {
     return entryOf(focused() ?? document.documentElement).n;
@@ -86,8 +87,8 @@ const calls = {
   },
   /** @param {number} n */
   frameOrigin: (n) => frameOrigin(element(n)),
-  /** @param {number} n @param {boolean} scroll */
-  aim: (n, scroll) => (scroll ? aimAt : coveringLayer)(element(n)),
+  /** @param {number} n */
+  aim: (n) => aimAt(element(n)),
   /** aimInPlace and, if that finds a point, expectClick. @param {number} n */
   aimToClick(n) {
     const aim = aimInView(element(n));

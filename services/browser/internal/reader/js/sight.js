@@ -2,6 +2,8 @@
 
 /** @typedef {{left: number, top: number, right: number, bottom: number}} Box */
 
+/** @typedef {Box & {width: number, height: number}} SizedBox */
+
 /** Elements whose content is never shown as text. */
 const UNRENDERED = new Set(["script", "style", "noscript", "template", "head", "title", "desc", "defs", "metadata", "datalist"]);
 
@@ -20,6 +22,12 @@ function reachableBox() {
   const root = document.scrollingElement ?? document.documentElement;
   const leftward = getComputedStyle(document.body ?? root).direction === "rtl" ? root.scrollWidth - root.clientWidth : 0;
   return { left: -scrollX - Math.min(leftward, FAR_PX), top: -scrollY, right: Math.min(root.scrollWidth, FAR_PX) - scrollX, bottom: Infinity };
+}
+
+/** An element's box as plain numbers: each look at a DOMRect is a call into the browser. @param {Element} el @returns {SizedBox} */
+function boxOf(el) {
+  const { x, y, width, height } = el.getBoundingClientRect();
+  return { left: x, top: y, right: x + width, bottom: y + height, width, height };
 }
 
 /** @returns {Box} */
@@ -51,7 +59,7 @@ function isClippedAway(style, position) {
 
 /**
  * What an element lets its children show, given what it may show itself.
- * @param {Element} el @param {CSSStyleDeclaration} style @param {DOMRect} box @param {Box} clip
+ * @param {Element} el @param {CSSStyleDeclaration} style @param {SizedBox} box @param {Box} clip
  */
 function innerClip(el, style, box, clip) {
   if (el === document.documentElement || el === document.body) return clip;
@@ -82,7 +90,7 @@ function isIllegible(el, style) {
   if (el instanceof SVGElement) return false;
   const ink = parseColor(style.webkitTextFillColor);
   if (!ink) return false;
-  const paper = ink[3] < MIN_OPACITY ? ink : backdropOf(el);
+  const paper = ink[3] < MIN_OPACITY ? ink : backdropOf(el, style);
   if (!paper || Math.abs(ink[0] - paper[0]) + Math.abs(ink[1] - paper[1]) + Math.abs(ink[2] - paper[2]) > 12) return false;
   if (style.textShadow !== "none" || parseFloat(style.webkitTextStrokeWidth) > 0) return false;
   return ink[3] < MIN_OPACITY ? !closest(el, (at) => getComputedStyle(at).backgroundClip === "text") : !mayLieOnPicture(el);
@@ -104,12 +112,15 @@ function parseColor(text) {
 /** Cleared before each read. @type {Map<Element, number[] | null>} */
 const backdrops = new Map();
 
-/** The plain colour behind an element, or null if there is more to it. @param {Element | null} el @returns {number[] | null} */
-function backdropOf(el) {
+/**
+ * The plain colour behind an element, or null if there is more to it.
+ * @param {Element | null} el @param {CSSStyleDeclaration} [style] its own @returns {number[] | null}
+ */
+function backdropOf(el, style) {
   if (!el) return window === top && !getComputedStyle(document.documentElement).colorScheme.includes("dark") ? [255, 255, 255, 1] : null;
   let color = backdrops.get(el);
   if (color === undefined) {
-    color = parseColor(getComputedStyle(el).backgroundColor);
+    color = parseColor((style ?? getComputedStyle(el)).backgroundColor);
     if (color && color[3] < 1) color = color[3] === 0 ? backdropOf(flatParent(el)) : null;
     backdrops.set(el, color);
   }

@@ -160,7 +160,7 @@ function describe(entry, place, probes, out) {
   return structureNode(entry, kind, inline, sight.seen, children, probes);
 }
 
-/** @typedef {{seen: boolean, placed: boolean, scrolls: boolean, box: DOMRect}} Sight */
+/** @typedef {{seen: boolean, placed: boolean, scrolls: boolean, box: SizedBox}} Sight */
 
 /**
  * Whether the element's own box can be seen; null if nothing inside it can be either. It narrows place for the children.
@@ -168,7 +168,7 @@ function describe(entry, place, probes, out) {
  * @returns {Sight | null}
  */
 function look({ el, shown }, style, display, place, probes) {
-  const box = el.getBoundingClientRect();
+  const box = boxOf(el);
   if (display === "contents") return { seen: !place.faint && style.visibility === "visible", placed: true, scrolls: false, box };
   const position = style.position;
   const floats = position === "absolute" || position === "fixed";
