@@ -6,8 +6,8 @@ import (
 	"errors"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nkeys"
 
+	"github.com/dragonhead/dragon-head/internal/curve"
 	"github.com/dragonhead/dragon-head/internal/live"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -25,16 +25,15 @@ func (c *Conn) View(ctx context.Context, session, workerKey string, req live.Req
 	if !events.ValidID(session) {
 		return reply, errors.New("not a session's id")
 	}
-	key, err := nkeys.CreateCurveKeys()
+	key, err := curve.NewKey()
 	if err != nil {
 		return reply, err
 	}
-	out := sealed{Clear: &req}
-	if out.Key, err = key.PublicKey(); err == nil && workerKey != "" {
-		out, err = seal(key, workerKey, req)
-	}
-	if err != nil {
-		return reply, err
+	out := sealed{Key: key.Public(), Clear: &req}
+	if workerKey != "" {
+		if out, err = seal(key, workerKey, req); err != nil {
+			return reply, err
+		}
 	}
 	in, err := ask[sealed, sealed](ctx, c, viewPrefix+session, session, out)
 	if err != nil {
@@ -47,7 +46,7 @@ func (c *Conn) View(ctx context.Context, session, workerKey string, req live.Req
 }
 
 // ServeView answers a session's live requests, several at once, until ctx ends. Policy may ask only for facts.
-func (c *Conn) ServeView(ctx context.Context, session string, key nkeys.KeyPair, handle func(context.Context, live.Request) (live.Reply, error)) error {
+func (c *Conn) ServeView(ctx context.Context, session string, key *curve.Key, handle func(context.Context, live.Request) (live.Reply, error)) error {
 	respond := responder(ctx, c, []Role{Operator, events.HITL, events.Policy}, func(ctx context.Context, from Role, in sealed) (sealed, error) {
 		req := in.Clear
 		if req == nil {
@@ -68,18 +67,15 @@ func (c *Conn) ServeView(ctx context.Context, session string, key nkeys.KeyPair,
 	return c.subscribe(ctx, viewPrefix+session, func(msg *nats.Msg) { go respond(msg) })
 }
 
-func seal(from nkeys.KeyPair, to string, v any) (out sealed, err error) {
+func seal(from *curve.Key, to string, v any) (out sealed, err error) {
 	data, err := json.Marshal(v)
-	if err == nil {
-		out.Key, err = from.PublicKey()
-	}
-	if err == nil {
+	if out.Key = from.Public(); err == nil {
 		out.Box, err = from.Seal(data, to)
 	}
 	return out, err
 }
 
-func (s sealed) open(key nkeys.KeyPair, into any) error {
+func (s sealed) open(key *curve.Key, into any) error {
 	data, err := key.Open(s.Box, s.Key)
 	if err != nil {
 		return err

@@ -2,10 +2,8 @@ package events
 
 import (
 	"bytes"
-	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -74,26 +72,6 @@ func (e Event) Next() Scope {
 
 // Subject is the NATS subject of e: dh.<noun>.<verb>.<session>[.<approval>].
 func (e Event) Subject() string { return e.Kind.subject(e.Session, e.Approval) }
-
-// Sign signs everything in e but Seq.
-func (e *Event) Sign(key ed25519.PrivateKey) { e.Signature = ed25519.Sign(key, e.digest()) }
-
-// Verify reports whether e was signed with the private half of key.
-func (e Event) Verify(key ed25519.PublicKey) bool {
-	return len(key) == ed25519.PublicKeySize && ed25519.Verify(key, e.digest(), e.Signature)
-}
-
-// digest hashes each signed member behind its length, so that no two events share an input.
-func (e Event) digest() []byte {
-	head := make([]byte, 0, 512)
-	for _, s := range []string{"dragonhead.event.v1", e.Subject(), e.ID, formatTime(e.Time), e.Caller, e.Call, e.Effect, e.Cause, e.TraceParent} {
-		head = append(binary.AppendUvarint(head, uint64(len(s))), s...)
-	}
-	h := sha256.New()
-	h.Write(head)
-	h.Write(e.Data)
-	return h.Sum(nil)
-}
 
 func (e Event) validate() error {
 	if !ValidID(e.ID) {

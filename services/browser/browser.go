@@ -9,10 +9,9 @@ import (
 	"log/slog"
 	"sync"
 
-	"github.com/nats-io/nkeys"
-
 	"github.com/dragonhead/dragon-head/internal/addon"
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/curve"
 	"github.com/dragonhead/dragon-head/internal/plugin"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chrome"
@@ -61,7 +60,7 @@ func New(cfg *config.Config, log *slog.Logger, listeners ...string) (*Worker, er
 	if err != nil {
 		return nil, err
 	}
-	key, err := nkeys.CreateCurveKeys()
+	key, err := curve.NewKey()
 	if err != nil {
 		return nil, err
 	}

@@ -69,10 +69,7 @@ func (w *Worker) open(ctx context.Context, conn *bus.Conn, e events.Event) error
 	if err != nil {
 		return refuse(ctx, conn, e, unopened(err))
 	}
-	key, err := w.template.Key.PublicKey()
-	if err == nil {
-		err = claim(ctx, conn, e, events.SessionOpened{Worker: w.id, Key: key, Browser: instance.Product, Sandbox: w.sandbox})
-	}
+	err = claim(ctx, conn, e, events.SessionOpened{Worker: w.id, Key: w.template.Key.Public(), Browser: instance.Product, Sandbox: w.sandbox})
 	if err != nil {
 		if s.Close(nil); errors.Is(err, bus.ErrConflict) {
 			return nil

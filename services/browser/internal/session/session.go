@@ -11,10 +11,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/nats-io/nkeys"
-
 	"github.com/dragonhead/dragon-head/internal/artifact"
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/curve"
 	"github.com/dragonhead/dragon-head/internal/mask"
 	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -45,7 +44,7 @@ type Config struct {
 	Bus       *bus.Conn
 	Browser   *driver.Browser
 	Guard     *egress.Guard
-	Key       nkeys.KeyPair // the worker's curve key
+	Key       *curve.Key // the worker's curve key
 	Tools     Tools
 	Keeper    Keeper            // optional
 	Patterns  map[string]string // the operator's own kinds of personal data

@@ -67,7 +67,7 @@ func (c Call) late(cause string) *Answer {
 }
 
 func (s *session) request(c Call) (events.CallRequested, error) {
-	request := events.CallRequested{Tool: c.Tool, Key: s.publicKey, Deadline: c.Deadline.Add(-workerMargin), Unasked: c.unasked}
+	request := events.CallRequested{Tool: c.Tool, Key: s.key.Public(), Deadline: c.Deadline.Add(-workerMargin), Unasked: c.unasked}
 	args, err := json.Marshal(c.Args)
 	if err == nil {
 		request.Args, err = s.key.Seal(args, s.workerKey)

@@ -8,9 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nats-io/nkeys"
-
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/curve"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -23,7 +22,7 @@ const (
 // Client is one MCP client's sessions.
 type Client struct {
 	conn        *bus.Conn
-	key         nkeys.KeyPair
+	key         *curve.Key
 	caller      string
 	trustClient bool
 	shared      *Shared // nil if the sessions are one connection's
@@ -37,7 +36,7 @@ type Client struct {
 // NewClient returns a client with no session yet. With trustClient, its ask_human is passed on as an approval.
 // With shared, it stands for all that the caller sends, and has no session of its own.
 func NewClient(conn *bus.Conn, caller string, trustClient bool, shared *Shared) (*Client, error) {
-	key, err := nkeys.CreateCurveKeys()
+	key, err := curve.NewKey()
 	return &Client{conn: conn, key: key, caller: caller, trustClient: trustClient, shared: shared}, err
 }
 

@@ -11,9 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nats-io/nkeys"
-
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/curve"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -92,17 +91,16 @@ type Call struct {
 
 // session is the edge's view of one browser session.
 type session struct {
-	conn      *bus.Conn
-	key       nkeys.KeyPair
-	publicKey string
-	scope     events.Scope
-	terms     events.SessionRequested
-	asked     time.Time
-	follower  *bus.Follower
-	life      context.Context
-	stop      context.CancelFunc
-	opened    chan struct{}
-	ended     chan struct{}
+	conn     *bus.Conn
+	key      *curve.Key
+	scope    events.Scope
+	terms    events.SessionRequested
+	asked    time.Time
+	follower *bus.Follower
+	life     context.Context
+	stop     context.CancelFunc
+	opened   chan struct{}
+	ended    chan struct{}
 
 	workerKey string               // set before opened is closed
 	end       events.SessionClosed // set before ended is closed
@@ -128,15 +126,12 @@ func (c Call) sessionRequest() events.SessionRequested {
 }
 
 // follow returns a view of the session that a session.requested asks for. It may not be open yet, or any more.
-func follow(conn *bus.Conn, key nkeys.KeyPair, request events.Event) (*session, *Answer) {
+func follow(conn *bus.Conn, key *curve.Key, request events.Event) (*session, *Answer) {
 	s := &session{
 		conn: conn, key: key, scope: events.Scope{Session: request.Session, Caller: request.Caller}, asked: request.Time,
 		opened: make(chan struct{}), ended: make(chan struct{}), waiters: map[string]chan events.Event{}, heard: map[string]events.Scope{},
 	}
 	var err error
-	if s.publicKey, err = key.PublicKey(); err != nil {
-		return nil, logUnavailable(err)
-	}
 	if s.terms, err = events.Decode[events.SessionRequested](request); err != nil {
 		return nil, logUnavailable(err)
 	}

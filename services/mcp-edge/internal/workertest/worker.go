@@ -7,9 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nkeys"
-
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/curve"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -20,14 +19,14 @@ type Worker struct {
 	Conn *bus.Conn
 
 	t     testing.TB
-	key   nkeys.KeyPair
+	key   *curve.Key
 	inbox chan events.Event
 }
 
 // New starts a bus with a Worker on it.
 func New(t testing.TB) *Worker {
 	t.Helper()
-	key, err := nkeys.CreateCurveKeys()
+	key, err := curve.NewKey()
 	testkit.Must(t, err)
 	w := &Worker{Bus: testkit.NewBus(t), t: t, key: key, inbox: make(chan events.Event, 1024)}
 	w.Conn = w.As(events.Browser)
@@ -65,9 +64,7 @@ func (w *Worker) Say(cause events.Event, p events.Payload) {
 func (w *Worker) Open() events.Event {
 	w.t.Helper()
 	request := w.Next(events.KindSessionRequested)
-	key, err := w.key.PublicKey()
-	testkit.Must(w.t, err)
-	w.Say(request, events.SessionOpened{Worker: "test", Key: key})
+	w.Say(request, events.SessionOpened{Worker: "test", Key: w.key.Public()})
 	return request
 }
 
