@@ -229,6 +229,7 @@ func TestTwoSealersShareAnExternalLogThatSetupTrims(t *testing.T) {
 		home.Serve(name)
 	}
 	v := approvedExpense(home)
+	testkit.Eventually(t, "the session has closed", func() bool { return strings.Contains(v.Run("audit", "export"), "session.closed") })
 	testkit.Eventually(t, "all is sealed and trimmed", func() bool {
 		v.Run("setup", "trim")
 		return !strings.Contains(v.Run("audit", "tail", "--json"), "session.closed") && strings.Contains(v.Run("audit", "export"), "session.closed")
