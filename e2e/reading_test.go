@@ -57,6 +57,17 @@ func TestOnlyWhatChangedComesBack(t *testing.T) {
 	v.Expect(v.Click("Add"), "changes", `^~ Count 1$`)
 }
 
+// The handlers outlast a frame, so the next one comes before the server can ask for it.
+func TestAClickSettlesOnlyAfterTheFramesThatItSetsGoing(t *testing.T) {
+	v := visit(t, `<p id=p>Step 0</p><p><button onclick="stall(); step(3)">Click</button><p><button onmousedown="step(3)" onclick="stall()">Press</button>
+		<script>let n = 0;
+		function stall() { for (const end = Date.now() + 25; Date.now() < end;); }
+		function step(left) { requestAnimationFrame(() => { p.textContent = 'Step ' + ++n; if (left > 1) step(left - 1) }) }</script>`)
+	for i := range 10 {
+		v.Expect(v.Click([]string{"Click", "Press"}[i%2]), "changes", fmt.Sprintf(`^~ Step %d$`, 3*(i+1)))
+	}
+}
+
 func TestChangesThatNoMutationAnnounces(t *testing.T) {
 	v := visit(t, `<style>#more{display:none} #t:checked ~ div #more{display:block}</style>
 		<input type=checkbox id=t aria-label=Toggle><div><p id=more>Shown by CSS</p></div>

@@ -59,6 +59,7 @@ type document struct {
 	ownerN  int // the frame's element in parent
 	replica replica
 	aimed   atomic.Pointer[aimed]
+	clicked atomic.Pointer[uint64] // the tab's activity before a click, until the next command
 
 	concealing concealing
 }
@@ -126,6 +127,7 @@ func (v remoteValue) thrown() error {
 
 // send runs a command in the frame's session, for as long as the tab can answer.
 func (d *document) send(ctx context.Context, method string, params, result any) error {
+	d.clicked.Store(nil)
 	err := d.tab.Run(ctx, func(ctx context.Context) error { return d.frame.Session.Call(ctx, method, params, result) })
 	protocol, refused := errors.AsType[*cdproto.Error](err)
 	if errors.Is(err, devtools.ErrDetached) || refused && (!d.current() || lostWorld(protocol.Message)) {

@@ -129,6 +129,7 @@ func (e Element) Click(ctx context.Context, count int) error {
 			events = append(events, mouse("mousePressed", at, n), mouse("mouseReleased", at, n))
 		}
 		var outcome struct{ State, Stray string }
+		activity := e.doc.tab.State().Activity
 		if err = sendInput(ctx, e.doc.tab, events...); err == nil {
 			err = e.doc.call(ctx, &outcome, "clickOutcome")
 		}
@@ -136,6 +137,7 @@ func (e Element) Click(ctx context.Context, count int) error {
 		case err != nil:
 			return unlessReaction(err)
 		case outcome.State == "landed":
+			e.doc.clicked.Store(&activity)
 			return nil
 		case outcome.State != "missed":
 			return ErrUnconfirmed

@@ -228,7 +228,17 @@ func (r *Reader) readChildren(ctx context.Context, d *document, frame *page.Fram
 
 // Quiet waits for a frame in which a document did not change: the one named if it is still there, else the tab's own.
 func (r *Reader) Quiet(ctx context.Context, document string) error {
-	return r.await(ctx, document, "quiet")
+	return r.await(ctx, document, "quiet", r.justClicked(document))
+}
+
+// justClicked reports whether a click is the last thing that was done to a document, and has begun no request, load or dialog.
+func (r *Reader) justClicked(token string) bool {
+	el, err := r.Element(page.Ref{Document: token})
+	if err != nil {
+		return false
+	}
+	activity := el.doc.clicked.Load()
+	return activity != nil && *activity == r.Tab.State().Activity
 }
 
 // NextChange waits, for at most limit, until that document changes.

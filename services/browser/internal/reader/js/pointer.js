@@ -114,7 +114,7 @@ function guardClick(event) {
     expectedClick.state = landed ? "landed" : "missed";
     if (!landed && hit) expectedClick.stray = describeBlocker(hit).text;
   }
-  if (expectedClick.state !== "missed") return;
+  if (expectedClick.state !== "missed") return watchAfterClick();
   event.preventDefault();
   event.stopImmediatePropagation();
 }

@@ -149,16 +149,23 @@ function nextMutation(ms) {
   });
 }
 
+/** Resolves after the tasks that are already due. @returns {Promise<void>} */
+function nextTask() {
+  return new Promise((resolve) => {
+    const channel = new MessageChannel();
+    channel.port1.addEventListener("message", () => resolve(channel.port1.close()));
+    channel.port1.start();
+    channel.port2.postMessage(0);
+  });
+}
+
 /** Resolves after the next frame's callbacks. A frame that is out of sight gets none, hence the timer. @returns {Promise<void>} */
 function nextFrame() {
   return new Promise((resolve) => {
     const timer = setTimeout(resolve, 100);
     requestAnimationFrame(() => {
       clearTimeout(timer);
-      const channel = new MessageChannel();
-      channel.port1.addEventListener("message", () => resolve(channel.port1.close()));
-      channel.port1.start();
-      channel.port2.postMessage(0);
+      resolve(nextTask());
     });
   });
 }
@@ -176,12 +183,31 @@ function isRevealing(animation) {
     effect.getKeyframes().some((frame) => Object.keys(frame).some((property) => REVEALING.test(property)));
 }
 
-/** Resolves once a frame has passed with no mutation and nothing is fading or sliding, or the page proves restless. */
-async function quiet() {
+/** The mutations up to the end of a click's handlers, and whether a frame has come since. @type {{mutations: number | null, framed: boolean} | null} */
+let afterClick = null;
+
+/** Is told of each event of a click, before the page is. */
+function watchAfterClick() {
+  afterClick = { mutations: null, framed: false };
+  /** @param {boolean} framed */
+  const note = (framed) => {
+    afterClick &&= { mutations: afterClick.mutations ?? mutationCount, framed: afterClick.framed || framed };
+  };
+  setTimeout(() => note(false));
+  requestAnimationFrame(() => note(true));
+}
+
+/**
+ * Resolves once a frame has passed with no mutation and nothing is fading or sliding, or the page proves restless.
+ * @param {boolean} justClicked nothing has happened since a click, so a frame that came before this call counts
+ */
+async function quiet(justClicked) {
   const start = performance.now();
+  let early = justClicked && afterClick?.framed ? afterClick.mutations : null;
   for (let busy = 0; busy < MAX_BUSY_FRAMES; ) {
-    const before = mutationCount;
-    await nextFrame();
+    const before = early ?? mutationCount;
+    await (early === null ? nextFrame() : nextTask());
+    early = null;
     if (performance.now() - start < MAX_ANIMATION_MS && document.getAnimations().some(isRevealing)) continue;
     if (mutationCount === before) return;
     busy++;
