@@ -66,7 +66,7 @@ func fillLog(b *testing.B, state string, n int) {
 func BenchmarkLargeLog(b *testing.B) {
 	home := rig.NewHome(b)
 	fillLog(b, filepath.Join(home.Dir, "state"), *logEvents)
-	// At a start NATS reads the last two minutes again, to go on refusing duplicates. Just now, that is most of the log.
+	// When it opens a store, NATS reads the last two minutes again, to go on refusing duplicates. Just now, that is most of the log.
 	aged := time.After(2 * time.Minute)
 	export, err := os.Create(filepath.Join(home.Dir, "export.ndjson"))
 	testkit.Must(b, err)
@@ -75,8 +75,8 @@ func BenchmarkLargeLog(b *testing.B) {
 	testkit.Must(b, exporting.Run())
 	testkit.Must(b, export.Close())
 
-	for name, args := range map[string][]string{"verify-export": {export.Name()}, "verify-store": nil} {
-		b.Run(name, func(b *testing.B) {
+	verify := func(args ...string) func(*testing.B) {
+		return func(b *testing.B) {
 			for b.Loop() {
 				// The peak that wait4 reports starts from the parent's, so the child's own is read while it runs.
 				cmd, began, peak := home.Command(append([]string{"audit", "verify"}, args...)...), time.Now(), 0
@@ -92,7 +92,7 @@ func BenchmarkLargeLog(b *testing.B) {
 				b.ReportMetric(float64(*logEvents)/time.Since(began).Seconds(), "events/s")
 				b.ReportMetric(float64(peak)/1024, "peak-MB")
 			}
-		})
+		}
 	}
 	start := func(b *testing.B) {
 		for b.Loop() {
@@ -104,6 +104,9 @@ func BenchmarkLargeLog(b *testing.B) {
 		}
 	}
 	b.Run("start-at-once", start)
+	b.Run("verify-store-at-once", verify())
+	b.Run("verify-export", verify(export.Name()))
 	<-aged
+	b.Run("verify-store", verify())
 	b.Run("start", start)
 }

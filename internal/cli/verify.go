@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -25,8 +26,7 @@ const (
 	sealKeyName       = "seal.key"
 	sealPublicName    = "seal.pub"
 	maxCheckpointFile = 1 << 30
-	// verifyMemory makes the collector take back the blocks that an idle store caches as it is read.
-	verifyMemory = 150 << 20
+	verifyMemory      = 150 << 20
 )
 
 // sealKeyFile is shared by every store of a home, so that its owner has one public key to keep.
@@ -103,7 +103,6 @@ func verifyCommand() *cobra.Command {
 					return fmt.Errorf("--checkpoint %s: %w", checkpoints, err)
 				}
 			}
-			debug.SetMemoryLimit(verifyMemory)
 			v := audit.NewVerifier(opts)
 			if len(args) == 1 {
 				err = verifyFile(args[0], v)
@@ -161,6 +160,16 @@ func verifyFile(path string, v *audit.Verifier) error {
 	})
 }
 
+// limitMemory makes the collector take back the blocks that an idle store caches as it is read. A store that was
+// busy a moment ago also holds the ids of its newest events, and a limit below those would leave time only for collecting.
+func limitMemory() (lift func()) {
+	runtime.GC()
+	var held runtime.MemStats
+	runtime.ReadMemStats(&held)
+	before := debug.SetMemoryLimit(max(verifyMemory, 2*int64(held.HeapAlloc)))
+	return func() { debug.SetMemoryLimit(before) }
+}
+
 func (o operator) verifyLogs(ctx context.Context, v *audit.Verifier) error {
 	var broken error
 	err := o.once(ctx, func(ctx context.Context, s source) error {
@@ -168,6 +177,7 @@ func (o operator) verifyLogs(ctx context.Context, v *audit.Verifier) error {
 		if err != nil || broken != nil {
 			return err
 		}
+		defer limitMemory()()
 		bar := newProgress(float64(head))
 		defer bar.clear()
 		err = audit.Lines(ctx, s.conn, archiveRoot(o.cfg), func(line []byte) error {
