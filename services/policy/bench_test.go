@@ -2,6 +2,7 @@ package policy
 
 import (
 	"context"
+	"crypto/ed25519"
 	"log/slog"
 	"sync"
 	"testing"
@@ -26,9 +27,21 @@ func BenchmarkDecisions(b *testing.B) {
 	cfg := Config{Bus: server.As(events.Policy), Rules: defaults, Log: slog.New(slog.DiscardHandler)}
 	running.Go(func() { _ = Run(ctx, cfg) })
 
+	// In one process a signature is not checked again. In a cluster both ends check, so both pay for a check here.
+	public, private, err := ed25519.GenerateKey(nil)
+	testkit.Must(b, err)
+	digest := make([]byte, 32)
+	signature := ed25519.Sign(private, digest)
+	checkSignature := func() {
+		if !ed25519.Verify(public, digest, signature) {
+			b.Error("a good signature failed")
+		}
+	}
+
 	waiting := make(chan struct{}, inFlight)
 	var undecided sync.WaitGroup
 	_, err = browser.Follow(ctx, bus.Select("*", 0, events.KindPolicyDecided), func(context.Context, events.Event) {
+		checkSignature()
 		<-waiting
 		undecided.Done()
 	})
@@ -40,6 +53,7 @@ func BenchmarkDecisions(b *testing.B) {
 	for range b.N {
 		waiting <- struct{}{}
 		running.Go(func() {
+			checkSignature()
 			if _, err := browser.Publish(ctx, events.Scope{Session: "s", Effect: events.NewID()}, events.EffectProposed{Effect: click, Deadline: time.Now().Add(time.Minute)}); err != nil && ctx.Err() == nil {
 				b.Error(err)
 				undecided.Done()
