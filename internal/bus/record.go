@@ -3,10 +3,10 @@ package bus
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -103,9 +103,12 @@ func (c *Conn) First(ctx context.Context, filter string) (events.Event, bool, er
 
 // recentIDs remembers event ids for as long as a copy could pass for new.
 type recentIDs struct {
-	current, previous map[string]struct{}
+	current, previous map[idDigest]struct{}
 	since             time.Time
 }
+
+// idDigest stands for an id in a third of the memory, and holds no pointer for the collector to follow.
+type idDigest [16]byte
 
 // check marks r as a copy if its id has been seen.
 func (s *recentIDs) check(r *Record) {
@@ -113,12 +116,14 @@ func (s *recentIDs) check(r *Record) {
 		return
 	}
 	if r.Stored.Sub(s.since) > 2*copyWindow {
-		s.current, s.previous, s.since = map[string]struct{}{}, s.current, r.Stored
+		s.current, s.previous, s.since = map[idDigest]struct{}{}, s.current, r.Stored
 	}
-	_, inCurrent := s.current[r.ID]
-	_, inPrevious := s.previous[r.ID]
+	sum := sha256.Sum256([]byte(r.ID))
+	id := idDigest(sum[:])
+	_, inCurrent := s.current[id]
+	_, inPrevious := s.previous[id]
 	if inCurrent || inPrevious {
 		r.Fault = ErrCopy
 	}
-	s.current[strings.Clone(r.ID)] = struct{}{} // or it would keep its message's whole header alive
+	s.current[id] = struct{}{}
 }
