@@ -67,7 +67,7 @@ func (h *HTTP) Serve(ctx context.Context, cfg Config, mux *http.ServeMux, drain 
 	}
 	starting()
 	server := &http.Server{
-		Handler: mux, TLSConfig: h.tls, MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(cfg.Log.Handler(), slog.LevelDebug),
+		Handler: door.CloseOnStrangers(mux), TLSConfig: h.tls, MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(cfg.Log.Handler(), slog.LevelDebug),
 		ReadHeaderTimeout: headerLimit, ReadTimeout: bodyLimit, WriteTimeout: 2*bodyLimit + toolspec.CallLimit, IdleTimeout: keepAlive,
 	}
 	defer func() { _ = server.Close() }()

@@ -76,8 +76,20 @@ func (d *Door) Guard(serve func(w http.ResponseWriter, r *http.Request, caller s
 		} else if err != nil {
 			d.challenge(w, r, err)
 		} else {
+			w.Header().Del("Connection")
 			serve(w, r, caller)
 		}
+	})
+}
+
+// CloseOnStrangers ends a connection after each answer, unless a Guard has let its request in.
+// Connections are limited, and kept open for minutes, so only callers may keep one.
+func CloseOnStrangers(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ProtoMajor == 1 { // a proxy's HTTP/2 connection carries callers' requests too
+			w.Header().Set("Connection", "close")
+		}
+		next.ServeHTTP(w, r)
 	})
 }
 

@@ -77,6 +77,27 @@ func TestATokenNamesItsCaller(t *testing.T) {
 	}
 }
 
+func TestOnlyACallerKeepsItsConnection(t *testing.T) {
+	d := door.New(config.HTTP{Token: "single"}, "owner", testkit.Logger(t))
+	mux := http.NewServeMux()
+	mux.Handle("/mcp", d.Guard(func(http.ResponseWriter, *http.Request, string) {}))
+	server := httptest.NewServer(door.CloseOnStrangers(mux))
+	defer server.Close()
+	for _, tc := range []struct {
+		path, token string
+		closed      bool
+	}{{"/mcp", "single", false}, {"/mcp", "wrong", true}, {"/elsewhere", "single", true}} {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, server.URL+tc.path, nil)
+		testkit.Must(t, err)
+		request.Header.Set("Authorization", "Bearer "+tc.token)
+		response, err := server.Client().Do(request)
+		testkit.Must(t, err)
+		if testkit.Must(t, response.Body.Close()); response.Close != tc.closed {
+			t.Errorf("%s with the token %q: closed is %v", tc.path, tc.token, response.Close)
+		}
+	}
+}
+
 func TestAProvidersTokenMustBeForThisServer(t *testing.T) {
 	type claims = map[string]any
 	newKey := func() *ecdsa.PrivateKey {
