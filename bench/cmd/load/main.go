@@ -18,9 +18,10 @@ type part func(ctx context.Context, server *tool.Ours, page string, r *report) e
 
 func main() {
 	only := flag.String("only", "", "pipeline, sessions or soak; all by default")
+	clicks := flag.Int("clicks", 10_000, "how many clicks the soak makes; at least 500")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, *only)
+	err := run(ctx, *only, soakClicks(*clicks))
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "load:", err)
@@ -28,7 +29,10 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, only string) error {
+func run(ctx context.Context, only string, clicks soakClicks) error {
+	if clicks < 5*sampleEvery {
+		return fmt.Errorf("-clicks must be at least %d, for a sample in each fifth", 5*sampleEvery)
+	}
 	pages := site.Serve(os.DirFS("bench/pages"))
 	defer pages.Close()
 	setup, err := tool.NewSetup(pages.URL)
@@ -40,7 +44,7 @@ func run(ctx context.Context, only string) error {
 	for _, p := range []struct {
 		name    string
 		measure part
-	}{{"pipeline", pipeline}, {"sessions", sessions}, {"soak", soak}} {
+	}{{"pipeline", pipeline}, {"sessions", sessions}, {"soak", clicks.soak}} {
 		if only != "" && only != p.name {
 			continue
 		}
