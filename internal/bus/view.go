@@ -8,8 +8,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/dragonhead/dragon-head/internal/curve"
-	"github.com/dragonhead/dragon-head/internal/live"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/pkg/events/live"
 )
 
 // sealed is a live request or reply, encrypted for the other side.

@@ -6,7 +6,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/addon"
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/plugin"
-	"github.com/dragonhead/dragon-head/services/browser/internal/lens"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/extract"
 )
 
 // CheckAddons reports whether a worker with these settings could use some packs and plugins.
@@ -19,7 +19,7 @@ func CheckAddons(cfg *config.Config, added *addon.Set) error {
 }
 
 // loadLibrary reads all that an agent can call by name: the operator's and the packs' extraction rules and skills.
-func loadLibrary(cfg *config.Config, added *addon.Set) (lens.Library, skillSet, error) {
+func loadLibrary(cfg *config.Config, added *addon.Set) (extract.Library, skillSet, error) {
 	rules, err := loadRules(cfg, added)
 	if err != nil {
 		return nil, nil, err
@@ -38,8 +38,8 @@ func loadLibrary(cfg *config.Config, added *addon.Set) (lens.Library, skillSet, 
 	return rules, skills, nil
 }
 
-func loadRules(cfg *config.Config, added *addon.Set) (lens.Library, error) {
-	rules, err := lens.Load(cfg.Extract.Files)
+func loadRules(cfg *config.Config, added *addon.Set) (extract.Library, error) {
+	rules, err := extract.Load(cfg.Extract.Files)
 	if err != nil {
 		return nil, fmt.Errorf("extract.files: %w", err)
 	}

@@ -14,13 +14,13 @@ import (
 	"github.com/dragonhead/dragon-head/internal/curve"
 	"github.com/dragonhead/dragon-head/internal/plugin"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/browser/internal/chrome"
-	"github.com/dragonhead/dragon-head/services/browser/internal/injection"
-	"github.com/dragonhead/dragon-head/services/browser/internal/room"
+	"github.com/dragonhead/dragon-head/services/browser/internal/capacity"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/launch"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/supervisor"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/injection"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/session"
-	"github.com/dragonhead/dragon-head/services/browser/internal/supervisor"
 	"github.com/dragonhead/dragon-head/services/browser/internal/tools"
-	"github.com/dragonhead/dragon-head/services/browser/internal/view"
 )
 
 // Worker is one replica of the service, with one Chromium.
@@ -35,8 +35,8 @@ type Worker struct {
 	tools    tools.Config
 	onState  []addon.Module
 
-	room    *room.Room
-	running sync.WaitGroup
+	capacity *capacity.Tracker
+	running  sync.WaitGroup
 }
 
 // New checks the settings and returns a worker that has started nothing. No page may reach the listeners, nor NATS.
@@ -67,10 +67,10 @@ func New(cfg *config.Config, log *slog.Logger, listeners ...string) (*Worker, er
 	log = log.With("service", string(events.Browser))
 	id := events.NewID()
 	return &Worker{
-		id: id, sandbox: !cfg.Browser.NoSandbox, settings: cfg, log: log, room: room.New(id, cfg.Browser.MaxSessions), onState: onState,
+		id: id, sandbox: !cfg.Browser.NoSandbox, settings: cfg, log: log, capacity: capacity.New(id, cfg.Browser.MaxSessions), onState: onState,
 		chromium: supervisor.New(supervisor.Config{
 			Path: cfg.ChromePath, Log: log,
-			Options: chrome.Options{ShowWindow: cfg.Browser.ShowWindow, NoSandbox: cfg.Browser.NoSandbox, Log: log},
+			Options: launch.Options{ShowWindow: cfg.Browser.ShowWindow, NoSandbox: cfg.Browser.NoSandbox, Log: log},
 		}),
 		template: session.Config{
 			Guard: guard, Key: key, Patterns: cfg.Privacy.Patterns, PlainView: cfg.Privacy.AgentView == config.ViewPlain,

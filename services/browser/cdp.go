@@ -11,10 +11,10 @@ import (
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/browser/internal/bridge"
-	"github.com/dragonhead/dragon-head/services/browser/internal/chrome"
-	"github.com/dragonhead/dragon-head/services/browser/internal/egress"
-	"github.com/dragonhead/dragon-head/services/browser/internal/pipemux"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/launch"
+	"github.com/dragonhead/dragon-head/services/browser/internal/debugger/bridge"
+	"github.com/dragonhead/dragon-head/services/browser/internal/debugger/pipemux"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/egress"
 )
 
 const (
@@ -102,7 +102,7 @@ type cdpSession struct {
 	log      *slog.Logger
 	bridge   *bridge.Bridge
 	proxy    *egress.Proxy
-	chromium *chrome.Process
+	chromium *launch.Process
 	mux      *pipemux.Mux
 
 	mu        sync.Mutex
@@ -113,11 +113,11 @@ type cdpSession struct {
 func (s *cdpSession) launch(ctx context.Context, cfg *config.Config) error {
 	ctx, cancel := context.WithTimeout(ctx, cdpLaunchLimit)
 	defer cancel()
-	path, err := chrome.Find(cfg.ChromePath, cfg.Browser.ShowWindow)
+	path, err := launch.Find(cfg.ChromePath, cfg.Browser.ShowWindow)
 	if err != nil {
 		return err
 	}
-	s.chromium, err = chrome.Launch(ctx, chrome.Options{Path: path, ShowWindow: cfg.Browser.ShowWindow, NoSandbox: cfg.Browser.NoSandbox, Proxy: s.proxy.Addr(), Log: s.log})
+	s.chromium, err = launch.Launch(ctx, launch.Options{Path: path, ShowWindow: cfg.Browser.ShowWindow, NoSandbox: cfg.Browser.NoSandbox, Proxy: s.proxy.Addr(), Log: s.log})
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/supervisor"
 	"github.com/dragonhead/dragon-head/services/browser/internal/session"
-	"github.com/dragonhead/dragon-head/services/browser/internal/supervisor"
 )
 
 var errFull = errors.New("this worker is full, and another has room")
@@ -20,27 +20,27 @@ func (w *Worker) Run(ctx context.Context, conn *bus.Conn) error {
 	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer w.running.Wait()
 	defer cancel()
-	if err := conn.OnHeartbeat(life, w.room.Heard); err != nil {
+	if err := conn.OnHeartbeat(life, w.capacity.Heard); err != nil {
 		return err
 	}
 	w.running.Go(func() {
-		w.room.Beat(life, func(beat bus.Beat) { _ = conn.Heartbeat(beat) }) // silence is the message when the bus is down
+		w.capacity.Beat(life, func(beat bus.Beat) { _ = conn.Heartbeat(beat) }) // silence is the message when the bus is down
 	})
 	grace := w.settings.Serve.Drain
 	if w.settings.NATSURL == "" {
 		grace = 0 // the only edge has stopped
 	}
 	defer context.AfterFunc(ctx, func() {
-		w.room.Shut()
+		w.capacity.Shut()
 		time.AfterFunc(grace, cancel)
 	})()
 	w.log.Info("taking sessions", "worker", w.id)
-	err := conn.WorkWhen(ctx, bus.SessionQueue, w.room.AwaitTurn, func(_ context.Context, e events.Event) error {
+	err := conn.WorkWhen(ctx, bus.SessionQueue, w.capacity.AwaitTurn, func(_ context.Context, e events.Event) error {
 		return w.open(telemetry.Continue(life, e.TraceParent), conn, e)
 	})
 	if err == nil && grace > 0 {
 		w.log.Info("draining: no new sessions", "grace", grace)
-		_ = w.room.AwaitEmpty(life) // those that are left are closed
+		_ = w.capacity.AwaitEmpty(life) // those that are left are closed
 	}
 	return err
 }
@@ -50,10 +50,10 @@ func (w *Worker) Run(ctx context.Context, conn *bus.Conn) error {
 // and the other context is thrown away unused.
 func (w *Worker) open(ctx context.Context, conn *bus.Conn, e events.Event) error {
 	request, err := events.Decode[events.SessionRequested](e)
-	if err != nil || w.room.Has(e.Session) || time.Now().After(request.Deadline) {
+	if err != nil || w.capacity.Has(e.Session) || time.Now().After(request.Deadline) {
 		return nil //nolint:nilerr // another delivery would be no better
 	}
-	if here, elsewhere := w.room.Free(); !here && elsewhere {
+	if here, elsewhere := w.capacity.Free(); !here && elsewhere {
 		return errFull
 	} else if !here {
 		return refuse(ctx, conn, e, events.SessionClosed{Reason: events.CloseFull,
@@ -76,9 +76,9 @@ func (w *Worker) open(ctx context.Context, conn *bus.Conn, e events.Event) error
 		}
 		return err
 	}
-	w.room.Enter(e.Session)
+	w.capacity.Enter(e.Session)
 	w.running.Go(func() {
-		defer w.room.Leave(e.Session)
+		defer w.capacity.Leave(e.Session)
 		keep(ctx, s, instance, e.Seq, time.Duration(request.IdleMS)*time.Millisecond)
 	})
 	return nil

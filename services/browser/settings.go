@@ -10,17 +10,17 @@ import (
 	"strings"
 
 	"github.com/dragonhead/dragon-head/internal/config"
-	"github.com/dragonhead/dragon-head/services/browser/internal/chrome"
-	"github.com/dragonhead/dragon-head/services/browser/internal/egress"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/launch"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/egress"
 )
 
 // Check finds the Chromium that a worker would run, and returns its version and path.
 func Check(ctx context.Context, cfg *config.Config) (string, error) {
-	path, err := chrome.Find(cfg.ChromePath, cfg.Browser.ShowWindow)
+	path, err := launch.Find(cfg.ChromePath, cfg.Browser.ShowWindow)
 	if err != nil {
 		return "", err
 	}
-	version, err := chrome.Version(ctx, path)
+	version, err := launch.Version(ctx, path)
 	return version + " at " + path, err
 }
 

@@ -7,13 +7,13 @@ import (
 	"github.com/dragonhead/dragon-head/internal/addon"
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/skill"
-	"github.com/dragonhead/dragon-head/services/browser/internal/lens"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/extract"
 )
 
 // skillSet is the skills that agents can run, by name.
 type skillSet map[string]*skill.Skill
 
-func loadSkills(paths []string, rules lens.Library) (skillSet, error) {
+func loadSkills(paths []string, rules extract.Library) (skillSet, error) {
 	set := skillSet{}
 	for _, path := range paths {
 		s, err := skill.Read(path)
@@ -28,7 +28,7 @@ func loadSkills(paths []string, rules lens.Library) (skillSet, error) {
 }
 
 // addFrom adds a pack's skill as PACK/NAME. The rules that it names are its own pack's.
-func (set skillSet) addFrom(pack string, text []byte, rules lens.Library) error {
+func (set skillSet) addFrom(pack string, text []byte, rules extract.Library) error {
 	s, err := skill.Parse(text)
 	if err != nil {
 		return err
@@ -50,7 +50,7 @@ func (set skillSet) addFrom(pack string, text []byte, rules lens.Library) error 
 }
 
 // add checks what only this service can: the name, and the extraction rules.
-func (set skillSet) add(s *skill.Skill, rules lens.Library) error {
+func (set skillSet) add(s *skill.Skill, rules extract.Library) error {
 	if set[s.Name] != nil {
 		return fmt.Errorf("name: another skill is called %.70q", s.Name)
 	}
@@ -59,7 +59,7 @@ func (set skillSet) add(s *skill.Skill, rules lens.Library) error {
 		if step.Rule == nil {
 			continue
 		} else if json.Unmarshal(step.Rule, &name) != nil {
-			if _, err := lens.Parse(step.Rule); err != nil {
+			if _, err := extract.Parse(step.Rule); err != nil {
 				return fmt.Errorf("step %d: rule: %w", i+1, err)
 			}
 		} else if _, known := rules[name]; !known {

@@ -11,10 +11,10 @@ import (
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/vault"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
-	"github.com/dragonhead/dragon-head/services/browser/internal/keeper"
-	"github.com/dragonhead/dragon-head/services/browser/internal/onstate"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/onstate"
 	"github.com/dragonhead/dragon-head/services/browser/internal/session"
+	"github.com/dragonhead/dragon-head/services/browser/internal/session/profile"
 	"github.com/dragonhead/dragon-head/services/browser/internal/tools"
 )
 
@@ -25,7 +25,7 @@ const minMaskedUnused = 8
 type profileError struct{ error }
 
 // newSession makes the session that e asks for, with its caller's secrets masked and its profile, if it has one, restored.
-func (w *Worker) newSession(ctx context.Context, conn *bus.Conn, browser *driver.Browser, e events.Event, profile string) (*session.Session, error) {
+func (w *Worker) newSession(ctx context.Context, conn *bus.Conn, browser *driver.Browser, e events.Event, profileName string) (*session.Session, error) {
 	cfg, toolsCfg, v := w.template, w.tools, vault.Open(w.settings, conn)
 	toolsCfg.Vault, toolsCfg.Caller = v, e.Caller
 	toolsCfg.OnState = onstate.New(w.onState)
@@ -33,16 +33,16 @@ func (w *Worker) newSession(ctx context.Context, conn *bus.Conn, browser *driver
 	if files := w.settings.Files; files.AllowDownloads {
 		cfg.MaxDownload = cmp.Or(files.MaxDownloadBytes, config.MaxDownloadBytes)
 	}
-	var k *keeper.Keeper
-	if profile != "" {
-		p, err := v.Profile(ctx, profile, e.Caller)
+	var k *profile.Saver
+	if profileName != "" {
+		p, err := v.Profile(ctx, profileName, e.Caller)
 		if errors.Is(err, vault.ErrNotFound) {
 			err = errors.New("you have no profile of that name, which `dragon-head profile create` makes")
 		}
 		if err != nil {
 			return nil, profileError{err}
 		}
-		k = keeper.New(v, p, w.log.With("session", e.Session))
+		k = profile.New(v, p, w.log.With("session", e.Session))
 		cfg.Keeper, toolsCfg.SaveProfile = k, k.Save
 	}
 	cfg.Bus, cfg.Browser, cfg.Tools = conn, browser, tools.New(toolsCfg)

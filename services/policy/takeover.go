@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/dragonhead/dragon-head/internal/live"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/pkg/events/live"
 )
 
 // factsLimit is short because other proposals wait meanwhile.

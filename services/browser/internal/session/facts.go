@@ -6,9 +6,9 @@ import (
 
 	sites "github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
-	"github.com/dragonhead/dragon-head/services/browser/internal/view"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 )
 
 // Bytes of a page's words that a proposal carries.

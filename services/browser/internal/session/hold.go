@@ -8,7 +8,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/browser/internal/gate"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 

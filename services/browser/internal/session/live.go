@@ -9,15 +9,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dragonhead/dragon-head/internal/live"
 	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
-	"github.com/dragonhead/dragon-head/services/browser/internal/picture"
+	"github.com/dragonhead/dragon-head/pkg/events/live"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/picture"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 	"github.com/dragonhead/dragon-head/services/browser/internal/typed"
-	"github.com/dragonhead/dragon-head/services/browser/internal/view"
 )
 
 const (

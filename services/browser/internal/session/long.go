@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/browser/internal/gate"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/toolspec"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
-	"github.com/dragonhead/dragon-head/services/browser/internal/view"
 )
 
 const (

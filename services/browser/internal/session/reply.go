@@ -14,11 +14,11 @@ import (
 	"github.com/dragonhead/dragon-head/internal/mask"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/browser/internal/devtools"
-	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
-	"github.com/dragonhead/dragon-head/services/browser/internal/reader"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/devtools"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
-	"github.com/dragonhead/dragon-head/services/browser/internal/view"
 )
 
 // maxResultBytes leaves room in an event for the encrypted twin of a result.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
-	"github.com/dragonhead/dragon-head/services/browser/internal/reader"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
 )
 
 // readMargin is kept back from a call's time for reading the page once it has settled.

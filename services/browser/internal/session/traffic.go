@@ -12,12 +12,12 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
-	"github.com/dragonhead/dragon-head/services/browser/internal/egress"
-	"github.com/dragonhead/dragon-head/services/browser/internal/fields"
-	"github.com/dragonhead/dragon-head/services/browser/internal/gate"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/egress"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/fields"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
-	"github.com/dragonhead/dragon-head/services/browser/internal/view"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"github.com/dragonhead/dragon-head/internal/artifact"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/browser/internal/picture"
-	"github.com/dragonhead/dragon-head/services/browser/internal/reader"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/picture"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 

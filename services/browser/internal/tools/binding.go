@@ -10,8 +10,8 @@ import (
 	sites "github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
-	"github.com/dragonhead/dragon-head/services/browser/internal/reader"
-	"github.com/dragonhead/dragon-head/services/browser/internal/view"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 )
 
 // What a proposal carries of a target's surroundings.

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
-	"github.com/dragonhead/dragon-head/services/browser/internal/reader"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
-	"github.com/dragonhead/dragon-head/services/browser/internal/view"
 )
 
 // A stored value is taken for a token from this length on. A shorter one is more often a name or a setting.

@@ -7,9 +7,9 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/dragonhead/dragon-head/internal/live"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/browser/internal/reader"
+	"github.com/dragonhead/dragon-head/pkg/events/live"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 	"github.com/dragonhead/dragon-head/services/browser/internal/session"
 )

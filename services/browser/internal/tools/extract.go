@@ -11,9 +11,9 @@ import (
 	"github.com/dragonhead/dragon-head/internal/mask"
 	sites "github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
-	"github.com/dragonhead/dragon-head/services/browser/internal/lens"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/extract"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
-	"github.com/dragonhead/dragon-head/services/browser/internal/view"
 )
 
 const (
@@ -32,7 +32,7 @@ type extraction struct {
 
 	list    bool
 	columns []column
-	items   [][]*lens.Value
+	items   [][]*extract.Value
 
 	text    *string // a single value, filtered
 	flagged int     // by the filter, in the text or the keys
@@ -90,16 +90,16 @@ func (c call) extract(args toolspec.ExtractArgs) (result.Object, error) {
 	return o, nil
 }
 
-func (s *Set) rule(args toolspec.ExtractArgs) (string, lens.Rule, error) {
+func (s *Set) rule(args toolspec.ExtractArgs) (string, extract.Rule, error) {
 	if (args.RuleName == "") == (args.Inline == nil) {
-		return "", lens.Rule{}, invalid("Give exactly one of rule_name and inline.")
+		return "", extract.Rule{}, invalid("Give exactly one of rule_name and inline.")
 	}
 	if args.Inline != nil {
-		rule, err := lens.Parse(*args.Inline)
+		rule, err := extract.Parse(*args.Inline)
 		if err != nil {
 			return "", rule, invalid("inline: %v.", err)
 		}
-		return lens.Inline, rule, nil
+		return extract.Inline, rule, nil
 	}
 	rule, ok := s.cfg.Rules[args.RuleName]
 	if !ok {
@@ -109,7 +109,7 @@ func (s *Set) rule(args toolspec.ExtractArgs) (string, lens.Rule, error) {
 	return args.RuleName, rule, nil
 }
 
-func (c call) newExtraction(name string, rule lens.Rule, found *lens.Found) *extraction {
+func (c call) newExtraction(name string, rule extract.Rule, found *extract.Found) *extraction {
 	e := &extraction{rule: name, site: cmp.Or(sites.Of(found.URL), c.Filter.Site), partial: found.Partial, list: rule.Table || rule.Fields != nil, items: found.Items}
 	c.Filter.Site = e.site
 	for _, field := range found.Fields {
@@ -125,13 +125,13 @@ func (c call) newExtraction(name string, rule lens.Rule, found *lens.Found) *ext
 		e.columns = append(e.columns, column{field.Name, field.Name, field.Attribute})
 	}
 	if rule.Table {
-		headings, body, partial := lens.Table(found.Rows)
+		headings, body, partial := extract.Table(found.Rows)
 		e.items, e.partial = body, e.partial || partial
 		shown := make([]string, len(headings))
 		for i, heading := range headings {
 			shown[i] = view.Clip(c.Filter.Text(heading), maxHeading)
 		}
-		for i, key := range lens.Keys(shown) {
+		for i, key := range extract.Keys(shown) {
 			e.columns = append(e.columns, column{key: key, name: view.Clip(headings[i], maxHeading)})
 		}
 	}
@@ -141,7 +141,7 @@ func (c call) newExtraction(name string, rule lens.Rule, found *lens.Found) *ext
 }
 
 // extracted filters one value by all that is known of it. It returns nil if there is none.
-func (c call) extracted(v *lens.Value, col column) *string {
+func (c call) extracted(v *extract.Value, col column) *string {
 	switch {
 	case v == nil || v.Missing != "":
 		return nil

@@ -3,9 +3,9 @@ package tools
 import (
 	"slices"
 
-	"github.com/dragonhead/dragon-head/services/browser/internal/legacykey"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
-	"github.com/dragonhead/dragon-head/services/browser/internal/reader"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/legacykey"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 

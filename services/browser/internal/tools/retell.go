@@ -13,7 +13,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/skill"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
-	"github.com/dragonhead/dragon-head/services/browser/internal/view"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 )
 
 // An id means nothing on another visit, so each step is also logged in terms that a skill can repeat.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/skill"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
-	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )

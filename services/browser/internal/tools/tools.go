@@ -13,20 +13,20 @@ import (
 	"github.com/dragonhead/dragon-head/internal/skill"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/internal/vault"
-	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
-	"github.com/dragonhead/dragon-head/services/browser/internal/lens"
-	"github.com/dragonhead/dragon-head/services/browser/internal/onstate"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
-	"github.com/dragonhead/dragon-head/services/browser/internal/reader"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/extract"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/onstate"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 	"github.com/dragonhead/dragon-head/services/browser/internal/session"
-	"github.com/dragonhead/dragon-head/services/browser/internal/view"
 )
 
 // Config is what the operator has set for the tools.
 type Config struct {
 	UploadDirs []string
-	Rules      lens.Library
+	Rules      extract.Library
 	Skills     map[string]*skill.Skill
 	// SensitiveDiagnostics lets inspect show the values of cookies and storage.
 	SensitiveDiagnostics bool

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dragonhead/dragon-head/services/browser/internal/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
-	"github.com/dragonhead/dragon-head/services/browser/internal/view"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/dragonhead/dragon-head/internal/live"
+	"github.com/dragonhead/dragon-head/pkg/events/live"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/signin"

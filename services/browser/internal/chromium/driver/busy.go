@@ -1,0 +1,159 @@
+package driver
+
+import (
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/site"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/devtools"
+)
+
+// How long each kind of work is worth waiting for. Past that, a result says that it is still going on.
+const (
+	expectedLimit  = 500 * time.Millisecond // for a navigation or popup that was asked for to begin
+	documentLimit  = 30 * time.Second       // for the top-level response
+	parseLimit     = 10 * time.Second       // for the top-level document to be parsed
+	loadEventLimit = time.Second            // for its images
+	writeLimit     = 10 * time.Second       // for a request that changes state
+	readLimit      = 3 * time.Second        // for any other request or frame
+	// A response that the page never reads never finishes, so one that has gone silent counts as done.
+	bodyLimit = 150 * time.Millisecond
+
+	maxInFlight = 2000
+)
+
+// inFlight is a request whose answer could change the page.
+type inFlight struct {
+	began, heard time.Time
+	writes       bool
+}
+
+func (t *Tab) handleNetwork(e devtools.Event) bool {
+	switch e.Method {
+	case "Network.requestWillBeSent":
+		p := devtools.Params[wireRequest](e)
+		t.noteRequest(p)
+		// A beacon's answer changes nothing, but it must reach the gate before the action is called settled.
+		if p.Type != "Fetch" && p.Type != "XHR" && p.Type != "Script" && p.Type != "Stylesheet" && p.Type != "Ping" || len(t.requests) >= maxInFlight {
+			return false
+		}
+		t.requests[p.RequestID] = &inFlight{began: time.Now(), writes: p.Type != "Ping" && Writes(p.Request.Method)}
+		t.activity++
+	case "Network.responseReceived", "Network.dataReceived":
+		p := devtools.Params[struct {
+			RequestID, Type, FrameID string
+			Response                 wireResponse
+		}](e)
+		if e.Method == "Network.responseReceived" {
+			t.context.noteResponse(p.RequestID, p.Response)
+		}
+		if p.Type == "Document" && p.FrameID == t.id {
+			t.status = p.Response.Status
+		}
+		delete(t.conversations, p.RequestID)
+		r := t.requests[p.RequestID]
+		if r == nil {
+			return false
+		}
+		r.heard = time.Now()
+	case "Network.loadingFinished", "Network.loadingFailed", "Network.webSocketClosed":
+		p := devtools.Params[struct{ RequestID, ErrorText string }](e)
+		id := p.RequestID
+		if p.ErrorText != "" {
+			t.context.noteFailure(id, p.ErrorText)
+		}
+		delete(t.conversations, id)
+		if t.requests[id] == nil {
+			return false
+		}
+		delete(t.requests, id)
+	case "Network.webSocketCreated":
+		if p := devtools.Params[struct{ RequestID, URL string }](e); len(t.conversations) < maxInFlight {
+			t.conversations[p.RequestID], _ = site.Split(p.URL)
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+// Converses reports whether the tab has a WebSocket open to a host, or a write other than r that has been sent there and not answered.
+func (t *Tab) Converses(host string, r *Request) bool {
+	defer t.lock()()
+	for id, other := range t.conversations {
+		if other == host && id != r.networkID {
+			return true
+		}
+	}
+	return false
+}
+
+// Writes reports whether a method is meant to change state.
+func Writes(method string) bool { return method != "GET" && method != "HEAD" && method != "OPTIONS" }
+
+// Work is what a tab is in the middle of.
+type Work struct {
+	Until      time.Time // when the last of it stops being worth waiting for; past if none is
+	Unfinished bool      // a document or a request has not been answered
+	Navigating bool      // the top-level response has not come, so the page cannot be read
+}
+
+// Work describes the loads and requests that began at or after since. Each is
+// waited for from resumed at the earliest, which is when its hold ended.
+func (t *Tab) Work(since, resumed time.Time) Work {
+	defer t.lock()()
+	var w Work
+	wait := func(from time.Time, limit time.Duration) {
+		if from.Before(resumed) {
+			from = resumed
+		}
+		if until := from.Add(limit); until.After(w.Until) {
+			w.Until = until
+		}
+	}
+	if !t.popupDue.Before(since) {
+		wait(t.popupDue, expectedLimit)
+	}
+	for _, f := range t.frames {
+		top := f.id == t.id
+		w.Navigating = w.Navigating || top && f.loading == navigating
+		if f.loading == idle || f.since.Before(since) {
+			continue
+		}
+		w.Unfinished = w.Unfinished || f.loading == navigating || f.loading == parsing
+		switch {
+		case f.loading == expected:
+			wait(f.since, expectedLimit)
+		case f.loading == finishing:
+			wait(f.since, loadEventLimit)
+		case !top:
+			wait(f.since, readLimit)
+		case f.loading == navigating:
+			wait(f.since, documentLimit)
+		default:
+			wait(f.since, parseLimit)
+		}
+	}
+	// A page that polls always has a request out, so reads count only if they began soon enough.
+	horizon := resumed
+	if main := t.frames[t.id]; main.since.After(horizon) {
+		horizon = main.since
+	}
+	for _, r := range t.requests {
+		if r.began.Before(since) {
+			continue
+		}
+		w.Unfinished = w.Unfinished || r.heard.IsZero()
+		switch {
+		case !r.heard.IsZero():
+			if r.heard.Before(horizon.Add(readLimit)) {
+				wait(r.heard, bodyLimit)
+			}
+		case r.began.After(horizon.Add(readLimit)):
+		case r.writes:
+			wait(r.began, writeLimit)
+		default:
+			wait(horizon, readLimit)
+		}
+	}
+	return w
+}

@@ -1,0 +1,236 @@
+package driver
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/chromedp/cdproto/page"
+
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/devtools"
+)
+
+// loadPhase is how far a frame's navigation has come.
+type loadPhase int
+
+const (
+	idle       loadPhase = iota
+	expected             // asked for, but Chromium may yet drop it without a word
+	navigating           // waiting for the response
+	parsing              // committed
+	finishing            // parsed; images and the load event are to come
+)
+
+type frame struct {
+	id, parent string
+	session    devtools.Session
+	url        string
+	document   string
+	failed     bool
+	loading    loadPhase
+	since      time.Time // when it entered that phase
+}
+
+// Frame is a frame at one moment.
+type Frame struct {
+	ID       string
+	Session  devtools.Session
+	URL      string
+	Document string
+	Failed   bool
+}
+
+func (f *frame) enter(phase loadPhase) { f.loading, f.since = phase, time.Now() }
+
+func (f *frame) expect() {
+	if f.loading != navigating {
+		f.enter(expected)
+	}
+}
+
+func (f *frame) moveTo(session devtools.Session) { f.session = session }
+
+// frame returns the frame with an id, which is added if it is new.
+func (t *Tab) frame(id, parent string, session devtools.Session) *frame {
+	f := t.frames[id]
+	if f == nil {
+		f = &frame{id: id, parent: parent, session: session, document: id}
+		t.frames[id] = f
+		t.context.addSource(id, t)
+	}
+	return f
+}
+
+// Frame returns one frame of the tab; "" is the top-level one.
+func (t *Tab) Frame(id string) (Frame, bool) {
+	defer t.lock()()
+	if id == "" {
+		id = t.id
+	}
+	f := t.frames[id]
+	if f == nil {
+		return Frame{}, false
+	}
+	return Frame{ID: f.id, Session: f.session, URL: f.url, Document: f.document, Failed: f.failed}, true
+}
+
+func (t *Tab) dropChildren(parent string) {
+	for id, f := range t.frames {
+		if f.parent == parent && id != t.id {
+			delete(t.frames, id)
+			t.dropChildren(id)
+		}
+	}
+}
+
+// handle applies an event of one of the tab's sessions, and reports whether it mattered.
+func (t *Tab) handle(e devtools.Event) bool {
+	switch e.Method {
+	case "Page.frameAttached":
+		p := devtools.Params[struct{ FrameID, ParentFrameID string }](e)
+		t.frame(p.FrameID, p.ParentFrameID, e.Session).moveTo(e.Session)
+	case "Page.frameDetached":
+		if p := devtools.Params[struct{ FrameID, Reason string }](e); p.Reason != "swap" && p.FrameID != t.id {
+			delete(t.frames, p.FrameID)
+			t.dropChildren(p.FrameID)
+		}
+	case "Page.frameNavigated":
+		t.committed(e)
+	case "Page.frameRequestedNavigation", "Page.frameStartedNavigating", "Page.frameStoppedLoading", "Page.lifecycleEvent", "Page.navigatedWithinDocument":
+		t.progressed(e)
+	case "Page.windowOpen":
+		t.popupDue = time.Now()
+		t.activity++
+	case "Page.javascriptDialogOpening":
+		dialog := devtools.Params[Dialog](e)
+		t.activity++
+		t.dialog = &dialog
+		t.interrupt()
+	case "Page.javascriptDialogClosed":
+		t.dialog = nil
+		t.interrupt()
+	case "Page.fileChooserOpened":
+		p := devtools.Params[struct {
+			Mode          string
+			BackendNodeID int64
+		}](e)
+		t.chooser = &Chooser{Session: e.Session, Node: p.BackendNodeID, Multiple: p.Mode == "selectMultiple"}
+		t.activity++
+	case "Input.dragIntercepted":
+		t.drag = devtools.Params[struct{ Data json.RawMessage }](e).Data
+	case "Inspector.targetCrashed":
+		t.crashed = t.crashed || e.Session.ID == t.session.ID
+		t.interrupt()
+		e.Session.Abandon()
+	default:
+		return t.handleNetwork(e)
+	}
+	return true
+}
+
+func (t *Tab) committed(e devtools.Event) {
+	p := devtools.Params[struct {
+		Frame struct{ ID, ParentID, LoaderID, URL, URLFragment, UnreachableURL string }
+	}](e).Frame
+	f := t.frame(p.ID, p.ParentID, e.Session)
+	f.session, f.url, f.document, f.failed = e.Session, p.URL+p.URLFragment, p.LoaderID, p.UnreachableURL != ""
+	if f.failed {
+		f.url = p.UnreachableURL
+	}
+	f.enter(parsing)
+	t.dropChildren(f.id)
+	t.context.noteShown(t.firstParty(f))
+	t.activity++
+	if f.id != t.id {
+		return
+	}
+	clear(t.requests)
+	clear(t.conversations)
+	t.chooser, t.hung = nil, false
+	if foreign(f.url) {
+		// Stopping it came too late. What it holds is never read: the tab counts as loading until it is blank.
+		t.strayed(f.url)
+		f.enter(navigating)
+		devtools.Send(t.session, page.Navigate, page.NavigateParams{URL: "about:blank"})
+		return
+	}
+	// A page that was prefetched loads with no request to pause, so it is judged now.
+	if !t.admitted && !f.failed && strings.HasPrefix(p.URL, "http") {
+		t.context.hooks.Strayed(t, p.URL)
+	}
+	t.admitted, t.posted = false, t.admitted && t.posting
+	if f.url != "about:blank" || t.opener == nil {
+		t.visited()
+	}
+	t.context.hooks.Loaded(t.Number, f.url, f.document)
+}
+
+// foreign reports whether a tab may not show a URL. Interception sees only HTTP, so these are caught by their events.
+// A javascript: link loads nothing: it is the page's own script.
+func foreign(url string) bool {
+	scheme, _, _ := strings.Cut(url, ":")
+	return url != "" && scheme != "http" && scheme != "https" && scheme != "javascript" && !strings.HasPrefix(url, "about:blank")
+}
+
+func (t *Tab) strayed(url string) {
+	if t.stray != url {
+		t.stray = url
+		t.context.hooks.Strayed(t, url)
+	}
+}
+
+func (t *Tab) visited() {
+	t.context.visits++
+	t.visit = t.context.visits
+}
+
+func (t *Tab) progressed(e devtools.Event) {
+	p := devtools.Params[struct{ FrameID, LoaderID, URL, Name, Disposition, NavigationType string }](e)
+	f := t.frames[p.FrameID]
+	if f == nil {
+		return
+	}
+	starts := e.Method == "Page.frameStartedNavigating" || e.Method == "Page.frameRequestedNavigation" && p.Disposition == "currentTab"
+	if starts && f.id == t.id && foreign(p.URL) {
+		if e.Method == "Page.frameRequestedNavigation" {
+			t.stray = ""
+		}
+		t.activity++
+		t.strayed(p.URL)
+		t.session.Send(page.StopLoading.Method, nil)
+		return
+	}
+	switch e.Method {
+	case "Page.frameRequestedNavigation":
+		t.activity++
+		if p.Disposition == "currentTab" {
+			f.expect()
+		} else if p.Disposition != "download" {
+			t.popupDue = time.Now()
+		}
+	case "Page.frameStartedNavigating":
+		if p.NavigationType != "sameDocument" && p.NavigationType != "historySameDocument" {
+			t.activity++
+			f.enter(navigating)
+		}
+	case "Page.navigatedWithinDocument":
+		t.activity++
+		if f.id == t.id && f.url != p.URL {
+			t.visited()
+		}
+		if f.url = p.URL; f.loading == expected {
+			f.enter(idle)
+		}
+	case "Page.frameStoppedLoading":
+		if f.loading == navigating && f.id == t.id {
+			t.admitted = false // that load came to nothing
+		}
+		if f.loading != expected {
+			f.enter(idle)
+		}
+	case "Page.lifecycleEvent":
+		if p.LoaderID == f.document && f.loading == parsing && p.Name == "DOMContentLoaded" {
+			f.enter(finishing)
+		}
+	}
+}

@@ -1,0 +1,115 @@
+package launch
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+)
+
+// noProxy never resolves, so a default context that has it opens no socket at all.
+const noProxy = "no-egress.invalid:1"
+
+// networkFlags leave Chromium no way out but a proxy on 127.0.0.1.
+var networkFlags = []string{
+	"--proxy-bypass-list=<-loopback>",
+	"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+	"--disable-quic",
+	// The full browser reads only the first of these, the headless shell only the second.
+	"--webrtc-ip-handling-policy=disable_non_proxied_udp",
+	"--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+	"--disable-background-networking",
+	"--disable-breakpad",
+	"--disable-client-side-phishing-detection",
+	"--disable-component-update",
+	"--disable-domain-reliability",
+	"--disable-sync",
+	"--metrics-recording-only",
+	"--no-pings",
+}
+
+// leanFlags leave out what only a person's everyday browser needs.
+var leanFlags = []string{
+	"--disable-component-extensions-with-background-pages",
+	"--disable-default-apps",
+	"--disable-dev-shm-usage", // a container's /dev/shm is too small for large pages
+	"--disable-extensions",
+	"--disable-field-trial-config",
+	"--disable-search-engine-choice-screen",
+	"--enable-features=NetworkServiceInProcess2", // a process and a hop less; on its own it has no sandbox either
+	"--no-default-browser-check",
+	"--no-first-run",
+	"--no-startup-window",
+	"--password-store=basic",
+	"--use-mock-keychain",
+}
+
+// pageFlags make every page behave like the front tab of a desktop browser.
+var pageFlags = []string{
+	"--site-per-process", // the headless shell has no site isolation without it
+	"--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
+	"--disable-back-forward-cache",
+	"--disable-background-timer-throttling",
+	"--disable-backgrounding-occluded-windows",
+	"--disable-hang-monitor",
+	"--disable-popup-blocking",
+	"--disable-renderer-backgrounding",
+	"--disable-smooth-scrolling",
+	"--force-color-profile=srgb",
+	"--window-size=1280,800",
+}
+
+var headlessFlags = []string{"--headless=new", "--disable-gpu", "--hide-scrollbars", "--mute-audio"}
+
+var disabledFeatures = []string{
+	// Traffic that no page asked for.
+	"AutofillServerCommunication", "CertificateTransparencyComponentUpdater", "DialMediaRouteProvider",
+	"MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints", "Prerender2", "Translate",
+	// Writes that interception does not see.
+	"BackgroundFetch", "NetworkErrorLogging", "Reporting",
+	// Loads that differ from the one that was allowed.
+	"BackForwardCache", "HttpsFirstBalancedModeAutoEnable", "HttpsUpgrades",
+	// Delays to input and timers.
+	"IntensiveWakeUpThrottling", "PaintHolding",
+	// Hidden renderers: a spare one, and two for each window.
+	"SpareRendererForSitePerProcess", "WebUIOmniboxAimPopup", "WebUIOmniboxPopup",
+}
+
+// arguments returns Chromium's command line, less the profile directory.
+func arguments(opts Options) ([]string, error) {
+	args := slices.Concat([]string{"--remote-debugging-pipe", "--proxy-server=http://" + cmp.Or(opts.Proxy, noProxy)}, networkFlags, leanFlags, pageFlags)
+	if !opts.ShowWindow {
+		args = append(args, headlessFlags...)
+	}
+	if opts.NoSandbox {
+		args = append(args, "--no-sandbox")
+	}
+	features := slices.Clone(disabledFeatures)
+	for _, flag := range opts.ExtraFlags {
+		name, value, _ := strings.Cut(flag, "=")
+		switch {
+		case !strings.HasPrefix(name, "--") || name == "--":
+			return nil, fmt.Errorf("extra Chromium flag %q is not a flag; write it as --name or --name=value", name)
+		case name == "--user-data-dir" || strings.HasPrefix(name, "--remote-debugging-"):
+			return nil, fmt.Errorf("extra Chromium flag %q would open the browser to other programs; remove it", name)
+		case !opts.NoSandbox && (strings.Contains(name, "sandbox") || strings.HasPrefix(name, "--single-process")):
+			return nil, fmt.Errorf("extra Chromium flag %q would weaken the sandbox; remove it, or %s", name, sandboxOptOut)
+		case name == "--disable-features": // Chromium would keep only the last list
+			features = append(features, value)
+		default:
+			args = append(args, flag)
+		}
+	}
+	return append(args, "--disable-features="+strings.Join(features, ",")), nil
+}
+
+// inherit adds to env those of our variables that are named and set.
+func inherit(env []string, names ...string) []string {
+	for _, name := range names {
+		if value, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}

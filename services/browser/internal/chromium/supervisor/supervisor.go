@@ -1,0 +1,156 @@
+// Package supervisor keeps one Chromium running, within a limit on restarts.
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/launch"
+)
+
+// Chromium is relaunched at most maxRestarts times in restartWindow.
+const (
+	maxRestarts   = 3
+	restartWindow = time.Minute
+	launchLimit   = 18 * time.Second
+)
+
+// Config says how to run Chromium.
+type Config struct {
+	Path    string // "" searches the usual places
+	Options launch.Options
+	Log     *slog.Logger
+}
+
+// Instance is one run of Chromium.
+type Instance struct {
+	*driver.Browser
+	Product string
+	process *launch.Process
+	crashed chan struct{}
+	restart int
+	gaveUp  bool
+}
+
+// Crashed is closed if Chromium exits before it is told to.
+func (i *Instance) Crashed() <-chan struct{} { return i.crashed }
+
+// Aftermath numbers a crash, and says what it cost and what happens next.
+func (i *Instance) Aftermath() (restart int, message string) {
+	next := "It has been relaunched"
+	if i.gaveUp {
+		next = fmt.Sprintf("That is over %d restarts in a minute, so it stays down for up to a minute", maxRestarts)
+	}
+	return i.restart, fmt.Sprintf("Chromium crashed (restart #%d). The session's pages, cookies and pending approvals are lost; the rules and the log are not. %s. Navigate again to go on in a new session.", i.restart, next)
+}
+
+// Supervisor launches Chromium when it is first needed, and again after a crash.
+type Supervisor struct {
+	cfg  Config
+	life context.Context
+	end  context.CancelFunc
+
+	launches atomic.Bool // the latest launch worked
+
+	mu       sync.Mutex // held during a launch
+	current  *Instance
+	crashes  int
+	restarts []time.Time
+	wait     time.Time // no launch before this
+	watching sync.WaitGroup
+}
+
+// New returns a supervisor that has launched nothing.
+func New(cfg Config) *Supervisor {
+	s := &Supervisor{cfg: cfg}
+	s.life, s.end = context.WithCancel(context.Background())
+	return s
+}
+
+// Get returns the running Chromium, and launches it if need be.
+func (s *Supervisor) Get() (*Instance, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.life.Err() != nil:
+		return nil, errors.New("the browser service is stopping")
+	case s.current != nil:
+		return s.current, nil
+	case time.Now().Before(s.wait):
+		return nil, fmt.Errorf("the browser has crashed more than %d times in a minute; try again in %v, and ask the operator whether the machine is short of memory",
+			maxRestarts, time.Until(s.wait).Round(time.Second))
+	}
+	instance, err := s.launch()
+	if s.launches.Store(err == nil); err != nil {
+		return nil, err
+	}
+	s.current = instance
+	s.watching.Go(func() { s.watch(instance) })
+	return instance, nil
+}
+
+// Launches reports whether the latest launch worked. It does not wait for one.
+func (s *Supervisor) Launches() bool { return s.launches.Load() }
+
+func (s *Supervisor) launch() (*Instance, error) {
+	ctx, cancel := context.WithTimeout(s.life, launchLimit)
+	defer cancel()
+	opts := s.cfg.Options
+	var err error
+	if opts.Path, err = launch.Find(s.cfg.Path, opts.ShowWindow); err != nil {
+		return nil, err
+	}
+	process, err := launch.Launch(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	browser, err := driver.Attach(ctx, process.Transport())
+	if err != nil {
+		process.Close()
+		return nil, err
+	}
+	browser.SpoolIn(process.Home())
+	s.cfg.Log.Debug("Chromium started", "product", process.Product(), "pid", process.PID())
+	return &Instance{Browser: browser, Product: process.Product(), process: process, crashed: make(chan struct{})}, nil
+}
+
+func (s *Supervisor) watch(instance *Instance) {
+	select {
+	case <-instance.Gone():
+	case <-instance.process.Exited():
+	case <-s.life.Done():
+		instance.process.Close()
+		return
+	}
+	s.mu.Lock()
+	now := time.Now()
+	s.crashes++
+	s.restarts = slices.DeleteFunc(s.restarts, func(t time.Time) bool { return now.Sub(t) > restartWindow })
+	if instance.restart, instance.gaveUp = s.crashes, len(s.restarts) >= maxRestarts; instance.gaveUp {
+		s.wait = s.restarts[0].Add(restartWindow)
+	} else {
+		s.restarts = append(s.restarts, now)
+	}
+	s.current = nil
+	s.mu.Unlock()
+	s.cfg.Log.Warn("Chromium crashed", "restart", instance.restart, "relaunching", !instance.gaveUp)
+	close(instance.crashed)
+	instance.process.Close()
+	_, _ = s.Get() // the next session hears of any error
+}
+
+// Close ends Chromium, and returns when it and its profile are gone.
+func (s *Supervisor) Close() {
+	s.end()
+	s.mu.Lock()
+	s.current = nil // any launch has returned
+	s.mu.Unlock()
+	s.watching.Wait()
+}

@@ -1,0 +1,123 @@
+// Package bridge offers a Chromium's DevTools pipe as the HTTP discovery routes
+// and WebSockets of a debugging port, to whoever has the bridge's URL.
+//
+// It reads requests itself, one to a connection: net/http's server answers a
+// malformed, oversized or slow one in plain text or not at all, and bounds no
+// number of connections. Nothing that a request or Chromium says is logged, or
+// repeated in an error.
+package bridge
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/dragonhead/dragon-head/services/browser/internal/debugger/pipemux"
+)
+
+const (
+	maxSockets  = 8  // handshakes count
+	maxPending  = 16 // connections that have been neither answered nor given a socket's place
+	maxConns    = 128
+	maxHeadSize = 16 << 10
+
+	acceptBackoff = 50 * time.Millisecond
+)
+
+// Times are the bridge's time limits.
+type Times struct {
+	Headers  time.Duration // from a connection to the end of its headers
+	Upstream time.Duration // for Chromium to answer a request or a handshake
+	Closing  time.Duration // for the other side to take an answer or a close
+	Report   time.Duration // between counts of refused requests
+}
+
+// DefaultTimes leave a second of a five-second shutdown for ending Chromium.
+var DefaultTimes = Times{Headers: 10 * time.Second, Upstream: 10 * time.Second, Closing: 4 * time.Second, Report: time.Minute}
+
+// Bridge is one listener with one capability.
+type Bridge struct {
+	listener   *net.TCPListener
+	names      names
+	capability string
+	times      Times
+	log        *slog.Logger
+	refused    refusals
+
+	conns, pending, sockets *semaphore.Weighted
+
+	mux  *pipemux.Mux    // set by Serve
+	life context.Context // its cause is errStopping or pipemux.ErrBrowserGone
+}
+
+// Listen takes the port, and answers nothing until Serve.
+func Listen(addr Address, times Times, log *slog.Logger) (*Bridge, error) {
+	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(addr.listen))
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	return &Bridge{
+		listener: listener, names: addr.names(listener.Addr().(*net.TCPAddr).AddrPort().Port()), capability: rand.Text(), times: times, log: log,
+		conns: semaphore.NewWeighted(maxConns), pending: semaphore.NewWeighted(maxPending), sockets: semaphore.NewWeighted(maxSockets),
+	}, nil
+}
+
+// URL is the discovery URL. Whoever has it controls the browser.
+func (b *Bridge) URL() string { return b.names.public.String() + "/" + b.capability }
+
+// Addrs are the host:port at which the bridge can be reached.
+func (b *Bridge) Addrs() []string { return []string{b.listener.Addr().String(), b.names.hosts[0]} }
+
+// Close gives up the port of a bridge that is not serving.
+func (b *Bridge) Close() { _ = b.listener.Close() }
+
+// Serve serves one browser until ctx ends or the browser has gone, and returns when every connection is closed. Call it once.
+func (b *Bridge) Serve(ctx context.Context, mux *pipemux.Mux) {
+	life, stop := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer stop(errStopping)
+	b.mux, b.life = mux, life
+	var running sync.WaitGroup
+	running.Go(func() {
+		defer b.Close()
+		for tick := time.Tick(b.times.Report); ; {
+			select {
+			case <-tick:
+				b.refused.report(b.log)
+			case <-ctx.Done():
+				stop(errStopping)
+				return
+			case <-mux.Gone():
+				stop(pipemux.ErrBrowserGone)
+				return
+			}
+		}
+	})
+	for {
+		conn, err := b.listener.AcceptTCP()
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			running.Wait()
+			b.refused.report(b.log)
+			return
+		case err != nil: // out of descriptors, most likely
+			time.Sleep(acceptBackoff)
+		case !b.conns.TryAcquire(1): // too many even to refuse
+			_ = conn.Close()
+		default:
+			admitted := b.pending.TryAcquire(1)
+			running.Go(func() {
+				defer b.conns.Release(1)
+				b.serve(conn, admitted)
+			})
+		}
+	}
+}
+
+var errStopping = errors.New("the bridge is stopping")

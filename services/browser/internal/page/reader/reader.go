@@ -1,0 +1,261 @@
+// Package reader reads and operates one tab, through a script of ours in an
+// isolated world of each frame (see js/) and through real input events.
+package reader
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page"
+)
+
+// Limits on child frames. One that is over them is named in the page, with the reason.
+const (
+	maxFrameDepth      = 8
+	maxChildFrames     = 100
+	childLimit         = 5 * time.Second
+	sluggishChildLimit = 300 * time.Millisecond
+)
+
+var errSlowFrame = errors.New("not responding")
+
+// Reader reads one tab. It is safe for concurrent use.
+type Reader struct {
+	Tab    *driver.Tab
+	secret func(value, url string)
+	turn   chan struct{} // held during a read
+
+	mu        sync.Mutex
+	tracker   *page.Tracker
+	root      *page.Frame
+	documents map[string]*document // by frame id
+	opened    int
+	ahead     *page.Page // the last capture ahead
+
+	lastReveals bool // the latest capture may show a field that has been concealed since
+}
+
+// New returns the reader of a tab. It reports each password that it meets to secret, before any page holds it.
+func New(tab *driver.Tab, ids *page.IDs, secret func(value, url string)) *Reader {
+	return &Reader{Tab: tab, secret: secret, turn: make(chan struct{}, 1), tracker: page.NewTracker(ids), documents: map[string]*document{}}
+}
+
+// Last returns the latest capture without looking at the page. Before the first read it is empty.
+func (r *Reader) Last() *page.Page {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.lastReveals {
+		return &page.Page{}
+	}
+	return r.tracker.Current()
+}
+
+// Track lends the tracker, for looking up ids and keys.
+func (r *Reader) Track(use func(*page.Tracker)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	use(r.tracker)
+}
+
+// Read captures the tab. It re-reads only what has changed, unless fresh is
+// set, and returns the same page as before if nothing has.
+func (r *Reader) Read(ctx context.Context, fresh bool) (*page.Page, error) {
+	if fresh {
+		return r.read(ctx, afresh)
+	}
+	return r.read(ctx, changes)
+}
+
+func (r *Reader) read(ctx context.Context, depth depth) (*page.Page, error) {
+	select {
+	case r.turn <- struct{}{}:
+		defer func() { <-r.turn }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	const attempts = 5 // a page can replace itself while it is read
+	var root *page.Frame
+	err := ErrReplaced
+	for i := 0; i < attempts && errors.Is(err, ErrReplaced); i++ {
+		root, err = r.readFrame(ctx, "", nil, 0, depth)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	maps.DeleteFunc(r.documents, func(_ string, d *document) bool { return !d.current() })
+	if r.lastReveals = false; root == r.root {
+		return r.tracker.Current(), nil
+	}
+	r.root = root
+	return r.tracker.Update(root), nil
+}
+
+// document returns the script of a frame, which it starts if need be.
+func (r *Reader) document(ctx context.Context, frameID string, parent *document, ownerN int) (*document, error) {
+	frame, ok := r.Tab.Frame(frameID)
+	if !ok {
+		return nil, ErrReplaced
+	}
+	r.mu.Lock()
+	d := r.documents[frame.ID]
+	r.opened++
+	token := frame.Document + "." + strconv.Itoa(r.opened)
+	r.mu.Unlock()
+	if d != nil && d.current() && d.parent == parent {
+		return d, nil
+	}
+	opened, err := openDocument(ctx, r.Tab, frame, token)
+	if err != nil {
+		return nil, err
+	}
+	opened.parent, opened.ownerN = parent, ownerN
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if rival := r.documents[frame.ID]; rival != nil && rival != d && rival.current() {
+		return rival, nil
+	}
+	r.documents[frame.ID] = opened
+	return opened, nil
+}
+
+func (r *Reader) forget(d *document) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.documents[d.frame.ID] == d {
+		delete(r.documents, d.frame.ID)
+	}
+}
+
+// readFrame returns the frame that it returned last time if nothing in it has changed.
+func (r *Reader) readFrame(ctx context.Context, frameID string, parent *document, ownerN int, depth depth) (*page.Frame, error) {
+	own := ctx
+	if parent != nil {
+		var cancel context.CancelFunc
+		own, cancel = context.WithTimeoutCause(ctx, r.childLimit(frameID), errSlowFrame)
+		defer cancel()
+	}
+	d, err := r.document(own, frameID, parent, ownerN)
+	if err != nil {
+		return nil, err
+	}
+	frame, err := d.readTree(own, depth, r.secret)
+	d.replica.sluggish = errors.Is(err, errSlowFrame)
+	if errors.Is(err, ErrReplaced) {
+		r.forget(d)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if d.frame.Failed {
+		frame.URL = d.frame.URL
+	}
+	if err := r.readChildren(ctx, d, frame, depth); err != nil {
+		return nil, err
+	}
+	if last := d.replica.last; last != nil && last.URL == frame.URL && last.Title == frame.Title &&
+		slices.Equal(last.Roots, frame.Roots) && maps.Equal(last.Children, frame.Children) {
+		return last, nil
+	}
+	d.replica.last = frame
+	return frame, nil
+}
+
+func (r *Reader) childLimit(frameID string) time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if d := r.documents[frameID]; d != nil && d.replica.sluggish {
+		return sluggishChildLimit
+	}
+	return childLimit
+}
+
+func (r *Reader) readChildren(ctx context.Context, d *document, frame *page.Frame, depth depth) error {
+	owners := frame.Owners()
+	if len(owners) == 0 {
+		return nil
+	}
+	children := make([]*page.Frame, len(owners))
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	for i, n := range owners {
+		child, known := r.Tab.Frame(d.replica.frames[n])
+		if !known || d.replica.frames[n] == "" {
+			owner, err := d.describe(ctx, d.invoke("element", n))
+			id := owner.FrameID
+			if err != nil && !errors.Is(err, ErrGone) {
+				return err
+			}
+			if child, known = r.Tab.Frame(id); id == "" || !known {
+				continue
+			}
+			d.replica.frames[n] = id
+		}
+		unread := func(problem string) *page.Frame { return &page.Frame{URL: child.URL, Problem: problem} }
+		switch {
+		case d.depth() >= maxFrameDepth || i >= maxChildFrames:
+			children[i], frame.Partial = unread("not read: too many frames"), true
+		case child.Failed:
+			children[i] = unread("did not load")
+		default:
+			wg.Go(func() {
+				var err error
+				if children[i], err = r.readFrame(ctx, child.ID, d, n, depth); errors.Is(err, ErrReplaced) {
+					children[i], err = r.readFrame(ctx, child.ID, d, n, depth)
+				}
+				if err != nil {
+					children[i] = unread("not read: " + err.Error())
+				}
+			})
+		}
+	}
+	wg.Wait()
+	frame.Children = map[int]*page.Frame{}
+	for i, n := range owners {
+		if children[i] != nil {
+			frame.Children[n] = children[i]
+		}
+	}
+	return nil
+}
+
+// Quiet waits for a frame in which a document did not change: the one named if it is still there, else the tab's own.
+func (r *Reader) Quiet(ctx context.Context, document string) error {
+	return r.await(ctx, document, "quiet", r.justClicked(document))
+}
+
+// justClicked reports whether a click is the last thing that was done to a document, and has begun no request, load or dialog.
+func (r *Reader) justClicked(token string) bool {
+	el, err := r.Element(page.Ref{Document: token})
+	if err != nil {
+		return false
+	}
+	activity := el.doc.clicked.Load()
+	return activity != nil && *activity == r.Tab.State().Activity
+}
+
+// NextChange waits, for at most limit, until that document changes.
+func (r *Reader) NextChange(ctx context.Context, document string, limit time.Duration) error {
+	return r.await(ctx, document, "nextMutation", limit.Milliseconds())
+}
+
+func (r *Reader) await(ctx context.Context, token, name string, args ...any) error {
+	el, err := r.Element(page.Ref{Document: token})
+	d := el.doc
+	if err != nil {
+		if d, err = r.document(ctx, "", nil, 0); err != nil {
+			return err
+		}
+	}
+	if err = d.call(ctx, nil, name, args...); errors.Is(err, ErrReplaced) {
+		r.forget(d)
+	}
+	return err
+}

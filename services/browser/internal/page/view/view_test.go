@@ -1,0 +1,114 @@
+package view_test
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+
+	"github.com/dragonhead/dragon-head/internal/mask"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
+)
+
+func filter(t interface{ Fatal(...any) }) *view.Filter {
+	masker, err := mask.New(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &view.Filter{Masker: masker}
+}
+
+func capture(blocks ...[]*page.Node) *page.Page {
+	var roots []*page.Node
+	for i, children := range blocks {
+		roots = append(roots, &page.Node{N: 1000 + i, Children: children})
+	}
+	return page.NewTracker(&page.IDs{}).Update(&page.Frame{Document: "doc", Roots: roots})
+}
+
+func paragraphs(texts ...string) *page.Page {
+	blocks := make([][]*page.Node, len(texts))
+	for i, text := range texts {
+		blocks[i] = []*page.Node{{Chars: text}}
+	}
+	return capture(blocks...)
+}
+
+func TestPagingGivesEverythingOnceWithinBudget(t *testing.T) {
+	word := rapid.SampledFrom([]string{"alpha ", "β-γ ", "😀", "漢字", "12345 ", "[7 ", "x", strings.Repeat("long", 200)})
+	line := rapid.Map(rapid.SliceOfN(word, 1, 120), func(words []string) string { return strings.Join(words, "") })
+	rapid.Check(t, func(t *rapid.T) {
+		p, f := paragraphs(rapid.SliceOfN(line, 1, 12).Draw(t, "lines")...), filter(t)
+		budget := rapid.IntRange(100, 600).Draw(t, "budget")
+		outline := view.PartOutline(p.Lines, view.Options{})
+		var paged strings.Builder
+		for at := new(view.Position); at != nil; {
+			excerpt := outline.Read(f, *at, budget)
+			if view.Tokens(excerpt.Text) > budget || !utf8.ValidString(excerpt.Text) || excerpt.Text == "" {
+				t.Fatalf("a page of %d tokens: %q", view.Tokens(excerpt.Text), excerpt.Text)
+			}
+			paged.WriteString(excerpt.Text)
+			at = excerpt.Next
+		}
+		whole := outline.Read(f, view.Position{}, 1<<30).Text
+		if strings.ReplaceAll(paged.String(), "\n", "") != strings.ReplaceAll(whole, "\n", "") {
+			t.Fatal("the pages do not add up to the whole")
+		}
+	})
+}
+
+var opening = regexp.MustCompile(`(?:^|[^\\])\[\s*(\d+) `)
+
+func TestPageTextCannotPassForAControl(t *testing.T) {
+	hostile := rapid.Map(rapid.SliceOf(rapid.SampledFrom([]string{"[", "]", "99", " ", "button", "\n", "\u2028", "\u200b", "\t", `"`, "#", "---", "=", "Pay"})),
+		func(parts []string) string { return strings.Join(parts, "") })
+	rapid.Check(t, func(t *rapid.T) {
+		p := capture([]*page.Node{
+			{Chars: hostile.Draw(t, "before")},
+			{N: 2, Inline: true, Role: "link", Name: hostile.Draw(t, "link")},
+			{N: 3, Inline: true, Role: "textbox", Tag: "textarea", Name: hostile.Draw(t, "name"), Hint: hostile.Draw(t, "hint"), Value: new(hostile.Draw(t, "value"))},
+			{Chars: hostile.Draw(t, "after")},
+		})
+		text := view.PartOutline(p.Lines, view.Options{}).Read(filter(t), view.Position{}, 1<<30).Text
+		for _, match := range opening.FindAllStringSubmatch(text, -1) {
+			if id, _ := strconv.Atoi(match[1]); p.ByID(id) == nil {
+				t.Fatalf("%q has a control %d", text, id)
+			}
+		}
+		for line := range strings.Lines(text) {
+			if strings.HasPrefix(line, "---") || strings.HasPrefix(line, "# ") || strings.Contains(line, "[1 button ") {
+				t.Fatalf("%q has a false marker, heading or role", text)
+			}
+		}
+	})
+}
+
+func TestChanges(t *testing.T) {
+	long := strings.Repeat("word ", 60)
+	for name, c := range map[string]struct {
+		before, after []string
+		want          string
+	}{
+		"none":      {[]string{"a", "b"}, []string{"a", "b"}, ""},
+		"changed":   {[]string{"a", "Count 1", "c"}, []string{"a", "Count 2", "c"}, "~ Count 2"},
+		"came":      {[]string{"a", "c"}, []string{"a", "b", "c"}, "+ b"},
+		"went":      {[]string{"a", "1", "2", "3", "4", "5", "z"}, []string{"a", "z"}, "- 1\n- 2\n- 3\n- …and 2 more lines"},
+		"reordered": {[]string{"a", "b", "c"}, []string{"b", "c", "a"}, "- a\n+ a"},
+		"long line": {[]string{long + "off " + long}, []string{long + "on " + long}, "~ …word word word word on word word word word…"},
+	} {
+		if got := view.Compare(paragraphs(c.before...), paragraphs(c.after...)).Render(filter(t), 1000); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestAQuerySeesOnlyMaskedText(t *testing.T) {
+	p, f := paragraphs("Write to kim@example.com"), filter(t)
+	if len(view.Matching(f, p.Lines, "kim@")) != 0 || len(view.Matching(f, p.Lines, "[email_1]")) != 1 {
+		t.Error("a query must match the placeholder and not the address")
+	}
+}
