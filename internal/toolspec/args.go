@@ -1,5 +1,11 @@
 // Package toolspec is the contract between the edge and the browser service:
 // the tools as the agent sees them, and their arguments as Go values.
+//
+// A tool's schema is derived from its argument type. These field tags add what a type cannot say:
+//
+//	required:"true"   the argument must be given
+//	enum:"a,b"        the values that a string may have
+//	min:"1" max:"9"   the range of an integer, or of the length of a string or list
 package toolspec
 
 import (
@@ -29,21 +35,21 @@ const CallLimit = 45 * time.Second
 
 // NavigateArgs are the arguments of navigate.
 type NavigateArgs struct {
-	URL string `json:"url"`
+	URL string `json:"url" required:"true" min:"1" max:"8192"`
 	Paging
 }
 
 // Paging bounds a result and continues one that was cut.
 type Paging struct {
-	Budget int    `json:"budget"`
+	Budget int    `json:"budget" min:"100" max:"200000"`
 	Cursor string `json:"cursor"`
 }
 
 // StateArgs are the arguments of get_state.
 type StateArgs struct {
-	Format       string `json:"format"`
+	Format       string `json:"format" enum:"outline,json,markdown"`
 	ForceRefresh bool   `json:"force_refresh"`
-	Delivery     string `json:"delivery"`
+	Delivery     string `json:"delivery" enum:"full,delta"`
 	Query        string `json:"query"`
 	Within       string `json:"within"`
 	URLs         bool   `json:"urls"`
@@ -70,11 +76,11 @@ type Target struct {
 
 // Step is one act.
 type Step struct {
-	Action string `json:"action"`
+	Action string `json:"action" required:"true"`
 	Element
-	Value     *string  `json:"value"`
-	Values    []string `json:"values"`
-	TimeoutMS int      `json:"timeout_ms"`
+	Value     *string  `json:"value" max:"100000"`
+	Values    []string `json:"values" max:"1000"`
+	TimeoutMS int      `json:"timeout_ms" min:"0" max:"40000"`
 }
 
 // Check says why no page could make the step work, if that is so.
@@ -93,18 +99,18 @@ func (s Step) Check() error {
 // ActArgs are the arguments of act: one step, or Steps.
 type ActArgs struct {
 	Step
-	Steps []Step `json:"steps"`
+	Steps []Step `json:"steps" min:"1" max:"50"`
 }
 
 // VerifyArgs are the arguments of verify.
 type VerifyArgs struct {
 	Element
-	Expected Expected `json:"expected"`
+	Expected Expected `json:"expected" required:"true"`
 }
 
 // Expected is what verify checks. Every member that is set must hold.
 type Expected struct {
-	Text     *string `json:"text"`
+	Text     *string `json:"text" min:"1"`
 	Contains *string `json:"contains"`
 	Value    *string `json:"value"`
 	Checked  *bool   `json:"checked"`
@@ -112,9 +118,10 @@ type Expected struct {
 	URL      *string `json:"url"`
 }
 
-// VisualArgs are the arguments of get_visual. Its "viewport" has one value, the default.
+// VisualArgs are the arguments of get_visual.
 type VisualArgs struct {
-	Mode     string `json:"mode"`
+	Mode     string `json:"mode" enum:"som,clean"`
+	Viewport string `json:"viewport" enum:"full"` // 0.4's calls send it; it changes nothing
 	FullPage bool   `json:"full_page"`
 	SaveAs   string `json:"save_as"`
 	Element
@@ -130,31 +137,32 @@ type ExtractArgs struct {
 
 // SkillArgs are the arguments of run_skill.
 type SkillArgs struct {
-	Name   string         `json:"skill_name"`
+	Name   string         `json:"skill_name" required:"true" min:"1"`
 	Params map[string]any `json:"params"`
 }
 
 // InspectArgs are the arguments of inspect.
 type InspectArgs struct {
-	What       string   `json:"what"`
+	What       string   `json:"what" required:"true" enum:"console,network,cookies,storage,styles,artifacts,secrets,skills"`
 	Query      string   `json:"query"`
-	Budget     int      `json:"budget"`
+	Budget     int      `json:"budget" min:"100" max:"200000"`
 	Headers    bool     `json:"headers"`
 	Values     bool     `json:"values"`
-	Properties []string `json:"properties"`
+	Properties []string `json:"properties" max:"50"`
 	Element
 }
 
 // AskArgs are the arguments of ask_human.
 type AskArgs struct {
-	Reason   string `json:"reason"`
+	Reason   string `json:"reason" required:"true" min:"1" max:"2000"`
 	Context  bool   `json:"context"`
-	WaitMS   *int   `json:"wait_ms"`
+	WaitMS   *int   `json:"wait_ms" min:"0" max:"40000"`
 	Takeover bool   `json:"takeover"`
 }
 
 // SessionArgs are the arguments of session. The edge answers "open" itself; the
 // browser answers "list" with the session's tabs, and "close".
 type SessionArgs struct {
-	Op string `json:"op"`
+	Op      string `json:"op" required:"true" enum:"open,list,close"`
+	Profile string `json:"profile" max:"64"`
 }

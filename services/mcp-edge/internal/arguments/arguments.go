@@ -11,15 +11,14 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/dragonhead/dragon-head/internal/toolspec"
+	"github.com/google/jsonschema-go/jsonschema"
 )
 
 // Check returns the arguments in the schema's types. Absent arguments are an empty object, and a null member is absent.
-func Check(schema toolspec.Schema, raw json.RawMessage) (map[string]any, error) {
+func Check(schema *jsonschema.Schema, raw json.RawMessage) (map[string]any, error) {
 	var value any
 	if len(raw) > 0 {
 		value, _ = decode(raw) // the transport has parsed it
@@ -39,8 +38,8 @@ func decode(text []byte) (value any, ok bool) {
 	return value, ok
 }
 
-func check(schema toolspec.Schema, value any, path string) (any, error) {
-	kind, _ := schema["type"].(string)
+func check(schema *jsonschema.Schema, value any, path string) (any, error) {
+	kind := schema.Type
 	if text, isText := value.(string); isText && kind != "string" {
 		if parsed, ok := decode([]byte(text)); ok {
 			value = parsed
@@ -67,47 +66,49 @@ func check(schema toolspec.Schema, value any, path string) (any, error) {
 		if kind == "string" {
 			return v.String(), checkText(schema, v.String(), path)
 		}
-		if x, err := strconv.ParseFloat(v.String(), 64); kind == "integer" && err == nil && x == math.Trunc(x) && math.Abs(x) < 1<<53 {
-			return int64(x), within(schema, "minimum", "maximum", int(x), path+" must be")
+		x, err := v.Float64()
+		if kind == "integer" && err == nil && x == math.Trunc(x) && math.Abs(x) < 1<<53 {
+			return int64(x), within(x, schema.Minimum, schema.Maximum, path+" must be")
 		}
 	}
 	return nil, fmt.Errorf("%s must be of type %s", path, kind)
 }
 
-func checkText(schema toolspec.Schema, text, path string) error {
-	if allowed, ok := schema["enum"].([]string); ok && !slices.Contains(allowed, text) {
+func checkText(schema *jsonschema.Schema, text, path string) error {
+	if schema.Enum != nil && !slices.Contains(schema.Enum, any(text)) {
+		var allowed []string
+		for _, value := range schema.Enum {
+			allowed = append(allowed, fmt.Sprint(value))
+		}
 		return fmt.Errorf("%s must be one of: %s", path, strings.Join(allowed, ", "))
 	}
-	return within(schema, "minLength", "maxLength", utf8.RuneCountInString(text), "the length of "+path+" must be")
+	return within(utf8.RuneCountInString(text), schema.MinLength, schema.MaxLength, "the length of "+path+" must be")
 }
 
-func checkArray(schema toolspec.Schema, items []any, path string) (any, error) {
-	err := within(schema, "minItems", "maxItems", len(items), "the length of "+path+" must be")
-	itemSchema, _ := schema["items"].(toolspec.Schema)
+func checkArray(schema *jsonschema.Schema, items []any, path string) (any, error) {
+	err := within(len(items), schema.MinItems, schema.MaxItems, "the length of "+path+" must be")
 	for i := 0; i < len(items) && err == nil; i++ {
-		items[i], err = check(itemSchema, items[i], fmt.Sprintf("%s[%d]", path, i))
+		items[i], err = check(schema.Items, items[i], fmt.Sprintf("%s[%d]", path, i))
 	}
 	return items, err
 }
 
-func checkObject(schema toolspec.Schema, members map[string]any, path string) (any, error) {
-	properties, listed := schema["properties"].(toolspec.Schema)
-	if !listed {
+func checkObject(schema *jsonschema.Schema, members map[string]any, path string) (any, error) {
+	if schema.Properties == nil {
 		return members, nil
 	}
 	maps.DeleteFunc(members, func(_ string, value any) bool { return value == nil })
 	for _, key := range slices.Sorted(maps.Keys(members)) {
-		property, known := properties[key].(toolspec.Schema)
+		property, known := schema.Properties[key]
 		if !known {
-			return nil, fmt.Errorf("%s has an unknown key %.40q; it takes: %s", path, key, strings.Join(slices.Sorted(maps.Keys(properties)), ", "))
+			return nil, fmt.Errorf("%s has an unknown key %.40q; it takes: %s", path, key, strings.Join(slices.Sorted(maps.Keys(schema.Properties)), ", "))
 		}
 		var err error
 		if members[key], err = check(property, members[key], strings.TrimPrefix(path+"."+key, "arguments.")); err != nil {
 			return nil, err
 		}
 	}
-	required, _ := schema["required"].([]string)
-	for _, key := range required {
+	for _, key := range schema.Required {
 		if members[key] == nil {
 			return nil, fmt.Errorf("%s lacks the required key %q", path, key)
 		}
@@ -115,12 +116,12 @@ func checkObject(schema toolspec.Schema, members map[string]any, path string) (a
 	return members, nil
 }
 
-func within(schema toolspec.Schema, least, most string, n int, subject string) error {
-	if limit, ok := schema[least].(int); ok && n < limit {
-		return fmt.Errorf("%s at least %d", subject, limit)
+func within[N int | float64](n N, least, most *N, subject string) error {
+	if least != nil && n < *least {
+		return fmt.Errorf("%s at least %d", subject, int(*least))
 	}
-	if limit, ok := schema[most].(int); ok && n > limit {
-		return fmt.Errorf("%s at most %d", subject, limit)
+	if most != nil && n > *most {
+		return fmt.Errorf("%s at most %d", subject, int(*most))
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/arguments"
 )
 
-func schemaOf(name string) toolspec.Schema {
+func schemaOf(name string) *jsonschema.Schema {
 	for _, tool := range toolspec.Tools() {
 		if tool.Name == name {
 			return tool.Input
@@ -43,7 +43,7 @@ var cases = []struct{ tool, args, want string }{
 	{"get_state", `["canary"]`, `arguments must be of type object`},
 	{"session", `{"op":"canary"}`, `op must be one of: open, list, close`},
 	{"navigate", `{"url":null}`, `arguments lacks the required key "url"`},
-	{"navigate", `{"url":"` + strings.Repeat("a", toolspec.MaxURLBytes+1) + `"}`, `the length of url must be at most 8192`},
+	{"navigate", `{"url":"` + strings.Repeat("a", 8193) + `"}`, `the length of url must be at most 8192`},
 }
 
 func TestCoercionsAndRefusals(t *testing.T) {
