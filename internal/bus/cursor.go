@@ -9,6 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/dragonhead/dragon-head/internal/retry"
 )
 
 // A cursor does the job of nats.go's ordered consumer, which waits 10 s and
@@ -18,6 +20,7 @@ const (
 	// cursorHeartbeat is half of the silence after which a consumer is replaced.
 	cursorHeartbeat = 2 * time.Second
 	cursorLinger    = 30 * time.Second
+	reopenPause     = 250 * time.Millisecond
 )
 
 // cursor is a reader's place in the log. It outlasts the consumers that deliver to it, each of which lives on one node.
@@ -64,7 +67,7 @@ func (cu *cursor) open(ctx context.Context) (jetstream.Consumer, error) {
 		FilterSubjects: cu.sel.Filters, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: cu.at + 1,
 		AckPolicy: jetstream.AckNonePolicy, Replicas: 1, MemoryStorage: true, InactiveThreshold: cursorLinger,
 	}
-	consumer, err := retry(ctx, cu.conn, func(ctx context.Context) (jetstream.Consumer, error) {
+	consumer, err := request(ctx, cu.conn, func(ctx context.Context) (jetstream.Consumer, error) {
 		return cu.conn.js.CreateConsumer(ctx, LogStream, cfg) // under a new name, and so perhaps on another node
 	})
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
@@ -85,19 +88,20 @@ func (cu *cursor) expect(pending uint64) {
 
 // run reads from one consumer after another, until ctx ends or the connection is closed.
 func (cu *cursor) run(ctx context.Context, consumer jetstream.Consumer) {
-	for err := error(nil); ; consumer, err = cu.open(ctx) {
+	_ = retry.Every(reopenPause).Do(ctx, func() (err error) { // only those two things end it
+		if consumer == nil {
+			consumer, err = cu.open(ctx)
+		}
 		if err == nil {
 			err = cu.consume(ctx, consumer)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(longestPause):
-		}
+		consumer = nil
 		if ctx.Err() != nil || cu.conn.nc.IsClosed() {
-			return
+			return nil
 		}
 		cu.conn.log.Debug("reading the log afresh", "reason", err)
-	}
+		return err
+	})
 }
 
 // consume returns at the first sign that a delivery may have been missed.

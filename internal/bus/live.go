@@ -135,7 +135,7 @@ func (c *Conn) subscribe(ctx context.Context, subject string, handle nats.MsgHan
 		return fmt.Errorf("listen on %s: %w", subject, err)
 	}
 	context.AfterFunc(ctx, func() { _ = sub.Unsubscribe() })
-	_, err = retry(ctx, c, func(ctx context.Context) (struct{}, error) {
+	_, err = request(ctx, c, func(ctx context.Context) (struct{}, error) {
 		err := c.nc.FlushWithContext(ctx)
 		if errors.Is(err, nats.ErrConnectionClosed) && !c.nc.IsClosed() {
 			err = nats.ErrDisconnected // it subscribes again as it reconnects

@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/dragonhead/dragon-head/internal/retry"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -44,13 +45,14 @@ func (c *Conn) PublishEventually(ctx context.Context, scope events.Scope, p even
 	key := events.NewID()
 	_, err := c.PublishKeyed(ctx, key, scope, p)
 	if err != nil {
-		go func() {
-			for tick := time.Tick(time.Second); !c.nc.IsClosed(); <-tick {
-				if _, err := c.PublishKeyed(context.WithoutCancel(ctx), key, scope, p); err == nil {
-					return
-				}
+		ctx := context.WithoutCancel(ctx)
+		go retry.Every(time.Second).Do(ctx, func() error { //nolint:errcheck // the caller has the first error
+			_, err := c.PublishKeyed(ctx, key, scope, p)
+			if c.nc.IsClosed() {
+				return retry.Permanent(err)
 			}
-		}()
+			return err
+		})
 	}
 	return err
 }

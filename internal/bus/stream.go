@@ -18,7 +18,7 @@ type stream struct {
 }
 
 func (c *Conn) stream(ctx context.Context, name string) (stream, error) {
-	found, err := retry(ctx, c, func(ctx context.Context) (jetstream.Stream, error) {
+	found, err := request(ctx, c, func(ctx context.Context) (jetstream.Stream, error) {
 		found, err := c.js.Stream(ctx, name)
 		if err == nil && c.clustered && (found.CachedInfo().Cluster == nil || found.CachedInfo().Cluster.Leader == "") {
 			err = errLeaderless // any replica answers then, however far behind it is
@@ -38,11 +38,11 @@ func (c *Conn) stream(ctx context.Context, name string) (stream, error) {
 }
 
 func (s stream) GetMsg(ctx context.Context, seq uint64, opts ...jetstream.GetMsgOpt) (*jetstream.RawStreamMsg, error) {
-	return retry(ctx, s.conn, func(ctx context.Context) (*jetstream.RawStreamMsg, error) { return s.Stream.GetMsg(ctx, seq, opts...) })
+	return request(ctx, s.conn, func(ctx context.Context) (*jetstream.RawStreamMsg, error) { return s.Stream.GetMsg(ctx, seq, opts...) })
 }
 
 func (s stream) GetLastMsgForSubject(ctx context.Context, subject string) (*jetstream.RawStreamMsg, error) {
-	return retry(ctx, s.conn, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+	return request(ctx, s.conn, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
 		return s.Stream.GetLastMsgForSubject(ctx, subject)
 	})
 }
@@ -55,7 +55,7 @@ func (c *Conn) put(ctx context.Context, key string, msg *nats.Msg, conditions ..
 	}
 	opts := append([]jetstream.PublishOpt{jetstream.WithMsgID(key), jetstream.WithRetryAttempts(0)}, conditions...)
 	unknown := false
-	ack, err := retry(ctx, c, func(ctx context.Context) (*jetstream.PubAck, error) {
+	ack, err := request(ctx, c, func(ctx context.Context) (*jetstream.PubAck, error) {
 		ack, err := c.js.PublishMsg(ctx, msg, opts...)
 		_, answered := errors.AsType[*jetstream.APIError](err)
 		unknown = unknown || !answered && !undelivered(err) && !errors.Is(err, nats.ErrMaxPayload)

@@ -65,7 +65,7 @@ func (v VaultShelf) last(ctx context.Context, subject string) (data []byte, seq 
 
 // Change replaces an item by compare-and-set, and starts over if another writer came first.
 func (v VaultShelf) Change(ctx context.Context, kind, name string, change func([]byte) ([]byte, error)) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*v.conn.Patience())
+	ctx, cancel := context.WithTimeout(ctx, 2*v.conn.Timeout())
 	defer cancel()
 	for subject := vaultPrefix + kind + "." + name; ; {
 		data, seq, err := v.last(ctx, subject)

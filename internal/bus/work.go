@@ -80,7 +80,7 @@ func keepFromOthers(msg jetstream.Msg) (done func()) {
 }
 
 func (c *Conn) queue(ctx context.Context, q Queue) (jetstream.Consumer, error) {
-	consumer, err := retry(ctx, c, func(ctx context.Context) (jetstream.Consumer, error) { return c.js.Consumer(ctx, LogStream, q.name) })
+	consumer, err := request(ctx, c, func(ctx context.Context) (jetstream.Consumer, error) { return c.js.Consumer(ctx, LogStream, q.name) })
 	if err != nil {
 		return nil, fmt.Errorf("open queue %s: %w; `dragon-head setup stream` creates it", q.name, err)
 	}

@@ -145,7 +145,7 @@ func (s *Store) Connect(role bus.Role) (*bus.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := bus.Connect("", id, s.log, nats.InProcessServer(s.server), nats.Timeout(patience))
+	conn, err := bus.Connect("", id, s.log, nats.InProcessServer(s.server), nats.Timeout(busyTimeout))
 	if err == nil {
 		conn.WritableUntil(s.writable)
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,11 +17,12 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/retry"
 	"github.com/dragonhead/dragon-head/internal/sockerr"
 )
 
 const (
-	patience      = 20 * time.Second // for a store that is starting, stopping or being read by another command
+	busyTimeout   = 20 * time.Second // for a store that is starting, stopping or being read by another command
 	retryInterval = 20 * time.Millisecond
 )
 
@@ -69,22 +71,22 @@ func List(home string) ([]Ref, error) {
 // otherwise under its lock. Meanwhile a server that starts takes another store,
 // and other visitors wait, so read should not linger in an idle one.
 func (r Ref) Visit(ctx context.Context, log *slog.Logger, read Reader) error {
-	for deadline := time.Now().Add(patience); ; {
-		if err := r.Join(ctx, log, read); !errors.Is(err, ErrIdle) {
+	waiting, cancel := context.WithTimeout(ctx, busyTimeout)
+	defer cancel()
+	err := retry.Every(retryInterval).Do(waiting, func() error {
+		err := r.Join(ctx, log, read)
+		if errors.Is(err, ErrIdle) {
+			err = r.borrow(ctx, log, read)
+		}
+		if errors.Is(err, errLocked) {
 			return err
 		}
-		if err := r.borrow(ctx, log, read); !errors.Is(err, errLocked) {
-			return err
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("%w and has kept it for %v: let the other dragon-head command finish", errLocked, patience)
-		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(retryInterval):
-		}
+		return retry.Permanent(err)
+	})
+	if errors.Is(err, errLocked) {
+		return cmp.Or(context.Cause(ctx), fmt.Errorf("%w and has kept it for %v: let the other dragon-head command finish", err, busyTimeout))
 	}
+	return err
 }
 
 func (r Ref) borrow(ctx context.Context, log *slog.Logger, read Reader) error {
@@ -122,7 +124,7 @@ func (r Ref) Join(ctx context.Context, log *slog.Logger, read Reader) error {
 	defer cancel(nil)
 	hangUp := context.AfterFunc(ctx, func() { peer.Close() })
 	conn, err := bus.Connect("", id, log, nats.SetCustomDialer(dialed{peer}), nats.SkipHostLookup(), nats.NoReconnect(),
-		nats.Timeout(patience), nats.ClosedHandler(func(*nats.Conn) { cancel(ErrStopped) }))
+		nats.Timeout(busyTimeout), nats.ClosedHandler(func(*nats.Conn) { cancel(ErrStopped) }))
 	hangUp()
 	if err != nil {
 		if r.hasStopped() {

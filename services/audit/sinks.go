@@ -12,6 +12,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/retry"
 	"github.com/dragonhead/dragon-head/services/audit/internal/legacy"
 	"github.com/dragonhead/dragon-head/services/audit/internal/line"
 	"github.com/dragonhead/dragon-head/services/audit/internal/sink"
@@ -23,25 +24,19 @@ const (
 	HTTPSink = "http"
 )
 
-const (
-	progressInterval = time.Second
-	firstRetry       = 100 * time.Millisecond
-	lastRetry        = 30 * time.Second
-)
+const progressInterval = time.Second
 
-// persist calls try until it succeeds or ctx ends, and reports which.
-func (cfg Config) persist(ctx context.Context, what string, try func() error) bool {
-	for pause := firstRetry; ; pause = min(2*pause, lastRetry) {
-		err := try()
-		if err == nil || ctx.Err() != nil {
-			return err == nil
+var sinkRetries = retry.Schedule{First: 100 * time.Millisecond, Longest: 30 * time.Second}
+
+// persist calls write until it succeeds or ctx ends.
+func (cfg Config) persist(ctx context.Context, what string, write func() error) {
+	_ = sinkRetries.Do(ctx, func() error { // each error is logged below
+		err := write()
+		if err != nil && ctx.Err() == nil {
+			cfg.Log.Warn("could not write to "+what+"; will try again", "error", err)
 		}
-		cfg.Log.Warn("could not write to "+what+"; will try again", "in", pause, "error", err)
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
-	}
+		return err
+	})
 }
 
 // feed gives a sink each message after a sequence, in order, trying each until it is taken.

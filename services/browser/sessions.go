@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/retry"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/supervisor"
@@ -87,23 +88,21 @@ func (w *Worker) open(ctx context.Context, conn *bus.Conn, e events.Event) error
 // claim makes a session this worker's, or returns bus.ErrConflict. It does not leave that in doubt while the
 // worker lives, since a session that the log gives to a worker that does not have it would never end.
 func claim(ctx context.Context, conn *bus.Conn, request events.Event, opened events.SessionOpened) error {
-	for doubt, tick := false, time.Tick(time.Second); ; doubt = true {
+	doubt := false // an earlier attempt may have been stored
+	return retry.Every(time.Second).Do(ctx, func() error {
 		winner, err := conn.PublishOnce(ctx, request.Next(), opened)
 		if errors.Is(err, bus.ErrConflict) {
 			if theirs, _ := events.Decode[events.SessionOpened](winner); doubt && theirs == opened {
 				return nil
 			}
-			return err
+			return retry.Permanent(err)
 		}
-		if err == nil || !doubt && errors.Is(err, bus.ErrRefused) {
-			return err
+		if !doubt && errors.Is(err, bus.ErrRefused) {
+			return retry.Permanent(err)
 		}
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return err
-		}
-	}
+		doubt = true
+		return err
+	})
 }
 
 // refuse answers a request with the reason for no session, unless an earlier delivery has opened one.

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"time"
 
+	"github.com/cenkalti/backoff/v7"
+
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/notice"
@@ -26,8 +28,8 @@ type item struct {
 	doomed bool             // its session has ended, so an outcome is on its way
 
 	told    events.ApprovalNotified
-	unsaved bool // told is ahead of the log
-	tries   int
+	unsaved bool            // told is ahead of the log
+	pauses  backoff.BackOff // nil unless the last attempt failed
 	due     time.Time
 }
 
@@ -119,7 +121,7 @@ func (b *board) notified(e events.Event) {
 	}
 }
 
-func (it *item) touch(e events.Event) { it.Changed, it.tries, it.due = e.Time, 0, time.Time{} }
+func (it *item) touch(e events.Event) { it.Changed, it.pauses, it.due = e.Time, nil, time.Time{} }
 
 func (it *item) stale(now time.Time) bool {
 	return now.Sub(it.Changed) > horizon && (!it.Pending() || now.Sub(it.Expires) > horizon)

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/retry"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/notice"
@@ -123,7 +124,7 @@ func (c *courier) busy() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, it := range c.board.items {
-		if it.told.Sender == c.board.self && it.tries == 0 && (it.unsaved || it.doomed && it.Pending() || c.owed(it, time.Now())) {
+		if it.told.Sender == c.board.self && it.pauses == nil && (it.unsaved || it.doomed && it.Pending() || c.owed(it, time.Now())) {
 			return true
 		}
 	}
@@ -196,16 +197,19 @@ func (c *courier) next(now time.Time) (first *item, step func(context.Context, *
 func (c *courier) backOff(it *item, cause error) time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	longest := outcomeRetry
-	if it.Pending() {
-		longest = pendingRetry
+	if it.pauses == nil {
+		schedule := retry.Schedule{First: firstRetry, Longest: outcomeRetry}
+		if it.Pending() {
+			schedule.Longest = pendingRetry
+		}
+		it.pauses = schedule.Pauses()
 	}
-	wait := min(firstRetry<<min(it.tries, 10), longest)
+	wait := it.pauses.NextBackOff()
 	wait -= rand.N(wait / 4) //nolint:gosec // jitter
 	if status, ok := errors.AsType[*StatusError](cause); ok && status.RetryAfter > 0 {
 		c.paused, wait = time.Now().Add(status.RetryAfter), status.RetryAfter
 	}
-	it.tries, it.due = it.tries+1, time.Now().Add(wait)
+	it.due = time.Now().Add(wait)
 	return wait
 }
 
@@ -272,7 +276,7 @@ func (c *courier) send(ctx context.Context, it *item) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	it.told, it.unsaved, it.tries = told, true, 0
+	it.told, it.unsaved, it.pauses = told, true, nil
 	return nil
 }
 

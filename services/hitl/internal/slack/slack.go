@@ -17,6 +17,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/retry"
 	"github.com/dragonhead/dragon-head/internal/sockerr"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/courier"
@@ -115,22 +116,21 @@ func (b *Bridge) Listen(ctx context.Context, conn *bus.Conn) error {
 	return server.Close()
 }
 
-func (b *Bridge) bind(ctx context.Context) (net.Listener, error) {
-	for warned := false; ; warned = true {
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", b.cfg.BindAddr)
-		if err == nil {
-			return listener, nil
-		}
+// bind listens on the bridge's address, waiting for it while another process has it.
+func (b *Bridge) bind(ctx context.Context) (listener net.Listener, err error) {
+	warn := sync.OnceFunc(func() {
+		b.log.Warn("hitl_bridge.bind_addr is in use; until it is free, Slack's buttons work only if a server with the same state directory or bus has it", "address", b.cfg.BindAddr)
+	})
+	err = retry.Every(bindInterval).Do(ctx, func() (err error) {
+		listener, err = new(net.ListenConfig).Listen(ctx, "tcp", b.cfg.BindAddr)
 		if !errors.Is(err, sockerr.InUse) {
-			return nil, fmt.Errorf("take Slack's answers: %w; change hitl_bridge.bind_addr", err)
+			return retry.Permanent(err)
 		}
-		if !warned {
-			b.log.Warn("hitl_bridge.bind_addr is in use; until it is free, Slack's buttons work only if a server with the same state directory or bus has it", "address", b.cfg.BindAddr)
-		}
-		select {
-		case <-time.After(bindInterval):
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		}
+		warn()
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("take Slack's answers: %w; change hitl_bridge.bind_addr", err)
 	}
+	return listener, nil
 }

@@ -48,7 +48,7 @@ type answer[T any] struct {
 // New returns the gate of a session, which shuts when life ends. veil is what the log may hold of a withheld effect.
 func New(life context.Context, conn *bus.Conn, caller string, veil func(events.Effect) events.Effect) *Gate {
 	return &Gate{
-		conn: conn, life: life, veil: veil, answerLimit: conn.Patience(),
+		conn: conn, life: life, veil: veil, answerLimit: conn.Timeout(),
 		spending: make(chan struct{}, 1), tickets: map[string]*ticket{}, tally: tally{facts: events.SessionFacts{Caller: caller}},
 	}
 }
