@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
 // maxRounds bounds how often the text between matches is searched again.
@@ -155,10 +157,6 @@ func merge(s string, spans []span) []span {
 
 // placeholders finds the placeholders of known kinds in s, numbered or not.
 func (m *Masker) placeholders(s string) []span {
-	const (
-		maxLength = 42 // brackets, a name and a number
-		maxDigits = 6  // too few to hide a card or a phone number in
-	)
 	var found []span
 	for i := 0; ; i++ {
 		n := strings.IndexByte(s[i:], '[')
@@ -166,18 +164,8 @@ func (m *Masker) placeholders(s string) []span {
 			return found
 		}
 		i += n
-		inner, _, closed := strings.Cut(s[i+1:min(len(s), i+maxLength)], "]")
-		if !closed || inner == "" || !isUpper(inner[0]) {
-			continue
-		}
-		kind := inner
-		if j := strings.LastIndexByte(inner, '_'); j > 0 {
-			if digits := len(inner) - j - 1; digits > 0 && digits <= maxDigits && digitsEnd(inner, j+1) == len(inner) {
-				kind = inner[:j]
-			}
-		}
-		if m.kinds[kind] {
-			found = append(found, span{start: i, end: i + len(inner) + 2})
+		if kind, length := events.CutPlaceholder(s[i:]); m.kinds[kind] {
+			found = append(found, span{start: i, end: i + length})
 		}
 	}
 }

@@ -38,14 +38,13 @@ func (x *index) hasSpareRoom(value string) bool {
 	return len(x.values) < maxSearched/2 && x.bytes+len(value) <= maxSearchedBytes/2
 }
 
-// add reports whether the index changed.
-func (x *index) add(kind, value string) bool {
+func (x *index) add(kind, value string) {
 	if x.overflowed || x.values[identity{kind, value}] {
-		return false
+		return
 	}
 	if len(x.values) >= maxSearched || x.bytes+len(value) > maxSearchedBytes {
 		x.overflowed = true
-		return true
+		return
 	}
 	if x.values == nil {
 		x.values, x.needles = map[identity]bool{}, map[uint32][]needle{}
@@ -68,7 +67,6 @@ func (x *index) add(kind, value string) bool {
 			x.insert(n)
 		}
 	}
-	return true
 }
 
 var urlAlphabet = strings.NewReplacer("+", "-", "/", "_")

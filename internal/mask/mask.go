@@ -14,11 +14,11 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"unicode/utf8"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
 const (
@@ -41,9 +41,8 @@ const (
 
 // A Masker masks the text of one session. It is safe for concurrent use.
 type Masker struct {
-	patterns   []pattern
-	kinds      map[string]bool
-	generation atomic.Uint64
+	patterns []pattern
+	kinds    map[string]bool
 
 	mu            sync.RWMutex
 	byValue       map[identity]*entry
@@ -156,10 +155,6 @@ func (m *Masker) Secret(value, site string) string {
 	return m.remember(kindSecret, value, site)
 }
 
-// Generation changes whenever text that was masked earlier might now be masked
-// further, because there is a new value to search for.
-func (m *Masker) Generation() uint64 { return m.generation.Load() }
-
 // Expand replaces the placeholders in what an agent typed with their values,
 // and lists the source of each. A placeholder that was never given out is an
 // error; other text in brackets is left alone.
@@ -239,12 +234,12 @@ func (m *Masker) remember(kind, value, site string) string {
 	if e == nil {
 		size := len(value) + len(id.value)
 		if value == "" || len(m.byValue) >= maxValues || m.bytes+size > maxValueBytes {
-			return "[" + kind + "]"
+			return events.Placeholder(kind, 0)
 		}
 		m.bytes += size
 		m.counts[kind]++
 		// Cloned, so that a value does not keep its whole page in memory.
-		e = &entry{kind: kind, value: strings.Clone(value), placeholder: "[" + kind + "_" + strconv.Itoa(m.counts[kind]) + "]"}
+		e = &entry{kind: kind, value: strings.Clone(value), placeholder: events.Placeholder(kind, m.counts[kind])}
 		e.confined = m.confining && kind == kindSecret
 		m.byValue[identity{kind, strings.Clone(id.value)}] = e
 		m.byPlaceholder[e.placeholder] = e
@@ -258,8 +253,8 @@ func (m *Masker) remember(kind, value, site string) string {
 
 // search has a value looked for in all later text. The caller holds the lock.
 func (m *Masker) search(kind, value string) {
-	if utf8.RuneCountInString(value) >= minSearched && m.known.add(kind, value) {
-		m.generation.Add(1)
+	if utf8.RuneCountInString(value) >= minSearched {
+		m.known.add(kind, value)
 	}
 }
 

@@ -93,9 +93,9 @@ func TestKnownSecretInEveryEncoding(t *testing.T) {
 
 func TestSecret(t *testing.T) {
 	m := newMasker(t, nil)
-	equal(t, []any{m.Secret("abc", ""), m.Generation(), m.Text("abc", "")}, []any{"[SECRET_1]", uint64(0), "abc"})
+	equal(t, []any{m.Secret("abc", ""), m.Text("abc", "")}, []any{"[SECRET_1]", "abc"})
 	equal(t, m.Text("hunter2@b.io", ""), "[EMAIL_1]")
-	equal(t, []any{m.Secret("hunter2", ""), m.Secret("hunter2", ""), m.Generation()}, []any{"[SECRET_2]", "[SECRET_2]", uint64(1)})
+	equal(t, []any{m.Secret("hunter2", ""), m.Secret("hunter2", "")}, []any{"[SECRET_2]", "[SECRET_2]"})
 	equal(t, m.Reveal("[EMAIL_1] "+m.Text("hunter2@b.io hunter2 x@b.io", "")), "[EMAIL_1] [SECRET_3] [SECRET_2] x@b.io")
 	equal(t, m.Spans("é hunter2 [EMAIL_1] a@b.io"), [][2]int{{3, 10}, {21, 27}})
 

@@ -65,7 +65,7 @@ func (r *Recorder) Add(e events.Event) {
 
 var (
 	// mark is what stands in the log for a value that it does not hold: one that was typed, or one that is masked.
-	mark     = regexp.MustCompile(`\{\{\{\{|\{\{typed\.\d+\}\}|\[(?:[A-Z][A-Z0-9_]*_\d+|SECRET)\]`)
+	mark     = regexp.MustCompile(`\{\{\{\{|\{\{typed\.\d+\}\}|` + events.NumberedPlaceholder.String() + `|` + regexp.QuoteMeta(events.SecretPlaceholder))
 	notAWord = regexp.MustCompile(`[^a-z0-9]+`)
 )
 
@@ -79,7 +79,7 @@ func (r *Recorder) parameters(text, control, action string) string {
 			return found
 		}
 		name := r.names[found]
-		if name == "" || found == "[SECRET]" {
+		if name == "" || found == events.SecretPlaceholder {
 			label, description := found, "stands for a value that the log masks"
 			if control != "" {
 				label = strings.TrimSpace(mark.ReplaceAllString(control, ""))

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"time"
 	"unicode/utf8"
 
@@ -73,14 +72,12 @@ func (c *Call) reply(o result.Object, done ...events.DoneStep) {
 	}
 }
 
-var placeholder = regexp.MustCompile(`\[[A-Z][A-Z0-9_]*_[0-9]+\]`)
-
 // reveal returns a JSON result with its personal data put back, if the agent is to see that.
 func (c *Call) reveal(body []byte) []byte {
 	if !c.cfg.PlainView {
 		return body
 	}
-	return placeholder.ReplaceAllFunc(body, func(name []byte) []byte {
+	return events.NumberedPlaceholder.ReplaceAllFunc(body, func(name []byte) []byte {
 		quoted, _ := result.Encode(c.masker.Reveal(string(name))) // a string always encodes
 		return quoted[1 : len(quoted)-1]
 	})

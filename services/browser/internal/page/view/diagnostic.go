@@ -5,10 +5,11 @@ import (
 	"strings"
 
 	"github.com/dragonhead/dragon-head/internal/mask"
+	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
 // Withheld stands for a credential in a diagnostic. It has no number, so it cannot be typed.
-const Withheld = "[SECRET]"
+const Withheld = events.SecretPlaceholder
 
 // maxDiagnostic is the longest text that is masked. It cannot be cut first, since part of a secret is not recognised.
 const maxDiagnostic = 16 << 10

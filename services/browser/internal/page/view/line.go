@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 )
 
@@ -256,7 +257,6 @@ func choices(f *Filter, c *page.Control, all bool) string {
 }
 
 var (
-	placeholder = regexp.MustCompile(`\[[A-Z][A-Z0-9_]*\]`)
 	// syntax matches what would be read as a control's value, state, options or end.
 	syntax = regexp.MustCompile(`[\[\]［］⟦⟧【〚✓→{}]|^"|(^| )=|\((disabled|expanded|collapsed|selected|pressed|readonly|required|invalid|hint:|more (above|below))`)
 	// roleFirst matches a link's name that would be read as another role.
@@ -267,7 +267,7 @@ var (
 // quote puts a name or a value in quotes if it could be read as anything more.
 func quote(s string, link bool) string {
 	s = strings.TrimSpace(strings.Map(flatten, s))
-	suspect := strings.ContainsAny(s, `[]［］⟦⟧【〚✓→{}"=(`) && syntax.MatchString(placeholder.ReplaceAllString(s, ""))
+	suspect := strings.ContainsAny(s, `[]［］⟦⟧【〚✓→{}"=(`) && syntax.MatchString(events.AnyPlaceholder.ReplaceAllString(s, ""))
 	if !suspect && (!link || s == "" || s[0] < 'a' || !roleFirst.MatchString(s)) {
 		return s
 	}
