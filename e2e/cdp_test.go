@@ -18,8 +18,10 @@ import (
 
 	"github.com/dragonhead/dragon-head/e2e/rig"
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/pkg/events/live"
 )
 
 // debugger is connected to the one tab of a running dragon-head cdp.
@@ -191,7 +193,7 @@ func TestOverAnExternalBusADebuggerGetsNoURLWithoutTheLog(t *testing.T) {
 
 	room(-1)
 	auditor, beats := external.As(events.Audit), make(chan string, 1000)
-	testkit.Must(t, auditor.OnHeartbeat(t.Context(), func(beat bus.Beat) { beats <- beat.Worker }))
+	testkit.Must(t, rpc.OnHeartbeat(t.Context(), auditor, func(beat live.Heartbeat) { beats <- beat.Worker }))
 	d := debug(t, home)
 	opened, _ := testkit.Await[events.CDPOpened](t, auditor, nil)
 	_, owner := testkit.Await(t, auditor, func(e events.Event, _ events.SessionOpened) bool { return e.Session == opened.Session })

@@ -71,7 +71,7 @@ type Store struct{ shelf shelf }
 // Open returns the store at NATS_URL, which conn leads to, or else the state directory's.
 func Open(cfg *config.Config, conn *bus.Conn) Store {
 	if cfg.NATSURL != "" {
-		return Store{conn.ArtifactShelf()}
+		return Store{stream{conn}}
 	}
 	return Store{folder(filepath.Join(cfg.Home, "artifacts"))}
 }

@@ -10,7 +10,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/dragonhead/dragon-head/internal/blob"
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -175,11 +177,11 @@ func TestCheckpointsCommandsAndBlobs(t *testing.T) {
 		t.Errorf("loaded %d %q %v", seq, state, err)
 	}
 
-	if _, err := bus.Command[int, int](ctx, operator, "double", 2); !errors.Is(err, bus.ErrNoService) {
+	if _, err := rpc.Command[int, int](ctx, operator, "double", 2); !errors.Is(err, rpc.ErrNoService) {
 		t.Errorf("with nobody serving: %v", err)
 	}
-	testkit.Must(t, bus.Serve(ctx, hitl, "double", func(_ context.Context, n int) (int, error) { return 2 * n, nil }))
-	if n, err := bus.Command[int, int](ctx, operator, "double", 2); n != 4 || err != nil {
+	testkit.Must(t, rpc.Serve(ctx, hitl, "double", func(_ context.Context, n int) (int, error) { return 2 * n, nil }))
+	if n, err := rpc.Command[int, int](ctx, operator, "double", 2); n != 4 || err != nil {
 		t.Errorf("command gave %d, %v", n, err)
 	}
 	unsigned, err := operator.NATS().RequestWithContext(ctx, "dhctl.double", []byte("2"))
@@ -187,9 +189,9 @@ func TestCheckpointsCommandsAndBlobs(t *testing.T) {
 		t.Errorf("an unsigned command gave %v, %v", unsigned, err)
 	}
 
-	name, err := b.As(events.Browser).PutBlob(ctx, []byte("picture"))
+	name, err := blob.Put(ctx, b.As(events.Browser), []byte("picture"))
 	testkit.Must(t, err)
-	if data, err := b.As(events.Edge).Blob(ctx, name); string(data) != "picture" || err != nil {
+	if data, err := blob.Get(ctx, b.As(events.Edge), name); string(data) != "picture" || err != nil {
 		t.Errorf("blob is %q, %v", data, err)
 	}
 }

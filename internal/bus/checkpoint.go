@@ -3,10 +3,7 @@ package bus
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -37,13 +34,13 @@ func (c *Conn) save(ctx context.Context, subject string, version int, seq uint64
 	if err != nil {
 		return err
 	}
-	msg, err := c.signedMessage(subject, checkpoint{version, seq, raw})
+	msg, err := c.SignMessage(subject, checkpoint{version, seq, raw})
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout) // a short cut is not worth waiting for an election
 	defer cancel()
-	if _, err := c.put(ctx, "", msg); err != nil {
+	if _, err := c.Put(ctx, "", msg); err != nil {
 		return fmt.Errorf("save checkpoint: %w", err)
 	}
 	return nil
@@ -61,19 +58,14 @@ func (c *Conn) LoadCheckpointOf(ctx context.Context, owner Role, version int, st
 }
 
 func (c *Conn) load(ctx context.Context, owner Role, subject string, version int, state any) (uint64, error) {
-	stream, err := c.stream(ctx, stateStream)
-	if err != nil {
-		return 0, err
-	}
-	msg, err := stream.GetLastMsgForSubject(ctx, subject)
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return 0, nil
-	}
+	msg, err := c.LastMessage(ctx, stateStream, subject)
 	if err != nil {
 		return 0, fmt.Errorf("load checkpoint: %w", err)
+	} else if msg.Sequence == 0 {
+		return 0, nil
 	}
 	var saved checkpoint
-	if _, err := c.openMessage(owner, subject, msg.Header, msg.Data, &saved); err != nil {
+	if _, err := c.OpenMessage(owner, subject, msg.Header, msg.Data, &saved); err != nil {
 		c.log.Warn("ignoring the checkpoint", "reason", err)
 		return 0, nil
 	}

@@ -4,6 +4,8 @@
 // [Conn.Publish] writes, [Conn.Follow] reads in order, and [Conn.Work] shares
 // events among replicas. Readers only ever see events that their one rightful
 // publisher signed; [Conn.Scan] shows the log as it is, for audit.
+//
+// The packages blob, vault, artifact and rpc use the same connection for what is not an event.
 package bus
 
 import (
@@ -14,6 +16,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/dragonhead/dragon-head/pkg/events/live"
 )
 
 // MaxEventBytes bounds one event.
@@ -39,7 +43,7 @@ func Connect(url string, id Identity, log *slog.Logger, opts ...nats.Option) (*C
 	log = log.With("service", string(id.Role))
 	if url != "" {
 		// A node that has frozen or lost its network closes nothing. It is left well before a worker's silence counts as its death.
-		opts = append([]nats.Option{nats.PingInterval(HeartbeatInterval), nats.MaxPingsOutstanding(4)}, opts...)
+		opts = append([]nats.Option{nats.PingInterval(live.HeartbeatInterval), nats.MaxPingsOutstanding(4)}, opts...)
 	}
 	nc, err := nats.Connect(url, append([]nats.Option{
 		nats.Name("dragon-head " + string(id.Role)),
@@ -67,6 +71,9 @@ func (c *Conn) Close() { c.nc.Close() }
 
 // Keyring returns every role's public keys.
 func (c *Conn) Keyring() Keyring { return c.id.Keyring }
+
+// Log returns the logger that names the role.
+func (c *Conn) Log() *slog.Logger { return c.log }
 
 // NATS returns the connection underneath, with the role's permissions.
 func (c *Conn) NATS() *nats.Conn { return c.nc }

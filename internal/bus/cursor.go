@@ -50,11 +50,11 @@ func (c *Conn) lastSelected(ctx context.Context, sel Selection) (last uint64, er
 		return state.LastSeq, nil
 	}
 	for _, filter := range sel.Filters {
-		if msg, err := log.GetLastMsgForSubject(ctx, filter); err == nil {
-			last = max(last, msg.Sequence)
-		} else if !errors.Is(err, jetstream.ErrMsgNotFound) {
+		msg, err := log.lastMessage(ctx, filter)
+		if err != nil {
 			return 0, err
 		}
+		last = max(last, msg.Sequence)
 	}
 	return last, nil
 }

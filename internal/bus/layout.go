@@ -14,19 +14,17 @@ import (
 // The streams. Only Setup may create or change one.
 const (
 	LogStream   = "DH"       // every event: the transport and the audit log
-	stateStream = "DH_STATE" // the latest checkpoint of each fold
-	blobStream  = "DH_BLOBS" // images, by digest
-	vaultStream = "DH_VAULT" // secrets and profiles, encrypted
+	stateStream = "DH_STATE" // the latest checkpoint of each service
+	BlobStream  = "DH_BLOBS" // images, by digest
+	VaultStream = "DH_VAULT" // secrets and profiles, encrypted
 
-	artifactStream = "DH_ARTIFACTS" // screenshots, PDFs and downloads, by owner and name
+	ArtifactStream = "DH_ARTIFACTS" // screenshots, PDFs and downloads, by owner and name
 
 	statePrefix    = "dhstate."
 	progressPrefix = statePrefix + "progress."
-	blobPrefix     = "dhblob."
-	vaultPrefix    = "dhvault."
-	artifactPrefix = "dhartifact."
-	commandPrefix  = "dhctl."
-	livePrefix     = "dhlive."
+	BlobPrefix     = "dhblob."
+	VaultPrefix    = "dhvault."
+	ArtifactPrefix = "dhartifact."
 
 	formatKey     = "dragonhead.format"
 	formatVersion = "1"
@@ -55,9 +53,9 @@ func (c *Conn) Provision(ctx context.Context, replicas int) error {
 	for _, cfg := range []jetstream.StreamConfig{
 		{Name: LogStream, Subjects: []string{"dh.>"}},
 		{Name: stateStream, Subjects: []string{statePrefix + ">"}, MaxMsgsPerSubject: 1},
-		{Name: blobStream, Subjects: []string{blobPrefix + ">"}},
-		{Name: vaultStream, Subjects: []string{vaultPrefix + ">"}, MaxMsgsPerSubject: 1},
-		{Name: artifactStream, Subjects: []string{artifactPrefix + ">"}, MaxMsgsPerSubject: 1},
+		{Name: BlobStream, Subjects: []string{BlobPrefix + ">"}},
+		{Name: VaultStream, Subjects: []string{VaultPrefix + ">"}, MaxMsgsPerSubject: 1},
+		{Name: ArtifactStream, Subjects: []string{ArtifactPrefix + ">"}, MaxMsgsPerSubject: 1},
 	} {
 		cfg.Storage, cfg.Replicas = jetstream.FileStorage, replicas
 		// Retention purges, and only Setup may.

@@ -6,6 +6,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/pkg/events/live"
 )
 
 func inboxPrefix(role Role) string { return "_INBOX_" + string(role) }
@@ -23,7 +24,7 @@ func permissions(role Role) *server.Permissions {
 		return &server.Permissions{Publish: pub, Subscribe: sub}
 	}
 
-	for _, stream := range []string{LogStream, stateStream, blobStream} {
+	for _, stream := range []string{LogStream, stateStream, BlobStream} {
 		allow(api+"STREAM.INFO."+stream, api+"STREAM.MSG.GET."+stream)
 	}
 	consumer := func(verb, name string) string { return api + "CONSUMER." + verb + "." + LogStream + "." + name }
@@ -45,29 +46,29 @@ func permissions(role Role) *server.Permissions {
 	case events.Edge:
 		allow(statePrefix + string(role))
 	case events.Browser:
-		allow(blobPrefix+">", heartbeatSubject)
-		sub.Allow = append(sub.Allow, viewPrefix+"*", heartbeatSubject)
+		allow(BlobPrefix+">", live.HeartbeatSubject)
+		sub.Allow = append(sub.Allow, live.ViewPrefix+"*", live.HeartbeatSubject)
 	case events.HITL:
-		allow(statePrefix+string(role), commandPrefix+">", viewPrefix+"*")
-		sub.Allow = append(sub.Allow, commandPrefix+">")
+		allow(statePrefix+string(role), live.CommandPrefix+">", live.ViewPrefix+"*")
+		sub.Allow = append(sub.Allow, live.CommandPrefix+">")
 	case events.Policy:
-		allow(viewPrefix + "*")
+		allow(live.ViewPrefix + "*")
 	case events.Audit:
 		allow(statePrefix+string(role), progressPrefix+"*")
-		sub.Allow = append(sub.Allow, heartbeatSubject)
+		sub.Allow = append(sub.Allow, live.HeartbeatSubject)
 	case Operator:
-		allow(commandPrefix+">", viewPrefix+"*")
+		allow(live.CommandPrefix+">", live.ViewPrefix+"*")
 	}
 	// A worker saves profiles, and only the operator sets secrets.
 	if writable, ok := map[Role]string{events.Browser: "profile.*", Operator: ">"}[role]; ok {
-		allow(vaultPrefix+writable, api+"STREAM.INFO."+vaultStream, api+"STREAM.MSG.GET."+vaultStream)
+		allow(VaultPrefix+writable, api+"STREAM.INFO."+VaultStream, api+"STREAM.MSG.GET."+VaultStream)
 	}
 	// A worker stores artifacts, the edge reads them, and the operator removes them.
 	if role == events.Browser || role == Operator {
-		allow(artifactPrefix + ">")
+		allow(ArtifactPrefix + ">")
 	}
 	if role == events.Browser || role == Operator || role == events.Edge {
-		allow(api+"STREAM.INFO."+artifactStream, api+"STREAM.MSG.GET."+artifactStream)
+		allow(api+"STREAM.INFO."+ArtifactStream, api+"STREAM.MSG.GET."+ArtifactStream)
 	}
 	p := &server.Permissions{Publish: pub, Subscribe: sub}
 	if role == events.Browser || role == events.HITL {

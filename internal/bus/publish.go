@@ -138,7 +138,7 @@ func (c *Conn) store(ctx context.Context, key string, e events.Event, conditions
 		}
 		defer context.AfterFunc(c.writable, cancel)()
 	}
-	ack, err := c.put(ctx, key, &nats.Msg{Subject: e.Subject(), Header: e.Header(), Data: e.Data}, conditions...)
+	ack, err := c.Put(ctx, key, &nats.Msg{Subject: e.Subject(), Header: e.Header(), Data: e.Data}, conditions...)
 	if err != nil && c.writable != nil && c.writable.Err() != nil {
 		err = context.Cause(c.writable)
 	}

@@ -21,10 +21,10 @@ var (
 	ErrCopy     = errors.New("a copy of an earlier event")
 )
 
-// copyWindow is the most by which an event's signed time may differ from the
+// CopyWindow is the most by which an event's signed time may differ from the
 // time the server stored it, and so the most that clocks may disagree. A copy
 // made later fails that test; one made sooner is caught by its id.
-const copyWindow = 5 * time.Minute
+const CopyWindow = 5 * time.Minute
 
 // Record is one message of the log, authentic or not.
 type Record struct {
@@ -44,8 +44,8 @@ func (c *Conn) record(subject string, header nats.Header, data []byte, seq uint6
 		err = ErrUnsigned
 	case bytes.ContainsAny(data, "\r\n") || !json.Valid(data):
 		err = errors.New("its data is not one line of JSON")
-	case stored.Sub(e.Time).Abs() > copyWindow:
-		err = fmt.Errorf("%w, or its publisher's clock is over %v off", ErrCopy, copyWindow)
+	case stored.Sub(e.Time).Abs() > CopyWindow:
+		err = fmt.Errorf("%w, or its publisher's clock is over %v off", ErrCopy, CopyWindow)
 	}
 	return Record{Event: e, Stored: stored, RawSubject: subject, RawHeader: header, Fault: err}
 }
@@ -59,46 +59,43 @@ func (c *Conn) delivered(msg jetstream.Msg, trustThrough uint64) (r Record, pend
 	return c.record(msg.Subject(), msg.Headers(), msg.Data(), meta.Sequence.Stream, meta.Timestamp, meta.Sequence.Stream <= trustThrough), meta.NumPending
 }
 
+func (c *Conn) stored(msg *jetstream.RawStreamMsg) Record {
+	return c.record(msg.Subject, msg.Header, msg.Data, msg.Sequence, msg.Time, false)
+}
+
 // next returns the first record on subject after the given sequence.
 func (c *Conn) next(ctx context.Context, subject string, after uint64) (Record, error) {
-	stream, err := c.stream(ctx, LogStream)
-	if err != nil {
-		return Record{}, err
+	for msg, err := range c.Messages(ctx, LogStream, subject, after) {
+		if err != nil {
+			return Record{}, fmt.Errorf("read %s: %w", subject, err)
+		}
+		return c.stored(msg), nil
 	}
-	msg, err := stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(subject))
-	if err != nil {
-		return Record{}, fmt.Errorf("read %s: %w", subject, err)
-	}
-	return c.record(msg.Subject, msg.Header, msg.Data, msg.Sequence, msg.Time, false), nil
+	return Record{}, fmt.Errorf("read %s: %w", subject, jetstream.ErrMsgNotFound)
 }
 
 // Last returns the last message on a subject, authentic or not, if there is one.
 func (c *Conn) Last(ctx context.Context, subject string) (Record, bool, error) {
-	stream, err := c.stream(ctx, LogStream)
+	msg, err := c.LastMessage(ctx, LogStream, subject)
 	if err != nil {
-		return Record{}, false, err
-	}
-	msg, err := stream.GetLastMsgForSubject(ctx, subject)
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return Record{}, false, nil
-	} else if err != nil {
 		return Record{}, false, fmt.Errorf("read %s: %w", subject, err)
+	} else if msg.Sequence == 0 {
+		return Record{}, false, nil
 	}
-	return c.record(msg.Subject, msg.Header, msg.Data, msg.Sequence, msg.Time, false), true, nil
+	return c.stored(msg), true, nil
 }
 
 // First returns the first authentic event that matches a subject filter, if there is one.
 func (c *Conn) First(ctx context.Context, filter string) (events.Event, bool, error) {
-	for after := uint64(0); ; {
-		r, err := c.next(ctx, filter, after)
-		if errors.Is(err, jetstream.ErrMsgNotFound) {
-			return events.Event{}, false, nil
+	for msg, err := range c.Messages(ctx, LogStream, filter, 0) {
+		if err != nil {
+			return events.Event{}, false, fmt.Errorf("read %s: %w", filter, err)
 		}
-		if err != nil || r.Fault == nil {
-			return r.Event, err == nil, err
+		if r := c.stored(msg); r.Fault == nil {
+			return r.Event, true, nil
 		}
-		after = r.Seq
 	}
+	return events.Event{}, false, nil
 }
 
 // recentIDs remembers event ids for as long as a copy could pass for new.
@@ -115,7 +112,7 @@ func (s *recentIDs) check(r *Record) {
 	if r.Fault != nil {
 		return
 	}
-	if r.Stored.Sub(s.since) > 2*copyWindow {
+	if r.Stored.Sub(s.since) > 2*CopyWindow {
 		s.current, s.previous, s.since = map[idDigest]struct{}{}, s.current, r.Stored
 	}
 	sum := sha256.Sum256([]byte(r.ID))

@@ -20,7 +20,8 @@ func signedBytes(subject, at string, data []byte) []byte {
 	return append([]byte("dragonhead.message.v1\n"+subject+"\n"+at+"\n"), data...)
 }
 
-func (c *Conn) signedMessage(subject string, v any) (*nats.Msg, error) {
+// SignMessage encodes v as JSON, in a message for subject that is signed by the role.
+func (c *Conn) SignMessage(subject string, v any) (*nats.Msg, error) {
 	data, err := json.Marshal(v)
 	if err != nil {
 		return nil, err
@@ -32,8 +33,8 @@ func (c *Conn) signedMessage(subject string, v any) (*nats.Msg, error) {
 	}}, nil
 }
 
-// openMessage decodes a message that from must have signed for subject, and returns when it did.
-func (c *Conn) openMessage(from Role, subject string, header nats.Header, data []byte, into any) (time.Time, error) {
+// OpenMessage decodes a message that from must have signed for subject, and returns when it did.
+func (c *Conn) OpenMessage(from Role, subject string, header nats.Header, data []byte, into any) (time.Time, error) {
 	signature, err := base64.RawURLEncoding.DecodeString(header.Get(signatureHeader))
 	key := c.id.Keyring[from].Signing
 	if err != nil || len(key) != ed25519.PublicKeySize || !ed25519.Verify(key, signedBytes(subject, header.Get(timeHeader), data), signature) {
@@ -46,11 +47,11 @@ func (c *Conn) openMessage(from Role, subject string, header nats.Header, data [
 	return at, json.Unmarshal(data, into)
 }
 
-// openLive is openMessage for a message that is worthless when old.
-func (c *Conn) openLive(from Role, msg *nats.Msg, into any) error {
-	at, err := c.openMessage(from, msg.Subject, msg.Header, msg.Data, into)
-	if err == nil && time.Since(at).Abs() > copyWindow {
-		return fmt.Errorf("message on %s is a copy, or its sender's clock is over %v off", msg.Subject, copyWindow)
+// OpenRecent is OpenMessage for a message that is worthless when old.
+func (c *Conn) OpenRecent(from Role, msg *nats.Msg, into any) error {
+	at, err := c.OpenMessage(from, msg.Subject, msg.Header, msg.Data, into)
+	if err == nil && time.Since(at).Abs() > CopyWindow {
+		return fmt.Errorf("message on %s is a copy, or its sender's clock is over %v off", msg.Subject, CopyWindow)
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -37,19 +38,50 @@ func (c *Conn) stream(ctx context.Context, name string) (stream, error) {
 	return stream{found, c}, nil
 }
 
-func (s stream) GetMsg(ctx context.Context, seq uint64, opts ...jetstream.GetMsgOpt) (*jetstream.RawStreamMsg, error) {
-	return request(ctx, s.conn, func(ctx context.Context) (*jetstream.RawStreamMsg, error) { return s.Stream.GetMsg(ctx, seq, opts...) })
-}
-
-func (s stream) GetLastMsgForSubject(ctx context.Context, subject string) (*jetstream.RawStreamMsg, error) {
-	return request(ctx, s.conn, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
-		return s.Stream.GetLastMsgForSubject(ctx, subject)
+// lastMessage returns the last message on a subject. If there is none, the result is empty and its Sequence is 0.
+func (s stream) lastMessage(ctx context.Context, subject string) (*jetstream.RawStreamMsg, error) {
+	msg, err := request(ctx, s.conn, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+		return s.GetLastMsgForSubject(ctx, subject)
 	})
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return &jetstream.RawStreamMsg{}, nil
+	}
+	return msg, err
 }
 
-// put stores a message once, however often it has to be sent. With no key, it is unlike any other.
+// LastMessage returns the last message on a subject of a stream. If there is none, the result is empty and its Sequence is 0.
+func (c *Conn) LastMessage(ctx context.Context, streamName, subject string) (*jetstream.RawStreamMsg, error) {
+	s, err := c.stream(ctx, streamName)
+	if err != nil {
+		return nil, err
+	}
+	return s.lastMessage(ctx, subject)
+}
+
+// Messages yields a stream's messages that match a subject filter and come after a sequence, with one request for each.
+// An error is the last thing yielded.
+func (c *Conn) Messages(ctx context.Context, streamName, filter string, after uint64) iter.Seq2[*jetstream.RawStreamMsg, error] {
+	return func(yield func(*jetstream.RawStreamMsg, error) bool) {
+		s, err := c.stream(ctx, streamName)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		for seq := after; ; {
+			msg, err := request(ctx, c, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+				return s.GetMsg(ctx, seq+1, jetstream.WithGetMsgSubject(filter))
+			})
+			if errors.Is(err, jetstream.ErrMsgNotFound) || !yield(msg, err) || err != nil {
+				return
+			}
+			seq = msg.Sequence
+		}
+	}
+}
+
+// Put stores a message once, however often it has to be sent. Messages with the same key count as one, unless the key is "".
 // The error is ErrConflict, wraps ErrRefused, or leaves it unknown whether the message was stored.
-func (c *Conn) put(ctx context.Context, key string, msg *nats.Msg, conditions ...jetstream.PublishOpt) (*jetstream.PubAck, error) {
+func (c *Conn) Put(ctx context.Context, key string, msg *nats.Msg, conditions ...jetstream.PublishOpt) (*jetstream.PubAck, error) {
 	if key == "" {
 		key = events.NewID()
 	}

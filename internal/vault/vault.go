@@ -63,7 +63,7 @@ type Vault struct {
 func Open(cfg *config.Config, conn *bus.Conn) *Vault {
 	v, keyDir := &Vault{shelf: folder(filepath.Join(cfg.Home, "vault"))}, cfg.Home
 	if cfg.NATSURL != "" {
-		v.shelf, keyDir = conn.VaultShelf(), cfg.KeysDir
+		v.shelf, keyDir = stream{conn}, cfg.KeysDir
 	}
 	if v.keys = (keySource{cfg.Vault.Key, cfg.Vault.KeyFile}); v.keys.file == "" {
 		v.keys.file = filepath.Join(keyDir, KeyFileName)

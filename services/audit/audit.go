@@ -15,8 +15,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/pkg/events/live"
 	"github.com/dragonhead/dragon-head/services/audit/internal/liveness"
 )
 
@@ -25,7 +27,7 @@ const (
 	// and not timed, so that a machine's sleep, when no tick comes, is no silence.
 	silentTicks = 10
 
-	verdictLife   = 3 * bus.HeartbeatInterval
+	verdictLife   = 3 * live.HeartbeatInterval
 	finishTimeout = time.Second
 )
 
@@ -67,7 +69,7 @@ func Run(ctx context.Context, cfg Config) (err error) {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		ticker := time.NewTicker(bus.HeartbeatInterval)
+		ticker := time.NewTicker(live.HeartbeatInterval)
 		defer ticker.Stop()
 		if err := run(ctx, cfg, ticker.C); ctx.Err() == nil {
 			return err
@@ -103,7 +105,7 @@ func run(ctx context.Context, cfg Config, ticks <-chan time.Time) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := s.Bus.OnHeartbeat(ctx, s.heard); err != nil {
+	if err := rpc.OnHeartbeat(ctx, s.Bus, s.heard); err != nil {
 		return err
 	}
 	select {
@@ -135,7 +137,7 @@ func (s *service) fold(_ context.Context, e events.Event) {
 	}
 }
 
-func (s *service) heard(beat bus.Beat) {
+func (s *service) heard(beat live.Heartbeat) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.state.Heard(beat.Worker)
@@ -172,7 +174,7 @@ func (s *service) listening(ctx context.Context) bool {
 	if s.reconnects = nc.Stats().Reconnects; s.reconnects != before || !nc.IsConnected() {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, bus.HeartbeatInterval)
+	ctx, cancel := context.WithTimeout(ctx, live.HeartbeatInterval)
 	defer cancel()
 	_, err := s.Bus.Head(ctx)
 	return err == nil

@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/pkg/events/live"
 )
 
 func publish(t *testing.T, b *testkit.Bus, session string, payloads ...events.Payload) {
@@ -68,7 +70,7 @@ func TestSilentWorkersSessionIsLostOnce(t *testing.T) {
 	second, _ := start(t, b.As(events.Audit))
 	testkit.Eventually(t, "the session is lost", func() bool {
 		for range silentTicks {
-			testkit.Must(t, worker.Heartbeat(bus.Beat{Worker: "w1"}))
+			testkit.Must(t, rpc.SendHeartbeat(worker, live.Heartbeat{Worker: "w1"}))
 			testkit.Must(t, worker.NATS().Flush())
 			first(1)
 			second(1)

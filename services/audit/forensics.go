@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/blob"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -49,7 +50,7 @@ func NewReport(ctx context.Context, conn *bus.Conn, archiveRoot, session string)
 
 // picture returns nil unless the picture is there and unchanged: only its digest is sealed.
 func picture(ctx context.Context, conn *bus.Conn, archiveRoot, digest string) []byte {
-	png, err := conn.Blob(ctx, digest)
+	png, err := blob.Get(ctx, conn, digest)
 	if err != nil && events.ValidID(digest) {
 		png, _ = os.ReadFile(filepath.Join(archiveOf(archiveRoot, conn), digest+".png")) // the report goes without
 	}

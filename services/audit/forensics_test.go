@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/blob"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -14,7 +15,7 @@ import (
 func TestAnArchivedPictureIsShownOnlyIfUnchanged(t *testing.T) {
 	b, root := testkit.NewBus(t), t.TempDir()
 	operator := b.As(bus.Operator)
-	digest, err := b.As(events.Browser).PutBlob(t.Context(), []byte("picture"))
+	digest, err := blob.Put(t.Context(), b.As(events.Browser), []byte("picture"))
 	testkit.Must(t, err)
 	keep := func(name string, data []byte) error {
 		return archive.WriteFile(archiveOf(root, operator), name+".png", func(w io.Writer) error {
@@ -22,7 +23,7 @@ func TestAnArchivedPictureIsShownOnlyIfUnchanged(t *testing.T) {
 			return err
 		})
 	}
-	testkit.Must(t, b.As(bus.Setup).TrimBlobs(t.Context(), time.Now().Add(time.Hour), keep))
+	testkit.Must(t, blob.Trim(t.Context(), b.As(bus.Setup), time.Now().Add(time.Hour), keep))
 	if got := picture(t.Context(), operator, root, digest); string(got) != "picture" {
 		t.Errorf("the archive gives %q", got)
 	}

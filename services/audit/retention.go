@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/blob"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/services/audit/internal/archive"
 	"github.com/dragonhead/dragon-head/services/audit/internal/seal"
@@ -43,7 +44,7 @@ func Trim(ctx context.Context, conn *bus.Conn, r Retention) (uint64, error) {
 		err = archive.Write(dir, archived+1, cut.Size, func(emit func([]byte) error) error { return copySealed(ctx, conn, archived, cut, emit) })
 	}
 	if err == nil {
-		err = conn.TrimBlobs(ctx, at, func(name string, data []byte) error {
+		err = blob.Trim(ctx, conn, at, func(name string, data []byte) error {
 			return archive.WriteFile(dir, name+".png", func(w io.Writer) error {
 				_, err := w.Write(data)
 				return err
@@ -51,7 +52,7 @@ func Trim(ctx context.Context, conn *bus.Conn, r Retention) (uint64, error) {
 		})
 	}
 	if err == nil {
-		err = conn.Trim(ctx, cut.Size)
+		err = conn.Trim(ctx, bus.LogStream, cut.Size)
 	}
 	if err != nil {
 		return 0, fmt.Errorf("archive and trim the log: %w", err)

@@ -10,7 +10,9 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/pkg/events/live"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/launch"
 	"github.com/dragonhead/dragon-head/services/browser/internal/debugger/bridge"
 	"github.com/dragonhead/dragon-head/services/browser/internal/debugger/pipemux"
@@ -132,8 +134,8 @@ func (s *cdpSession) launch(ctx context.Context, cfg *config.Config) error {
 
 // heartbeat keeps the session from being declared lost, until ctx ends.
 func (s *cdpSession) heartbeat(ctx context.Context) {
-	for beat := time.Tick(bus.HeartbeatInterval); ctx.Err() == nil; <-beat {
-		_ = s.conn.Heartbeat(bus.Beat{Worker: s.worker}) // silence is the message when the bus is down
+	for beat := time.Tick(live.HeartbeatInterval); ctx.Err() == nil; <-beat {
+		_ = rpc.SendHeartbeat(s.conn, live.Heartbeat{Worker: s.worker}) // ignore the error: audit detects missed heartbeats
 	}
 }
 

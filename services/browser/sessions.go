@@ -8,8 +8,10 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/retry"
+	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/pkg/events/live"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/supervisor"
 	"github.com/dragonhead/dragon-head/services/browser/internal/session"
 )
@@ -21,11 +23,11 @@ func (w *Worker) Run(ctx context.Context, conn *bus.Conn) error {
 	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer w.running.Wait()
 	defer cancel()
-	if err := conn.OnHeartbeat(life, w.capacity.Heard); err != nil {
+	if err := rpc.OnHeartbeat(life, conn, w.capacity.Heard); err != nil {
 		return err
 	}
 	w.running.Go(func() {
-		w.capacity.Beat(life, func(beat bus.Beat) { _ = conn.Heartbeat(beat) }) // silence is the message when the bus is down
+		w.capacity.Beat(life, func(beat live.Heartbeat) { _ = rpc.SendHeartbeat(conn, beat) }) // silence is the message when the bus is down
 	})
 	grace := w.settings.Serve.Drain
 	if w.settings.NATSURL == "" {

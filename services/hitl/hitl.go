@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
@@ -93,10 +94,10 @@ func (s *service) run(ctx context.Context) (err error) {
 	case <-ctx.Done():
 		return nil
 	}
-	if err := bus.Serve(ctx, s.Bus, review.DecideCommand, s.decide); err != nil {
+	if err := rpc.Serve(ctx, s.Bus, review.DecideCommand, s.decide); err != nil {
 		return err
 	}
-	if err := bus.Serve(ctx, s.Bus, review.OrderCommand, s.order); err != nil {
+	if err := rpc.Serve(ctx, s.Bus, review.OrderCommand, s.order); err != nil {
 		return err
 	}
 	failed := make(chan error, len(s.Channels))

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl"
@@ -112,7 +113,7 @@ func TestApprovalAndGrantSurviveRestarts(t *testing.T) {
 	if !hitl.Waiting(a) || a.AgentReason != "client dinner" {
 		t.Errorf("got %+v", a)
 	}
-	if _, err := hitl.Decide(t.Context(), r.operator, a, yes); !errors.Is(err, bus.ErrNoService) {
+	if _, err := hitl.Decide(t.Context(), r.operator, a, yes); !errors.Is(err, rpc.ErrNoService) {
 		t.Errorf("with the service down: %v", err)
 	}
 	stop = r.start(false)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/dragonhead/dragon-head/internal/blob"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -146,7 +147,7 @@ func TestResultShapes(t *testing.T) {
 		if r := exchange(func(call workertest.Call, r *events.Reply) { r.Plain = w.Seal(call, plain) }); text(r) != plain {
 			t.Errorf("the unmasked result came as %s", text(r))
 		}
-		picture, err := w.Conn.PutBlob(t.Context(), []byte("pixels"))
+		picture, err := blob.Put(t.Context(), w.Conn, []byte("pixels"))
 		testkit.Must(t, err)
 		r := exchange(func(_ workertest.Call, r *events.Reply) { r.Image = picture })
 		if len(r.Content) != 2 || string(r.Content[1].(*mcp.ImageContent).Data) != "pixels" || r.StructuredContent != nil {

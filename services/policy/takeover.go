@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/pkg/events/live"
 )
@@ -16,7 +17,7 @@ const factsLimit = 2 * time.Second
 func (s *service) wholeFacts(ctx context.Context, proposal events.Event) (events.Effect, error) {
 	ctx, cancel := context.WithTimeout(ctx, factsLimit)
 	defer cancel()
-	reply, err := s.Bus.View(ctx, proposal.Session, "", live.Request{Op: live.Facts, Approval: events.ApprovalID(proposal.Effect)})
+	reply, err := rpc.View(ctx, s.Bus, proposal.Session, "", live.Request{Op: live.Facts, Approval: events.ApprovalID(proposal.Effect)})
 	if err != nil {
 		return events.Effect{}, err
 	}

@@ -1,4 +1,5 @@
-// Package live is what other services may ask of a running browser session. None of it is a fact of the log, and none is stored.
+// Package live defines the messages that are never stored: heartbeats, commands, and
+// what other services may ask of a running browser session.
 package live
 
 import "github.com/dragonhead/dragon-head/pkg/events"

@@ -8,12 +8,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/pkg/events/live"
 	"github.com/dragonhead/dragon-head/services/browser/internal/wake"
 )
 
 // heartbeatTTL is how long a peer's report of free capacity is trusted.
-const heartbeatTTL = 3 * bus.HeartbeatInterval
+const heartbeatTTL = 3 * live.HeartbeatInterval
 
 // Tracker counts one worker's sessions, and remembers which other workers have room.
 type Tracker struct {
@@ -56,7 +56,7 @@ func (r *Tracker) Has(session string) bool {
 }
 
 // Heard notes a worker's heartbeat.
-func (r *Tracker) Heard(beat bus.Beat) {
+func (r *Tracker) Heard(beat live.Heartbeat) {
 	if beat.Worker == r.worker {
 		return
 	}
@@ -96,11 +96,11 @@ func (r *Tracker) AwaitEmpty(ctx context.Context) error {
 }
 
 // Beat sends heartbeats until ctx ends: one each interval, and one as soon as the worker fills up or has room again.
-func (r *Tracker) Beat(ctx context.Context, send func(bus.Beat)) {
+func (r *Tracker) Beat(ctx context.Context, send func(live.Heartbeat)) {
 	for ctx.Err() == nil {
 		said, _ := r.Free()
-		send(bus.Beat{Worker: r.worker, Room: said})
-		interval, cancel := context.WithTimeout(ctx, bus.HeartbeatInterval)
+		send(live.Heartbeat{Worker: r.worker, Room: said})
+		interval, cancel := context.WithTimeout(ctx, live.HeartbeatInterval)
 		_ = r.await(interval, func() bool { // the interval's end is the usual reason
 			here, _ := r.Free()
 			return here != said
@@ -117,7 +117,7 @@ func (r *Tracker) await(ctx context.Context, condition func() bool) error {
 		}
 		select {
 		case <-changed:
-		case <-time.After(bus.HeartbeatInterval): // a peer's heartbeat may have expired
+		case <-time.After(live.HeartbeatInterval): // a peer's heartbeat may have expired
 		case <-ctx.Done():
 			return ctx.Err()
 		}

@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/blob"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -99,7 +100,7 @@ func (c *Call) Context() context.Context { return c.ctx }
 
 // Attach adds a picture to the call's result.
 func (c *Call) Attach(png []byte) (digest string, err error) {
-	if c.image, err = c.cfg.Bus.PutBlob(c.ctx, png); err != nil {
+	if c.image, err = blob.Put(c.ctx, c.cfg.Bus, png); err != nil {
 		return "", gate.LogUnavailable(err)
 	}
 	return c.image, nil

@@ -15,6 +15,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/curve"
 	"github.com/dragonhead/dragon-head/internal/mask"
+	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
@@ -131,7 +132,7 @@ func (s *Session) Start(after uint64) error {
 		events.KindSessionStopped, events.KindTakeoverStarted, events.KindTakeoverEnded,
 	)
 	selection.Filters = append(selection.Filters, events.KindPolicyLoaded.Filter(""))
-	if err := s.cfg.Bus.ServeView(s.life, s.scope.Session, s.cfg.Key, s.answerLive); err != nil {
+	if err := rpc.ServeView(s.life, s.cfg.Bus, s.scope.Session, s.cfg.Key, s.answerLive); err != nil {
 		return err
 	}
 	_, err := s.cfg.Bus.Follow(s.life, selection, s.handle)

@@ -9,7 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/blob"
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/pkg/events/live"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
@@ -92,7 +94,7 @@ func (c *Console) complete(ctx context.Context, a *card) {
 }
 
 func (a *card) view(ctx context.Context, op string) (live.Reply, error) {
-	return a.feed.conn.View(ctx, a.Session, a.key, live.Request{Op: op, Approval: a.ID, Reviewer: signin.Reviewer(ctx)})
+	return rpc.View(ctx, a.feed.conn, a.Session, a.key, live.Request{Op: op, Approval: a.ID, Reviewer: signin.Reviewer(ctx)})
 }
 
 func (c *Console) inbox(w http.ResponseWriter, r *http.Request) error {
@@ -186,7 +188,7 @@ func (c *Console) picture(w http.ResponseWriter, r *http.Request) error {
 		if rec.Image == "" {
 			return notFound("No picture was kept.")
 		}
-		image, err := conn.Blob(ctx, rec.Image)
+		image, err := blob.Get(ctx, conn, rec.Image)
 		if err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/pkg/events/live"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
@@ -105,7 +106,7 @@ func (c *Console) relay(w http.ResponseWriter, r *http.Request, req live.Request
 		return err
 	}
 	req.Reviewer = signin.Reviewer(r.Context())
-	reply, err := s.feed.conn.View(r.Context(), s.Scope.Session, s.Key, req)
+	reply, err := rpc.View(r.Context(), s.feed.conn, s.Scope.Session, s.Key, req)
 	if err != nil {
 		return refused(err)
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/retry"
+	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/notice"
@@ -65,7 +66,7 @@ func Run(ctx context.Context, conn *bus.Conn, channel Channel, log *slog.Logger)
 	defer working.Wait()
 	work, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	if err := bus.Serve(work, conn, aliveCommand+c.board.self, func(context.Context, bool) (bool, error) { return true, nil }); err != nil {
+	if err := rpc.Serve(work, conn, aliveCommand+c.board.self, func(context.Context, bool) (bool, error) { return true, nil }); err != nil {
 		return err
 	}
 	follower, err := conn.Watch(ctx, bus.Select("*", 0, kinds...), c.fold)
@@ -254,7 +255,7 @@ func (c *courier) claim(ctx context.Context, it *item) error {
 func (c *courier) lives(ctx context.Context, sender string) bool {
 	ctx, cancel := context.WithTimeout(ctx, rivalTimeout)
 	defer cancel()
-	_, err := bus.Command[bool, bool](ctx, c.bus, aliveCommand+sender, true)
+	_, err := rpc.Command[bool, bool](ctx, c.bus, aliveCommand+sender, true)
 	return err == nil
 }
 

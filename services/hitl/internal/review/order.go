@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
 )
@@ -33,9 +34,9 @@ type Order struct {
 
 // Give has the service carry out an order, and returns the sequence of the event that records it.
 func Give(ctx context.Context, conn *bus.Conn, o Order) (uint64, error) {
-	seq, err := bus.Command[Order, uint64](ctx, conn, OrderCommand, o)
-	if errors.Is(err, bus.ErrNoService) {
-		err = fmt.Errorf("hitl: %w; start it and try again", bus.ErrNoService)
+	seq, err := rpc.Command[Order, uint64](ctx, conn, OrderCommand, o)
+	if errors.Is(err, rpc.ErrNoService) {
+		err = fmt.Errorf("hitl: %w; start it and try again", rpc.ErrNoService)
 	}
 	return seq, err
 }

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
 )
@@ -148,9 +149,9 @@ func Decide(ctx context.Context, conn *bus.Conn, a Approval, answer Answer) (App
 	var reply DecideReply
 	if a.Status == approval.Pending {
 		var err error
-		reply, err = bus.Command[DecideRequest, DecideReply](ctx, conn, DecideCommand, DecideRequest{answer, a.Session, a.ID, a.Seq})
-		if errors.Is(err, bus.ErrNoService) {
-			return a, fmt.Errorf("hitl: %w; start it and answer again", bus.ErrNoService)
+		reply, err = rpc.Command[DecideRequest, DecideReply](ctx, conn, DecideCommand, DecideRequest{answer, a.Session, a.ID, a.Seq})
+		if errors.Is(err, rpc.ErrNoService) {
+			return a, fmt.Errorf("hitl: %w; start it and answer again", rpc.ErrNoService)
 		}
 		if err != nil {
 			return a, err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/blob"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -134,7 +135,7 @@ func (s *session) answer(ctx context.Context, e events.Event) *Answer {
 	}
 	if reply.Image != "" {
 		var err error
-		if a.Image, err = s.conn.Blob(ctx, reply.Image); err != nil {
+		if a.Image, err = blob.Get(ctx, s.conn, reply.Image); err != nil {
 			return failure("log_unavailable", "The picture could not be fetched: %v.", err)
 		}
 	}
