@@ -87,7 +87,8 @@ func TestAProfileSurvivesARestartAndAKill(t *testing.T) {
 	testkit.Must(t, second.Cmd.Process.Kill())
 
 	third := openProfile(home.Agent()).knownAs(site.URL, "bob bob bob")
-	third.Expect(third.Open(site.URL), "page", "Known as none none none") // the session that has no profile
+	plain := third.In(third.OK(third.Call("session", obj{"op": "open"})).Str("session"))
+	plain.Expect(plain.Open(site.URL), "page", "Known as none none none")
 	third.load(site.URL + "/out")
 	third.close()
 	openProfile(third.Agent).knownAs(site.URL, "none bob none")

@@ -26,6 +26,7 @@ var subject = events.Kind("session.*").Filter("*")
 type Entry struct {
 	Session  string    `json:"session"`
 	Once     string    `json:"once,omitempty"`
+	Profile  string    `json:"profile,omitempty"`
 	Deadline time.Time `json:"deadline,omitzero"` // of the request; zero once it is open
 }
 
@@ -68,7 +69,7 @@ func (d *Directory) fold(r bus.Record) {
 	case events.KindSessionRequested:
 		if p, err := events.Decode[events.SessionRequested](r.Event); err == nil && p.IdleMS > 0 {
 			entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.Session == r.Session || e.overdue(r.Time.Add(-lateOpen)) })
-			d.callers[r.Caller] = append(entries, Entry{Session: r.Session, Once: p.Once, Deadline: p.Deadline})
+			d.callers[r.Caller] = append(entries, Entry{Session: r.Session, Once: p.Once, Profile: p.Profile, Deadline: p.Deadline})
 		}
 	case events.KindSessionOpened:
 		if i := slices.IndexFunc(entries, func(e Entry) bool { return e.Session == r.Session }); i >= 0 {

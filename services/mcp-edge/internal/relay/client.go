@@ -27,14 +27,14 @@ type Client struct {
 	trustClient bool
 	shared      *Shared // nil if the sessions are one connection's
 
-	opening  sync.Mutex // held while the client's own session is found or opened, or a shared one is counted and asked for
+	opening  sync.Mutex // held while the default session is found or opened, or a shared one is counted and asked for
 	mu       sync.Mutex
-	own      *session
+	implicit *session // the default: the session that a call without a handle opened
 	sessions []*session
 }
 
 // NewClient returns a client with no session yet. With trustClient, its ask_human is passed on as an approval.
-// With shared, it stands for all that the caller sends, and has no session of its own.
+// With shared, it stands for all that the caller sends, and has no default session.
 func NewClient(conn *bus.Conn, caller string, trustClient bool, shared *Shared) (*Client, error) {
 	key, err := curve.NewKey()
 	return &Client{conn: conn, key: key, caller: caller, trustClient: trustClient, shared: shared}, err
@@ -69,7 +69,7 @@ func (cl *Client) call(ctx context.Context, c Call) *Answer {
 		if failed != nil {
 			return failed
 		}
-		return ok(fmt.Sprintf(`{"status":"ok","session":%q}`, s.scope.Session))
+		return cl.announce(s)
 	case c.Tool == toolspec.Session && op == "list":
 		return cl.list(ctx, c)
 	}
@@ -78,12 +78,16 @@ func (cl *Client) call(ctx context.Context, c Call) *Answer {
 	switch {
 	case failed != nil:
 		return failed
+	case s != nil && s.hasEnded():
+		a = s.lost()
 	case s == nil && c.Tool == toolspec.AskHuman:
 		return answer(events.StatusOK, map[string]any{"approved": false, "pending": false, "reason": c.Args["reason"]})
 	case s == nil:
 		return ok(`{"status":"ok"}`)
 	case ctx.Err() != nil:
 		return failure("cancelled", "The call was cancelled.")
+	case c.Tool == toolspec.Session:
+		a = cl.closeSession(ctx, s, c)
 	case c.Tool != toolspec.AskHuman || c.Args["takeover"] == true: // asking for a driver says nothing about a held call
 	case cl.trustClient:
 		if err := s.relayApprovals(ctx); err != nil {
@@ -96,51 +100,40 @@ func (cl *Client) call(ctx context.Context, c Call) *Answer {
 		a = s.call(ctx, c)
 	}
 	switch code, _ := a.reason(); {
-	case code == "session_lost":
-		cl.disown(s)
-	case c.Tool == toolspec.Session && a.Status == events.StatusOK:
-		cl.disown(s)
-		if s.shared() {
-			s.awaitEnd() // so that its place is free for the next call, at any replica
-		}
+	case code == "session_lost" && !s.shared():
+		return cl.reportLoss(s, handle, a)
 	case s.shared() && handle == "":
 		a.JSON = fmt.Appendf(nil, `{"session":%q,%s`, s.scope.Session, a.JSON[1:]) // navigate's result is an object with a status
 	}
 	return a
 }
 
-func ok(body string) *Answer { return &Answer{Status: events.StatusOK, JSON: json.RawMessage(body)} }
-
-// find returns the session that a handle names, or with none the client's own, which it opens if c needs a page.
-func (cl *Client) find(ctx context.Context, handle string, c Call) (*session, *Answer) {
-	if cl.shared != nil {
-		return cl.findShared(ctx, handle, c)
+// announce answers a call that opened s. If calls without a handle go elsewhere, it says so.
+func (cl *Client) announce(s *session) *Answer {
+	body := struct {
+		Status  events.Status `json:"status"`
+		Session string        `json:"session"`
+		Message string        `json:"message,omitempty"`
+	}{Status: events.StatusOK, Session: s.scope.Session}
+	if others := cl.candidates(); cl.shared == nil && len(others) == 1 && others[0] != s {
+		body.Message = fmt.Sprintf("Pass this handle as session to use it. Calls without session still go to %s.", others[0].scope.Session)
 	}
-	if handle == "" {
-		cl.opening.Lock()
-		defer cl.opening.Unlock()
-	}
-	cl.mu.Lock()
-	s := cl.own
-	if handle != "" {
-		s = cl.known(handle)
-	}
-	cl.mu.Unlock()
-	switch {
-	case s != nil && s.hasEnded():
-		cl.disown(s) // the agent hears of the loss once, and only then gets a blank session
-		return nil, s.lost()
-	case s == nil && handle != "":
-		return nil, notFound()
-	case s != nil || c.Tool == toolspec.AskHuman || c.Tool == toolspec.Session:
-		return s, nil
-	}
-	s, failed := cl.open(ctx, c)
-	cl.mu.Lock()
-	defer cl.mu.Unlock()
-	cl.own = s
-	return s, failed
+	return answer(events.StatusOK, body)
 }
+
+// closeSession retires s first, because the client may send its next call before this one is answered.
+func (cl *Client) closeSession(ctx context.Context, s *session, c Call) *Answer {
+	s.retired.Store(true)
+	a := s.call(ctx, c)
+	if a.Status != events.StatusOK {
+		s.retired.Store(false)
+	} else if s.shared() {
+		s.awaitEnd() // so that its place is free for the next call, at any replica
+	}
+	return a
+}
+
+func ok(body string) *Answer { return &Answer{Status: events.StatusOK, JSON: json.RawMessage(body)} }
 
 // known returns the view of a session, unless there is none or it gave up before the session opened. The caller holds cl.mu.
 func (cl *Client) known(handle string) *session {
@@ -156,14 +149,6 @@ func notFound() *Answer {
 
 func tooMany(limit int) *Answer {
 	return failure("too_many_sessions", "A client has at most %d sessions. Close one first; session with op list shows them.", limit)
-}
-
-func (cl *Client) disown(s *session) {
-	cl.mu.Lock()
-	defer cl.mu.Unlock()
-	if cl.own == s {
-		cl.own = nil
-	}
 }
 
 func (cl *Client) open(ctx context.Context, c Call) (*session, *Answer) {
@@ -248,15 +233,15 @@ func (cl *Client) list(ctx context.Context, c Call) *Answer {
 		}
 	}
 	sessions, answers := cl.each(ctx, c)
-	entries := []entry{}
-	cl.mu.Lock()
-	defer cl.mu.Unlock()
+	entries, candidates := []entry{}, cl.candidates()
 	for i, s := range sessions {
+		if s.hasEnded() {
+			continue
+		}
 		var e entry
 		_ = json.Unmarshal(answers[i].JSON, &e) // a session that cannot answer is listed by its handle
-		if e.Session, e.Default = s.scope.Session, s == cl.own; !s.hasEnded() {
-			entries = append(entries, e)
-		}
+		e.Session, e.Default = s.scope.Session, cl.shared == nil && len(candidates) == 1 && candidates[0] == s
+		entries = append(entries, e)
 	}
 	return answer(events.StatusOK, struct {
 		Untrusted bool    `json:"untrusted_content"`

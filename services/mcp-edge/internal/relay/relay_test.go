@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"testing"
 	"time"
 
@@ -169,7 +170,7 @@ func TestSessionsAreOpenedListedAndClosed(t *testing.T) {
 	own := f.openOwn().Session
 	want := f.start(session, args{"op": "open"})
 	other := f.Open().Session
-	want(`^{"status":"ok","session":"` + other + `"}$`)
+	want(`^{"status":"ok","session":"` + other + `","message":"[^"]*still go to ` + own + `\."}$`)
 
 	want = f.start(session, args{"op": "list"})
 	f.Complete(f.Take(), `{"tabs":["Q&A"]}`)
@@ -183,7 +184,66 @@ func TestSessionsAreOpenedListedAndClosed(t *testing.T) {
 	}
 	f.Complete(call, `{"status":"ok"}`)
 	want("ok")
-	f.openOwn() // a close that was asked for is no loss to report
+	f.reaches(events.Event{Scope: events.Scope{Session: other}}) // a close that was asked for is no loss to report
+}
+
+// open opens a session by name, and returns the request for it.
+func (f *fixture) open(profile string) events.Event {
+	f.t.Helper()
+	want := f.start(session, args{"op": "open", "profile": profile})
+	request := f.Open()
+	want(`"ok"`)
+	return request
+}
+
+// reaches checks where a call without a handle goes.
+func (f *fixture) reaches(request events.Event) {
+	f.t.Helper()
+	want := f.start(read, args{})
+	call := f.Take()
+	if call.Session != request.Session {
+		f.t.Errorf("the call went to %s, want %s", call.Session, request.Session)
+	}
+	f.Complete(call, `{}`)
+	want(`^{}$`)
+}
+
+// crashUnnoticed ends sessions, and waits until the edge knows. The agent is not told.
+func (f *fixture) crashUnnoticed(open int, requests ...events.Event) {
+	f.t.Helper()
+	want := f.start(session, args{"op": "list"})
+	for range open {
+		call := f.Take()
+		if slices.ContainsFunc(requests, func(e events.Event) bool { return e.Session == call.Session }) {
+			f.Say(call.Event, crash)
+		} else {
+			f.Complete(call, `{}`)
+		}
+	}
+	want("sessions")
+}
+
+func TestALostSessionIsReportedBeforeACallGoesToAnother(t *testing.T) {
+	f := setUp(t, false)
+	work, other := f.open("work"), f.open("")
+	f.crashUnnoticed(2, work)
+	f.start(act, args{})(lost + ".*op open and profile work.*" + work.Session + ".*still open: " + other.Session)
+	f.reaches(other)
+
+	f.crashUnnoticed(3, other, f.open(""), f.open(""))
+	f.start(act, args{})(lost) // once for all three
+	f.openOwn()
+}
+
+func TestASessionThatIsBeingClosedGetsNoCallWithoutAHandle(t *testing.T) {
+	f := setUp(t, false)
+	first, second := f.open(""), f.open("")
+	want := f.start(session, args{"op": "close", "session": first.Session})
+	closing := f.Take()
+	f.reaches(second)
+	f.Say(closing.Event, events.CallCompleted{Reply: closing.Reply(events.StatusFailed, `{"status":"failed"}`)})
+	want("failed")
+	f.start(act, args{})(`"session_required".*` + first.Session + ", " + second.Session)
 }
 
 func TestAClientHasALimitedNumberOfSessions(t *testing.T) {
@@ -194,6 +254,7 @@ func TestAClientHasALimitedNumberOfSessions(t *testing.T) {
 		want(`"ok"`)
 	}
 	f.start(session, args{"op": "open"})(`"too_many_sessions"`)
+	f.start(read, args{})(`"session_required".*session: (\w+, ){10}and more`)
 }
 
 func TestAskHumanIsRelayedOnlyForATrustedClientsOpenApprovals(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
@@ -105,6 +106,8 @@ type session struct {
 	workerKey string               // set before opened is closed
 	end       events.SessionClosed // set before ended is closed
 	resumed   resumption           // final once ended is closed
+
+	retired atomic.Bool // the agent has closed it or heard of its end, so no call without a handle means it
 
 	mu      sync.Mutex
 	waiters map[string]chan events.Event // by call id
@@ -257,7 +260,10 @@ func (s *session) endMessage() string {
 	switch {
 	case s.end.Reason == events.CloseRequested:
 		return "The session has been closed. Open a new one."
-	case s.shared() && s.end.Reason != events.CloseStopped:
+	case s.end.Reason == events.CloseStopped:
+	case s.terms.Profile != "":
+		return s.end.Message + " A new session is signed out, unless you call session with op open and profile " + s.terms.Profile + "."
+	case s.shared():
 		return s.end.Message + " navigate opens one if you leave session out."
 	}
 	return s.end.Message

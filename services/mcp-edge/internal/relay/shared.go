@@ -29,6 +29,7 @@ func digest(conn *bus.Conn, purpose string, parts ...any) string {
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
+// findShared never picks a session for a call without a handle: a caller's agents share its sessions, and the call may be another agent's.
 func (cl *Client) findShared(ctx context.Context, handle string, c Call) (s *session, failed *Answer) {
 	switch {
 	case handle != "":
@@ -36,17 +37,25 @@ func (cl *Client) findShared(ctx context.Context, handle string, c Call) (s *ses
 	case c.Tool == toolspec.Navigate:
 		s, failed = cl.openShared(ctx, c)
 	default:
-		return nil, failure("session_required", "Pass session: the handle that navigate returned when it was called without one. session with op list shows yours.")
+		entries, _ := cl.entries(ctx, c) // the refusal stands without the list
+		return nil, handleRequired(entries)
 	}
 	switch {
 	case s == nil && failed == nil:
 		return nil, notFound()
 	case s != nil && s.hasEnded() && handle == "":
 		return nil, unknown("session_lost", "An earlier call with this call_id opened a session, which has ended. Another call_id opens a new one.")
-	case s != nil && s.hasEnded():
-		return nil, s.lost()
 	}
 	return s, failed
+}
+
+// handleRequired refuses a call without a handle, and lists the caller's sessions.
+func handleRequired(entries []directory.Entry) *Answer {
+	if len(entries) == 0 {
+		return failure("session_required", "Pass session: the handle that navigate returns when it is called without one.")
+	}
+	return failure("session_required", "Nothing was done. Pass as session the handle that you got from navigate or session, or call session with op open for a new one. Open now: %s.",
+		listed(entries, func(e directory.Entry) string { return label(e.Session, e.Profile) }))
 }
 
 // attach returns the caller's shared session of a handle, whichever replica opened it, or nothing if it has none.
@@ -122,7 +131,7 @@ func (cl *Client) openShared(ctx context.Context, c Call) (*session, *Answer) {
 }
 
 // ask returns the request for c's session. The directory knows an earlier sending's for as
-// long as the session lasts, and the key settles a race between replicas.
+// long as the session lasts, and the key decides a race between replicas.
 func (cl *Client) ask(ctx context.Context, c Call, key string, scope events.Scope, terms events.SessionRequested) (events.Event, *Answer) {
 	cl.opening.Lock()
 	defer cl.opening.Unlock()
@@ -136,6 +145,9 @@ func (cl *Client) ask(ctx context.Context, c Call, key string, scope events.Scop
 		} else if found {
 			return request, nil
 		}
+	}
+	if c.Tool == toolspec.Navigate && slices.ContainsFunc(entries, func(e directory.Entry) bool { return e.Profile != "" }) {
+		return events.Event{}, handleRequired(entries) // the agent may mean the signed-in session, and a new one would be signed out
 	}
 	if len(entries) >= cl.shared.MaxSessions {
 		return events.Event{}, tooMany(cl.shared.MaxSessions)
