@@ -55,8 +55,6 @@ linters:
           files:
             - "${config-path}/pkg/**"
             - "${config-path}/internal/**"
-            - "!${config-path}/internal/cli/**" # wires the services together
-            - "!${config-path}/internal/demo/**"
           deny: *services
     gosec:
       excludes:

@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/dragonhead/dragon-head/internal/cli"
+	"github.com/dragonhead/dragon-head/cmd/internal/cli"
 )
 
 func main() { os.Exit(cli.MainMCP()) }

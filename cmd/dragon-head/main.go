@@ -5,7 +5,7 @@ package main
 import (
 	"os"
 
-	"github.com/dragonhead/dragon-head/internal/cli"
+	"github.com/dragonhead/dragon-head/cmd/internal/cli"
 )
 
 func main() { os.Exit(cli.Main()) }

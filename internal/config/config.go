@@ -4,6 +4,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -59,6 +60,22 @@ type Config struct {
 	Skills          Skills
 	Plugins         []Plugin
 	PluginTrustKeys []PluginTrustKey
+}
+
+// SealKeyName is the file with the keys that seal the log.
+const SealKeyName = "seal.key"
+
+// SealKeyFile is shared by every store of a state directory, so that its owner has one public key to keep.
+func (c *Config) SealKeyFile() string {
+	if c.NATSURL != "" {
+		return filepath.Join(c.KeysDir, SealKeyName)
+	}
+	return filepath.Join(c.Home, SealKeyName)
+}
+
+// ArchiveDir is where trimmed events go.
+func (c *Config) ArchiveDir() string {
+	return cmp.Or(c.Audit.ArchiveDir, filepath.Join(c.Home, "archive"))
 }
 
 // Browser says how Chromium is started.

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
+	"net"
 	"net/http"
 	"strings"
 	"sync"
@@ -21,7 +23,10 @@ const (
 	ReadyPath = "/readyz"
 )
 
-const probeLimit = 2 * time.Second
+const (
+	probeLimit  = 2 * time.Second
+	readTimeout = 5 * time.Second
+)
 
 // Probes knows whether a process's services can take work.
 type Probes struct {
@@ -52,6 +57,23 @@ func (p *Probes) Register(mux *http.ServeMux) {
 		}
 		_, _ = io.WriteString(w, "ok\n")
 	})
+}
+
+// Listen answers probes on an address of their own, unless that is "", until stop is called.
+func (p *Probes) Listen(ctx context.Context, addr string, log *slog.Logger) (stop func(), err error) {
+	if addr == "" {
+		return func() {}, nil
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
+	if err != nil {
+		return nil, fmt.Errorf("serve.health_addr: %w", err)
+	}
+	mux := http.NewServeMux()
+	p.Register(mux)
+	server := &http.Server{Handler: mux, ReadTimeout: readTimeout}
+	go func() { _ = server.Serve(listener) }() // a failure shows as failed probes
+	log.Info("answering probes", "addr", listener.Addr().String())
+	return func() { _ = server.Close() }, nil
 }
 
 func (p *Probes) check(ctx context.Context) error {

@@ -46,7 +46,7 @@ func (t target) goCommand(args ...string) *exec.Cmd {
 // build returns the programs, in their order. It compiles as make build does, so the two share a cache.
 func (r release) build(t target) (built []file, err error) {
 	dir := filepath.Join(r.work, t.os, t.arch) + string(filepath.Separator)
-	link := "-ldflags=-s -w -X " + module + "/internal/cli.release=" + r.version
+	link := "-ldflags=-s -w -X " + module + "/cmd/internal/cli.release=" + r.version
 	if err := t.goCommand("build", "-trimpath", link, "-o", dir, "./cmd/...").Run(); err != nil {
 		return nil, fmt.Errorf("building %s: %w", t, err)
 	}

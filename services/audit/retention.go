@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/blob"
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/services/audit/internal/archive"
 	"github.com/dragonhead/dragon-head/services/audit/internal/seal"
 )
@@ -18,6 +20,37 @@ type Retention struct {
 	MaxBytes   int64
 	ArchiveDir string
 	Readers    []string // the sinks that must have had an event before it goes
+}
+
+const trimInterval = time.Minute
+
+// RetentionOf returns the configured limits, or false if there are none.
+func RetentionOf(cfg *config.Config) (Retention, bool) {
+	r := Retention{MaxAge: time.Duration(min(cfg.Audit.RetainDays, 100_000)) * 24 * time.Hour, MaxBytes: cfg.Audit.RetainBytes, ArchiveDir: cfg.ArchiveDir()}
+	if cfg.Audit.LogDir != "" {
+		r.Readers = append(r.Readers, fileSink)
+	}
+	if cfg.Audit.SinkURL != "" {
+		r.Readers = append(r.Readers, httpSink)
+	}
+	return r, r.MaxAge > 0 || r.MaxBytes > 0
+}
+
+// KeepTrimmed calls Trim now and then, until ctx ends.
+func KeepTrimmed(ctx context.Context, conn *bus.Conn, r Retention, log *slog.Logger) {
+	tick := time.NewTicker(trimInterval)
+	defer tick.Stop()
+	for ctx.Err() == nil {
+		if n, err := Trim(ctx, conn, r); err != nil && ctx.Err() == nil {
+			log.Warn("the log was not trimmed", "error", err)
+		} else if n > 0 {
+			log.Info("archived and trimmed the log", "events", n, "archive", r.ArchiveDir)
+		}
+		select {
+		case <-tick.C:
+		case <-ctx.Done():
+		}
+	}
 }
 
 // Trim archives the oldest sealed events that are over the limits, and only then removes them and their

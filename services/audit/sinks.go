@@ -20,8 +20,8 @@ import (
 
 // The names under which the sinks record their progress, for Retention.Readers.
 const (
-	FileSink = "files"
-	HTTPSink = "http"
+	fileSink = "files"
+	httpSink = "http"
 )
 
 const progressInterval = time.Second
@@ -126,7 +126,7 @@ func (cfg Config) runFiles(ctx context.Context) error {
 	return cfg.feed(ctx, "audit.log_dir", files.Seq(), func(_ context.Context, r bus.Record) error {
 		return files.Write(r.Seq, legacyLines(r))
 	}, func(ctx context.Context, seq uint64) error {
-		return errors.Join(files.Save(), cfg.Bus.SaveProgress(ctx, FileSink, seq))
+		return errors.Join(files.Save(), cfg.Bus.SaveProgress(ctx, fileSink, seq))
 	})
 }
 
@@ -145,7 +145,7 @@ func (cfg Config) runMirror(ctx context.Context) error {
 }
 
 func (cfg Config) runHTTP(ctx context.Context) error {
-	after, err := cfg.Bus.Progress(context.WithoutCancel(ctx), HTTPSink)
+	after, err := cfg.Bus.Progress(context.WithoutCancel(ctx), httpSink)
 	if err != nil {
 		return err
 	}
@@ -155,7 +155,7 @@ func (cfg Config) runHTTP(ctx context.Context) error {
 			return err
 		}
 		return sink.Post(ctx, cfg.SinkURL, cfg.SinkAuthorization, "application/cloudevents+json; charset=utf-8", text)
-	}, func(ctx context.Context, seq uint64) error { return cfg.Bus.SaveProgress(ctx, HTTPSink, seq) })
+	}, func(ctx context.Context, seq uint64) error { return cfg.Bus.SaveProgress(ctx, httpSink, seq) })
 }
 
 // outside sends checkpoints to one place elsewhere. The newest covers all before it, so one that is waiting is replaced.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/dragonhead/dragon-head/internal/addon"
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/pack"
 	"github.com/dragonhead/dragon-head/internal/plugin"
 	"github.com/dragonhead/dragon-head/internal/site"
@@ -44,6 +45,20 @@ func LoadGuards(added *addon.Set) (Guards, error) {
 		guards = append(guards, guard{Guard: events.Guard{Name: "plugin:" + m.ID, Version: m.Version, Digest: m.Digest()}, domains: m.Domains, hook: m.Hook(plugin.BeforeAct)})
 	}
 	return guards, err
+}
+
+// LoadGuarded is Load with the configured packs and plugins behind the rules.
+func LoadGuarded(cfg *config.Config, file string) (*Rules, error) {
+	loaded, err := Load(file)
+	if err != nil {
+		return nil, err
+	}
+	added, err := addon.Load(cfg)
+	if err != nil {
+		return nil, err
+	}
+	guards, err := LoadGuards(added)
+	return loaded.With(guards), err
 }
 
 // With returns the rules with guards behind them.

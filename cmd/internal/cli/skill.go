@@ -44,7 +44,7 @@ func (o operator) recordSkill(ctx context.Context, prefix, name string) error {
 	var recorder skill.Recorder
 	err := o.withSession(ctx, prefix, func(ctx context.Context, s source, id string) error {
 		name = cmp.Or(name, "session-"+id)
-		_, err := audit.SessionHistory(ctx, s.conn, archiveRoot(o.cfg), id, func(r bus.Record) {
+		_, err := audit.SessionHistory(ctx, s.conn, o.cfg.ArchiveDir(), id, func(r bus.Record) {
 			if r.Fault == nil {
 				recorder.Add(r.Event)
 			}

@@ -85,7 +85,7 @@ func (o operator) withSession(ctx context.Context, prefix string, use func(conte
 	}
 	found := false
 	err = cmp.Or(o.once(ctx, func(ctx context.Context, s source) error {
-		id, err := audit.SessionHistory(ctx, s.conn, archiveRoot(o.cfg), prefix, func(bus.Record) {})
+		id, err := audit.SessionHistory(ctx, s.conn, o.cfg.ArchiveDir(), prefix, func(bus.Record) {})
 		if err != nil || id == "" || found {
 			return err
 		}
@@ -101,7 +101,7 @@ func (o operator) withSession(ctx context.Context, prefix string, use func(conte
 func (o operator) replay(ctx context.Context, w *bytes.Buffer, prefix string, at uint64, asJSON bool) error {
 	var t audit.Timeline
 	err := o.withSession(ctx, prefix, func(ctx context.Context, s source, id string) error {
-		_, err := audit.SessionHistory(ctx, s.conn, archiveRoot(o.cfg), id, func(r bus.Record) {
+		_, err := audit.SessionHistory(ctx, s.conn, o.cfg.ArchiveDir(), id, func(r bus.Record) {
 			if r.Fault == nil {
 				t.Add(r.Event)
 			}
@@ -153,8 +153,8 @@ func reportCommand() *cobra.Command {
 		Use: "report SESSION", Short: "Write a session as one self-contained HTML file", Args: one("SESSION"),
 		RunE: operate(func(ctx context.Context, o operator, args []string) error {
 			return o.withSession(ctx, args[0], func(ctx context.Context, s source, id string) error {
-				report, last := audit.NewReport(ctx, s.conn, archiveRoot(o.cfg), id), uint64(0)
-				if _, err := audit.SessionHistory(ctx, s.conn, archiveRoot(o.cfg), id, func(r bus.Record) { report.Add(r); last = r.Seq }); err != nil {
+				report, last := audit.NewReport(ctx, s.conn, o.cfg.ArchiveDir(), id), uint64(0)
+				if _, err := audit.SessionHistory(ctx, s.conn, o.cfg.ArchiveDir(), id, func(r bus.Record) { report.Add(r); last = r.Seq }); err != nil {
 					return err
 				}
 				report.Verification = o.verification(ctx, s, keys, last)
@@ -178,7 +178,7 @@ func (o operator) verification(ctx context.Context, s source, given []string, la
 	keys, err := o.trustedKeys(given)
 	v := audit.NewVerifier(audit.VerifyOptions{Keys: keys, Trimmed: true})
 	if err == nil {
-		err = audit.Lines(ctx, s.conn, archiveRoot(o.cfg), v.Add)
+		err = audit.Lines(ctx, s.conn, o.cfg.ArchiveDir(), v.Add)
 	}
 	var reports []audit.VerifyReport
 	if err == nil {

@@ -16,6 +16,9 @@ import (
 // maxCell bounds a table's cell, in characters.
 const maxCell = 100
 
+// warn writes whatever the log level.
+func warn(warning string) { fmt.Fprintln(os.Stderr, "dragon-head: warning:", warning) }
+
 func jsonFlag(cmd *cobra.Command, into *bool) *cobra.Command {
 	cmd.Flags().BoolVar(into, "json", false, "print one JSON object a line")
 	return cmd

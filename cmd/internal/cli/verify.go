@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,32 +22,19 @@ import (
 )
 
 const (
-	sealKeyName       = "seal.key"
 	sealPublicName    = "seal.pub"
 	maxCheckpointFile = 1 << 30
 	verifyMemory      = 150 << 20
 )
 
-// sealKeyFile is shared by every store of a home, so that its owner has one public key to keep.
-func sealKeyFile(cfg *config.Config) string {
-	if cfg.NATSURL != "" {
-		return filepath.Join(cfg.KeysDir, sealKeyName)
-	}
-	return filepath.Join(cfg.Home, sealKeyName)
-}
-
 // publicSealKeys reads seal.pub for an operator who has not been given seal.key, with which the log could be forged.
 func publicSealKeys(cfg *config.Config) ([]string, error) {
-	keys, err := audit.PublicKeys(sealKeyFile(cfg), false)
+	keys, err := audit.PublicKeys(cfg.SealKeyFile(), false)
 	if cfg.NATSURL == "" || !errors.Is(err, fs.ErrNotExist) {
 		return keys, err
 	}
 	text, err := textfile.Read(filepath.Join(cfg.KeysDir, sealPublicName), 1<<20)
 	return strings.Fields(string(text)), err
-}
-
-func archiveRoot(cfg *config.Config) string {
-	return cmp.Or(cfg.Audit.ArchiveDir, filepath.Join(cfg.Home, "archive"))
 }
 
 func keyCommands() []*cobra.Command {
@@ -57,7 +43,7 @@ func keyCommands() []*cobra.Command {
 		Use: "key", Short: "Print the public keys that seal the log, oldest first", Args: cobra.NoArgs,
 		RunE: operate(func(_ context.Context, o operator, _ []string) error {
 			if rotate {
-				if err := audit.RotateKey(sealKeyFile(o.cfg)); err != nil {
+				if err := audit.RotateKey(o.cfg.SealKeyFile()); err != nil {
 					return err
 				}
 			}
@@ -180,7 +166,7 @@ func (o operator) verifyLogs(ctx context.Context, v *audit.Verifier) error {
 		defer limitMemory()()
 		bar := newProgress(float64(head))
 		defer bar.clear()
-		err = audit.Lines(ctx, s.conn, archiveRoot(o.cfg), func(line []byte) error {
+		err = audit.Lines(ctx, s.conn, o.cfg.ArchiveDir(), func(line []byte) error {
 			bar.advance(1)
 			return v.Add(line)
 		})

@@ -97,7 +97,7 @@ func auditCommand() *cobra.Command {
 				return t.printAll(ctx, o)
 			}
 			return errors.Join(o.once(ctx, func(ctx context.Context, s source) error {
-				return audit.Lines(ctx, s.conn, archiveRoot(o.cfg), t.writeLine)
+				return audit.Lines(ctx, s.conn, o.cfg.ArchiveDir(), t.writeLine)
 			}), t.out.Flush())
 		}),
 	}

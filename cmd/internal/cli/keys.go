@@ -9,13 +9,13 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/dragonhead/dragon-head/cmd/internal/supervisor"
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/dirs"
 	"github.com/dragonhead/dragon-head/internal/vault"
 	"github.com/dragonhead/dragon-head/services/audit"
 )
-
-const authFile = "nats-auth.conf"
 
 // makeKeys fills dir with every secret that a deployment starts from. It keeps those that are there, and rewrites the public files.
 func makeKeys(ctx context.Context, dir string) error {
@@ -23,7 +23,7 @@ func makeKeys(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	sealKeys, err := audit.PublicKeys(filepath.Join(dir, sealKeyName), true)
+	sealKeys, err := audit.PublicKeys(filepath.Join(dir, config.SealKeyName), true)
 	if err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func makeKeys(ctx context.Context, dir string) error {
 		// The letter keeps NATS from reading it as a number.
 		keepSecret(filepath.Join(dir, "nats-route.password"), "r"+rand.Text()),
 		writePublic(filepath.Join(dir, sealPublicName), []byte(strings.Join(sealKeys, "\n")+"\n")),
-		writePublic(filepath.Join(dir, authFile), ring.ServerConfig()),
+		writePublic(filepath.Join(dir, supervisor.AuthFile), ring.ServerConfig()),
 	)
 }
 

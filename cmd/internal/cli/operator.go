@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dragonhead/dragon-head/cmd/internal/supervisor"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/store"
@@ -48,7 +49,7 @@ func operate(run func(ctx context.Context, o operator, args []string) error) fun
 }
 
 func (o operator) external(ctx context.Context, visit visitor) error {
-	conn, err := connectExternal(o.cfg, bus.Operator, o.log)
+	conn, err := supervisor.Connect(o.cfg, bus.Operator, o.log)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dragonhead/dragon-head/cmd/internal/supervisor"
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/dirs"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -91,7 +92,7 @@ func (r *report) examine(ctx context.Context) (*config.Config, *slog.Logger) {
 		r.check("Skills", "all valid", err)
 	}
 	r.examineAddons(cfg)
-	description, err := checkBrowser(ctx, cfg)
+	description, err := browser.Check(ctx, cfg)
 	r.check("Chrome", description, err)
 	if cfg.NATSURL == "" {
 		r.check("State directory", cfg.Home, checkWritable(cfg.Home))
@@ -120,7 +121,7 @@ func checkWritable(dir string) error {
 }
 
 func checkExternal(ctx context.Context, cfg *config.Config, log *slog.Logger) error {
-	conn, err := connectExternal(cfg, events.Edge, log)
+	conn, err := supervisor.Connect(cfg, events.Edge, log)
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func policyCommand() *cobra.Command {
 	test := jsonFlag(&cobra.Command{
 		Use: "test CASES...", Short: "Run files of example effects against their rules", Args: cobra.MinimumNArgs(1),
 		RunE: operate(func(_ context.Context, o operator, args []string) error {
-			return testRules(args, sync.OnceValues(func() (*policy.Rules, error) { return loadRules(o.cfg, o.cfg.Policy.File) }), asJSON)
+			return testRules(args, sync.OnceValues(func() (*policy.Rules, error) { return policy.LoadGuarded(o.cfg, o.cfg.Policy.File) }), asJSON)
 		}),
 	}, &asJSON)
 	explain := &cobra.Command{
@@ -123,7 +123,7 @@ func (o operator) decisions(ctx context.Context, visit func(events.Event, events
 }
 
 func (o operator) explain(ctx context.Context, id, file string) error {
-	rules, err := loadRules(o.cfg, file)
+	rules, err := policy.LoadGuarded(o.cfg, file)
 	if err != nil {
 		return err
 	}
@@ -174,7 +174,7 @@ func (o operator) backtest(ctx context.Context, file string, asJSON bool) error 
 	if file == "" {
 		return usagef("FILE is empty")
 	}
-	rules, err := loadRules(o.cfg, file)
+	rules, err := policy.LoadGuarded(o.cfg, file)
 	if err != nil {
 		return err
 	}

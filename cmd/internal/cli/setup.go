@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
+	"github.com/dragonhead/dragon-head/cmd/internal/supervisor"
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/services/audit"
 )
 
 const maxReplicas = 5 // JetStream's limit
@@ -19,7 +22,7 @@ func setupCommand() *cobra.Command {
 			if err := makeKeys(cmd.Context(), args[0]); err != nil {
 				return err
 			}
-			fmt.Printf("The keys are in %s.\nInclude %s in nats-server's configuration, then run `dragon-head setup stream`.\n", args[0], filepath.Join(args[0], authFile))
+			fmt.Printf("The keys are in %s.\nInclude %s in nats-server's configuration, then run `dragon-head setup stream`.\n", args[0], filepath.Join(args[0], supervisor.AuthFile))
 			return nil
 		},
 	}
@@ -38,7 +41,7 @@ func setupCommand() *cobra.Command {
 			if cfg.NATSURL == "" {
 				return errors.New("setup stream needs NATS_URL; the embedded server sets itself up")
 			}
-			conn, err := connectExternal(cfg, bus.Setup, log)
+			conn, err := supervisor.Connect(cfg, bus.Setup, log)
 			if err != nil {
 				return err
 			}
@@ -52,6 +55,28 @@ func setupCommand() *cobra.Command {
 	}
 	stream.Flags().IntVar(&replicas, "replicas", 1, "copies of each new stream in a NATS cluster")
 	return group("setup", "Prepare an external NATS server", keys, stream, trimCommand())
+}
+
+func trimCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "trim", Short: "Archive and remove the events at NATS_URL that are over the retention limits", Args: cobra.NoArgs,
+		RunE: operate(func(ctx context.Context, o operator, _ []string) error {
+			r, limited := audit.RetentionOf(o.cfg)
+			if !limited || o.cfg.NATSURL == "" {
+				return errors.New("setup trim needs NATS_URL, and audit.retain_days or audit.retain_bytes; the embedded server trims itself")
+			}
+			conn, err := supervisor.Connect(o.cfg, bus.Setup, o.log)
+			if err != nil {
+				return err
+			}
+			defer conn.Close()
+			n, err := audit.Trim(ctx, conn, r)
+			if err == nil {
+				fmt.Printf("%d events were archived in %s and trimmed.\n", n, r.ArchiveDir)
+			}
+			return err
+		}),
+	}
 }
 
 // one accepts exactly one argument that is not empty.

@@ -46,15 +46,3 @@ func (o operator) console(ctx context.Context) error {
 		})
 	})
 }
-
-// sharedConsole is the console that runs beside a team's hitl service.
-func (p *process) sharedConsole(ctx context.Context, conn *bus.Conn) error {
-	console, err := hitl.ListenConsole(hitl.ConsoleConfig{
-		Console: p.cfg.Console, Key: conn.Secret("console cookies"), Log: p.log,
-		Logs: func(ctx context.Context, visit func(context.Context, *bus.Conn) error) error { return visit(ctx, conn) },
-	})
-	if err != nil {
-		return err
-	}
-	return console.Serve(ctx, func(ctx context.Context) error { return console.Attach(ctx, conn) })
-}

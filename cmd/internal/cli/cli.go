@@ -1,5 +1,5 @@
-// Package cli is the command line: it reads the configuration, wires the
-// services together and runs the operator's commands.
+// Package cli is the command line: it reads the configuration, hands the
+// services to package supervisor, and runs the operator's commands.
 //
 // Results go to stdout; logs, warnings and errors go to stderr. The exit status
 // is 0 when all is well, 1 when something failed and 2 for wrong usage.

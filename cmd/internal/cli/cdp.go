@@ -30,9 +30,9 @@ func cdpCommand() *cobra.Command {
 			session.Caller = osUser()
 			ctx, stop := context.WithCancel(cmd.Context())
 			defer stop()
-			p := &process{cfg: cfg, log: log}
-			p.debug = func(ctx context.Context, conn *bus.Conn) error {
-				if err := session.Run(ctx, conn, cfg, log, p.telemetry.Prometheus); err != nil {
+			p := operator{cfg, log}.process()
+			p.Debug = func(ctx context.Context, conn *bus.Conn, metricsAddr string) error {
+				if err := session.Run(ctx, conn, cfg, log, metricsAddr); err != nil {
 					return err
 				}
 				stop() // a debugger that closes the browser asks the process to stop
@@ -40,9 +40,9 @@ func cdpCommand() *cobra.Command {
 				return nil
 			}
 			if cfg.NATSURL != "" {
-				return p.serve(ctx, events.Browser)
+				return p.Run(ctx, events.Browser)
 			}
-			return p.serve(ctx, events.Browser, events.Audit)
+			return p.Run(ctx, events.Browser, events.Audit)
 		},
 	}
 	flags := cmd.Flags()

@@ -49,7 +49,7 @@ func (r *report) exercise(ctx context.Context, cfg config.Config, log *slog.Logg
 
 	ctx, cancel := context.WithTimeout(ctx, selfTestTimeout)
 	defer cancel()
-	return inProcess(ctx, &cfg, log, func(transport mcp.Transport) { r.converse(ctx, transport) })
+	return operator{&cfg, log}.inProcess(ctx, func(transport mcp.Transport) { r.converse(ctx, transport) })
 }
 
 func (r *report) converse(ctx context.Context, transport mcp.Transport) {

@@ -52,7 +52,7 @@ func skillRunCommand() *cobra.Command {
 			}
 			o.cfg.Approval.TrustClient = false // its waiting is nobody's approval
 			var failed error
-			served := inProcess(ctx, o.cfg, o.log, func(transport mcp.Transport) { failed = r.converse(ctx, transport) })
+			served := o.inProcess(ctx, func(transport mcp.Transport) { failed = r.converse(ctx, transport) })
 			if failed != nil && ctx.Err() != nil {
 				return errors.New("interrupted before the job was finished; `dragon-head audit sessions` finds what was done")
 			}

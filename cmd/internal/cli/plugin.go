@@ -95,25 +95,6 @@ func checkAddons(cfg *config.Config, added *addon.Set) error {
 	return browser.CheckAddons(cfg, added)
 }
 
-// loadGuards returns what the policy service would put behind its rules.
-func loadGuards(cfg *config.Config) (policy.Guards, error) {
-	added, err := addon.Load(cfg)
-	if err != nil {
-		return nil, err
-	}
-	return policy.LoadGuards(added)
-}
-
-// loadRules reads a rule file, and puts the configured packs and plugins behind it.
-func loadRules(cfg *config.Config, file string) (*policy.Rules, error) {
-	rules, err := policy.Load(file)
-	if err != nil {
-		return nil, err
-	}
-	guards, err := loadGuards(cfg)
-	return rules.With(guards), err
-}
-
 // examineAddons is the doctor's check of the packs and plugins, if there are any.
 func (r *report) examineAddons(cfg *config.Config) {
 	const name = "Plugins and packs"

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
+
+	"github.com/dragonhead/dragon-head/cmd/internal/supervisor"
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+func mcpCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "mcp", Short: "Serve MCP on stdin and stdout", Args: cobra.NoArgs,
+		Long: "Serve MCP on stdin and stdout, with every service and the log in this process.\nWith NATS_URL, run only the MCP edge.",
+		RunE: operate(func(ctx context.Context, o operator, _ []string) error { return o.serveMCP(ctx, os.Stdin, os.Stdout) }),
+	}
+}
+
+func (o operator) process() *supervisor.Process {
+	p := &supervisor.Process{Config: o.cfg, Log: o.log, Warn: warn, Version: version(), User: osUser()}
+	if o.cfg.NATSURL == "" {
+		p.Neighbours = func(ctx context.Context, visit func(context.Context, *bus.Conn) error) error {
+			return o.eachRunning(ctx, func(ctx context.Context, s source) error { return visit(ctx, s.conn) })
+		}
+	}
+	return p
+}
+
+func (o operator) serveMCP(ctx context.Context, in io.Reader, out io.Writer) error {
+	p := o.process()
+	p.In, p.Out = in, out
+	if o.cfg.NATSURL != "" {
+		return p.Run(ctx, events.Edge)
+	}
+	return p.Run(ctx, supervisor.Services...)
+}
+
+// inProcess serves MCP to a client in this process, for as long as converse runs.
+func (o operator) inProcess(ctx context.Context, converse func(mcp.Transport)) error {
+	serverIn, clientOut := io.Pipe()
+	clientIn, serverOut := io.Pipe()
+	served := make(chan error, 1)
+	go func() {
+		err := o.serveMCP(ctx, serverIn, serverOut)
+		serverIn.Close()
+		serverOut.Close()
+		served <- err
+	}()
+	converse(&mcp.IOTransport{Reader: clientIn, Writer: clientOut})
+	clientOut.Close()
+	return <-served
+}
+
+func serveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "serve [service...]", Short: "Serve MCP over HTTP, or run some of the services",
+		Long: "Run the named services (mcp-edge, browser, policy, hitl, audit; all by default), with MCP at /mcp on MCP_HTTP_ADDR.\n" +
+			"To run only some, set NATS_URL, and DRAGON_HEAD_KEYS to a folder with public.json and each one's key.",
+		ValidArgsFunction: func(_ *cobra.Command, given []string, _ string) (rest []string, _ cobra.ShellCompDirective) {
+			for _, name := range supervisor.Services {
+				if !slices.Contains(given, string(name)) {
+					rest = append(rest, string(name))
+				}
+			}
+			return rest, cobra.ShellCompDirectiveNoFileComp
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			names := slices.Clone(supervisor.Services)
+			for _, arg := range args {
+				if !slices.Contains(supervisor.Services, events.Service(arg)) {
+					return usagef("cannot serve %q: expected mcp-edge, browser, policy, hitl or audit", arg)
+				}
+			}
+			if len(args) > 0 {
+				names = slices.DeleteFunc(names, func(name events.Service) bool { return !slices.Contains(args, string(name)) })
+			}
+			cfg, log, err := loadConfig()
+			if err != nil {
+				return err
+			}
+			if cfg.NATSURL == "" && len(names) < len(supervisor.Services) {
+				return errors.New("serving only some of the services needs NATS_URL; with none named, all run in this process")
+			}
+			// Whoever sits at a remote client is not a reviewer unless the operator says so.
+			cfg.Approval.Elicitation = cfg.Approval.Elicitation && cfg.Approval.ElicitationSet
+			p := operator{cfg, log}.process()
+			p.Daemon = true
+			return p.Run(cmd.Context(), names...)
+		},
+	}
+}

@@ -1,0 +1,138 @@
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/dragonhead/dragon-head/internal/artifact"
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/audit"
+	"github.com/dragonhead/dragon-head/services/browser"
+	"github.com/dragonhead/dragon-head/services/hitl"
+	edge "github.com/dragonhead/dragon-head/services/mcp-edge"
+	"github.com/dragonhead/dragon-head/services/policy"
+)
+
+// service is one that has been configured, with no side effect so far.
+type service struct {
+	run   func(context.Context, *bus.Conn) error
+	warm  func() // optional: starts slow work that needs no bus
+	close func() // optional
+}
+
+// configure checks what one service needs, and changes nothing.
+func (p *Process) configure(name events.Service) (service, error) {
+	switch name {
+	case events.Edge:
+		return p.edge()
+	case events.Browser:
+		return p.browser()
+	case events.Policy:
+		rules, err := policy.LoadGuarded(p.Config, p.Config.Policy.File)
+		return service{run: p.queued(name, func(ctx context.Context, conn *bus.Conn) error {
+			return policy.Run(ctx, policy.Config{Bus: conn, Rules: rules, Log: p.Log})
+		})}, err
+	case events.HITL:
+		return p.hitl(), nil
+	case events.Audit:
+		return p.audit(), nil
+	}
+	return service{}, fmt.Errorf("no service is called %s", name)
+}
+
+// queued announces a service that takes its work from a durable queue. It is
+// ready as soon as it reaches the log, since work waits for it there.
+func (p *Process) queued(name events.Service, run func(context.Context, *bus.Conn) error) func(context.Context, *bus.Conn) error {
+	return func(ctx context.Context, conn *bus.Conn) error {
+		if _, err := conn.Head(ctx); err != nil {
+			return err
+		}
+		p.ready(name, conn)
+		return run(ctx, conn)
+	}
+}
+
+func (p *Process) edge() (service, error) {
+	cfg := func(conn *bus.Conn) edge.Config {
+		return edge.Config{
+			Bus: conn, Version: p.Version, Caller: p.User, Log: p.Log,
+			TrustClient: p.Config.Approval.TrustClient, Elicitation: p.Config.Approval.Elicitation, Artifacts: artifact.Open(p.Config, conn),
+		}
+	}
+	if !p.Daemon {
+		return service{run: func(ctx context.Context, conn *bus.Conn) error { return edge.Run(ctx, cfg(conn), p.In, p.Out) }}, nil
+	}
+	h := p.Config.HTTP
+	server, err := edge.NewHTTP(h)
+	if err == nil && !h.Local() && h.CertFile == "" && !strings.HasPrefix(h.URL, "https:") {
+		p.Warn("[SECURITY][WARN] http.addr is not loopback, and tokens travel in the clear: set http.tls_cert, or http.url to a terminator's https address")
+	}
+	return service{run: func(ctx context.Context, conn *bus.Conn) error {
+		mux := http.NewServeMux()
+		p.probes.Register(mux)
+		return server.Serve(ctx, cfg(conn), mux, p.Config.Serve.Drain, func(url string) { p.ready(events.Edge, conn, "url", url) })
+	}}, err
+}
+
+func (p *Process) ready(name events.Service, conn *bus.Conn, details ...any) {
+	p.probes.Ready(name, conn)
+	p.Log.Info("ready", append([]any{"service", name}, details...)...)
+}
+
+func (p *Process) hitl() service {
+	channels := hitl.Notifiers(p.Config, p.Neighbours, p.Log)
+	if p.Daemon && p.Config.Console.Shared() {
+		channels = append(channels, p.sharedConsole)
+	}
+	return service{run: func(ctx context.Context, conn *bus.Conn) error {
+		a := p.Config.Approval
+		return hitl.Run(ctx, hitl.Config{
+			Bus: conn, TrustClient: a.TrustClient, Elicitation: a.Elicitation, Channels: channels, Log: p.Log, Ready: func() { p.ready(events.HITL, conn) },
+		})
+	}}
+}
+
+func (p *Process) audit() service {
+	a := p.Config.Audit
+	cfg := audit.Config{
+		Log: p.Log, KeyFile: p.Config.SealKeyFile(), CheckpointFile: a.CheckpointFile, CheckpointURL: a.CheckpointURL,
+		LogDir: a.LogDir, MaxBytes: a.MaxBytes, Sync: a.Durability == config.DurabilitySync, SinkURL: a.SinkURL, SinkAuthorization: a.SinkAuthorization,
+	}
+	if a.Stderr {
+		cfg.Mirror = os.Stderr
+	}
+	return service{run: func(ctx context.Context, conn *bus.Conn) error {
+		cfg.Bus, cfg.Ready = conn, func() { p.ready(events.Audit, conn) }
+		return audit.Run(ctx, cfg)
+	}}
+}
+
+func (p *Process) browser() (service, error) {
+	worker, err := browser.New(p.Config, p.Log, p.telemetry.Prometheus)
+	if err != nil {
+		return service{}, err
+	}
+	if p.Debug != nil { // New has checked the settings, and started nothing
+		run := func(ctx context.Context, conn *bus.Conn) error { return p.Debug(ctx, conn, p.telemetry.Prometheus) }
+		return service{run: run, close: worker.Close}, nil
+	}
+	p.probes.Require(worker.Ready)
+	return service{run: p.queued(events.Browser, worker.Run), warm: worker.Warm, close: worker.Close}, nil
+}
+
+// sharedConsole is the console that runs beside a team's hitl service.
+func (p *Process) sharedConsole(ctx context.Context, conn *bus.Conn) error {
+	console, err := hitl.ListenConsole(hitl.ConsoleConfig{
+		Console: p.Config.Console, Key: conn.Secret("console cookies"), Log: p.Log,
+		Logs: func(ctx context.Context, visit func(context.Context, *bus.Conn) error) error { return visit(ctx, conn) },
+	})
+	if err != nil {
+		return err
+	}
+	return console.Serve(ctx, func(ctx context.Context) error { return console.Attach(ctx, conn) })
+}
