@@ -1,10 +1,8 @@
 // Package bridge offers a Chromium's DevTools pipe as the HTTP discovery routes
 // and WebSockets of a debugging port, to whoever has the bridge's URL.
 //
-// It reads requests itself, one to a connection: net/http's server answers a
-// malformed, oversized or slow one in plain text or not at all, and bounds no
-// number of connections. Nothing that a request or Chromium says is logged, or
-// repeated in an error.
+// Each connection carries one request, and every error is JSON. Nothing that a
+// request or Chromium says is logged, or repeated in an error.
 package bridge
 
 import (
@@ -14,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
 	"sync"
 	"time"
 
@@ -27,8 +26,6 @@ const (
 	maxPending  = 16 // connections that have been neither answered nor given a socket's place
 	maxConns    = 128
 	maxHeadSize = 16 << 10
-
-	acceptBackoff = 50 * time.Millisecond
 )
 
 // Times are the bridge's time limits.
@@ -52,6 +49,7 @@ type Bridge struct {
 	refused    refusals
 
 	conns, pending, sockets *semaphore.Weighted
+	running                 sync.WaitGroup // the server and each connection
 
 	mux  *pipemux.Mux    // set by Serve
 	life context.Context // its cause is errStopping or pipemux.ErrBrowserGone
@@ -83,41 +81,29 @@ func (b *Bridge) Serve(ctx context.Context, mux *pipemux.Mux) {
 	life, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer stop(errStopping)
 	b.mux, b.life = mux, life
-	var running sync.WaitGroup
-	running.Go(func() {
-		defer b.Close()
-		for tick := time.Tick(b.times.Report); ; {
-			select {
-			case <-tick:
-				b.refused.report(b.log)
-			case <-ctx.Done():
-				stop(errStopping)
-				return
-			case <-mux.Gone():
-				stop(pipemux.ErrBrowserGone)
-				return
-			}
-		}
-	})
-	for {
-		conn, err := b.listener.AcceptTCP()
-		switch {
-		case errors.Is(err, net.ErrClosed):
-			running.Wait()
+	server := &http.Server{
+		Handler:                      http.HandlerFunc(b.serveHTTP),
+		ConnContext:                  func(ctx context.Context, c net.Conn) context.Context { return context.WithValue(ctx, connKey{}, c) },
+		ReadHeaderTimeout:            b.times.Headers,
+		MaxHeaderBytes:               maxHeadSize - 4096, // net/http allows 4 KiB more than it is told
+		DisableGeneralOptionsHandler: true,
+		ErrorLog:                     slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
+	}
+	server.SetKeepAlivesEnabled(false)
+	b.running.Go(func() { _ = server.Serve(limitedListener{b.listener, b}) }) // until the listener is closed
+	for tick := time.Tick(b.times.Report); life.Err() == nil; {
+		select {
+		case <-tick:
 			b.refused.report(b.log)
-			return
-		case err != nil: // out of descriptors, most likely
-			time.Sleep(acceptBackoff)
-		case !b.conns.TryAcquire(1): // too many even to refuse
-			_ = conn.Close()
-		default:
-			admitted := b.pending.TryAcquire(1)
-			running.Go(func() {
-				defer b.conns.Release(1)
-				b.serve(conn, admitted)
-			})
+		case <-ctx.Done():
+			stop(errStopping)
+		case <-mux.Gone():
+			stop(pipemux.ErrBrowserGone)
 		}
 	}
+	b.Close()
+	b.running.Wait()
+	b.refused.report(b.log)
 }
 
 var errStopping = errors.New("the bridge is stopping")

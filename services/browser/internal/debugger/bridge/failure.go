@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 
@@ -16,6 +17,10 @@ type failure struct {
 }
 
 func (f *failure) Error() string { return f.message }
+
+func (f *failure) MarshalJSON() ([]byte, error) {
+	return json.Marshal(map[string]any{"error": map[string]string{"code": f.code, "message": f.message}})
+}
 
 func newFailure(status int, code, message string) *failure {
 	return &failure{status: status, code: code, message: message}
@@ -39,7 +44,7 @@ func wrongMethod(allow string) *failure {
 	return &failure{status: http.StatusMethodNotAllowed, code: "method_not_allowed", message: "This route takes only " + allow + ".", allow: allow}
 }
 
-// rejected turns Chromium's rejection of a parameter into the status that its own debugging port gives, without Chromium's words.
+// rejected turns Chromium's rejection of a parameter into the status that its own debugging port gives, without Chromium's message.
 func rejected(err error, status int, message string) error {
 	if r, ok := errors.AsType[*pipemux.Refusal](err); ok && r.Code == pipemux.CodeInvalidParams {
 		return newFailure(status, "upstream_error", message)

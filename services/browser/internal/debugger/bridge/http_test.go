@@ -1,7 +1,6 @@
 package bridge
 
 import (
-	"bufio"
 	"io"
 	"net"
 	"net/http"
@@ -87,7 +86,9 @@ func TestOnlyTheCapabilityAtOurHostFromNoWebPageIsAdmitted(t *testing.T) {
 		handshake(), strings.Replace(handshake(), "127.0.0.1", "LocalHost", 1), handshake("Origin: devtools://devtools\r\n"), handshake("Origin: http://" + host + "\r\n"),
 	} {
 		w := r.send(request)
-		w.response(101)
+		if header, _ := w.response(101); header.Get("Connection") != "Upgrade" {
+			t.Errorf("the handshake has the headers %v", header)
+		}
 		w.Close()
 	}
 	if r.logs() != "" {
@@ -253,21 +254,22 @@ func TestShutdownAnswersEveryoneAndWaitsForNobody(t *testing.T) {
 	}
 }
 
-func FuzzReadRequest(f *testing.F) {
+func FuzzRequest(f *testing.F) {
 	f.Add("GET /a/json HTTP/1.1\r\nHost: h\r\n\r\nrest")
 	f.Add("PUT /a/json/new?x HTTP/1.0\n\n")
-	f.Add("OPTIONS * HTTP/1.1\r\n\r\n")
+	f.Add("OPTIONS * HTTP/1.1\r\nHost: h\r\n\r\n")
+	f.Add("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
+	f.Add("GET / HTTP/1.1\r\nHost: h\r\nExpect: more\r\n\r\n")
+	f.Add("GET / HTTP/1.1\r\nHost: h\r\nTransfer-Encoding: gzip\r\n\r\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		r := bufio.NewReader(strings.NewReader(text))
-		request, err := readRequest(r)
-		rest, _ := io.ReadAll(r)
-		switch taken := len(text) - len(rest); {
-		case taken > maxHeadSize:
-			t.Errorf("%d bytes were read", taken)
-		case err != nil && failureOf(err).status >= http.StatusInternalServerError:
-			t.Errorf("the client's mistake is ours: %v", err)
-		case err == nil && !strings.HasPrefix(request.URL.Path, "/"):
-			t.Errorf("the path is %q", request.URL.Path)
+		r := listen(t, "", patient)
+		r.fake()
+		w := r.send(text)
+		testkit.Must(t, w.Conn.(*net.TCPConn).CloseWrite())
+		resp, err := http.ReadResponse(w.reader, nil)
+		testkit.Must(t, err)
+		if resp.StatusCode/100 != 4 || resp.Header.Get("Content-Type") != "application/json" {
+			t.Errorf("want the client's mistake in JSON, got %s %v", resp.Status, resp.Header)
 		}
 	})
 }

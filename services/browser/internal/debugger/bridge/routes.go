@@ -38,7 +38,7 @@ func (b *Bridge) route(ctx context.Context, x *exchange, path string) error {
 	}
 	value, err := answer()
 	if err == nil {
-		b.respond(x, http.StatusOK, http.Header{}, value)
+		b.respond(x, http.StatusOK, value)
 	}
 	return err
 }

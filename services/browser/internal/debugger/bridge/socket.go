@@ -24,37 +24,41 @@ func (b *Bridge) upgrade(ctx context.Context, x *exchange, target string) error 
 		return errTooManySockets
 	}
 	defer b.sockets.Release(1)
-	x.settled()
+	x.conn.endPending()
 	peer, err := b.mux.Attach(ctx, target)
 	if err != nil {
 		return noTarget(err)
 	}
 	defer peer.Close()
-	_ = x.conn.SetDeadline(time.Time{})
-	socket, err := websocket.Accept(&handshake{exchange: x, header: http.Header{}}, x.request, &websocket.AcceptOptions{
+	socket, err := websocket.Accept(handshake{x.writer, x.conn.tcp}, x.request, &websocket.AcceptOptions{
 		InsecureSkipVerify: true, // authorize has checked the origin
 	})
 	if err != nil {
 		return errHandshake
 	}
-	b.relay(x.conn, socket, peer)
+	defer func() { _ = x.conn.Close() }() // net/http does not close a hijacked connection
+	b.relay(x.conn.tcp, socket, peer)
 	return nil
 }
 
-// handshake is the http.ResponseWriter that websocket.Accept needs. It drops Accept's error responses, which repeat the request's headers.
+// handshake drops websocket.Accept's error responses, which repeat the request's headers.
 type handshake struct {
-	*exchange
-	header http.Header
+	http.ResponseWriter
+	tcp net.Conn
 }
 
-func (h *handshake) Header() http.Header       { return h.header }
-func (*handshake) WriteHeader(int)             {}
-func (*handshake) Write(p []byte) (int, error) { return len(p), nil }
+func (handshake) Write(p []byte) (int, error) { return len(p), nil }
 
-// Hijack is called only for a valid handshake. Its answer fits the empty send buffer, so it does not wait.
-func (h *handshake) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	_, err := h.conn.Write(responseHead(http.StatusSwitchingProtocols, h.header))
-	return h.conn, bufio.NewReadWriter(h.reader, bufio.NewWriter(h.conn)), err
+func (h handshake) WriteHeader(status int) {
+	if status == http.StatusSwitchingProtocols {
+		h.ResponseWriter.WriteHeader(status)
+	}
+}
+
+// Hijack gives the socket the bare connection, whose reads go on while the bridge stops.
+func (h handshake) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	_, buffered, err := http.NewResponseController(h.ResponseWriter).Hijack()
+	return h.tcp, buffered, err
 }
 
 // relay carries messages both ways until either side or the bridge ends.
