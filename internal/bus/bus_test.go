@@ -163,19 +163,9 @@ func TestWorkRedeliversUntilTheJobSucceeds(t *testing.T) {
 	}
 }
 
-func TestCheckpointsCommandsAndBlobs(t *testing.T) {
+func TestCommandsAndBlobs(t *testing.T) {
 	b := testkit.NewBus(t)
 	ctx, hitl, operator := t.Context(), b.As(events.HITL), b.As(bus.Operator)
-
-	testkit.Must(t, hitl.SaveCheckpoint(ctx, 1, 6, "old"))
-	testkit.Must(t, hitl.SaveCheckpoint(ctx, 1, 7, "new"))
-	var state string
-	if seq, err := hitl.LoadCheckpoint(ctx, 2, &state); seq != 0 || state != "" || err != nil {
-		t.Errorf("another version loaded %d %q %v", seq, state, err)
-	}
-	if seq, err := hitl.LoadCheckpoint(ctx, 1, &state); seq != 7 || state != "new" || err != nil {
-		t.Errorf("loaded %d %q %v", seq, state, err)
-	}
 
 	if _, err := rpc.Command[int, int](ctx, operator, "double", 2); !errors.Is(err, rpc.ErrNoService) {
 		t.Errorf("with nobody serving: %v", err)

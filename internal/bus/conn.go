@@ -5,7 +5,7 @@
 // events among replicas. Readers only ever see events that their one rightful
 // publisher signed; [Conn.Scan] shows the log as it is, for audit.
 //
-// The packages blob, vault, artifact and rpc use the same connection for what is not an event.
+// The packages replay, blob, vault, artifact and rpc use the same connection for what is not an event.
 package bus
 
 import (
@@ -68,6 +68,9 @@ func Connect(url string, id Identity, log *slog.Logger, opts ...nats.Option) (*C
 
 // Close ends the connection.
 func (c *Conn) Close() { c.nc.Close() }
+
+// Role returns whose connection it is.
+func (c *Conn) Role() Role { return c.id.Role }
 
 // Keyring returns every role's public keys.
 func (c *Conn) Keyring() Keyring { return c.id.Keyring }

@@ -38,8 +38,8 @@ type cursor struct {
 	seen    recentIDs
 }
 
-// lastSelected is the sequence of the last selected message, by the leader's word.
-func (c *Conn) lastSelected(ctx context.Context, sel Selection) (last uint64, err error) {
+// LastSelected asks the stream's leader for the sequence of the last selected message. It is at most sel.After if none is later.
+func (c *Conn) LastSelected(ctx context.Context, sel Selection) (last uint64, err error) {
 	log, err := c.stream(ctx, LogStream)
 	if err != nil {
 		return 0, err

@@ -14,14 +14,13 @@ import (
 // The streams. Only Setup may create or change one.
 const (
 	LogStream   = "DH"       // every event: the transport and the audit log
-	stateStream = "DH_STATE" // the latest checkpoint of each service
+	StateStream = "DH_STATE" // the latest checkpoint of each service
 	BlobStream  = "DH_BLOBS" // images, by digest
 	VaultStream = "DH_VAULT" // secrets and profiles, encrypted
 
 	ArtifactStream = "DH_ARTIFACTS" // screenshots, PDFs and downloads, by owner and name
 
-	statePrefix    = "dhstate."
-	progressPrefix = statePrefix + "progress."
+	StatePrefix    = "dhstate."
 	BlobPrefix     = "dhblob."
 	VaultPrefix    = "dhvault."
 	ArtifactPrefix = "dhartifact."
@@ -52,7 +51,7 @@ const queueAckWait = 2 * time.Second
 func (c *Conn) Provision(ctx context.Context, replicas int) error {
 	for _, cfg := range []jetstream.StreamConfig{
 		{Name: LogStream, Subjects: []string{"dh.>"}},
-		{Name: stateStream, Subjects: []string{statePrefix + ">"}, MaxMsgsPerSubject: 1},
+		{Name: StateStream, Subjects: []string{StatePrefix + ">"}, MaxMsgsPerSubject: 1},
 		{Name: BlobStream, Subjects: []string{BlobPrefix + ">"}},
 		{Name: VaultStream, Subjects: []string{VaultPrefix + ">"}, MaxMsgsPerSubject: 1},
 		{Name: ArtifactStream, Subjects: []string{ArtifactPrefix + ">"}, MaxMsgsPerSubject: 1},

@@ -24,7 +24,7 @@ func permissions(role Role) *server.Permissions {
 		return &server.Permissions{Publish: pub, Subscribe: sub}
 	}
 
-	for _, stream := range []string{LogStream, stateStream, BlobStream} {
+	for _, stream := range []string{LogStream, StateStream, BlobStream} {
 		allow(api+"STREAM.INFO."+stream, api+"STREAM.MSG.GET."+stream)
 	}
 	consumer := func(verb, name string) string { return api + "CONSUMER." + verb + "." + LogStream + "." + name }
@@ -44,17 +44,17 @@ func permissions(role Role) *server.Permissions {
 	}
 	switch role {
 	case events.Edge:
-		allow(statePrefix + string(role))
+		allow(StatePrefix + string(role))
 	case events.Browser:
 		allow(BlobPrefix+">", live.HeartbeatSubject)
 		sub.Allow = append(sub.Allow, live.ViewPrefix+"*", live.HeartbeatSubject)
 	case events.HITL:
-		allow(statePrefix+string(role), live.CommandPrefix+">", live.ViewPrefix+"*")
+		allow(StatePrefix+string(role), live.CommandPrefix+">", live.ViewPrefix+"*")
 		sub.Allow = append(sub.Allow, live.CommandPrefix+">")
 	case events.Policy:
 		allow(live.ViewPrefix + "*")
 	case events.Audit:
-		allow(statePrefix+string(role), progressPrefix+"*")
+		allow(StatePrefix+string(role), StatePrefix+"progress.*")
 		sub.Allow = append(sub.Allow, live.HeartbeatSubject)
 	case Operator:
 		allow(live.CommandPrefix+">", live.ViewPrefix+"*")

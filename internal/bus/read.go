@@ -48,7 +48,7 @@ func (f *Follower) Done() <-chan struct{} { return f.done }
 // the last event handled. Forgeries and copies are logged and skipped.
 func (c *Conn) Follow(ctx context.Context, sel Selection, handle Handler) (*Follower, error) {
 	return c.Watch(ctx, sel, func(r Record) {
-		if c.accept(r) {
+		if c.Accept(r) {
 			telemetry.ConsumerLag(ctx, c.id.Role, time.Since(r.Stored))
 			handle(telemetry.Continue(ctx, r.TraceParent), r.Event)
 		}
@@ -61,7 +61,7 @@ func (c *Conn) Watch(ctx context.Context, sel Selection, handle func(Record)) (*
 	cu := &cursor{conn: c, sel: sel, handle: handle, at: sel.After, backlog: math.MaxUint64, caughtUp: sync.OnceFunc(func() { close(f.caughtUp) })}
 	if c.clustered { // a consumer's node may be behind the leader, and count too small a backlog
 		var err error
-		if cu.owed, err = c.lastSelected(ctx, sel); err != nil {
+		if cu.owed, err = c.LastSelected(ctx, sel); err != nil {
 			return nil, fmt.Errorf("read the log: %w", err)
 		}
 	}
@@ -107,7 +107,8 @@ func (c *Conn) Scan(ctx context.Context, sel Selection, visit func(Record) error
 	return err
 }
 
-func (c *Conn) accept(r Record) bool {
+// Accept reports whether a record is authentic, and logs one that is not.
+func (c *Conn) Accept(r Record) bool {
 	if r.Fault != nil {
 		c.log.Warn("ignoring a message in the log", "sequence", r.Seq, "subject", r.RawSubject, "reason", r.Fault)
 	}

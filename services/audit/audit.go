@@ -9,12 +9,12 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/replay"
 	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -24,11 +24,12 @@ import (
 
 const (
 	// silentTicks is how many heartbeats in a row a worker may miss. They are counted
-	// and not timed, so that a machine's sleep, when no tick comes, is no silence.
+	// and not timed, so that a machine's sleep does not count as missed heartbeats.
 	silentTicks = 10
 
-	verdictLife   = 3 * live.HeartbeatInterval
-	finishTimeout = time.Second
+	declareTimeout     = 3 * live.HeartbeatInterval
+	checkpointInterval = time.Second
+	finishTimeout      = time.Second
 )
 
 // Config is what the service needs.
@@ -52,16 +53,14 @@ type Config struct {
 
 type service struct {
 	Config
-	saved      uint64
+	reader     *replay.Reader // guards state
+	state      *liveness.State
 	reconnects uint64
-
-	mu    sync.Mutex
-	state *liveness.State
 }
 
 // Run serves until ctx ends.
 //
-// Every replica folds every event and acknowledges none. session.lost is
+// Every replica reads every event and acknowledges none. session.lost is
 // published by compare-and-set, so a duplicate or a rival replica adds nothing.
 func Run(ctx context.Context, cfg Config) (err error) {
 	if cfg.started, err = cfg.Bus.Head(context.WithoutCancel(ctx)); err != nil {
@@ -98,63 +97,48 @@ func run(ctx context.Context, cfg Config, ticks <-chan time.Time) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	s := &service{Config: cfg, state: liveness.NewState()}
-	if s.saved, err = s.Bus.LoadCheckpoint(ctx, liveness.Version, s.state); err != nil {
-		return err
-	}
-	follower, err := s.Bus.Follow(ctx, bus.Select("*", s.saved, liveness.Kinds...), s.fold)
+	s.reader, err = replay.Start(ctx, s.Bus, replay.Config{
+		Kinds: liveness.Kinds, Apply: s.state.Apply,
+		Checkpoint: replay.Checkpoint{Owner: events.Audit, Version: liveness.Version}, State: s.state, SaveEvery: checkpointInterval,
+	})
 	if err != nil {
 		return err
 	}
+	defer s.reader.Stop()
 	if err := rpc.OnHeartbeat(ctx, s.Bus, s.heard); err != nil {
 		return err
 	}
-	select {
-	case <-follower.CaughtUp():
-		if s.Ready != nil {
-			s.Ready()
-		}
-	case <-ctx.Done():
+	if s.Ready != nil {
+		s.Ready()
 	}
 	for {
 		select {
 		case <-ticks:
 			s.tick(ctx)
 		case <-ctx.Done():
-			<-follower.Done()
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
-			s.checkpoint(ctx)
-			cancel()
 			return nil
 		}
 	}
 }
 
-func (s *service) fold(_ context.Context, e events.Event) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err := s.state.Apply(e); err != nil {
-		s.Log.Warn("ignoring an event", "sequence", e.Seq, "reason", err)
-	}
-}
-
 func (s *service) heard(beat live.Heartbeat) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.reader.Lock()
+	defer s.reader.Unlock()
 	s.state.Heard(beat.Worker)
 }
 
 func (s *service) tick(ctx context.Context) {
 	listening := s.listening(ctx)
-	s.mu.Lock()
+	s.reader.Lock()
 	if !listening {
 		s.state.Deaf()
-		s.mu.Unlock()
+		s.reader.Unlock()
 		return
 	}
 	lost := s.state.Tick(silentTicks)
-	s.mu.Unlock()
-	// The verdict is only as good as it is fresh, so it does not wait for an outage to pass.
-	fresh, cancel := context.WithTimeout(ctx, verdictLife)
+	s.reader.Unlock()
+	// Do not wait for an outage to pass: by then the worker may be back.
+	fresh, cancel := context.WithTimeout(ctx, declareTimeout)
 	defer cancel()
 	for _, session := range lost {
 		if fresh.Err() != nil {
@@ -164,7 +148,6 @@ func (s *service) tick(ctx context.Context) {
 			s.Log.Warn("will try again", "session", session.Scope.Session, "error", err)
 		}
 	}
-	s.checkpoint(ctx)
 }
 
 // listening reports whether a heartbeat sent since the last tick would have reached us.
@@ -182,7 +165,7 @@ func (s *service) listening(ctx context.Context) bool {
 
 func (s *service) declareLost(ctx context.Context, session liveness.Session) error {
 	id := session.Scope.Session
-	// The fold may be behind, or have taken a copy of session.opened for a new one.
+	// The state may be behind, or have taken a copy of session.opened for a new one.
 	_, closed, err := s.Bus.First(ctx, events.KindSessionClosed.Filter(id))
 	if err != nil {
 		return err
@@ -195,16 +178,8 @@ func (s *service) declareLost(ctx context.Context, session liveness.Session) err
 			return err
 		}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.reader.Lock()
+	defer s.reader.Unlock()
 	delete(s.state.Open, id)
 	return nil
-}
-
-func (s *service) checkpoint(ctx context.Context) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.state.Seq != s.saved && s.Bus.SaveCheckpoint(ctx, liveness.Version, s.state.Seq, s.state) == nil {
-		s.saved = s.state.Seq // after a failure the next tick tries again
-	}
 }

@@ -113,7 +113,7 @@ func (r Retention) findCut(ctx context.Context, conn *bus.Conn, usage bus.Usage)
 	for _, name := range r.Readers {
 		if err == nil {
 			var seq uint64
-			seq, err = conn.Progress(ctx, name)
+			seq, err = progress(name).Load(ctx, conn, new(any))
 			needed = min(needed, seq+1)
 		}
 	}

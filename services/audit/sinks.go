@@ -12,7 +12,9 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/replay"
 	"github.com/dragonhead/dragon-head/internal/retry"
+	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/audit/internal/legacy"
 	"github.com/dragonhead/dragon-head/services/audit/internal/line"
 	"github.com/dragonhead/dragon-head/services/audit/internal/sink"
@@ -27,6 +29,11 @@ const (
 const progressInterval = time.Second
 
 var sinkRetries = retry.Schedule{First: 100 * time.Millisecond, Longest: 30 * time.Second}
+
+// progress is where a sink records how far it has got. It has no state.
+func progress(sink string) replay.Checkpoint {
+	return replay.Checkpoint{Owner: events.Audit, Name: "progress." + sink, Version: 1}
+}
 
 // persist calls write until it succeeds or ctx ends.
 func (cfg Config) persist(ctx context.Context, what string, write func() error) {
@@ -126,7 +133,7 @@ func (cfg Config) runFiles(ctx context.Context) error {
 	return cfg.feed(ctx, "audit.log_dir", files.Seq(), func(_ context.Context, r bus.Record) error {
 		return files.Write(r.Seq, legacyLines(r))
 	}, func(ctx context.Context, seq uint64) error {
-		return errors.Join(files.Save(), cfg.Bus.SaveProgress(ctx, fileSink, seq))
+		return errors.Join(files.Save(), progress(fileSink).Save(ctx, cfg.Bus, seq, nil))
 	})
 }
 
@@ -139,13 +146,13 @@ func legacyLines(r bus.Record) []byte {
 
 func (cfg Config) runMirror(ctx context.Context) error {
 	return cfg.feed(ctx, "stderr", cfg.started, func(_ context.Context, r bus.Record) error {
-		_, _ = cfg.Mirror.Write(legacyLines(r)) // a mirror is no record
+		_, _ = cfg.Mirror.Write(legacyLines(r)) // ignore write errors: stderr is only a copy
 		return nil
 	}, func(context.Context, uint64) error { return nil })
 }
 
 func (cfg Config) runHTTP(ctx context.Context) error {
-	after, err := cfg.Bus.Progress(context.WithoutCancel(ctx), httpSink)
+	after, err := progress(httpSink).Load(context.WithoutCancel(ctx), cfg.Bus, new(any))
 	if err != nil {
 		return err
 	}
@@ -155,7 +162,7 @@ func (cfg Config) runHTTP(ctx context.Context) error {
 			return err
 		}
 		return sink.Post(ctx, cfg.SinkURL, cfg.SinkAuthorization, "application/cloudevents+json; charset=utf-8", text)
-	}, func(ctx context.Context, seq uint64) error { return cfg.Bus.SaveProgress(ctx, httpSink, seq) })
+	}, func(ctx context.Context, seq uint64) error { return progress(httpSink).Save(ctx, cfg.Bus, seq, nil) })
 }
 
 // outside sends checkpoints to one place elsewhere. The newest covers all before it, so one that is waiting is replaced.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/replay"
 	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -41,16 +42,11 @@ type Config struct {
 
 type service struct {
 	Config
-	wake    chan struct{}
 	trusted []string // the channels whose relayed answers count
 
-	mu       sync.Mutex
-	state    *approval.State
-	advanced chan struct{} // closed and replaced after each event
-
-	// Used by Run's goroutine only.
-	sent  map[sentKey]bool // steps that are in the log but not yet folded
-	saved uint64
+	reader *replay.Reader // guards state
+	state  *approval.State
+	sent   map[sentKey]bool // steps that are in the log but not yet in state; used by Run's goroutine only
 }
 
 type sentKey struct {
@@ -60,11 +56,11 @@ type sentKey struct {
 
 // Run serves until ctx ends.
 //
-// Every replica folds every event and acknowledges none. It publishes only what
-// the fold says is still owed, by compare-and-set, so history, a duplicate or a
+// Every replica reads every event and acknowledges none. It publishes only what
+// its state says is still owed, by compare-and-set, so history, a duplicate or a
 // rival replica causes no second event.
 func Run(ctx context.Context, cfg Config) error {
-	s := &service{Config: cfg, wake: make(chan struct{}, 1), state: approval.NewState(), advanced: make(chan struct{})}
+	s := &service{Config: cfg, state: approval.NewState()}
 	if cfg.TrustClient {
 		s.trusted = append(s.trusted, events.ChannelAskHuman)
 	}
@@ -82,18 +78,13 @@ func (s *service) run(ctx context.Context) (err error) {
 	defer channels.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if s.saved, err = s.Bus.LoadCheckpoint(ctx, approval.Version, s.state); err != nil {
-		return err
-	}
-	follower, err := s.Bus.Follow(ctx, bus.Select("*", s.saved, approval.Kinds...), s.fold)
+	s.reader, err = replay.Start(ctx, s.Bus, replay.Config{
+		Kinds: approval.Kinds, Apply: s.apply, Checkpoint: review.Checkpoint, State: s.state, SaveEvery: checkpointInterval,
+	})
 	if err != nil {
 		return err
 	}
-	select {
-	case <-follower.CaughtUp():
-	case <-ctx.Done():
-		return nil
-	}
+	defer s.reader.Stop()
 	if err := rpc.Serve(ctx, s.Bus, review.DecideCommand, s.decide); err != nil {
 		return err
 	}
@@ -112,51 +103,37 @@ func (s *service) run(ctx context.Context) (err error) {
 		s.Ready()
 	}
 
-	checkpoints := time.NewTicker(checkpointInterval)
-	defer checkpoints.Stop()
 	for {
+		_, changed := s.reader.Position()
 		next := s.react(ctx)
 		select {
 		case err := <-failed:
 			return err
-		case <-s.wake:
+		case <-changed:
 		case <-time.After(time.Until(next)):
-		case <-checkpoints.C:
-			s.checkpoint(ctx)
 		case <-ctx.Done():
-			<-follower.Done()
 			s.finish(ctx)
 			return nil
 		}
 	}
 }
 
-func (s *service) fold(_ context.Context, e events.Event) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (s *service) apply(e events.Event) error {
 	if e.Kind == events.KindApprovalRelayed {
 		if r, err := events.Decode[events.ApprovalRelayed](e); err != nil || !slices.Contains(s.trusted, r.Channel) {
 			s.Log.Warn("ignoring an answer from the MCP client, since approval.trust_client or approval.elicitation is off", "approval", e.Approval)
-			e.Data = []byte("{}") // folded as an answer through no channel, which counts for nothing
+			e.Data = []byte("{}") // an answer through no channel counts for nothing
 		}
 	}
-	if err := s.state.Apply(e); err != nil {
-		s.Log.Warn("ignoring an event", "sequence", e.Seq, "reason", err)
-	}
-	close(s.advanced)
-	s.advanced = make(chan struct{})
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
+	return s.state.Apply(e)
 }
 
 // react publishes what is due, and returns when to look again.
 func (s *service) react(ctx context.Context) time.Time {
 	now := time.Now()
-	s.mu.Lock()
+	s.reader.Lock()
 	steps, next := s.state.Due(now, s.trusted), s.state.NextExpiry(now, now.Add(retryInterval))
-	s.mu.Unlock()
+	s.reader.Unlock()
 	sent := make(map[sentKey]bool, len(steps))
 	for _, step := range steps {
 		key := sentKey{step.Scope.Approval + step.Key, step.Payload.Kind()}
@@ -182,9 +159,9 @@ func (s *service) publish(ctx context.Context, step approval.Step) error {
 	}
 	e, err := s.Bus.PublishOnce(telemetry.Continue(ctx, step.Trace), step.Scope, step.Payload)
 	if errors.Is(err, bus.ErrConflict) && e.Seq < step.Seq {
-		// The decision repeats one that was dealt with so long ago that the fold had forgotten it.
-		s.mu.Lock()
-		defer s.mu.Unlock()
+		// The decision repeats one that was dealt with so long ago that the state had forgotten it.
+		s.reader.Lock()
+		defer s.reader.Unlock()
 		delete(s.state.Holds, step.Scope.Approval)
 	}
 	return err
@@ -226,7 +203,7 @@ func (s *service) vote(ctx context.Context, step approval.Step) (review.DecideRe
 		missing = hold.Quorum() - len(hold.Votes)
 	}
 	due := s.state.Due(time.Now(), s.trusted)
-	s.mu.Unlock()
+	s.reader.Unlock()
 	for _, step := range due {
 		if step.Scope.Approval != e.Approval {
 			continue
@@ -238,19 +215,14 @@ func (s *service) vote(ctx context.Context, step approval.Step) (review.DecideRe
 	return review.DecideReply{Counted: true, Missing: max(missing, 0)}, nil
 }
 
-// lockAt takes s.mu once this replica has folded the log up to seq.
+// lockAt locks the state once this replica has read the log up to seq.
 func (s *service) lockAt(ctx context.Context, seq uint64) error {
 	ctx, cancel := context.WithTimeout(ctx, catchUpTimeout)
 	defer cancel()
-	for s.mu.Lock(); s.state.Seq < seq; s.mu.Lock() {
-		advanced := s.advanced
-		s.mu.Unlock()
-		select {
-		case <-advanced:
-		case <-ctx.Done():
-			return errors.New("the hitl service is behind the log: try again")
-		}
+	if s.reader.Await(ctx, seq) != nil {
+		return errors.New("the hitl service is behind the log: try again")
 	}
+	s.reader.Lock()
 	return nil
 }
 
@@ -259,7 +231,7 @@ func (s *service) stepFor(ctx context.Context, req review.DecideRequest) (step a
 	if err := s.lockAt(ctx, req.Seq); err != nil {
 		return step, false, err
 	}
-	defer s.mu.Unlock()
+	defer s.reader.Unlock()
 	hold := s.state.Hold(req.Session, req.Approval)
 	if hold == nil {
 		return step, false, nil
@@ -270,31 +242,11 @@ func (s *service) stepFor(ctx context.Context, req review.DecideRequest) (step a
 	return hold.Answer(req.Outcome(), time.Now(), s.trusted), true, nil
 }
 
-// finish settles what the last events call for, such as the approvals of sessions that closed at shutdown.
+// finish publishes what the last events call for, such as the approvals of sessions that closed at shutdown.
 func (s *service) finish(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
 	defer cancel()
-	err := s.Bus.Scan(ctx, bus.Select("*", s.state.Seq, approval.Kinds...), func(r bus.Record) error {
-		if r.Fault == nil {
-			s.fold(ctx, r.Event)
-		}
-		return nil
-	})
-	if err == nil { // otherwise the next start does it
+	if s.reader.CatchUp(ctx) == nil { // otherwise the next start does it
 		s.react(ctx)
-		s.checkpoint(ctx)
-	}
-}
-
-func (s *service) checkpoint(ctx context.Context) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.state.Seq == s.saved {
-		return
-	}
-	if err := s.Bus.SaveCheckpoint(ctx, approval.Version, s.state.Seq, s.state); err == nil {
-		s.saved = s.state.Seq
-	} else if ctx.Err() == nil {
-		s.Log.Warn("the next start will read more of the log", "error", err)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 )
 
-// order records a reviewer's order, and returns once this replica has folded it.
+// order records a reviewer's order, and returns once this replica has read it back.
 func (s *service) order(ctx context.Context, o review.Order) (uint64, error) {
 	if err := (review.Answer{Reviewer: o.Reviewer, Note: o.Note}).Validate(); err != nil {
 		return 0, err
@@ -21,7 +21,7 @@ func (s *service) order(ctx context.Context, o review.Order) (uint64, error) {
 		return 0, err
 	}
 	step, err := stepForOrder(s.state, o, time.Now())
-	s.mu.Unlock()
+	s.reader.Unlock()
 	if err != nil {
 		return 0, err
 	}
@@ -32,7 +32,7 @@ func (s *service) order(ctx context.Context, o review.Order) (uint64, error) {
 	if err := s.lockAt(ctx, e.Seq); err != nil {
 		return 0, err
 	}
-	defer s.mu.Unlock()
+	defer s.reader.Unlock()
 	if o.Verb == review.Drive && s.state.Sessions[o.Session].Driver() != o.Reviewer {
 		return 0, errors.New("somebody else took the session over first")
 	}

@@ -10,7 +10,7 @@ import (
 // Version is the format of a saved State.
 const Version = 1
 
-// Kinds are the events that a State folds.
+// Kinds are the events that a State is built from.
 var Kinds = []events.Kind{events.KindSessionOpened, events.KindSessionClosed, events.KindSessionLost}
 
 // Session is an open session.
@@ -22,7 +22,6 @@ type Session struct {
 
 // State is the open sessions, and for how long each one's worker has been silent.
 type State struct {
-	Seq  uint64             `json:"seq"` // of the last event folded
 	Open map[string]Session `json:"open"`
 
 	silence map[string]int // ticks, by worker; never saved, so a restart listens afresh
@@ -31,9 +30,8 @@ type State struct {
 // NewState returns the state of an empty log.
 func NewState() *State { return &State{Open: map[string]Session{}, silence: map[string]int{}} }
 
-// Apply folds in the next authentic event.
+// Apply takes the next authentic event.
 func (s *State) Apply(e events.Event) error {
-	s.Seq = e.Seq
 	if e.Kind != events.KindSessionOpened {
 		delete(s.Open, e.Session)
 		return nil

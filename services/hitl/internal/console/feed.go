@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/replay"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/signin"
 )
 
@@ -22,35 +24,32 @@ const (
 	catchUpLimit   = 5 * time.Second
 )
 
-// feed is the present state of one running log.
+// feed is the present state of one running log. The Console's mutex guards it.
 type feed struct {
 	conn    *bus.Conn
-	seq     uint64 // of the latest event, which the hitl service may have no use for
+	reader  *replay.Reader
 	state   *approval.State
 	reasons map[string]string  // by approval: what the agent has said since the feed began
 	steps   map[string]*record // by approval: what had led to it when it was first shown
 }
 
 // Attach shows a running log until ctx ends.
-func (c *Console) Attach(ctx context.Context, conn *bus.Conn) error {
+func (c *Console) Attach(ctx context.Context, conn *bus.Conn) (err error) {
 	f := &feed{conn: conn, state: approval.NewState(), reasons: map[string]string{}, steps: map[string]*record{}}
-	saved, err := conn.LoadCheckpointOf(ctx, events.HITL, approval.Version, f.state)
-	if err != nil {
-		return err
-	}
-	kinds := append(slices.Clone(approval.Kinds), events.KindCallAccepted, events.KindSessionStopped)
-	follower, err := conn.Follow(ctx, bus.Select("*", saved, kinds...), func(_ context.Context, e events.Event) {
-		c.change(func() bool { return f.fold(e) })
+	f.reader, err = replay.Start(ctx, conn, replay.Config{
+		Kinds:      append(slices.Clone(approval.Kinds), events.KindCallAccepted, events.KindSessionStopped),
+		Checkpoint: review.Checkpoint, State: f.state,
+		Apply: func(e events.Event) error {
+			c.change(func() bool { return f.apply(e) })
+			return nil
+		},
 	})
 	if err != nil {
 		return err
 	}
-	select {
-	case <-follower.CaughtUp():
-		c.change(func() bool { c.feeds = append(c.feeds, f); return true })
-	case <-ctx.Done():
-	}
-	<-follower.Done()
+	defer f.reader.Stop()
+	c.change(func() bool { c.feeds = append(c.feeds, f); return true })
+	<-ctx.Done()
 	c.change(func() bool {
 		c.feeds = slices.DeleteFunc(c.feeds, func(other *feed) bool { return other == f })
 		return true
@@ -67,9 +66,9 @@ func (c *Console) change(apply func() (visible bool)) {
 	}
 }
 
-// fold reports whether e may have changed what a page shows.
-func (f *feed) fold(e events.Event) bool {
-	if f.seq = e.Seq; slices.Contains(approval.Kinds, e.Kind) {
+// apply reports whether e may have changed what a page shows.
+func (f *feed) apply(e events.Event) bool {
+	if slices.Contains(approval.Kinds, e.Kind) {
 		_ = f.state.Apply(e) // one that cannot be decoded is for the audit to show
 	}
 	switch e.Kind {
@@ -93,22 +92,11 @@ func (f *feed) fold(e events.Event) bool {
 	return true
 }
 
-// await returns once a feed has folded the log up to seq, so that the next page shows an order's effect.
-func (c *Console) await(ctx context.Context, f *feed, seq uint64) {
+// await waits a while for the log to be read up to seq, so that the next page shows an order's effect.
+func (f *feed) await(ctx context.Context, seq uint64) {
 	ctx, cancel := context.WithTimeout(ctx, catchUpLimit)
 	defer cancel()
-	for ctx.Err() == nil {
-		c.mu.Lock()
-		reached, advanced := f.seq >= seq, c.advanced
-		c.mu.Unlock()
-		if reached {
-			return
-		}
-		select {
-		case <-advanced:
-		case <-ctx.Done():
-		}
-	}
+	_ = f.reader.Await(ctx, seq) // otherwise the page is reloaded when the event comes
 }
 
 // changes is a stream of server-sent events, each of which says only that the page is worth loading again.

@@ -44,7 +44,7 @@ func (c *Console) revoke(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return refused(err)
 	}
-	c.await(r.Context(), s.feed, seq)
+	s.feed.await(r.Context(), seq)
 	http.Redirect(w, r, "/grants", http.StatusSeeOther)
 	return nil
 }

@@ -78,7 +78,7 @@ func (c *Console) order(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return refused(err)
 	}
-	c.await(r.Context(), s.feed, seq)
+	s.feed.await(r.Context(), seq)
 	next := "/sessions"
 	if o.Verb != review.Stop {
 		next += "/" + o.Session

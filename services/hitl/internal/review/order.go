@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/replay"
 	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
@@ -41,17 +42,16 @@ func Give(ctx context.Context, conn *bus.Conn, o Order) (uint64, error) {
 	return seq, err
 }
 
+// Checkpoint holds the service's approval.State.
+var Checkpoint = replay.Checkpoint{Owner: events.HITL, Version: approval.Version}
+
 // Current is the service's state as the log now has it. It needs no running service.
 func Current(ctx context.Context, conn *bus.Conn) (*approval.State, error) {
 	state := approval.NewState()
-	saved, err := conn.LoadCheckpointOf(ctx, events.HITL, approval.Version, state)
+	reader, err := replay.Start(ctx, conn, replay.Config{Kinds: approval.Kinds, Apply: state.Apply, Checkpoint: Checkpoint, State: state})
 	if err != nil {
 		return nil, err
 	}
-	return state, conn.Scan(ctx, bus.Select("*", saved, approval.Kinds...), func(r bus.Record) error {
-		if r.Fault == nil {
-			_ = state.Apply(r.Event) // one that cannot be decoded is for the audit to show
-		}
-		return nil
-	})
+	reader.Stop()
+	return state, nil
 }

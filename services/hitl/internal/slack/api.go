@@ -10,7 +10,7 @@ import (
 	"regexp"
 
 	"github.com/dragonhead/dragon-head/internal/config"
-	"github.com/dragonhead/dragon-head/services/hitl/internal/courier"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/notify"
 )
 
 type object = map[string]any
@@ -32,9 +32,9 @@ type reply struct {
 var errorCode = regexp.MustCompile(`^[a-z_]{1,60}$`)
 
 func (a api) call(ctx context.Context, method string, arguments object) (r reply, err error) {
-	body, err := courier.JSON(arguments)
+	body, err := notify.JSON(arguments)
 	if err == nil {
-		body, err = courier.Post(ctx, a.base+"/"+method, http.Header{"Authorization": {"Bearer " + a.token}}, body)
+		body, err = notify.Post(ctx, a.base+"/"+method, http.Header{"Authorization": {"Bearer " + a.token}}, body)
 	}
 	switch {
 	case err != nil:
@@ -53,7 +53,7 @@ func (a api) call(ctx context.Context, method string, arguments object) (r reply
 func explain(code string) error {
 	switch code {
 	case "message_not_found", "cant_update_message", "edit_window_closed", "invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long":
-		return fmt.Errorf("%w: %s", courier.ErrRefused, code)
+		return fmt.Errorf("%w: %s", notify.ErrRefused, code)
 	case "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "not_allowed_token_type":
 		return fmt.Errorf("%s; check SLACK_BOT_TOKEN", code)
 	case "missing_scope":

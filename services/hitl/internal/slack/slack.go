@@ -20,8 +20,8 @@ import (
 	"github.com/dragonhead/dragon-head/internal/retry"
 	"github.com/dragonhead/dragon-head/internal/sockerr"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/hitl/internal/courier"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/notice"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/notify"
 )
 
 const (
@@ -59,9 +59,9 @@ func New(cfg config.HITLBridge, console string, others Logs, log *slog.Logger) *
 }
 
 // Channel posts a message for each request, and keeps it up to date.
-func (b *Bridge) Channel() courier.Channel {
+func (b *Bridge) Channel() notify.Channel {
 	// Slack allows one post a second and fifty updates a minute, with short bursts.
-	return courier.Channel{Name: events.ChannelSlack, Votes: true, Pace: rate.NewLimiter(rate.Every(1200*time.Millisecond), 5), Send: b.send}
+	return notify.Channel{Name: events.ChannelSlack, Votes: true, Pace: rate.NewLimiter(rate.Every(1200*time.Millisecond), 5), Send: b.send}
 }
 
 // send names a message by its channel's id and its ts, since an update takes no channel name.
@@ -77,7 +77,7 @@ func (b *Bridge) send(ctx context.Context, n notice.Notice, ref string) (string,
 		return ref, err
 	}
 	if !n.Pending() {
-		return "", fmt.Errorf("%w: the request was never posted", courier.ErrRefused)
+		return "", fmt.Errorf("%w: the request was never posted", notify.ErrRefused)
 	}
 	body["channel"], body["unfurl_links"] = b.cfg.SlackChannel, false
 	reply, err := b.api.call(ctx, "chat.postMessage", body)

@@ -10,27 +10,27 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/dragonhead/dragon-head/services/hitl/internal/courier"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/notice"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/notify"
 )
 
 type object = map[string]any
 
 // Channel posts a card for each request and, since a webhook cannot edit one, another for its outcome.
-func Channel(address, console string) courier.Channel {
-	return courier.Channel{
+func Channel(address, console string) notify.Channel {
+	return notify.Channel{
 		Name: "teams",
 		Pace: rate.NewLimiter(rate.Every(500*time.Millisecond), 2), // Teams throttles above four in a second
 		Send: func(ctx context.Context, n notice.Notice, _ string) (string, error) {
-			body, err := courier.JSON(message(n, console))
+			body, err := notify.JSON(message(n, console))
 			if err != nil {
 				return "", err
 			}
-			switch _, err = courier.Post(ctx, address, nil, body); {
+			switch _, err = notify.Post(ctx, address, nil, body); {
 			case err == nil:
 				return "", nil
-			case courier.HasStatus(err, http.StatusRequestEntityTooLarge):
-				return "", fmt.Errorf("%w: %w", courier.ErrRefused, err)
+			case notify.HasStatus(err, http.StatusRequestEntityTooLarge):
+				return "", fmt.Errorf("%w: %w", notify.ErrRefused, err)
 			}
 			return "", fmt.Errorf("%w; if this lasts, check approval.teams_url and that its workflow is on", err)
 		},

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/hitl/internal/courier"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/notice"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/notify"
 )
 
 // version changes only if a member of the payload goes or changes its meaning.
@@ -44,20 +44,20 @@ type request struct {
 }
 
 // Channel posts each state of each request that it can.
-func Channel(address string, key []byte, console string) courier.Channel {
-	return courier.Channel{
+func Channel(address string, key []byte, console string) notify.Channel {
+	return notify.Channel{
 		Name: "webhook", Votes: true, Late: true, Pace: rate.NewLimiter(10, 10),
 		Send: func(ctx context.Context, n notice.Notice, _ string) (string, error) {
 			id, p := message(n, console)
-			body, err := courier.JSON(p)
+			body, err := notify.JSON(p)
 			if err != nil {
 				return "", err
 			}
-			switch _, err = courier.Post(ctx, address, sign(key, id, time.Now(), body), body); {
+			switch _, err = notify.Post(ctx, address, sign(key, id, time.Now(), body), body); {
 			case err == nil:
 				return id, nil
-			case courier.HasStatus(err, http.StatusGone):
-				return "", fmt.Errorf("%w: %w; change approval.webhook_url", courier.ErrGone, err)
+			case notify.HasStatus(err, http.StatusGone):
+				return "", fmt.Errorf("%w: %w; change approval.webhook_url", notify.ErrGone, err)
 			}
 			return "", fmt.Errorf("%w; if this lasts, check approval.webhook_url and its secret", err)
 		},

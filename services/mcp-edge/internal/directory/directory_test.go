@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/dragonhead/dragon-head/internal/replay"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/directory"
@@ -52,7 +53,7 @@ func TestAReplicaListsExactlyTheCallersLiveSharedSessions(t *testing.T) {
 	})
 
 	testkit.Eventually(t, "there is a checkpoint", func() bool {
-		seq, err := edge.LoadCheckpoint(t.Context(), 1, new(any))
+		seq, err := replay.Checkpoint{Owner: events.Edge, Version: 1}.Load(t.Context(), edge, new(any))
 		return err == nil && seq > 0
 	})
 	late, err := directory.Open(t.Context(), edge)

@@ -1,4 +1,4 @@
-package courier
+package notify
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package courier
+package notify
 
 import (
 	"maps"
@@ -33,11 +33,10 @@ type item struct {
 	due     time.Time
 }
 
-// board folds the log into the recent requests, for one channel.
+// board is the recent requests, rebuilt from the log, for one channel.
 type board struct {
 	channel, self string
 
-	seq       uint64
 	swept     time.Time
 	items     map[string]*item // by id
 	takeovers map[string]*item // those that wait, by session
@@ -47,8 +46,8 @@ func newBoard(channel, self string) *board {
 	return &board{channel: channel, self: self, items: map[string]*item{}, takeovers: map[string]*item{}}
 }
 
-// apply folds in an authentic event. One that cannot be decoded is for the audit to show.
-func (b *board) apply(e events.Event) {
+// apply skips an event that cannot be decoded, which the audit shows.
+func (b *board) apply(e events.Event) error {
 	b.sweep(e.Time)
 	switch e.Kind {
 	case events.KindApprovalNotified:
@@ -71,6 +70,7 @@ func (b *board) apply(e events.Event) {
 	default:
 		b.approval(e)
 	}
+	return nil
 }
 
 func (b *board) approval(e events.Event) {
