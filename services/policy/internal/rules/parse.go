@@ -3,7 +3,6 @@ package rules
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -13,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/net/idna"
 	"golang.org/x/text/unicode/norm"
 
@@ -48,20 +49,18 @@ func Parse(name string, text []byte) (*Set, error) {
 		return fmt.Sprintf("%s:%d", name, line)
 	}
 	var doc any
-	if err := json.Unmarshal(text, &doc); err != nil {
-		if syntaxErr, ok := errors.AsType[*json.SyntaxError](err); ok {
-			name, err = at(int(syntaxErr.Offset)-1), textfile.NameTrailingComma(text, syntaxErr.Offset-1, err)
+	if err := json.Unmarshal(text, &doc, lenient); err != nil {
+		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+			name, err = at(int(syntax.ByteOffset)), textfile.NameTrailingComma(text, syntax.ByteOffset, syntax.Err)
 		}
 		return nil, fmt.Errorf("%s: expected a JSON array of rules: %w", name, err)
 	}
-	if list, ok := doc.([]any); !ok || len(list) > maxRules {
+	var items []node
+	if json.Unmarshal(text, &items, lenient) != nil || items == nil || len(items) > maxRules {
 		return nil, fmt.Errorf("%s: expected a JSON array of at most %d rules: [{\"id\": ...}, ...]", at(0), maxRules)
 	}
-	items, err := node{raw: text}.children()
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	canonical, err := json.Marshal(doc)
+	// Logged decisions name their rules by this digest, so its form must never change.
+	canonical, err := json.Marshal(doc, json.Deterministic(true), jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -72,7 +71,8 @@ func Parse(name string, text []byte) (*Set, error) {
 	for i, item := range items {
 		var p problem
 		r := parseRule(item, ids, &p)
-		if r.position = at(item.offset); p.message != "" && len(problems) < maxProblems {
+		r.position = at(item.offset)
+		if p.message != "" && len(problems) < maxProblems {
 			where := "rule " + strconv.Itoa(i+1)
 			if r.id != "" {
 				where = "rule " + strconv.Quote(r.id)
@@ -123,7 +123,8 @@ func parseCondition(o object, r *rule) {
 	if o.decode("on", &r.on, kinds) && (len(r.on) == 0 || slices.ContainsFunc(r.on, func(k events.EffectKind) bool { return !slices.Contains(allKinds, k) })) {
 		o.fail("on", "expected %s", kinds)
 	}
-	if r.whenSource = o.text("when"); r.whenSource == "" {
+	r.whenSource = o.text("when")
+	if r.whenSource == "" {
 		return
 	}
 	if r.on == nil {

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"os"
 	"regexp"
@@ -174,6 +176,9 @@ func TestParseErrors(t *testing.T) {
 		`"action":"deny"`:                                                   `action: expected one of allow, block, require_human_approval`,
 		`"action":"block","Domain":"a"`:                                     `Domain: unknown key; expected one of id,`,
 		`"action":"block","action":"allow"`:                                 `action: expected this key only once`,
+		hold + `"scope":{"type":"timeboxed","ms":1,"ms":2}`:                 `scope.ms: expected this key only once`,
+		`"action":"block","role":null,"role":"link"`:                        `role: expected this key only once`,
+		`"action":"block","z":1,"a":1`:                                      `z: unknown key`,
 		`"action":"block","domain":"https://a.test"`:                        `domain: expected a host`,
 		`"action":"block","domain":"a.test:80"`:                             `domain: expected a host`,
 		`"action":"block","path_prefix":"pay"`:                              `path_prefix: expected a percent-encoded path`,
@@ -196,7 +201,7 @@ func TestParseErrors(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                      "f:1: expected a JSON array",
 		"null":                                  "f:1: expected a JSON array",
-		"[\n{},\n]":                             "f:3: expected a JSON array of rules: invalid character ']' looking for beginning of value; remove the trailing comma before ]",
+		"[\n{},\n]":                             "f:2: expected a JSON array of rules: invalid character ',' at start of value; remove the trailing comma before ]",
 		"[\n7]":                                 "f:2: rule 1: expected an object",
 		`[{"id":"a",` + hold + `"reason":"r"}]`: `f:1: rule "a": scope: expected a scope`,
 		`[{"id":"a","action":"allow"},` + "\n" + `{"id":" a "}]`: `f:2: rule "a": id: expected a name that no other`,
@@ -228,10 +233,19 @@ func TestDocumentedExample(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(defaultRules)
 	f.Add([]byte(`[{"id":"a","action":"allow","domain":"*.é","outcome_projector":{"amount_regex":"(?<amount>.)"}}]`))
+	f.Add([]byte(`[]`))
+	f.Add([]byte(`[{"id":"<a&b>\u2028\ud800\b\u007f","role":null,"action":"allow","outcome_projector":{"amount_regex":"(?<amount>.)","warn_if_amount_exceeds":-0,"block_if_amount_exceeds":1E21}}]`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		set, err := Parse("f", text)
 		if err != nil {
 			return
+		}
+		// Stored logs hold digests of encoding/json's form.
+		var doc any
+		err = json.Unmarshal(text, &doc)
+		canonical, _ := json.Marshal(doc)
+		if want := fmt.Sprintf("sha256:%x", sha256.Sum256(canonical)); err != nil || set.Digest() != want {
+			t.Errorf("the digest is %s, want %s (%v)", set.Digest(), want, err)
 		}
 		if d := set.Decide(button("pay", "$5")); (d.Action == events.RequireApproval) != (d.Terms != nil) {
 			t.Errorf("terms do not go with the action: %+v", d)
