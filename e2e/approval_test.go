@@ -240,7 +240,7 @@ func TestATrustedClientsAskHumanApprovesAndTheLogSaysSo(t *testing.T) {
 func TestATypedPasswordAndCardAreStoredNowhere(t *testing.T) {
 	t.Parallel()
 	const password, card = "tr0ub4dor-and-3", "4111111111111111"
-	v := visitFrom(rig.NewHome(t, "RUST_LOG=debug"), `<form action=/done oninput="document.title = echo.textContent = pw.value + ' ' + number.value">
+	v := visitFrom(rig.NewHome(t, "DRAGON_HEAD_LOG=debug"), `<form action=/done oninput="document.title = echo.textContent = pw.value + ' ' + number.value">
 		<p>Total: $900</p><input id=pw name=pw type=password aria-label=Password><input id=number name=n aria-label=Number><button>Confirm expense</button></form><p id=echo></p>`)
 	v.OK(v.On("type", "Password", password))
 	v.Expect(v.On("type", "Number", card), "changes", `\[SECRET_1\] \[CARD_1\]`)

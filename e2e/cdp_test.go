@@ -92,7 +92,7 @@ func mentions(t *testing.T, what, text string, parts ...string) {
 
 func TestADebuggersSessionIsAuditedAndItsURLIsStoredNowhere(t *testing.T) {
 	t.Parallel()
-	home, site := rig.NewHome(t, "RUST_LOG=debug", "AUDIT_LOG_STDOUT=true"), rig.NewSite(t, nil)
+	home, site := rig.NewHome(t, "DRAGON_HEAD_LOG=debug", "AUDIT_LOG_STDOUT=true"), rig.NewSite(t, nil)
 	d := debug(t, home)
 	mentions(t, "audit tail", home.Run("audit", "tail"), "sandboxed", "cdp.opened", "to a debugger on this machine")
 	for _, line := range chromiums(home) {

@@ -58,7 +58,7 @@ func TestSchemasAreFlatAndStringsAreCoerced(t *testing.T) {
 			t.Errorf("%s is defined as %s", tool.Name, schema)
 		}
 	}
-	if tools.Tools[0].Name != "navigate" || tools.Tools[1].Name != "get_state" {
+	if tools.Tools[0].Name != "act" || tools.Tools[1].Name != "ask_human" {
 		t.Error("the tools are out of order")
 	}
 	v.Expect(v.Act(obj{"steps": `[{"action":"fill","target_id":"1","value":42}]`}), "changes", "Qty =42")
@@ -103,7 +103,7 @@ func TestAPipedScriptIsAnsweredInOrderDespiteBadLines(t *testing.T) {
 			t.Errorf("stdout has %q", line)
 		}
 	}
-	for _, want := range []string{`"id":null,"error":{"code":-32700`, `"id":null,"error":{"code":-32600`, `"id":2,"error":{"code":-32601`, `Word =ab]`} {
+	for _, want := range []string{`"id":null,"error":{"code":-32700`, `"id":null,"error":{"code":-32600`, `"id":2,"error":{"code":-32602`, `Word =ab]`} {
 		if !strings.Contains(string(out), want) {
 			t.Errorf("no %s in\n%s", want, out)
 		}

@@ -52,7 +52,7 @@ func noFileHas(t *testing.T, values []string, dirs ...string) (paths string) {
 func TestASecretIsFoundInNoOutputAndNoFile(t *testing.T) {
 	t.Parallel()
 	const secret = `Canary p@ss/"77"&é!`
-	v := visitFrom(rig.NewHome(t, "RUST_LOG=debug", "AUDIT_SCREENSHOTS=all"), `<meta charset=utf-8><form action=/transfer method=post>
+	v := visitFrom(rig.NewHome(t, "DRAGON_HEAD_LOG=debug", "AUDIT_SCREENSHOTS=all"), `<meta charset=utf-8><form action=/transfer method=post>
 		<input id=key name=note aria-label=Key><input name=amount type=hidden value=900><button>Go on</button></form><p id=echo></p>
 		<script>key.oninput = () => {
 			const text = key.value, bytes = new TextEncoder().encode(text), once = encodeURIComponent(text);

@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -22,8 +24,9 @@ const (
 	markedUpPage   = `<title>&lt;@U1> &lt;https://x.test|receipt> {{DATE(2030-01-01T00:00:00Z)}}</title><form method=post action=/expenses><p>Total: $900.50</p>
 	<input type=hidden name=amount value=900.50><input type=password name=pin value=hunter2-pin><input name=payee value="payee@example.com">
 	<button>Confirm &lt;!channel> *now* [here](https://x.test)</button></form>`
-	projector = `,"outcome_projector":{"amount_regex":"\\$(?P<amount>[0-9.]+)","warn_if_amount_exceeds":250}`
-	oneUse    = `{"type":"action_only"}`
+	projector     = `,"outcome_projector":{"amount_regex":"\\$(?P<amount>[0-9.]+)","warn_if_amount_exceeds":250}`
+	withAuditFile = "HITL_BRIDGE_AUDIT_LOG=hitl-bridge-audit.ndjson"
+	oneUse        = `{"type":"action_only"}`
 )
 
 func status(code int, header ...string) http.HandlerFunc {
@@ -98,7 +101,7 @@ func (p standInPolicy) told(id, channel, status string) events.ApprovalNotified 
 
 func TestSlackApprovesOnlyByAFreshSignedPress(t *testing.T) {
 	t.Parallel()
-	home := rig.NewHome(t).Policy(holdRule(oneUse, projector))
+	home := rig.NewHome(t, withAuditFile).Policy(holdRule(oneUse, projector))
 	slack := home.UseSlack(nil)
 	slack.Trouble(status(http.StatusTooManyRequests, "Retry-After", "1"), slackError("not_in_channel"))
 	v := visitFrom(home, markedUpPage)
@@ -174,11 +177,14 @@ func TestLocalServersShareSlacksAddress(t *testing.T) {
 	sends(t, slack, "a press once the first server has gone", rig.SlackCallback("U1", "", "reject", id), 200)
 	first.arrived(expense, 0)
 	second.arrived(expense, 1)
+	if _, err := os.Stat(filepath.Join(home.Dir, "hitl-bridge-audit.ndjson")); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("an audit file that nobody asked for: %v", err)
+	}
 }
 
 func TestSlackQuorumCountsListedUsersAcrossReplicas(t *testing.T) {
 	t.Parallel()
-	home := rig.NewHome(t)
+	home := rig.NewHome(t, withAuditFile)
 	slack := home.UseSlack(map[string]string{"U1": "treasurer", "U2": "controller", "U3": "intern"})
 	policy := standInPolicy{t, home.UseBus().As(events.Policy)}
 	first := home.Serve("hitl")
@@ -212,7 +218,7 @@ func TestSlackQuorumCountsListedUsersAcrossReplicas(t *testing.T) {
 
 func TestSlackCatchesUpAfterARestart(t *testing.T) {
 	t.Parallel()
-	home := rig.NewHome(t)
+	home := rig.NewHome(t, withAuditFile)
 	slack := home.UseSlack(nil)
 	policy := standInPolicy{t, home.UseBus().As(events.Policy)}
 	hitl := home.Serve("hitl")
@@ -245,7 +251,7 @@ func TestSlackCatchesUpAfterARestart(t *testing.T) {
 
 func TestSlackDecisionOutlivesABrokenAuditFile(t *testing.T) {
 	t.Parallel()
-	home := rig.NewHome(t)
+	home := rig.NewHome(t, withAuditFile)
 	slack := home.UseSlack(nil)
 	policy := standInPolicy{t, home.UseBus().As(events.Policy)}
 	file := filepath.Join(home.Dir, "hitl-bridge-audit.ndjson")

@@ -36,7 +36,7 @@ x-service: &service
 x-environment: &environment
   NATS_URL: nats://nats:4222
   SERVE_HEALTH_ADDR: 127.0.0.1:8933
-  RUST_LOG:
+  DRAGON_HEAD_LOG:
   OTEL_EXPORTER_OTLP_ENDPOINT:
   OTEL_METRICS_EXPORTER: ${OTEL_METRICS_EXPORTER:-none} # Jaeger takes traces only
 

@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"time"
 )
 
@@ -156,8 +155,7 @@ type Extract struct {
 type HITLBridge struct {
 	Enabled              bool
 	BindAddr             string
-	AuditLog             string
-	PollInterval         time.Duration
+	AuditLog             string // "" for none
 	LocalSlackAPIBaseURL string
 	SlackSigningSecret   string
 	SlackBotToken        string
@@ -195,11 +193,7 @@ func Load(getenv func(string) string) (*Config, error) {
 		HTTP:            HTTP{Addr: "127.0.0.1:8931", MaxSessions: 50, CallsPerMinute: 3000, Idle: 30 * time.Minute},
 		Serve:           Serve{Drain: 45 * time.Second},
 		Browser:         Browser{MaxSessions: 200},
-		HITLBridge: HITLBridge{
-			BindAddr:     "127.0.0.1:8787",
-			AuditLog:     "hitl-bridge-audit.ndjson",
-			PollInterval: time.Second,
-		},
+		HITLBridge:      HITLBridge{BindAddr: "127.0.0.1:8787"},
 	}
 	if err := c.readFile(filePath(getenv)); err != nil {
 		return nil, err
@@ -282,25 +276,4 @@ func (c *Config) warnIf(condition bool, warning string) {
 	if condition {
 		c.Warnings = append(c.Warnings, warning)
 	}
-}
-
-// logLevel reads a Rust log filter such as "warn,dragon_head=debug". A level
-// for this program wins over a bare one, and other targets are ignored.
-func logLevel(filter string) slog.Level {
-	levels := map[string]slog.Level{
-		"trace": slog.LevelDebug, "debug": slog.LevelDebug, "info": slog.LevelInfo,
-		"warn": slog.LevelWarn, "error": slog.LevelError, "off": slog.LevelError + 4,
-	}
-	filter, _, _ = strings.Cut(strings.ToLower(filter), "/")
-	level := slog.LevelInfo
-	for directive := range strings.SplitSeq(filter, ",") {
-		target, name, _ := strings.Cut(strings.TrimSpace(directive), "=")
-		if l, ok := levels[name]; ok && strings.HasPrefix(target, "dragon") {
-			return l
-		}
-		if l, ok := levels[target]; ok {
-			level = l
-		}
-	}
-	return level
 }

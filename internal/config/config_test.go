@@ -90,7 +90,7 @@ func TestFile(t *testing.T) {
 func TestEnvironmentWins(t *testing.T) {
 	c, _, err := load(t, sample, env{
 		"PROMPT_INJECTION_ADDITIONAL_PHRASES": "[]", "NAVIGATION_ALLOWED_ORIGINS": "a.test, b.test,",
-		"PRIVACY_AGENT_VIEW": "masked", "POLICY_FILE": "other.json", "RUST_LOG": "warn",
+		"PRIVACY_AGENT_VIEW": "masked", "POLICY_FILE": "other.json", "DRAGON_HEAD_LOG": "warn",
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -158,7 +158,8 @@ func TestErrors(t *testing.T) {
 		{"", env{"APPROVAL_TEAMS_URL": "a.test/canary"}, "expected an http or https URL"},
 		{"", env{"NATS_URL": "nats://canary"}, "needs DRAGON_HEAD_KEYS"},
 		{"", env{"HITL_BRIDGE_ENABLED": "true", "SLACK_BOT_TOKEN": "canary"}, "needs SLACK_SIGNING_SECRET"},
-		{"", env{"HITL_BRIDGE_POLL_INTERVAL_MS": "0"}, "1 or more"},
+		{"", env{"FILES_MAX_DOWNLOAD_BYTES": "0"}, "1 or more"},
+		{"", env{"DRAGON_HEAD_LOG": "warn,dragon_head=debug"}, "DRAGON_HEAD_LOG: expected one of debug, info"},
 	} {
 		_, _, err := load(t, tc.text, tc.vars)
 		if err == nil || !strings.Contains(err.Error(), tc.want) || strings.Contains(err.Error(), "canary") {
@@ -197,12 +198,22 @@ func TestWarnings(t *testing.T) {
 }
 
 func TestLogLevel(t *testing.T) {
-	for filter, want := range map[string]slog.Level{
-		"TRACE": slog.LevelDebug, "hyper=debug": slog.LevelInfo, "dragon_head_mcp=debug,error": slog.LevelDebug,
-		"hyper=off, warn/foo": slog.LevelWarn, "=?": slog.LevelInfo,
-	} {
-		equal(t, logLevel(filter), want)
+	for name, want := range map[string]slog.Level{"": slog.LevelInfo, "DEBUG": slog.LevelDebug, "info": slog.LevelInfo, "off": slog.LevelError + 1} {
+		c, _, err := load(t, "", env{"DRAGON_HEAD_LOG": name, "RUST_LOG": "error"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, c.LogLevel, want)
 	}
+}
+
+func TestAFileWithThePollIntervalStillLoads(t *testing.T) {
+	c, _, err := load(t, "[hitl_bridge]\npoll_interval_ms = 500\nbind_addr = '127.0.0.1:9'", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, c.HITLBridge, HITLBridge{BindAddr: "127.0.0.1:9"})
+	equal(t, c.Warnings, []string{c.Path + ":2: hitl_bridge.poll_interval_ms: unknown key, ignored"})
 }
 
 func TestDocs(t *testing.T) {

@@ -5,13 +5,13 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/dragonhead/dragon-head/internal/mask"
 )
@@ -56,7 +56,7 @@ var coreSettings = []setting{
 		func(c *Config, v value) error { return v.text(&c.NATSURL) }},
 	{"", "DRAGON_HEAD_KEYS", "the folder with the services' credentials; needed with NATS_URL",
 		func(c *Config, v value) error { return v.text(&c.KeysDir) }},
-	{"", "RUST_LOG", "log level: debug, info (default), warn, error or off", setLogLevel},
+	{"", "DRAGON_HEAD_LOG", "log level: debug, info (default), warn, error or off", setLogLevel},
 	{"chrome_path", "CHROME_PATH", "the Chrome or Chromium program to run", setChromePath},
 	{"browser.show_window", "BROWSER_SHOW_WINDOW", "true shows the browser's window",
 		func(c *Config, v value) error { return v.boolean(&c.Browser.ShowWindow) }},
@@ -116,9 +116,8 @@ var coreSettings = []setting{
 		func(c *Config, v value) error { return v.boolean(&c.HITLBridge.Enabled) }},
 	{"hitl_bridge.bind_addr", "HITL_BRIDGE_BIND_ADDR", "the host:port that receives Slack's answers",
 		func(c *Config, v value) error { return v.address(&c.HITLBridge.BindAddr) }},
-	{"hitl_bridge.audit_log", "HITL_BRIDGE_AUDIT_LOG", "the file that records Slack decisions",
+	{"hitl_bridge.audit_log", "HITL_BRIDGE_AUDIT_LOG", "a file to record Slack decisions in",
 		func(c *Config, v value) error { return v.path(&c.HITLBridge.AuditLog) }},
-	{"hitl_bridge.poll_interval_ms", "HITL_BRIDGE_POLL_INTERVAL_MS", "how often the bridge looks for held calls", setPollInterval},
 	{key: "hitl_bridge.local_slack_api_base_url", set: setLocalSlack},
 	{"", "SLACK_SIGNING_SECRET", "the Slack app's signing secret; needed with the bridge",
 		func(c *Config, v value) error { return v.text(&c.HITLBridge.SlackSigningSecret) }},
@@ -132,9 +131,11 @@ var coreSettings = []setting{
 }
 
 func setLogLevel(c *Config, v value) error {
-	var filter string
-	err := v.text(&filter)
-	c.LogLevel = logLevel(filter)
+	var name string
+	err := v.oneOf(&name, "debug", "info", "warn", "error", "off")
+	c.LogLevel = map[string]slog.Level{
+		"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError, "off": slog.LevelError + 1,
+	}[name]
 	return err
 }
 
@@ -190,18 +191,6 @@ func setPatterns(c *Config, v value) error {
 func isPort(s string) bool {
 	_, err := strconv.ParseUint(s, 10, 16)
 	return err == nil
-}
-
-func setPollInterval(c *Config, v value) error {
-	var ms int64
-	if err := v.integer(&ms, 1); err != nil {
-		return err
-	}
-	if ms > time.Hour.Milliseconds() {
-		return errors.New("expected at most 3600000 (an hour)")
-	}
-	c.HITLBridge.PollInterval = time.Duration(ms) * time.Millisecond
-	return nil
 }
 
 func setLocalSlack(c *Config, v value) error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -83,12 +84,12 @@ func eachProtocol(t *testing.T, test func(*testing.T, *workertest.Worker, *clien
 	}
 }
 
-func TestToolsAreListedInOrderAndOnlyHarmlessOnesAsReadOnly(t *testing.T) {
+func TestToolsAreListedByNameAndOnlyHarmlessOnesAsReadOnly(t *testing.T) {
 	t.Parallel()
 	for _, trust := range []bool{false, true} {
 		list, err := connect(t, workertest.New(t), "", trust).ListTools(t.Context(), nil)
 		testkit.Must(t, err)
-		for i, want := range toolspec.Tools() {
+		for i, want := range slices.SortedFunc(slices.Values(toolspec.Tools()), func(a, b toolspec.Tool) int { return strings.Compare(a.Name, b.Name) }) {
 			harmless := !want.Acts && (want.Name != toolspec.AskHuman || !trust)
 			if got := list.Tools[i]; got.Name != want.Name || got.Annotations.ReadOnlyHint != harmless {
 				t.Errorf("with trust %v, tool %d is %s with %+v", trust, i, got.Name, got.Annotations)
@@ -209,7 +210,7 @@ func TestBadLinesAreAnsweredAndLeaveNoTrace(t *testing.T) {
 		{strings.Repeat("x", 10<<20+1), `"id":null,"error":{"code":-32600`},
 		{`[1]`, `"id":null,"error":{"code":-32600`},
 		{`{"jsonrpc":"2.0","id":1,"method":"no/such"}`, `"id":1,"error":{"code":-32601`},
-		{callLine(1, "no_such_tool", `{}`), `"id":1,"error":{"code":-32601`},
+		{callLine(1, "no_such_tool", `{}`), `"id":1,"error":{"code":-32602`},
 		{`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":5}}`, `"id":1,"error":{"code":-32602`},
 		{`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"act","_meta":"canary"}}`, `"id":1,"error":{"code":-32602`},
 		{callLine(1, "act", `{"action":"canary"}`), `"id":1,"error":{"code":-32602`},

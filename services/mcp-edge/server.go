@@ -3,7 +3,6 @@ package edge
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -42,27 +41,7 @@ func (d *desk) server(tools []toolspec.Tool) *mcp.Server {
 		}, d.handler(tool))
 	}
 	serveArtifacts(server, d.Artifacts, d.Caller)
-	server.AddReceivingMiddleware(keepContract(tools))
 	return server
-}
-
-// keepContract restores two things that Dragon Head 0.4's clients may rely on: the tools' order, and the code for an unknown one.
-func keepContract(tools []toolspec.Tool) mcp.Middleware {
-	index := func(name string) int {
-		return slices.IndexFunc(tools, func(t toolspec.Tool) bool { return t.Name == name })
-	}
-	return func(next mcp.MethodHandler) mcp.MethodHandler {
-		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			if call, ok := req.(*mcp.CallToolRequest); ok && call.Params != nil && call.Params.Name != "" && index(call.Params.Name) < 0 {
-				return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "there is no such tool; tools/list names them"}
-			}
-			result, err := next(ctx, method, req)
-			if list, ok := result.(*mcp.ListToolsResult); ok && list != nil {
-				slices.SortFunc(list.Tools, func(a, b *mcp.Tool) int { return index(a.Name) - index(b.Name) })
-			}
-			return result, err
-		}
-	}
 }
 
 func (d *desk) handler(tool toolspec.Tool) mcp.ToolHandler {

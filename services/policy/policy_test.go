@@ -54,7 +54,7 @@ func TestEachLiveProposalGetsOneDecision(t *testing.T) {
 	propose("odd", unreadable{"?"})
 
 	loadedEvent, loaded := testkit.Await[events.PolicyLoaded](t, browser, nil)
-	if !reflect.DeepEqual(loaded, events.PolicyLoaded{Digest: defaults.Digest(), Source: "defaults", Rules: 8}) {
+	if !reflect.DeepEqual(loaded, events.PolicyLoaded{Digest: defaults.Digest(), Source: "defaults", Rules: 7}) {
 		t.Errorf("loaded %+v", loaded)
 	}
 	e, d := testkit.Await(t, browser, func(e events.Event, _ events.PolicyDecided) bool { return e.Effect == "pay" })

@@ -63,7 +63,7 @@ func Run(ctx context.Context, cfg Config) error {
 	// The user's own choice of Chromium holds; their rules, log, sinks and bus are left alone.
 	d.env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "AUDIT_") })
 	d.env = append(append(d.env, cfg.Chromium...), "XDG_CONFIG_HOME="+home, "DRAGON_HEAD_HOME="+home, "POLICY_FILE="+policy, "NAVIGATION_ALLOWED_ORIGINS="+d.url,
-		"NATS_URL=", "APPROVAL_TRUST_CLIENT=false", "PRIVACY_AGENT_VIEW=masked", "RUST_LOG=warn",
+		"NATS_URL=", "APPROVAL_TRUST_CLIENT=false", "PRIVACY_AGENT_VIEW=masked", "DRAGON_HEAD_LOG=warn",
 		"HITL_BRIDGE_ENABLED=false", "APPROVAL_TEAMS_URL=", "APPROVAL_WEBHOOK_URL=")
 	client := mcp.NewClient(&mcp.Implementation{Name: "dragon-head demo"}, nil)
 	if d.agent, err = client.Connect(ctx, &mcp.CommandTransport{Command: d.command(ctx, "mcp")}, nil); err != nil {

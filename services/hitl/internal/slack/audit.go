@@ -25,7 +25,7 @@ const (
 	lockTimeout  = 2 * time.Second
 )
 
-// auditFile is the path of 0.4's record of decisions. Several processes may share it.
+// auditFile is the path of 0.4's record of decisions, or "" for none. Several processes may share it.
 type auditFile string
 
 type decision struct {
@@ -52,6 +52,9 @@ func (f auditFile) lockPath() string {
 }
 
 func (f auditFile) check() error {
+	if f == "" {
+		return nil
+	}
 	file, err := f.open()
 	if err == nil {
 		err = file.Close()
@@ -69,7 +72,7 @@ func (auditFile) failure(err error) error {
 // record notes an approval's outcome once, if an answer in Slack made it or helped to.
 func (f auditFile) record(ctx context.Context, a approval.Approval) error {
 	voted := a.Status == string(events.Approved) && slices.ContainsFunc(a.Votes, func(v events.ApprovalVoted) bool { return v.Channel == events.ChannelSlack })
-	if a.Channel != events.ChannelSlack && !voted {
+	if f == "" || a.Channel != events.ChannelSlack && !voted {
 		return nil
 	}
 	name, _ := shown(a.Reviewer)

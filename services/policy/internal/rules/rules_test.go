@@ -65,8 +65,14 @@ func TestDefaults(t *testing.T) {
 	expect(t, s, button("Pay now", "Total: $900"), payment+" 900")
 	expect(t, s, button("Pay now", "nothing due"), "allow")
 	expect(t, s, click("about:blank", events.Target{Tag: "input", Role: "button", Name: "Pay", Context: "$9"}), payment+" 9")
+	expect(t, s, click("https://payments.example.com/checkout", events.Target{Tag: "button", Text: "Submit"}), "allow")
+}
+
+func TestARuleOnAButtonAtOneAddress(t *testing.T) {
+	s := parse(t, `[{"id":"checkout","action":"require_human_approval","scope":{"type":"until_navigation"},
+		"domain":"payments.example.com","path_prefix":"/checkout","role":"button","text_regex":"(?i)submit|confirm|pay"}]`)
 	expect(t, s, click("https://[SECRET_1]@Payments.Example.com.:8443/checkout/100%?a", events.Target{Tag: "button", Text: "Submit"}),
-		"hold require-approval-payments-domain until_navigation/0/900000")
+		"hold checkout until_navigation/0/900000")
 	expect(t, s, click("https://payments.example.com/checkouts", events.Target{Tag: "button", Text: "Submit"}), "allow")
 	expect(t, s, traffic("payments.example.com", "/checkout", nav, req), "allow")
 }
