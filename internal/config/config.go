@@ -198,11 +198,11 @@ func Load(getenv func(string) string) (*Config, error) {
 	if err := c.readFile(filePath(getenv)); err != nil {
 		return nil, err
 	}
-	for _, s := range settings {
+	for _, s := range c.settings() {
 		if s.env == "" || getenv(s.env) == "" {
 			continue
 		}
-		if err := s.set(c, value{raw: getenv(s.env), fromEnv: true}); err != nil {
+		if err := s.set(value{raw: getenv(s.env), fromEnv: true}); err != nil {
 			return nil, fmt.Errorf("%s: %w", s.env, err)
 		}
 	}

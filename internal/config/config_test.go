@@ -221,7 +221,7 @@ func TestDocs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, s := range settings {
+	for _, s := range new(Config).settings() {
 		for _, name := range []string{s.key, s.env} {
 			if name != "" && !strings.Contains(string(doc), "`"+name+"`") {
 				t.Errorf("%s is not documented", name)

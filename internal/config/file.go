@@ -21,9 +21,10 @@ const maxFileBytes = 1 << 20
 
 // A file applies a TOML document to a Config.
 type file struct {
-	config *Config
-	dir    string
-	lines  map[string]int // the line of each key, such as "plugins[0].wasm"
+	config   *Config
+	settings []setting
+	dir      string
+	lines    map[string]int // the line of each key, such as "plugins[0].wasm"
 }
 
 func (c *Config) readFile(path string) error {
@@ -55,7 +56,7 @@ func (c *Config) parse(text []byte) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.Path, err)
 	}
-	return file{config: c, dir: dir, lines: keyLines(text)}.applyTable("", doc)
+	return file{config: c, settings: c.settings(), dir: dir, lines: keyLines(text)}.applyTable("", doc)
 }
 
 func (f file) applyTable(prefix string, table map[string]any) error {
@@ -68,11 +69,11 @@ func (f file) applyTable(prefix string, table map[string]any) error {
 }
 
 func (f file) apply(key string, raw any) error {
-	for _, s := range settings {
+	for _, s := range f.settings {
 		switch {
 		case s.key == "":
 		case s.key == key:
-			err := s.set(f.config, value{raw: raw, dir: f.dir, unknown: func(suffix string) { f.unknown(key + suffix) }})
+			err := s.set(value{raw: raw, dir: f.dir, unknown: func(suffix string) { f.unknown(key + suffix) }})
 			if nested, ok := errors.AsType[nestedError](err); ok {
 				key += nested.suffix
 			}
@@ -99,7 +100,7 @@ func (f file) apply(key string, raw any) error {
 func (f file) unknown(key string) {
 	warning := f.locate(key) + ": unknown key, ignored"
 	name := strings.ReplaceAll(strings.ToLower(key[strings.LastIndex(key, ".")+1:]), "-", "_")
-	for _, s := range settings {
+	for _, s := range f.settings {
 		if s.key != "" && strings.HasSuffix("."+s.key, "."+name) {
 			warning += "; did you mean " + s.key + "?"
 			break

@@ -46,39 +46,31 @@ func (c Console) Link() string { return cmp.Or(c.URL, "http://"+c.Addr) }
 // Shared reports whether reviewers have ways to sign in of their own.
 func (c Console) Shared() bool { return len(c.Tokens) > 0 || c.OIDCIssuer != "" }
 
-var peopleSettings = []setting{
-	{"approval.trust_client", "APPROVAL_TRUST_CLIENT", "true lets ask_human approve a held call (unsafe)",
-		func(c *Config, v value) error { return v.boolean(&c.Approval.TrustClient) }},
-	{"approval.elicitation", "APPROVAL_ELICITATION", "true asks the person at the MCP client; the default for mcp without NATS_URL",
-		func(c *Config, v value) error {
-			c.Approval.ElicitationSet = true
-			return v.boolean(&c.Approval.Elicitation)
-		}},
-	{"approval.teams_url", "APPROVAL_TEAMS_URL", "a Teams Workflows webhook to tell of held calls",
-		func(c *Config, v value) error { return v.webhook(&c.Approval.TeamsURL) }},
-	{"approval.webhook_url", "APPROVAL_WEBHOOK_URL", "any other webhook to tell of held calls",
-		func(c *Config, v value) error { return v.webhook(&c.Approval.WebhookURL) }},
-	{"", "APPROVAL_WEBHOOK_SECRET", "the secret that signs what it is sent", setWebhookKey},
-	{"console.addr", "CONSOLE_ADDR", "the host:port of the web console",
-		func(c *Config, v value) error { return v.address(&c.Console.Addr) }},
-	{"console.url", "CONSOLE_URL", "the address at which people open it",
-		func(c *Config, v value) error { return v.baseURL(&c.Console.URL) }},
-	{"", "CONSOLE_TOKENS_FILE", "a file with name:token for each reviewer, one a line",
-		func(c *Config, v value) error { return v.tokensFile(&c.Console.Tokens) }},
-	{"", "CONSOLE_TOKENS", "name:token for each reviewer, separated by commas",
-		func(c *Config, v value) error { return v.tokens(&c.Console.Tokens) }},
-	{"console.oidc_issuer", "CONSOLE_OIDC_ISSUER", "an OpenID Connect provider that signs reviewers in",
-		func(c *Config, v value) error { return v.webhook(&c.Console.OIDCIssuer) }},
-	{"console.oidc_client_id", "CONSOLE_OIDC_CLIENT_ID", "the console's client id there",
-		func(c *Config, v value) error { return v.text(&c.Console.OIDCClientID) }},
-	{"", "CONSOLE_OIDC_CLIENT_SECRET", "its client secret",
-		func(c *Config, v value) error { return v.text(&c.Console.OIDCClientSecret) }},
-	{"console.oidc_reviewers", "CONSOLE_OIDC_REVIEWERS", "the emails, or *@domain, that may review",
-		func(c *Config, v value) (err error) {
-			c.Console.OIDCReviewers, err = v.list()
-			return err
-		}},
-	{key: "hitl_bridge.reviewers", set: setSlackReviewers},
+func (c *Config) peopleSettings() []setting {
+	return []setting{
+		{"approval.trust_client", "APPROVAL_TRUST_CLIENT", "true lets ask_human approve a held call (unsafe)", into(&c.Approval.TrustClient, value.boolean)},
+		{"approval.elicitation", "APPROVAL_ELICITATION", "true asks the person at the MCP client; the default for mcp without NATS_URL",
+			func(v value) error {
+				c.Approval.ElicitationSet = true
+				return v.boolean(&c.Approval.Elicitation)
+			}},
+		{"approval.teams_url", "APPROVAL_TEAMS_URL", "a Teams Workflows webhook to tell of held calls", into(&c.Approval.TeamsURL, value.webhook)},
+		{"approval.webhook_url", "APPROVAL_WEBHOOK_URL", "any other webhook to tell of held calls", into(&c.Approval.WebhookURL, value.webhook)},
+		{"", "APPROVAL_WEBHOOK_SECRET", "the secret that signs what it is sent", c.setWebhookKey},
+		{"console.addr", "CONSOLE_ADDR", "the host:port of the web console", into(&c.Console.Addr, value.address)},
+		{"console.url", "CONSOLE_URL", "the address at which people open it", into(&c.Console.URL, value.baseURL)},
+		{"", "CONSOLE_TOKENS_FILE", "a file with name:token for each reviewer, one a line", into(&c.Console.Tokens, value.tokensFile)},
+		{"", "CONSOLE_TOKENS", "name:token for each reviewer, separated by commas", into(&c.Console.Tokens, value.tokens)},
+		{"console.oidc_issuer", "CONSOLE_OIDC_ISSUER", "an OpenID Connect provider that signs reviewers in", into(&c.Console.OIDCIssuer, value.webhook)},
+		{"console.oidc_client_id", "CONSOLE_OIDC_CLIENT_ID", "the console's client id there", into(&c.Console.OIDCClientID, value.text)},
+		{"", "CONSOLE_OIDC_CLIENT_SECRET", "its client secret", into(&c.Console.OIDCClientSecret, value.text)},
+		{"console.oidc_reviewers", "CONSOLE_OIDC_REVIEWERS", "the emails, or *@domain, that may review",
+			func(v value) (err error) {
+				c.Console.OIDCReviewers, err = v.list()
+				return err
+			}},
+		{key: "hitl_bridge.reviewers", set: c.setSlackReviewers},
+	}
 }
 
 func (v value) address(dst *string) error {
@@ -143,7 +135,7 @@ func (v value) baseURL(dst *string) error {
 }
 
 // setWebhookKey reads a secret as Standard Webhooks writes one. Its libraries also take it without the prefix.
-func setWebhookKey(c *Config, v value) error {
+func (c *Config) setWebhookKey(v value) error {
 	var secret string
 	if err := v.text(&secret); err != nil {
 		return err
@@ -156,7 +148,7 @@ func setWebhookKey(c *Config, v value) error {
 	return nil
 }
 
-func setSlackReviewers(c *Config, v value) error {
+func (c *Config) setSlackReviewers(v value) error {
 	table, ok := v.raw.(map[string]any)
 	if !ok {
 		return errors.New(`expected a table of Slack user id = "reviewer's name"`)

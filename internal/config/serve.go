@@ -61,43 +61,30 @@ type Serve struct {
 	Drain      time.Duration // how long a stopping edge or worker lets its work finish
 }
 
-var serveSettings = []setting{
-	{"http.addr", "MCP_HTTP_ADDR", "the host:port at which serve answers MCP",
-		func(c *Config, v value) error { return v.address(&c.HTTP.Addr) }},
-	{"http.url", "MCP_HTTP_URL", "the address at which clients reach it",
-		func(c *Config, v value) error { return v.baseURL(&c.HTTP.URL) }},
-	{"http.allowed_hosts", "MCP_HTTP_ALLOWED_HOSTS", "further host names that clients may use", setAllowedHosts},
-	{"", "MCP_HTTP_AUTH_TOKEN", "the bearer token of a single caller", setHTTPToken},
-	{"", "MCP_HTTP_TOKENS_FILE", "a file with name:token for each caller, one a line",
-		func(c *Config, v value) error { return v.tokensFile(&c.HTTP.Tokens) }},
-	{"", "MCP_HTTP_TOKENS", "name:token for each caller, separated by commas",
-		func(c *Config, v value) error { return v.tokens(&c.HTTP.Tokens) }},
-	{"http.oidc_issuer", "MCP_HTTP_OIDC_ISSUER", "an OpenID Connect provider whose access tokens name callers",
-		func(c *Config, v value) error { return v.webhook(&c.HTTP.OIDCIssuer) }},
-	{"http.oidc_audience", "MCP_HTTP_OIDC_AUDIENCE", "the audience that they must have; the MCP URL by default",
-		func(c *Config, v value) error { return v.text(&c.HTTP.OIDCAudience) }},
-	{"http.oidc_scope", "MCP_HTTP_OIDC_SCOPE", "a scope that they must have",
-		func(c *Config, v value) error { return v.text(&c.HTTP.OIDCScope) }},
-	{"http.tls_cert", "MCP_HTTP_TLS_CERT", "a PEM certificate chain, to serve HTTPS",
-		func(c *Config, v value) error { return v.path(&c.HTTP.CertFile) }},
-	{"http.tls_key", "MCP_HTTP_TLS_KEY", "its private key",
-		func(c *Config, v value) error { return v.path(&c.HTTP.KeyFile) }},
-	{"http.max_sessions", "MCP_HTTP_MAX_SESSIONS", "how many sessions one caller may have",
-		func(c *Config, v value) error { return v.count(&c.HTTP.MaxSessions) }},
-	{"http.calls_per_minute", "MCP_HTTP_CALLS_PER_MINUTE", "how many calls one caller may make",
-		func(c *Config, v value) error { return v.count(&c.HTTP.CallsPerMinute) }},
-	{"http.idle_seconds", "MCP_HTTP_IDLE_SECONDS", "how long a session lasts without a call",
-		func(c *Config, v value) error { return v.seconds(&c.HTTP.Idle, 1) }},
-	{"browser.max_sessions", "BROWSER_MAX_SESSIONS", "how many sessions one worker takes",
-		func(c *Config, v value) error { return v.count(&c.Browser.MaxSessions) }},
-	{"serve.health_addr", "SERVE_HEALTH_ADDR", "a host:port at which serve answers /healthz and /readyz",
-		func(c *Config, v value) error { return v.address(&c.Serve.HealthAddr) }},
-	{"serve.drain_seconds", "SERVE_DRAIN_SECONDS", "how long a stopping edge or worker lets its work finish",
-		func(c *Config, v value) error { return v.seconds(&c.Serve.Drain, 0) }},
+func (c *Config) serveSettings() []setting {
+	return []setting{
+		{"http.addr", "MCP_HTTP_ADDR", "the host:port at which serve answers MCP", into(&c.HTTP.Addr, value.address)},
+		{"http.url", "MCP_HTTP_URL", "the address at which clients reach it", into(&c.HTTP.URL, value.baseURL)},
+		{"http.allowed_hosts", "MCP_HTTP_ALLOWED_HOSTS", "further host names that clients may use", c.setAllowedHosts},
+		{"", "MCP_HTTP_AUTH_TOKEN", "the bearer token of a single caller", c.setHTTPToken},
+		{"", "MCP_HTTP_TOKENS_FILE", "a file with name:token for each caller, one a line", into(&c.HTTP.Tokens, value.tokensFile)},
+		{"", "MCP_HTTP_TOKENS", "name:token for each caller, separated by commas", into(&c.HTTP.Tokens, value.tokens)},
+		{"http.oidc_issuer", "MCP_HTTP_OIDC_ISSUER", "an OpenID Connect provider whose access tokens name callers", into(&c.HTTP.OIDCIssuer, value.webhook)},
+		{"http.oidc_audience", "MCP_HTTP_OIDC_AUDIENCE", "the audience that they must have; the MCP URL by default", into(&c.HTTP.OIDCAudience, value.text)},
+		{"http.oidc_scope", "MCP_HTTP_OIDC_SCOPE", "a scope that they must have", into(&c.HTTP.OIDCScope, value.text)},
+		{"http.tls_cert", "MCP_HTTP_TLS_CERT", "a PEM certificate chain, to serve HTTPS", into(&c.HTTP.CertFile, value.path)},
+		{"http.tls_key", "MCP_HTTP_TLS_KEY", "its private key", into(&c.HTTP.KeyFile, value.path)},
+		{"http.max_sessions", "MCP_HTTP_MAX_SESSIONS", "how many sessions one caller may have", into(&c.HTTP.MaxSessions, value.count)},
+		{"http.calls_per_minute", "MCP_HTTP_CALLS_PER_MINUTE", "how many calls one caller may make", into(&c.HTTP.CallsPerMinute, value.count)},
+		{"http.idle_seconds", "MCP_HTTP_IDLE_SECONDS", "how long a session lasts without a call", seconds(&c.HTTP.Idle, 1)},
+		{"browser.max_sessions", "BROWSER_MAX_SESSIONS", "how many sessions one worker takes", into(&c.Browser.MaxSessions, value.count)},
+		{"serve.health_addr", "SERVE_HEALTH_ADDR", "a host:port at which serve answers /healthz and /readyz", into(&c.Serve.HealthAddr, value.address)},
+		{"serve.drain_seconds", "SERVE_DRAIN_SECONDS", "how long a stopping edge or worker lets its work finish", seconds(&c.Serve.Drain, 0)},
+	}
 }
 
 func (v value) between(least, most int64) (n int64, err error) {
-	if v.integer(&n, least) != nil || n > most {
+	if v.atLeast(&n, least) != nil || n > most {
 		return 0, fmt.Errorf("expected a whole number from %d to %d", least, most)
 	}
 	return n, nil
@@ -109,21 +96,23 @@ func (v value) count(dst *int) error {
 	return err
 }
 
-func (v value) seconds(dst *time.Duration, least int64) error {
-	n, err := v.between(least, maxSeconds)
-	*dst = time.Duration(n) * time.Second
-	return err
+func seconds(dst *time.Duration, least int64) func(value) error {
+	return func(v value) error {
+		n, err := v.between(least, maxSeconds)
+		*dst = time.Duration(n) * time.Second
+		return err
+	}
 }
 
-func setHTTPToken(c *Config, v value) error {
+func (c *Config) setHTTPToken(v value) error {
 	err := v.text(&c.HTTP.Token)
-	if c.HTTP.Token = strings.TrimSpace(c.HTTP.Token); err == nil && len(c.HTTP.Token) < minTokenLength {
+	if err == nil && len(c.HTTP.Token) < minTokenLength {
 		return fmt.Errorf("expected at least %d characters, such as `openssl rand -hex 24` prints", minTokenLength)
 	}
 	return err
 }
 
-func setAllowedHosts(c *Config, v value) error {
+func (c *Config) setAllowedHosts(v value) error {
 	hosts, err := v.list()
 	c.HTTP.AllowedHosts = nil
 	for i, host := range hosts {

@@ -28,111 +28,74 @@ const (
 type setting struct {
 	key, env string
 	meaning  string
-	set      func(*Config, value) error
+	set      func(value) error
 }
 
-// EnvVar describes an environment variable that [Load] reads.
-type EnvVar struct {
-	Name    string
-	Meaning string
+// settings lists every setting, each bound to its field of c.
+func (c *Config) settings() []setting {
+	return slices.Concat(c.coreSettings(), c.fileSettings(), c.peopleSettings(), c.serveSettings())
 }
 
-// EnvVars lists the supported environment variables.
-var EnvVars = func() (vars []EnvVar) {
-	for _, s := range settings {
-		if s.env != "" {
-			vars = append(vars, EnvVar{s.env, s.meaning})
+// EnvVars yields the name and the meaning of each environment variable that [Load] reads.
+func EnvVars(yield func(name, meaning string) bool) {
+	for _, s := range new(Config).settings() {
+		if s.env != "" && !yield(s.env, s.meaning) {
+			return
 		}
 	}
-	return vars
-}()
-
-var settings = slices.Concat(coreSettings, fileSettings, peopleSettings, serveSettings)
-
-var coreSettings = []setting{
-	{"", "DRAGON_HEAD_HOME", "the state directory",
-		func(c *Config, v value) error { return v.text(&c.Home) }},
-	{"", "NATS_URL", "an external NATS server, in place of the embedded one",
-		func(c *Config, v value) error { return v.text(&c.NATSURL) }},
-	{"", "DRAGON_HEAD_KEYS", "the folder with the services' credentials; needed with NATS_URL",
-		func(c *Config, v value) error { return v.text(&c.KeysDir) }},
-	{"", "DRAGON_HEAD_LOG", "log level: debug, info (default), warn, error or off", setLogLevel},
-	{"chrome_path", "CHROME_PATH", "the Chrome or Chromium program to run", setChromePath},
-	{"browser.show_window", "BROWSER_SHOW_WINDOW", "true shows the browser's window",
-		func(c *Config, v value) error { return v.boolean(&c.Browser.ShowWindow) }},
-	{"browser.no_sandbox", "BROWSER_NO_SANDBOX", "true runs Chromium without its sandbox (unsafe)",
-		func(c *Config, v value) error { return v.boolean(&c.Browser.NoSandbox) }},
-	{"prompt_injection.mode", "PROMPT_INJECTION_MODE", "off, report_only (default) or redact",
-		func(c *Config, v value) error {
-			return v.oneOf(&c.PromptInjection.Mode, InjectionOff, InjectionReportOnly, InjectionRedact)
-		}},
-	{"prompt_injection.additional_phrases", "PROMPT_INJECTION_ADDITIONAL_PHRASES", "a JSON array of further phrases to flag", setPhrases},
-	{"policy.file", "POLICY_FILE", "a JSON file of rules that replaces the default ones",
-		func(c *Config, v value) error { return v.text(&c.Policy.File) }},
-	{"navigation.allow_private_network", "NAVIGATION_ALLOW_PRIVATE_NETWORK", "true admits loopback and private addresses",
-		func(c *Config, v value) error { return v.boolean(&c.Navigation.AllowPrivateNetwork) }},
-	{"navigation.allowed_origins", "NAVIGATION_ALLOWED_ORIGINS", "the only origins to admit, separated by commas",
-		func(c *Config, v value) error { return v.origins(&c.Navigation.AllowedOrigins) }},
-	{"navigation.blocked_origins", "NAVIGATION_BLOCKED_ORIGINS", "origins to refuse, separated by commas",
-		func(c *Config, v value) error { return v.origins(&c.Navigation.BlockedOrigins) }},
-	{"navigation.upstream_proxy", "NAVIGATION_UPSTREAM_PROXY", "an HTTP proxy through which to reach public addresses",
-		func(c *Config, v value) error { return v.proxy(&c.Navigation.UpstreamProxy) }},
-	{"", "VAULT_KEY", "the age key of the vault, in place of its key file",
-		func(c *Config, v value) error { return v.text(&c.Vault.Key) }},
-	{"vault.key_file", "VAULT_KEY_FILE", "the file with that key",
-		func(c *Config, v value) error { return v.path(&c.Vault.KeyFile) }},
-	{"privacy.agent_view", "PRIVACY_AGENT_VIEW", "masked (default), or plain to show personal data to the agent",
-		func(c *Config, v value) error { return v.oneOf(&c.Privacy.AgentView, ViewMasked, ViewPlain) }},
-	{key: "privacy.patterns", set: setPatterns},
-	{key: "files.upload_dirs", set: func(c *Config, v value) error { return v.paths(&c.Files.UploadDirs) }},
-	{key: "extract.files", set: func(c *Config, v value) error { return v.paths(&c.Extract.Files) }},
-	{"audit.durability", "AUDIT_DURABILITY", "flush (default), or sync to survive a power cut",
-		func(c *Config, v value) error { return v.oneOf(&c.Audit.Durability, DurabilityFlush, DurabilitySync) }},
-	{"audit.log_dir", "AUDIT_LOG_DIR", "a folder for NDJSON audit files",
-		func(c *Config, v value) error { return v.path(&c.Audit.LogDir) }},
-	{"audit.max_bytes", "AUDIT_LOG_MAX_BYTES", "the size at which a new audit file starts; 0 is never",
-		func(c *Config, v value) error { return v.integer(&c.Audit.MaxBytes, 0) }},
-	{"", "AUDIT_LOG_STDOUT", "any value mirrors audit events to stderr",
-		func(c *Config, _ value) error { c.Audit.Stderr = true; return nil }},
-	{"audit.checkpoint_file", "AUDIT_CHECKPOINT_FILE", "a file elsewhere to append each checkpoint to",
-		func(c *Config, v value) error { return v.path(&c.Audit.CheckpointFile) }},
-	{"audit.checkpoint_url", "AUDIT_CHECKPOINT_URL", "a webhook to post each checkpoint to",
-		func(c *Config, v value) error { return v.webhook(&c.Audit.CheckpointURL) }},
-	{"audit.sink_url", "AUDIT_SINK_URL", "a CloudEvents receiver to post each event to",
-		func(c *Config, v value) error { return v.webhook(&c.Audit.SinkURL) }},
-	{"", "AUDIT_SINK_AUTHORIZATION", "the Authorization header for that receiver",
-		func(c *Config, v value) error { return v.text(&c.Audit.SinkAuthorization) }},
-	{"audit.retain_days", "AUDIT_RETAIN_DAYS", "archive and trim events older than this; 0 is never",
-		func(c *Config, v value) error { return v.integer(&c.Audit.RetainDays, 0) }},
-	{"audit.retain_bytes", "AUDIT_RETAIN_BYTES", "archive and trim the oldest events past this size; 0 is never",
-		func(c *Config, v value) error { return v.integer(&c.Audit.RetainBytes, 0) }},
-	{"audit.archive_dir", "AUDIT_ARCHIVE_DIR", "where trimmed events go",
-		func(c *Config, v value) error { return v.path(&c.Audit.ArchiveDir) }},
-	{"audit.screenshots", "AUDIT_SCREENSHOTS", "held (default), all or off",
-		func(c *Config, v value) error {
-			return v.oneOf(&c.Audit.Screenshots, ScreenshotsHeld, ScreenshotsAll, ScreenshotsOff)
-		}},
-	{"hitl_bridge.enabled", "HITL_BRIDGE_ENABLED", "true asks for approvals in Slack",
-		func(c *Config, v value) error { return v.boolean(&c.HITLBridge.Enabled) }},
-	{"hitl_bridge.bind_addr", "HITL_BRIDGE_BIND_ADDR", "the host:port that receives Slack's answers",
-		func(c *Config, v value) error { return v.address(&c.HITLBridge.BindAddr) }},
-	{"hitl_bridge.audit_log", "HITL_BRIDGE_AUDIT_LOG", "a file to record Slack decisions in",
-		func(c *Config, v value) error { return v.path(&c.HITLBridge.AuditLog) }},
-	{key: "hitl_bridge.local_slack_api_base_url", set: setLocalSlack},
-	{"", "SLACK_SIGNING_SECRET", "the Slack app's signing secret; needed with the bridge",
-		func(c *Config, v value) error { return v.text(&c.HITLBridge.SlackSigningSecret) }},
-	{"", "SLACK_BOT_TOKEN", "the Slack app's bot token; needed with the bridge",
-		func(c *Config, v value) error { return v.text(&c.HITLBridge.SlackBotToken) }},
-	{"", "SLACK_CHANNEL", "the Slack channel to ask in; needed with the bridge",
-		func(c *Config, v value) error { return v.text(&c.HITLBridge.SlackChannel) }},
-	{key: "skills.files", set: setSkills},
-	{key: "plugins", set: setPlugins},
-	{key: "plugin_trust_keys", set: setTrustKeys},
 }
 
-func setLogLevel(c *Config, v value) error {
+func (c *Config) coreSettings() []setting {
+	return []setting{
+		{"", "DRAGON_HEAD_HOME", "the state directory", into(&c.Home, value.text)},
+		{"", "NATS_URL", "an external NATS server, in place of the embedded one", into(&c.NATSURL, value.text)},
+		{"", "DRAGON_HEAD_KEYS", "the folder with the services' credentials; needed with NATS_URL", into(&c.KeysDir, value.text)},
+		{"", "DRAGON_HEAD_LOG", "log level: debug, info (default), warn, error or off", c.setLogLevel},
+		{"chrome_path", "CHROME_PATH", "the Chrome or Chromium program to run", c.setChromePath},
+		{"browser.show_window", "BROWSER_SHOW_WINDOW", "true shows the browser's window", into(&c.Browser.ShowWindow, value.boolean)},
+		{"browser.no_sandbox", "BROWSER_NO_SANDBOX", "true runs Chromium without its sandbox (unsafe)", into(&c.Browser.NoSandbox, value.boolean)},
+		{"prompt_injection.mode", "PROMPT_INJECTION_MODE", "off, report_only (default) or redact", oneOf(&c.PromptInjection.Mode, InjectionOff, InjectionReportOnly, InjectionRedact)},
+		{"prompt_injection.additional_phrases", "PROMPT_INJECTION_ADDITIONAL_PHRASES", "a JSON array of further phrases to flag", c.setPhrases},
+		{"policy.file", "POLICY_FILE", "a JSON file of rules that replaces the default ones", into(&c.Policy.File, value.text)},
+		{"navigation.allow_private_network", "NAVIGATION_ALLOW_PRIVATE_NETWORK", "true admits loopback and private addresses", into(&c.Navigation.AllowPrivateNetwork, value.boolean)},
+		{"navigation.allowed_origins", "NAVIGATION_ALLOWED_ORIGINS", "the only origins to admit, separated by commas", into(&c.Navigation.AllowedOrigins, value.origins)},
+		{"navigation.blocked_origins", "NAVIGATION_BLOCKED_ORIGINS", "origins to refuse, separated by commas", into(&c.Navigation.BlockedOrigins, value.origins)},
+		{"navigation.upstream_proxy", "NAVIGATION_UPSTREAM_PROXY", "an HTTP proxy through which to reach public addresses", into(&c.Navigation.UpstreamProxy, value.proxy)},
+		{"", "VAULT_KEY", "the age key of the vault, in place of its key file", into(&c.Vault.Key, value.text)},
+		{"vault.key_file", "VAULT_KEY_FILE", "the file with that key", into(&c.Vault.KeyFile, value.path)},
+		{"privacy.agent_view", "PRIVACY_AGENT_VIEW", "masked (default), or plain to show personal data to the agent", oneOf(&c.Privacy.AgentView, ViewMasked, ViewPlain)},
+		{key: "privacy.patterns", set: c.setPatterns},
+		{key: "files.upload_dirs", set: into(&c.Files.UploadDirs, value.paths)},
+		{key: "extract.files", set: into(&c.Extract.Files, value.paths)},
+		{"audit.durability", "AUDIT_DURABILITY", "flush (default), or sync to survive a power cut", oneOf(&c.Audit.Durability, DurabilityFlush, DurabilitySync)},
+		{"audit.log_dir", "AUDIT_LOG_DIR", "a folder for NDJSON audit files", into(&c.Audit.LogDir, value.path)},
+		{"audit.max_bytes", "AUDIT_LOG_MAX_BYTES", "the size at which a new audit file starts; 0 is never", into(&c.Audit.MaxBytes, value.integer)},
+		{"", "AUDIT_LOG_STDOUT", "any value mirrors audit events to stderr",
+			func(value) error { c.Audit.Stderr = true; return nil }},
+		{"audit.checkpoint_file", "AUDIT_CHECKPOINT_FILE", "a file elsewhere to append each checkpoint to", into(&c.Audit.CheckpointFile, value.path)},
+		{"audit.checkpoint_url", "AUDIT_CHECKPOINT_URL", "a webhook to post each checkpoint to", into(&c.Audit.CheckpointURL, value.webhook)},
+		{"audit.sink_url", "AUDIT_SINK_URL", "a CloudEvents receiver to post each event to", into(&c.Audit.SinkURL, value.webhook)},
+		{"", "AUDIT_SINK_AUTHORIZATION", "the Authorization header for that receiver", into(&c.Audit.SinkAuthorization, value.text)},
+		{"audit.retain_days", "AUDIT_RETAIN_DAYS", "archive and trim events older than this; 0 is never", into(&c.Audit.RetainDays, value.integer)},
+		{"audit.retain_bytes", "AUDIT_RETAIN_BYTES", "archive and trim the oldest events past this size; 0 is never", into(&c.Audit.RetainBytes, value.integer)},
+		{"audit.archive_dir", "AUDIT_ARCHIVE_DIR", "where trimmed events go", into(&c.Audit.ArchiveDir, value.path)},
+		{"audit.screenshots", "AUDIT_SCREENSHOTS", "held (default), all or off", oneOf(&c.Audit.Screenshots, ScreenshotsHeld, ScreenshotsAll, ScreenshotsOff)},
+		{"hitl_bridge.enabled", "HITL_BRIDGE_ENABLED", "true asks for approvals in Slack", into(&c.HITLBridge.Enabled, value.boolean)},
+		{"hitl_bridge.bind_addr", "HITL_BRIDGE_BIND_ADDR", "the host:port that receives Slack's answers", into(&c.HITLBridge.BindAddr, value.address)},
+		{"hitl_bridge.audit_log", "HITL_BRIDGE_AUDIT_LOG", "a file to record Slack decisions in", into(&c.HITLBridge.AuditLog, value.path)},
+		{key: "hitl_bridge.local_slack_api_base_url", set: c.setLocalSlack},
+		{"", "SLACK_SIGNING_SECRET", "the Slack app's signing secret; needed with the bridge", into(&c.HITLBridge.SlackSigningSecret, value.text)},
+		{"", "SLACK_BOT_TOKEN", "the Slack app's bot token; needed with the bridge", into(&c.HITLBridge.SlackBotToken, value.text)},
+		{"", "SLACK_CHANNEL", "the Slack channel to ask in; needed with the bridge", into(&c.HITLBridge.SlackChannel, value.text)},
+		{key: "skills.files", set: c.setSkills},
+		{key: "plugins", set: c.setPlugins},
+		{key: "plugin_trust_keys", set: c.setTrustKeys},
+	}
+}
+
+func (c *Config) setLogLevel(v value) error {
 	var name string
-	err := v.oneOf(&name, "debug", "info", "warn", "error", "off")
+	err := oneOf(&name, "debug", "info", "warn", "error", "off")(v)
 	c.LogLevel = map[string]slog.Level{
 		"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError, "off": slog.LevelError + 1,
 	}[name]
@@ -140,14 +103,14 @@ func setLogLevel(c *Config, v value) error {
 }
 
 // setChromePath leaves a bare program name alone, to be looked up in PATH.
-func setChromePath(c *Config, v value) error {
+func (c *Config) setChromePath(v value) error {
 	if s, ok := v.raw.(string); ok && !strings.ContainsAny(s, `/\`) {
 		return v.text(&c.ChromePath)
 	}
 	return v.path(&c.ChromePath)
 }
 
-func setPhrases(c *Config, v value) error {
+func (c *Config) setPhrases(v value) error {
 	list, err := v.jsonList()
 	if err != nil {
 		return err
@@ -168,7 +131,7 @@ func setPhrases(c *Config, v value) error {
 	return nil
 }
 
-func setPatterns(c *Config, v value) error {
+func (c *Config) setPatterns(v value) error {
 	table, ok := v.raw.(map[string]any)
 	if !ok {
 		return errors.New("expected a table of name = 'regular expression'")
@@ -193,7 +156,7 @@ func isPort(s string) bool {
 	return err == nil
 }
 
-func setLocalSlack(c *Config, v value) error {
+func (c *Config) setLocalSlack(v value) error {
 	if err := v.text(&c.HITLBridge.LocalSlackAPIBaseURL); err != nil {
 		return err
 	}
@@ -205,7 +168,7 @@ func setLocalSlack(c *Config, v value) error {
 	return errors.New("expected http://<loopback IP>:<port>/api")
 }
 
-func setSkills(c *Config, v value) error {
+func (c *Config) setSkills(v value) error {
 	if err := v.paths(&c.Skills.Files); err != nil {
 		return err
 	}
@@ -215,19 +178,19 @@ func setSkills(c *Config, v value) error {
 	return nil
 }
 
-func setPlugins(c *Config, v value) error {
+func (c *Config) setPlugins(v value) error {
 	return v.entries(func(e *entry) {
 		p := Plugin{Enabled: true}
-		e.required("manifest", func(v value) error { return v.path(&p.Manifest) })
-		e.required("wasm", func(v value) error { return v.path(&p.Wasm) })
-		e.optional("enabled", func(v value) error { return v.boolean(&p.Enabled) })
+		e.required("manifest", into(&p.Manifest, value.path))
+		e.required("wasm", into(&p.Wasm, value.path))
+		e.optional("enabled", into(&p.Enabled, value.boolean))
 		if c.Plugins = append(c.Plugins, p); len(c.Plugins) > maxPlugins {
 			e.err = fmt.Errorf("expected at most %d plugins", maxPlugins)
 		}
 	})
 }
 
-func setTrustKeys(c *Config, v value) error {
+func (c *Config) setTrustKeys(v value) error {
 	seen := map[string]bool{}
 	return v.entries(func(e *entry) {
 		var k PluginTrustKey

@@ -34,6 +34,11 @@ func within(suffix string, err error) error {
 	return nestedError{suffix, err}
 }
 
+// into makes a setting's set function from its field and the method of value that reads it.
+func into[T any](dst *T, read func(value, *T) error) func(value) error {
+	return func(v value) error { return read(v, dst) }
+}
+
 func (v value) text(dst *string) error {
 	s, ok := v.raw.(string)
 	if !ok {
@@ -98,7 +103,9 @@ func (v value) boolean(dst *bool) error {
 	return nil
 }
 
-func (v value) integer(dst *int64, least int64) error {
+func (v value) integer(dst *int64) error { return v.atLeast(dst, 0) }
+
+func (v value) atLeast(dst *int64, least int64) error {
 	n, ok := v.raw.(int64)
 	if s, isText := v.raw.(string); isText && v.fromEnv {
 		var err error
@@ -112,14 +119,15 @@ func (v value) integer(dst *int64, least int64) error {
 	return nil
 }
 
-func (v value) oneOf(dst *string, choices ...string) error {
-	s, _ := v.raw.(string)
-	s = strings.ToLower(strings.TrimSpace(s))
-	if !slices.Contains(choices, s) {
-		return fmt.Errorf("expected one of %s", strings.Join(choices, ", "))
+func oneOf(dst *string, choices ...string) func(value) error {
+	return func(v value) error {
+		s, _ := v.raw.(string)
+		*dst = strings.ToLower(strings.TrimSpace(s))
+		if !slices.Contains(choices, *dst) {
+			return fmt.Errorf("expected one of %s", strings.Join(choices, ", "))
+		}
+		return nil
 	}
-	*dst = s
-	return nil
 }
 
 // list returns the trimmed, non-empty items of an array, or of a variable

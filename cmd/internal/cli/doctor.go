@@ -30,8 +30,8 @@ func doctorCommand() *cobra.Command {
 			r.examine(cmd.Context())
 			fmt.Println("\nEnvironment variables:")
 			table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-			for _, v := range config.EnvVars {
-				fmt.Fprintf(table, "  %s\t%s\n", v.Name, v.Meaning)
+			for name, meaning := range config.EnvVars {
+				fmt.Fprintf(table, "  %s\t%s\n", name, meaning)
 			}
 			if err := table.Flush(); err != nil {
 				return err
