@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/dragonhead/dragon-head/internal/atomicfile"
 	"github.com/dragonhead/dragon-head/internal/plugin"
 )
 
@@ -84,14 +85,5 @@ func (f Folder) Remove(name string) error {
 
 // Save writes the pack's file whole or not at all. A link at that path is replaced, not followed.
 func (p *Pack) Save(path string) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), ".unfinished-pack-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(p.archive)
-	if err := errors.Join(err, draft.Chmod(0o644), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
+	return atomicfile.Put(path, 0o644, atomicfile.Bytes(p.archive), os.Rename)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/dragonhead/dragon-head/internal/atomicfile"
 	"github.com/dragonhead/dragon-head/internal/dirs"
 )
 
@@ -68,7 +69,7 @@ func (f folder) Change(ctx context.Context, kind, name string, change func([]byt
 		} else if data != nil {
 			return replaceFile(path, data)
 		}
-		_ = os.Remove(path + unfinished) // there only if a writer was killed
+		_ = os.Remove(path + atomicfile.DraftSuffix) // there only if a writer was killed
 		return errors.Join(os.Remove(path), dirs.Sync(filepath.Dir(path)))
 	})
 }
@@ -88,23 +89,13 @@ func locked(ctx context.Context, path string, do func() error) error {
 	return do()
 }
 
-const unfinished = ".new"
-
 // replaceFile leaves the old content or the new, whenever the power fails. The caller holds a lock.
 func replaceFile(path string, data []byte) error {
 	if err := dirs.CheckPrivate(filepath.Dir(path)); err != nil {
 		return err
 	}
-	f, err := os.OpenFile(path+unfinished, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
+	if err := atomicfile.Replace(path, data, 0o600); err != nil {
 		return err
-	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(f.Name()))
 	}
 	return dirs.Sync(filepath.Dir(path))
 }

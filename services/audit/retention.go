@@ -3,10 +3,10 @@ package audit
 import (
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/atomicfile"
 	"github.com/dragonhead/dragon-head/internal/blob"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
@@ -78,10 +78,7 @@ func Trim(ctx context.Context, conn *bus.Conn, r Retention) (uint64, error) {
 	}
 	if err == nil {
 		err = blob.Trim(ctx, conn, at, func(name string, data []byte) error {
-			return archive.WriteFile(dir, name+".png", func(w io.Writer) error {
-				_, err := w.Write(data)
-				return err
-			})
+			return archive.WriteFile(dir, name+".png", atomicfile.Bytes(data))
 		})
 	}
 	if err == nil {

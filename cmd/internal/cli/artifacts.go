@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dragonhead/dragon-head/internal/artifact"
+	"github.com/dragonhead/dragon-head/internal/atomicfile"
 )
 
 // withArtifacts runs a command on the artifacts at NATS_URL, or else the state directory's.
@@ -58,7 +58,9 @@ func artifactsCommand() *cobra.Command {
 				return explain(args[0], err)
 			}
 			path := args[len(args)-1]
-			if err := writeArtifact(path, data); err != nil {
+			if err := atomicfile.Create(path, data); errors.Is(err, fs.ErrExist) {
+				return fmt.Errorf("%s exists, and is not overwritten; name another file", path)
+			} else if err != nil {
 				return err
 			}
 			_, err = fmt.Printf("Wrote %s: %d bytes, SHA-256 %s.\n", path, info.Bytes, info.SHA256)
@@ -79,18 +81,4 @@ func artifactsCommand() *cobra.Command {
 		cmd.Flags().StringVar(&caller, "caller", "", "the `name` of its owner (default: your OS user)")
 	}
 	return group("artifacts", "Fetch the screenshots, PDFs and downloads that agents have saved", list, get, remove)
-}
-
-func writeArtifact(path string, data []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s exists, and is not overwritten; name another file", path)
-	} else if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
-	}
-	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/dragonhead/dragon-head/cmd/internal/supervisor"
+	"github.com/dragonhead/dragon-head/internal/atomicfile"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/dirs"
@@ -43,14 +44,10 @@ func keepSecret(path, text string) error {
 	if err := dirs.CheckPrivate(filepath.Dir(path)); err != nil {
 		return err
 	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, fs.ErrExist) {
-		return nil
-	} else if err != nil {
+	if err := atomicfile.Create(path, []byte(text)); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	_, err = f.WriteString(text)
-	return errors.Join(err, f.Sync(), f.Close())
+	return nil
 }
 
 func writePublic(path string, data []byte) error {

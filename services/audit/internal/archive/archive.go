@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/dragonhead/dragon-head/internal/atomicfile"
 	"github.com/dragonhead/dragon-head/internal/dirs"
 	"github.com/dragonhead/dragon-head/services/audit/internal/line"
 )
@@ -55,15 +56,7 @@ func WriteFile(dir, name string, fill func(io.Writer) error) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(dir, ".partial-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(f.Name()) }()
-	if err := errors.Join(fill(f), f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(f.Name(), filepath.Join(dir, name)); err != nil {
+	if err := atomicfile.Put(filepath.Join(dir, name), 0o600, fill, os.Rename); err != nil {
 		return err
 	}
 	return dirs.Sync(dir)

@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"golang.org/x/mod/sumdb/note"
+
+	"github.com/dragonhead/dragon-head/internal/atomicfile"
 )
 
 const keysVersion = 1
@@ -73,13 +75,5 @@ func addKey(path string, k Keys, place func(from, to string) error) error {
 		return err
 	}
 	k.Pairs = append(k.Pairs, Pair{public, private})
-	f, err := os.CreateTemp(filepath.Dir(path), ".seal-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(f.Name()) }()
-	if err := errors.Join(json.NewEncoder(f).Encode(k), f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return place(f.Name(), path)
+	return atomicfile.Put(path, 0o600, func(w io.Writer) error { return json.NewEncoder(w).Encode(k) }, place)
 }

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/dragonhead/dragon-head/internal/atomicfile"
 )
 
 const markVersion = 1
@@ -110,15 +112,7 @@ func (f *Files) Save() error {
 		}
 	}
 	data, _ := json.Marshal(f.mark) // numbers and a string
-	out, err := os.OpenFile(f.markPath+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = out.Write(data)
-	if err := errors.Join(err, out.Sync(), out.Close()); err != nil {
-		return err
-	}
-	return os.Rename(out.Name(), f.markPath)
+	return atomicfile.Replace(f.markPath, data, 0o600)
 }
 
 // Close closes the current file.
