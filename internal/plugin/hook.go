@@ -1,7 +1,6 @@
 package plugin
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +12,8 @@ import (
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
+
+	"github.com/dragonhead/dragon-head/internal/plainjson"
 )
 
 // startLimit bounds a module's start function and its _initialize.
@@ -57,7 +58,7 @@ func (m *Module) start(entry string) (*instance, error) {
 // Call gives the hook a value as JSON, and decodes its answer into another.
 // After a fault, the next call gets a fresh instance.
 func (h *Hook) Call(input, answer any) error {
-	text, err := Encode(input)
+	text, err := plainjson.Marshal(input)
 	if err != nil {
 		return err
 	}
@@ -105,13 +106,4 @@ func fault(ctx context.Context, err error, limit time.Duration) error {
 	}
 	first, _, _ := strings.Cut(err.Error(), "\n")
 	return errors.New(first)
-}
-
-// Encode is the JSON that a hook is given. As in 0.4, & and < are not escaped, so a guest can search for them.
-func Encode(v any) ([]byte, error) {
-	var text bytes.Buffer
-	enc := json.NewEncoder(&text)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(v)
-	return bytes.TrimSuffix(text.Bytes(), []byte("\n")), err
 }

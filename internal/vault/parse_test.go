@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/plainjson"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 )
 
@@ -94,7 +95,7 @@ func FuzzReadPlaywright(f *testing.F) {
 	f.Add(text)
 	f.Fuzz(func(t *testing.T, text []byte) {
 		if state, _, err := ReadPlaywright(text, time.Unix(0, 0)); err == nil {
-			_, err := encode(state)
+			_, err := plainjson.Marshal(state)
 			same(t, []any{err, state.Equal(State{})}, []any{nil, false})
 		}
 	})

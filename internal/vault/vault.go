@@ -21,6 +21,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/plainjson"
 )
 
 const (
@@ -119,9 +120,9 @@ type envelope struct {
 }
 
 func (s slot) seal(key *age.X25519Identity, item any) ([]byte, error) {
-	body, err := encode(item)
+	body, err := plainjson.Marshal(item)
 	if err == nil {
-		body, err = encode(envelope{formatVersion, s.String(), body})
+		body, err = plainjson.Marshal(envelope{formatVersion, s.String(), body})
 	}
 	if err != nil {
 		return nil, err
@@ -141,14 +142,6 @@ func (s slot) encrypt(key *age.X25519Identity, body []byte) ([]byte, error) {
 	_, err = w.Write(body)
 	err = errors.Join(err, w.Close())
 	return sealed.Bytes(), err
-}
-
-func encode(v any) ([]byte, error) {
-	var out bytes.Buffer
-	enc := json.NewEncoder(&out)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(v)
-	return out.Bytes(), err
 }
 
 func (s slot) open(keys keyring, sealed []byte, item any) error {

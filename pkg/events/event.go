@@ -1,7 +1,6 @@
 package events
 
 import (
-	"bytes"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -9,6 +8,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/dragonhead/dragon-head/internal/plainjson"
 )
 
 // Payload is the data of one kind of event.
@@ -38,16 +39,14 @@ type Event struct {
 
 // New returns an unsigned event with a fresh id and the current time.
 func New(scope Scope, p Payload) (Event, error) {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(p); err != nil {
+	data, err := plainjson.Marshal(p)
+	if err != nil {
 		return Event{}, fmt.Errorf("encode %s: %w", p.Kind(), err)
 	}
 	if !p.Kind().hasApproval() {
 		scope.Approval = ""
 	}
-	e := Event{Scope: scope, ID: NewID(), Kind: p.Kind(), Time: time.Now().UTC(), Data: bytes.TrimSpace(buf.Bytes())}
+	e := Event{Scope: scope, ID: NewID(), Kind: p.Kind(), Time: time.Now().UTC(), Data: data}
 	return e, e.validate()
 }
 

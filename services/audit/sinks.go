@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/post"
 	"github.com/dragonhead/dragon-head/internal/replay"
 	"github.com/dragonhead/dragon-head/internal/retry"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -156,12 +158,17 @@ func (cfg Config) runHTTP(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	header := http.Header{"Content-Type": {"application/cloudevents+json; charset=utf-8"}}
+	if cfg.SinkAuthorization != "" {
+		header.Set("Authorization", cfg.SinkAuthorization)
+	}
 	return cfg.feed(ctx, "audit.sink_url", after, func(ctx context.Context, r bus.Record) error {
 		text, err := line.Of(r)
 		if err != nil {
 			return err
 		}
-		return sink.Post(ctx, cfg.SinkURL, cfg.SinkAuthorization, "application/cloudevents+json; charset=utf-8", text)
+		_, err = post.Send(ctx, cfg.SinkURL, header, text)
+		return err
 	}, func(ctx context.Context, seq uint64) error { return progress(httpSink).Save(ctx, cfg.Bus, seq, nil) })
 }
 
@@ -209,7 +216,8 @@ func (cfg Config) runSealing(ctx context.Context) error {
 	}
 	if cfg.CheckpointURL != "" {
 		offer, finish := cfg.outside("audit.checkpoint_url", func(ctx context.Context, note string) error {
-			return sink.Post(ctx, cfg.CheckpointURL, "", "text/plain; charset=utf-8", []byte(note))
+			_, err := post.Send(ctx, cfg.CheckpointURL, http.Header{"Content-Type": {"text/plain; charset=utf-8"}}, []byte(note))
+			return err
 		})
 		defer finish()
 		offers = append(offers, offer)

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/plainjson"
 	"github.com/dragonhead/dragon-head/internal/termtext"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/audit"
@@ -120,11 +121,9 @@ func (o operator) replay(ctx context.Context, w *bytes.Buffer, prefix string, at
 			writeStep(w, step)
 			continue
 		}
-		var line bytes.Buffer
-		enc := json.NewEncoder(&line)
-		enc.SetEscapeHTML(false)
-		err = cmp.Or(err, enc.Encode(step))
-		w.Write(append(termtext.JSON(bytes.TrimSpace(line.Bytes())), '\n'))
+		line, encodeErr := plainjson.Marshal(step)
+		err = cmp.Or(err, encodeErr)
+		w.Write(append(termtext.JSON(line), '\n'))
 	}
 	return err
 }

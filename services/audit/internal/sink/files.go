@@ -1,4 +1,4 @@
-// Package sink copies the log to places outside it.
+// Package sink copies the log to files outside it.
 package sink
 
 import (

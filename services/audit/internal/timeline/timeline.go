@@ -2,10 +2,10 @@
 package timeline
 
 import (
-	"bytes"
 	"encoding/json"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/plainjson"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
@@ -104,11 +104,8 @@ func partial(args json.RawMessage) bool {
 }
 
 func compact(v any) json.RawMessage {
-	var out bytes.Buffer
-	enc := json.NewEncoder(&out)
-	enc.SetEscapeHTML(false)
-	_ = enc.Encode(v) // it was JSON
-	return bytes.TrimSpace(out.Bytes())
+	out, _ := plainjson.Marshal(v) // it was JSON
+	return out
 }
 
 // Known returns the steps that the agent's knowledge of the page rests on at a sequence: those delivered since it last got a whole page.

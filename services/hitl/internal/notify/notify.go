@@ -16,6 +16,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/post"
 	"github.com/dragonhead/dragon-head/internal/replay"
 	"github.com/dragonhead/dragon-head/internal/retry"
 	"github.com/dragonhead/dragon-head/internal/rpc"
@@ -33,6 +34,12 @@ const (
 	grace         = 3 * time.Second // for the last messages at shutdown
 	shortWait     = 25 * time.Millisecond
 	aliveCommand  = "courier." // a subject that replicas of other versions use too
+)
+
+// What a Channel's Send may wrap. After any other error the message is sent again.
+var (
+	ErrRefused = errors.New("refused for good")                // this message
+	ErrGone    = errors.New("the receiver wants no more sent") // every message
 )
 
 // Channel is one way to reach people.
@@ -178,7 +185,7 @@ func (n *notifier) backOff(it *item, cause error) time.Duration {
 	}
 	wait := it.pauses.NextBackOff()
 	wait -= rand.N(wait / 4) //nolint:gosec // jitter
-	if status, ok := errors.AsType[*StatusError](cause); ok && status.RetryAfter > 0 {
+	if status, ok := errors.AsType[*post.StatusError](cause); ok && status.RetryAfter > 0 {
 		n.paused, wait = time.Now().Add(status.RetryAfter), status.RetryAfter
 	}
 	it.due = time.Now().Add(wait)

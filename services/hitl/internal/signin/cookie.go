@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/dragonhead/dragon-head/internal/plainjson"
 )
 
 // A cookie's value is version.payload.signature.
@@ -51,11 +53,9 @@ func (d *Door) putCookie(w http.ResponseWriter, kind, value string, life time.Du
 func (d *Door) dropCookie(w http.ResponseWriter, kind string) { d.putCookie(w, kind, "", -time.Second) }
 
 func (d *Door) setCookie(w http.ResponseWriter, kind string, value any, life time.Duration) {
-	var data strings.Builder
-	enc := json.NewEncoder(&data)
-	enc.SetEscapeHTML(false)                                  // or a long query would outgrow a cookie
-	_ = enc.Encode(payload[any]{time.Now().Add(life), value}) // strings and times
-	body := cookieVersion + "." + encoding.EncodeToString([]byte(data.String()))
+	// Escaping HTML would let a long query outgrow a cookie.
+	data, _ := plainjson.Marshal(payload[any]{time.Now().Add(life), value}) // strings and times
+	body := cookieVersion + "." + encoding.EncodeToString(data)
 	d.putCookie(w, kind, body+"."+d.sign("cookie", kind, body), life)
 }
 

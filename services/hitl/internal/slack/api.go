@@ -10,6 +10,8 @@ import (
 	"regexp"
 
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/plainjson"
+	"github.com/dragonhead/dragon-head/internal/post"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/notify"
 )
 
@@ -32,9 +34,9 @@ type reply struct {
 var errorCode = regexp.MustCompile(`^[a-z_]{1,60}$`)
 
 func (a api) call(ctx context.Context, method string, arguments object) (r reply, err error) {
-	body, err := notify.JSON(arguments)
+	body, err := plainjson.Marshal(arguments)
 	if err == nil {
-		body, err = notify.Post(ctx, a.base+"/"+method, http.Header{"Authorization": {"Bearer " + a.token}}, body)
+		body, err = post.Send(ctx, a.base+"/"+method, http.Header{"Authorization": {"Bearer " + a.token}}, body)
 	}
 	switch {
 	case err != nil:

@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/dragonhead/dragon-head/internal/plainjson"
+	"github.com/dragonhead/dragon-head/internal/post"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/notice"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/notify"
 )
@@ -22,14 +24,14 @@ func Channel(address, console string) notify.Channel {
 		Name: "teams",
 		Pace: rate.NewLimiter(rate.Every(500*time.Millisecond), 2), // Teams throttles above four in a second
 		Send: func(ctx context.Context, n notice.Notice, _ string) (string, error) {
-			body, err := notify.JSON(message(n, console))
+			body, err := plainjson.Marshal(message(n, console))
 			if err != nil {
 				return "", err
 			}
-			switch _, err = notify.Post(ctx, address, nil, body); {
+			switch _, err = post.Send(ctx, address, nil, body); {
 			case err == nil:
 				return "", nil
-			case notify.HasStatus(err, http.StatusRequestEntityTooLarge):
+			case post.HasStatus(err, http.StatusRequestEntityTooLarge):
 				return "", fmt.Errorf("%w: %w", notify.ErrRefused, err)
 			}
 			return "", fmt.Errorf("%w; if this lasts, check approval.teams_url and that its workflow is on", err)

@@ -4,10 +4,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dragonhead/dragon-head/internal/plainjson"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/notice"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/notice/noticetest"
-	"github.com/dragonhead/dragon-head/services/hitl/internal/notify"
 )
 
 func TestCardsStayTextAndWithin28KB(t *testing.T) {
@@ -18,7 +18,7 @@ func TestCardsStayTextAndWithin28KB(t *testing.T) {
 				t.Fatalf("Markdown would be read in %v", element)
 			}
 		}
-		body, err := notify.JSON(m)
+		body, err := plainjson.Marshal(m)
 		testkit.Must(t, err)
 		if strings.Contains(string(body), "{{DATE(") || strings.Contains(string(body), "{{TIME(") {
 			t.Fatalf("a function is left in %s", body)

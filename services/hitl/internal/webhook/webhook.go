@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/dragonhead/dragon-head/internal/plainjson"
+	"github.com/dragonhead/dragon-head/internal/post"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/notice"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/notify"
@@ -49,14 +51,14 @@ func Channel(address string, key []byte, console string) notify.Channel {
 		Name: "webhook", Votes: true, Late: true, Pace: rate.NewLimiter(10, 10),
 		Send: func(ctx context.Context, n notice.Notice, _ string) (string, error) {
 			id, p := message(n, console)
-			body, err := notify.JSON(p)
+			body, err := plainjson.Marshal(p)
 			if err != nil {
 				return "", err
 			}
-			switch _, err = notify.Post(ctx, address, sign(key, id, time.Now(), body), body); {
+			switch _, err = post.Send(ctx, address, sign(key, id, time.Now(), body), body); {
 			case err == nil:
 				return id, nil
-			case notify.HasStatus(err, http.StatusGone):
+			case post.HasStatus(err, http.StatusGone):
 				return "", fmt.Errorf("%w: %w; change approval.webhook_url", notify.ErrGone, err)
 			}
 			return "", fmt.Errorf("%w; if this lasts, check approval.webhook_url and its secret", err)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/addon"
 	"github.com/dragonhead/dragon-head/internal/pack"
+	"github.com/dragonhead/dragon-head/internal/plainjson"
 	"github.com/dragonhead/dragon-head/internal/plugin"
 	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -125,7 +126,7 @@ func (l link) rewrite(ctx context.Context, root node, lines []node) ([]node, err
 // fitting is how many nodes, and at least one, fit in a list of some bytes.
 func fitting(nodes []node, limit int) int {
 	for i, n := range nodes {
-		text, _ := plugin.Encode(n) // strings and numbers
+		text, _ := plainjson.Marshal(n) // strings and numbers
 		if limit -= len(text) + 1; limit < 0 {
 			return max(i, 1)
 		}

@@ -1,10 +1,10 @@
-package notify
+// Package post sends HTTP POST requests to the receivers that the operator has configured.
+package post
 
 import (
 	"bytes"
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,15 +17,9 @@ import (
 )
 
 const (
-	postTimeout   = 15 * time.Second
+	timeout       = 15 * time.Second
 	maxAnswer     = 1 << 20
 	maxRetryAfter = time.Hour
-)
-
-// What a Channel's Send may wrap. After any other error the message is sent again.
-var (
-	ErrRefused = errors.New("refused for good")                // this message
-	ErrGone    = errors.New("the receiver wants no more sent") // every message
 )
 
 // StatusError is an answer that is not 2xx.
@@ -43,29 +37,20 @@ func HasStatus(err error, code int) bool {
 }
 
 // A redirect would drop the body, or hand a token to another host.
-var client = &http.Client{Timeout: postTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+var client = &http.Client{Timeout: timeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
-// JSON encodes plain data, and spends no bytes on escaping HTML.
-func JSON(v any) ([]byte, error) {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(v)
-	return bytes.TrimSpace(buf.Bytes()), err
-}
-
-// Post sends JSON and returns the body of a 2xx answer. An error repeats nothing of
-// the URL but its host, and nothing of the answer, since either may hold a secret.
-func Post(ctx context.Context, address string, header http.Header, body []byte) ([]byte, error) {
+// Send posts JSON, unless header names another type, and returns the body of a 2xx answer. An error
+// repeats nothing of the URL but its host, and nothing of the answer, since either may hold a secret.
+func Send(ctx context.Context, address string, header http.Header, body []byte) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	if err != nil {
 		return nil, errors.New("the URL is not valid")
 	}
-	maps.Copy(request.Header, header)
 	request.Header.Set("Content-Type", "application/json; charset=utf-8")
+	maps.Copy(request.Header, header)
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, discreet(err)
+		return nil, withoutURL(err)
 	}
 	defer response.Body.Close()
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, maxAnswer)) // the status says whether it was taken
@@ -75,7 +60,7 @@ func Post(ctx context.Context, address string, header http.Header, body []byte) 
 	return answer, nil
 }
 
-func discreet(err error) error {
+func withoutURL(err error) error {
 	if network, ok := errors.AsType[*net.OpError](err); ok {
 		return network
 	}
@@ -83,7 +68,7 @@ func discreet(err error) error {
 		return certificate
 	}
 	if os.IsTimeout(err) {
-		return fmt.Errorf("no answer came within %v", postTimeout)
+		return fmt.Errorf("no answer came within %v", timeout)
 	}
 	return errors.New("no valid HTTP answer came")
 }
