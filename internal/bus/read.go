@@ -78,18 +78,39 @@ func (c *Conn) Watch(ctx context.Context, sel Selection, handle func(Record)) (*
 	return f, nil
 }
 
+// Tail calls visit for each selected record, until it fails or ctx ends, and returns why it stopped.
+func (c *Conn) Tail(ctx context.Context, sel Selection, visit func(Record) error) error {
+	return c.read(ctx, sel, visit, (*Follower).Done)
+}
+
 // Scan calls visit for each selected record that is in the log now, and stops at visit's first error.
 func (c *Conn) Scan(ctx context.Context, sel Selection, visit func(Record) error) error {
 	head, err := c.Head(ctx)
 	if err != nil {
 		return err
 	}
+	return c.read(ctx, sel, func(r Record) error {
+		if r.Seq > head {
+			return nil
+		}
+		return visit(r)
+	}, (*Follower).CaughtUp)
+}
+
+// ScanEvents is Scan for the authentic events only.
+func (c *Conn) ScanEvents(ctx context.Context, sel Selection, visit func(events.Event)) error {
+	return c.Scan(ctx, sel, func(r Record) error {
+		if r.Fault == nil {
+			visit(r.Event)
+		}
+		return nil
+	})
+}
+
+func (c *Conn) read(ctx context.Context, sel Selection, visit func(Record) error, until func(*Follower) <-chan struct{}) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	f, err := c.Watch(ctx, sel, func(r Record) {
-		if r.Seq > head {
-			return
-		}
 		if err := visit(r); err != nil {
 			cancel(err)
 		}
@@ -98,7 +119,7 @@ func (c *Conn) Scan(ctx context.Context, sel Selection, visit func(Record) error
 		return err
 	}
 	select {
-	case <-f.CaughtUp():
+	case <-until(f):
 	case <-ctx.Done():
 	}
 	err = context.Cause(ctx)

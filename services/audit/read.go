@@ -28,21 +28,10 @@ func Read(ctx context.Context, conn *bus.Conn, q Query, visit func(bus.Record) e
 		anyKind := events.Kind("*.*").Filter(q.Session)
 		selection.Filters = []string{anyKind, anyKind + ".>"}
 	}
-	if !q.Follow {
-		return conn.Scan(ctx, selection, visit)
+	if q.Follow {
+		return conn.Tail(ctx, selection, visit)
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	follower, err := conn.Watch(ctx, selection, func(r bus.Record) {
-		if err := visit(r); err != nil {
-			cancel(err)
-		}
-	})
-	if err != nil {
-		return err
-	}
-	<-follower.Done()
-	return context.Cause(ctx)
+	return conn.Scan(ctx, selection, visit)
 }
 
 // Summary tells a message in one line that is safe to write to a terminal.

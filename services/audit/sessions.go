@@ -36,21 +36,17 @@ func Sessions(ctx context.Context, conn *bus.Conn) ([]Session, error) {
 	var list []Session
 	index, clients, first := map[string]int{}, map[string]string{}, map[string]uint64{}
 	selection := bus.Select("*", 0, events.KindSessionRequested, events.KindSessionOpened, events.KindSessionClosed, events.KindSessionLost, events.KindPageChanged, events.KindCDPOpened)
-	err := conn.Scan(ctx, selection, func(r bus.Record) error {
-		if r.Fault != nil {
-			return nil
+	err := conn.ScanEvents(ctx, selection, func(e events.Event) {
+		if e.Kind == events.KindSessionRequested {
+			requested, _ := events.Decode[events.SessionRequested](e)
+			clients[e.Session], first[e.Session] = requested.Client, e.Seq
+			return
 		}
-		if r.Kind == events.KindSessionRequested {
-			requested, _ := events.Decode[events.SessionRequested](r.Event)
-			clients[r.Session], first[r.Session] = requested.Client, r.Seq
-			return nil
+		if _, known := index[e.Session]; !known {
+			index[e.Session] = len(list)
+			list = append(list, Session{ID: e.Session, Status: Open, Caller: e.Caller, Client: clients[e.Session], Started: e.Time, seq: cmp.Or(first[e.Session], e.Seq)})
 		}
-		if _, known := index[r.Session]; !known {
-			index[r.Session] = len(list)
-			list = append(list, Session{ID: r.Session, Status: Open, Caller: r.Caller, Client: clients[r.Session], Started: r.Time, seq: cmp.Or(first[r.Session], r.Seq)})
-		}
-		list[index[r.Session]].apply(r.Event)
-		return nil
+		list[index[e.Session]].apply(e)
 	})
 	return list, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/plain"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 )
 
 const (
@@ -44,11 +45,7 @@ func readRecord(ctx context.Context, conn *bus.Conn, id string) (*record, error)
 	}
 	ledger, rec := approval.NewLedger(), &record{}
 	selection := bus.Select(request.Session, request.Seq-min(request.Seq, lookAround), events.KindPolicyDecided, events.KindCallAccepted, events.KindPageChanged)
-	own := bus.Selection{After: request.Seq - 1}
-	for _, kind := range approvalKinds {
-		own.Filters = append(own.Filters, events.Event{Kind: kind, Scope: request.Scope}.Subject())
-	}
-	if err := foldInto(ctx, conn, own, ledger); err != nil || len(ledger.All) == 0 {
+	if err := review.ReadInto(ctx, conn, review.One(request.Session, id, request.Seq-1), ledger); err != nil || len(ledger.All) == 0 {
 		return nil, err
 	}
 	a := ledger.All[0]
@@ -71,17 +68,6 @@ func readRecord(ctx context.Context, conn *bus.Conn, id string) (*record, error)
 	}
 	rec.Approval = *a
 	return rec, nil
-}
-
-var approvalKinds = []events.Kind{events.KindApprovalRequested, events.KindApprovalVoted, events.KindApprovalResolved}
-
-func foldInto(ctx context.Context, conn *bus.Conn, selection bus.Selection, ledger *approval.Ledger) error {
-	return conn.Scan(ctx, selection, func(r bus.Record) error {
-		if r.Fault == nil {
-			_, _ = ledger.Apply(r.Event) // one that cannot be decoded is for the audit to show
-		}
-		return nil
-	})
 }
 
 func (rec *record) note(e, request events.Event) {
@@ -117,7 +103,7 @@ func readHistory(ctx context.Context, conn *bus.Conn) ([]*approval.Approval, err
 	head, err := conn.Head(ctx)
 	for window := uint64(lookAround); err == nil; window *= 8 {
 		ledger := approval.NewLedger()
-		err = foldInto(ctx, conn, bus.Select("*", head-min(head, window), approvalKinds...), ledger)
+		err = review.ReadInto(ctx, conn, bus.Select("*", head-min(head, window), review.Kinds...), ledger)
 		if err == nil && (len(ledger.All) >= maxHistory || window >= head) {
 			return slices.DeleteFunc(ledger.All, func(a *approval.Approval) bool { return a.Status == approval.Pending }), nil
 		}

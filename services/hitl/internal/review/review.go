@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -85,16 +86,27 @@ func Find(ctx context.Context, conn *bus.Conn, match func(Approval) bool) ([]App
 	return found, nil
 }
 
-// read folds every approval, and then the agent's reasons for those that match.
+// Kinds are the events of an approval that people were asked for.
+var Kinds = []events.Kind{events.KindApprovalRequested, events.KindApprovalVoted, events.KindApprovalResolved}
+
+// One selects the events of one approval that follow a sequence. The session may be "*".
+func One(session, id string, after uint64) bus.Selection {
+	selection := bus.Selection{After: after}
+	for _, kind := range Kinds {
+		selection.Filters = append(selection.Filters, events.Event{Kind: kind, Scope: events.Scope{Session: session, Approval: id}}.Subject())
+	}
+	return selection
+}
+
+// ReadInto adds the selected events to a ledger. It skips one that cannot be decoded, which the audit shows.
+func ReadInto(ctx context.Context, conn *bus.Conn, selection bus.Selection, ledger *approval.Ledger) error {
+	return conn.ScanEvents(ctx, selection, func(e events.Event) { _, _ = ledger.Apply(e) })
+}
+
+// read reads every approval, and then the agent's reasons for those that match.
 func read(ctx context.Context, conn *bus.Conn, match func(Approval) bool) (*approval.Ledger, []*Approval, error) {
 	ledger := approval.NewLedger()
-	fold := func(r bus.Record) error {
-		if r.Fault == nil {
-			_, _ = ledger.Apply(r.Event) // one that cannot be decoded is for the audit to show
-		}
-		return nil
-	}
-	if err := conn.Scan(ctx, bus.Select("*", 0, events.KindApprovalRequested, events.KindApprovalVoted, events.KindApprovalResolved), fold); err != nil {
+	if err := ReadInto(ctx, conn, bus.Select("*", 0, Kinds...), ledger); err != nil {
 		return nil, nil, err
 	}
 	var matches []*Approval
@@ -106,7 +118,7 @@ func read(ctx context.Context, conn *bus.Conn, match func(Approval) bool) (*appr
 		matches = append(matches, a)
 		if !explained[a.Session] {
 			explained[a.Session] = true
-			if err := conn.Scan(ctx, bus.Select(a.Session, a.Seq, events.KindCallAccepted), fold); err != nil {
+			if err := ReadInto(ctx, conn, bus.Select(a.Session, a.Seq, events.KindCallAccepted), ledger); err != nil {
 				return nil, nil, err
 			}
 		}
@@ -131,16 +143,13 @@ func Watch(ctx context.Context, conn *bus.Conn, match func(Approval) bool, chang
 		}
 	}
 	report(matches)
-	selection := bus.Select("*", head, events.KindApprovalRequested, events.KindApprovalVoted, events.KindApprovalResolved, events.KindCallAccepted)
-	follower, err := conn.Follow(ctx, selection, func(_ context.Context, e events.Event) {
-		list, _ := ledger.Apply(e)
-		report(list)
+	return conn.Tail(ctx, bus.Select("*", head, append(slices.Clone(Kinds), events.KindCallAccepted)...), func(r bus.Record) error {
+		if conn.Accept(r) {
+			list, _ := ledger.Apply(r.Event)
+			report(list)
+		}
+		return nil
 	})
-	if err != nil {
-		return err
-	}
-	<-follower.Done()
-	return context.Cause(ctx)
 }
 
 // Decide answers an approval that Find or Watch gave, and returns it with its

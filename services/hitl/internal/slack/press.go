@@ -147,18 +147,8 @@ func (b *Bridge) record(ctx context.Context, a approval.Approval, p press) error
 
 // find reads one approval's events, and no others.
 func find(ctx context.Context, conn *bus.Conn, id string) (approval.Approval, error) {
-	var selection bus.Selection
-	for _, kind := range []events.Kind{events.KindApprovalRequested, events.KindApprovalVoted, events.KindApprovalResolved} {
-		selection.Filters = append(selection.Filters, events.Event{Kind: kind, Scope: events.Scope{Session: "*", Approval: id}}.Subject())
-	}
 	ledger := approval.NewLedger()
-	err := conn.Scan(ctx, selection, func(r bus.Record) error {
-		if r.Fault == nil {
-			_, _ = ledger.Apply(r.Event) // one that cannot be decoded is for the audit to show
-		}
-		return nil
-	})
-	if err != nil {
+	if err := review.ReadInto(ctx, conn, review.One("*", id, 0), ledger); err != nil {
 		return approval.Approval{}, err
 	}
 	if len(ledger.All) == 0 {

@@ -68,11 +68,11 @@ func (m *Meter) Report(ctx context.Context) (Report, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	selection := bus.Select("*", m.after, events.KindCallAccepted, events.KindCallHeld, events.KindCallCompleted, events.KindApprovalResolved, events.KindSessionClosed)
-	err := m.conn.Scan(ctx, selection, func(r bus.Record) error {
-		if m.after = r.Seq; r.Fault == nil && r.Caller == m.caller {
-			m.fold(r.Event)
+	err := m.conn.ScanEvents(ctx, selection, func(e events.Event) {
+		m.after = e.Seq
+		if e.Caller == m.caller {
+			m.fold(e)
 		}
-		return nil
 	})
 	if err != nil {
 		return Report{}, err
