@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/replay"
 	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
@@ -38,15 +39,9 @@ type Config struct {
 	Log   *slog.Logger
 	Ready func() // optional: told once the service has caught up with the log
 
-	KeyFile                       string // the sealing keys; made if it is missing
-	CheckpointFile, CheckpointURL string // where checkpoints also go
-
-	LogDir   string // for Dragon Head 0.4's files
-	MaxBytes int64  // of each
-	Sync     bool
-	Mirror   io.Writer // gets the same lines, if set
-
-	SinkURL, SinkAuthorization string // gets every event
+	config.Audit
+	KeyFile string    // the sealing keys; made if it is missing
+	Mirror  io.Writer // gets the same lines as 0.4's files, if set
 
 	started uint64 // the log's head at the start
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/post"
 	"github.com/dragonhead/dragon-head/internal/replay"
 	"github.com/dragonhead/dragon-head/internal/retry"
@@ -127,7 +128,7 @@ func (cfg Config) runFiles(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	files, err := sink.OpenFiles(cfg.LogDir, id, cfg.MaxBytes, cfg.Sync)
+	files, err := sink.OpenFiles(cfg.LogDir, id, cfg.MaxBytes, cfg.Durability == config.DurabilitySync)
 	if err != nil {
 		return err
 	}

@@ -76,13 +76,10 @@ func (o operator) listApprovals(ctx context.Context, asJSON bool) error {
 		waiting = append(waiting, found...)
 		return err
 	})
-	if err != nil && len(waiting) == 0 {
-		return err
-	}
 	slices.SortStableFunc(waiting, func(a, b hitl.Approval) int { return a.Requested.Compare(b.Requested) })
-	return errors.Join(err, printList(waiting, asJSON, "Nothing waits for approval.", "ID\tEXPIRES IN\tRULE\tAMOUNT\tACTION\tPAGE", func(a hitl.Approval) []string {
+	return printList(waiting, err, asJSON, "Nothing waits for approval.", "ID\tEXPIRES IN\tRULE\tAMOUNT\tACTION\tPAGE", func(a hitl.Approval) []string {
 		return []string{a.ID, time.Until(a.Expires).Round(time.Second).String(), a.Rule, plain.Money(a.Amount), plain.Action(a.Effect), a.Effect.Page.URL}
-	}))
+	})
 }
 
 // located is an approval and the store that has it.

@@ -14,16 +14,6 @@ import (
 	"github.com/dragonhead/dragon-head/internal/atomicfile"
 )
 
-// withArtifacts runs a command on the artifacts at NATS_URL, or else the state directory's.
-func withArtifacts(run func(ctx context.Context, store artifact.Store, args []string) error) func(*cobra.Command, []string) error {
-	return operate(func(ctx context.Context, o operator, args []string) error {
-		if o.cfg.NATSURL == "" {
-			return run(ctx, artifact.Open(o.cfg, nil), args)
-		}
-		return o.external(ctx, func(ctx context.Context, s source) error { return run(ctx, artifact.Open(o.cfg, s.conn), args) })
-	})
-}
-
 func artifactsCommand() *cobra.Command {
 	var (
 		caller string
@@ -40,19 +30,16 @@ func artifactsCommand() *cobra.Command {
 	}
 	list := jsonFlag(&cobra.Command{
 		Use: "list", Short: "List every caller's artifacts, oldest first", Args: cobra.NoArgs,
-		RunE: withArtifacts(func(ctx context.Context, store artifact.Store, _ []string) error {
+		RunE: with(artifact.Open, func(ctx context.Context, store artifact.Store, _ []string) error {
 			all, err := store.All(ctx)
-			if err != nil {
-				return err
-			}
-			return printList(all, asJSON, "There are no artifacts.", "NAME\tKIND\tBYTES\tCALLER\tCREATED", func(a artifact.Info) []string {
+			return printList(all, err, asJSON, "There are no artifacts.", "NAME\tKIND\tBYTES\tCALLER\tCREATED", func(a artifact.Info) []string {
 				return []string{a.Name, a.Kind, strconv.Itoa(a.Bytes), a.Caller, localTime(a.Created)}
 			})
 		}),
 	}, &asJSON)
 	get := &cobra.Command{
 		Use: "get NAME [FILE]", Short: "Copy an artifact to a new file, by default of the same name", Args: named(2),
-		RunE: withArtifacts(func(ctx context.Context, store artifact.Store, args []string) error {
+		RunE: with(artifact.Open, func(ctx context.Context, store artifact.Store, args []string) error {
 			info, data, err := store.Get(ctx, cmp.Or(caller, osUser()), args[0])
 			if err != nil {
 				return explain(args[0], err)
@@ -69,7 +56,7 @@ func artifactsCommand() *cobra.Command {
 	}
 	remove := &cobra.Command{
 		Use: "remove NAME", Short: "Delete an artifact", Args: named(1),
-		RunE: withArtifacts(func(ctx context.Context, store artifact.Store, args []string) error {
+		RunE: with(artifact.Open, func(ctx context.Context, store artifact.Store, args []string) error {
 			if err := store.Remove(ctx, cmp.Or(caller, osUser()), args[0]); err != nil {
 				return explain(args[0], err)
 			}

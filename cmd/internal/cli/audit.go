@@ -51,12 +51,12 @@ func auditCommand() *cobra.Command {
 				})
 				list = slices.DeleteFunc(list, func(s audit.Session) bool { return !matched[s.ID] })
 			}
-			return errors.Join(err, printList(list, t.asJSON, "The log has no session.", "ID\tSTARTED\tSTATUS\tCALLER\tCLIENT\tLAST PAGE", func(s audit.Session) []string {
+			return printList(list, err, t.asJSON, "The log has no session.", "ID\tSTARTED\tSTATUS\tCALLER\tCLIENT\tLAST PAGE", func(s audit.Session) []string {
 				if s.CDP {
 					s.Client, s.URL = "(debugger)", "(not logged)"
 				}
 				return []string{s.ID, localTime(s.Started), s.Status, s.Caller, s.Client, s.URL}
-			}))
+			})
 		}),
 	}, &t.asJSON)
 

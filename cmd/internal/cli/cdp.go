@@ -19,31 +19,27 @@ func cdpCommand() *cobra.Command {
 		Use: "cdp", Short: "Open a browser for a debugger, and print its DevTools URL", Args: cobra.NoArgs,
 		Long: "Open one session on a Chromium of its own, and print a secret URL for Playwright, Puppeteer or DevTools.\n" +
 			"No rule applies to what the debugger does. The network guard does, and the log records that the session was opened.",
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: operate(func(ctx context.Context, o operator, _ []string) error {
 			if err := session.Check(); err != nil {
 				return usageError{err}
 			}
-			cfg, log, err := loadConfig()
-			if err != nil {
-				return err
-			}
 			session.Caller = osUser()
-			ctx, stop := context.WithCancel(cmd.Context())
+			ctx, stop := context.WithCancel(ctx)
 			defer stop()
-			p := operator{cfg, log}.process()
+			p := o.process()
 			p.Debug = func(ctx context.Context, conn *bus.Conn, metricsAddr string) error {
-				if err := session.Run(ctx, conn, cfg, log, metricsAddr); err != nil {
+				if err := session.Run(ctx, conn, o.cfg, o.log, metricsAddr); err != nil {
 					return err
 				}
 				stop() // a debugger that closes the browser asks the process to stop
 				<-ctx.Done()
 				return nil
 			}
-			if cfg.NATSURL != "" {
+			if o.cfg.NATSURL != "" {
 				return p.Run(ctx, events.Browser)
 			}
 			return p.Run(ctx, events.Browser, events.Audit)
-		},
+		}),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&session.Listen, "listen", "127.0.0.1:0", "the `address` to listen on; port 0 is any free one")

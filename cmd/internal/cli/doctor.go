@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dragonhead/dragon-head/cmd/internal/supervisor"
+	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/dirs"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -97,7 +97,10 @@ func (r *report) examine(ctx context.Context) (*config.Config, *slog.Logger) {
 	if cfg.NATSURL == "" {
 		r.check("State directory", cfg.Home, checkWritable(cfg.Home))
 	} else {
-		r.check("NATS", "the edge can read the log", checkExternal(ctx, cfg, log))
+		r.check("NATS", "the edge can read the log", operator{cfg, log}.as(events.Edge, func(conn *bus.Conn) error {
+			_, err := conn.Head(ctx)
+			return err
+		}))
 	}
 	return cfg, log
 }
@@ -118,14 +121,4 @@ func checkWritable(dir string) error {
 		return fmt.Errorf("cannot write to %s: %w; DRAGON_HEAD_HOME names another state directory", dir, err)
 	}
 	return nil
-}
-
-func checkExternal(ctx context.Context, cfg *config.Config, log *slog.Logger) error {
-	conn, err := supervisor.Connect(cfg, events.Edge, log)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	_, err = conn.Head(ctx)
-	return err
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,12 +30,9 @@ func (o operator) standing(ctx context.Context) (all []standing, err error) {
 
 func (o operator) listGrants(ctx context.Context, asJSON bool) error {
 	all, err := o.standing(ctx)
-	if err != nil && len(all) == 0 {
-		return err
-	}
-	return errors.Join(err, printList(all, asJSON, "No answer stands.", "ID\tANSWER\tUNTIL\tAMOUNT\tACTION\tSITE", func(a standing) []string {
+	return printList(all, err, asJSON, "No answer stands.", "ID\tANSWER\tUNTIL\tAMOUNT\tACTION\tSITE", func(a standing) []string {
 		return []string{a.Approval, string(a.Outcome), cmp.Or(localTime(a.Until), "the URL changes"), plain.Money(a.Amount), a.Action, a.Site}
-	}))
+	})
 }
 
 func (o operator) revoke(ctx context.Context, prefix string, asJSON bool) error {

@@ -48,13 +48,28 @@ func operate(run func(ctx context.Context, o operator, args []string) error) fun
 	}
 }
 
-func (o operator) external(ctx context.Context, visit visitor) error {
-	conn, err := supervisor.Connect(o.cfg, bus.Operator, o.log)
+// with runs a command on what open gives, such as the vault: the one at NATS_URL, or else the state directory's.
+func with[T any](open func(*config.Config, *bus.Conn) T, run func(context.Context, T, []string) error) func(*cobra.Command, []string) error {
+	return operate(func(ctx context.Context, o operator, args []string) error {
+		if o.cfg.NATSURL == "" {
+			return run(ctx, open(o.cfg, nil), args)
+		}
+		return o.external(ctx, func(ctx context.Context, s source) error { return run(ctx, open(o.cfg, s.conn), args) })
+	})
+}
+
+// as runs use with a connection to NATS_URL in a role.
+func (o operator) as(role bus.Role, use func(*bus.Conn) error) error {
+	conn, err := supervisor.Connect(o.cfg, role, o.log)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	return visit(ctx, source{conn: conn, running: true})
+	return use(conn)
+}
+
+func (o operator) external(ctx context.Context, visit visitor) error {
+	return o.as(bus.Operator, func(conn *bus.Conn) error { return visit(ctx, source{conn: conn, running: true}) })
 }
 
 // each visits every log in turn. One that fails does not hide the others.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -33,18 +34,21 @@ func printJSON(v any) error {
 }
 
 // printList prints items as JSON or as a table. A table with no rows is a remark on stderr.
-func printList[T any](items []T, asJSON bool, none, header string, row func(T) []string) error {
+// It returns readErr too, so that a log or an item that cannot be read does not hide the others.
+func printList[T any](items []T, readErr error, asJSON bool, none, header string, row func(T) []string) error {
 	if asJSON {
 		for _, item := range items {
 			if err := printJSON(item); err != nil {
 				return err
 			}
 		}
-		return nil
+		return readErr
 	}
 	if len(items) == 0 {
-		fmt.Fprintln(os.Stderr, none)
-		return nil
+		if readErr == nil {
+			fmt.Fprintln(os.Stderr, none)
+		}
+		return readErr
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, header)
@@ -57,7 +61,7 @@ func printList[T any](items []T, asJSON bool, none, header string, row func(T) [
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
-	return table.Flush()
+	return errors.Join(readErr, table.Flush())
 }
 
 func localTime(t time.Time) string {

@@ -150,11 +150,11 @@ func listPacks(cfg *config.Config, asJSON bool) error {
 		}
 		rows = append(rows, installed{name, p.Version, p.KeyID, p.Digest, p.Domains, slices.Sorted(maps.Keys(p.Files)), ""})
 	}
-	return cmp.Or(printList(rows, asJSON, "No pack is installed.", "NAME\tVERSION\tKEY\tDOMAINS\tSTATE", func(p installed) []string {
+	return printList(rows, refused, asJSON, "No pack is installed.", "NAME\tVERSION\tKEY\tDOMAINS\tSTATE", func(p installed) []string {
 		state := "verified"
 		if p.Error != "" {
 			state = "refused"
 		}
 		return []string{p.Name, p.Version, p.KeyID, strings.Join(p.Domains, ", "), state}
-	}), refused)
+	})
 }

@@ -188,9 +188,9 @@ func (o operator) backtest(ctx context.Context, file string, asJSON bool) error 
 		}
 	})
 	summary := fmt.Sprintf("%d of %d decisions would change.", len(changes), total)
-	err = errors.Join(err, printList(changes, asJSON, summary, "TIME\tEFFECT\tWAS\tWOULD BE\tWHAT", func(c change) []string {
+	err = printList(changes, err, asJSON, summary, "TIME\tEFFECT\tWAS\tWOULD BE\tWHAT", func(c change) []string {
 		return []string{localTime(c.Time), c.Effect, ruling(c.Was.Action, c.Was.Rule), ruling(c.Now.Action, c.Now.Rule), c.What}
-	}))
+	})
 	if len(changes) > 0 && !asJSON {
 		fmt.Fprintln(os.Stderr, summary)
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,13 +33,13 @@ func profileCommand() *cobra.Command {
 	}
 	create := &cobra.Command{
 		Use: "create NAME", Short: "Make an empty profile, which keeps the logins of the sessions opened with it", Args: itemName(),
-		RunE: withVault(func(ctx context.Context, v *vault.Vault, args []string) error {
+		RunE: with(vault.Open, func(ctx context.Context, v *vault.Vault, args []string) error {
 			return store(ctx, v, args[0], vault.State{})
 		}),
 	}
 	load := &cobra.Command{
 		Use: "import NAME FILE", Short: "Make a profile from Playwright's storage-state file", Args: itemName("FILE"),
-		RunE: withVault(func(ctx context.Context, v *vault.Vault, args []string) error {
+		RunE: with(vault.Open, func(ctx context.Context, v *vault.Vault, args []string) error {
 			text, err := textfile.Read(args[1], vault.MaxImportBytes)
 			if err != nil {
 				return err
@@ -50,7 +49,7 @@ func profileCommand() *cobra.Command {
 				return fmt.Errorf("%s: %w", args[1], err)
 			}
 			for _, note := range notes {
-				fmt.Fprintln(os.Stderr, "dragon-head: warning:", note)
+				warn(note)
 			}
 			return store(ctx, v, args[0], state)
 		}),
@@ -60,7 +59,7 @@ func profileCommand() *cobra.Command {
 	}
 	list := jsonFlag(&cobra.Command{
 		Use: "list", Short: "List the profiles, without their cookies", Args: cobra.NoArgs,
-		RunE: withVault(func(ctx context.Context, v *vault.Vault, _ []string) error { return listProfiles(ctx, v, asJSON) }),
+		RunE: with(vault.Open, func(ctx context.Context, v *vault.Vault, _ []string) error { return listProfiles(ctx, v, asJSON) }),
 	}, &asJSON)
 	return group("profile", "Keep logins from one session to the next", create, load, list, removeCommand(vault.Profiles))
 }
@@ -72,14 +71,11 @@ func listProfiles(ctx context.Context, v *vault.Vault, asJSON bool) error {
 		Origins []string `json:"origins"` // those with local storage
 	}
 	profiles, err := v.AllProfiles(ctx)
-	if err != nil && profiles == nil {
-		return err
-	}
 	var rows []listed
 	for _, p := range profiles {
 		rows = append(rows, listed{p.Header, len(p.Cookies), append([]string{}, slices.Sorted(maps.Keys(p.Storage))...)})
 	}
-	return errors.Join(err, printList(rows, asJSON, "The vault has no profiles.", "NAME\tCOOKIES\tLOCAL STORAGE\tCALLERS\tUPDATED", func(p listed) []string {
+	return printList(rows, err, asJSON, "The vault has no profiles.", "NAME\tCOOKIES\tLOCAL STORAGE\tCALLERS\tUPDATED", func(p listed) []string {
 		return []string{p.Name, strconv.Itoa(p.Cookies), strings.Join(p.Origins, ", "), strings.Join(p.Callers, ", "), localTime(p.Updated)}
-	}))
+	})
 }

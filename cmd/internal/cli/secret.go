@@ -19,7 +19,7 @@ func secretCommand() *cobra.Command {
 	var asJSON bool
 	list := jsonFlag(&cobra.Command{
 		Use: "list", Short: "List the secrets, without their values", Args: cobra.NoArgs,
-		RunE: withVault(func(ctx context.Context, v *vault.Vault, _ []string) error { return listSecrets(ctx, v, asJSON) }),
+		RunE: with(vault.Open, func(ctx context.Context, v *vault.Vault, _ []string) error { return listSecrets(ctx, v, asJSON) }),
 	}, &asJSON)
 	return group("secret", "Keep values that an agent can type and never sees", setSecretCommand(), list, removeCommand(vault.Secrets))
 }
@@ -31,7 +31,7 @@ func setSecretCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use: "set NAME --origin URL", Short: "Add or replace a secret; its value comes from a prompt or stdin", Args: itemName(),
-		RunE: withVault(func(ctx context.Context, v *vault.Vault, args []string) error {
+		RunE: with(vault.Open, func(ctx context.Context, v *vault.Vault, args []string) error {
 			s := vault.Secret{Header: vault.Header{Name: args[0], Callers: callerList(callers)}}
 			if s.Callers == nil {
 				s.Callers = []string{osUser()}
@@ -119,14 +119,11 @@ func listSecrets(ctx context.Context, v *vault.Vault, asJSON bool) error {
 		TOTP    bool     `json:"totp"`
 	}
 	secrets, err := v.AllSecrets(ctx)
-	if err != nil && secrets == nil {
-		return err
-	}
 	var rows []listed
 	for _, s := range secrets {
 		rows = append(rows, listed{s.Header, s.Origins, s.TOTP != nil})
 	}
-	return errors.Join(err, printList(rows, asJSON, "The vault has no secrets.", "NAME\tTYPES\tORIGINS\tCALLERS\tUPDATED", func(s listed) []string {
+	return printList(rows, err, asJSON, "The vault has no secrets.", "NAME\tTYPES\tORIGINS\tCALLERS\tUPDATED", func(s listed) []string {
 		return []string{s.Name, secretKind(s.TOTP), strings.Join(s.Origins, ", "), strings.Join(s.Callers, ", "), localTime(s.Updated)}
-	}))
+	})
 }

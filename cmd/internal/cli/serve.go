@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -71,28 +72,24 @@ func serveCommand() *cobra.Command {
 			}
 			return rest, cobra.ShellCompDirectiveNoFileComp
 		},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			names := slices.Clone(supervisor.Services)
+		Args: func(_ *cobra.Command, args []string) error {
 			for _, arg := range args {
 				if !slices.Contains(supervisor.Services, events.Service(arg)) {
-					return usagef("cannot serve %q: expected mcp-edge, browser, policy, hitl or audit", arg)
+					return fmt.Errorf("cannot serve %q: expected mcp-edge, browser, policy, hitl or audit", arg)
 				}
 			}
-			if len(args) > 0 {
-				names = slices.DeleteFunc(names, func(name events.Service) bool { return !slices.Contains(args, string(name)) })
-			}
-			cfg, log, err := loadConfig()
-			if err != nil {
-				return err
-			}
-			if cfg.NATSURL == "" && len(names) < len(supervisor.Services) {
+			return nil
+		},
+		RunE: operate(func(ctx context.Context, o operator, args []string) error {
+			names := slices.DeleteFunc(slices.Clone(supervisor.Services), func(name events.Service) bool { return len(args) > 0 && !slices.Contains(args, string(name)) })
+			if o.cfg.NATSURL == "" && len(names) < len(supervisor.Services) {
 				return errors.New("serving only some of the services needs NATS_URL; with none named, all run in this process")
 			}
 			// Whoever sits at a remote client is not a reviewer unless the operator says so.
-			cfg.Approval.Elicitation = cfg.Approval.Elicitation && cfg.Approval.ElicitationSet
-			p := operator{cfg, log}.process()
+			o.cfg.Approval.Elicitation = o.cfg.Approval.Elicitation && o.cfg.Approval.ElicitationSet
+			p := o.process()
 			p.Daemon = true
-			return p.Run(cmd.Context(), names...)
-		},
+			return p.Run(ctx, names...)
+		}),
 	}
 }

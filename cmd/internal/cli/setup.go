@@ -30,28 +30,19 @@ func setupCommand() *cobra.Command {
 	var replicas int
 	stream := &cobra.Command{
 		Use: "stream", Short: "Create the streams on the server at NATS_URL", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: operate(func(ctx context.Context, o operator, _ []string) error {
 			if replicas < 1 || replicas > maxReplicas {
 				return usagef("--replicas: expected 1 to %d", maxReplicas)
 			}
-			cfg, log, err := loadConfig()
-			if err != nil {
-				return err
-			}
-			if cfg.NATSURL == "" {
+			if o.cfg.NATSURL == "" {
 				return errors.New("setup stream needs NATS_URL; the embedded server sets itself up")
 			}
-			conn, err := supervisor.Connect(cfg, bus.Setup, log)
-			if err != nil {
-				return err
-			}
-			defer conn.Close()
-			if err := conn.Provision(cmd.Context(), replicas); err != nil {
+			if err := o.as(bus.Setup, func(conn *bus.Conn) error { return conn.Provision(ctx, replicas) }); err != nil {
 				return err
 			}
 			fmt.Println("The streams are ready.")
 			return nil
-		},
+		}),
 	}
 	stream.Flags().IntVar(&replicas, "replicas", 1, "copies of each new stream in a NATS cluster")
 	return group("setup", "Prepare an external NATS server", keys, stream, trimCommand())
@@ -65,16 +56,13 @@ func trimCommand() *cobra.Command {
 			if !limited || o.cfg.NATSURL == "" {
 				return errors.New("setup trim needs NATS_URL, and audit.retain_days or audit.retain_bytes; the embedded server trims itself")
 			}
-			conn, err := supervisor.Connect(o.cfg, bus.Setup, o.log)
-			if err != nil {
+			return o.as(bus.Setup, func(conn *bus.Conn) error {
+				n, err := audit.Trim(ctx, conn, r)
+				if err == nil {
+					fmt.Printf("%d events were archived in %s and trimmed.\n", n, r.ArchiveDir)
+				}
 				return err
-			}
-			defer conn.Close()
-			n, err := audit.Trim(ctx, conn, r)
-			if err == nil {
-				fmt.Printf("%d events were archived in %s and trimmed.\n", n, r.ArchiveDir)
-			}
-			return err
+			})
 		}),
 	}
 }

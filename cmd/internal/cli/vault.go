@@ -9,20 +9,10 @@ import (
 	"github.com/dragonhead/dragon-head/internal/vault"
 )
 
-// withVault runs a command on the vault: the one at NATS_URL, or else the state directory's.
-func withVault(run func(ctx context.Context, v *vault.Vault, args []string) error) func(*cobra.Command, []string) error {
-	return operate(func(ctx context.Context, o operator, args []string) error {
-		if o.cfg.NATSURL == "" {
-			return run(ctx, vault.Open(o.cfg, nil), args)
-		}
-		return o.external(ctx, func(ctx context.Context, s source) error { return run(ctx, vault.Open(o.cfg, s.conn), args) })
-	})
-}
-
 func vaultCommand() *cobra.Command {
 	rotate := &cobra.Command{
 		Use: "rotate", Short: "Encrypt every secret and profile with a new key", Args: cobra.NoArgs,
-		RunE: withVault(func(ctx context.Context, v *vault.Vault, _ []string) error {
+		RunE: with(vault.Open, func(ctx context.Context, v *vault.Vault, _ []string) error {
 			items, err := v.Rotate(ctx)
 			if err != nil {
 				return err
@@ -66,7 +56,7 @@ func callerFlag(cmd *cobra.Command, into *[]string) *cobra.Command {
 func removeCommand(kind vault.Kind) *cobra.Command {
 	return &cobra.Command{
 		Use: "remove NAME", Short: "Delete a " + string(kind), Args: itemName(),
-		RunE: withVault(func(ctx context.Context, v *vault.Vault, args []string) error {
+		RunE: with(vault.Open, func(ctx context.Context, v *vault.Vault, args []string) error {
 			if err := v.Remove(ctx, kind, args[0]); err != nil {
 				return err
 			}

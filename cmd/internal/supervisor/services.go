@@ -9,7 +9,6 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/artifact"
 	"github.com/dragonhead/dragon-head/internal/bus"
-	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/audit"
 	"github.com/dragonhead/dragon-head/services/browser"
@@ -98,12 +97,8 @@ func (p *Process) hitl() service {
 }
 
 func (p *Process) audit() service {
-	a := p.Config.Audit
-	cfg := audit.Config{
-		Log: p.Log, KeyFile: p.Config.SealKeyFile(), CheckpointFile: a.CheckpointFile, CheckpointURL: a.CheckpointURL,
-		LogDir: a.LogDir, MaxBytes: a.MaxBytes, Sync: a.Durability == config.DurabilitySync, SinkURL: a.SinkURL, SinkAuthorization: a.SinkAuthorization,
-	}
-	if a.Stderr {
+	cfg := audit.Config{Audit: p.Config.Audit, Log: p.Log, KeyFile: p.Config.SealKeyFile()}
+	if cfg.Stderr {
 		cfg.Mirror = os.Stderr
 	}
 	return service{run: func(ctx context.Context, conn *bus.Conn) error {
