@@ -126,7 +126,8 @@ func (s Store) PutNumbered(ctx context.Context, info Info, data []byte) (Info, e
 	}
 	suggested := info.Name
 	for attempt := 1; attempt <= maxCount+1; attempt++ {
-		if info.Name = NameFor(suggested, attempt); slices.ContainsFunc(kept, func(other Info) bool { return other.Name == info.Name }) {
+		info.Name = NameFor(suggested, attempt)
+		if slices.ContainsFunc(kept, func(other Info) bool { return other.Name == info.Name }) {
 			continue
 		}
 		if stored, err := s.Put(ctx, info, data); !errors.Is(err, ErrExists) {

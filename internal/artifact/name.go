@@ -41,7 +41,8 @@ func NameFor(suggested string, attempt int) string {
 		extension = ""
 	}
 	stem := strings.TrimLeft(strings.TrimSuffix(name, extension), "._-")
-	if stem = strings.TrimRight(stem[:min(len(stem), maxName-maxExtension-8)], ".-"); stem == "" {
+	stem = strings.TrimRight(stem[:min(len(stem), maxName-maxExtension-8)], ".-")
+	if stem == "" {
 		stem = "download"
 	}
 	if attempt > 1 {

@@ -81,7 +81,8 @@ func (s stream) Read(ctx context.Context, owner, name string) (record, data []by
 	if err != nil {
 		return nil, nil, err
 	}
-	if record = s.signed(msg); record == nil {
+	record = s.signed(msg)
+	if record == nil {
 		return nil, nil, fs.ErrNotExist
 	}
 	if msg, err = s.conn.LastMessage(ctx, bus.ArtifactStream, dataSubject); err != nil {

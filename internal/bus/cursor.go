@@ -28,9 +28,9 @@ type cursor struct {
 	conn   *Conn
 	sel    Selection
 	handle func(Record)
-	// caughtUp is called once the first consumer's backlog has been handled, and the log through owed.
+	// caughtUp is called once the first consumer's backlog has been handled, and the log through target.
 	caughtUp func()
-	owed     uint64
+	target   uint64
 
 	mu      sync.Mutex // held while a record is handled
 	at      uint64
@@ -81,7 +81,8 @@ func (cu *cursor) open(ctx context.Context) (jetstream.Consumer, error) {
 
 // expect notes how many messages the consumer has left. The caller holds cu.mu.
 func (cu *cursor) expect(pending uint64) {
-	if cu.backlog = min(cu.backlog, pending); cu.backlog == 0 && cu.at >= cu.owed {
+	cu.backlog = min(cu.backlog, pending)
+	if cu.backlog == 0 && cu.at >= cu.target {
 		cu.caughtUp()
 	}
 }
@@ -139,7 +140,8 @@ func (cu *cursor) advance(msg jetstream.Msg) {
 	if r.Seq <= cu.at {
 		return
 	}
-	if cu.at = r.Seq; r.Seq > cu.sel.TrustThrough {
+	cu.at = r.Seq
+	if r.Seq > cu.sel.TrustThrough {
 		cu.seen.check(&r)
 	}
 	cu.handle(r)

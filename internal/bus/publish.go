@@ -150,7 +150,8 @@ func (c *Conn) store(ctx context.Context, key string, e events.Event, conditions
 	case err != nil:
 		return e, fmt.Errorf("the log did not confirm %s: %w", e.Kind, err)
 	}
-	if e.Seq = ack.Sequence; !ack.Duplicate || key == "" {
+	e.Seq = ack.Sequence
+	if !ack.Duplicate || key == "" {
 		telemetry.Count(ctx, e)
 	}
 	return e, nil

@@ -15,7 +15,7 @@ import (
 type Selection struct {
 	Filters []string // subjects from events.Kind.Filter; none means everything
 	After   uint64   // only events with a greater sequence
-	// TrustThrough spares the messages up to a sequence their check, for a reader that has the seals' word on them.
+	// TrustThrough skips the signature check up to a sequence, for a reader that takes the faults from the seals.
 	TrustThrough uint64
 }
 
@@ -61,7 +61,7 @@ func (c *Conn) Watch(ctx context.Context, sel Selection, handle func(Record)) (*
 	cu := &cursor{conn: c, sel: sel, handle: handle, at: sel.After, backlog: math.MaxUint64, caughtUp: sync.OnceFunc(func() { close(f.caughtUp) })}
 	if c.clustered { // a consumer's node may be behind the leader, and count too small a backlog
 		var err error
-		if cu.owed, err = c.LastSelected(ctx, sel); err != nil {
+		if cu.target, err = c.LastSelected(ctx, sel); err != nil {
 			return nil, fmt.Errorf("read the log: %w", err)
 		}
 	}

@@ -184,7 +184,8 @@ func (c *Config) setPlugins(v value) error {
 		e.required("manifest", into(&p.Manifest, value.path))
 		e.required("wasm", into(&p.Wasm, value.path))
 		e.optional("enabled", into(&p.Enabled, value.boolean))
-		if c.Plugins = append(c.Plugins, p); len(c.Plugins) > maxPlugins {
+		c.Plugins = append(c.Plugins, p)
+		if len(c.Plugins) > maxPlugins {
 			e.err = fmt.Errorf("expected at most %d plugins", maxPlugins)
 		}
 	})

@@ -148,7 +148,8 @@ func (v value) list() ([]string, error) {
 		if !ok {
 			return nil, errList
 		}
-		if s = strings.TrimSpace(s); s != "" {
+		s = strings.TrimSpace(s)
+		if s != "" {
 			list = append(list, s)
 		}
 	}

@@ -43,20 +43,20 @@ func (m *Masker) find(s string, found []span) []span {
 	if !slices.ContainsFunc(found, func(sp span) bool { return sp.kind != "" }) {
 		return nil
 	}
-	return m.settle(nil, s, 0, len(s), found, 1)
+	return m.resolve(nil, s, 0, len(s), found, 1)
 }
 
-// settle appends found, and whatever the text between its spans holds when
+// resolve appends found, and whatever the text between its spans holds when
 // read alone. A placeholder's brackets make word boundaries where there were
 // none, so without this a second masking could find more than the first.
-func (m *Masker) settle(out []span, s string, start, end int, found []span, round int) []span {
+func (m *Masker) resolve(out []span, s string, start, end int, found []span, round int) []span {
 	for _, sp := range append(found, span{start: end, end: end}) {
 		switch more := merge(s, m.shapes(nil, s, start, sp.start)); {
 		case len(more) == 0:
 		case round == maxRounds:
 			out = append(out, span{start, sp.start, more[0].kind, ""})
 		default:
-			out = m.settle(out, s, start, sp.start, more, round+1)
+			out = m.resolve(out, s, start, sp.start, more, round+1)
 		}
 		if sp.kind != "" {
 			out = append(out, sp)

@@ -63,7 +63,8 @@ func (x *index) add(kind, value string) {
 		text := base64.RawStdEncoding.EncodeToString(data)[(lead*8+5)/6 : len(data)*8/6]
 		n := needle{text, kind, value, lead > 0, len(data)%3 != 0}
 		x.insert(n)
-		if n.text = urlAlphabet.Replace(text); n.text != text {
+		n.text = urlAlphabet.Replace(text)
+		if n.text != text {
 			x.insert(n)
 		}
 	}

@@ -120,11 +120,13 @@ func americanPhone(s string, i int) int {
 	if byteAt(s, i) < '2' || digitsEnd(s, i) != i+3 || bracket && byteAt(s, i+3) != ')' {
 		return 0
 	}
-	if i += 3; bracket {
+	i += 3
+	if bracket {
 		i++
 	}
 	for _, digits := range [...]int{3, 4} {
-		if i += separator(s, i); byteAt(s, i) == '.' && isDigit(s[i-1]) {
+		i += separator(s, i)
+		if byteAt(s, i) == '.' && isDigit(s[i-1]) {
 			i++
 		}
 		if digitsEnd(s, i) != i+digits {
@@ -162,7 +164,8 @@ func internationalPhone(s string, i int) int {
 		if byteAt(s, i) == ')' || byteAt(s, i) == '.' && isDigit(byteAt(s, i+1)) {
 			i++
 		}
-		if i += separator(s, i); byteAt(s, i) == '(' {
+		i += separator(s, i)
+		if byteAt(s, i) == '(' {
 			i++
 		}
 	}
@@ -207,7 +210,8 @@ func iban(s string, i int) int {
 	}
 	end := i + 4
 	for range length - 4 {
-		if end += separator(s, end); !isAlnum(byteAt(s, end)) {
+		end += separator(s, end)
+		if !isAlnum(byteAt(s, end)) {
 			return 0
 		}
 		feed(s[end])

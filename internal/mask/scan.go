@@ -40,7 +40,8 @@ func scan(found []span, s string) []span {
 		}
 		if keyStarts[c] && i >= keysFrom {
 			end, ok := apiKey(s, i)
-			if keysFrom = end; ok {
+			keysFrom = end
+			if ok {
 				add(kindSecret, i, end)
 			}
 		}
@@ -111,8 +112,11 @@ func email(s string, at int) (start, end int) {
 			label = -1
 		} else if !isAddressLetter(r) {
 			break
-		} else if letters++; label >= 0 && letters >= 2 {
-			end, topLevel = i, s[label:i]
+		} else {
+			letters++
+			if label >= 0 && letters >= 2 {
+				end, topLevel = i, s[label:i]
+			}
 		}
 	}
 	switch topLevel {

@@ -98,7 +98,8 @@ func gather(dir string) (map[string][]byte, error) {
 		if err == nil {
 			files[name], err = plugin.ReadBinary(filepath.Join(dir, name), limit)
 		}
-		if total += len(files[name]); total > maxUnpackedBytes {
+		total += len(files[name])
+		if total > maxUnpackedBytes {
 			return errTooLarge
 		}
 		return err

@@ -72,7 +72,8 @@ func list(archive []byte) (map[string]*zip.File, error) {
 	entries, total := map[string]*zip.File{}, uint64(0)
 	for _, f := range r.File {
 		limit, err := sizeLimit(f.Name)
-		switch total += f.UncompressedSize64; {
+		total += f.UncompressedSize64
+		switch {
 		case err != nil:
 			return nil, err
 		case !f.Mode().IsRegular():

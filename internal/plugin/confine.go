@@ -126,7 +126,8 @@ type cursor struct {
 }
 
 func (c *cursor) take(n uint64) (taken []byte) {
-	if c.broken = c.broken || n > uint64(len(c.rest)); !c.broken {
+	c.broken = c.broken || n > uint64(len(c.rest))
+	if !c.broken {
 		taken, c.rest = c.rest[:n], c.rest[n:]
 	}
 	return taken
@@ -142,7 +143,8 @@ func (c *cursor) byte() byte {
 // number reads an unsigned LEB128 of 32 bits.
 func (c *cursor) number() uint64 {
 	n, size := binary.Uvarint(c.rest)
-	if c.broken = c.broken || size <= 0 || size > binary.MaxVarintLen32 || n>>32 != 0; c.broken {
+	c.broken = c.broken || size <= 0 || size > binary.MaxVarintLen32 || n>>32 != 0
+	if c.broken {
 		return 0
 	}
 	c.rest = c.rest[size:]

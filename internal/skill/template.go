@@ -58,7 +58,7 @@ func (step *Step) fields() []field {
 	return all
 }
 
-// under settles what a value may hold: another verb's value is a key, a tab, a file or a drop target.
+// under decides what a value may hold: another verb's value is a key, a tab, a file or a drop target.
 func (f field) under(action string) field {
 	if strings.HasPrefix(f.name, "value") {
 		f.secret = action == "fill" || action == "type"
@@ -133,7 +133,8 @@ func (s *Skill) Bind(given map[string]any) (map[string]any, error) {
 	bound := map[string]any{}
 	var missing []string
 	for _, name := range names {
-		if bound[name] = given[name]; bound[name] == nil {
+		bound[name] = given[name]
+		if bound[name] == nil {
 			bound[name] = s.Params[name].Default
 		}
 		if _, ok := scalar(bound[name]); !ok {
@@ -199,7 +200,8 @@ func (v Values) interpolate(f field) (text, own string, err error) {
 	for _, at := range template.FindAllStringSubmatchIndex(*f.text, -1) {
 		before, value := (*f.text)[rest:at[0]], (*f.text)[at[0]:at[1]]
 		ownValue := value
-		if rest = at[1]; at[2] < 0 {
+		rest = at[1]
+		if at[2] < 0 {
 			value, ownValue = "{{", "{{"
 		} else if source := (*f.text)[at[2]:at[3]]; source != "secret" {
 			if value, ownValue, err = v.lookUp(f, source, (*f.text)[at[4]:at[5]]); err != nil {
@@ -222,7 +224,8 @@ func (v Values) interpolate(f field) (text, own string, err error) {
 func (v Values) lookUp(f field, source, key string) (text, own string, err error) {
 	from := v.Params
 	if source == "extracted" {
-		if from = v.Extracted; !f.page {
+		from = v.Extracted
+		if !f.page {
 			return "", "", errFromPage
 		}
 	}

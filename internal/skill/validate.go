@@ -137,7 +137,8 @@ func (s *Skill) validateFlow() error {
 			return unverified(to, fmt.Sprintf("the failure of step %d leads to it", i+1))
 		}
 		if to := s.Next(i); step.Type != Handoff && guarded(to) {
-			if verified[to] = step.Type == Verify && step.Target == s.Steps[to].Target; !verified[to] {
+			verified[to] = step.Type == Verify && step.Target == s.Steps[to].Target
+			if !verified[to] {
 				return unverified(to, fmt.Sprintf("step %d leads to it", i+1))
 			}
 		}

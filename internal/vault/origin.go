@@ -20,7 +20,8 @@ var (
 // ParseOrigin returns the origin of a URL, spelt as a browser does. With no scheme it is https.
 func ParseOrigin(raw string) (string, error) {
 	invalid := errors.New("expected one http or https origin, such as https://login.example.com, with no wildcard or user name")
-	if raw = strings.TrimSpace(raw); !strings.Contains(raw, "://") {
+	raw = strings.TrimSpace(raw)
+	if !strings.Contains(raw, "://") {
 		raw = "https://" + raw
 	}
 	u, err := url.Parse(raw)

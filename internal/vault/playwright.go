@@ -55,7 +55,8 @@ func ReadPlaywright(text []byte, now time.Time) (s State, notes []string, err er
 			cookies[c.identity()] = c
 		}
 	}
-	if s.applyCookies(nil, cookies, now); expired > 0 {
+	s.applyCookies(nil, cookies, now)
+	if expired > 0 {
 		notes = append(notes, fmt.Sprintf("cookies that have expired were left out: %d", expired))
 	}
 	s.Storage = map[string]Storage{}
@@ -67,7 +68,8 @@ func ReadPlaywright(text []byte, now time.Time) (s State, notes []string, err er
 		if len(given.IndexedDB) > 0 {
 			notes = append(notes, "the IndexedDB of "+origin+" was left out: a profile holds cookies and local storage")
 		}
-		if maps.Copy(items, s.Storage[origin]); len(items) > 0 {
+		maps.Copy(items, s.Storage[origin])
+		if len(items) > 0 {
 			s.Storage[origin] = items
 		}
 	}

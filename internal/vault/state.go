@@ -103,7 +103,8 @@ func (s *State) apply(before, after State, now time.Time) (unsaved []string) {
 		s.Storage = map[string]Storage{}
 	}
 	put := func(origin string, items Storage) {
-		if s.Storage[origin] = items; len(items) == 0 {
+		s.Storage[origin] = items
+		if len(items) == 0 {
 			delete(s.Storage, origin)
 		}
 	}
@@ -111,7 +112,8 @@ func (s *State) apply(before, after State, now time.Time) (unsaved []string) {
 	slices.Sort(origins)
 	for _, origin := range slices.Compact(origins) {
 		stored := s.Storage[origin]
-		if put(origin, stored.changed(before.Storage[origin], after.Storage[origin])); !s.fits() {
+		put(origin, stored.changed(before.Storage[origin], after.Storage[origin]))
+		if !s.fits() {
 			put(origin, stored)
 			unsaved = append(unsaved, origin)
 		}

@@ -28,7 +28,8 @@ var algorithms = map[string]otp.Algorithm{"SHA1": otp.AlgorithmSHA1, "SHA256": o
 // ParseTOTP reads an otpauth:// URI, or a base32 seed in any letter case and grouping.
 func ParseTOTP(text string) (seed string, t *TOTP, err error) {
 	t = &TOTP{"SHA1", 6, 30}
-	if seed = strings.TrimSpace(text); strings.Contains(seed, ":") {
+	seed = strings.TrimSpace(text)
+	if strings.Contains(seed, ":") {
 		if seed, err = t.readURI(seed); err != nil {
 			return "", nil, err
 		}
@@ -49,7 +50,8 @@ func ParseTOTP(text string) (seed string, t *TOTP, err error) {
 func (t *TOTP) readURI(uri string) (seed string, err error) {
 	address, rawQuery, _ := strings.Cut(uri, "?")
 	query, err := url.ParseQuery(strings.ToUpper(strings.ReplaceAll(rawQuery, "&amp;", "&")))
-	if address = strings.ToLower(address) + "/"; err != nil || !strings.HasPrefix(address, "otpauth://totp/") || query.Has("ENCODER") {
+	address = strings.ToLower(address) + "/"
+	if err != nil || !strings.HasPrefix(address, "otpauth://totp/") || query.Has("ENCODER") {
 		return "", errors.New("expected a URI like otpauth://totp/LABEL?secret=SEED; no other kind of code is supported")
 	}
 	t.Algorithm = strings.ReplaceAll(cmp.Or(query.Get("ALGORITHM"), t.Algorithm), "-", "")

@@ -66,7 +66,8 @@ func Open(cfg *config.Config, conn *bus.Conn) *Vault {
 	if cfg.NATSURL != "" {
 		v.shelf, keyDir = stream{conn}, cfg.KeysDir
 	}
-	if v.keys = (keySource{cfg.Vault.Key, cfg.Vault.KeyFile}); v.keys.file == "" {
+	v.keys = keySource{cfg.Vault.Key, cfg.Vault.KeyFile}
+	if v.keys.file == "" {
 		v.keys.file = filepath.Join(keyDir, KeyFileName)
 	}
 	return v
@@ -119,7 +120,7 @@ type envelope struct {
 	Item    json.RawMessage `json:"item"`
 }
 
-func (s slot) seal(key *age.X25519Identity, item any) ([]byte, error) {
+func (s slot) encode(key *age.X25519Identity, item any) ([]byte, error) {
 	body, err := plainjson.Marshal(item)
 	if err == nil {
 		body, err = plainjson.Marshal(envelope{formatVersion, s.String(), body})
@@ -134,18 +135,18 @@ func (s slot) encrypt(key *age.X25519Identity, body []byte) ([]byte, error) {
 	if len(body) > maxItemBytes {
 		return nil, fmt.Errorf("%s would be over the limit of %d bytes", s, maxItemBytes)
 	}
-	var sealed bytes.Buffer
-	w, err := age.Encrypt(&sealed, key.Recipient())
+	var encrypted bytes.Buffer
+	w, err := age.Encrypt(&encrypted, key.Recipient())
 	if err != nil {
 		return nil, err
 	}
 	_, err = w.Write(body)
 	err = errors.Join(err, w.Close())
-	return sealed.Bytes(), err
+	return encrypted.Bytes(), err
 }
 
-func (s slot) open(keys keyring, sealed []byte, item any) error {
-	r, err := age.Decrypt(bytes.NewReader(sealed), keys.identities()...)
+func (s slot) decode(keys keyring, encrypted []byte, item any) error {
+	r, err := age.Decrypt(bytes.NewReader(encrypted), keys.identities()...)
 	if _, wrongKey := errors.AsType[*age.NoIdentityMatchError](err); wrongKey {
 		return fmt.Errorf("%s was encrypted with another key; check VAULT_KEY and vault.key_file", s)
 	}
@@ -170,31 +171,31 @@ func (v *Vault) read(ctx context.Context, s slot, item any) error {
 	if CheckName(s.name) != nil {
 		return s.missing()
 	}
-	sealed, err := v.shelf.Read(ctx, string(s.kind), s.name)
+	encrypted, err := v.shelf.Read(ctx, string(s.kind), s.name)
 	if err != nil {
 		return err
-	} else if sealed == nil {
+	} else if encrypted == nil {
 		return s.missing()
 	}
 	keys, err := v.keys.load()
 	if err != nil {
 		return err
 	}
-	return s.open(keys, sealed, item)
+	return s.decode(keys, encrypted, item)
 }
 
 // update stores what edit makes of an item, which is nil if there is none. An item that cannot be read is never replaced.
 func update[T any](ctx context.Context, v *Vault, s slot, edit func(old *T) (T, error)) error {
-	return v.shelf.Change(ctx, string(s.kind), s.name, func(sealed []byte) ([]byte, error) {
+	return v.shelf.Change(ctx, string(s.kind), s.name, func(encrypted []byte) ([]byte, error) {
 		// Loaded here, or a rotation could drop the key between the load and the write.
 		keys, err := v.keys.load()
 		if err != nil {
 			return nil, err
 		}
 		var old *T
-		if sealed != nil {
+		if encrypted != nil {
 			old = new(T)
-			if err := s.open(keys, sealed, old); err != nil {
+			if err := s.decode(keys, encrypted, old); err != nil {
 				return nil, err
 			}
 		}
@@ -202,7 +203,7 @@ func update[T any](ctx context.Context, v *Vault, s slot, edit func(old *T) (T, 
 		if err != nil {
 			return nil, err
 		}
-		return s.seal(keys[0], item)
+		return s.encode(keys[0], item)
 	})
 }
 

@@ -2,7 +2,7 @@ package events
 
 import "time"
 
-// TakeoverRequested is an agent's wish that a person drive its session for a while.
+// TakeoverRequested is an agent's request that a person drive its session for a while.
 type TakeoverRequested struct {
 	Reason  string    `json:"reason"` // the agent's words, masked; unverified
 	URL     string    `json:"url,omitempty"`

@@ -126,7 +126,7 @@ func (s *service) tick(ctx context.Context) {
 	listening := s.listening(ctx)
 	s.reader.Lock()
 	if !listening {
-		s.state.Deaf()
+		s.state.Reset()
 		s.reader.Unlock()
 		return
 	}
@@ -149,7 +149,8 @@ func (s *service) tick(ctx context.Context) {
 // It asks the log's leader, since a dead connection can look alive, and a live one can lead to a node that is cut off.
 func (s *service) listening(ctx context.Context) bool {
 	nc, before := s.Bus.NATS(), s.reconnects
-	if s.reconnects = nc.Stats().Reconnects; s.reconnects != before || !nc.IsConnected() {
+	s.reconnects = nc.Stats().Reconnects
+	if s.reconnects != before || !nc.IsConnected() {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, live.HeartbeatInterval)

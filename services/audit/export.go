@@ -81,7 +81,7 @@ func Lines(ctx context.Context, conn *bus.Conn, archiveRoot string, emit func([]
 var errEnough = errors.New("enough")
 
 // streamLines gives the lines after one sequence, up to another unless that is 0.
-// Which sealed messages are faults is the seals' word, so their signatures are not checked again.
+// The seals list the faults among sealed messages, so those signatures are not checked again.
 func streamLines(ctx context.Context, conn *bus.Conn, after, through uint64, emit func([]byte) error) error {
 	faults, sealed := map[uint64]error{}, uint64(0)
 	err := eachSeal(ctx, conn, func(_ bus.Record, b base) {
@@ -139,7 +139,8 @@ func readBatches(ctx context.Context, conn *bus.Conn, sel bus.Selection, through
 		if through != 0 && r.Seq > through {
 			return errEnough
 		}
-		if batch, size = append(batch, r), size+len(r.Data); len(batch) == maxRecords || size > maxBytes {
+		batch, size = append(batch, r), size+len(r.Data)
+		if len(batch) == maxRecords || size > maxBytes {
 			return send()
 		}
 		return nil

@@ -27,7 +27,7 @@ const (
 
 // sealer follows the whole log and acknowledges nothing. Its state is the
 // latest seal and the messages after it. A seal is published on condition that
-// it is the next one, so of several replicas one wins and the others take its word.
+// it is the next one, so of several replicas one wins and the others adopt its seal.
 type sealer struct {
 	Config
 	origin string
@@ -103,7 +103,7 @@ func runSealer(ctx context.Context, cfg Config, sealed func(note string)) (err e
 		return err
 	}
 	s.read = s.base.Size
-	if _, err := s.Bus.Watch(following, bus.Selection{After: s.read}, s.fold); err != nil {
+	if _, err := s.Bus.Watch(following, bus.Selection{After: s.read}, s.apply); err != nil {
 		return err
 	}
 	tick := time.NewTicker(sealInterval)
@@ -138,14 +138,15 @@ func (s *sealer) catchUp(ctx context.Context) {
 	}
 }
 
-func (s *sealer) fold(r bus.Record) {
+func (s *sealer) apply(r bus.Record) {
 	text, err := line.Of(r)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err == nil && r.Seq != s.read+1 {
 		err = fmt.Errorf("events %d to %d have been removed from the stream; run `dragon-head audit verify`", s.read+1, r.Seq-1)
 	}
-	if s.broken = cmp.Or(s.broken, err); s.broken != nil {
+	s.broken = cmp.Or(s.broken, err)
+	if s.broken != nil {
 		return
 	}
 	isSeal := r.Fault == nil && r.Kind == events.KindLogSealed
@@ -202,7 +203,8 @@ func (s *sealer) extend(b base, batch []leaf) (next base, err error) {
 		return next, err
 	}
 	for _, l := range batch {
-		if tree.Add(l.hash); l.fault != nil {
+		tree.Add(l.hash)
+		if l.fault != nil {
 			next.Sealed.Faults = append(next.Sealed.Faults, events.Fault{Seq: tree.Size, Reason: l.fault.Error()})
 		}
 	}

@@ -53,7 +53,8 @@ func Sessions(ctx context.Context, conn *bus.Conn) ([]Session, error) {
 
 // apply leaves a member empty if its event cannot be decoded.
 func (s *Session) apply(e events.Event) {
-	if s.CDP = s.CDP || e.Kind == events.KindCDPOpened; s.Status != Open {
+	s.CDP = s.CDP || e.Kind == events.KindCDPOpened
+	if s.Status != Open {
 		return
 	}
 	switch e.Kind {

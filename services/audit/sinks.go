@@ -122,7 +122,7 @@ func (cfg Config) runFiles(ctx context.Context) error {
 	lock := flock.New(filepath.Join(cfg.LogDir, ".dragon-head-"+id+".lock"))
 	defer func() { _ = lock.Close() }()
 	if locked, err := lock.TryLock(); !locked && err == nil {
-		if locked, _ = lock.TryLockContext(ctx, progressInterval); !locked {
+		if locked, _ := lock.TryLockContext(ctx, progressInterval); !locked {
 			return nil
 		}
 	} else if err != nil {

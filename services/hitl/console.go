@@ -29,7 +29,7 @@ type ConsoleConfig struct {
 type Console struct {
 	listener net.Listener
 	url      string
-	door     *signin.Door
+	auth     *signin.Auth
 	pages    *console.Console
 	log      *slog.Logger
 }
@@ -47,18 +47,18 @@ func ListenConsole(cfg ConsoleConfig) (*Console, error) {
 	if addr, ok := listener.Addr().(*net.TCPAddr); ok {
 		cfg.Addr = net.JoinHostPort(host, strconv.Itoa(addr.Port))
 	}
-	door, err := signin.New(signin.Config{
+	auth, err := signin.New(signin.Config{
 		URL: cfg.Link(), Key: cfg.Key, Owner: cfg.Owner, Tokens: cfg.Tokens, Log: cfg.Log,
 		OIDC: signin.OIDC{Issuer: cfg.OIDCIssuer, ClientID: cfg.OIDCClientID, ClientSecret: cfg.OIDCClientSecret, Reviewers: cfg.OIDCReviewers},
 	})
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	return &Console{listener, cfg.Link(), door, console.New(cfg.Logs, cfg.Log), cfg.Log}, nil
+	return &Console{listener, cfg.Link(), auth, console.New(cfg.Logs, cfg.Log), cfg.Log}, nil
 }
 
 // Link makes a link that signs the owner in once.
-func (c *Console) Link() string { return c.door.Link() }
+func (c *Console) Link() string { return c.auth.Link() }
 
 // Attach shows a running log until ctx ends.
 func (c *Console) Attach(ctx context.Context, conn *bus.Conn) error { return c.pages.Attach(ctx, conn) }
@@ -68,7 +68,7 @@ func (c *Console) Serve(ctx context.Context, attach func(context.Context) error)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	server := &http.Server{
-		Handler: c.pages.Handler(c.door), BaseContext: func(net.Listener) context.Context { return ctx },
+		Handler: c.pages.Handler(c.auth), BaseContext: func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(c.log.Handler(), slog.LevelDebug),
 	}

@@ -61,7 +61,7 @@ func stepForOrder(state *approval.State, o review.Order, now time.Time) (approva
 		return at.Step(events.TakeoverStarted{Driver: o.Reviewer, Expires: now.Add(approval.DriveLimit)}), nil
 	case o.Verb == review.HandBack && at.Drive != nil:
 		return at.Step(events.TakeoverEnded{Outcome: events.TakeoverDone, Reviewer: o.Reviewer, Note: o.Note}), nil
-	case o.Verb == review.HandBack && at.Wish != nil:
+	case o.Verb == review.HandBack && at.Asked != nil:
 		return at.Step(events.TakeoverEnded{Outcome: events.TakeoverDeclined, Reviewer: o.Reviewer, Note: o.Note}), nil
 	case o.Verb == review.HandBack:
 		return approval.Step{}, errors.New("the agent already has the session")

@@ -75,9 +75,9 @@ func (cs *callers) admit(name string) (*caller, error) {
 	}
 	life, leave := context.WithCancel(cs.life)
 	context.AfterFunc(life, client.Close)
-	d := &desk{Config: cs.cfg, patience: life, client: client, meter: usage.NewMeter(cs.cfg.Bus, name, cs.head)}
-	d.Caller = name
-	server := d.server(toolspec.StatelessTools())
+	s := &callerServer{Config: cs.cfg, serving: life, client: client, meter: usage.NewMeter(cs.cfg.Bus, name, cs.head)}
+	s.Caller = name
+	server := s.server(toolspec.StatelessTools())
 	server.AddReceivingMiddleware(throttle(cs.perMinute))
 	return &caller{server: server, leave: leave}, nil
 }

@@ -49,13 +49,13 @@ func run(ctx context.Context, cfg Config, in io.Reader, out io.Writer, grace tim
 	if err != nil {
 		return err
 	}
-	patience, giveUp := context.WithCancel(ctx)
-	defer giveUp()
-	conn := stdio.New(in, out, func() { time.AfterFunc(grace, giveUp) })
+	serving, cancelCalls := context.WithCancel(ctx)
+	defer cancelCalls()
+	conn := stdio.New(in, out, func() { time.AfterFunc(grace, cancelCalls) })
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 
-	d := &desk{Config: cfg, patience: patience, client: client, meter: usage.NewMeter(cfg.Bus, cfg.Caller, head), order: conn}
-	session, err := d.server(toolspec.Tools()).Connect(ctx, conn, nil)
+	s := &callerServer{Config: cfg, serving: serving, client: client, meter: usage.NewMeter(cfg.Bus, cfg.Caller, head), order: conn}
+	session, err := s.server(toolspec.Tools()).Connect(ctx, conn, nil)
 	if err != nil {
 		return err
 	}

@@ -14,8 +14,8 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
+	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/auth"
 	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/directory"
-	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/door"
 	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/relay"
 	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/stdio"
 )
@@ -27,8 +27,8 @@ const (
 	bodyLimit      = 30 * time.Second
 	// keepAlive outlasts that of common load balancers, so that they close first and lose no request.
 	keepAlive = 11 * time.Minute
-	// lastWords is how long the calls that a shutdown has cancelled get to say so.
-	lastWords = 3 * time.Second
+	// cancelGrace is how long the calls that a shutdown has cancelled get to answer.
+	cancelGrace = 3 * time.Second
 )
 
 // HTTP is the edge over Streamable HTTP. It keeps no transport sessions in
@@ -59,15 +59,15 @@ func (h *HTTP) Serve(ctx context.Context, cfg Config, mux *http.ServeMux, drain 
 		return fmt.Errorf("http.addr: %w", err)
 	}
 	defer func() { _ = listener.Close() }()
-	patience, giveUp := context.WithCancel(context.WithoutCancel(ctx))
-	defer giveUp()
-	starting := context.AfterFunc(ctx, giveUp)
-	if err := h.route(patience, cfg, mux); err != nil {
+	serving, cancelCalls := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancelCalls()
+	starting := context.AfterFunc(ctx, cancelCalls)
+	if err := h.route(serving, cfg, mux); err != nil {
 		return err
 	}
 	starting()
 	server := &http.Server{
-		Handler: door.CloseOnStrangers(mux), TLSConfig: h.tls, MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(cfg.Log.Handler(), slog.LevelDebug),
+		Handler: auth.CloseUnlessAuthenticated(mux), TLSConfig: h.tls, MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(cfg.Log.Handler(), slog.LevelDebug),
 		ReadHeaderTimeout: headerLimit, ReadTimeout: bodyLimit, WriteTimeout: 2*bodyLimit + toolspec.CallLimit, IdleTimeout: keepAlive,
 	}
 	defer func() { _ = server.Close() }()
@@ -83,8 +83,8 @@ func (h *HTTP) Serve(ctx context.Context, cfg Config, mux *http.ServeMux, drain 
 		return err
 	case <-ctx.Done():
 	}
-	defer time.AfterFunc(drain, giveUp).Stop()
-	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), drain+lastWords)
+	defer time.AfterFunc(drain, cancelCalls).Stop()
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), drain+cancelGrace)
 	defer cancel()
 	_ = server.Shutdown(closing) // whoever is left is cut off
 	return nil
@@ -110,12 +110,12 @@ func (h *HTTP) route(life context.Context, cfg Config, mux *http.ServeMux) error
 		return server
 	}, &mcp.StreamableHTTPOptions{
 		Stateless: true, MaxRequestBodyBytes: stdio.MaxLine, PropagateRequestCancellation: true,
-		DisableLocalhostProtection: true, // the door checks every Host, and knows the names that a proxy on loopback passes on
+		DisableLocalhostProtection: true, // package auth checks every Host, and knows the names that a proxy on loopback passes on
 	})
-	entrance := door.New(h.settings, cfg.Caller, cfg.Log)
-	mux.Handle(door.MetadataPath, entrance.Metadata())
-	mux.Handle(door.MetadataPath+config.MCPPath, entrance.Metadata())
-	mux.Handle(config.MCPPath, entrance.Guard(func(w http.ResponseWriter, r *http.Request, name string) {
+	authenticator := auth.New(h.settings, cfg.Caller, cfg.Log)
+	mux.Handle(auth.MetadataPath, authenticator.Metadata())
+	mux.Handle(auth.MetadataPath+config.MCPPath, authenticator.Metadata())
+	mux.Handle(config.MCPPath, authenticator.Guard(func(w http.ResponseWriter, r *http.Request, name string) {
 		server, err := all.server(name)
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)

@@ -19,32 +19,32 @@ import (
 
 const maxClientName = 100
 
-// desk is what one caller's calls are served with.
-type desk struct {
+// callerServer serves one caller's calls.
+type callerServer struct {
 	Config
-	patience context.Context // when it ends, calls are cancelled but still answered
-	client   *relay.Client
-	meter    *usage.Meter
-	order    *stdio.Conn // nil if calls arrive in no order
+	serving context.Context // when it ends, calls are cancelled but still answered
+	client  *relay.Client
+	meter   *usage.Meter
+	order   *stdio.Conn // nil if calls arrive in no order
 }
 
-func (d *desk) server(tools []toolspec.Tool) *mcp.Server {
-	server := mcp.NewServer(&mcp.Implementation{Name: "dragon-head-mcp", Version: d.Version}, &mcp.ServerOptions{
+func (s *callerServer) server(tools []toolspec.Tool) *mcp.Server {
+	server := mcp.NewServer(&mcp.Implementation{Name: "dragon-head-mcp", Version: s.Version}, &mcp.ServerOptions{
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
 	})
 	for _, tool := range tools {
 		// Clients may run a read-only tool without asking their user, so a trusted ask_human must not pass for one.
 		// get_visual is one even with save_as: an artifact, like the log, is our own record, and is never overwritten.
-		approves := d.TrustClient && tool.Name == toolspec.AskHuman
+		approves := s.TrustClient && tool.Name == toolspec.AskHuman
 		server.AddTool(&mcp.Tool{
 			Name: tool.Name, Description: tool.Description, InputSchema: tool.Input, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: !tool.Acts && !approves},
-		}, d.handler(tool))
+		}, s.handler(tool))
 	}
-	serveArtifacts(server, d.Artifacts, d.Caller)
+	serveArtifacts(server, s.Artifacts, s.Caller)
 	return server
 }
 
-func (d *desk) handler(tool toolspec.Tool) mcp.ToolHandler {
+func (s *callerServer) handler(tool toolspec.Tool) mcp.ToolHandler {
 	return func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		call := relay.Call{Tool: tool.Name, Acts: tool.Acts, Deadline: time.Now().Add(toolspec.CallLimit - time.Second), Sent: func() {}}
 		var err error
@@ -54,8 +54,8 @@ func (d *desk) handler(tool toolspec.Tool) mcp.ToolHandler {
 		traceparent, _ := req.Params.Meta["traceparent"].(string)
 		ctx, span := telemetry.Start(telemetry.Continue(ctx, traceparent), events.Edge, "tools/call "+tool.Name)
 		defer span.End()
-		if d.order != nil {
-			place := d.order.Place(req.Extra)
+		if s.order != nil {
+			place := s.order.Place(req.Extra)
 			select {
 			case <-place.Ready:
 			case <-ctx.Done():
@@ -65,29 +65,31 @@ func (d *desk) handler(tool toolspec.Tool) mcp.ToolHandler {
 		}
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		defer context.AfterFunc(d.patience, cancel)()
-		if d.patience.Err() != nil {
+		defer context.AfterFunc(s.serving, cancel)()
+		if s.serving.Err() != nil {
 			cancel() // now, so that the call is not sent
 		}
 		if tool.Name == toolspec.Usage {
 			ctx, cancel := context.WithDeadline(ctx, call.Deadline)
 			defer cancel()
-			return result(relay.Own(d.meter.Report(ctx))), nil
+			return result(relay.Own(s.meter.Report(ctx))), nil
 		}
 		if info := req.ClientInfo(); info != nil {
 			call.Client = fmt.Sprintf("%.*s", maxClientName, info.Name)
 		}
-		if call.Progress = progress(ctx, req); d.Elicitation {
+		call.Progress = progress(ctx, req)
+		if s.Elicitation {
 			call.Person = person(req)
 		}
-		return result(d.client.Call(ctx, call)), nil
+		return result(s.client.Call(ctx, call)), nil
 	}
 }
 
 func progress(ctx context.Context, req *mcp.CallToolRequest) func(string) {
 	token, steps := req.Params.GetProgressToken(), 0.0
 	return func(message string) {
-		if steps++; token != nil {
+		steps++
+		if token != nil {
 			_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: steps, Message: message}) // the result meets the same error
 		}
 	}

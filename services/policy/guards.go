@@ -98,12 +98,14 @@ func (r *Rules) judge(e events.Effect, why *[]string) events.Decision {
 		case !g.applies(e):
 			lines = []string{"the effect is outside its pack's domains"}
 		case g.rules != nil:
-			if d = rules.Tighten(d, g.rules.Decide(e), g.Name+"/", e); why != nil {
+			d = rules.Tighten(d, g.rules.Decide(e), g.Name+"/", e)
+			if why != nil {
 				lines = g.rules.Explain(e)
 			}
 		default:
 			verdict, asked := beforeact.Ask(g.hook, e)
-			if lines = []string{"it is not asked about such an effect"}; asked {
+			lines = []string{"it is not asked about such an effect"}
+			if asked {
 				d.Plugins = append(d.Plugins, verdict)
 				d = rules.Tighten(d, rules.Ruling(verdict.Action, g.Name, verdict.Reason), "", e)
 				lines = []string{string(verdict.Action) + " " + verdict.Reason}

@@ -60,7 +60,8 @@ func Test(file string, configured func() (*Rules, error)) ([]Outcome, error) {
 	for i, c := range f.Cases {
 		effect, _ := c.Effect() // Parse has checked it
 		o := Outcome{Name: c.Name, Expect: c.Expect, Rule: c.Rule, Decision: rules.Decide(effect)}
-		if o.Passed = o.Decision.Action == c.Expect && (c.Rule == "" || c.Rule == o.Decision.Rule); !o.Passed {
+		o.Passed = o.Decision.Action == c.Expect && (c.Rule == "" || c.Rule == o.Decision.Rule)
+		if !o.Passed {
 			o.Why = rules.Explain(effect)
 		}
 		outcomes[i] = o

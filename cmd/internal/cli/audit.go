@@ -41,7 +41,8 @@ func auditCommand() *cobra.Command {
 			if err != nil && len(list) == 0 {
 				return err
 			}
-			if list = sessionsLike(list, t.session); filter != (audit.Filter{}) {
+			list = sessionsLike(list, t.session)
+			if filter != (audit.Filter{}) {
 				matched := map[string]bool{}
 				err = o.each(ctx, func(ctx context.Context, s source) error {
 					return audit.Read(ctx, s.conn, audit.Query{}, func(r bus.Record) error {

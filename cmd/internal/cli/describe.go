@@ -21,7 +21,8 @@ const (
 func describe(a hitl.Approval) string {
 	var out strings.Builder
 	row := func(label, text string) {
-		if text = termtext.Line(text, maxDetail); text != "" {
+		text = termtext.Line(text, maxDetail)
+		if text != "" {
 			fmt.Fprintf(&out, "  %-12s %s\n", label, text)
 		}
 	}

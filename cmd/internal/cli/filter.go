@@ -33,7 +33,8 @@ func (f filterFlags) parse() (filter audit.Filter, err error) {
 	if filter.Until, err = moment("--until", f.until); err != nil {
 		return filter, err
 	}
-	switch filter.Decision = events.Action(strings.ToLower(f.decision)); filter.Decision {
+	filter.Decision = events.Action(strings.ToLower(f.decision))
+	switch filter.Decision {
 	case "hold":
 		filter.Decision = events.RequireApproval
 	case "", events.Allow, events.Block, events.RequireApproval:

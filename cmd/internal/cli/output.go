@@ -55,7 +55,8 @@ func printList[T any](items []T, readErr error, asJSON bool, none, header string
 	for _, item := range items {
 		cells := row(item)
 		for i, cell := range cells {
-			if cells[i] = termtext.Line(cell, maxCell); cells[i] == "" {
+			cells[i] = termtext.Line(cell, maxCell)
+			if cells[i] == "" {
 				cells[i] = "-"
 			}
 		}

@@ -122,7 +122,8 @@ func (r *skillRun) converse(ctx context.Context, transport mcp.Transport) (err e
 		open["profile"] = r.profile
 	}
 	result, err := r.call(ctx, toolspec.Session, open)
-	if r.session = result.Session; err == nil && r.session != "" && r.url != "" {
+	r.session = result.Session
+	if err == nil && r.session != "" && r.url != "" {
 		result, err = r.finish(ctx, toolspec.Navigate, map[string]any{"url": r.url})
 	}
 	if err == nil && r.session != "" && cmp.Or(result.Status, events.StatusOK) == events.StatusOK {

@@ -196,7 +196,8 @@ func describeReport(r audit.VerifyReport) string {
 func printReports(reports []audit.VerifyReport, asJSON, complete bool) error {
 	sealed := false
 	for _, r := range reports {
-		if sealed = sealed || r.Sealed > 0; !asJSON {
+		sealed = sealed || r.Sealed > 0
+		if !asJSON {
 			fmt.Println(describeReport(r))
 		} else if err := printJSON(r); err != nil {
 			return err
@@ -226,7 +227,8 @@ func newProgress(total float64) *progress {
 func (p *progress) advance(by float64) {
 	const width = 40
 	p.done += by
-	if p.steps++; p.steps%1024 != 0 || p.total == 0 || time.Now().Before(p.next) {
+	p.steps++
+	if p.steps%1024 != 0 || p.total == 0 || time.Now().Before(p.next) {
 		return
 	}
 	share := min(p.done/p.total, 1)

@@ -47,8 +47,8 @@ func (s *State) Apply(e events.Event) error {
 // Heard notes a worker's heartbeat.
 func (s *State) Heard(worker string) { delete(s.silence, worker) }
 
-// Deaf notes that we could not have heard anyone, so the silence so far proves nothing.
-func (s *State) Deaf() { clear(s.silence) }
+// Reset forgets the missed heartbeats, for when none could have reached us.
+func (s *State) Reset() { clear(s.silence) }
 
 // Tick counts one interval of listening, and returns the sessions whose worker has been silent for limit whole intervals.
 func (s *State) Tick(limit int) []Session {

@@ -25,7 +25,7 @@ func TestLostExactlyAfterUnbrokenSilence(t *testing.T) {
 					t.Fatalf("after %d silent ticks, lost %v", silent, lost)
 				}
 			case "deaf":
-				s.Deaf()
+				s.Reset()
 				silent = 0
 			case "w":
 				s.Heard(step)

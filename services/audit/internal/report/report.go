@@ -110,7 +110,8 @@ func (r *Report) Add(record bus.Record) {
 			return
 		}
 	case events.KindApprovalResolved, events.KindEffectWithdrawn:
-		if row.Tone = "hold"; r.byEffect[e.Effect] != nil {
+		row.Tone = "hold"
+		if r.byEffect[e.Effect] != nil {
 			r.byEffect[e.Effect].Outcome = row.Text
 		}
 	case events.KindPageChanged:
@@ -126,7 +127,8 @@ func (r *Report) decided(e events.Event, row *Row) {
 	p, _ := events.Decode[events.PolicyDecided](e)
 	_, row.Text, _ = strings.Cut(row.Text, " ")
 	row.Text, _, _ = strings.Cut(row.Text, " · effect ")
-	switch r.byEffect[e.Effect] = row; p.Action {
+	r.byEffect[e.Effect] = row
+	switch p.Action {
 	case events.Allow:
 		row.Label = "allowed"
 	case events.Block:
@@ -136,7 +138,8 @@ func (r *Report) decided(e events.Event, row *Row) {
 	}
 	var fields []events.Field
 	if q := p.Effect.Request; q != nil {
-		if fields = q.Fields; p.Action == events.Allow && !slices.Contains(r.Hosts, q.Host) {
+		fields = q.Fields
+		if p.Action == events.Allow && !slices.Contains(r.Hosts, q.Host) {
 			r.Hosts = append(r.Hosts, q.Host)
 		}
 	} else if t := p.Effect.Target; t != nil && t.Form != nil && p.Action != events.Allow {
@@ -147,7 +150,7 @@ func (r *Report) decided(e events.Event, row *Row) {
 	}
 }
 
-// started folds the start of an allowed effect into its decision, and reports whether it needs a row of its own.
+// started merges the start of an allowed effect into its decision, and reports whether it needs a row of its own.
 func (r *Report) started(e events.Event, row *Row) bool {
 	p, _ := events.Decode[events.EffectStarted](e)
 	if slices.Contains(p.Kinds, events.EffectRequest) {
@@ -195,7 +198,8 @@ func (r *Report) embed(digest string) template.URL {
 		return ""
 	}
 	png := r.picture(digest)
-	if r.spent += len(png); png == nil {
+	r.spent += len(png)
+	if png == nil {
 		return ""
 	}
 	return template.URL("data:image/png;base64," + base64.StdEncoding.EncodeToString(png)) //nolint:gosec // base64 of our own making

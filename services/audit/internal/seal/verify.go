@@ -102,7 +102,8 @@ func (v *Verifier) Add(text []byte) error {
 		return v.broken(l.tree.Size+1, l.next, "too many events have no seal")
 	}
 	if head.Fault || l.repeats(maphash.Bytes(v.seed, head.ID)) {
-		if l.Faults++; len(l.FaultsAt) < maxListed {
+		l.Faults++
+		if len(l.FaultsAt) < maxListed {
 			l.FaultsAt = append(l.FaultsAt, head.Seq)
 		}
 	} else if head.Seal {
@@ -223,7 +224,8 @@ func (v *Verifier) EndLog() error {
 		if !l.isSeal[i] {
 			l.Unsealed++
 		}
-		if l.tree.Add(leaf); l.based {
+		l.tree.Add(leaf)
+		if l.based {
 			if why := l.meetOutside(&l.tree); why != "" {
 				return v.broken(l.Sealed+1, end, why)
 			}

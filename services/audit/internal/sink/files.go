@@ -71,7 +71,8 @@ func (f *Files) Write(seq uint64, lines []byte) error {
 			}
 		}
 		n, err := f.file.Write(lines[min(f.written-f.mark.Size, int64(len(lines))):])
-		if f.written += int64(n); err == nil && f.sync {
+		f.written += int64(n)
+		if err == nil && f.sync {
 			err = f.file.Sync()
 		}
 		if err != nil {

@@ -25,7 +25,7 @@ type Step struct {
 	Withheld bool `json:"withheld,omitempty"`
 }
 
-// Timeline folds events into steps. The zero value is ready.
+// Timeline turns events into steps. The zero value is ready.
 type Timeline struct {
 	Steps []Step
 	calls map[string]*call
@@ -91,7 +91,8 @@ func (s Step) View() (v View) {
 		}
 	}
 	delete(members, "untrusted_content")
-	if delete(inner, "untrusted_content"); inner != nil {
+	delete(inner, "untrusted_content")
+	if inner != nil {
 		members["result"] = compact(inner)
 	}
 	v.Rest = string(compact(members))

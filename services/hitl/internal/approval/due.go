@@ -18,7 +18,7 @@ type Step struct {
 	Payload events.Payload
 }
 
-// Due lists what is to be published at a given time, oldest first. A step stays due until its event is folded in.
+// Due lists what is to be published at a given time, oldest first. A step stays due until its event is applied.
 func (s *State) Due(now time.Time, trusted []string) []Step {
 	var steps []Step
 	for _, h := range s.Holds {
@@ -82,7 +82,8 @@ func (s *State) NextExpiry(now, limit time.Time) time.Time {
 func carried(votes []events.ApprovalVoted) events.ApprovalResolved {
 	var reviewers, notes []string
 	for _, v := range votes {
-		if reviewers = append(reviewers, v.Reviewer); v.Note != "" {
+		reviewers = append(reviewers, v.Reviewer)
+		if v.Note != "" {
 			notes = append(notes, v.Note)
 		}
 	}

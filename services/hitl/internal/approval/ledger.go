@@ -37,7 +37,7 @@ func (a *Approval) Resolve(e events.Event, r events.ApprovalResolved) {
 	a.Reviewer, a.Channel, a.Note = r.Reviewer, r.Channel, r.Note
 }
 
-// Ledger folds approval.requested, approval.voted, approval.resolved and call.accepted into the approvals that people were asked for.
+// Ledger is the approvals that people were asked for, built from approval.requested, approval.voted, approval.resolved and call.accepted.
 type Ledger struct {
 	All []*Approval // oldest first
 
@@ -50,8 +50,8 @@ func NewLedger() *Ledger {
 	return &Ledger{bySession: map[string][]*Approval{}, known: map[string]*Approval{}}
 }
 
-// Apply folds in an authentic event, and returns the approvals that it changed.
-// Calls may be folded after the approvals that they concern, even resolved ones.
+// Apply takes an authentic event, and returns the approvals that it changed.
+// Calls may be applied after the approvals that they concern, even resolved ones.
 func (l *Ledger) Apply(e events.Event) (changed []*Approval, err error) {
 	key := approvalKey(e.Session, e.Approval)
 	a, known := l.known[key]

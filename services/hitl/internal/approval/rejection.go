@@ -13,8 +13,8 @@ import (
 const (
 	// rejectionMemory is how long a rejection answers for its repeats.
 	rejectionMemory = time.Hour
-	// patience is how many variants of one request a person is shown and rejects before all are refused.
-	patience = 3
+	// maxVariants is how many variants of one request a person is shown and rejects before all are refused.
+	maxVariants = 3
 	// maxRejections bounds what is remembered of one caller. Past it the oldest is dropped.
 	maxRejections = 256
 )
@@ -72,7 +72,7 @@ func (s *State) recall(caller string, r events.ApprovalRequested, at time.Time) 
 		}
 		variants = append(variants, no)
 	}
-	if len(variants) < patience {
+	if len(variants) < maxVariants {
 		return nil
 	}
 	return variants[0].answer()
@@ -84,7 +84,8 @@ func (no Rejection) answer() *events.ApprovalResolved {
 
 func (s *State) forget(match func(Rejection) bool) {
 	for caller, list := range s.Rejections {
-		if s.Rejections[caller] = slices.DeleteFunc(list, match); len(s.Rejections[caller]) == 0 {
+		s.Rejections[caller] = slices.DeleteFunc(list, match)
+		if len(s.Rejections[caller]) == 0 {
 			delete(s.Rejections, caller)
 		}
 	}

@@ -26,7 +26,7 @@ func TestAnAgentCannotWearAReviewerDown(t *testing.T) {
 			d := hold(events.ActionOnly)
 			d.Amount.Value, d.Effect.Page.Document = fmt.Sprint(amount), fmt.Sprint("reloaded", len(w.log))
 			w.now = w.now.Add(time.Minute)
-			want := !asked[amount] && len(asked) < patience
+			want := !asked[amount] && len(asked) < maxVariants
 			if _, got := w.ask("agent", d); got != want {
 				t.Fatalf("for %d after %v: asked = %v", amount, asked, got)
 			}

@@ -20,9 +20,9 @@ type Session struct {
 	URL       string                  `json:"url,omitempty"` // the latest that it loaded
 	Documents map[int]string          `json:"documents"`     // by tab
 
-	Wish  *events.TakeoverRequested `json:"wish,omitempty"`
+	Asked *events.TakeoverRequested `json:"wish,omitempty"`
 	Drive *events.TakeoverStarted   `json:"drive,omitempty"`
-	Turn  int                       `json:"turn,omitempty"` // how many takeovers, and wishes for one, have ended
+	Turn  int                       `json:"turn,omitempty"` // how many takeovers, and requests for one, have ended
 }
 
 // maxTabs bounds the tabs remembered of one session. Closed ones are not announced.
@@ -44,13 +44,13 @@ func (s *State) sessionEvent(e events.Event) error {
 	case events.KindPageChanged:
 		return with(e, s.loaded)
 	case events.KindTakeoverRequested:
-		return with(e, func(_ events.Event, r events.TakeoverRequested) { at.Wish = &r })
+		return with(e, func(_ events.Event, r events.TakeoverRequested) { at.Asked = &r })
 	case events.KindTakeoverStarted:
 		if at.Drive == nil {
 			return with(e, func(_ events.Event, d events.TakeoverStarted) { at.Drive = &d })
 		}
 	case events.KindTakeoverEnded:
-		at.Wish, at.Drive, at.Turn = nil, nil, at.Turn+1
+		at.Asked, at.Drive, at.Turn = nil, nil, at.Turn+1
 	}
 	return nil
 }
@@ -87,5 +87,5 @@ func (at *Session) overdue(now time.Time) bool {
 	if at.Drive != nil {
 		return !now.Before(at.Drive.Expires)
 	}
-	return at.Wish != nil && !now.Before(at.Wish.Expires)
+	return at.Asked != nil && !now.Before(at.Asked.Expires)
 }

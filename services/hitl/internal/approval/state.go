@@ -1,4 +1,4 @@
-// Package approval holds the life cycle of approvals as folds over the log, free of I/O and of the clock.
+// Package approval rebuilds the life cycle of approvals from the log. It does no I/O and reads no clock.
 //
 // [State] is the service's: it says what is still to be published. [Ledger] is the reviewer's.
 package approval
@@ -22,16 +22,16 @@ const (
 	defaultExpiry = 15 * time.Minute
 )
 
-// Kinds are the events that a State folds.
+// Kinds are the events that a State is built from.
 var Kinds = []events.Kind{
 	events.KindPolicyDecided, events.KindApprovalRequested, events.KindApprovalRelayed, events.KindApprovalVoted, events.KindApprovalResolved,
 	events.KindEffectWithdrawn, events.KindGrantRevoked, events.KindSessionRequested, events.KindSessionOpened, events.KindSessionClosed,
 	events.KindSessionLost, events.KindPageChanged, events.KindTakeoverRequested, events.KindTakeoverStarted, events.KindTakeoverEnded,
 }
 
-// State is what the service must remember. Replicas that have folded the same events have the same State.
+// State is what the service must remember. Replicas that have read the same events have the same State.
 type State struct {
-	Seq    uint64               `json:"seq"`    // of the last event folded
+	Seq    uint64               `json:"seq"`    // of the last event applied
 	Holds  map[string]*Hold     `json:"holds"`  // by approval id
 	Grants map[string][]Grant   `json:"grants"` // by session, oldest first
 	Covers map[string]Cover     `json:"covers"` // by session
@@ -68,7 +68,7 @@ func approvalKey(session, id string) string { return "approval." + session + "."
 func sessionKey(session string) string      { return "session." + session }
 func relayKey(event string) string          { return "relay." + event }
 
-// Apply folds in the next authentic event. A copy of an earlier one changes nothing.
+// Apply takes the next authentic event. A copy of an earlier one changes nothing.
 func (s *State) Apply(e events.Event) error {
 	s.Seq = e.Seq
 	s.sweep(e.Time)
@@ -154,7 +154,7 @@ func (s *State) decided(e events.Event, d events.PolicyDecided) {
 
 // given is the answer that makes asking needless, or nil.
 func (s *State) given(e events.Event, r events.ApprovalRequested) *events.ApprovalResolved {
-	// That somebody drives is our own word, not the browser's.
+	// Trust hitl's takeover record, not the browser's claim.
 	if driver := r.Effect.Driver; driver != "" && driver == s.Sessions[e.Session].Driver() && !r.Terms.Restricted() {
 		return &events.ApprovalResolved{Outcome: events.Approved, Reviewer: driver, Channel: events.ChannelTakeover}
 	}

@@ -70,7 +70,8 @@ func (c *Console) complete(ctx context.Context, a *card) {
 	c.mu.Unlock()
 	if rec == nil {
 		var err error
-		if rec, err = readRecord(ctx, a.feed.conn, a.ID); rec == nil {
+		rec, err = readRecord(ctx, a.feed.conn, a.ID)
+		if rec == nil {
 			c.log.DebugContext(ctx, "showing a request without its steps", "approval", a.ID, "error", err)
 			rec = &record{}
 		} else {
@@ -103,12 +104,12 @@ func (c *Console) inbox(w http.ResponseWriter, r *http.Request) error {
 	for i := range shown {
 		c.complete(r.Context(), &shown[i])
 	}
-	wishes := slices.DeleteFunc(c.running(), func(s session) bool { return !s.Wanted() })
+	takeovers := slices.DeleteFunc(c.running(), func(s session) bool { return !s.Wanted() })
 	return c.render(w, r, "inbox", "Inbox", struct {
-		Cards  []card
-		Wishes []session
-		More   int
-	}{shown, wishes, len(cards) - len(shown)})
+		Cards     []card
+		Takeovers []session
+		More      int
+	}{shown, takeovers, len(cards) - len(shown)})
 }
 
 // find reads an approval from whichever log has it, and calls use while that log is open.
@@ -120,8 +121,8 @@ func (c *Console) find(ctx context.Context, id string, use func(context.Context,
 			return nil
 		}
 		rec, err := readRecord(ctx, conn, id)
-		if found = rec != nil; found {
-			result = use(ctx, conn, rec)
+		if rec != nil {
+			found, result = true, use(ctx, conn, rec)
 		}
 		return err
 	}

@@ -35,8 +35,8 @@ func New(logs Logs, log *slog.Logger) *Console {
 	return &Console{logs: logs, log: log, advanced: make(chan struct{})}
 }
 
-// Handler serves the console to those whom door lets in.
-func (c *Console) Handler(door *signin.Door) http.Handler {
+// Handler serves the console to those whom auth lets in.
+func (c *Console) Handler(auth *signin.Auth) http.Handler {
 	mux := http.NewServeMux()
 	for pattern, handle := range map[string]func(http.ResponseWriter, *http.Request) error{
 		"GET /{$}":                    c.inbox,
@@ -60,5 +60,5 @@ func (c *Console) Handler(door *signin.Door) http.Handler {
 			}
 		})
 	}
-	return door.Guard(http.FileServerFS(assets), mux)
+	return auth.Guard(http.FileServerFS(assets), mux)
 }

@@ -85,7 +85,8 @@ func refused(err error) error       { return problem{err, http.StatusConflict} }
 func (c *Console) fail(w http.ResponseWriter, r *http.Request, err error) {
 	p, known := errors.AsType[problem](err)
 	if !known {
-		if p.status = http.StatusServiceUnavailable; r.Context().Err() == nil {
+		p.status = http.StatusServiceUnavailable
+		if r.Context().Err() == nil {
 			c.log.WarnContext(r.Context(), "the console could not answer", "route", r.Pattern, "error", err)
 		}
 	}

@@ -26,7 +26,7 @@ type session struct {
 }
 
 // Wanted reports whether the agent waits for somebody to take over.
-func (s session) Wanted() bool { return s.Wish != nil && s.Drive == nil }
+func (s session) Wanted() bool { return s.Asked != nil && s.Drive == nil }
 
 // running lists the open sessions, oldest first.
 func (c *Console) running() (all []session) {

@@ -27,7 +27,8 @@ type Fact struct {
 type facts []Fact
 
 func (f *facts) add(label, value string) {
-	if value = termtext.Line(value, MaxValue); value != "" {
+	value = termtext.Line(value, MaxValue)
+	if value != "" {
 		*f = append(*f, Fact{label, Cut(value, MaxValue)})
 	}
 }

@@ -22,10 +22,10 @@ var kinds = []events.Kind{
 // item is one request, and what the channel knows of it.
 type item struct {
 	notice.Notice
-	scope  events.Scope
-	trace  string
-	ledger *approval.Ledger // of this approval alone, so that it can be forgotten
-	doomed bool             // its session has ended, so an outcome is on its way
+	scope        events.Scope
+	trace        string
+	ledger       *approval.Ledger // of this approval alone, so that it can be forgotten
+	sessionEnded bool             // so an outcome is on its way
 
 	told    events.ApprovalNotified
 	unsaved bool            // told is ahead of the log
@@ -65,7 +65,7 @@ func (b *board) apply(e events.Event) error {
 	case events.KindSessionClosed, events.KindSessionLost:
 		b.endTakeover(e, string(events.Withdrawn), "", "")
 		for _, it := range b.items {
-			it.doomed = it.doomed || it.Session == e.Session
+			it.sessionEnded = it.sessionEnded || it.Session == e.Session
 		}
 	default:
 		b.approval(e)

@@ -29,7 +29,7 @@ const (
 	firstRetry    = time.Second
 	pendingRetry  = time.Minute      // the longest between tries, while people are needed
 	outcomeRetry  = 10 * time.Minute // and afterwards
-	rivalInterval = time.Second      // between checks that another sender lives
+	rivalInterval = time.Second      // between checks that another sender is alive
 	rivalTimeout  = 5 * time.Second
 	grace         = 3 * time.Second // for the last messages at shutdown
 	shortWait     = 25 * time.Millisecond
@@ -85,12 +85,12 @@ func Run(ctx context.Context, conn *bus.Conn, channel Channel, log *slog.Logger)
 		n.work(work)
 	})
 	<-ctx.Done()
-	n.linger(work)
+	n.finish(work)
 	return nil
 }
 
-// linger waits for the outcomes of sessions that closed at shutdown, so that no message is left asking.
-func (n *notifier) linger(ctx context.Context) {
+// finish waits for the outcomes of sessions that closed at shutdown, so that no message is left asking.
+func (n *notifier) finish(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
 	for n.reader.CatchUp(ctx) == nil && n.busy() {
@@ -102,15 +102,15 @@ func (n *notifier) busy() bool {
 	n.reader.Lock()
 	defer n.reader.Unlock()
 	for _, it := range n.board.items {
-		if it.told.Sender == n.board.self && it.pauses == nil && (it.unsaved || it.doomed && it.Pending() || n.owed(it, time.Now())) {
+		if it.told.Sender == n.board.self && it.pauses == nil && (it.unsaved || it.sessionEnded && it.Pending() || n.outOfDate(it, time.Now())) {
 			return true
 		}
 	}
 	return false
 }
 
-// owed reports whether the channel has yet to hear of an item's present state.
-func (n *notifier) owed(it *item, now time.Time) bool {
+// outOfDate reports whether the channel has yet to hear of an item's present state.
+func (n *notifier) outOfDate(it *item, now time.Time) bool {
 	switch {
 	case it.ID == "" || it.stale(now): // nobody was asked, or it is too long ago
 		return false
@@ -157,7 +157,7 @@ func (n *notifier) next(now time.Time) (first *item, step func(context.Context, 
 	}
 	for _, it := range n.board.items {
 		switch {
-		case !it.unsaved && !n.owed(it, now):
+		case !it.unsaved && !n.outOfDate(it, now):
 		case it.due.After(now):
 			wait = min(wait, it.due.Sub(now))
 		case it.unsaved:
@@ -198,7 +198,7 @@ func (n *notifier) postpone(it *item, wait time.Duration) {
 	it.due = time.Now().Add(wait)
 }
 
-// claim makes this run an item's sender, unless it has one that lives.
+// claim makes this run an item's sender, unless it has one that is alive.
 func (n *notifier) claim(ctx context.Context, it *item) error {
 	seen, _ := n.reader.Position() // before told, so that a rival's claim up to here is in it
 	n.reader.Lock()
@@ -207,7 +207,7 @@ func (n *notifier) claim(ctx context.Context, it *item) error {
 	if told.Sender == n.board.self {
 		return nil
 	}
-	if told.Sender != "" && n.lives(ctx, told.Sender) {
+	if told.Sender != "" && n.isAlive(ctx, told.Sender) {
 		n.postpone(it, rivalInterval)
 		return nil
 	}
@@ -231,7 +231,7 @@ func (n *notifier) claim(ctx context.Context, it *item) error {
 	return err
 }
 
-func (n *notifier) lives(ctx context.Context, sender string) bool {
+func (n *notifier) isAlive(ctx context.Context, sender string) bool {
 	ctx, cancel := context.WithTimeout(ctx, rivalTimeout)
 	defer cancel()
 	_, err := rpc.Command[bool, bool](ctx, n.bus, aliveCommand+sender, true)

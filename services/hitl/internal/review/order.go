@@ -18,7 +18,7 @@ const OrderCommand = "session.order"
 // What a reviewer can order.
 const (
 	Drive    = "drive"     // take the session over
-	HandBack = "hand-back" // end a takeover, or decline the wish for one
+	HandBack = "hand-back" // end a takeover, or decline the request for one
 	Stop     = "stop"      // end the session
 	Revoke   = "revoke"    // end a grant, or the memory of a rejection
 )

@@ -165,7 +165,8 @@ func Decide(ctx context.Context, conn *bus.Conn, a Approval, answer Answer) (App
 		if err != nil {
 			return a, err
 		}
-		if a.Missing = reply.Missing; a.Missing > 0 {
+		a.Missing = reply.Missing
+		if a.Missing > 0 {
 			return a, nil
 		}
 		// A reply is not signed, so the outcome is taken from the log.

@@ -60,11 +60,11 @@ func (a *attempts) forgive(way string, r *http.Request) {
 }
 
 // attempt reports whether r may try to sign in, and answers it if not.
-func (d *Door) attempt(w http.ResponseWriter, r *http.Request, way, next string) bool {
-	if d.attempts.begin(way, r) {
+func (a *Auth) attempt(w http.ResponseWriter, r *http.Request, way, next string) bool {
+	if a.attempts.begin(way, r) {
 		return true
 	}
 	w.Header().Set("Retry-After", strconv.Itoa(int(window.Seconds())))
-	d.choices(w, http.StatusTooManyRequests, next, "Too many failed sign-ins came from your address. Try again in a minute.")
+	a.choices(w, http.StatusTooManyRequests, next, "Too many failed sign-ins came from your address. Try again in a minute.")
 	return false
 }

@@ -24,46 +24,46 @@ type payload[T any] struct {
 }
 
 // sign authenticates parts for this console and one purpose.
-func (d *Door) sign(purpose string, parts ...string) string {
-	mac := hmac.New(sha256.New, d.key)
-	for _, part := range append([]string{d.origin, purpose}, parts...) {
+func (a *Auth) sign(purpose string, parts ...string) string {
+	mac := hmac.New(sha256.New, a.key)
+	for _, part := range append([]string{a.origin, purpose}, parts...) {
 		fmt.Fprintf(mac, "%d:%s", len(part), part)
 	}
 	return encoding.EncodeToString(mac.Sum(nil))
 }
 
 // cookieName differs by port, since two consoles on one host share a browser's cookies.
-func (d *Door) cookieName(kind string) string {
-	sum := sha256.Sum256([]byte(d.origin))
+func (a *Auth) cookieName(kind string) string {
+	sum := sha256.Sum256([]byte(a.origin))
 	name := fmt.Sprintf("dragon-head-%s-%x", kind, sum[:4])
-	if d.secure {
+	if a.secure {
 		return "__Host-" + name
 	}
 	return name
 }
 
 // putCookie sets a cookie, or removes it if life is negative. It is Lax so that a link in a chat message arrives signed in.
-func (d *Door) putCookie(w http.ResponseWriter, kind, value string, life time.Duration) {
+func (a *Auth) putCookie(w http.ResponseWriter, kind, value string, life time.Duration) {
 	http.SetCookie(w, &http.Cookie{ //nolint:gosec // Secure follows the scheme of console.url
-		Name: d.cookieName(kind), Value: value, Path: "/", MaxAge: int(life.Seconds()),
-		HttpOnly: true, Secure: d.secure, SameSite: http.SameSiteLaxMode,
+		Name: a.cookieName(kind), Value: value, Path: "/", MaxAge: int(life.Seconds()),
+		HttpOnly: true, Secure: a.secure, SameSite: http.SameSiteLaxMode,
 	})
 }
 
-func (d *Door) dropCookie(w http.ResponseWriter, kind string) { d.putCookie(w, kind, "", -time.Second) }
+func (a *Auth) dropCookie(w http.ResponseWriter, kind string) { a.putCookie(w, kind, "", -time.Second) }
 
-func (d *Door) setCookie(w http.ResponseWriter, kind string, value any, life time.Duration) {
+func (a *Auth) setCookie(w http.ResponseWriter, kind string, value any, life time.Duration) {
 	// Escaping HTML would let a long query outgrow a cookie.
 	data, _ := plainjson.Marshal(payload[any]{time.Now().Add(life), value}) // strings and times
 	body := cookieVersion + "." + encoding.EncodeToString(data)
-	d.putCookie(w, kind, body+"."+d.sign("cookie", kind, body), life)
+	a.putCookie(w, kind, body+"."+a.sign("cookie", kind, body), life)
 }
 
 // readCookie returns the first genuine, unexpired cookie of a kind. A server on another port can add others of that name.
-func readCookie[T any](d *Door, r *http.Request, kind string) (value T, ok bool) {
-	for _, c := range r.CookiesNamed(d.cookieName(kind)) {
+func readCookie[T any](a *Auth, r *http.Request, kind string) (value T, ok bool) {
+	for _, c := range r.CookiesNamed(a.cookieName(kind)) {
 		parts := strings.Split(c.Value, ".")
-		if len(parts) != 3 || parts[0] != cookieVersion || !hmac.Equal([]byte(parts[2]), []byte(d.sign("cookie", kind, parts[0]+"."+parts[1]))) {
+		if len(parts) != 3 || parts[0] != cookieVersion || !hmac.Equal([]byte(parts[2]), []byte(a.sign("cookie", kind, parts[0]+"."+parts[1]))) {
 			continue
 		}
 		var p payload[T]

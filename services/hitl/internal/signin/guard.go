@@ -20,20 +20,20 @@ const (
 
 // Guard serves /signin* and POST /signout itself, passes /assets/ to public, and passes
 // the rest to private once the sender is signed in. private must change nothing on a GET.
-func (d *Door) Guard(public, private http.Handler) http.Handler {
+func (a *Auth) Guard(public, private http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /assets/", public)
-	mux.HandleFunc("GET /signin", d.showChoices)
-	mux.HandleFunc("POST /signin", d.byToken)
-	mux.HandleFunc("GET "+linkPath, d.showLink)
-	mux.HandleFunc("POST "+linkPath, d.byLink)
-	if d.provider != nil {
-		mux.HandleFunc("GET /signin/oidc", d.toProvider)
-		mux.HandleFunc("GET "+callbackPath, d.byProvider)
+	mux.HandleFunc("GET /signin", a.showChoices)
+	mux.HandleFunc("POST /signin", a.byToken)
+	mux.HandleFunc("GET "+linkPath, a.showLink)
+	mux.HandleFunc("POST "+linkPath, a.byLink)
+	if a.provider != nil {
+		mux.HandleFunc("GET /signin/oidc", a.toProvider)
+		mux.HandleFunc("GET "+callbackPath, a.byProvider)
 	}
 	mux.Handle("/signin/", http.NotFoundHandler())
-	mux.Handle("POST /signout", d.signedIn(http.HandlerFunc(d.signOut)))
-	mux.Handle("/", d.signedIn(private))
+	mux.Handle("POST /signout", a.signedIn(http.HandlerFunc(a.signOut)))
+	mux.Handle("/", a.signedIn(private))
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
@@ -44,10 +44,10 @@ func (d *Door) Guard(public, private http.Handler) http.Handler {
 		h.Set("Cross-Origin-Opener-Policy", "same-origin")
 		h.Set("Cross-Origin-Resource-Policy", "same-origin")
 		switch {
-		case d.canonical(r.Host) != d.host:
+		case a.canonical(r.Host) != a.host:
 			// The right name is left out: on loopback it may be what keeps the cookie from other servers.
 			http.Error(w, "The console does not answer to this host name. Open it at console.url; a proxy must pass the Host header on.", http.StatusMisdirectedRequest)
-		case d.foreign(r) && (!reads(r) || !navigates(r)):
+		case a.foreign(r) && (!reads(r) || !navigates(r)):
 			http.Error(w, "Another site may link to the console, and nothing more.", http.StatusForbidden)
 		case r.ContentLength > maxBody:
 			tooLarge(w)
@@ -60,9 +60,9 @@ func (d *Door) Guard(public, private http.Handler) http.Handler {
 
 // foreign reports whether a page of another origin sent r. Another port of the
 // same host is another origin, though SameSite cookies take it for the same site.
-func (d *Door) foreign(r *http.Request) bool {
+func (a *Auth) foreign(r *http.Request) bool {
 	site, origin := r.Header.Get("Sec-Fetch-Site"), r.Header.Get("Origin")
-	return site != "" && site != "same-origin" && site != "none" || origin != "" && origin != d.origin
+	return site != "" && site != "same-origin" && site != "none" || origin != "" && origin != a.origin
 }
 
 func reads(r *http.Request) bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
@@ -76,29 +76,29 @@ func navigates(r *http.Request) bool {
 	return strings.Contains(r.Header.Get("Accept"), "text/html")
 }
 
-func (d *Door) signedIn(next http.Handler) http.Handler {
+func (a *Auth) signedIn(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s, ok := d.session(r)
+		s, ok := a.session(r)
 		switch {
 		case !ok && !navigates(r):
 			http.Error(w, "Sign in first.", http.StatusUnauthorized)
 		case !ok && reads(r):
-			d.redirect(w, "/signin?next="+url.QueryEscape(r.URL.RequestURI()))
+			a.redirect(w, "/signin?next="+url.QueryEscape(r.URL.RequestURI()))
 		case !ok:
-			d.choices(w, http.StatusUnauthorized, strings.TrimPrefix(r.Referer(), d.origin), "Your sign-in has ended, so nothing was done. Sign in and try again.")
-		case reads(r) || d.checkCSRF(w, r, s):
-			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), visitKey{}, visit{d, s})))
+			a.choices(w, http.StatusUnauthorized, strings.TrimPrefix(r.Referer(), a.origin), "Your sign-in has ended, so nothing was done. Sign in and try again.")
+		case reads(r) || a.checkCSRF(w, r, s):
+			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), visitKey{}, visit{a, s})))
 		}
 	})
 }
 
 // checkCSRF answers r itself if it lacks the sign-in's token.
-func (d *Door) checkCSRF(w http.ResponseWriter, r *http.Request, s session) bool {
+func (a *Auth) checkCSRF(w http.ResponseWriter, r *http.Request, s session) bool {
 	if !parseForm(w, r) {
 		return false
 	}
 	sent := cmp.Or(r.Header.Get("X-CSRF-Token"), r.PostForm.Get("csrf"))
-	if subtle.ConstantTimeCompare([]byte(sent), []byte(d.csrf(s))) != 1 {
+	if subtle.ConstantTimeCompare([]byte(sent), []byte(a.csrf(s))) != 1 {
 		http.Error(w, "This page is from another sign-in, so nothing was done. Reload it and try again.", http.StatusForbidden)
 		return false
 	}
@@ -127,8 +127,8 @@ func tooLarge(w http.ResponseWriter) {
 }
 
 // redirect sends the browser to a path of the console.
-func (d *Door) redirect(w http.ResponseWriter, path string) {
-	w.Header().Set("Location", d.origin+path)
+func (a *Auth) redirect(w http.ResponseWriter, path string) {
+	w.Header().Set("Location", a.origin+path)
 	w.WriteHeader(http.StatusSeeOther)
 }
 

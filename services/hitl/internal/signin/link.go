@@ -17,34 +17,34 @@ const (
 )
 
 // Link makes a link that signs the owner in once, at this process, within 15 minutes. It is "" with no owner.
-func (d *Door) Link() string {
-	if d.owner == "" {
+func (a *Auth) Link() string {
+	if a.owner == "" {
 		return ""
 	}
-	return d.origin + linkPath + "?code=" + d.links.issue()
+	return a.origin + linkPath + "?code=" + a.links.issue()
 }
 
 // showLink shows a button and does not look at the code, so fetching a link for a preview neither spends it nor signs in.
-func (d *Door) showLink(w http.ResponseWriter, _ *http.Request) {
+func (a *Auth) showLink(w http.ResponseWriter, _ *http.Request) {
 	render(w, http.StatusOK, page{Confirm: true})
 }
 
-func (d *Door) byLink(w http.ResponseWriter, r *http.Request) {
-	next, _ := readCookie[string](d, r, nextCookie)
-	if !d.attempt(w, r, wayLink, next) {
+func (a *Auth) byLink(w http.ResponseWriter, r *http.Request) {
+	next, _ := readCookie[string](a, r, nextCookie)
+	if !a.attempt(w, r, wayLink, next) {
 		return
 	}
-	if d.links.spend(r.URL.Query().Get("code")) {
-		d.dropCookie(w, nextCookie)
-		d.admit(w, r, wayLink, d.owner, next)
+	if a.links.spend(r.URL.Query().Get("code")) {
+		a.dropCookie(w, nextCookie)
+		a.admit(w, r, wayLink, a.owner, next)
 		return
 	}
-	if _, ok := d.session(r); ok {
-		d.redirect(w, "/") // the same link, opened again by whoever used it
+	if _, ok := a.session(r); ok {
+		a.redirect(w, "/") // the same link, opened again by whoever used it
 		return
 	}
-	d.log.Warn("refused a console sign-in", "way", wayLink, "from", r.RemoteAddr)
-	d.choices(w, http.StatusUnauthorized, next, "That link has been used or has expired.")
+	a.log.Warn("refused a console sign-in", "way", wayLink, "from", r.RemoteAddr)
+	a.choices(w, http.StatusUnauthorized, next, "That link has been used or has expired.")
 }
 
 type links struct {

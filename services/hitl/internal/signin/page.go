@@ -24,18 +24,18 @@ func render(w http.ResponseWriter, status int, p page) {
 }
 
 // choices shows the ways to sign in, below what went wrong if anything did.
-func (d *Door) choices(w http.ResponseWriter, status int, next, problem string) {
-	render(w, status, page{Error: problem, Next: destination(next), Link: d.owner != "", Token: len(d.tokens) > 0, OIDC: d.provider != nil})
+func (a *Auth) choices(w http.ResponseWriter, status int, next, problem string) {
+	render(w, status, page{Error: problem, Next: destination(next), Link: a.owner != "", Token: len(a.tokens) > 0, OIDC: a.provider != nil})
 }
 
-func (d *Door) showChoices(w http.ResponseWriter, r *http.Request) {
+func (a *Auth) showChoices(w http.ResponseWriter, r *http.Request) {
 	next := destination(r.URL.Query().Get("next"))
-	if _, ok := d.session(r); ok {
-		d.redirect(w, next)
+	if _, ok := a.session(r); ok {
+		a.redirect(w, next)
 		return
 	}
-	if d.owner != "" {
-		d.setCookie(w, nextCookie, next, linkLife)
+	if a.owner != "" {
+		a.setCookie(w, nextCookie, next, linkLife)
 	}
-	d.choices(w, http.StatusOK, next, "")
+	a.choices(w, http.StatusOK, next, "")
 }

@@ -34,7 +34,7 @@ type session struct {
 type visitKey struct{}
 
 type visit struct {
-	door *Door
+	auth *Auth
 	session
 }
 
@@ -47,7 +47,7 @@ func Reviewer(ctx context.Context) string {
 // CSRF is what every request but a GET must carry, as the form field csrf or the header X-CSRF-Token.
 func CSRF(ctx context.Context) string {
 	if v, ok := ctx.Value(visitKey{}).(visit); ok {
-		return v.door.csrf(v.session)
+		return v.auth.csrf(v.session)
 	}
 	return ""
 }
@@ -55,53 +55,53 @@ func CSRF(ctx context.Context) string {
 // Valid reports whether the request's sign-in is still good. A long-lived stream asks before each message.
 func Valid(ctx context.Context) bool {
 	v, ok := ctx.Value(visitKey{}).(visit)
-	return ok && v.door.valid(v.session)
+	return ok && v.auth.valid(v.session)
 }
 
-func (d *Door) csrf(s session) string { return d.sign("csrf", s.ID) }
+func (a *Auth) csrf(s session) string { return a.sign("csrf", s.ID) }
 
 // basis is a fingerprint of the setting that lets a reviewer in by one way, or "" if none does.
 // A sign-in ends when its basis changes.
-func (d *Door) basis(way, reviewer string) string {
+func (a *Auth) basis(way, reviewer string) string {
 	switch {
 	case reviewer == "":
-	case way == wayLink && reviewer == d.owner:
-		return d.sign("basis", way, reviewer)
-	case way == wayToken && d.tokens[reviewer] != "":
-		return d.sign("basis", way, reviewer, d.tokens[reviewer])
-	case way == wayOIDC && d.provider != nil && d.provider.admits(reviewer):
-		return d.sign("basis", way, reviewer, d.provider.Issuer, d.provider.ClientID)
+	case way == wayLink && reviewer == a.owner:
+		return a.sign("basis", way, reviewer)
+	case way == wayToken && a.tokens[reviewer] != "":
+		return a.sign("basis", way, reviewer, a.tokens[reviewer])
+	case way == wayOIDC && a.provider != nil && a.provider.admits(reviewer):
+		return a.sign("basis", way, reviewer, a.provider.Issuer, a.provider.ClientID)
 	}
 	return ""
 }
 
-func (d *Door) valid(s session) bool {
-	return s.Basis != "" && s.Basis == d.basis(s.Way, s.Reviewer) && time.Since(s.Began) < sessionLife && !d.ended.has(s)
+func (a *Auth) valid(s session) bool {
+	return s.Basis != "" && s.Basis == a.basis(s.Way, s.Reviewer) && time.Since(s.Began) < sessionLife && !a.ended.has(s)
 }
 
-func (d *Door) session(r *http.Request) (session, bool) {
-	s, ok := readCookie[session](d, r, sessionCookie)
-	return s, ok && d.valid(s)
+func (a *Auth) session(r *http.Request) (session, bool) {
+	s, ok := readCookie[session](a, r, sessionCookie)
+	return s, ok && a.valid(s)
 }
 
 // admit signs a reviewer in, in place of whoever was, and sends them on to next.
-func (d *Door) admit(w http.ResponseWriter, r *http.Request, way, reviewer, next string) {
-	if old, ok := d.session(r); ok {
-		d.ended.add(old)
+func (a *Auth) admit(w http.ResponseWriter, r *http.Request, way, reviewer, next string) {
+	if old, ok := a.session(r); ok {
+		a.ended.add(old)
 	}
-	d.attempts.forgive(way, r)
-	s := session{ID: rand.Text(), Reviewer: reviewer, Way: way, Basis: d.basis(way, reviewer), Began: time.Now()}
-	d.setCookie(w, sessionCookie, s, sessionLife)
-	d.log.Info("signed in to the console", "reviewer", reviewer, "way", way, "from", r.RemoteAddr)
-	d.redirect(w, destination(next))
+	a.attempts.forgive(way, r)
+	s := session{ID: rand.Text(), Reviewer: reviewer, Way: way, Basis: a.basis(way, reviewer), Began: time.Now()}
+	a.setCookie(w, sessionCookie, s, sessionLife)
+	a.log.Info("signed in to the console", "reviewer", reviewer, "way", way, "from", r.RemoteAddr)
+	a.redirect(w, destination(next))
 }
 
-func (d *Door) signOut(w http.ResponseWriter, r *http.Request) {
+func (a *Auth) signOut(w http.ResponseWriter, r *http.Request) {
 	v, _ := r.Context().Value(visitKey{}).(visit)
-	d.ended.add(v.session)
-	d.dropCookie(w, sessionCookie)
-	d.log.Info("signed out of the console", "reviewer", v.Reviewer)
-	d.redirect(w, "/signin")
+	a.ended.add(v.session)
+	a.dropCookie(w, sessionCookie)
+	a.log.Info("signed out of the console", "reviewer", v.Reviewer)
+	a.redirect(w, "/signin")
 }
 
 // ended is the sign-outs that this process has seen.

@@ -1,4 +1,4 @@
-// Package usage folds the log into Dragon Head 0.4's usage report.
+// Package usage builds Dragon Head 0.4's usage report from the log.
 package usage
 
 import (
@@ -63,7 +63,7 @@ func NewMeter(conn *bus.Conn, caller string, after uint64) *Meter {
 	return &Meter{conn: conn, caller: caller, after: after, args: map[string]options{}}
 }
 
-// Report folds in what has happened since the last one.
+// Report adds what has happened since the last one.
 func (m *Meter) Report(ctx context.Context) (Report, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -71,7 +71,7 @@ func (m *Meter) Report(ctx context.Context) (Report, error) {
 	err := m.conn.ScanEvents(ctx, selection, func(e events.Event) {
 		m.after = e.Seq
 		if e.Caller == m.caller {
-			m.fold(e)
+			m.count(e)
 		}
 	})
 	if err != nil {
@@ -87,7 +87,7 @@ func (m *Meter) Report(ctx context.Context) (Report, error) {
 	return r, err
 }
 
-func (m *Meter) fold(e events.Event) {
+func (m *Meter) count(e events.Event) {
 	switch e.Kind {
 	case events.KindCallAccepted:
 		var args options

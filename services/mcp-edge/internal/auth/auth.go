@@ -1,5 +1,5 @@
-// Package door decides which HTTP requests reach the edge, and in whose name.
-package door
+// Package auth decides which HTTP requests reach the edge, and in whose name.
+package auth
 
 import (
 	"cmp"
@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/auth"
+	mcpauth "github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"golang.org/x/time/rate"
 
@@ -30,8 +30,8 @@ var (
 	errBadToken = errors.New("the bearer token is not one that this server accepts")
 )
 
-// Door is safe for concurrent use.
-type Door struct {
+// Authenticator is safe for concurrent use.
+type Authenticator struct {
 	cfg       config.HTTP
 	owner     string
 	log       *slog.Logger
@@ -41,40 +41,40 @@ type Door struct {
 	warnings  rate.Sometimes
 }
 
-// New returns a door. Owner is the caller of the single token, and of every request if there is no authentication.
-func New(cfg config.HTTP, owner string, log *slog.Logger) *Door {
-	d := &Door{
+// New returns an Authenticator. Owner is the caller of the single token, and of every request if there is no authentication.
+func New(cfg config.HTTP, owner string, log *slog.Logger) *Authenticator {
+	a := &Authenticator{
 		cfg: cfg, owner: owner, log: log, names: append([]string{"localhost"}, cfg.AllowedHosts...),
 		holders: map[[sha256.Size]byte]string{}, warnings: rate.Sometimes{Interval: 10 * time.Second},
 	}
 	if u, err := url.Parse(cfg.URL); err == nil && u.Host != "" {
-		d.names = append(d.names, u.Hostname())
+		a.names = append(a.names, u.Hostname())
 	}
 	for name, token := range cfg.Tokens {
-		d.holders[sha256.Sum256([]byte(token))] = name
+		a.holders[sha256.Sum256([]byte(token))] = name
 	}
 	if cfg.Token != "" {
-		d.holders[sha256.Sum256([]byte(cfg.Token))] = owner
+		a.holders[sha256.Sum256([]byte(cfg.Token))] = owner
 	}
-	return d
+	return a
 }
 
 // Guard passes on the requests of known callers that no web page has caused, each with its caller's name.
-func (d *Door) Guard(serve func(w http.ResponseWriter, r *http.Request, caller string)) http.Handler {
+func (a *Authenticator) Guard(serve func(w http.ResponseWriter, r *http.Request, caller string)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !d.answersTo(r.Host) {
-			d.refuse(w, r, http.StatusForbidden, errors.New("this server does not answer to that host name; the operator can add it to http.allowed_hosts"))
+		if !a.answersTo(r.Host) {
+			a.refuse(w, r, http.StatusForbidden, errors.New("this server does not answer to that host name; the operator can add it to http.allowed_hosts"))
 			return
 		}
-		if !d.sameOrigin(r) {
-			d.refuse(w, r, http.StatusForbidden, errors.New("a web page of another origin may not call this server"))
+		if !a.sameOrigin(r) {
+			a.refuse(w, r, http.StatusForbidden, errors.New("a web page of another origin may not call this server"))
 			return
 		}
-		caller, err := d.identify(r)
+		caller, err := a.identify(r)
 		if _, down := errors.AsType[providerError](err); down {
-			d.refuse(w, r, http.StatusServiceUnavailable, err)
+			a.refuse(w, r, http.StatusServiceUnavailable, err)
 		} else if err != nil {
-			d.challenge(w, r, err)
+			a.challenge(w, r, err)
 		} else {
 			w.Header().Del("Connection")
 			serve(w, r, caller)
@@ -82,9 +82,9 @@ func (d *Door) Guard(serve func(w http.ResponseWriter, r *http.Request, caller s
 	})
 }
 
-// CloseOnStrangers ends a connection after each answer, unless a Guard has let its request in.
+// CloseUnlessAuthenticated ends a connection after each answer, unless a Guard has let its request in.
 // Connections are limited, and kept open for minutes, so only callers may keep one.
-func CloseOnStrangers(next http.Handler) http.Handler {
+func CloseUnlessAuthenticated(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.ProtoMajor == 1 { // a proxy's HTTP/2 connection carries callers' requests too
 			w.Header().Set("Connection", "close")
@@ -94,69 +94,69 @@ func CloseOnStrangers(next http.Handler) http.Handler {
 }
 
 // answersTo stops DNS rebinding, which needs a name: an address is always what it says.
-func (d *Door) answersTo(host string) bool {
+func (a *Authenticator) answersTo(host string) bool {
 	name := strings.TrimSuffix(strings.ToLower((&url.URL{Host: host}).Hostname()), ".")
 	_, err := netip.ParseAddr(name)
-	return err == nil || slices.Contains(d.names, name)
+	return err == nil || slices.Contains(a.names, name)
 }
 
-func (d *Door) sameOrigin(r *http.Request) bool {
+func (a *Authenticator) sameOrigin(r *http.Request) bool {
 	return !slices.ContainsFunc(r.Header.Values("Origin"), func(origin string) bool {
-		return !slices.Contains([]string{"http://" + r.Host, "https://" + r.Host, cmp.Or(d.cfg.URL, "http://"+r.Host)}, origin)
+		return !slices.Contains([]string{"http://" + r.Host, "https://" + r.Host, cmp.Or(a.cfg.URL, "http://"+r.Host)}, origin)
 	})
 }
 
-func (d *Door) identify(r *http.Request) (string, error) {
-	if !d.cfg.Authenticates() {
-		return d.owner, nil
+func (a *Authenticator) identify(r *http.Request) (string, error) {
+	if !a.cfg.Authenticates() {
+		return a.owner, nil
 	}
 	fields := strings.Fields(r.Header.Get("Authorization"))
 	if len(fields) != 2 || !strings.EqualFold(fields[0], "Bearer") {
 		return "", errNoToken
 	}
-	if name, known := d.holders[sha256.Sum256([]byte(fields[1]))]; known {
+	if name, known := a.holders[sha256.Sum256([]byte(fields[1]))]; known {
 		return name, nil
 	}
-	if d.cfg.OIDCIssuer == "" {
+	if a.cfg.OIDCIssuer == "" {
 		return "", errBadToken
 	}
-	return d.subject(r.Context(), fields[1])
+	return a.subject(r.Context(), fields[1])
 }
 
 // challenge tells a client how to get in, as RFC 6750 has it.
-func (d *Door) challenge(w http.ResponseWriter, r *http.Request, err error) {
+func (a *Authenticator) challenge(w http.ResponseWriter, r *http.Request, err error) {
 	status, params := http.StatusUnauthorized, []string{`realm="dragon-head"`}
 	if errors.Is(err, errScope) {
 		status, params = http.StatusForbidden, append(params, `error="insufficient_scope"`)
 	} else if !errors.Is(err, errNoToken) {
 		params = append(params, `error="invalid_token"`)
 	}
-	if d.cfg.OIDCIssuer != "" {
-		params = append(params, fmt.Sprintf("resource_metadata=%q", d.cfg.URL+MetadataPath+config.MCPPath))
-		if d.cfg.OIDCScope != "" {
-			params = append(params, fmt.Sprintf("scope=%q", d.cfg.OIDCScope))
+	if a.cfg.OIDCIssuer != "" {
+		params = append(params, fmt.Sprintf("resource_metadata=%q", a.cfg.URL+MetadataPath+config.MCPPath))
+		if a.cfg.OIDCScope != "" {
+			params = append(params, fmt.Sprintf("scope=%q", a.cfg.OIDCScope))
 		}
 	}
 	w.Header().Set("WWW-Authenticate", "Bearer "+strings.Join(params, ", "))
-	d.refuse(w, r, status, err)
+	a.refuse(w, r, status, err)
 }
 
 // refuse tells the client the error's first part. What it wraps is for the operator.
-func (d *Door) refuse(w http.ResponseWriter, r *http.Request, status int, err error) {
-	d.warnings.Do(func() {
-		d.log.Warn("refusing requests; this is the latest", "from", r.RemoteAddr, "reason", fmt.Sprintf("%.300v", err))
+func (a *Authenticator) refuse(w http.ResponseWriter, r *http.Request, status int, err error) {
+	a.warnings.Do(func() {
+		a.log.Warn("refusing requests; this is the latest", "from", r.RemoteAddr, "reason", fmt.Sprintf("%.300v", err))
 	})
 	public, _, _ := strings.Cut(err.Error(), ": ")
 	http.Error(w, public, status)
 }
 
 // Metadata describes the server as a protected resource, if tokens come from a provider.
-func (d *Door) Metadata() http.Handler {
-	if d.cfg.OIDCIssuer == "" {
+func (a *Authenticator) Metadata() http.Handler {
+	if a.cfg.OIDCIssuer == "" {
 		return http.NotFoundHandler()
 	}
-	return auth.ProtectedResourceMetadataHandler(&oauthex.ProtectedResourceMetadata{
-		Resource: d.cfg.URL + config.MCPPath, ResourceName: "Dragon Head", AuthorizationServers: []string{d.cfg.OIDCIssuer},
-		ScopesSupported: strings.Fields(d.cfg.OIDCScope), BearerMethodsSupported: []string{"header"},
+	return mcpauth.ProtectedResourceMetadataHandler(&oauthex.ProtectedResourceMetadata{
+		Resource: a.cfg.URL + config.MCPPath, ResourceName: "Dragon Head", AuthorizationServers: []string{a.cfg.OIDCIssuer},
+		ScopesSupported: strings.Fields(a.cfg.OIDCScope), BearerMethodsSupported: []string{"header"},
 	})
 }

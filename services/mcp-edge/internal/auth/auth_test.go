@@ -1,4 +1,4 @@
-package door_test
+package auth_test
 
 import (
 	"crypto/ecdsa"
@@ -19,13 +19,13 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/testkit"
-	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/door"
+	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/auth"
 )
 
 type headers = map[string]string
 
 // knock returns the answer to a request. If it got in, the body is its caller.
-func knock(d *door.Door, h headers) *httptest.ResponseRecorder {
+func knock(d *auth.Authenticator, h headers) *httptest.ResponseRecorder {
 	r, w := httptest.NewRequest(http.MethodPost, "http://127.0.0.1:8931/mcp", nil), httptest.NewRecorder()
 	for name, value := range h {
 		if r.Header.Set(name, value); name == "Host" {
@@ -37,7 +37,7 @@ func knock(d *door.Door, h headers) *httptest.ResponseRecorder {
 }
 
 func TestOnlyKnownHostsAndTheirOwnPagesGetIn(t *testing.T) {
-	d := door.New(config.HTTP{URL: "https://agents.example.test", AllowedHosts: []string{"edge"}}, "owner", testkit.Logger(t))
+	d := auth.New(config.HTTP{URL: "https://agents.example.test", AllowedHosts: []string{"edge"}}, "owner", testkit.Logger(t))
 	for _, tc := range []struct {
 		host, origin string
 		status       int
@@ -64,7 +64,7 @@ func TestOnlyKnownHostsAndTheirOwnPagesGetIn(t *testing.T) {
 }
 
 func TestATokenNamesItsCaller(t *testing.T) {
-	d := door.New(config.HTTP{Token: "single", Tokens: map[string]string{"billing": "named"}}, "owner", testkit.Logger(t))
+	d := auth.New(config.HTTP{Token: "single", Tokens: map[string]string{"billing": "named"}}, "owner", testkit.Logger(t))
 	for header, caller := range map[string]string{"Bearer single": "owner", "bearer  named": "billing"} {
 		if w := knock(d, headers{"Authorization": header}); w.Body.String() != caller {
 			t.Errorf("%q gave %d %s", header, w.Code, w.Body)
@@ -78,10 +78,10 @@ func TestATokenNamesItsCaller(t *testing.T) {
 }
 
 func TestOnlyACallerKeepsItsConnection(t *testing.T) {
-	d := door.New(config.HTTP{Token: "single"}, "owner", testkit.Logger(t))
+	d := auth.New(config.HTTP{Token: "single"}, "owner", testkit.Logger(t))
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", d.Guard(func(http.ResponseWriter, *http.Request, string) {}))
-	server := httptest.NewServer(door.CloseOnStrangers(mux))
+	server := httptest.NewServer(auth.CloseUnlessAuthenticated(mux))
 	defer server.Close()
 	for _, tc := range []struct {
 		path, token string
@@ -118,7 +118,7 @@ func TestAProvidersTokenMustBeForThisServer(t *testing.T) {
 	defer server.Close()
 	provider.SetIssuer(server.URL)
 	const base = "https://agents.example.test"
-	d := door.New(config.HTTP{URL: base, OIDCIssuer: server.URL, OIDCAudience: base + "/mcp", OIDCScope: "browse"}, "owner", testkit.Logger(t))
+	d := auth.New(config.HTTP{URL: base, OIDCIssuer: server.URL, OIDCAudience: base + "/mcp", OIDCScope: "browse"}, "owner", testkit.Logger(t))
 	show := func(signer *ecdsa.PrivateKey, changes claims) *httptest.ResponseRecorder {
 		all := claims{"iss": server.URL, "aud": base + "/mcp", "sub": "7", "exp": time.Now().Add(time.Hour).Unix(), "scope": "read browse"}
 		maps.Copy(all, changes)
@@ -149,7 +149,7 @@ func TestAProvidersTokenMustBeForThisServer(t *testing.T) {
 	}
 
 	w := httptest.NewRecorder()
-	d.Metadata().ServeHTTP(w, httptest.NewRequest(http.MethodGet, door.MetadataPath, nil))
+	d.Metadata().ServeHTTP(w, httptest.NewRequest(http.MethodGet, auth.MetadataPath, nil))
 	if body := w.Body.String(); !strings.Contains(body, `"resource":"`+base+`/mcp"`) || !strings.Contains(body, `"authorization_servers":["`+server.URL+`"]`) {
 		t.Errorf("the metadata is %s", body)
 	}

@@ -24,8 +24,8 @@ type Config struct {
 	Log    *slog.Logger
 }
 
-// Door stands in front of the console.
-type Door struct {
+// Auth signs reviewers in, and checks each request to the console.
+type Auth struct {
 	origin string // as a browser writes it
 	host   string
 	secure bool
@@ -41,7 +41,7 @@ type Door struct {
 }
 
 // New checks cfg. It contacts nobody.
-func New(cfg Config) (*Door, error) {
+func New(cfg Config) (*Auth, error) {
 	u, err := url.Parse(strings.ToLower(cfg.URL))
 	switch {
 	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || !strings.EqualFold(cfg.URL, u.Scheme+"://"+u.Host):
@@ -56,20 +56,20 @@ func New(cfg Config) (*Door, error) {
 			return nil, errors.New("CONSOLE_TOKENS: expected name:token for each reviewer")
 		}
 	}
-	d := &Door{secure: u.Scheme == "https", key: cfg.Key, owner: cfg.Owner, tokens: maps.Clone(cfg.Tokens), log: cmp.Or(cfg.Log, slog.Default())}
-	d.host = d.canonical(u.Host)
-	d.origin = u.Scheme + "://" + d.host
+	a := &Auth{secure: u.Scheme == "https", key: cfg.Key, owner: cfg.Owner, tokens: maps.Clone(cfg.Tokens), log: cmp.Or(cfg.Log, slog.Default())}
+	a.host = a.canonical(u.Host)
+	a.origin = u.Scheme + "://" + a.host
 	if cfg.OIDC.Issuer != "" {
-		if d.provider, err = newProvider(cfg.OIDC, d.origin+callbackPath); err != nil {
+		if a.provider, err = newProvider(cfg.OIDC, a.origin+callbackPath); err != nil {
 			return nil, err
 		}
 	}
-	return d, nil
+	return a, nil
 }
 
 // canonical writes a host as browsers do: in lower case, without the scheme's own port.
-func (d *Door) canonical(host string) string {
-	if d.secure {
+func (a *Auth) canonical(host string) string {
+	if a.secure {
 		return strings.TrimSuffix(strings.ToLower(host), ":443")
 	}
 	return strings.TrimSuffix(strings.ToLower(host), ":80")

@@ -36,9 +36,9 @@ func settings() signin.Config {
 	}
 }
 
-// console is a door with a page behind it. It is called in memory: nothing listens at its URL.
+// console is a auth with a page behind it. It is called in memory: nothing listens at its URL.
 type console struct {
-	*signin.Door
+	*signin.Auth
 	url     string
 	handler http.Handler
 	changes atomic.Int32                 // requests other than GET that got through
@@ -47,10 +47,10 @@ type console struct {
 
 func newConsole(t *testing.T, cfg signin.Config) *console {
 	t.Helper()
-	door, err := signin.New(cfg)
+	auth, err := signin.New(cfg)
 	testkit.Must(t, err)
-	c := &console{Door: door, url: cfg.URL}
-	c.handler = door.Guard(
+	c := &console{Auth: auth, url: cfg.URL}
+	c.handler = auth.Guard(
 		http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "asset") }),
 		http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if c.last.Store(r); r.Method != http.MethodGet {

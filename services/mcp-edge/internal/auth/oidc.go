@@ -1,4 +1,4 @@
-package door
+package auth
 
 import (
 	"context"
@@ -21,12 +21,12 @@ var errScope = errors.New("the token lacks the scope that this server asks for")
 type providerError struct{ error }
 
 // subject checks an access token, which must be a JWT of the provider's for this server, and names its caller.
-func (d *Door) subject(ctx context.Context, raw string) (string, error) {
-	provider, err := d.discovery.Provider(ctx, d.cfg.OIDCIssuer)
+func (a *Authenticator) subject(ctx context.Context, raw string) (string, error) {
+	provider, err := a.discovery.Provider(ctx, a.cfg.OIDCIssuer)
 	if err != nil {
 		return "", providerError{fmt.Errorf("the identity provider cannot be reached; try again: %w", err)}
 	}
-	token, err := provider.Verifier(&oidc.Config{ClientID: d.cfg.OIDCAudience}).Verify(ctx, raw)
+	token, err := provider.Verifier(&oidc.Config{ClientID: a.cfg.OIDCAudience}).Verify(ctx, raw)
 	var claims struct{ Scope, Scp any }
 	if err == nil {
 		err = token.Claims(&claims)
@@ -38,7 +38,7 @@ func (d *Door) subject(ctx context.Context, raw string) (string, error) {
 		return "", fmt.Errorf("%w: %w", errBadToken, err)
 	}
 	granted := slices.Concat(scopes(claims.Scope), scopes(claims.Scp))
-	for needed := range strings.FieldsSeq(d.cfg.OIDCScope) {
+	for needed := range strings.FieldsSeq(a.cfg.OIDCScope) {
 		if !slices.Contains(granted, needed) {
 			return "", errScope
 		}
