@@ -73,7 +73,7 @@ func TestTheBoardForgetsWhatEndedADayAgo(t *testing.T) {
 		e, err := events.New(events.Scope{Session: "s", Approval: id}, p)
 		testkit.Must(t, err)
 		e.Time = start.Add(after)
-		b.apply(e)
+		testkit.Must(t, b.apply(e))
 	}
 	week := events.ApprovalRequested{Expires: start.Add(7 * horizon)}
 	apply(0, "waits", week)
