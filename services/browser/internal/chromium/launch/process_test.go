@@ -24,6 +24,7 @@ import (
 
 	"github.com/chromedp/cdproto"
 	"github.com/chromedp/cdproto/target"
+	"go.uber.org/goleak"
 )
 
 // stubborn is a fake browser that answers the greeting, has a child, and
@@ -37,7 +38,7 @@ wait`
 func TestMain(m *testing.M) {
 	path := os.Getenv("CHROME_TEST_VICTIM")
 	if path == "" {
-		os.Exit(m.Run())
+		goleak.VerifyTestMain(m) // it exits
 	}
 	p, err := Launch(context.Background(), Options{Path: path})
 	fmt.Println(err)
