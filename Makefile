@@ -1,4 +1,4 @@
-# PKGS narrows test and lint-go, as in: make test PKGS=./services/policy/...
+# PKGS narrows test, cover and lint-go, as in: make test PKGS=./services/policy/...
 # The pattern "work" means every module in go.work.
 PKGS ?= work
 # PAGES is the folder that bench and bench-tokens measure. With KEEP, bench-tokens keeps the results in that folder.
@@ -20,7 +20,7 @@ NODE := $(TOOLS)/node-22
 # gofmt and golangci-lint take directories, not package patterns.
 PKG_DIRS = go list -f '{{.Dir}}' $(PKGS)
 
-.PHONY: build dist demo test test-apps test-dist test-faults test-faults-short test-kills compose-test k8s-test bench bench-load bench-tokens bench-size bench-log lint lint-go lint-js lint-workflows chromium
+.PHONY: build dist demo test cover test-apps test-dist test-faults test-faults-short test-kills compose-test k8s-test bench bench-load bench-tokens bench-size bench-log lint lint-go lint-js lint-workflows chromium
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -34,6 +34,10 @@ demo: chromium build
 test: chromium
 	@scripts/ensure-test-tools
 	RAPID_SEED=$${RAPID_SEED:-1} RAPID_NOFAILFILE=true CGO_ENABLED=1 go test -race -timeout 20m $(PKGS)
+
+cover: chromium
+	@scripts/ensure-test-tools
+	RAPID_SEED=$${RAPID_SEED:-1} RAPID_NOFAILFILE=true PKGS="$(patsubst work,./...,$(PKGS))" scripts/cover $(TESTFLAGS)
 
 test-apps: chromium tools/js/node_modules/.package-lock.json $(foreach app,react playwright mcp,e2e/apps/testdata/$(app)/node_modules/.package-lock.json)
 	@scripts/ensure-django

@@ -20,6 +20,7 @@ import (
 var binDir string
 
 // Main builds the binaries, with the race detector if the tests have it, and runs the tests.
+// If GOCOVERDIR is set, the binaries write their coverage there.
 // Each test has a Chromium, so at most three run at once unless -parallel says otherwise.
 func Main(m *testing.M) int {
 	_ = flag.Set("test.parallel", strconv.Itoa(min(3, runtime.GOMAXPROCS(0)))) // m.Run parses the command line later
@@ -29,6 +30,9 @@ func Main(m *testing.M) int {
 		args := []string{"build", "-o", dir}
 		if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 			args = append(args, "-race")
+		}
+		if os.Getenv("GOCOVERDIR") != "" {
+			args = append(args, "-cover", "-coverpkg=github.com/dragonhead/dragon-head/...")
 		}
 		build := exec.Command("go", append(args, "github.com/dragonhead/dragon-head/cmd/...")...)
 		build.Stderr = os.Stderr
@@ -61,7 +65,7 @@ func NewHome(t testing.TB, env ...string) *Home {
 	h.env = []string{
 		"PATH=" + os.Getenv("PATH"), "CHROME_PATH=" + os.Getenv("CHROME_PATH"), "HOME=" + h.Dir, "TMPDIR=" + tmp, "GORACE=atexit_sleep_ms=0",
 		"DRAGON_HEAD_HOME=" + filepath.Join(h.Dir, "state"), "XDG_CONFIG_HOME=" + filepath.Join(h.Dir, "config"), "NAVIGATION_ALLOW_PRIVATE_NETWORK=true",
-		"MCP_HTTP_ADDR=127.0.0.1:0", "SERVE_DRAIN_SECONDS=0",
+		"MCP_HTTP_ADDR=127.0.0.1:0", "SERVE_DRAIN_SECONDS=0", "GOCOVERDIR=" + os.Getenv("GOCOVERDIR"),
 	}
 	t.Cleanup(func() {
 		_ = os.RemoveAll(tmp)
