@@ -97,7 +97,8 @@ func (f *flattener) element(n *Node) {
 	cells := 0
 	for _, child := range n.Children {
 		if isRow && child.Kind == kindCell {
-			if cells++; cells > 1 {
+			cells++
+			if cells > 1 {
 				f.parts = append(f.parts, Part{Divider: true})
 			}
 		}

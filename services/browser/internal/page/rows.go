@@ -70,7 +70,8 @@ func (c *Control) findRow(pieces []string, neighbours [2]int, twinned, wasTwinne
 		if smallest == nil {
 			smallest = b
 		}
-		if card = b; b.row {
+		card = b
+		if b.row {
 			row = b
 		}
 		if b.n == formerCard {

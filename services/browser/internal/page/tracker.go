@@ -103,7 +103,8 @@ func (t *Tracker) findBases(p *Page) {
 		}
 		if t.shared[c.basis] && c.Href != "" {
 			c.basis += "\x00" + strings.TrimPrefix(c.Href, top)
-			if count[c.basis]++; count[c.basis] > 1 {
+			count[c.basis]++
+			if count[c.basis] > 1 {
 				t.shared[c.basis] = true
 			}
 		}
@@ -204,7 +205,8 @@ func (t *Tracker) issueIDs(p *Page) {
 		} else {
 			c.ID = int(t.ids.last.Add(1))
 		}
-		if p.byID[c.ID] = c; t.shared[c.basis] {
+		p.byID[c.ID] = c
+		if t.shared[c.basis] {
 			c.salt(p)
 		}
 	}

@@ -46,7 +46,8 @@ func message(id string, r events.ApprovalRequested) string {
 	var out strings.Builder
 	// Some clients render Markdown, where a code span is the one place in which nothing is a link, a picture or a tag.
 	row := func(label, text string) {
-		if text = termtext.Line(text, maxLine); text != "" {
+		text = termtext.Line(text, maxLine)
+		if text != "" {
 			fmt.Fprintf(&out, "- %s: `%s`\n", label, strings.ReplaceAll(text, "`", "'"))
 		}
 	}

@@ -88,7 +88,8 @@ func (c *Conn) readLines() {
 func readLine(r *bufio.Reader) (line []byte, tooLong bool, err error) {
 	for {
 		part, err := r.ReadSlice('\n')
-		if tooLong = tooLong || len(line)+len(part) > MaxLine; !tooLong {
+		tooLong = tooLong || len(line)+len(part) > MaxLine
+		if !tooLong {
 			line = append(line, part...)
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {

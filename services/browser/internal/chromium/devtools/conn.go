@@ -57,7 +57,8 @@ func (c *Conn) Serve(handle func(Event)) {
 		if msg.ID == 0 {
 			handle(Event{Session{c, msg.SessionID}, string(msg.Method), msg.Params})
 		} else if reply := c.take(msg.ID); reply != nil {
-			if reply.result = msg.Result; msg.Error != nil {
+			reply.result = msg.Result
+			if msg.Error != nil {
 				reply.err = fmt.Errorf("%s: %w", reply.method, msg.Error)
 			}
 			close(reply.done)

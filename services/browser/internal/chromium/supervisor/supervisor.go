@@ -133,7 +133,8 @@ func (s *Supervisor) watch(instance *Instance) {
 	now := time.Now()
 	s.crashes++
 	s.restarts = slices.DeleteFunc(s.restarts, func(t time.Time) bool { return now.Sub(t) > restartWindow })
-	if instance.restart, instance.gaveUp = s.crashes, len(s.restarts) >= maxRestarts; instance.gaveUp {
+	instance.restart, instance.gaveUp = s.crashes, len(s.restarts) >= maxRestarts
+	if instance.gaveUp {
 		s.wait = s.restarts[0].Add(restartWindow)
 	} else {
 		s.restarts = append(s.restarts, now)

@@ -26,7 +26,8 @@ func ParseAddress(listen, advertise string, allowRemote bool) (a Address, err er
 	if a.listen, err = netip.ParseAddrPort(net.JoinHostPort(cmp.Or(host, "0.0.0.0"), port)); err != nil {
 		return a, errors.New("--listen: expected an IP address and a port, such as 127.0.0.1:9222")
 	}
-	if advertise = strings.TrimSpace(advertise); advertise != "" {
+	advertise = strings.TrimSpace(advertise)
+	if advertise != "" {
 		if a.advertised, err = parseAdvertised(advertise); err != nil {
 			return a, fmt.Errorf("--advertise: %w", err)
 		}
@@ -38,7 +39,8 @@ func ParseAddress(listen, advertise string, allowRemote bool) (a Address, err er
 }
 
 func parseAdvertised(text string) (*url.URL, error) {
-	if text = strings.ToLower(text); !strings.Contains(text, "://") {
+	text = strings.ToLower(text)
+	if !strings.Contains(text, "://") {
 		text = "//" + text
 	}
 	u, err := url.Parse(strings.TrimSuffix(text, "/"))

@@ -25,7 +25,8 @@ func parseCommand(data []byte) (c command, err error) {
 		members["sessionId"] != nil && json.Unmarshal(members["sessionId"], &c.session) != nil {
 		return c, ErrMalformed
 	}
-	if c.id = int(*id); string(members["params"]) != "null" {
+	c.id = int(*id)
+	if string(members["params"]) != "null" {
 		c.params = members["params"]
 	}
 	return c, nil

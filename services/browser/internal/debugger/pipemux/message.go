@@ -27,7 +27,8 @@ func readMessage(r *bufio.Reader, limit int) (msg message, err error) {
 			return message{}, err
 		}
 		msg.data = append(msg.data, chunk...)
-		if msg.cut = msg.cut || len(msg.data) > limit; msg.cut && len(msg.data) > 2*edge {
+		msg.cut = msg.cut || len(msg.data) > limit
+		if msg.cut && len(msg.data) > 2*edge {
 			msg.data = append(msg.data[:edge], msg.data[len(msg.data)-edge:]...)
 		}
 		if err == nil {
@@ -45,7 +46,8 @@ func (m message) session() (id string, before []byte) {
 		return "", nil
 	}
 	start := bytes.LastIndexByte(rest, '"') + 1
-	if before, ok = bytes.CutSuffix(rest[:start], []byte(name)); !ok {
+	before, ok = bytes.CutSuffix(rest[:start], []byte(name))
+	if !ok {
 		return "", nil
 	}
 	return string(rest[start:]), before

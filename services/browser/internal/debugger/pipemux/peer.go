@@ -124,7 +124,8 @@ func (p *Peer) Send(data []byte) error {
 	if refusal != nil || c.method == "Browser.close" {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		if p.push(c.reply(refusal)); refusal == nil {
+		p.push(c.reply(refusal))
+		if refusal == nil {
 			m.askQuit()
 		}
 		return nil

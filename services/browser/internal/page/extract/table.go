@@ -66,7 +66,8 @@ func layOut(rows []Row) (grid [][]*Value, partial bool) {
 			}
 			partial = partial || x == maxColumns
 			for end := min(x+max(cell.Cols, 1), maxColumns); x < end; x++ {
-				if above[x], until[x] = &cell.Value, y+cell.Rows; cell.Rows <= 0 {
+				above[x], until[x] = &cell.Value, y+cell.Rows
+				if cell.Rows <= 0 {
 					until[x] = len(rows)
 				}
 			}
@@ -77,7 +78,8 @@ func layOut(rows []Row) (grid [][]*Value, partial bool) {
 				line = append(append(line, make([]*Value, x-len(line))...), above[x])
 			}
 		}
-		if slots += len(line); slots > maxSlots {
+		slots += len(line)
+		if slots > maxSlots {
 			return grid, true
 		}
 		grid = append(grid, line)

@@ -89,7 +89,8 @@ func (s *search) accept(a attempt) {
 	if !a.at.final {
 		return
 	}
-	if s.matched = true; !s.firstOnly {
+	s.matched = true
+	if !s.firstOnly {
 		s.found = append(s.found, a.span)
 	}
 }

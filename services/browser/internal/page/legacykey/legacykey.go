@@ -93,7 +93,8 @@ func label(texts []string) string {
 				text = m.shape.ReplaceAllLiteralString(text, m.with)
 			}
 		}
-		if text = strings.TrimSpace(text); text != "" {
+		text = strings.TrimSpace(text)
+		if text != "" {
 			kept = append(kept, text)
 		}
 	}

@@ -92,7 +92,8 @@ func (l link) apply(ctx context.Context, f *view.Filter, p *page.Page) (*page.Pa
 		}
 		var nodes []node
 		for _, answer := range answers {
-			if nodes = append(nodes, answer.Children...); answer.Label != root.Label {
+			nodes = append(nodes, answer.Children...)
+			if answer.Label != root.Label {
 				next.Title = answer.Label
 			}
 		}
@@ -127,7 +128,8 @@ func (l link) rewrite(ctx context.Context, root node, lines []node) ([]node, err
 func fitting(nodes []node, limit int) int {
 	for i, n := range nodes {
 		text, _ := plainjson.Marshal(n) // strings and numbers
-		if limit -= len(text) + 1; limit < 0 {
+		limit -= len(text) + 1
+		if limit < 0 {
 			return max(i, 1)
 		}
 	}

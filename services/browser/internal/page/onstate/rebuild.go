@@ -19,7 +19,8 @@ func (s stretch) rebuild(nodes []node) []*page.Line {
 			n++
 		}
 		leaves := s.flatten(nil, nodes[:n], used)
-		if nodes = nodes[n:]; known {
+		nodes = nodes[n:]
+		if known {
 			from = s.lines[-1-first.ID]
 		}
 		switch heading := headingOf(first.Role, from, known); {
@@ -78,7 +79,8 @@ func (s stretch) part(leaf node) page.Part {
 	facts.Name, facts.Text = leaf.Label, ""
 	// The old name may be why the value is masked, so the copy holds only the masked one.
 	if value := leaf.Attributes["value"]; c.Value != nil {
-		if facts.Secret, facts.Field, facts.Value = false, "", &value; value == c.told.Attributes["value"] {
+		facts.Secret, facts.Field, facts.Value = false, "", &value
+		if value == c.told.Attributes["value"] {
 			facts.Value = &c.value
 		}
 	}
@@ -105,7 +107,8 @@ func trimContexts(before, after []*page.Line) []*page.Line {
 		for j, part := range l.Parts {
 			if c := part.Control; c != nil && (gone(c.Section) || slices.ContainsFunc(c.Row, gone)) {
 				trimmed, line := *c, *after[i]
-				if trimmed.Row = slices.DeleteFunc(slices.Clone(c.Row), gone); gone(c.Section) {
+				trimmed.Row = slices.DeleteFunc(slices.Clone(c.Row), gone)
+				if gone(c.Section) {
 					trimmed.Section = ""
 				}
 				line.Parts = slices.Clone(line.Parts)

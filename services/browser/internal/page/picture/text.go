@@ -79,7 +79,8 @@ func (r reading) join(pieces []Piece) (string, []placement) {
 		spaced = true
 	)
 	for i, p := range pieces {
-		if gap = min(max(gap, p.Gap), CellGap); p.Unseen && !r.unseen {
+		gap = min(max(gap, p.Gap), CellGap)
+		if p.Unseen && !r.unseen {
 			continue
 		}
 		if p.Text == " " && (spaced || r.gaps[gap] != "") {

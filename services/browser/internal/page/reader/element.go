@@ -86,7 +86,8 @@ func (r *Reader) Select(ctx context.Context, css string) (found []Element, count
 		for _, n := range answer.Found {
 			found = append(found, Element{d, n})
 		}
-		if count += answer.Count; count > 0 && d.parent == nil {
+		count += answer.Count
+		if count > 0 && d.parent == nil {
 			break
 		}
 	}

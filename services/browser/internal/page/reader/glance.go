@@ -25,7 +25,8 @@ func (r *Reader) Glance(ctx context.Context, key string) (g Glance, err error) {
 	params := map[string]any{"format": "jpeg", "quality": 80, "optimizeForSpeed": true}
 	if box, view, found := r.locate(ctx, key); found {
 		area := view.Viewport
-		if box = box.Moved(area[0], area[1]); box.Intersect(area).Empty() {
+		box = box.Moved(area[0], area[1])
+		if box.Intersect(area).Empty() {
 			area[0], area[1] = max(0, min(box[0]-area[2]/2, view.Page[2]-area[2])), max(0, min(box[1]-area[3]/2, view.Page[3]-area[3]))
 			params["clip"] = map[string]float64{"x": area[0], "y": area[1], "width": area[2], "height": area[3], "scale": 1}
 			params["captureBeyondViewport"] = true

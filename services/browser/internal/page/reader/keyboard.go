@@ -58,7 +58,8 @@ func (e Element) Enter(ctx context.Context, f Facts, text string, replace, byKey
 	editor := f.Tag != "input" && f.Tag != "textarea"
 	pause := func() error {
 		err := sendInput(ctx, e.doc.tab, events...)
-		if events = nil; err != nil || !editor {
+		events = nil
+		if err != nil || !editor {
 			return err
 		}
 		return e.doc.call(ctx, nil, "nextFrame")

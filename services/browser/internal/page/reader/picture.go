@@ -124,7 +124,8 @@ func (s *surveyor) document(ctx context.Context, d *document, frame Located) err
 		return err
 	}
 	for _, box := range found.Covers {
-		if box = frame.Box.Intersect(at.apply(box)); !box.Empty() {
+		box = frame.Box.Intersect(at.apply(box))
+		if !box.Empty() {
 			s.Covers = append(s.Covers, box)
 		}
 	}

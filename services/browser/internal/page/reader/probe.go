@@ -97,7 +97,8 @@ func (d *document) clickListeners(ctx context.Context) (nodes []int64, err error
 		if err != nil {
 			return nil, err
 		}
-		if d.replica.pageDocument, err = d.resolve(ctx, document.ID, pageWorld); d.replica.pageDocument == "" {
+		d.replica.pageDocument, err = d.resolve(ctx, document.ID, pageWorld)
+		if d.replica.pageDocument == "" {
 			return nil, err
 		}
 	}

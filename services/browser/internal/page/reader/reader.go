@@ -91,7 +91,8 @@ func (r *Reader) read(ctx context.Context, depth depth) (*page.Page, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	maps.DeleteFunc(r.documents, func(_ string, d *document) bool { return !d.current() })
-	if r.lastReveals = false; root == r.root {
+	r.lastReveals = false
+	if root == r.root {
 		return r.tracker.Current(), nil
 	}
 	r.root = root
@@ -193,7 +194,8 @@ func (r *Reader) readChildren(ctx context.Context, d *document, frame *page.Fram
 			if err != nil && !errors.Is(err, ErrGone) {
 				return err
 			}
-			if child, known = r.Tab.Frame(id); id == "" || !known {
+			child, known = r.Tab.Frame(id)
+			if id == "" || !known {
 				continue
 			}
 			d.replica.frames[n] = id

@@ -56,7 +56,8 @@ func (d *document) readTree(ctx context.Context, depth depth, secret func(value,
 		} else if err != nil {
 			return nil, err
 		}
-		if depth = changes; !more || round == maxRounds {
+		depth = changes
+		if !more || round == maxRounds {
 			return &page.Frame{Document: d.token, URL: w.URL, Title: w.Title, Roots: roots, Partial: w.Partial || more}, nil
 		}
 	}
@@ -85,7 +86,8 @@ func (r *replica) apply(w wireRead, secret func(value, url string)) (roots []*pa
 func (r *replica) graft(children []*page.Node, secret func(value string)) error {
 	for i, n := range children {
 		if n.Same != 0 {
-			if children[i] = r.nodes[n.Same]; children[i] == nil {
+			children[i] = r.nodes[n.Same]
+			if children[i] == nil {
 				return errOutOfStep
 			}
 			continue

@@ -76,7 +76,8 @@ func signature(l *page.Line) string {
 	var b strings.Builder
 	b.WriteString(strconv.Itoa(l.Heading) + l.Marker)
 	for _, part := range l.Parts {
-		if b.WriteString("\x01" + part.Text); part.Control != nil {
+		b.WriteString("\x01" + part.Text)
+		if part.Control != nil {
 			b.WriteString(controlSignature(part.Control))
 		}
 	}

@@ -64,7 +64,8 @@ func (f *Filter) Diagnostic(s string) string {
 		}
 		name := s[at[2]:at[3]]
 		out.WriteString(s[:at[1]])
-		if s = s[at[1]:]; !Credential(name) {
+		s = s[at[1]:]
+		if !Credential(name) {
 			continue
 		}
 		value := oneValue.FindString(s)

@@ -101,7 +101,8 @@ func Screen(f *Filter, l *page.Line) *page.Line {
 	redacted := *l
 	redacted.Parts = make([]page.Part, len(l.Parts))
 	for i, part := range l.Parts {
-		if part.Text = f.screen(part.Text); part.Control != nil {
+		part.Text = f.screen(part.Text)
+		if part.Control != nil {
 			c, node := *part.Control, *part.Control.Node
 			node.Name, node.Text, c.Node = f.screen(node.Name), f.screen(node.Text), &node
 			part.Control = &c

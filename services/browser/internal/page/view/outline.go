@@ -71,7 +71,8 @@ type Excerpt struct {
 func WholeOutline(p *page.Page, opts Options, budget int) Outline {
 	lines := p.Lines
 	for _, l := range lines {
-		if budget -= roughTokens(l); budget < 0 {
+		budget -= roughTokens(l)
+		if budget < 0 {
 			lines = mainFirst(lines)
 			break
 		}
@@ -86,7 +87,8 @@ func PartOutline(lines []*page.Line, opts Options) Outline { return Outline{line
 func roughTokens(l *page.Line) int {
 	tokens := 1
 	for _, part := range l.Parts {
-		if tokens += Tokens(part.Text); part.Control != nil {
+		tokens += Tokens(part.Text)
+		if part.Control != nil {
 			tokens += 4 + Tokens(part.Control.Name)
 		}
 	}

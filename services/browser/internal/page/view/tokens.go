@@ -21,14 +21,16 @@ func Tokens(s string) int {
 					tenths += 10
 				}
 			}
-			if run++; run%3 == 1 {
+			run++
+			if run%3 == 1 {
 				tenths += 10
 			}
 		case r < utf8.RuneSelf && unicode.IsLetter(r):
 			if !unicode.IsLetter(previous) || unicode.IsUpper(r) && unicode.IsLower(previous) {
 				run = 0
 			}
-			if run++; run == 1 {
+			run++
+			if run == 1 {
 				tenths += 10
 			} else if run > 5 {
 				tenths += 2
