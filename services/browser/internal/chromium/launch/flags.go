@@ -2,7 +2,6 @@ package launch
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -76,8 +75,8 @@ var disabledFeatures = []string{
 	"SpareRendererForSitePerProcess", "WebUIOmniboxAimPopup", "WebUIOmniboxPopup",
 }
 
-// arguments returns Chromium's command line, less the profile directory.
-func arguments(opts Options) ([]string, error) {
+// arguments returns Chromium's command line, without the profile directory.
+func arguments(opts Options) []string {
 	args := slices.Concat([]string{"--remote-debugging-pipe", "--proxy-server=http://" + cmp.Or(opts.Proxy, noProxy)}, networkFlags, leanFlags, pageFlags)
 	if !opts.ShowWindow {
 		args = append(args, headlessFlags...)
@@ -85,23 +84,7 @@ func arguments(opts Options) ([]string, error) {
 	if opts.NoSandbox {
 		args = append(args, "--no-sandbox")
 	}
-	features := slices.Clone(disabledFeatures)
-	for _, flag := range opts.ExtraFlags {
-		name, value, _ := strings.Cut(flag, "=")
-		switch {
-		case !strings.HasPrefix(name, "--") || name == "--":
-			return nil, fmt.Errorf("extra Chromium flag %q is not a flag; write it as --name or --name=value", name)
-		case name == "--user-data-dir" || strings.HasPrefix(name, "--remote-debugging-"):
-			return nil, fmt.Errorf("extra Chromium flag %q would open the browser to other programs; remove it", name)
-		case !opts.NoSandbox && (strings.Contains(name, "sandbox") || strings.HasPrefix(name, "--single-process")):
-			return nil, fmt.Errorf("extra Chromium flag %q would weaken the sandbox; remove it, or %s", name, sandboxOptOut)
-		case name == "--disable-features": // Chromium would keep only the last list
-			features = append(features, value)
-		default:
-			args = append(args, flag)
-		}
-	}
-	return append(args, "--disable-features="+strings.Join(features, ",")), nil
+	return append(args, "--disable-features="+strings.Join(disabledFeatures, ","))
 }
 
 // inherit adds to env those of our variables that are named and set.

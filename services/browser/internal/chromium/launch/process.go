@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	startTimeout = 60 * time.Second
-	exitTimeout  = 5 * time.Second // for killed processes to disappear
-	lastWords    = time.Second     // for a browser that closed its pipe to say why
+	startTimeout  = 60 * time.Second
+	exitTimeout   = 5 * time.Second // for killed processes to disappear
+	stderrTimeout = time.Second     // for a browser that closed its pipe to say why
 )
 
 // Options says how to run Chromium.
@@ -34,9 +34,6 @@ type Options struct {
 	NoSandbox bool
 	// Proxy is the 127.0.0.1:port of an HTTP proxy for the default context, which otherwise has no network.
 	Proxy string
-	// ExtraFlags follow the built-in flags. Those that would weaken the sandbox,
-	// move the profile or open a debugging port are refused.
-	ExtraFlags []string
 	// Log never receives Chromium's own output, which can hold page text. It may be nil.
 	Log *slog.Logger
 }
@@ -65,10 +62,6 @@ type Process struct {
 // Without opts.Proxy the default browser context cannot reach the network. Give
 // each context a proxy on 127.0.0.1, by that address: Chromium resolves no names.
 func Launch(ctx context.Context, opts Options) (*Process, error) {
-	args, err := arguments(opts)
-	if err != nil {
-		return nil, err
-	}
 	who, err := browserUser()
 	if err != nil {
 		return nil, err
@@ -80,7 +73,7 @@ func Launch(ctx context.Context, opts Options) (*Process, error) {
 	p := &Process{
 		log:     cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
 		profile: prof,
-		cmd:     exec.Command(opts.Path, append(args, "--user-data-dir="+filepath.Join(prof.home(), "profile"))...),
+		cmd:     exec.Command(opts.Path, append(arguments(opts), "--user-data-dir="+filepath.Join(prof.home(), "profile"))...),
 		exited:  make(chan struct{}),
 		gone:    make(chan struct{}),
 	}
@@ -95,7 +88,7 @@ func Launch(ctx context.Context, opts Options) (*Process, error) {
 	go p.wait()
 	sweep() // while Chromium starts
 
-	if err := cmp.Or(watchErr, p.greet(ctx)); err != nil {
+	if err := cmp.Or(watchErr, p.awaitFirstAnswer(ctx)); err != nil {
 		p.Close()
 		return nil, startError(opts.Path, err, p.stderr.String())
 	}
@@ -150,8 +143,8 @@ func (p *Process) wait() {
 	close(p.exited)
 }
 
-// greet waits for the answer to a first command, or says why none came.
-func (p *Process) greet(ctx context.Context) error {
+// awaitFirstAnswer waits for the answer to a first command, or says why none came.
+func (p *Process) awaitFirstAnswer(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	stop := context.AfterFunc(ctx, func() { _ = p.conn.Close() })
@@ -165,7 +158,7 @@ func (p *Process) greet(ctx context.Context) error {
 	select {
 	case <-p.exited:
 		return errors.New(p.cmd.ProcessState.String())
-	case <-time.After(lastWords):
+	case <-time.After(stderrTimeout):
 		return err
 	}
 }

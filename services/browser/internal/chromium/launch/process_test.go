@@ -15,7 +15,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -271,18 +270,6 @@ func TestLaunchSweepsOnlyStaleProfiles(t *testing.T) {
 		if _, err := os.Stat(dir); (err == nil) != want {
 			t.Errorf("%s: kept is %v, want %v", dir, err == nil, want)
 		}
-	}
-}
-
-func TestExtraFlags(t *testing.T) {
-	for _, flag := range []string{"--no-sandbox", "-no-sandbox", "--disable-seccomp-filter-sandbox", "--remote-debugging-port=0", "--user-data-dir=x", "about:blank"} {
-		_, err := arguments(Options{ExtraFlags: []string{flag}})
-		wantError(t, err, "extra Chromium flag")
-	}
-	args, err := arguments(Options{ExtraFlags: []string{"--disable-features=Mine", "--lang=de"}})
-	must(t, err)
-	if last := args[len(args)-1]; !slices.Contains(args, "--lang=de") || !strings.Contains(last, "Prerender2") || !strings.HasSuffix(last, ",Mine") {
-		t.Errorf("got %q", args)
 	}
 }
 

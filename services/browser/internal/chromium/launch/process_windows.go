@@ -46,7 +46,7 @@ func startGroup(cmd *exec.Cmd, _ account, commands, replies *os.File) (kill func
 		kill()
 		return nil, err
 	}
-	if err := enlist(job, cmd.Process); err != nil {
+	if err := addToJob(job, cmd.Process); err != nil {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 		kill()
@@ -69,8 +69,8 @@ func newJob() (windows.Handle, error) {
 	return job, nil
 }
 
-// enlist puts a suspended process in the job and lets it run.
-func enlist(job windows.Handle, process *os.Process) error {
+// addToJob puts a suspended process in the job and lets it run.
+func addToJob(job windows.Handle, process *os.Process) error {
 	var assignErr error
 	err := process.WithHandle(func(h uintptr) { assignErr = windows.AssignProcessToJobObject(job, windows.Handle(h)) })
 	if err := errors.Join(err, assignErr); err != nil {

@@ -9,12 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 )
-
-// profilePrefix is short because Chromium puts a Unix socket below it.
-const profilePrefix = "dh-chrome-"
 
 const tempVariable = "TMPDIR"
 
@@ -35,10 +31,10 @@ rm -rf -- "$1"`
 // A profile is a temporary directory that does not outlast this process. The
 // directory is ours and locked while in use; Chromium's user owns only home.
 type profile struct {
-	dir     string
-	lock    *os.File
-	watcher *exec.Cmd
-	leash   io.WriteCloser
+	dir       string
+	lock      *os.File
+	watcher   *exec.Cmd
+	toWatcher io.WriteCloser
 }
 
 func newProfile(owner *syscall.Credential) (*profile, error) {
@@ -56,8 +52,6 @@ func newProfile(owner *syscall.Credential) (*profile, error) {
 	}
 	return p, nil
 }
-
-func (p *profile) home() string { return filepath.Join(p.dir, "home") }
 
 func (p *profile) prepare(owner *syscall.Credential) (err error) {
 	if p.lock, err = lockDir(p.dir); err != nil {
@@ -77,29 +71,29 @@ func (p *profile) startWatcher() error {
 	cmd.Dir, cmd.Env = "/", []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
 	// Its own session keeps it clear of signals sent to our process group.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	leash, err := cmd.StdinPipe()
+	toWatcher, err := cmd.StdinPipe()
 	if err != nil {
 		return err
 	}
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	p.watcher, p.leash = cmd, leash
+	p.watcher, p.toWatcher = cmd, toWatcher
 	return nil
 }
 
 // watch tells the watcher which process group to kill if we die.
 func (p *profile) watch(group int) error {
-	_, err := fmt.Fprintln(p.leash, group)
+	_, err := fmt.Fprintln(p.toWatcher, group)
 	return err
 }
 
 // unwatch makes the watcher forget a dead group, whose number may be reused.
-func (p *profile) unwatch() { _, _ = fmt.Fprintln(p.leash) }
+func (p *profile) unwatch() { _, _ = fmt.Fprintln(p.toWatcher) }
 
 func (p *profile) remove() error {
 	if p.watcher != nil {
-		_ = p.leash.Close()
+		_ = p.toWatcher.Close()
 		_ = p.watcher.Wait() // what it failed to remove is reported below
 	}
 	if p.lock != nil {
@@ -121,31 +115,12 @@ func lockDir(dir string) (*os.File, error) {
 	return f, nil
 }
 
-// sweep removes this user's profiles whose process and watcher both died, as
-// in a power cut. What it cannot remove is left for the next launch.
-func sweep() {
-	entries, _ := os.ReadDir(os.TempDir())
-	for _, entry := range entries {
-		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), profilePrefix) || !isOurs(entry) {
-			continue
-		}
-		p := profile{dir: filepath.Join(os.TempDir(), entry.Name())}
-		// Without a home it may be so new that its maker has yet to lock it.
-		_, err := os.Lstat(p.home())
-		if err != nil {
-			continue
-		}
-		if p.lock, err = lockDir(p.dir); err == nil {
-			_ = p.remove()
-		}
-	}
-}
-
-func isOurs(entry os.DirEntry) bool {
+// claim locks a profile that sweep has found, and reports whether it is this user's and was not in use.
+func (p *profile) claim(entry os.DirEntry) bool {
 	info, err := entry.Info()
-	if err != nil {
+	if err != nil || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
 		return false
 	}
-	stat, ok := info.Sys().(*syscall.Stat_t)
-	return ok && int(stat.Uid) == os.Geteuid()
+	p.lock, err = lockDir(p.dir)
+	return err == nil
 }

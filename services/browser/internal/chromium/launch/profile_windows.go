@@ -4,17 +4,13 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/gofrs/flock"
 
 	"github.com/dragonhead/dragon-head/internal/dirs"
 )
 
-const (
-	profilePrefix = "dh-chrome-"
-	tempVariable  = "TMP"
-)
+const tempVariable = "TMP"
 
 // A profile is a temporary directory, locked while in use. If we are killed, the next launch removes it.
 type profile struct {
@@ -22,9 +18,7 @@ type profile struct {
 	lock *flock.Flock
 }
 
-func profileAt(dir string) *profile {
-	return &profile{dir: dir, lock: flock.New(filepath.Join(dir, "lock"))}
-}
+func lockOf(dir string) *flock.Flock { return flock.New(filepath.Join(dir, "lock")) }
 
 func newProfile(account) (*profile, error) {
 	if err := dirs.CheckPrivate(os.TempDir()); err != nil {
@@ -34,7 +28,7 @@ func newProfile(account) (*profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := profileAt(dir)
+	p := &profile{dir: dir, lock: lockOf(dir)}
 	if err = p.lock.Lock(); err == nil {
 		err = os.Mkdir(p.home(), 0o700)
 	}
@@ -43,8 +37,6 @@ func newProfile(account) (*profile, error) {
 	}
 	return p, nil
 }
-
-func (p *profile) home() string { return filepath.Join(p.dir, "home") }
 
 // The job does the killing for which Unix needs a watcher.
 func (*profile) watch(int) error { return nil }
@@ -55,20 +47,9 @@ func (p *profile) remove() error {
 	return os.RemoveAll(p.dir)
 }
 
-// sweep removes the profiles whose process died. What it cannot remove is left for the next launch.
-func sweep() {
-	entries, _ := os.ReadDir(os.TempDir())
-	for _, entry := range entries {
-		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), profilePrefix) {
-			continue
-		}
-		p := profileAt(filepath.Join(os.TempDir(), entry.Name()))
-		// Without a home it may be so new that its maker has yet to lock it.
-		if _, err := os.Lstat(p.home()); err != nil {
-			continue
-		}
-		if free, _ := p.lock.TryLock(); free {
-			_ = p.remove()
-		}
-	}
+// claim locks a profile that sweep has found, and reports whether it was not in use.
+func (p *profile) claim(os.DirEntry) bool {
+	p.lock = lockOf(p.dir)
+	free, _ := p.lock.TryLock()
+	return free
 }
