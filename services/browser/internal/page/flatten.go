@@ -82,7 +82,7 @@ func (f *flattener) node(n *Node) {
 }
 
 func (f *flattener) element(n *Node) {
-	f.narrow(n)
+	f.enterScope(n)
 	isRow := n.Kind == kindRow && !n.layout && n.size <= maxRowText && (!n.heading || n.size <= maxHeadingRowText)
 	b := &block{parent: f.block, n: n.N, row: isRow || n.Kind == kindItem}
 	b.controls[0], b.pieces[0] = len(f.controls), len(f.pieces)
@@ -110,8 +110,8 @@ func (f *flattener) element(n *Node) {
 	}
 }
 
-// narrow applies what an element says about everything inside it.
-func (f *flattener) narrow(n *Node) {
+// enterScope applies what an element says about everything inside it.
+func (f *flattener) enterScope(n *Node) {
 	switch n.Kind {
 	case kindHeading:
 		if !f.oneLine {
@@ -244,14 +244,14 @@ func (f *flattener) finish() {
 	for _, c := range f.controls {
 		names[c.Ref] = c.Name
 	}
-	var said map[string]bool
+	var shown map[string]bool
 	repeats := func(p Part) bool {
 		if p.Image && !p.fillsCell {
-			if said == nil {
-				said = f.everythingSaid()
+			if shown == nil {
+				shown = f.textSet()
 			}
-			defer func() { said[p.Text] = true }()
-			return said[p.Text]
+			defer func() { shown[p.Text] = true }()
+			return shown[p.Text]
 		}
 		text := strings.TrimSpace(p.Text)
 		return p.label.N != 0 && text != "" && strings.Contains(names[p.label], text)
@@ -280,10 +280,10 @@ func markIconCells(parts []Part) {
 	}
 }
 
-func (f *flattener) everythingSaid() map[string]bool {
-	said := make(map[string]bool, len(f.pieces))
+func (f *flattener) textSet() map[string]bool {
+	shown := make(map[string]bool, len(f.pieces))
 	for _, piece := range f.pieces {
-		said[piece] = true
+		shown[piece] = true
 	}
-	return said
+	return shown
 }

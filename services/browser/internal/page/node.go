@@ -6,7 +6,7 @@ package page
 
 import "strings"
 
-// Node is a text run, a block or a control, as the in-page reader describes it. It is immutable once sealed.
+// Node is a text run, a block or a control, as the in-page reader describes it. It is immutable after Measure.
 type Node struct {
 	Chars    string  `json:"s"`    // a text run has only this
 	Same     int     `json:"same"` // on the wire only: stands for the unchanged node with this number
@@ -65,8 +65,8 @@ const (
 	RoleScrollable = "scrollable"
 )
 
-// Seal finishes a node whose children are sealed.
-func (n *Node) Seal() {
+// Measure works out what the node holds. Its children must have been measured.
+func (n *Node) Measure() {
 	n.size = len(strings.TrimSpace(n.Chars)) + len(n.Text)
 	if n.Text == "" && n.Role != "" {
 		n.size += len(n.Name)

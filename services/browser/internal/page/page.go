@@ -37,7 +37,7 @@ const (
 type Line struct {
 	Parts   []Part
 	Heading int    // its level, or 0
-	Marker  string // our own words, such as where a frame starts
+	Marker  string // text that we add, such as where a frame starts
 	Region  Region
 	Origin  string // of its frame
 }
@@ -64,22 +64,22 @@ type Control struct {
 	Line    int      // index in Page.Lines
 	Edited  bool     // a copy whose name or value a plugin has changed
 
-	basis  string // what its key is a hash of
-	salted bool   // it has twins, so the key holds only as long as the id
-	block  *block
-	rowAt  int    // the element number of its card
-	near   string // the little text around it, if any
-	pieces [2]int // its own range of the page's text pieces
+	keyText string // what its key is a hash of
+	salted  bool   // it has twins, so the key holds only as long as the id
+	block   *block
+	rowAt   int    // the element number of its card
+	near    string // the little text around it, if any
+	pieces  [2]int // its own range of the page's text pieces
 }
 
 // KeyLength is the length of a stable key.
 const KeyLength = 16
 
 // Key is the control's stable key.
-func (c *Control) Key() string { return hashKey(c.basis) }
+func (c *Control) Key() string { return hashKey(c.keyText) }
 
-func hashKey(basis string) string {
-	sum := sha256.Sum256([]byte(basis))
+func hashKey(keyText string) string {
+	sum := sha256.Sum256([]byte(keyText))
 	return hex.EncodeToString(sum[:KeyLength/2])
 }
 

@@ -11,18 +11,18 @@ const (
 	maxNearPieces = 6
 )
 
-// likeness is what makes controls twins.
-type likeness struct{ role, name string }
+// roleAndName is what two controls share if they are twins: only their surroundings tell them apart.
+type roleAndName struct{ role, name string }
 
-func (c *Control) likeness() likeness { return likeness{c.Role, c.Name} }
+func (c *Control) roleAndName() roleAndName { return roleAndName{c.Role, c.Name} }
 
 // findRows gives each control the text that a person would tell it apart by.
 // Where the markup has no row, twins get a card: the largest block around one
 // that holds no other. That needs no class names and ignores wrappers.
 func (t *Tracker) findRows(p *Page, pieces []string) {
-	twins := map[likeness][]int{}
+	twins := map[roleAndName][]int{}
 	for i, c := range p.Controls {
-		twins[c.likeness()] = append(twins[c.likeness()], i)
+		twins[c.roleAndName()] = append(twins[c.roleAndName()], i)
 	}
 	for _, group := range twins {
 		for at, i := range group {
@@ -38,9 +38,9 @@ func (t *Tracker) findRows(p *Page, pieces []string) {
 			if old := t.current.ByRef(c.Ref); old != nil {
 				formerCard = old.rowAt
 			}
-			c.findRow(pieces, [2]int{before, after}, len(group) > 1, t.carded[c.likeness()], formerCard)
+			c.findRow(pieces, [2]int{before, after}, len(group) > 1, t.toldByRow[c.roleAndName()], formerCard)
 			if c.Row != nil && len(group) > 1 {
-				t.carded[c.likeness()] = true
+				t.toldByRow[c.roleAndName()] = true
 			}
 			if c.Row == nil && len(group) > 1 {
 				c.Row = textBefore(p.Lines[c.Line], c)

@@ -17,13 +17,13 @@ type IDs struct{ last atomic.Int64 }
 // Tracker follows the controls of one tab from capture to capture. An id never
 // moves to a different thing: when in doubt, the control gets a new one.
 type Tracker struct {
-	ids      *IDs
-	current  *Page
-	touched  int
-	ghosts   [2]map[int]Ghost  // newer and older
-	departed map[string]Ghost  // of this document, by basis
-	shared   map[string]bool   // the bases that twins have shared in this document
-	carded   map[likeness]bool // the twins that rows have told apart in it
+	ids       *IDs
+	current   *Page
+	touched   int
+	ghosts    [2]map[int]Ghost     // newer and older
+	departed  map[string]Ghost     // of this document, by key text
+	shared    map[string]bool      // the key texts that twins have shared in this document
+	toldByRow map[roleAndName]bool // the twins that rows have told apart in it
 }
 
 // Ghost is a control as it was before it vanished or its key changed.
@@ -33,7 +33,7 @@ type Ghost struct {
 	Row        []string
 	URL        string // of its page
 	Document   string
-	basis      string
+	keyText    string
 	near       string
 }
 
@@ -70,19 +70,19 @@ func (t *Tracker) Update(root *Frame) *Page {
 	}
 	old := t.current
 	if old.Document != p.Document || len(t.departed)+len(t.shared) > 4*maxGhosts+len(p.Controls) {
-		t.departed, t.shared, t.carded = map[string]Ghost{}, map[string]bool{}, map[likeness]bool{}
+		t.departed, t.shared, t.toldByRow = map[string]Ghost{}, map[string]bool{}, map[roleAndName]bool{}
 	}
 	t.findRows(p, f.pieces)
-	t.findBases(p)
+	t.findKeyTexts(p)
 	t.keepIDs(old, p)
-	t.bury(old, p)
+	t.rememberGone(old, p)
 	t.issueIDs(p)
 	t.current = p
 	return p
 }
 
-// findBases works out what each key is a hash of. Links that are otherwise alike differ by where they lead.
-func (t *Tracker) findBases(p *Page) {
+// findKeyTexts works out what each key is a hash of. Links that are otherwise alike differ by where they lead.
+func (t *Tracker) findKeyTexts(p *Page) {
 	top := Origin(p.URL)
 	count := make(map[string]int, len(p.Controls))
 	for _, c := range p.Controls {
@@ -94,18 +94,18 @@ func (t *Tracker) findBases(p *Page) {
 		if name == "" {
 			name = c.Hint
 		}
-		c.basis = strings.ToLower(strings.Join([]string{c.Role, name, strings.Join(c.Row, " "), c.Section, frame}, "\x00"))
-		count[c.basis]++
+		c.keyText = strings.ToLower(strings.Join([]string{c.Role, name, strings.Join(c.Row, " "), c.Section, frame}, "\x00"))
+		count[c.keyText]++
 	}
 	for _, c := range p.Controls {
-		if count[c.basis] > 1 {
-			t.shared[c.basis] = true
+		if count[c.keyText] > 1 {
+			t.shared[c.keyText] = true
 		}
-		if t.shared[c.basis] && c.Href != "" {
-			c.basis += "\x00" + strings.TrimPrefix(c.Href, top)
-			count[c.basis]++
-			if count[c.basis] > 1 {
-				t.shared[c.basis] = true
+		if t.shared[c.keyText] && c.Href != "" {
+			c.keyText += "\x00" + strings.TrimPrefix(c.Href, top)
+			count[c.keyText]++
+			if count[c.keyText] > 1 {
+				t.shared[c.keyText] = true
 			}
 		}
 	}
@@ -126,8 +126,8 @@ func (t *Tracker) keepIDs(old, p *Page) {
 			continue
 		}
 		if o.Name != c.Name || o.Href != c.Href {
-			// A name that another control had is a list closing up, not a toggle.
-			if o.ID != t.touched || slices.ContainsFunc(old.Controls, func(other *Control) bool { return other != o && other.likeness() == c.likeness() }) {
+			// If another control had this name, a list has reused the element for another item.
+			if o.ID != t.touched || slices.ContainsFunc(old.Controls, func(other *Control) bool { return other != o && other.roleAndName() == c.roleAndName() }) {
 				continue
 			}
 		}
@@ -139,7 +139,7 @@ func (t *Tracker) keepIDs(old, p *Page) {
 			continue
 		}
 		c.ID, p.byID[o.ID] = o.ID, c
-		if o.salted || t.shared[c.basis] && o.basis != c.basis {
+		if o.salted || t.shared[c.keyText] && o.keyText != c.keyText {
 			c.salt(p)
 		}
 	}
@@ -175,20 +175,20 @@ func mostlyEqual(a, b []string) bool {
 	return 2*same >= len(a)
 }
 
-// bury remembers the controls that have gone, and the keys that have changed.
-func (t *Tracker) bury(old, p *Page) {
+// rememberGone remembers the controls that have gone, and the keys that have changed.
+func (t *Tracker) rememberGone(old, p *Page) {
 	for _, o := range old.Controls {
-		heir := p.byID[o.ID]
-		if heir != nil && heir.basis == o.basis {
+		replacement := p.byID[o.ID]
+		if replacement != nil && replacement.keyText == o.keyText {
 			continue
 		}
 		if len(t.ghosts[0]) >= maxGhosts {
 			t.ghosts = [2]map[int]Ghost{{}, t.ghosts[0]}
 		}
-		ghost := Ghost{ID: o.ID, Role: o.Role, Name: o.Name, Row: o.Row, URL: old.URL, Document: old.Document, basis: o.basis, near: o.near}
+		ghost := Ghost{ID: o.ID, Role: o.Role, Name: o.Name, Row: o.Row, URL: old.URL, Document: old.Document, keyText: o.keyText, near: o.near}
 		t.ghosts[0][o.ID] = ghost
 		if old.Document == p.Document {
-			t.departed[o.basis] = ghost
+			t.departed[o.keyText] = ghost
 		}
 	}
 }
@@ -199,21 +199,21 @@ func (t *Tracker) issueIDs(p *Page) {
 		if c.ID != 0 {
 			continue
 		}
-		ghost, known := t.departed[c.basis]
-		if known && !t.shared[c.basis] && p.byID[ghost.ID] == nil && (c.Row != nil || withoutDigits(ghost.near) == withoutDigits(c.near)) {
+		ghost, known := t.departed[c.keyText]
+		if known && !t.shared[c.keyText] && p.byID[ghost.ID] == nil && (c.Row != nil || withoutDigits(ghost.near) == withoutDigits(c.near)) {
 			c.ID = ghost.ID
 		} else {
 			c.ID = int(t.ids.last.Add(1))
 		}
 		p.byID[c.ID] = c
-		if t.shared[c.basis] {
+		if t.shared[c.keyText] {
 			c.salt(p)
 		}
 	}
 }
 
 func (c *Control) salt(p *Page) {
-	c.basis, c.salted = p.Document+"\x00"+strconv.Itoa(c.ID), true
+	c.keyText, c.salted = p.Document+"\x00"+strconv.Itoa(c.ID), true
 }
 
 func withoutDigits(s string) string {
@@ -245,13 +245,13 @@ func (t *Tracker) ByKey(key string) (c *Control, healed bool) {
 	}
 	for _, ghosts := range t.ghosts {
 		for _, ghost := range ghosts {
-			if hashKey(ghost.basis) != key {
+			if hashKey(ghost.keyText) != key {
 				continue
 			}
 			if c := p.ByID(ghost.ID); c != nil {
 				return c, true
 			}
-			if c := t.heir(ghost); c != nil {
+			if c := t.replacement(ghost); c != nil {
 				return c, true
 			}
 		}
@@ -259,10 +259,10 @@ func (t *Tracker) ByKey(key string) (c *Control, healed bool) {
 	return nil, false
 }
 
-// heir is the only control with a ghost's role, name and row, on the same page, that was not there beside it.
-func (t *Tracker) heir(ghost Ghost) *Control {
+// replacement is the only control with a ghost's role, name and row, on the same page, that was not there beside it.
+func (t *Tracker) replacement(ghost Ghost) *Control {
 	p := t.current
-	if ghost.Name == "" && ghost.Row == nil || ghost.URL != p.URL || t.shared[ghost.basis] || strings.HasPrefix(ghost.basis, ghost.Document) {
+	if ghost.Name == "" && ghost.Row == nil || ghost.URL != p.URL || t.shared[ghost.keyText] || strings.HasPrefix(ghost.keyText, ghost.Document) {
 		return nil
 	}
 	var found *Control

@@ -13,7 +13,7 @@ import (
 
 func node(n page.Node, children ...*page.Node) *page.Node {
 	n.Children = children
-	n.Seal()
+	n.Measure()
 	return &n
 }
 

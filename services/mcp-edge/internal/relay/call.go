@@ -19,9 +19,9 @@ func (s *session) call(ctx context.Context, c Call) *Answer {
 	}
 	scope := s.scope
 	scope.Call = events.NewID()
-	news := make(chan events.Event, 8)
+	inbox := make(chan events.Event, 8)
 	s.mu.Lock()
-	s.waiters[scope.Call] = news
+	s.waiters[scope.Call] = inbox
 	s.mu.Unlock()
 	defer func() {
 		s.mu.Lock()
@@ -45,7 +45,7 @@ func (s *session) call(ctx context.Context, c Call) *Answer {
 	} else if err != nil {
 		return giveUp(unknown("log_unavailable", "The log did not confirm the call ("+err.Error()+")."))
 	}
-	return s.await(ctx, c, news, giveUp)
+	return s.await(ctx, c, inbox, giveUp)
 }
 
 // abandoned answers a call that nobody waits for any more, and that has not been sent.
@@ -77,20 +77,20 @@ func (s *session) request(c Call) (events.CallRequested, error) {
 }
 
 func unknown(code, cause string) *Answer {
-	return own(events.StatusUnknown, code, cause+" The action may or may not have happened: check before you repeat it.")
+	return withReason(events.StatusUnknown, code, cause+" The action may or may not have happened: check before you repeat it.")
 }
 
-func (s *session) await(ctx context.Context, c Call, news <-chan events.Event, giveUp func(*Answer) *Answer) *Answer {
+func (s *session) await(ctx context.Context, c Call, inbox <-chan events.Event, giveUp func(*Answer) *Answer) *Answer {
 	deadline, tick := time.NewTimer(time.Until(c.Deadline)), time.NewTicker(progressEvery)
 	defer deadline.Stop()
 	defer tick.Stop()
 	for started := false; ; {
 		ended := s.ended
-		if len(news) > 0 {
+		if len(inbox) > 0 {
 			ended = nil // what came before the end is read first
 		}
 		select {
-		case e := <-news:
+		case e := <-inbox:
 			switch e.Kind {
 			case events.KindCallAccepted:
 				c.Progress("the browser has the call")
@@ -105,7 +105,7 @@ func (s *session) await(ctx context.Context, c Call, news <-chan events.Event, g
 		case <-ended:
 			// The log takes no effect.started after the end, so one that has not come never will.
 			switch {
-			case len(news) > 0:
+			case len(inbox) > 0:
 			case started && c.Acts:
 				return unknown("session_lost", s.endMessage())
 			case s.resumed.call != "" && (c.Acts || c.Tool == toolspec.AskHuman): // it may have been waiting for that action
@@ -155,4 +155,4 @@ func Own(value any, err error) *Answer {
 }
 
 // Refusal is the answer to a call that the edge does not pass on.
-func Refusal(code, message string) *Answer { return own(events.StatusFailed, code, message) }
+func Refusal(code, message string) *Answer { return withReason(events.StatusFailed, code, message) }

@@ -44,11 +44,11 @@ func NewClient(conn *bus.Conn, caller string, trustClient bool, shared *Shared) 
 func (cl *Client) Call(ctx context.Context, c Call) *Answer {
 	id, _ := c.Args["call_id"].(string)
 	answered := make(chan *Answer, 1)
-	go func() { answered <- cl.call(ctx, c) }() // once it is late it sends nothing, and a worker starts nothing
+	go func() { answered <- cl.call(ctx, c) }() // after the deadline it sends nothing, and a worker starts nothing
 	select {
 	case a := <-answered:
 		if cl.shared != nil && c.Acts && id != "" {
-			return a.ifResent()
+			return a.warnIfResent()
 		}
 		return a
 	case <-time.After(time.Until(c.Deadline) + workerMargin):
@@ -88,7 +88,7 @@ func (cl *Client) call(ctx context.Context, c Call) *Answer {
 		return failure("cancelled", "The call was cancelled.")
 	case c.Tool == toolspec.Session:
 		a = cl.closeSession(ctx, s, c)
-	case c.Tool != toolspec.AskHuman || c.Args["takeover"] == true: // asking for a driver says nothing about a held call
+	case c.Tool != toolspec.AskHuman || c.Args["takeover"] == true: // a request for a takeover answers no held call
 	case cl.trustClient:
 		if err := s.relayApprovals(ctx); err != nil {
 			return logUnavailable(err)
@@ -176,9 +176,9 @@ func (cl *Client) join(request events.Event, c Call) (*session, *Answer) {
 		return nil, failed
 	}
 	cl.mu.Lock()
-	if twin := cl.known(request.Session); twin != nil {
+	if existing := cl.known(request.Session); existing != nil {
 		s.stop()
-		s = twin
+		s = existing
 	} else {
 		if len(cl.sessions) >= 2*maxSessions {
 			cl.sessions = slices.DeleteFunc(cl.sessions, (*session).gone)

@@ -79,7 +79,7 @@ func (cl *Client) reportLoss(s *session, handle string, a *Answer) *Answer {
 	if len(open) == 0 {
 		return a
 	}
-	return own(a.Status, code, message+" That was session "+s.scope.Session+
+	return withReason(a.Status, code, message+" That was session "+s.scope.Session+
 		". For a new one call session with op open: a call without session opens none while others are still open: "+listed(open, (*session).label)+".")
 }
 

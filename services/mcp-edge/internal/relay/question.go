@@ -35,7 +35,7 @@ type question struct {
 	cancel context.CancelFunc // takes it off the client's screen
 }
 
-// requested notes an approval, unless it is a driver's and so none of the client's business. The caller holds s.mu.
+// requested notes an approval, unless it is for the input of a person who has taken over, which the client must not see. The caller holds s.mu.
 func (s *session) requested(e events.Event) {
 	if r, err := events.Decode[events.ApprovalRequested](e); err == nil && !r.Effect.Withheld {
 		scope := e.Next()
@@ -69,7 +69,7 @@ func (s *session) consult(ctx context.Context, c Call) *Answer {
 	if p.Ask == nil {
 		return s.askInResult(ctx, c, q)
 	}
-	if shown, asked := s.pose(q); asked != nil {
+	if shown, asked := s.markAsked(q); asked != nil {
 		// The question outlasts this call, as a person may take longer than a call can.
 		go func() { _ = s.answered(shown, asked.Ticket, p.Ask(shown, *asked)) }() // after an error, the next call asks again
 	}
@@ -90,7 +90,7 @@ func (s *session) askInResult(ctx context.Context, c Call, q *question) *Answer 
 		return a
 	}
 	if state.Approval == q.Approval {
-		if _, asked := s.pose(q); asked != nil {
+		if _, asked := s.markAsked(q); asked != nil {
 			return &Answer{Question: asked}
 		}
 	}
@@ -108,8 +108,8 @@ func (s *session) unasked() *question {
 	return nil
 }
 
-// pose marks q as asked, or returns nil if another call or an outcome came first. The context ends when the approval or the session does.
-func (s *session) pose(q *question) (context.Context, *Question) {
+// markAsked marks q as asked, or returns nil if another call or an outcome came first. The context ends when the approval or the session does.
+func (s *session) markAsked(q *question) (context.Context, *Question) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if q.asked || !slices.Contains(s.questions, q) {

@@ -35,10 +35,10 @@ type Answer struct {
 }
 
 func failure(code, format string, args ...any) *Answer {
-	return own(events.StatusFailed, code, fmt.Sprintf(format, args...))
+	return withReason(events.StatusFailed, code, fmt.Sprintf(format, args...))
 }
 
-func own(status events.Status, code, message string) *Answer {
+func withReason(status events.Status, code, message string) *Answer {
 	return answer(status, struct {
 		Status  events.Status `json:"status"`
 		Code    string        `json:"code"`
@@ -59,13 +59,13 @@ func answer(status events.Status, body any) *Answer {
 func (a *Answer) reason() (code, message string) {
 	var body struct{ Code, Message string }
 	if a.Status != events.StatusOK {
-		_ = json.Unmarshal(a.JSON, &body) // then it has none
+		_ = json.Unmarshal(a.JSON, &body) // ignore the error: both stay empty
 	}
 	return body.Code, body.Message
 }
 
-// ifResent keeps a lost session's failure from saying that an earlier sending did nothing. Only the worker knew of that one.
-func (a *Answer) ifResent() *Answer {
+// warnIfResent adds to session_lost that an earlier sending of the call may have acted. Only the lost worker knew whether it did.
+func (a *Answer) warnIfResent() *Answer {
 	if code, message := a.reason(); a.Status == events.StatusFailed && code == "session_lost" {
 		return failure(code, "%s If you have sent this call before, it may have acted then: check before you repeat it.", message)
 	}
@@ -87,7 +87,7 @@ type Call struct {
 	Progress func(string) // told what the call is waiting for
 	Person   *Person      // nil if there is nobody to ask at the client
 
-	unasked bool // not the agent's
+	unasked bool // the edge made the call, not the agent
 }
 
 // session is the edge's view of one browser session.
@@ -217,7 +217,7 @@ func (s *session) handle(_ context.Context, e events.Event) {
 	if e.Kind == events.KindCallHeld || e.Kind == events.KindCallCompleted {
 		delete(s.waiters, e.Call)
 	} else if len(waiter) == cap(waiter)-1 {
-		return // the last place is the answer's
+		return // keep the channel's last place for the answer
 	}
 	if waiter != nil {
 		waiter <- e
@@ -276,7 +276,7 @@ func (s *session) lost() *Answer {
 	return failure("session_lost", "%s", s.endMessage())
 }
 
-// relayApprovals passes on the client's word for each approval that the agent knows of. hitl decides whether it counts.
+// relayApprovals approves, in the client's name, each approval that the agent knows of. hitl decides whether it counts.
 func (s *session) relayApprovals(ctx context.Context) error {
 	s.mu.Lock()
 	heard := maps.Clone(s.heard)

@@ -22,7 +22,7 @@ type Shared struct {
 	Idle        time.Duration
 }
 
-// digest is the same at every replica for the same parts, and nobody else can work it out or backwards.
+// digest is the same at every replica for the same parts, and cannot be computed or reversed without the edge's key.
 func digest(conn *bus.Conn, purpose string, parts ...any) string {
 	mac := hmac.New(sha256.New, conn.Secret(purpose))
 	_ = json.NewEncoder(mac).Encode(parts) // strings, and what was JSON before

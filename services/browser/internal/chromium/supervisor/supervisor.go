@@ -59,12 +59,12 @@ type Supervisor struct {
 
 	launches atomic.Bool // the latest launch worked
 
-	mu       sync.Mutex // held during a launch
-	current  *Instance
-	crashes  int
-	restarts []time.Time
-	wait     time.Time // no launch before this
-	watching sync.WaitGroup
+	mu        sync.Mutex // held during a launch
+	current   *Instance
+	crashes   int
+	restarts  []time.Time
+	notBefore time.Time // of the next launch
+	watching  sync.WaitGroup
 }
 
 // New returns a supervisor that has launched nothing.
@@ -83,12 +83,13 @@ func (s *Supervisor) Get() (*Instance, error) {
 		return nil, errors.New("the browser service is stopping")
 	case s.current != nil:
 		return s.current, nil
-	case time.Now().Before(s.wait):
+	case time.Now().Before(s.notBefore):
 		return nil, fmt.Errorf("the browser has crashed more than %d times in a minute; try again in %v, and ask the operator whether the machine is short of memory",
-			maxRestarts, time.Until(s.wait).Round(time.Second))
+			maxRestarts, time.Until(s.notBefore).Round(time.Second))
 	}
 	instance, err := s.launch()
-	if s.launches.Store(err == nil); err != nil {
+	s.launches.Store(err == nil)
+	if err != nil {
 		return nil, err
 	}
 	s.current = instance
@@ -135,7 +136,7 @@ func (s *Supervisor) watch(instance *Instance) {
 	s.restarts = slices.DeleteFunc(s.restarts, func(t time.Time) bool { return now.Sub(t) > restartWindow })
 	instance.restart, instance.gaveUp = s.crashes, len(s.restarts) >= maxRestarts
 	if instance.gaveUp {
-		s.wait = s.restarts[0].Add(restartWindow)
+		s.notBefore = s.restarts[0].Add(restartWindow)
 	} else {
 		s.restarts = append(s.restarts, now)
 	}
@@ -144,7 +145,7 @@ func (s *Supervisor) watch(instance *Instance) {
 	s.cfg.Log.Warn("Chromium crashed", "restart", instance.restart, "relaunching", !instance.gaveUp)
 	close(instance.crashed)
 	instance.process.Close()
-	_, _ = s.Get() // the next session hears of any error
+	_, _ = s.Get() // ignore the error: the next session gets it too
 }
 
 // Close ends Chromium, and returns when it and its profile are gone.

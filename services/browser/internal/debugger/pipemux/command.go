@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 )
 
-// command is a message to Chromium. It is written anew from these members, so Chromium cannot read it otherwise than we did.
+// command is a message to Chromium. It is encoded again from these members, so Chromium reads exactly what we checked.
 type command struct {
 	id      int
 	method  string

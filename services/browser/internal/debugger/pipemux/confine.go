@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// withheld are the commands and domains with which Chromium would connect past the proxy, or take commands that are not seen here.
-var withheld = map[string]string{
+// refused are the commands and domains with which Chromium would connect past the proxy, or take commands that are not seen here.
+var refused = map[string]string{
 	"Target.sendMessageToTarget":    "attach with flatten: true, and name the sessionId in each command",
 	"Target.exposeDevToolsProtocol": "it would let a page send commands of its own",
 	"Target.setRemoteLocations":     "it would connect past the egress proxy",
@@ -19,7 +19,7 @@ var withheld = map[string]string{
 func confine(c *command, proxy string) *Refusal {
 	domain, _, _ := strings.Cut(c.method, ".")
 	for _, name := range []string{c.method, domain} {
-		if why, ok := withheld[name]; ok {
+		if why, ok := refused[name]; ok {
 			return &Refusal{CodeServer, "Dragon Head does not pass on " + name + ": " + why}
 		}
 	}

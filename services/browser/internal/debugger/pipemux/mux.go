@@ -156,7 +156,7 @@ func (m *Mux) write(pipe io.Writer) {
 	for {
 		select {
 		case data := <-m.writes:
-			_, _ = pipe.Write(data) // the reader learns of a broken pipe too
+			_, _ = pipe.Write(data) // ignore the error: the reader detects a broken pipe
 		case <-m.gone:
 			return
 		}

@@ -61,7 +61,8 @@ func (p *Peer) Err() error { return context.Cause(p.life) }
 
 // end is called with mux.mu held.
 func (p *Peer) end(why error) {
-	if p.stop(why); errors.Is(why, ErrBacklog) {
+	p.stop(why)
+	if errors.Is(why, ErrBacklog) {
 		p.queue, p.backlog = nil, 0
 	}
 }
@@ -107,7 +108,7 @@ func (p *Peer) pop() (data []byte) {
 	return data
 }
 
-// Send passes on a debugger's message, or answers it in Chromium's stead. It waits while Chromium does not read.
+// Send passes on a debugger's message, or answers it in place of Chromium. It waits while Chromium does not read.
 func (p *Peer) Send(data []byte) error {
 	c, err := parseCommand(data)
 	if err != nil {

@@ -50,10 +50,10 @@ type search struct {
 // same node, so the work for a character is bounded by the phrases.
 func (d *Detector) scan(text string, s *search) {
 	var (
-		room       [2][8]attempt
-		symbolRoom [20]symbol
-		live, next = room[0][:0], room[1][:0]
-		inWord     bool
+		buffers      [2][8]attempt
+		symbolBuffer [20]symbol
+		live, next   = buffers[0][:0], buffers[1][:0]
+		inWord       bool
 	)
 	for i := 0; i < len(text) && (!s.matched || !s.firstOnly); {
 		if c := text[i]; len(live) == 0 && c < utf8.RuneSelf && (!d.starts[c] || inWord && ascii[c].word) {
@@ -61,7 +61,7 @@ func (d *Detector) scan(text string, s *search) {
 			i++
 			continue
 		}
-		symbols, size := normalise(symbolRoom[:0], text[i:])
+		symbols, size := normalise(symbolBuffer[:0], text[i:])
 		for _, sym := range symbols {
 			next = next[:0]
 			for _, a := range live {

@@ -76,7 +76,7 @@ func (l link) apply(ctx context.Context, f *view.Filter, p *page.Page) (*page.Pa
 	next := *p
 	next.Lines = nil
 	for rest := p.Lines; len(rest) > 0; {
-		// A marker is our own word, such as where a frame starts. No plugin sees one, or moves text across it.
+		// A marker is text that we add, such as where a frame starts. No plugin sees one, or moves text across it.
 		if rest[0].Marker != "" {
 			next.Lines, rest = append(next.Lines, rest[0]), rest[1:]
 			continue

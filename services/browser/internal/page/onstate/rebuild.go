@@ -71,7 +71,7 @@ func (s stretch) part(leaf node) page.Part {
 	if !ok {
 		return page.Part{Text: leaf.Label}
 	}
-	if sameLeaf(leaf, c.told) {
+	if sameLeaf(leaf, c.sent) {
 		return page.Part{Control: c.Control}
 	}
 	edited, facts := *c.Control, *c.Node
@@ -80,7 +80,7 @@ func (s stretch) part(leaf node) page.Part {
 	// The old name may be why the value is masked, so the copy holds only the masked one.
 	if value := leaf.Attributes["value"]; c.Value != nil {
 		facts.Secret, facts.Field, facts.Value = false, "", &value
-		if value == c.told.Attributes["value"] {
+		if value == c.sent.Attributes["value"] {
 			facts.Value = &c.value
 		}
 	}

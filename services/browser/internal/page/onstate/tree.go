@@ -2,7 +2,6 @@ package onstate
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -46,11 +45,11 @@ type stretch struct {
 
 type control struct {
 	*page.Control
-	told  node
+	sent  node
 	value string // masked and whole
 }
 
-// describe masks all that it tells, or a plugin could spell a secret in a way that no mask would know.
+// describe masks all that a plugin gets. Otherwise it could respell a secret so that masking misses it.
 // The filter also notes suspect phrases, so a plugin that removes one does not keep it from the rules.
 func describe(f *view.Filter, lines []*page.Line) stretch {
 	defer func(was string) { f.Site = was }(f.Site)
@@ -87,7 +86,7 @@ func (s stretch) leavesOf(f *view.Filter, l *page.Line) (leaves []node) {
 		}
 		flush()
 		c := describeControl(f, part.Control)
-		s.controls[c.ID], leaves = c, append(leaves, c.told)
+		s.controls[c.ID], leaves = c, append(leaves, c.sent)
 	}
 	flush()
 	return leaves
@@ -119,7 +118,7 @@ func describeControl(f *view.Filter, c *page.Control) control {
 			attributes[name] = text
 		}
 	}
-	if slices.Contains(c.States, "disabled") {
+	if c.Has("disabled") {
 		attributes["disabled"] = "true"
 	}
 	label := view.Clip(f.Text(view.Caption(c)), maxLabelBytes)

@@ -40,7 +40,7 @@ var readings = []reading{
 	{gaps: [...]string{"", " ", " ", "\n"}},
 }
 
-// Sensitive returns the stretches that find objects to in any reading of the pieces. find returns byte ranges, in order.
+// Sensitive returns the stretches that find matches in any reading of the pieces. find returns byte ranges, in order.
 func Sensitive(pieces []Piece, find func(string) [][2]int) []Stretch {
 	stretches := []Stretch{}
 	for _, r := range readings {

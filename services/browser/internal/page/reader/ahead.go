@@ -24,7 +24,7 @@ func (r *Reader) CaptureAhead(ctx context.Context) {
 	if last := r.Last(); len(last.Lines)+len(last.Controls) > maxAheadSize {
 		return
 	}
-	p, _ := r.read(ctx, ahead) // nil is no capture
+	p, _ := r.read(ctx, ahead) // after an error p is nil, and ReadState reads afresh
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.ahead = p

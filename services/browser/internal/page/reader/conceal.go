@@ -12,8 +12,8 @@ type concealing struct {
 	fields []int
 }
 
-// Conceal has those of some fields that are in this tab read as passwords, for as long as they hold what they do now.
-// If the tab can run no script, as behind a dialog, that is the first thing it does when it can, and Last is empty until then.
+// Conceal makes reads treat some fields as passwords until their values change. It ignores the fields of other tabs.
+// If the tab cannot run a script now, as behind a dialog, this happens before its next script, and Last is empty until then.
 func (r *Reader) Conceal(ctx context.Context, fields []Element) {
 	found := false
 	for _, el := range fields {
@@ -27,12 +27,12 @@ func (r *Reader) Conceal(ctx context.Context, fields []Element) {
 		return
 	}
 	r.mu.Lock()
-	r.lastReveals = true
+	r.lastHasSecret = true
 	r.mu.Unlock()
-	_, _ = r.Read(ctx, false) // or else the next read does it
+	_, _ = r.Read(ctx, false) // ignore the error: the next read conceals them
 }
 
-// conceal does what Conceal has left for a document.
+// conceal passes the waiting fields to the script.
 func (d *document) conceal(ctx context.Context) error {
 	c := &d.concealing
 	c.mu.Lock()

@@ -66,12 +66,12 @@ type document struct {
 
 // replica is the host's copy of a document's tree. Only reads use it, and they take turns.
 type replica struct {
-	epoch    int
-	nodes    map[int]*page.Node
-	frames   map[int]string // the frame id of each frame element
-	adopted  map[int64]bool // backend ids of the shadow roots and listeners that the script has been given
-	last     *page.Frame
-	sluggish bool
+	epoch   int
+	nodes   map[int]*page.Node
+	frames  map[int]string // the frame id of each frame element
+	adopted map[int64]bool // backend ids of the shadow roots and listeners that the script has been given
+	last    *page.Frame
+	slow    bool
 
 	pageDocument runtime.RemoteObjectID
 }
@@ -130,14 +130,14 @@ func (d *document) send(ctx context.Context, method string, params, result any) 
 	d.clicked.Store(nil)
 	err := d.tab.Run(ctx, func(ctx context.Context) error { return d.frame.Session.Call(ctx, method, params, result) })
 	protocol, refused := errors.AsType[*cdproto.Error](err)
-	if errors.Is(err, devtools.ErrDetached) || refused && (!d.current() || lostWorld(protocol.Message)) {
+	if errors.Is(err, devtools.ErrDetached) || refused && (!d.current() || meansDocumentGone(protocol.Message)) {
 		return ErrReplaced
 	}
 	return err
 }
 
-// lostWorld recognises the ways in which Chromium says that a document has gone, which share one error code with all else.
-func lostWorld(message string) bool {
+// meansDocumentGone recognises the ways in which Chromium says that a document has gone, which share one error code with all else.
+func meansDocumentGone(message string) bool {
 	for _, part := range []string{"find context", "find object", "context was destroyed", "navigated or closed", "No frame", "Promise was collected"} {
 		if strings.Contains(message, part) {
 			return true
@@ -173,28 +173,20 @@ func (d *document) run(ctx context.Context, result any, name string, args ...any
 	if err != nil {
 		return err
 	}
-	var value remoteValue
-	if err := d.send(ctx, runtime.CallFunctionOn.Method, d.invoke("call", name, string(encoded)), &value); err != nil {
-		return err
-	}
-	if err := value.thrown(); err != nil || result == nil {
+	value, err := d.callMethod(ctx, "call", name, string(encoded))
+	if err != nil || result == nil {
 		return err
 	}
 	text, _ := value.Result.Value.(string)
 	return json.Unmarshal([]byte(text), result)
 }
 
-// withObject lends the debugger's handle on what an api method returns.
-func (d *document) withObject(ctx context.Context, params runtime.CallFunctionOnParams, use func(runtime.RemoteObjectID) error) error {
-	var value remoteValue
-	if err := d.send(ctx, runtime.CallFunctionOn.Method, params, &value); err != nil {
-		return err
+// callMethod calls a method of the api object. What it throws is the error.
+func (d *document) callMethod(ctx context.Context, method string, args ...any) (value remoteValue, err error) {
+	if err := d.send(ctx, runtime.CallFunctionOn.Method, d.invoke(method, args...), &value); err != nil {
+		return value, err
 	}
-	if err := value.thrown(); err != nil {
-		return err
-	}
-	defer d.release(value.Result.ObjectID)
-	return use(value.Result.ObjectID)
+	return value, value.thrown()
 }
 
 func (d *document) release(object runtime.RemoteObjectID) {

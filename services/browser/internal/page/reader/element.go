@@ -96,7 +96,7 @@ func (r *Reader) Select(ctx context.Context, css string) (found []Element, count
 
 // Root returns the root element of the tab's own document.
 func (r *Reader) Root(ctx context.Context) (el Element, err error) {
-	if el.doc, err = r.document(ctx, "", nil, 0); err == nil {
+	if el.doc, err = r.top(ctx); err == nil {
 		err = el.doc.call(ctx, &el.n, "root")
 	}
 	return el, err

@@ -26,7 +26,7 @@ func (e Element) FindOptions(ctx context.Context, wanted []string) (c Choices, e
 // Choose selects options of a select, and returns the value that it should now show.
 func (e Element) Choose(ctx context.Context, wanted []string) (value string, err error) {
 	err = e.doc.call(ctx, &value, "choose", e.n, wanted)
-	return value, unlessReaction(err)
+	return value, ignorePageReaction(err)
 }
 
 // File is a file to upload.
@@ -43,7 +43,7 @@ var ErrOneFile = errors.New("the field takes only one file")
 func (e Element) SetFiles(ctx context.Context, files []File) error {
 	taken := true
 	if err := e.doc.call(ctx, &taken, "setFiles", e.n, files); err != nil || taken {
-		return unlessReaction(err)
+		return ignorePageReaction(err)
 	}
 	return ErrOneFile
 }

@@ -56,7 +56,7 @@ func (r *Reader) locate(ctx context.Context, key string) (box picture.Box, view 
 	}
 	details, err := r.Details(ctx, controls[i:i+1], false)
 	if err == nil {
-		err = r.liveTop(ctx, &view, "view")
+		err = r.callTop(ctx, &view, "view")
 	}
 	if err == nil {
 		return details[0].Box, view, !picture.Box(details[0].Box).Empty()
@@ -65,13 +65,4 @@ func (r *Reader) locate(ctx context.Context, key string) (box picture.Box, view 
 		return last.box, View{Viewport: last.viewport}, !last.box.Intersect(last.viewport).Empty()
 	}
 	return box, view, false
-}
-
-// liveTop calls the script of the tab's own document.
-func (r *Reader) liveTop(ctx context.Context, result any, name string, args ...any) error {
-	top, err := r.document(ctx, "", nil, 0)
-	if err != nil {
-		return err
-	}
-	return top.call(ctx, result, name, args...)
 }

@@ -19,7 +19,7 @@ type Storage struct {
 
 // Storage reads that of the tab's own document. Read must have run.
 func (r *Reader) Storage(ctx context.Context) (s Storage, err error) {
-	err = r.liveTop(ctx, &s, "storage", maxStorageItems, maxStorageText)
+	err = r.callTop(ctx, &s, "storage", maxStorageItems, maxStorageText)
 	return s, err
 }
 

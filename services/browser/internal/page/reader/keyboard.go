@@ -70,10 +70,19 @@ func (e Element) Enter(ctx context.Context, f Facts, text string, replace, byKey
 	if replace && f.Value != nil && *f.Value != "" && (editor || text == "") {
 		events = keystroke(kb.Keys['\b'], 0)
 		if err := pause(); err != nil {
-			return unlessReaction(err)
+			return ignorePageReaction(err)
 		}
 	}
-	return unlessReaction(sendInput(ctx, e.doc.tab, textEvents(text, byKey && !editor)...))
+	return ignorePageReaction(sendInput(ctx, e.doc.tab, textEvents(text, byKey && !editor)...))
+}
+
+// EnterSecret is Enter for text that must reach no other document. The field counts as a password field from then on.
+func (e Element) EnterSecret(ctx context.Context, text string, replace bool) error {
+	entered := true
+	if err := ignorePageReaction(e.doc.call(ctx, &entered, "enterSecret", e.n, text, !replace)); err != nil || entered {
+		return err
+	}
+	return ErrNoFocus
 }
 
 // textEvents never presses Enter or Tab, which would act on something other than the field.
@@ -165,5 +174,5 @@ func (e Element) Press(ctx context.Context, k Key) error {
 	if k.modifiers&^shift != 0 && k.key.Key == "a" {
 		commands = []string{"selectAll"} // macOS binds no shortcuts in the page itself
 	}
-	return unlessReaction(sendInput(ctx, e.doc.tab, keystroke(k.key, k.modifiers, commands...)...))
+	return ignorePageReaction(sendInput(ctx, e.doc.tab, keystroke(k.key, k.modifiers, commands...)...))
 }

@@ -10,7 +10,7 @@ import (
 // ByLegacyKey returns the element that has a key of Dragon Head 0.4's, and all
 // that only their order tells apart from it, itself included. If none has it, twins is empty.
 func (r *Reader) ByLegacyKey(ctx context.Context, key string) (el Element, twins []Element, err error) {
-	d, err := r.document(ctx, "", nil, 0)
+	d, err := r.top(ctx)
 	if err != nil {
 		return el, nil, err
 	}

@@ -69,7 +69,7 @@ func (e Element) Covered(f Facts) error {
 
 // aim scrolls the element into view and returns a point of the tab's viewport that hits it.
 func (e Element) aim(ctx context.Context) (point, error) {
-	for settled := false; ; settled = true {
+	for waited := false; ; waited = true {
 		var a aim
 		if err := e.doc.call(ctx, &a, "aim", e.n); err != nil {
 			return point{}, err
@@ -85,7 +85,7 @@ func (e Element) aim(ctx context.Context) (point, error) {
 			}
 			redraw = redraw || a.Scrolled || top.frame.Session != top.parent.frame.Session
 		}
-		if err != nil || !redraw || settled {
+		if err != nil || !redraw || waited {
 			e.doc.aimed.Store(&aimed{e.n, box.Moved(at.X, at.Y), a.Viewport})
 			return at, err
 		}
@@ -118,7 +118,7 @@ func (e Element) aimToClick(ctx context.Context) (point, error) {
 
 // Click presses the left button on the element, once or twice, and confirms that the press reached it.
 func (e Element) Click(ctx context.Context, count int) error {
-	const attempts = 3 // a miss is swallowed, so trying again does nothing twice
+	const attempts = 3 // the script cancels a press that misses, so a retry never clicks twice
 	for attempt := 1; ; attempt++ {
 		at, err := e.aimToClick(ctx)
 		if err != nil {
@@ -135,7 +135,7 @@ func (e Element) Click(ctx context.Context, count int) error {
 		}
 		switch {
 		case err != nil:
-			return unlessReaction(err)
+			return ignorePageReaction(err)
 		case outcome.State == "landed":
 			e.doc.clicked.Store(&activity)
 			return nil
@@ -145,6 +145,11 @@ func (e Element) Click(ctx context.Context, count int) error {
 			return &CoveredError{Text: outcome.Stray}
 		}
 	}
+}
+
+// dragMove is a move of the pointer with the left button down.
+func dragMove(at point) input.DispatchMouseEventParams {
+	return input.DispatchMouseEventParams{Type: "mouseMoved", X: at.X, Y: at.Y, Button: "left", Buttons: 1}
 }
 
 func mouse(kind input.DispatchMouseEventType, at point, clicks int) input.DispatchMouseEventParams {
@@ -179,8 +184,8 @@ func sendInput(ctx context.Context, tab *driver.Tab, events ...any) error {
 	})
 }
 
-// unlessReaction drops the errors that only show the page reacting to input that it got.
-func unlessReaction(err error) error {
+// ignorePageReaction drops the errors that only show the page reacting to input that it got.
+func ignorePageReaction(err error) error {
 	for _, reaction := range []error{ErrReplaced, driver.ErrDialog, driver.ErrFrozen, driver.ErrLoading, driver.ErrTabClosed, devtools.ErrDetached} {
 		if errors.Is(err, reaction) {
 			return nil
@@ -195,12 +200,12 @@ func (e Element) Hover(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return unlessReaction(sendInput(ctx, e.doc.tab, mouse("mouseMoved", at, 0)))
+	return ignorePageReaction(sendInput(ctx, e.doc.tab, mouse("mouseMoved", at, 0)))
 }
 
 // DragTo presses on the element, carries it to another and lets go, for pointer-driven and HTML drag and drop alike.
 func (e Element) DragTo(ctx context.Context, destination Element) error {
-	const strides = 6 // libraries start a drag only after some movement
+	const moves = 6 // libraries start a drag only after some movement
 	if _, err := destination.aim(ctx); err != nil {
 		return err
 	}
@@ -214,24 +219,22 @@ func (e Element) DragTo(ctx context.Context, destination Element) error {
 		if data := tab.Drag(); data != nil {
 			return drag(ctx, tab, at, data, "dragEnter", "dragOver")
 		}
-		move := mouse("mouseMoved", at, 0)
-		move.Button, move.Buttons = "left", 1
-		if err := sendInput(ctx, tab, move); err != nil {
+		if err := sendInput(ctx, tab, dragMove(at)); err != nil {
 			return err
 		}
 		return e.doc.call(ctx, nil, "nextFrame")
 	}
-	// Aimed at before the press, since what is carried may cover it afterwards.
+	// Aim at the destination before the press, because the dragged element may cover it afterwards.
 	to, visible := destination.aimInPlace(ctx)
 	if err := sendInput(ctx, tab, mouse("mouseMoved", from, 0), mouse("mousePressed", from, 1)); err != nil {
-		return unlessReaction(err)
+		return ignorePageReaction(err)
 	}
 	err = carry(point{from.X + 6, from.Y + 6})
 	if err == nil && !visible {
 		to, err = destination.aim(ctx)
 	}
-	for i := 1.0; i <= strides && err == nil; i++ {
-		err = carry(point{from.X + (to.X-from.X)*i/strides, from.Y + (to.Y-from.Y)*i/strides})
+	for i := 1.0; i <= moves && err == nil; i++ {
+		err = carry(point{from.X + (to.X-from.X)*i/moves, from.Y + (to.Y-from.Y)*i/moves})
 	}
 	end := "drop"
 	if err != nil {
@@ -240,7 +243,7 @@ func (e Element) DragTo(ctx context.Context, destination Element) error {
 	if data := tab.Drag(); data != nil {
 		err = errors.Join(err, drag(ctx, tab, to, data, end))
 	}
-	return unlessReaction(errors.Join(err, sendInput(ctx, tab, mouse("mouseReleased", to, 1))))
+	return ignorePageReaction(errors.Join(err, sendInput(ctx, tab, mouse("mouseReleased", to, 1))))
 }
 
 // aimInPlace is a point on the element, if one shows without scrolling.

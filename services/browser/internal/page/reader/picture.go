@@ -72,7 +72,7 @@ type surveyor struct {
 	children map[page.Ref]*document
 }
 
-// Survey locates what judge objects to in every frame, and some elements. Read must have run.
+// Survey locates some elements, and in every frame the text that judge wants covered. Read must have run.
 func (r *Reader) Survey(ctx context.Context, judge Judge, elements []page.Ref) (Scene, error) {
 	documents := r.shownDocuments()
 	if len(documents) == 0 {

@@ -93,7 +93,7 @@ func (d *document) clickListeners(ctx context.Context) (nodes []int64, err error
 	}
 	// The handle must be the page's own world's: asked from an isolated one, Chromium 156 crashes some loads later.
 	if d.replica.pageDocument == "" {
-		document, err := d.describe(ctx, d.invoke("document"))
+		document, err := d.describe(ctx, "document")
 		if err != nil {
 			return nil, err
 		}
@@ -148,12 +148,15 @@ type description struct {
 }
 
 // describe describes the node that an api method returns.
-func (d *document) describe(ctx context.Context, params runtime.CallFunctionOnParams) (description, error) {
+func (d *document) describe(ctx context.Context, method string, args ...any) (description, error) {
+	value, err := d.callMethod(ctx, method, args...)
+	if err != nil {
+		return description{}, err
+	}
+	defer d.release(value.Result.ObjectID)
 	var described struct {
 		Node description `json:"node"`
 	}
-	err := d.withObject(ctx, params, func(node runtime.RemoteObjectID) error {
-		return d.send(ctx, dom.DescribeNode.Method, dom.DescribeNodeParams{ObjectID: node}, &described)
-	})
+	err = d.send(ctx, dom.DescribeNode.Method, dom.DescribeNodeParams{ObjectID: value.Result.ObjectID}, &described)
 	return described.Node, err
 }

@@ -17,10 +17,10 @@ import (
 
 // Limits on child frames. One that is over them is named in the page, with the reason.
 const (
-	maxFrameDepth      = 8
-	maxChildFrames     = 100
-	childLimit         = 5 * time.Second
-	sluggishChildLimit = 300 * time.Millisecond
+	maxFrameDepth  = 8
+	maxChildFrames = 100
+	childLimit     = 5 * time.Second
+	slowChildLimit = 300 * time.Millisecond
 )
 
 var errSlowFrame = errors.New("not responding")
@@ -38,7 +38,7 @@ type Reader struct {
 	opened    int
 	ahead     *page.Page // the last capture ahead
 
-	lastReveals bool // the latest capture may show a field that has been concealed since
+	lastHasSecret bool // the latest capture may show a field that has been concealed since
 }
 
 // New returns the reader of a tab. It reports each password that it meets to secret, before any page holds it.
@@ -50,13 +50,13 @@ func New(tab *driver.Tab, ids *page.IDs, secret func(value, url string)) *Reader
 func (r *Reader) Last() *page.Page {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.lastReveals {
+	if r.lastHasSecret {
 		return &page.Page{}
 	}
 	return r.tracker.Current()
 }
 
-// Track lends the tracker, for looking up ids and keys.
+// Track calls use with the tracker locked, for looking up ids and keys.
 func (r *Reader) Track(use func(*page.Tracker)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -91,12 +91,24 @@ func (r *Reader) read(ctx context.Context, depth depth) (*page.Page, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	maps.DeleteFunc(r.documents, func(_ string, d *document) bool { return !d.current() })
-	r.lastReveals = false
+	r.lastHasSecret = false
 	if root == r.root {
 		return r.tracker.Current(), nil
 	}
 	r.root = root
 	return r.tracker.Update(root), nil
+}
+
+// top returns the script of the tab's own frame.
+func (r *Reader) top(ctx context.Context) (*document, error) { return r.document(ctx, "", nil, 0) }
+
+// callTop calls the script of the tab's own frame.
+func (r *Reader) callTop(ctx context.Context, result any, name string, args ...any) error {
+	top, err := r.top(ctx)
+	if err != nil {
+		return err
+	}
+	return top.call(ctx, result, name, args...)
 }
 
 // document returns the script of a frame, which it starts if need be.
@@ -120,8 +132,8 @@ func (r *Reader) document(ctx context.Context, frameID string, parent *document,
 	opened.parent, opened.ownerN = parent, ownerN
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if rival := r.documents[frame.ID]; rival != nil && rival != d && rival.current() {
-		return rival, nil
+	if other := r.documents[frame.ID]; other != nil && other != d && other.current() {
+		return other, nil
 	}
 	r.documents[frame.ID] = opened
 	return opened, nil
@@ -148,7 +160,7 @@ func (r *Reader) readFrame(ctx context.Context, frameID string, parent *document
 		return nil, err
 	}
 	frame, err := d.readTree(own, depth, r.secret)
-	d.replica.sluggish = errors.Is(err, errSlowFrame)
+	d.replica.slow = errors.Is(err, errSlowFrame)
 	if errors.Is(err, ErrReplaced) {
 		r.forget(d)
 	}
@@ -172,8 +184,8 @@ func (r *Reader) readFrame(ctx context.Context, frameID string, parent *document
 func (r *Reader) childLimit(frameID string) time.Duration {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if d := r.documents[frameID]; d != nil && d.replica.sluggish {
-		return sluggishChildLimit
+	if d := r.documents[frameID]; d != nil && d.replica.slow {
+		return slowChildLimit
 	}
 	return childLimit
 }
@@ -189,7 +201,7 @@ func (r *Reader) readChildren(ctx context.Context, d *document, frame *page.Fram
 	for i, n := range owners {
 		child, known := r.Tab.Frame(d.replica.frames[n])
 		if !known || d.replica.frames[n] == "" {
-			owner, err := d.describe(ctx, d.invoke("element", n))
+			owner, err := d.describe(ctx, "element", n)
 			id := owner.FrameID
 			if err != nil && !errors.Is(err, ErrGone) {
 				return err
@@ -228,7 +240,7 @@ func (r *Reader) readChildren(ctx context.Context, d *document, frame *page.Fram
 	return nil
 }
 
-// Quiet waits for a frame in which a document did not change: the one named if it is still there, else the tab's own.
+// Quiet waits for an animation frame in which a document did not change. If that document has gone, it watches the tab's own.
 func (r *Reader) Quiet(ctx context.Context, document string) error {
 	return r.await(ctx, document, "quiet", r.justClicked(document))
 }
@@ -252,7 +264,7 @@ func (r *Reader) await(ctx context.Context, token, name string, args ...any) err
 	el, err := r.Element(page.Ref{Document: token})
 	d := el.doc
 	if err != nil {
-		if d, err = r.document(ctx, "", nil, 0); err != nil {
+		if d, err = r.top(ctx); err != nil {
 			return err
 		}
 	}

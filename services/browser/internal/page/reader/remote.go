@@ -7,11 +7,10 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events/live"
 )
 
-// A driver's input names places rather than elements.
-
+// points turns a person's input, which names places as fractions of the viewport, into CSS pixels.
 func (r *Reader) points(ctx context.Context, fractions ...live.Point) ([]point, error) {
 	var view View
-	if err := r.liveTop(ctx, &view, "view"); err != nil {
+	if err := r.callTop(ctx, &view, "view"); err != nil {
 		return nil, err
 	}
 	points := make([]point, len(fractions))
@@ -48,13 +47,13 @@ func (r *Reader) At(ctx context.Context, place live.Point) (Element, error) {
 func (r *Reader) Point(ctx context.Context, place, wheel live.Point) error {
 	points, err := r.points(ctx, place)
 	if err != nil {
-		return unlessReaction(err)
+		return ignorePageReaction(err)
 	}
 	var event any = mouse("mouseMoved", points[0], 0)
 	if wheel != (live.Point{}) {
 		event = map[string]any{"type": "mouseWheel", "x": points[0].X, "y": points[0].Y, "deltaX": wheel.X, "deltaY": wheel.Y}
 	}
-	return unlessReaction(sendInput(ctx, r.Tab, event))
+	return ignorePageReaction(sendInput(ctx, r.Tab, event))
 }
 
 // Stroke presses the button at the first of some places, moves through the rest and lets go.
@@ -65,14 +64,12 @@ func (r *Reader) Stroke(ctx context.Context, places []live.Point, count int) err
 	}
 	events := []any{mouse("mouseMoved", points[0], 0), mouse("mousePressed", points[0], count)}
 	for _, at := range points[1:] {
-		move := mouse("mouseMoved", at, 0)
-		move.Button, move.Buttons = "left", 1
-		events = append(events, move)
+		events = append(events, dragMove(at))
 	}
-	return unlessReaction(sendInput(ctx, r.Tab, append(events, mouse("mouseReleased", points[len(points)-1], count))...))
+	return ignorePageReaction(sendInput(ctx, r.Tab, append(events, mouse("mouseReleased", points[len(points)-1], count))...))
 }
 
 // Type sends text, key by key, to whatever has the focus in the element's tab.
 func (e Element) Type(ctx context.Context, text string) error {
-	return unlessReaction(sendInput(ctx, e.doc.tab, textEvents(text, true)...))
+	return ignorePageReaction(sendInput(ctx, e.doc.tab, textEvents(text, true)...))
 }

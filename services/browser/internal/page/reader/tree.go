@@ -75,15 +75,15 @@ func (r *replica) apply(w wireRead, secret func(value, url string)) (roots []*pa
 		delete(r.nodes, n)
 		delete(r.frames, n)
 	}
-	if err := r.graft(roots, func(value string) { secret(value, w.URL) }); err != nil {
+	if err := r.merge(roots, func(value string) { secret(value, w.URL) }); err != nil {
 		return nil, err
 	}
 	r.epoch = w.Epoch
 	return roots, nil
 }
 
-// graft puts the nodes that have not changed back in place, and seals the new ones.
-func (r *replica) graft(children []*page.Node, secret func(value string)) error {
+// merge puts the nodes that have not changed back in place, and measures the new ones.
+func (r *replica) merge(children []*page.Node, secret func(value string)) error {
 	for i, n := range children {
 		if n.Same != 0 {
 			children[i] = r.nodes[n.Same]
@@ -92,13 +92,13 @@ func (r *replica) graft(children []*page.Node, secret func(value string)) error 
 			}
 			continue
 		}
-		if err := r.graft(n.Children, secret); err != nil {
+		if err := r.merge(n.Children, secret); err != nil {
 			return err
 		}
 		if n.Secret && n.Value != nil {
 			secret(*n.Value)
 		}
-		n.Seal()
+		n.Measure()
 		if n.N != 0 {
 			r.nodes[n.N] = n
 		}

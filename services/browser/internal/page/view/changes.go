@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	goneLineBytes = 80 // a line that went is only a reminder
+	goneLineBytes = 80 // a removed line is shown only this far
 	goneLinesKept = 3
 	wholeLine     = 120 // a longer line that changed is shown around its change
 	contextAtoms  = 4

@@ -30,7 +30,7 @@ type Filter struct {
 // Text filters any text.
 func (f *Filter) Text(s string) string { return f.Masker.Text(f.screen(s), f.Site) }
 
-// Aside filters text that may be from any site, such as a message, and so says nothing of where a value was seen.
+// Aside filters text that may be from any site, such as a message. It records no site for the values that it masks.
 func (f *Filter) Aside(s string) string { return f.Masker.Text(f.screen(s), "") }
 
 // URL filters a URL.

@@ -230,7 +230,7 @@ func Caption(c *page.Control) string {
 	default:
 		name += ": " + text
 	}
-	// A footnote's own brackets say nothing inside ours.
+	// Drop a footnote's brackets, since the control has its own.
 	if n := len(name); n > 2 && name[0] == '[' && name[n-1] == ']' && !strings.ContainsAny(name[1:n-1], "[]_") {
 		return name[1 : n-1]
 	}

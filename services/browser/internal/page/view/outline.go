@@ -142,7 +142,7 @@ func (o Outline) describeRest(from int) string {
 
 // Matching keeps the lines that contain some text, as the agent would see it, and the heading over each.
 func Matching(f *Filter, lines []*page.Line, query string) []*page.Line {
-	scratch := *f // looking is not showing
+	scratch := *f // a copy, so that lines which are only searched are not flagged
 	query = foldSpace(query)
 	var kept []*page.Line
 	var heading *page.Line

@@ -43,7 +43,7 @@ const calls = {
       const clip = reachableBox();
       walk(document.documentElement, { parent: null, clip, absoluteClip: clip, deep: whole, faint: false, pointer: false, inControl: false, depth: 0 }, tree);
     }
-    // A partial tree is no base for the next read.
+    // After a partial tree, the next read starts afresh.
     restyled = reading.partial;
     return {
       epoch: ++epoch, whole, tree: toWire(tree), gone, url: location.href, title: document.title, partial: reading.partial,

@@ -1,14 +1,14 @@
-// Runs an extraction rule (see lens.Rule). The rule is data: nothing in it is evaluated.
+// Runs an extraction rule (see extract.Rule). The rule is data: nothing in it is evaluated.
 
-/** @typedef {{text?: string, missing?: string, names?: string[], secret?: boolean, hidden?: boolean}} Extracted see lens.Value */
-/** @typedef {{name: string, selector?: string, attribute?: string}} LensField */
-/** @typedef {{selector: string, attribute?: string, fields?: LensField[], table?: boolean}} LensRule */
+/** @typedef {{text?: string, missing?: string, names?: string[], secret?: boolean, hidden?: boolean}} Extracted see extract.Value */
+/** @typedef {{name: string, selector?: string, attribute?: string}} ExtractField */
+/** @typedef {{selector: string, attribute?: string, fields?: ExtractField[], table?: boolean}} ExtractRule */
 /** @typedef {{style: CSSStyleDeclaration, place: Place, seen: boolean, legible?: boolean}} Showing */
 
 const MAX_EXTRACTED_ITEMS = 50_000;
 /** Matches can nest, so the nodes visited are counted as well as the text. */
 const MAX_EXTRACT_VISITS = 2_000_000;
-const LENS_PROPERTIES = new Set(["textContent", "innerText", "value", "tagName"]);
+const EXTRACT_PROPERTIES = new Set(["textContent", "innerText", "value", "tagName"]);
 
 /** What the current extraction has left to spend, and what it knows of each element. */
 const extracting = { text: 0, visits: 0, showing: /** @type {Map<Element, Showing | null>} */ (new Map()) };
@@ -96,7 +96,7 @@ function fieldNames(el) {
 function extractValue(el, attribute) {
   if (!el) return { missing: "SelectorNoMatch" };
   const seen = !attribute || attribute === "innerText";
-  const raw = seen ? seenText(el) : LENS_PROPERTIES.has(attribute) ? Reflect.get(el, attribute) : el.getAttribute(attribute);
+  const raw = seen ? seenText(el) : EXTRACT_PROPERTIES.has(attribute) ? Reflect.get(el, attribute) : el.getAttribute(attribute);
   if (typeof raw !== "string" && typeof raw !== "number") return { missing: seen ? "NotVisible" : "AttributeNotFound" };
   const text = String(raw);
   extracting.text -= text.length;
@@ -117,29 +117,29 @@ function extractFirst(candidates, attribute) {
   return value;
 }
 
-/** @param {Element} item @param {LensField} field */
+/** @param {Element} item @param {ExtractField} field */
 function extractField(item, { selector, attribute }) {
   if (!selector) return extractValue(item, attribute);
   const first = extractValue(item.querySelector(selector));
   return first.missing ? extractFirst([...item.querySelectorAll(selector), ...shadowOf(item)?.querySelectorAll(selector) ?? []]) : first;
 }
 
-const LENS_TABLE = "table,[role=table],[role=grid],[role=treegrid]";
-const LENS_ROW = "tr,[role=row]";
-const LENS_CELL = "td,th,[role=cell],[role=gridcell],[role=columnheader],[role=rowheader]";
+const EXTRACT_TABLE = "table,[role=table],[role=grid],[role=treegrid]";
+const EXTRACT_ROW = "tr,[role=row]";
+const EXTRACT_CELL = "td,th,[role=cell],[role=gridcell],[role=columnheader],[role=rowheader]";
 
 /** The rows that show of the table that el is or holds, its head first. @param {Element} el */
 function tableRows(el) {
-  const table = el.matches(LENS_TABLE) ? el : el.querySelector(LENS_TABLE);
-  const rows = table instanceof HTMLTableElement ? [...table.rows] : [...table?.querySelectorAll(LENS_ROW) ?? []].filter((row) => row.closest(LENS_TABLE) === table);
+  const table = el.matches(EXTRACT_TABLE) ? el : el.querySelector(EXTRACT_TABLE);
+  const rows = table instanceof HTMLTableElement ? [...table.rows] : [...table?.querySelectorAll(EXTRACT_ROW) ?? []].filter((row) => row.closest(EXTRACT_TABLE) === table);
   return rows.filter((row) => showingOf(row)?.seen);
 }
 
-/** See lens.Row. @param {Element} row @param {Map<Element | null, number>} groups */
+/** See extract.Row. @param {Element} row @param {Map<Element | null, number>} groups */
 function extractRow(row, groups) {
-  const group = row.closest(`thead,tbody,tfoot,[role=rowgroup],${LENS_TABLE}`);
+  const group = row.closest(`thead,tbody,tfoot,[role=rowgroup],${EXTRACT_TABLE}`);
   if (!groups.has(group)) groups.set(group, groups.size);
-  const cells = row instanceof HTMLTableRowElement ? [...row.cells] : [...row.querySelectorAll(LENS_CELL)].filter((cell) => cell.closest(LENS_ROW) === row);
+  const cells = row instanceof HTMLTableRowElement ? [...row.cells] : [...row.querySelectorAll(EXTRACT_CELL)].filter((cell) => cell.closest(EXTRACT_ROW) === row);
   /** @param {Element} cell @param {string} name */
   const ariaSpan = (cell, name) => Math.min(Math.max(parseInt(cell.getAttribute(name) ?? "", 10) || 1, 1), 65534);
   return {
@@ -164,7 +164,7 @@ function extractEach(elements, take) {
   return { taken, partial: taken.length < elements.length };
 }
 
-/** @param {LensRule} rule */
+/** @param {ExtractRule} rule */
 function applyRule({ selector, attribute, fields, table }) {
   const all = selectAll(selector);
   if (table) {
@@ -189,7 +189,7 @@ function guardedFields() {
   }).sort((a, b) => Number(b.secret) - Number(a.secret)).slice(0, 500);
 }
 
-/** See lens.Found. @param {LensRule} rule */
+/** See extract.Found. @param {ExtractRule} rule */
 calls.extract = (rule) => {
   for (const selector of [rule.selector, ...(rule.fields ?? []).map((field) => field.selector ?? "*")]) {
     try {

@@ -7,7 +7,7 @@ const MAX_FIELD_VALUE = 2000;
 function activated(el) {
   const native = closest(el, (at) => at.matches("button,a[href],input,select,textarea,summary") || (at instanceof HTMLLabelElement && at.control !== null));
   if (native instanceof HTMLLabelElement) return native.control ?? native;
-  // A control of its own inside a link is still itself; inside a button it is the button.
+  // A click on a control inside a link activates that control; inside a button, it activates the button.
   const control = closest(el, (at) => Boolean(entries.get(at)?.control) && CONTROL_ROLES.has(roleOf(at)));
   return (native instanceof HTMLButtonElement ? native : control ?? native) ?? el;
 }

@@ -121,7 +121,7 @@ calls.locate = (serial, stretches, boxed, numbers) => {
   const survey = surveys.get(serial);
   surveys.delete(serial);
   if (!survey) throw new Error("dragonhead:gone");
-  // One for all, since each range slows every later change to the document.
+  // One range serves for all, since each range slows every later change to the document.
   const range = new Range();
   /** @param {Element} el */
   const shownBox = (el) => {
