@@ -78,7 +78,7 @@ func Tools() []Tool {
 	}, {
 		Name: Session, Acts: true,
 		Description: "Open, list or close isolated browser sessions, each with its own cookies and tabs. Every tool takes the handle as " +
-			"session; without one it uses the default or only one. open with profile restores a saved login.",
+			"session; without one it uses the default one. open with profile restores a saved login.",
 		Input: input[SessionArgs](),
 	}, {
 		Name: Inspect,
@@ -96,7 +96,7 @@ func StatelessTools() []Tool {
 		case Navigate:
 			t.Description += " Without session it opens one and returns its handle: pass that as session in every later call, and close it when done."
 		case Session:
-			t.Description = strings.Replace(t.Description, "; without one it uses the default or only one", "", 1)
+			t.Description = strings.Replace(t.Description, "; without one it uses the default one", "", 1)
 		}
 	}
 	return tools
