@@ -233,10 +233,11 @@ func (t *Tab) Navigate(url string) *devtools.Reply {
 	return devtools.Send(t.session, page.Navigate, page.NavigateParams{URL: url})
 }
 
-// expectNavigation counts the tab as loading from now, ahead of Chromium's own word.
+// expectNavigation counts the tab as loading from now, before Chromium says so.
+// The new load replaces any that is under way, so that one's end is not taken for its own.
 func (t *Tab) expectNavigation() {
 	defer t.lock()()
-	t.frames[t.id].expect()
+	t.frames[t.id].enter(expected)
 }
 
 // AnswerDialog closes the open dialog.
