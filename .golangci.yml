@@ -35,6 +35,82 @@ linters:
           files: ["${config-path}/services/browser/**"]
           allow: [github.com/dragonhead/dragon-head/services/browser]
           deny: *services
+        # The browser's folders import only downwards: session, tools, calls, guard, page, chromium.
+        # debugger stands beside session, and result, tasks and wake below them all.
+        browser-session:
+          list-mode: lax
+          files: ["${config-path}/services/browser/internal/session/**"]
+          deny:
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/debugger, desc: see Source in docs/architecture.md}
+        browser-tools:
+          list-mode: lax
+          files: ["${config-path}/services/browser/internal/tools/**"]
+          deny:
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/session, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/debugger, desc: see Source in docs/architecture.md}
+        browser-calls:
+          list-mode: lax
+          files: ["${config-path}/services/browser/internal/calls/**"]
+          deny:
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/session, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/tools, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/debugger, desc: see Source in docs/architecture.md}
+        browser-guard:
+          list-mode: lax
+          files: ["${config-path}/services/browser/internal/guard/**"]
+          deny:
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/session, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/tools, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/calls, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/debugger, desc: see Source in docs/architecture.md}
+        browser-page:
+          list-mode: lax
+          files: ["${config-path}/services/browser/internal/page/**"]
+          deny:
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/session, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/tools, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/calls, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/guard, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/debugger, desc: see Source in docs/architecture.md}
+        browser-chromium:
+          list-mode: lax
+          files: ["${config-path}/services/browser/internal/chromium/**"]
+          deny:
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/session, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/tools, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/calls, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/guard, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/page, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/debugger, desc: see Source in docs/architecture.md}
+        browser-debugger:
+          list-mode: lax
+          files: ["${config-path}/services/browser/internal/debugger/**"]
+          deny:
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/session, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/tools, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/calls, desc: see Source in docs/architecture.md}
+        browser-base:
+          list-mode: lax
+          files: ["${config-path}/services/browser/internal/result/**", "${config-path}/services/browser/internal/tasks/**", "${config-path}/services/browser/internal/wake/**"]
+          deny:
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/session, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/tools, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/calls, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/guard, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/page, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/chromium, desc: see Source in docs/architecture.md}
+            - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/debugger, desc: see Source in docs/architecture.md}
+        browser-state-machine: # does no I/O
+          list-mode: strict
+          files: ["${config-path}/services/browser/internal/calls/*.go", "!$test"]
+          allow:
+            - crypto/sha256
+            - encoding/json
+            - fmt
+            - slices
+            - time
+            - github.com/dragonhead/dragon-head/pkg/events
+            - github.com/dragonhead/dragon-head/services/browser/internal/result
         hitl:
           list-mode: lax
           files: ["${config-path}/services/hitl/**"]

@@ -20,7 +20,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/injection"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/session"
-	"github.com/dragonhead/dragon-head/services/browser/internal/tools"
+	"github.com/dragonhead/dragon-head/services/browser/internal/tools/read"
 )
 
 // Worker is one replica of the service, with one Chromium.
@@ -32,7 +32,6 @@ type Worker struct {
 	chromium *supervisor.Supervisor
 	warming  sync.Mutex // held by Warm's launch
 	template session.Config
-	tools    tools.Config
 	onState  []addon.Module
 
 	capacity *capacity.Tracker
@@ -75,10 +74,9 @@ func New(cfg *config.Config, log *slog.Logger, listeners ...string) (*Worker, er
 		template: session.Config{
 			Guard: guard, Key: key, Patterns: cfg.Privacy.Patterns, PlainView: cfg.Privacy.AgentView == config.ViewPlain,
 			PictureAll: cfg.Audit.Screenshots == config.ScreenshotsAll, PictureHeld: cfg.Audit.Screenshots != config.ScreenshotsOff,
-
-			Detector: detector(cfg.PromptInjection), Log: log,
+			Detector: detector(cfg.PromptInjection), UploadDirs: cfg.Files.UploadDirs, Log: log,
+			Read: read.Config{Rules: rules, Skills: skills, SensitiveDiagnostics: cfg.Privacy.SensitiveDiagnostics},
 		},
-		tools: tools.Config{UploadDirs: cfg.Files.UploadDirs, Rules: rules, Skills: skills},
 	}, nil
 }
 

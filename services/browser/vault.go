@@ -15,7 +15,6 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/onstate"
 	"github.com/dragonhead/dragon-head/services/browser/internal/session"
 	"github.com/dragonhead/dragon-head/services/browser/internal/session/profile"
-	"github.com/dragonhead/dragon-head/services/browser/internal/tools"
 )
 
 // A shorter secret is masked only once a session has typed it. Before, it would blank out dates and amounts on every site.
@@ -26,14 +25,12 @@ type profileError struct{ error }
 
 // newSession makes the session that e asks for, with its caller's secrets masked and its profile, if it has one, restored.
 func (w *Worker) newSession(ctx context.Context, conn *bus.Conn, browser *driver.Browser, e events.Event, profileName string) (*session.Session, error) {
-	cfg, toolsCfg, v := w.template, w.tools, vault.Open(w.settings, conn)
-	toolsCfg.Vault, toolsCfg.Caller = v, e.Caller
-	toolsCfg.OnState = onstate.New(w.onState)
-	cfg.Artifacts, toolsCfg.SensitiveDiagnostics = artifact.Open(w.settings, conn), w.settings.Privacy.SensitiveDiagnostics
+	cfg, v := w.template, vault.Open(w.settings, conn)
+	cfg.Bus, cfg.Browser = conn, browser
+	cfg.Read.Vault, cfg.Read.Artifacts, cfg.Read.OnState = v, artifact.Open(w.settings, conn), onstate.New(w.onState)
 	if files := w.settings.Files; files.AllowDownloads {
 		cfg.MaxDownload = cmp.Or(files.MaxDownloadBytes, config.MaxDownloadBytes)
 	}
-	var k *profile.Saver
 	if profileName != "" {
 		p, err := v.Profile(ctx, profileName, e.Caller)
 		if errors.Is(err, vault.ErrNotFound) {
@@ -42,17 +39,15 @@ func (w *Worker) newSession(ctx context.Context, conn *bus.Conn, browser *driver
 		if err != nil {
 			return nil, profileError{err}
 		}
-		k = profile.New(v, p, w.log.With("session", e.Session))
-		cfg.Keeper, toolsCfg.SaveProfile = k, k.Save
+		cfg.Profile = profile.New(v, p, w.log.With("session", e.Session))
 	}
-	cfg.Bus, cfg.Browser, cfg.Tools = conn, browser, tools.New(toolsCfg)
 	s, err := session.Open(ctx, cfg, e)
 	if err != nil {
 		return nil, err
 	}
 	w.running.Go(func() {
 		<-s.Done()
-		toolsCfg.OnState.Close()
+		cfg.Read.OnState.Close()
 	})
 	// A page may show a secret that an earlier session typed. One that cannot be read cannot be typed either, so the session goes on.
 	secrets, err := v.SecretsOf(ctx, e.Caller)
@@ -61,17 +56,17 @@ func (w *Worker) newSession(ctx context.Context, conn *bus.Conn, browser *driver
 	}
 	for _, secret := range secrets {
 		if len(secret.Value) >= minMaskedUnused {
-			s.Masker().Withhold(secret.Value)
+			s.Tabs().Masker.Withhold(secret.Value)
 		}
 	}
-	if k == nil {
+	if cfg.Profile == nil {
 		return s, nil
 	}
-	if err := k.Restore(ctx, s.Tabs(), s.Masker()); err != nil {
+	if err := cfg.Profile.Restore(ctx, s.Tabs().Context, s.Tabs().Masker); err != nil {
 		s.Close(nil)
 		return nil, profileError{err}
 	}
-	w.running.Go(func() { k.Run(s.Done()) })
+	w.running.Go(func() { cfg.Profile.Run(s.Done()) })
 	return s, nil
 }
 

@@ -44,3 +44,6 @@ func (f *Failure) Object() Object {
 	}
 	return o.With("message", f.Message).Join(f.Details)
 }
+
+// Invalid is the failure of a call whose arguments cannot be used.
+func Invalid(format string, args ...any) *Failure { return Fail("invalid_arguments", format, args...) }

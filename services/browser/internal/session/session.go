@@ -1,5 +1,4 @@
-// Package session runs one browser session: it takes the session's events from
-// the log, runs its calls in order, and puts its pages' own traffic through the gate.
+// Package session is the lifetime of one browser session. It builds the session's parts, gives each of them its events from the log, and closes them in order.
 package session
 
 import (
@@ -7,51 +6,48 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/dragonhead/dragon-head/internal/artifact"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/curve"
 	"github.com/dragonhead/dragon-head/internal/mask"
 	"github.com/dragonhead/dragon-head/internal/rpc"
-	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/calls/runner"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/egress"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
-	"github.com/dragonhead/dragon-head/services/browser/internal/page"
-	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/screenshots"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/takeover"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/traffic"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/tabs"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
-	"github.com/dragonhead/dragon-head/services/browser/internal/typed"
+	"github.com/dragonhead/dragon-head/services/browser/internal/session/liveview"
+	"github.com/dragonhead/dragon-head/services/browser/internal/session/profile"
+	"github.com/dragonhead/dragon-head/services/browser/internal/tasks"
+	"github.com/dragonhead/dragon-head/services/browser/internal/tools"
+	"github.com/dragonhead/dragon-head/services/browser/internal/tools/act"
+	"github.com/dragonhead/dragon-head/services/browser/internal/tools/read"
 	"github.com/dragonhead/dragon-head/services/browser/internal/wake"
 )
 
 // closeLimit bounds each step of closing a session.
 const closeLimit = 3 * time.Second
 
-// Keeper saves what a session's pages store.
-type Keeper interface {
-	// Touched says that cookies or storage may have changed. It must not block.
-	Touched()
-	// Flush is called once as the session closes, while Chromium still has its context.
-	Flush(context.Context)
-}
-
 // Config is what a session is made of.
 type Config struct {
 	Bus       *bus.Conn
 	Browser   *driver.Browser
 	Guard     *egress.Guard
-	Key       *curve.Key // the worker's curve key
-	Tools     Tools
-	Keeper    Keeper            // optional
+	Key       *curve.Key        // the worker's
+	Profile   *profile.Saver    // nil without a profile
 	Patterns  map[string]string // the operator's own kinds of personal data
 	Detector  view.Detector
 	PlainView bool // the agent sees personal data
-	Artifacts artifact.Store
+	// Read configures the reading tools. The acting tools share its vault and artifacts.
+	Read       read.Config
+	UploadDirs []string
 	// MaxDownload is the size of the largest download to keep, in bytes. With 0 all are denied.
 	MaxDownload int64
 	// PictureHeld logs a screenshot around each held action, and PictureAll after every action.
@@ -61,33 +57,22 @@ type Config struct {
 
 // Session is one isolated browser context and all that is going on in it.
 type Session struct {
-	cfg          Config
-	scope        events.Scope
-	life         context.Context
-	end          context.CancelCauseFunc
-	done         chan struct{}
-	gate         *gate.Gate
-	masker       *mask.Masker
-	proxy        *egress.Proxy
-	tabs         *driver.Context
-	changed      wake.Signal
-	ids          page.IDs
-	secretFields sync.Map
-	pictures     []wantedPicture // guarded by mu
-	picturing    sync.Mutex
-	typed        typed.Record
-	queue        queue
-	deciding     atomic.Int32   // requests at the gate that are not held
-	transfers    atomic.Int32   // downloads that have begun and not ended
-	running      sync.WaitGroup // the goroutines that may still publish
+	cfg     Config
+	scope   events.Scope
+	life    context.Context
+	end     context.CancelCauseFunc
+	done    chan struct{}
+	tasks   tasks.Group // the goroutines that may still publish
+	changed wake.Signal
 
-	mu       sync.Mutex
-	closing  bool
-	readers  map[*driver.Tab]*reader.Reader
-	calls    calls
-	traffic  traffic
-	ahead    captureAhead
-	takeover takeover
+	tabs        *tabs.Set
+	takeover    *takeover.State
+	traffic     *traffic.Monitor
+	screenshots *screenshots.Logger
+	runner      *runner.Runner
+	tools       *tools.Set
+	view        *liveview.Server
+	ahead       captureAhead
 }
 
 // Open makes the session that request asks for. It takes no calls until Start.
@@ -96,30 +81,55 @@ func Open(ctx context.Context, cfg Config, request events.Event) (*Session, erro
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{
-		cfg: cfg, scope: events.Scope{Session: request.Session, Caller: request.Caller}, done: make(chan struct{}),
-		masker: masker, readers: map[*driver.Tab]*reader.Reader{}, calls: newCalls(),
-	}
+	s := &Session{cfg: cfg, scope: events.Scope{Session: request.Session, Caller: request.Caller}, done: make(chan struct{}), tabs: &tabs.Set{Masker: masker}}
 	s.life, s.end = context.WithCancelCause(context.Background())
-	s.ahead.timer = time.AfterFunc(time.Hour, s.captureAhead)
-	s.ahead.timer.Stop()
-	s.takeover.backstop = time.AfterFunc(time.Hour, func() { s.handBack(events.TakeoverEnded{Outcome: events.TakeoverExpired}) })
-	s.takeover.backstop.Stop()
-	s.gate = gate.New(s.life, cfg.Bus, request.Caller, s.typed.Veil)
-	if s.proxy, err = cfg.Guard.Listen(s.proxyHooks()); err != nil {
+	if err := s.build(); err != nil {
 		s.end(err)
-		return nil, fmt.Errorf("start the session's proxy: %w", err)
+		return nil, err
 	}
-	hooks := driver.Hooks{Paused: s.paused, Loaded: s.loaded, Strayed: s.strayed, Changed: &s.changed}
-	if cfg.MaxDownload > 0 {
-		hooks.Download, hooks.MaxDownload = s.download, cfg.MaxDownload
-	}
-	if s.tabs, err = cfg.Browser.NewContext(ctx, s.proxy.Addr(), hooks); err != nil {
+	hooks := s.traffic.Hooks()
+	hooks.Loaded = s.loaded
+	if s.tabs.Context, err = cfg.Browser.NewContext(ctx, s.traffic.Proxy(), hooks); err != nil {
 		s.end(err)
-		s.proxy.Close()
+		s.traffic.Close()
 		return nil, err
 	}
 	return s, nil
+}
+
+// build makes the parts, each from those before it.
+func (s *Session) build() (err error) {
+	cfg := s.cfg
+	s.takeover = takeover.New(&s.changed, func() { s.endTakeover(events.TakeoverEnded{Outcome: events.TakeoverExpired}) })
+	g := gate.New(s.life, cfg.Bus, s.scope.Caller, s.takeover.Typed.Redact)
+	s.traffic, err = traffic.Listen(s.life, traffic.Config{
+		Scope: s.scope, Gate: g, Guard: cfg.Guard, Tabs: s.tabs, Takeover: s.takeover, Artifacts: cfg.Read.Artifacts, MaxDownload: cfg.MaxDownload,
+		Tasks: &s.tasks, Changed: &s.changed,
+		OnHeld:  func(h *traffic.Held) { s.runner.HoldRequest(h) },
+		OnEnded: func(h *traffic.Held, err error) { s.runner.EndRequest(h, err) },
+	})
+	if err != nil {
+		return err
+	}
+	s.screenshots = &screenshots.Logger{Bus: cfg.Bus, Tabs: s.tabs, Takeover: s.takeover, Tasks: &s.tasks, Log: cfg.Log, OfHolds: cfg.PictureHeld, OfAll: cfg.PictureAll}
+	s.runner = runner.New(s.life, runner.Config{
+		Scope: s.scope, Bus: cfg.Bus, Key: cfg.Key, Gate: g, Tabs: s.tabs, Traffic: s.traffic, Takeover: s.takeover, Screenshots: s.screenshots,
+		Detector: cfg.Detector, PlainView: cfg.PlainView, Tasks: &s.tasks, Changed: &s.changed, Log: cfg.Log, OnFinish: s.callFinished,
+	})
+	cfg.Read.HasProfile = cfg.Profile != nil
+	reads := read.New(cfg.Read)
+	s.tools = &tools.Set{
+		Runner: s.runner, Takeover: s.takeover, Reads: reads, Skills: cfg.Read.Skills,
+		Acts:         act.New(act.Config{UploadDirs: cfg.UploadDirs, Vault: cfg.Read.Vault, Artifacts: cfg.Read.Artifacts}, reads),
+		CloseSession: func() { go s.Close(&events.SessionClosed{Reason: events.CloseRequested}) },
+	}
+	if cfg.Profile != nil {
+		s.tools.SaveProfile = cfg.Profile.Save
+	}
+	s.view = &liveview.Server{Tabs: s.tabs, Takeover: s.takeover, Gate: g, Traffic: s.traffic, Runner: s.runner, Acts: s.tools.Acts, Changed: &s.changed}
+	s.ahead.timer = time.AfterFunc(time.Hour, s.captureAhead)
+	s.ahead.timer.Stop()
+	return nil
 }
 
 // Start follows the session's events from after a sequence number. Nothing is
@@ -128,39 +138,39 @@ func Open(ctx context.Context, cfg Config, request events.Event) (*Session, erro
 func (s *Session) Start(after uint64) error {
 	selection := bus.Select(s.scope.Session, after,
 		events.KindCallRequested, events.KindCallCancelled, events.KindSessionLost,
-		events.KindPolicyDecided, events.KindApprovalRequested, events.KindApprovalResolved,
+		events.KindPolicyDecided, events.KindApprovalRequested, events.KindApprovalResolved, events.KindGrantRevoked,
 		events.KindSessionStopped, events.KindTakeoverStarted, events.KindTakeoverEnded,
 	)
 	selection.Filters = append(selection.Filters, events.KindPolicyLoaded.Filter(""))
-	if err := rpc.ServeView(s.life, s.cfg.Bus, s.scope.Session, s.cfg.Key, s.answerLive); err != nil {
+	if err := rpc.ServeView(s.life, s.cfg.Bus, s.scope.Session, s.cfg.Key, s.view.Answer); err != nil {
 		return err
 	}
 	_, err := s.cfg.Bus.Follow(s.life, selection, s.handle)
 	return err
 }
 
+// handle takes the session's events one at a time, in log order. It does not block.
 func (s *Session) handle(ctx context.Context, e events.Event) {
 	var err error
 	switch e.Kind {
 	case events.KindCallRequested:
 		err = s.accept(ctx, e)
 	case events.KindCallCancelled:
-		s.cancel(e.Call)
+		s.runner.Cancel(e.Call)
+	case events.KindGrantRevoked:
+		err = with(e, s.runner.Revoke)
 	case events.KindPolicyLoaded:
-		s.forgetHosts()
+		s.traffic.ForgetHosts()
 	case events.KindSessionLost:
-		go s.Close(nil) //nolint:gosec // closing outlives the event
+		go s.Close(nil)
 	case events.KindSessionStopped:
 		s.stop()
 	case events.KindTakeoverStarted:
-		err = with(e, s.takeOver)
+		err = with(e, s.startTakeover)
 	case events.KindTakeoverEnded:
-		err = with(e, s.handBack)
+		err = with(e, s.endTakeover)
 	default:
-		err = s.gate.Deliver(e)
-		if e.Kind == events.KindApprovalResolved {
-			s.requeueResolved()
-		}
+		err = s.runner.Deliver(e)
 	}
 	if err != nil {
 		s.cfg.Log.WarnContext(ctx, "ignoring an event", "session", s.scope.Session, "kind", e.Kind, "reason", err)
@@ -175,111 +185,119 @@ func with[P events.Payload](e events.Event, apply func(P)) error {
 	return err
 }
 
-// stop shuts the way out before any later event is handled, so that no approval behind it sends anything.
-func (s *Session) stop() {
-	s.proxy.Close()
-	go s.Close(&events.SessionClosed{Reason: events.CloseStopped, Message: "A person stopped this session. Do not start the work again unless your user asks."})
+func (s *Session) accept(ctx context.Context, e events.Event) error {
+	request, err := events.Decode[events.CallRequested](e)
+	if err != nil {
+		return err
+	}
+	args, err := s.cfg.Key.Open(request.Args, request.Key)
+	if err != nil {
+		return fmt.Errorf("decrypt the arguments: %w", err)
+	}
+	s.ahead.timer.Stop()
+	s.runner.Accept(ctx, e, request, args, s.tools.Plan(request.Tool, args))
+	return nil
 }
 
-// spawn runs work unless the session is closing, and has Close wait for it.
-func (s *Session) spawn(work func()) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.closing {
-		s.running.Go(work)
+func (s *Session) startTakeover(started events.TakeoverStarted) {
+	if s.takeover.Start(started) {
+		s.runner.TakeOver()
+		s.screenshots.Abandon()
+		s.view.Begin()
 	}
-	return !s.closing
+}
+
+func (s *Session) endTakeover(ended events.TakeoverEnded) {
+	if !s.takeover.End(ended) {
+		return
+	}
+	s.runner.EndInputs() // before any later approval is handled
+	s.tasks.Go(func() {
+		s.view.End(s.life)
+		s.touchProfile()
+		s.runner.HandBack()
+		s.takeover.HandBack(ended)
+	})
+}
+
+// stop closes the proxy and ends the calls before any later event is handled, so that no approval behind it sends anything.
+func (s *Session) stop() {
+	why := &events.SessionClosed{Reason: events.CloseStopped, Message: "A person stopped this session. Do not start the work again unless your user asks."}
+	s.traffic.Close()
+	s.runner.Close(failure(why))
+	go s.Close(why)
+}
+
+// failure is what a call says of the session's end.
+func failure(why *events.SessionClosed) *result.Failure {
+	if why != nil && why.Message != "" {
+		return result.Fail("session_lost", "%s", why.Message)
+	}
+	return result.Fail("session_lost", "The session has ended. Open a new one.")
 }
 
 // Close ends the session, and publishes why unless that is nil. It returns when the session has gone.
 func (s *Session) Close(why *events.SessionClosed) {
-	s.mu.Lock()
-	first := !s.closing
-	s.closing = true
-	s.takeover.backstop.Stop()
-	s.mu.Unlock()
-	if !first {
+	if !s.tasks.Close() {
 		<-s.done
 		return
 	}
 	defer close(s.done)
-	// Chromium sends what it has paused when it is let go of, so the way out is shut first.
-	s.proxy.Close()
+	// Chromium sends the requests that it has paused when their context is destroyed, so the proxy is closed first.
+	s.traffic.Close()
+	s.takeover.Close()
+	s.runner.Close(failure(why))
 	if why != nil && why.Reason == events.CloseRequested {
-		s.finishPictures()
+		s.screenshots.Wait()
 	}
-	if s.cfg.Keeper != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), closeLimit)
-		defer cancel()
-		s.cfg.Keeper.Flush(ctx)
+	if s.cfg.Profile != nil {
+		withCloseLimit(s.cfg.Profile.Flush)
 	}
-	ended := result.Fail("session_lost", "The session has ended. Open a new one.")
-	if why != nil && why.Message != "" {
-		ended.Message = why.Message
+	s.end(failure(why))
+	s.tasks.Wait()
+	if why != nil {
+		withCloseLimit(func(ctx context.Context) {
+			// While the worker lives, nobody else would end the session in the log.
+			if err := s.cfg.Bus.PublishEventually(ctx, s.scope, *why); err != nil {
+				s.cfg.Log.Warn("could not record the end of a session yet", "session", s.scope.Session, "error", err)
+			}
+		})
 	}
-	s.end(ended)
-	s.running.Wait()
+	withCloseLimit(s.tabs.Close)
+}
+
+func withCloseLimit(step func(context.Context)) {
 	ctx, cancel := context.WithTimeout(context.Background(), closeLimit)
 	defer cancel()
-	if why != nil {
-		// While the worker lives, nobody else would end the session in the log.
-		if err := s.cfg.Bus.PublishEventually(ctx, s.scope, *why); err != nil {
-			s.cfg.Log.Warn("could not record the end of a session yet", "session", s.scope.Session, "error", err)
-		}
-	}
-	ctx, cancel = context.WithTimeout(context.Background(), closeLimit)
-	defer cancel()
-	s.tabs.Close(ctx)
+	step(ctx)
 }
 
 // Done is closed when the session has gone.
 func (s *Session) Done() <-chan struct{} { return s.done }
 
+// Tabs is the session's tabs.
+func (s *Session) Tabs() *tabs.Set { return s.tabs }
+
+// loaded logs a tab's new document. It must not block: the driver's lock is held.
 func (s *Session) loaded(tab int, url, document string) {
 	if url == "about:blank" {
 		return
 	}
-	// The driver's lock is held here, and spawn takes ours.
-	go s.spawn(func() {
-		s.touched()
-		ctx, scope := s.origin()
-		if s.Driven() {
-			url = s.typed.URL(url)
+	s.tasks.Go(func() {
+		s.touchProfile()
+		ctx, scope := s.traffic.Origin()
+		if s.takeover.Active() {
+			url = s.takeover.Typed.URL(url)
 		}
-		changed := events.PageChanged{Tab: tab, URL: s.masker.URL(url, ""), Document: document}
+		changed := events.PageChanged{Tab: tab, URL: s.tabs.Masker.URL(url, ""), Document: document}
 		if _, err := s.cfg.Bus.Publish(ctx, scope, changed); err != nil && !errors.Is(err, context.Canceled) {
 			s.cfg.Log.WarnContext(ctx, "could not record a page change", "session", s.scope.Session, "error", err)
 		}
 	})
 }
 
-func (s *Session) touched() {
-	if s.cfg.Keeper != nil {
-		s.cfg.Keeper.Touched()
+func (s *Session) touchProfile() {
+	if s.cfg.Profile != nil {
+		s.cfg.Profile.Touched()
 	}
-}
-
-// Tabs is the session's browser context.
-func (s *Session) Tabs() *driver.Context { return s.tabs }
-
-// Masker masks the session's text.
-func (s *Session) Masker() *mask.Masker { return s.masker }
-
-// Reader returns the reader of a tab.
-func (s *Session) Reader(tab *driver.Tab) *reader.Reader {
-	open := s.tabs.Tabs()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	r := s.readers[tab]
-	if r == nil {
-		r = reader.New(tab, &s.ids, func(value, url string) { s.masker.Secret(value, site.Of(url)) })
-		kept := map[*driver.Tab]*reader.Reader{tab: r}
-		for _, other := range open {
-			if s.readers[other] != nil {
-				kept[other] = s.readers[other]
-			}
-		}
-		s.readers = kept
-	}
-	return r
 }

@@ -1,180 +1,157 @@
-// Package tools is what each tool does in a session.
+// Package tools says how each tool's call is run: its kind, and the function in act, read or skillrun that does its work.
 package tools
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"sync"
+	"slices"
+	"time"
 
-	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/internal/skill"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
-	"github.com/dragonhead/dragon-head/internal/vault"
-	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
-	"github.com/dragonhead/dragon-head/services/browser/internal/page"
-	"github.com/dragonhead/dragon-head/services/browser/internal/page/extract"
-	"github.com/dragonhead/dragon-head/services/browser/internal/page/onstate"
-	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
-	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/calls"
+	"github.com/dragonhead/dragon-head/services/browser/internal/calls/runner"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/takeover"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
-	"github.com/dragonhead/dragon-head/services/browser/internal/session"
+	"github.com/dragonhead/dragon-head/services/browser/internal/tools/act"
+	"github.com/dragonhead/dragon-head/services/browser/internal/tools/read"
+	"github.com/dragonhead/dragon-head/services/browser/internal/tools/skillrun"
 )
 
-// Config is what the operator has set for the tools.
-type Config struct {
-	UploadDirs []string
-	Rules      extract.Library
-	Skills     map[string]*skill.Skill
-	// SensitiveDiagnostics lets inspect show the values of cookies and storage.
-	SensitiveDiagnostics bool
+// saveLimit bounds saving a profile after a call.
+const saveLimit = 5 * time.Second
 
-	// Of one session:
-	Vault       *vault.Vault
-	Caller      string
-	OnState     onstate.Chain
-	SaveProfile func(context.Context) error // nil without a profile
-}
-
-// Set is the tools of one session, and what they remember between calls.
+// Set is the tools of one session.
 type Set struct {
-	cfg Config
-
-	mu       sync.Mutex
-	shown    *page.Page // the last page that the agent has seen, or seen the changes of
-	seen     *page.Page // shown, as plugins presented it
-	listings listings
-	extracts extractions
-	held     heldState
-
-	driving driving
-	typed   typedValues
+	Runner   *runner.Runner
+	Takeover *takeover.State
+	Reads    *read.Tools
+	Acts     *act.Tools
+	Skills   map[string]*skill.Skill
+	// SaveProfile is nil for a session without a profile.
+	SaveProfile func(context.Context) error
+	// CloseSession must not block.
+	CloseSession func()
 }
 
-// New returns the tools for a new session.
-func New(cfg Config) *Set { return &Set{cfg: cfg, shown: &page.Page{}, seen: &page.Page{}} }
-
-// call is one call of a tool.
-type call struct {
-	*session.Call
-	set *Set
+// Plan decodes a call. It does not block. The plan for a call that cannot be run fails when it is.
+func (s *Set) Plan(tool string, args json.RawMessage) runner.Plan {
+	plan, err := s.plan(tool, args)
+	if err == nil && plan.Kind.Acts() {
+		plan.Fingerprint, plan.CallID, err = calls.Fingerprint(tool, args)
+	}
+	if err != nil {
+		return runner.Plan{Run: func(*runner.Call) (result.Object, error) { return nil, err }}
+	}
+	return plan
 }
 
-// Plan implements session.Tools.
-func (s *Set) Plan(tool string, args json.RawMessage) (session.Plan, error) {
+func (s *Set) plan(tool string, args json.RawMessage) (runner.Plan, error) {
 	switch tool {
 	case toolspec.Navigate:
-		return plan(s, args, session.Plan{Queued: true, Acts: true, Page: true}, call.navigate)
+		return decoded(args, s.planNavigate)
 	case toolspec.Act:
-		return planAct(s, args)
-	case toolspec.GetState:
-		return plan(s, args, session.Plan{Page: true}, call.getState)
-	case toolspec.Verify:
-		return plan(s, args, session.Plan{Page: true}, call.verify)
-	case toolspec.GetVisual:
-		return plan(s, args, session.Plan{Page: true}, call.getVisual)
-	case toolspec.Extract:
-		return plan(s, args, session.Plan{Page: true}, call.extract)
+		return decoded(args, s.planAct)
 	case toolspec.RunSkill:
-		return plan(s, args, session.Plan{Queued: true, Acts: true, Page: true, Long: true}, call.runSkill)
+		return decoded(args, s.planSkill)
+	case toolspec.GetState:
+		return reading(s, calls.Read, args, read.Viewer.GetState)
+	case toolspec.Verify:
+		return reading(s, calls.Read, args, read.Viewer.Verify)
+	case toolspec.GetVisual:
+		return reading(s, calls.Read, args, read.Viewer.GetVisual)
+	case toolspec.Extract:
+		return reading(s, calls.Read, args, read.Viewer.Extract)
 	case toolspec.Inspect:
-		return plan(s, args, session.Plan{}, call.inspect)
+		return reading(s, calls.Inspect, args, read.Viewer.Inspect)
+	case toolspec.AskHuman:
+		return decoded(args, s.planAsk)
 	case toolspec.Session:
-		return plan(s, args, session.Plan{}, call.sessionOp)
+		return decoded(args, s.planSession)
 	}
-	return session.Plan{}, result.Fail("unknown_tool", "This browser service has no tool %q. Run the same version of every service.", tool)
+	return runner.Plan{}, result.Fail("unknown_tool", "This browser service has no tool %q. Run the same version of every service.", tool)
 }
 
-// plan decodes a tool's arguments, and has its result carry whatever else the agent should hear.
-func plan[A any](s *Set, raw json.RawMessage, p session.Plan, run func(call, A) (result.Object, error)) (session.Plan, error) {
+func decoded[A any](raw json.RawMessage, plan func(A) (runner.Plan, error)) (runner.Plan, error) {
 	var args A
 	if err := json.Unmarshal(raw, &args); err != nil {
-		return p, invalid("The arguments do not fit the tool's schema.")
+		return runner.Plan{}, result.Invalid("The arguments do not fit the tool's schema.")
 	}
-	p.Run = func(sc *session.Call) (result.Object, error) {
-		c := call{sc, s}
-		o, err := run(c, args)
-		if p.Acts {
-			o = c.saveProfile(o)
+	return plan(args)
+}
+
+func reading[A any](s *Set, kind calls.Kind, raw json.RawMessage, run func(read.Viewer, A) (result.Object, error)) (runner.Plan, error) {
+	return decoded(raw, func(args A) (runner.Plan, error) {
+		return s.announcing(kind, func(c *runner.Call) (result.Object, error) { return run(s.Reads.For(c), args) }), nil
+	})
+}
+
+// announcing plans a call whose result also carries whatever else the agent should hear.
+func (s *Set) announcing(kind calls.Kind, run func(*runner.Call) (result.Object, error)) runner.Plan {
+	return runner.Plan{Request: calls.Request{Kind: kind}, Run: func(c *runner.Call) (result.Object, error) {
+		o, err := run(c)
+		if kind.Acts() {
+			o = s.saveProfile(c, o)
 		}
-		return c.announce(o), err
-	}
-	return p, nil
+		return s.Reads.For(c).Announce(o), err
+	}}
 }
 
-func invalid(format string, args ...any) *result.Failure {
-	return result.Fail("invalid_arguments", format, args...)
-}
-
-// tab returns the reader of the current tab, and opens a tab if all have closed.
-func (c call) tab() (*reader.Reader, error) {
-	tab := c.Tabs().Current()
-	if tab == nil {
-		var err error
-		if tab, err = c.Tabs().NewTab(c.Context()); err != nil {
+func (s *Set) planNavigate(args toolspec.NavigateArgs) (runner.Plan, error) {
+	return s.announcing(calls.Act, func(c *runner.Call) (result.Object, error) {
+		o, err := s.Acts.Navigate(c, args.URL)
+		if err != nil {
 			return nil, err
 		}
-	}
-	c.Filter.Site = site.Of(tab.State().URL)
-	return c.Reader(tab), nil
+		shown, err := s.Reads.For(c).Page(args.Budget)
+		return o.Join(shown), err
+	}), nil
 }
 
-// look reads the current tab. If a dialog or a held navigation has stopped it, the page is its last capture and frozen is set.
-func (c call) look(fresh bool) (r *reader.Reader, p *page.Page, frozen bool, err error) {
-	return c.lookWith(func(r *reader.Reader) (*page.Page, error) { return r.Read(c.Context(), fresh) })
+func (s *Set) planAct(args toolspec.ActArgs) (runner.Plan, error) {
+	steps := args.Steps
+	if (args.Action == "") == (len(steps) == 0) {
+		return runner.Plan{}, result.Invalid("Give either action or steps.")
+	} else if args.Action != "" {
+		steps = []toolspec.Step{args.Step}
+	}
+	for _, step := range steps {
+		if err := act.Check(step); err != nil {
+			return runner.Plan{}, err
+		}
+	}
+	kind := calls.Act
+	if len(steps) == 1 && slices.Contains([]string{"accept_dialog", "dismiss_dialog"}, steps[0].Action) {
+		kind = calls.Dialog
+	}
+	return s.announcing(kind, func(c *runner.Call) (result.Object, error) { return s.Acts.Act(c, steps) }), nil
 }
 
-func (c call) lookWith(read func(*reader.Reader) (*page.Page, error)) (r *reader.Reader, p *page.Page, frozen bool, err error) {
-	if r, err = c.tab(); err != nil {
-		return nil, nil, false, err
-	}
-	p, err = read(r)
-	if errors.Is(err, driver.ErrFrozen) || errors.Is(err, driver.ErrDialog) {
-		return r, r.Last(), true, nil
-	}
-	return r, p, false, err
+func (s *Set) planSkill(args toolspec.SkillArgs) (runner.Plan, error) {
+	return s.announcing(calls.Skill, func(c *runner.Call) (result.Object, error) {
+		return skillrun.Run(c, s.Reads.For(c), s.Acts, s.Skills[args.Name], args)
+	}), nil
 }
 
-func (c call) sessionOp(args toolspec.SessionArgs) (result.Object, error) {
-	if args.Op == "close" {
-		c.CloseAfter()
-		return c.saveProfile(result.New("ok")), nil
+func (s *Set) planSession(args toolspec.SessionArgs) (runner.Plan, error) {
+	if args.Op != "close" {
+		return s.announcing(calls.Inspect, func(c *runner.Call) (result.Object, error) { return s.Reads.For(c).ListTabs(), nil }), nil
 	}
-	if c.Driven() {
-		return session.Running(), nil
-	}
-	tabs := []result.Object{}
-	for _, tab := range c.Tabs().Tabs() {
-		tabs = append(tabs, c.describeTab(tab))
-	}
-	return result.Object{}.With("tabs", tabs).Untrusted(), nil
+	plan := s.announcing(calls.Manage, func(c *runner.Call) (result.Object, error) { return s.saveProfile(c, result.New(events.StatusOK)), nil })
+	plan.Then = s.CloseSession
+	return plan, nil
 }
 
-func (c call) describeTab(tab *driver.Tab) result.Object {
-	state := tab.State()
-	o := result.Object{}.With("tab", tab.Number).With("url", c.url(state.URL)).With("title", c.short(c.PageFacts(tab, "").Title))
-	if tab == c.Tabs().Current() {
-		o = o.With("current", true)
+// saveProfile comes before a result, so that a login which the agent has heard of survives a kill.
+func (s *Set) saveProfile(c *runner.Call, o result.Object) result.Object {
+	if s.SaveProfile == nil || c.Context().Err() != nil {
+		return o
 	}
-	if state.Stalled != nil || state.Hung {
-		o = o.With("state", fmt.Sprint(cmp.Or(state.Stalled, driver.ErrHung)))
+	ctx, cancel := context.WithTimeout(c.Context(), saveLimit)
+	defer cancel()
+	if err := s.SaveProfile(ctx); err != nil {
+		return o.With("profile_not_saved", err.Error())
 	}
 	return o
-}
-
-// Bytes of a URL, and of a title or a message, that a result repeats.
-const (
-	maxURL   = 2000
-	maxShort = 500
-)
-
-func (c call) url(u string) result.Clean {
-	return result.Clean{Value: view.Clip(c.Filter.URL(u), maxURL)}
-}
-
-// short filters text before it cuts it, so that no secret is cut out of recognition.
-func (c call) short(text string) result.Clean {
-	return result.Clean{Value: view.Clip(c.Filter.Aside(text), maxShort)}
 }

@@ -17,12 +17,22 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 
+// Log is where the gate records effects. After an error, the event may or may not have been stored.
+type Log interface {
+	// Publish returns the event once it is durable. It retries by itself, for at most Timeout.
+	Publish(context.Context, events.Scope, events.Payload) (events.Event, error)
+	// PublishUnless is Publish that fails with bus.ErrConflict if the session has an event of kind fence.
+	PublishUnless(ctx context.Context, fence events.Kind, scope events.Scope, p events.Payload) (events.Event, error)
+	// Timeout is how long another service may take to answer an event.
+	Timeout() time.Duration
+}
+
 // Gate guards one session.
 type Gate struct {
-	conn     *bus.Conn
+	log      Log
 	life     context.Context // the session's
 	spending chan struct{}
-	veil     func(events.Effect) events.Effect
+	redact   func(events.Effect) events.Effect
 	// answerLimit is how long policy has to decide, and hitl to take up a hold.
 	answerLimit time.Duration
 
@@ -45,10 +55,10 @@ type answer[T any] struct {
 	value T
 }
 
-// New returns the gate of a session, which shuts when life ends. veil is what the log may hold of a withheld effect.
-func New(life context.Context, conn *bus.Conn, caller string, veil func(events.Effect) events.Effect) *Gate {
+// New returns the gate of a session, which shuts when life ends. redact is what the log may hold of a withheld effect.
+func New(life context.Context, log Log, caller string, redact func(events.Effect) events.Effect) *Gate {
 	return &Gate{
-		conn: conn, life: life, veil: veil, answerLimit: conn.Timeout(),
+		log: log, life: life, redact: redact, answerLimit: log.Timeout(),
 		spending: make(chan struct{}, 1), tickets: map[string]*ticket{}, tally: tally{facts: events.SessionFacts{Caller: caller}},
 	}
 }
@@ -57,7 +67,7 @@ func New(life context.Context, conn *bus.Conn, caller string, veil func(events.E
 type Passage struct {
 	Scope  events.Scope
 	Effect events.Effect
-	// Held is called if a person must decide, and returns once the hold is resolved.
+	// Held is called if a person must decide. Pass goes on when it has returned and the hold is resolved.
 	Held func(*Hold)
 	// Recheck, if set, runs just before the effect is recorded, and stops it by returning an error.
 	// held says that time has passed, so that everything must be read afresh.
@@ -66,7 +76,7 @@ type Passage struct {
 	Do func(Permit) error
 }
 
-// Permit says on whose word an effect happens.
+// Permit says what allowed an effect.
 type Permit struct {
 	Effect   string
 	Approval string // empty if the rules allowed it
@@ -95,7 +105,7 @@ func (g *Gate) Pass(ctx context.Context, p Passage) error {
 	p.Effect.Session = g.facts()
 	whole := p.Effect
 	if whole.Withheld {
-		p.Effect = g.veil(whole)
+		p.Effect = g.redact(whole)
 	}
 	facts, err := json.Marshal(p.Effect)
 	if err != nil {
@@ -169,8 +179,10 @@ func (r *run) pass(ctx context.Context) error {
 
 func (r *run) decide(ctx context.Context) (events.Decision, error) {
 	deadline := time.Now().Add(r.answerLimit)
-	proposal, err := r.conn.Publish(r.record, r.scope, events.EffectProposed{Effect: r.Effect, Deadline: deadline})
+	proposal, err := r.log.Publish(r.record, r.scope, events.EffectProposed{Effect: r.Effect, Deadline: deadline})
 	if err != nil {
+		// The proposal may have been stored, and nobody should be asked about it. The caller does not wait for a failing log twice.
+		go func() { _ = r.withdraw("the log did not answer", nil) }()
 		return events.Decision{}, LogUnavailable(err)
 	}
 	r.scope.Cause = proposal.ID
@@ -196,8 +208,8 @@ func (r *run) approve(ctx context.Context, decision events.Decision) (held bool,
 	select {
 	case a := <-r.requested:
 		h.Expires, held = a.value, true
-		// hitl announces the expiry. This is in case hitl has gone.
-		defer time.AfterFunc(time.Until(h.Expires)+r.answerLimit, func() { h.settle(resolution{outcome: events.Expired, withdrawn: "expired"}) }).Stop()
+		// hitl publishes the expiry. This timer ends the hold if hitl is down.
+		defer time.AfterFunc(time.Until(h.Expires)+r.answerLimit, func() { h.resolve(resolution{outcome: events.Expired, withdrawn: "expired"}) }).Stop()
 		defer context.AfterFunc(r.life, func() { h.Withdraw("the session ended") })()
 		r.yield()
 		_, waiting := telemetry.Start(r.record, events.Browser, "wait for a person")
@@ -225,13 +237,13 @@ func (r *run) approve(ctx context.Context, decision events.Decision) (held bool,
 	return held, nil
 }
 
-// start writes ahead. An error leaves it unknown whether the event was stored, but certain that nothing was done.
+// start records the effect before it is done. An error leaves it unknown whether the event was stored, but certain that nothing was done.
 func (r *run) start(decision events.Decision, permit Permit) error {
 	started := events.EffectStarted{Kinds: r.Effect.Kinds, Verb: r.Effect.Verb, URL: r.Effect.Page.URL, Approval: permit.Approval}
 	if r.Effect.Request != nil {
 		started.URL = r.Effect.Request.URL
 	}
-	_, err := r.conn.PublishUnless(r.record, events.KindSessionLost, r.scope, started)
+	_, err := r.log.PublishUnless(r.record, events.KindSessionLost, r.scope, started)
 	if errors.Is(err, bus.ErrConflict) {
 		return result.Fail("session_lost", "Nothing was done: the session has been declared lost. Open a new one.")
 	}
@@ -243,8 +255,8 @@ func (r *run) start(decision events.Decision, permit Permit) error {
 }
 
 func (r *run) withdraw(reason string, cause error) error {
-	// If the log refuses this too, the effect still has no effect.started, and its approval expires.
-	_, _ = r.conn.Publish(r.record, r.scope, events.EffectWithdrawn{Reason: reason})
+	// Ignore the error: the effect still has no effect.started, and its approval expires.
+	_, _ = r.log.Publish(r.record, r.scope, events.EffectWithdrawn{Reason: reason})
 	return cause
 }
 
@@ -278,7 +290,7 @@ func (g *Gate) Deliver(e events.Event) error {
 		if err != nil {
 			return err
 		}
-		t.hold.settle(resolution{outcome: p.Outcome, note: p.Note, event: e.ID, remembered: p.Channel == events.ChannelRemembered})
+		t.hold.resolve(resolution{outcome: p.Outcome, note: p.Note, event: e.ID, remembered: p.Channel == events.ChannelRemembered})
 	}
 	return nil
 }

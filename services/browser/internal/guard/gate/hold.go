@@ -1,10 +1,12 @@
 package gate
 
 import (
+	"fmt"
 	"sync"
 	"time"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 )
 
 // Hold is an effect that waits for a person.
@@ -27,8 +29,8 @@ type resolution struct {
 	remembered bool   // an earlier rejection answered it
 }
 
-// settle decides the race between the reviewer and a withdrawal: the first wins.
-func (h *Hold) settle(end resolution) (won bool) {
+// resolve decides the race between the reviewer and a withdrawal: the first wins.
+func (h *Hold) resolve(end resolution) (won bool) {
 	h.once.Do(func() {
 		h.end, won = end, true
 		close(h.resolved)
@@ -38,7 +40,7 @@ func (h *Hold) settle(end resolution) (won bool) {
 
 // Withdraw gives the effect up, unless it is resolved already.
 func (h *Hold) Withdraw(reason string) bool {
-	return h.settle(resolution{outcome: events.Withdrawn, withdrawn: reason})
+	return h.resolve(resolution{outcome: events.Withdrawn, withdrawn: reason})
 }
 
 // Resolved is closed when the hold has an outcome.
@@ -58,4 +60,22 @@ func (h *Hold) Outcome() (outcome events.Outcome, note string) {
 func (h *Hold) Pending() bool {
 	outcome, _ := h.Outcome()
 	return outcome == ""
+}
+
+// maxQuoted bounds the bytes of a URL or a name in a message.
+const maxQuoted = 200
+
+// Describe puts an effect into a few words.
+func Describe(e events.Effect) string {
+	switch {
+	case e.Verb == events.VerbDownload && e.Value != nil:
+		return fmt.Sprintf("the download of %q", view.Clip(e.Value.Files[0], maxQuoted))
+	case e.Request != nil && e.Request.URL != "":
+		return e.Request.Method + " " + view.Clip(e.Request.URL, maxQuoted)
+	case e.Request != nil:
+		return fmt.Sprintf("a connection to %s:%d", e.Request.Host, e.Request.Port)
+	case e.Target != nil && e.Target.Name != "":
+		return fmt.Sprintf("%s on %q", e.Verb, view.Clip(e.Target.Name, maxQuoted))
+	}
+	return e.Verb
 }

@@ -120,7 +120,7 @@ func (k *Saver) warn(err error) {
 	}
 }
 
-// Touched implements session.Keeper.
+// Touched says that cookies or storage may have changed. It does not block.
 func (k *Saver) Touched() {
 	select {
 	case k.touched <- struct{}{}:
@@ -128,7 +128,7 @@ func (k *Saver) Touched() {
 	}
 }
 
-// Flush implements session.Keeper. Nothing is saved after it.
+// Flush saves one last time, while Chromium still has the session's context. Nothing is saved after it.
 func (k *Saver) Flush(ctx context.Context) {
 	k.warn(k.withTurn(ctx, func() error {
 		defer func() { k.tabs = nil }()

@@ -1,0 +1,96 @@
+package traffic
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
+)
+
+// outbound is some of a page's own traffic, on its way through the gate.
+type outbound struct {
+	effect   events.Effect
+	stalls   *driver.Tab     // cannot run script while this is held
+	mayStall *driver.Request // stalls its frame if that waits for it
+	send     func(gate.Permit) error
+	drop     func()
+}
+
+// Held is traffic that waits for a person.
+type Held struct {
+	Hold  *gate.Hold
+	Since time.Time // a little before the page made it
+
+	shown bool          // to the driver; guarded by Monitor.mu
+	done  chan struct{} // closed when it has been sent or dropped
+	err   error
+}
+
+// Wait returns once the traffic has been sent, or with the reason why it was dropped.
+func (h *Held) Wait() error {
+	<-h.done
+	return h.err
+}
+
+// pass takes traffic through the gate, and calls ended, under m.mu, with the outcome.
+// The caller has counted it in m.deciding, which it leaves when it is held or has ended.
+func (m *Monitor) pass(o outbound, ended func(err error, wasHeld bool)) {
+	ctx, scope := m.Origin()
+	since := time.Now().Add(-time.Second)
+	decided := sync.OnceFunc(m.decided)
+	defer decided()
+	var held *Held
+	thaw := func() {}
+	err := m.cfg.Gate.Pass(ctx, gate.Passage{
+		Scope: scope, Effect: o.effect,
+		Held: func(h *gate.Hold) {
+			if o.mayStall != nil && !o.mayStall.Tab.Responds(ctx, o.mayStall.FrameID) {
+				o.stalls = o.mayStall.Tab
+			}
+			if o.stalls != nil {
+				thaw = o.stalls.Freeze()
+			}
+			held = &Held{Hold: h, Since: since, done: make(chan struct{})}
+			m.update(func() { m.held = append(m.held, held) })
+			m.cfg.OnHeld(held)
+			decided()
+		},
+		Do: o.send,
+	})
+	if err != nil && o.drop != nil {
+		o.drop()
+	}
+	thaw()
+	m.update(func() {
+		ended(err, held != nil)
+		m.held = slices.DeleteFunc(m.held, func(h *Held) bool { return h == held })
+	})
+	if held != nil {
+		held.err = err
+		m.cfg.OnEnded(held, err)
+		close(held.done)
+	}
+}
+
+// AwaitResolved returns when each held request that has an outcome has been sent or dropped. Only then does its tab run script again.
+func (m *Monitor) AwaitResolved() {
+	m.mu.Lock()
+	held := slices.Clone(m.held)
+	m.mu.Unlock()
+	for _, h := range held {
+		if !h.Hold.Pending() {
+			<-h.done
+		}
+	}
+}
+
+// Deciding reports whether any traffic is at the gate and not held.
+func (m *Monitor) Deciding() bool { return m.deciding.Load() > 0 }
+
+func (m *Monitor) decided() {
+	m.deciding.Add(-1)
+	m.cfg.Changed.Notify()
+}

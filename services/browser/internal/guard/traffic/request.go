@@ -1,0 +1,171 @@
+package traffic
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/url"
+	"strconv"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/egress"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/tabs"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
+	"github.com/dragonhead/dragon-head/services/browser/internal/result"
+)
+
+// maxDeciding bounds the requests that wait at the gate at once.
+const maxDeciding = 500
+
+// expectation is a load that the gate has let through already, as a navigate call.
+type expectation struct {
+	tab *driver.Tab
+	url *url.URL
+}
+
+// Expect lets the next load of u in a tab through, once, because its navigate call has passed the gate. A nil tab takes that back.
+func (m *Monitor) Expect(tab *driver.Tab, u *url.URL) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.expected = &expectation{tab, u}
+}
+
+func (m *Monitor) wasExpected(r *driver.Request, u *url.URL) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	e := m.expected
+	if e == nil || e.tab != r.Tab || !r.TopLevel || r.Redirect || r.Method != "GET" || u == nil {
+		return false
+	}
+	sameQuery := u.RawQuery == e.url.RawQuery || u.Query().Encode() == e.url.Query().Encode()
+	if u.Scheme != e.url.Scheme || u.Host != e.url.Host || u.Path != e.url.Path || !sameQuery {
+		return false
+	}
+	m.expected = nil
+	return true
+}
+
+// paused takes a request that Chromium has paused. Whatever goes wrong, the request is failed.
+func (m *Monitor) paused(r *driver.Request) {
+	if !m.cfg.Tasks.Go(func() { m.judge(r) }) {
+		r.Fail()
+	}
+}
+
+// strayed records the refusal of a load that no request stands for, such as an application's scheme.
+func (m *Monitor) strayed(tab *driver.Tab, url string) {
+	m.deciding.Add(1)
+	m.cfg.Tasks.Go(func() {
+		defer m.decided()
+		m.judge(&driver.Request{Tab: tab, TopLevel: true, Document: true, Type: "document", Method: "GET", URL: url})
+	})
+}
+
+// judge admits a request's host, and if it loads a document or changes state, the request itself.
+func (m *Monitor) judge(r *driver.Request) {
+	var kinds []events.EffectKind
+	if r.Document {
+		kinds = append(kinds, events.EffectNavigation)
+	}
+	if driver.Writes(r.Method) {
+		kinds = append(kinds, events.EffectRequest)
+	}
+	u, invalid := egress.Canonical(r.URL)
+	if kinds == nil {
+		m.judgeRead(r, u)
+		return
+	}
+	ctx, _ := m.Origin()
+	expected, driven := m.wasExpected(r, u), m.cfg.Takeover.Active()
+	request := m.RequestFacts(ctx, r.Method, r.URL, u, invalid)
+	// Taken now, while it is still known what caused the request.
+	effect, cause := m.effect(r, request, kinds...)
+	effect.Withheld = effect.Withheld || driven // its facts were taken before what was typed was masked
+	var err error
+	if request.Refused == "" {
+		err = m.admit(ctx, request.Host, request.Port, r)
+	}
+	if err == nil && m.deciding.Load() >= maxDeciding {
+		err = result.Fail("busy", "Too many of the page's requests were waiting for a decision.")
+	}
+	switch {
+	case err != nil:
+		m.update(func() {
+			// A rejected host was held, and the hold's own result reports it.
+			if m.action != nil || !isStatus(err, events.StatusRejected) {
+				m.refused(effect, cause, err)
+			}
+		})
+		r.Fail()
+	case expected && request.Refused == "":
+		_ = r.Continue(ctx) // the navigate call hears of any failure
+	default:
+		m.addBody(request, r)
+		m.deciding.Add(1)
+		m.pass(m.outboundRequest(ctx, r, effect, cause), func(passErr error, wasHeld bool) {
+			err = passErr
+			if err != nil && !wasHeld {
+				m.refused(effect, cause, err)
+			}
+		})
+	}
+	if err != nil && r.TopLevel && r.Tab.State().Unused {
+		_ = r.Tab.Close(ctx) // a popup whose first page is refused would stay blank
+	}
+}
+
+func (m *Monitor) outboundRequest(ctx context.Context, r *driver.Request, effect events.Effect, cause *Action) outbound {
+	o := outbound{effect: effect, drop: r.Fail, send: func(permit gate.Permit) error {
+		if effect.Is(events.EffectRequest) && (permit.Approval != "" || effect.Trigger != nil && effect.Trigger.Approval != "") {
+			m.freshConnection(r, effect.Request.Host)
+		}
+		if r.Continue(ctx) != nil {
+			return &result.Failure{Status: events.StatusVoid, Message: "The page had given the request up, so it was not sent."}
+		}
+		m.update(func() { m.sent(effect, cause) })
+		return nil
+	}}
+	if r.TopLevel {
+		o.stalls = r.Tab
+	} else if r.Tab != nil && (r.Type == "xhr" || r.Document) {
+		o.mayStall = r
+	}
+	return o
+}
+
+// freshConnection has an approved write go out on a new connection. When a reused one dies before the
+// answer, Chromium sends the request again without pausing it; on a new one it does not.
+// It leaves the connections alone if closing them would cut off another write or a WebSocket.
+func (m *Monitor) freshConnection(r *driver.Request, host string) {
+	for _, tab := range m.tabs.Tabs() {
+		if tab.Converses(host, r) {
+			return
+		}
+	}
+	m.proxy.DropHost(host)
+}
+
+// judgeRead takes an image, a script or the like. The proxy would judge its host too, but does not see what reuses a tunnel.
+// A request with no canonical URL is left to the proxy.
+func (m *Monitor) judgeRead(r *driver.Request, u *url.URL) {
+	var err error
+	if u != nil {
+		host, port := u.Hostname(), portOf(u)
+		if err = m.cfg.Guard.CheckListed(u); err != nil {
+			m.recordRefusal(r, &events.Request{
+				Method: r.Method, URL: view.Clip(m.tabs.Masker.URL(r.URL, ""), tabs.MaxFactText), Host: host, Port: port, Type: r.Type, Refused: err.Error(),
+			})
+		} else if err = m.admit(m.life, host, port, r); err != nil {
+			if f, ok := errors.AsType[*result.Failure](err); ok {
+				m.update(func() { m.block(net.JoinHostPort(host, strconv.Itoa(port)), f) })
+			}
+		}
+	}
+	if err != nil {
+		r.Fail()
+	} else {
+		_ = r.Continue(m.life) // the page has given it up
+	}
+}

@@ -1,0 +1,157 @@
+// Package traffic puts what a session's pages send through the gate: each paused request, each
+// first connection to a host, and each download. It gathers the facts, and keeps what was refused for the agent.
+package traffic
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/dragonhead/dragon-head/internal/artifact"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/egress"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/takeover"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/tabs"
+	"github.com/dragonhead/dragon-head/services/browser/internal/result"
+	"github.com/dragonhead/dragon-head/services/browser/internal/tasks"
+	"github.com/dragonhead/dragon-head/services/browser/internal/wake"
+)
+
+// maxBlocked bounds the refused requests that one result lists.
+const maxBlocked = 8
+
+// Config is what a Monitor needs of its session.
+type Config struct {
+	Scope     events.Scope
+	Gate      *gate.Gate
+	Guard     *egress.Guard
+	Tabs      *tabs.Set
+	Takeover  *takeover.State
+	Artifacts artifact.Store
+	// MaxDownload is the size of the largest download to keep, in bytes. With 0 all are denied.
+	MaxDownload int64
+	Tasks       *tasks.Group
+	Changed     *wake.Signal
+	// OnHeld is told of traffic that waits for a person, and OnEnded when that has been sent or, with an error, dropped.
+	OnHeld  func(*Held)
+	OnEnded func(*Held, error)
+}
+
+// Monitor watches the traffic of one session. It is safe for concurrent use.
+type Monitor struct {
+	cfg       Config
+	life      context.Context
+	tabs      *tabs.Set
+	proxy     *egress.Proxy
+	deciding  atomic.Int32 // requests at the gate that are not held
+	transfers atomic.Int32 // downloads that have begun and not ended
+
+	mu           sync.Mutex
+	action       *Action         // of the call that has the page
+	background   map[string]bool // the shapes of writes that the page sends by itself, and whether they were refused
+	expected     *expectation
+	held         []*Held
+	hosts        map[string]*admission
+	refusals     int // by the network guard
+	refusedHosts map[string]bool
+	failure      string // why the proxy last failed to reach a host
+	downloads    []Downloaded
+	news         news
+}
+
+// news is the refused traffic that nobody has been told of.
+type news struct {
+	navigation    *result.Failure // a top-level one that no action caused
+	navigationURL string          // of the last such, told or not
+	blocked       []string
+	more          int // blocked beyond those listed
+	notes         []string
+}
+
+// Listen starts a session's proxy. Its traffic is refused once life has ended.
+func Listen(life context.Context, cfg Config) (m *Monitor, err error) {
+	m = &Monitor{cfg: cfg, life: life, tabs: cfg.Tabs, background: map[string]bool{}}
+	if m.proxy, err = cfg.Guard.Listen(m.proxyHooks()); err != nil {
+		return nil, fmt.Errorf("start the session's proxy: %w", err)
+	}
+	return m, nil
+}
+
+// Proxy is the address that the session's browser context must send everything to.
+func (m *Monitor) Proxy() string { return m.proxy.Addr() }
+
+// Close closes the proxy, so that nothing more is sent.
+func (m *Monitor) Close() { m.proxy.Close() }
+
+// Hooks returns the hooks by which a browser context hands over its traffic.
+func (m *Monitor) Hooks() driver.Hooks {
+	hooks := driver.Hooks{Paused: m.paused, Strayed: m.strayed, Changed: m.cfg.Changed}
+	if m.KeepsDownloads() {
+		hooks.Download, hooks.MaxDownload = m.download, m.cfg.MaxDownload
+	}
+	return hooks
+}
+
+func (m *Monitor) update(change func()) {
+	defer m.cfg.Changed.Notify()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	change()
+}
+
+// block lists refused traffic for the next result. m.mu is held.
+func (m *Monitor) block(what string, why *result.Failure) {
+	line := fmt.Sprintf("%s (%s)", what, cmp.Or(why.Details.Text("rule_id"), why.Code))
+	switch n := &m.news; {
+	case slices.Contains(n.blocked, line):
+	case len(n.blocked) < maxBlocked:
+		n.blocked = append(n.blocked, line)
+	default:
+		n.more++
+	}
+}
+
+// TakeBlocked returns the traffic that was refused since the agent was last told, and what it should know about that.
+func (m *Monitor) TakeBlocked() (blocked, notes []string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	n := m.news
+	m.news = news{navigation: n.navigation, navigationURL: n.navigationURL}
+	if n.more > 0 {
+		n.blocked = append(n.blocked, fmt.Sprintf("and %d more", n.more))
+	}
+	return n.blocked, n.notes
+}
+
+// TakeBlockedNavigation returns the refusal of a top-level navigation that no action caused, if the agent has not heard of it.
+func (m *Monitor) TakeBlockedNavigation() *result.Failure {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	refusal := m.news.navigation
+	m.news.navigation = nil
+	return refusal
+}
+
+// TakeForDriver returns a sentence for each refusal, and the effects that are held, since the driver was last told.
+func (m *Monitor) TakeForDriver() (refusals []string, held []events.Effect) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.news.navigation != nil {
+		refusals = append(refusals, m.news.navigation.Message)
+	}
+	for _, what := range m.news.blocked {
+		refusals = append(refusals, "Blocked: "+what)
+	}
+	for _, h := range m.held {
+		if h.Hold.Pending() && !h.shown {
+			h.shown, held = true, append(held, h.Hold.Effect)
+		}
+	}
+	m.news = news{}
+	return refusals, held
+}

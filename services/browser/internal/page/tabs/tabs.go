@@ -1,0 +1,67 @@
+// Package tabs is one session's tabs, with the reader of each and the masker that they share.
+package tabs
+
+import (
+	"sync"
+
+	"github.com/dragonhead/dragon-head/internal/mask"
+	"github.com/dragonhead/dragon-head/internal/site"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
+)
+
+// Set is a browser context whose tabs can be read. It is safe for concurrent use.
+type Set struct {
+	*driver.Context
+	Masker *mask.Masker
+
+	ids          page.IDs
+	secretFields sync.Map
+	mu           sync.Mutex
+	readers      map[*driver.Tab]*reader.Reader
+}
+
+// Reader returns the reader of a tab.
+func (s *Set) Reader(tab *driver.Tab) *reader.Reader {
+	open := s.Tabs()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := s.readers[tab]
+	if r == nil {
+		r = reader.New(tab, &s.ids, func(value, url string) { s.Masker.Secret(value, site.Of(url)) })
+		kept := map[*driver.Tab]*reader.Reader{tab: r}
+		for _, other := range open {
+			if s.readers[other] != nil {
+				kept[other] = s.readers[other]
+			}
+		}
+		s.readers = kept
+	}
+	return r
+}
+
+// Document is the id of the current tab's document, or "" if every tab has closed.
+func (s *Set) Document() string {
+	if tab := s.Current(); tab != nil {
+		return tab.State().Document
+	}
+	return ""
+}
+
+// Newest is the open tab that opened last, or nil.
+func (s *Set) Newest() *driver.Tab {
+	if open := s.Tabs(); len(open) > 0 {
+		return open[len(open)-1]
+	}
+	return nil
+}
+
+// NoteSecretField remembers the name of a field that holds a password or a code.
+func (s *Set) NoteSecretField(name string) { s.secretFields.Store(name, true) }
+
+// IsSecretField reports whether NoteSecretField was given a name.
+func (s *Set) IsSecretField(name string) bool {
+	_, secret := s.secretFields.Load(name)
+	return secret
+}

@@ -1,0 +1,190 @@
+// Package liveview serves a session to the review console: pictures of the page, the facts of a held effect, and the input of a person who has taken over.
+package liveview
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/site"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/pkg/events/live"
+	"github.com/dragonhead/dragon-head/services/browser/internal/calls"
+	"github.com/dragonhead/dragon-head/services/browser/internal/calls/runner"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/takeover"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/traffic"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/picture"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/tabs"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
+	"github.com/dragonhead/dragon-head/services/browser/internal/result"
+	"github.com/dragonhead/dragon-head/services/browser/internal/tools/act"
+	"github.com/dragonhead/dragon-head/services/browser/internal/wake"
+)
+
+const (
+	answerLimit  = 8 * time.Second // for one request
+	concealLimit = 5 * time.Second // for hiding the fields that a driver has filled
+)
+
+// Server answers the live requests of one session.
+type Server struct {
+	Tabs     *tabs.Set
+	Takeover *takeover.State
+	Gate     *gate.Gate
+	Traffic  *traffic.Monitor
+	Runner   *runner.Runner
+	Acts     *act.Tools
+	Changed  *wake.Signal
+
+	newestTab atomic.Int64 // that the driver knows of
+	inputs    sync.Mutex   // held to start an input, and by End
+}
+
+// Begin is called when a takeover starts.
+func (s *Server) Begin() {
+	if tab := s.Tabs.Newest(); tab != nil {
+		s.newestTab.Store(int64(tab.Number))
+	}
+}
+
+// End is called when a takeover has ended. It returns once the last input has, and all that was typed is masked.
+func (s *Server) End(ctx context.Context) {
+	s.inputs.Lock()
+	defer s.inputs.Unlock()
+	for changed := s.Changed.Next(); s.Runner.EndInputs(); changed = s.Changed.Next() {
+		<-changed
+	}
+	ctx, cancel := context.WithTimeout(ctx, concealLimit)
+	defer cancel()
+	s.Acts.Conceal(ctx, s.Tabs, &s.Takeover.Typed)
+}
+
+// Answer serves a reviewer's console, and policy during a takeover.
+func (s *Server) Answer(ctx context.Context, req live.Request) (live.Reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerLimit)
+	defer cancel()
+	switch req.Op {
+	case live.Look:
+		return s.show(req.Reviewer, func() (live.Reply, error) { return s.look(ctx, req.Reviewer), nil })
+	case live.Drive:
+		return s.drive(ctx, req)
+	}
+	effect, waits := s.Gate.Facts(req.Approval)
+	switch {
+	case !waits:
+		return live.Reply{}, errors.New("the effect no longer waits")
+	case req.Op == live.Facts:
+		return live.Reply{Effect: &effect}, nil
+	case req.Op == live.Preview:
+		return s.show(req.Reviewer, func() (live.Reply, error) { return s.preview(ctx, effect) })
+	}
+	return live.Reply{}, fmt.Errorf("this browser service cannot %q: run the same version of every service", req.Op)
+}
+
+// show checks who may see the page both before and after a picture, which could show what a driver is typing.
+func (s *Server) show(reviewer string, take func() (live.Reply, error)) (live.Reply, error) {
+	if s.shows(reviewer) {
+		if reply, err := take(); s.shows(reviewer) {
+			return reply, err
+		}
+	}
+	return live.Reply{}, errors.New("only its driver sees the page")
+}
+
+func (s *Server) shows(reviewer string) bool {
+	driving := s.Takeover.Status().Driver
+	return driving == "" || driving == reviewer
+}
+
+func (s *Server) preview(ctx context.Context, effect events.Effect) (live.Reply, error) {
+	open := s.Tabs.Tabs()
+	i := slices.IndexFunc(open, func(tab *driver.Tab) bool { return tab.State().Document == effect.Page.Document })
+	if i < 0 {
+		return live.Reply{}, errors.New("the page has gone")
+	}
+	target := effect.Target
+	if target == nil && effect.Trigger != nil {
+		target = effect.Trigger.Target
+	}
+	shot, err := s.Tabs.Reader(open[i]).Glance(ctx, cmp.Or(target, &events.Target{}).Key)
+	if err != nil {
+		return live.Reply{}, err
+	}
+	image, err := picture.Outline(shot.JPEG, shot.Target)
+	return live.Reply{Image: image}, err
+}
+
+// look shows the current tab. For the driver it follows a tab that has opened, and adds what was stopped.
+func (s *Server) look(ctx context.Context, reviewer string) (reply live.Reply) {
+	if s.drives(reviewer) {
+		if tab := s.Tabs.Newest(); tab != nil && int64(tab.Number) > s.newestTab.Load() {
+			s.newestTab.Store(int64(tab.Number))
+			s.Tabs.Switch(tab)
+		}
+		var held []events.Effect
+		reply.Notices, held = s.Traffic.TakeForDriver()
+		for _, effect := range held {
+			reply.Notices = append(reply.Notices, calls.DriverNotice(gate.Describe(effect)))
+		}
+	}
+	current := s.Tabs.Current()
+	for _, tab := range s.Tabs.Tabs() {
+		host, _ := site.Split(tab.State().URL)
+		reply.Tabs = append(reply.Tabs, live.Tab{Number: tab.Number, Host: host, Current: tab == current})
+	}
+	if current == nil {
+		return reply
+	}
+	state := current.State()
+	reply.URL = view.Clip(state.URL, tabs.MaxFactText)
+	if state.Dialog != nil {
+		reply.Dialog = &live.Dialog{Type: state.Dialog.Type, Message: view.Clip(state.Dialog.Message, tabs.MaxFactText)}
+	} else if shot, err := s.Tabs.Reader(current).Glance(ctx, ""); err == nil {
+		reply.Image = shot.JPEG
+	}
+	return reply
+}
+
+// drive gives inputs to the page in order, and stops at the first that is refused or held.
+func (s *Server) drive(ctx context.Context, req live.Request) (live.Reply, error) {
+	if len(req.Inputs) > live.MaxInputs || slices.ContainsFunc(req.Inputs, func(in live.Input) bool { return len(in.Points) > live.MaxPoints || len(in.Text) > live.MaxText }) {
+		return live.Reply{}, fmt.Errorf("send at most %d inputs at once, each with at most %d points and %d bytes of text", live.MaxInputs, live.MaxPoints, live.MaxText)
+	}
+	for _, in := range req.Inputs {
+		answer := s.start(req.Reviewer, in)
+		if answer == nil {
+			return live.Reply{}, errors.New("you are not driving this session")
+		}
+		select {
+		case o := <-answer:
+			if o.Status() != events.StatusOK {
+				return live.Reply{Notices: []string{strings.TrimSpace(o.Text("message"))}}, nil
+			}
+		case <-ctx.Done():
+			return live.Reply{Notices: []string{"The page is slow to take your input."}}, nil
+		}
+	}
+	return live.Reply{}, nil
+}
+
+// start starts an input, or returns nil unless the reviewer is the driver.
+func (s *Server) start(reviewer string, in live.Input) <-chan result.Object {
+	s.inputs.Lock()
+	defer s.inputs.Unlock()
+	if !s.drives(reviewer) {
+		return nil
+	}
+	return s.Runner.Input(reviewer, func(c *runner.Call) error { return s.Acts.Drive(c, in) })
+}
+
+func (s *Server) drives(reviewer string) bool {
+	return reviewer != "" && s.Takeover.Status().Driver == reviewer
+}

@@ -1,0 +1,251 @@
+package act
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/calls/runner"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
+	"github.com/dragonhead/dragon-head/services/browser/internal/result"
+	"github.com/dragonhead/dragon-head/services/browser/internal/tools/read"
+)
+
+// lingerLimit is how much longer an action that changed nothing is watched before the result says so.
+const lingerLimit = 250 * time.Millisecond
+
+// How often, and for how long, an input is proposed again to a target that changes before it lands.
+const (
+	maxAttempts   = 20
+	restlessLimit = 5 * time.Second
+)
+
+// input is one input to an element.
+type input struct {
+	verb    string
+	reach   reader.Reach
+	find    func() (read.Target, error)
+	refine  func(subject, *events.Effect) // adds what is particular to the verb
+	prepare func(subject) error           // refuses an input that cannot work; it must not touch the page
+	do      func(context.Context, subject) error
+	patient bool // if nothing changes, wait a little before saying so
+}
+
+var (
+	errMoved = errors.New("the target changed while the rules were deciding")
+	// errNeedless ends an input whose aim is already met.
+	errNeedless = errors.New("nothing to do")
+)
+
+// operate takes an input through the gate, with its target's facts, and waits for the page to settle.
+func (st *step) operate(in input) (subject, error) {
+	for attempt, giveUp := 1, time.Now().Add(restlessLimit); ; attempt++ {
+		s, err := st.propose(in)
+		switch {
+		case errors.Is(err, errNeedless):
+			return s, nil
+		case errors.Is(err, errMoved) && attempt < maxAttempts && (attempt < 4 || time.Now().Before(giveUp)):
+		case errors.Is(err, errMoved):
+			return s, result.Fail("unstable_target", "Nothing was done: the target keeps changing. Wait for the page to settle.")
+		case err != nil:
+			return s, err
+		default:
+			return s, st.settle(in.verb, s.Element.Ref().Document, in.patient)
+		}
+	}
+}
+
+func (st *step) propose(in input) (subject, error) {
+	if in.find == nil {
+		in.find = st.find
+	}
+	t, err := in.find()
+	if err != nil {
+		return subject{}, err
+	}
+	s, err := st.examine(st.page, t, in.reach)
+	if err == nil && in.prepare != nil {
+		err = in.prepare(s)
+	}
+	if err != nil {
+		return s, st.unreached(s, moved(err))
+	}
+	effect := st.effect(in.verb)
+	effect.Target = st.describe(s)
+	if url := s.Element.FrameURL(); page.Origin(url) != "" {
+		effect.Page.FrameURL = st.call.Masker.URL(url, st.siteOf(s))
+	}
+	if in.refine != nil {
+		in.refine(s, &effect)
+	}
+	approved := false
+	recheck := func(held bool) (err error) {
+		approved = held
+		s, err = st.recheck(s, in, held)
+		return err
+	}
+	err = st.call.Pass(effect, recheck, func(ctx context.Context) error {
+		st.touch()
+		if s.Control != nil {
+			st.reader.Track(func(tracker *page.Tracker) { tracker.Touch(s.Control.ID) })
+		}
+		err := in.do(ctx, s)
+		// An element that was re-rendered just then got no input, so trying again is safe; but one approval is one try.
+		if errors.Is(err, reader.ErrGone) && !approved {
+			return errMoved
+		} else if errors.Is(err, reader.ErrGone) {
+			return result.Fail("stale_target", "Nothing was done: the target left the page just as the approved action began. Read the page; acting again asks again.")
+		}
+		return st.unreached(s, err)
+	})
+	return s, err
+}
+
+func moved(err error) error {
+	if errors.Is(err, reader.ErrGone) || errors.Is(err, reader.ErrReplaced) {
+		return errMoved
+	}
+	return err
+}
+
+func (st *step) effect(verb string) events.Effect {
+	return events.Effect{Kinds: []events.EffectKind{events.EffectAction}, Verb: verb, Page: st.call.Tabs.PageFacts(st.reader.Tab, "")}
+}
+
+func (st *step) touch() {
+	// The agent may have looked at another tab while this waited for a person.
+	if st.Action != "switch_tab" && st.Action != "close_tab" {
+		st.returnToTab()
+	}
+	if st.after = nil; st.since.IsZero() {
+		st.since = time.Now()
+	}
+	st.activity = st.reader.Tab.State().Activity
+	for _, tab := range st.call.Tabs.Tabs() {
+		st.newestTab = tab.Number
+	}
+}
+
+func (st *step) returnToTab() {
+	if st.call.Tabs.Current() != st.reader.Tab {
+		st.call.Tabs.Switch(st.reader.Tab)
+		st.extra = st.extra.With("tab", st.reader.Tab.Number)
+	}
+}
+
+// recheck confirms that the subject is still what was decided on, and returns it as it is now.
+func (st *step) recheck(was subject, in input, held bool) (subject, error) {
+	if !held {
+		now := was
+		var err error
+		if now.facts, err = was.Element.Facts(st.call.Context(), in.reach); err == nil && st.difference(was, now, false) != "" {
+			err = errMoved
+		}
+		return now, moved(err)
+	}
+	p, err := st.reader.Read(st.call.Context(), true)
+	if err != nil {
+		return was, void("the page cannot be read, as " + err.Error())
+	}
+	t := was.Target
+	if t.Control != nil {
+		if t.Control = p.ByID(t.Control.ID); t.Control != nil {
+			t.Element, err = st.reader.Element(t.Control.Ref)
+		}
+	}
+	if p.Document != st.page.Document || t.Element.Ref().Document != was.Element.Ref().Document {
+		return was, void("the document has been replaced")
+	}
+	var now subject
+	if err == nil {
+		now, err = st.examine(p, t, in.reach)
+	}
+	if err != nil {
+		return was, void("the target has gone")
+	}
+	change := st.difference(was, now, true)
+	if change == "" && was.Control != nil && t.Control == nil {
+		change = "the target has gone"
+	}
+	if change != "" {
+		return was, void(change)
+	}
+	st.page = p
+	return now, nil
+}
+
+func void(change string) error {
+	return &result.Failure{Status: events.StatusVoid, Message: fmt.Sprintf("The approval is void and nothing was done: %s. Read the page; acting again asks again.", change)}
+}
+
+// unreached explains why input could not be given to an element.
+func (st *step) unreached(s subject, err error) error {
+	name := "The target"
+	if s.Control != nil {
+		name = view.Clip(view.Control(st.call.Filter, s.Control, view.Options{}), read.MaxShort/2)
+	}
+	covered, isCovered := errors.AsType[*reader.CoveredError](err)
+	switch {
+	case isCovered:
+		f := result.Fail("covered", "Nothing was clicked: %s is covered by %v. Close that first.", name, view.Clip(st.call.Filter.Text(covered.Text), read.MaxShort/2))
+		if covered.Known() {
+			if lines, _ := st.page.Within(covered.By.Ref()); len(read.ControlsOf(lines)) > 0 {
+				return f.With("blocker_controls", st.viewer.Candidates(st.page, read.ControlsOf(lines)))
+			}
+		}
+		return f
+	case errors.Is(err, errDisabled):
+		return result.Fail("disabled", "%s is disabled. Something else on the page must be done first.", name)
+	case errors.Is(err, reader.ErrUnreachable), errors.Is(err, reader.ErrNoFocus):
+		return result.Fail("not_visible", "Nothing was done to %s: %v.", name, err)
+	case errors.Is(err, reader.ErrBadValue):
+		return result.Fail("invalid_value", "%s does not accept that value. Dates are YYYY-MM-DD, times HH:MM, colours #rrggbb; a slider has a range and a step.", name)
+	}
+	return err
+}
+
+// settle waits for the page to react, and follows a tab that the action opened.
+func (st *step) settle(verb, document string, patient bool) error {
+	defer st.call.Settled()
+	if st.call.Driver != "" {
+		return nil // they see for themselves
+	}
+	tab := st.reader.Tab
+	before, activity := st.page, st.activity
+	err := st.call.Settle(tab, document, st.since)
+	if !st.call.Withdrawn() && tab.State().Stalled == nil {
+		st.returnToTab()
+	}
+	if state := tab.State(); err == nil && patient && state.Activity == activity && state.Stalled == nil {
+		now, readErr := st.reader.Read(st.call.Context(), false)
+		switch {
+		case readErr != nil:
+		case !view.Compare(before, now).Empty() || before.Title != now.Title:
+			if tab.State().Activity == activity {
+				st.after = now
+			}
+		case st.call.Linger(tab, document, lingerLimit):
+			err = st.call.Settle(tab, document, st.since)
+		}
+	}
+	if tabs := st.call.Tabs.Tabs(); err == nil && len(tabs) > 0 && tabs[len(tabs)-1].Number > st.newestTab {
+		st.call.Tabs.Switch(tabs[len(tabs)-1])
+	}
+	// The tab may also have closed itself, as a login popup does, and its opener be reacting to that.
+	for current := st.call.Tabs.Current(); err == nil && current != nil && current != tab; current = st.call.Tabs.Current() {
+		tab = current
+		err = st.call.Settle(tab, "", st.since)
+	}
+	if f, refused := errors.AsType[*result.Failure](err); refused {
+		return f.After(fmt.Sprintf("The %s itself happened.", verb))
+	}
+	if errors.Is(err, driver.ErrHung) {
+		return runner.Explain(err).After(fmt.Sprintf("The %s itself happened.", verb))
+	}
+	return err
+}

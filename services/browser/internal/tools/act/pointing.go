@@ -1,0 +1,158 @@
+package act
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
+	"github.com/dragonhead/dragon-head/services/browser/internal/result"
+	"github.com/dragonhead/dragon-head/services/browser/internal/tools/read"
+)
+
+var errDisabled = errors.New("disabled")
+
+// clickable refuses, before anyone is asked to approve it, a click that cannot work.
+func (st *step) clickable(s subject) error {
+	if s.facts.Disabled {
+		return errDisabled
+	}
+	return s.Element.Covered(s.facts)
+}
+
+func (st *step) click() error {
+	count := 1
+	if st.Action == "double_click" {
+		count = 2
+	}
+	_, err := st.operate(input{
+		verb: st.Action, reach: reader.ByClick, prepare: st.clickable, patient: true,
+		do: func(ctx context.Context, s subject) error { return s.Element.Click(ctx, count) },
+	})
+	return err
+}
+
+func (st *step) hover() error {
+	_, err := st.operate(input{
+		verb: "hover", reach: reader.Itself, patient: true,
+		do: func(ctx context.Context, s subject) error { return s.Element.Hover(ctx) },
+	})
+	return err
+}
+
+// tick is check and uncheck.
+func (st *step) tick() error {
+	want := strconv.FormatBool(st.Action == "check")
+	s, err := st.operate(input{
+		verb: st.Action, reach: reader.ByClick,
+		prepare: func(s subject) error {
+			switch {
+			case s.facts.Checked == "":
+				return result.Fail("not_checkable", "The target is a %s, not a checkbox, radio button or switch. Use click.", cmp.Or(s.facts.Role, s.facts.Tag))
+			case s.facts.Checked == want:
+				return errNeedless
+			case s.facts.Role == "radio" && want == "false":
+				return result.Fail("not_checkable", "A radio button is unchecked by checking another.")
+			}
+			return st.clickable(s)
+		},
+		do: func(ctx context.Context, s subject) error { return s.Element.Click(ctx, 1) },
+	})
+	if err != nil {
+		return err
+	}
+	if !st.comesTo(s, func(f reader.Facts) bool { return f.Checked == want }) {
+		return result.Fail("value_mismatch", "The target was clicked, but the page has not left it %sed.", st.Action)
+	}
+	return nil
+}
+
+// comesTo reports whether the subject passes a test, now or after the page's next change. One that has gone does: the result shows what came instead.
+func (st *step) comesTo(s subject, test func(reader.Facts) bool) bool {
+	for lingered := false; ; lingered = true {
+		if now, found := st.reread(s); !found || test(now) {
+			return true
+		}
+		if lingered || !st.call.Linger(st.reader.Tab, s.Element.Ref().Document, lingerLimit) {
+			return false
+		}
+		_ = st.reader.Quiet(st.call.Context(), s.Element.Ref().Document) // the next read meets any error
+	}
+}
+
+// reread reads the subject again, or what the page has re-rendered it as.
+func (st *step) reread(s subject) (now reader.Facts, found bool) {
+	now, err := s.Element.Sibling(s.facts.N).Facts(st.call.Context(), reader.Itself)
+	if !errors.Is(err, reader.ErrGone) || s.Control == nil {
+		return now, err == nil
+	}
+	p, err := st.reader.Read(st.call.Context(), false)
+	if err != nil || p.ByID(s.Control.ID) == nil {
+		return now, false
+	}
+	control := p.ByID(s.Control.ID)
+	return reader.Facts{Value: control.Value, Checked: control.Checked}, true
+}
+
+func (st *step) drag() error {
+	var destination subject
+	_, err := st.operate(input{
+		verb: "drag", reach: reader.ByClick, patient: true,
+		prepare: func(s subject) error {
+			t, err := st.viewer.Resolve(st.reader, st.page, read.IDOrCSS(*st.Value))
+			if err == nil {
+				destination, err = st.examine(st.page, t, reader.Itself)
+			}
+			if err == nil && destination.Element == s.Element {
+				return result.Invalid("A drag needs two different elements.")
+			}
+			return cmp.Or(err, st.clickable(s))
+		},
+		// Dropping something on "Delete account" is as much about the place as about the thing.
+		refine: func(_ subject, effect *events.Effect) {
+			to := st.describe(destination)
+			effect.Target.Text += " → " + to.Text
+			effect.Target.Context += " → " + to.Context
+		},
+		do: func(ctx context.Context, s subject) error {
+			if err := st.keepsSecretWhole(ctx, ""); err != nil {
+				return err
+			}
+			return s.Element.DragTo(ctx, destination.Element)
+		},
+	})
+	return err
+}
+
+func (st *step) scroll() error {
+	direction := ""
+	if st.Value != nil {
+		direction = read.Fold(*st.Value)
+	}
+	in := input{verb: "scroll", reach: reader.Itself, patient: true}
+	if !st.Given() {
+		direction, in.find = cmp.Or(direction, "down"), st.root
+	}
+	if !slices.Contains([]string{"", "up", "down", "left", "right", "top", "bottom"}, direction) {
+		return result.Invalid("scroll takes up, down, left, right, top or bottom; with a target and no value it brings that into view.")
+	}
+	in.do = func(ctx context.Context, s subject) error {
+		moved, err := s.Element.Scroll(ctx, direction)
+		if err == nil && !moved {
+			st.extra = st.extra.With("at_end", true)
+		}
+		return err
+	}
+	_, err := st.operate(in)
+	return err
+}
+
+func (st *step) root() (t read.Target, err error) {
+	if st.page, err = st.reader.Read(st.call.Context(), false); err == nil {
+		t.Element, err = st.reader.Root(st.call.Context())
+	}
+	return t, err
+}

@@ -1,0 +1,158 @@
+package act
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf16"
+
+	"github.com/dragonhead/dragon-head/internal/mask"
+	"github.com/dragonhead/dragon-head/internal/site"
+	"github.com/dragonhead/dragon-head/internal/vault"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
+	"github.com/dragonhead/dragon-head/services/browser/internal/result"
+)
+
+const maxReferences = 8 // in one value
+
+var (
+	// A misspelt reference is refused, rather than sent to a site as a wrong password.
+	meantAsReference = regexp.MustCompile(`(?i)\{\{\s*secret\s*\.`)
+	reference        = regexp.MustCompile(`(?i)\{\{\s*secret\.([\w-]{1,64})\s*\}\}`)
+)
+
+// template is a value with secrets between its literal parts.
+type template struct {
+	literals []string // with their placeholders replaced; one more than names
+	names    []string
+	sources  []mask.Source // of those placeholders
+}
+
+// template finds the references in what the agent wrote, and so never in what a placeholder stands for.
+func (st *step) template() (t template, err error) {
+	for _, match := range reference.FindAllStringSubmatch(*st.Value, maxReferences+1) {
+		t.names = append(t.names, match[1])
+	}
+	t.literals = reference.Split(*st.Value, maxReferences+2)
+	if len(t.names) > maxReferences || slices.ContainsFunc(t.literals, meantAsReference.MatchString) {
+		return t, result.Invalid("Write a secret as {{secret.NAME}}, at most %d times in one value.", maxReferences)
+	}
+	t.literals, t.sources, err = st.expand(t.literals)
+	return t, err
+}
+
+// enterSecret is type and fill for a value that refers to the vault.
+func (st *step) enterSecret() error {
+	t, err := st.template()
+	if err != nil {
+		return err
+	}
+	var text string
+	replace := st.Action == "fill"
+	s, err := st.operate(input{
+		verb: st.Action, reach: reader.ByClick,
+		prepare: func(s subject) (err error) {
+			if text, err = st.render(st.call.Context(), t, s); err != nil {
+				return err
+			}
+			if s.facts.Editable && s.facts.Tag != "input" && s.facts.Tag != "textarea" {
+				return result.Fail("not_editable", "A secret goes only into an input or a text area, not an editor.")
+			}
+			if room := s.facts.MaxLength; room > 1 && room < len(utf16.Encode([]rune(kept(s, replace)+text))) {
+				return result.Fail("invalid_value", "Nothing was typed: the field is too short for the secret.")
+			}
+			return st.editable(s, text)
+		},
+		refine: func(s subject, effect *events.Effect) {
+			// Rules see a secret, unless a placeholder beside it is leaving its site.
+			sources := []mask.Source{{Kind: "secret", Sites: []string{site.Of(s.facts.Origin)}}}
+			for _, source := range t.sources {
+				if len(source.Sites) > 0 && !slices.Contains(source.Sites, st.siteOf(s)) {
+					sources = []mask.Source{source}
+				}
+			}
+			effect.Value = valueFacts(text, sources, st.siteOf(s))
+			effect.Value.Secrets = t.names
+		},
+		do: func(ctx context.Context, s subject) (err error) {
+			// While this waited for a person, a code may have expired or the secret been removed.
+			if text, err = st.render(ctx, t, s); err != nil {
+				return err
+			}
+			name, _, _ := strings.Cut(s.facts.Field, " ")
+			st.call.Tabs.NoteSecretField(name)
+			st.call.Masker.Confine()
+			return s.Element.Sibling(s.facts.N).EnterSecret(ctx, text, replace)
+		},
+	})
+	if err != nil {
+		return err
+	}
+	s.facts.Secret = true
+	return st.readBack(s, text, replace)
+}
+
+// kept is the text that stays in a field.
+func kept(s subject, replace bool) string {
+	if replace || s.facts.Value == nil {
+		return ""
+	}
+	return *s.facts.Value
+}
+
+// render gives a template's text, if each of its secrets may be typed into the subject. From then on they are masked.
+func (st *step) render(ctx context.Context, t template, s subject) (string, error) {
+	text := t.literals[0]
+	for i, name := range t.names {
+		secret, err := st.tools.cfg.Vault.Secret(ctx, name, st.call.Scope().Caller)
+		if errors.Is(err, vault.ErrNotFound) {
+			return "", st.noSecret(ctx, name)
+		}
+		var value string
+		if err == nil {
+			value, err = secret.Text(time.Now())
+		}
+		if err != nil {
+			return "", result.Fail("secret_unavailable", "Nothing was typed: %v. Ask the operator.", err)
+		}
+		if !slices.Contains(secret.Origins, s.facts.Origin) {
+			return "", result.Fail("wrong_origin", "Nothing was typed: %s is only for %s, and the origin of this field's frame is %s.",
+				secret.Name, strings.Join(secret.Origins, " and "), s.facts.Origin)
+		}
+		st.call.Masker.Withhold(value)
+		text += value + t.literals[i+1]
+	}
+	return text, nil
+}
+
+// noSecret says the same of another caller's secret as of one that does not exist.
+func (st *step) noSecret(ctx context.Context, name string) error {
+	usable, _ := st.tools.cfg.Vault.SecretsOf(ctx, st.call.Scope().Caller) // those that can be read
+	var names []string
+	for _, s := range usable {
+		names = append(names, s.Name)
+	}
+	return result.Fail("secret_unavailable", "Nothing was typed: you have no secret %s. You have: %s. The operator adds one with `dragon-head secret set`.",
+		name, cmp.Or(strings.Join(names, ", "), "none"))
+}
+
+// keepsSecretWhole refuses a key or a drag that could edit a secret in the focused field. Masking would not know the pieces.
+func (st *step) keepsSecretWhole(ctx context.Context, key string) error {
+	if !st.call.Masker.Confining() || st.call.Driver != "" || key == "Tab" || key == "Escape" {
+		return nil
+	}
+	field, err := st.reader.Focused(ctx)
+	if err != nil {
+		return err
+	}
+	f, err := field.Facts(ctx, reader.Itself)
+	if err != nil || f.Value == nil || key == "Enter" && f.Tag == "input" || *f.Value == "" || !f.Secret && !st.call.Masker.Withholds(*f.Value) {
+		return err
+	}
+	return result.Fail("not_editable", "Nothing was done: the focused field holds a secret, which cannot be edited. fill replaces it, and Tab leaves it.")
+}

@@ -1,0 +1,98 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/toolspec"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/calls"
+	"github.com/dragonhead/dragon-head/services/browser/internal/calls/runner"
+	"github.com/dragonhead/dragon-head/services/browser/internal/result"
+)
+
+const (
+	defaultWait = 25 * time.Second
+	// loadAge is how long ago the driver may have begun a load for the report to say that it is unfinished.
+	loadAge = 30 * time.Second
+)
+
+// planAsk plans an ask_human, which is about either a takeover or a hold. The machine answers the second kind.
+func (s *Set) planAsk(args toolspec.AskArgs) (runner.Plan, error) {
+	wait := defaultWait
+	if args.WaitMS != nil {
+		wait = time.Duration(*args.WaitMS) * time.Millisecond
+	}
+	t := s.Takeover.Status()
+	held, sinceTakeover := s.Runner.Askable()
+	if args.Takeover || t.Active || t.Requested && !held || t.Ended != nil && !sinceTakeover {
+		return runner.Plan{Run: func(c *runner.Call) (result.Object, error) { return s.awaitTakeover(c, args, wait) }}, nil
+	}
+	return runner.Plan{Request: calls.Request{Kind: calls.Ask, Reason: args.Reason, WithContext: args.Context}, Wait: wait, Run: s.followRequest}, nil
+}
+
+// followRequest reports what became of the page after an approved request that no call had caused.
+func (s *Set) followRequest(c *runner.Call) (result.Object, error) {
+	viewer := s.Reads.For(c)
+	r, err := viewer.Tab()
+	if err == nil && errors.Is(c.Settle(r.Tab, "", c.Since), runner.ErrHeldAgain) {
+		return result.New(events.StatusOK), nil
+	}
+	o := result.New(events.StatusOK).With("message", result.Clean{Value: "The page's request was sent. Any call that was turned back meanwhile has not run."})
+	return o.Join(viewer.Announce(viewer.Report(c.Since, nil))), nil
+}
+
+// awaitTakeover asks for a driver if the agent wants one and there is none, and waits for the page to come back.
+func (s *Set) awaitTakeover(c *runner.Call, args toolspec.AskArgs, wait time.Duration) (result.Object, error) {
+	if args.Takeover {
+		if err := c.RequestTakeover(args.Reason); err != nil {
+			return nil, err
+		}
+	}
+	ctx, cancel := context.WithTimeout(c.Context(), wait)
+	defer cancel()
+	for {
+		changed, t := c.Changed(), s.Takeover.Status()
+		switch {
+		case errors.Is(c.Context().Err(), context.Canceled):
+			return nil, c.Context().Err()
+		case !t.Active && !t.Requested:
+			if o := s.afterTakeover(c); o != nil {
+				return o, nil
+			}
+			continue
+		case ctx.Err() != nil && t.Active:
+			return stillWaiting("A person has the page."), nil
+		case ctx.Err() != nil:
+			return stillWaiting("Nobody has taken over yet. A person does so in the review console (`dragon-head console`)."), nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func stillWaiting(why string) result.Object {
+	return result.New(events.StatusRunning).With("approved", false).With("pending", true).With("message", result.Clean{Value: why + " Repeat this call to keep waiting."})
+}
+
+// afterTakeover says how the last takeover ended, and what the page now shows. It returns nil if another has begun meanwhile.
+func (s *Set) afterTakeover(c *runner.Call) result.Object {
+	began, ended := time.Now(), s.Takeover.TakeEnded()
+	if ended == nil { // another call has heard it
+		return result.Object{}.With("approved", false).With("pending", false)
+	}
+	status := map[events.TakeoverOutcome]events.Status{events.TakeoverDone: events.StatusOK, events.TakeoverDeclined: events.StatusRejected, events.TakeoverExpired: events.StatusExpired}[ended.Outcome]
+	o := result.New(status).With("approved", status == events.StatusOK).With("pending", false).With("takeover", result.Clean{Value: ended.Outcome}).WithText("note", ended.Note)
+	if ended.Outcome == events.TakeoverDeclined {
+		return o
+	}
+	c.Tabs.TakeNews() // the tabs and downloads were the driver's
+	o = o.Join(s.Reads.For(c).Report(began.Add(-loadAge), nil))
+	if s.Takeover.During(began, time.Now()) {
+		return nil
+	}
+	return o
+}

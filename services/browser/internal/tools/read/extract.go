@@ -1,0 +1,280 @@
+package read
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	sites "github.com/dragonhead/dragon-head/internal/site"
+	"github.com/dragonhead/dragon-head/internal/toolspec"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/camera"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/extract"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
+	"github.com/dragonhead/dragon-head/services/browser/internal/result"
+)
+
+const (
+	maxHeading = 200 // bytes of a table's key
+	// withheld stands for a hidden input's value. It has no number, because a
+	// numbered secret is masked everywhere, and these are often order numbers.
+	withheld = "[SECRET]"
+)
+
+// extraction is what a rule found at one moment. It is read in pages, so each item comes once even if the page moves on.
+type extraction struct {
+	serial  int
+	rule    string
+	site    string
+	partial bool
+
+	list    bool
+	columns []column
+	items   [][]*extract.Value
+
+	text    *string // a single value, filtered
+	flagged int     // by the filter, in the text or the keys
+}
+
+// column is one member of every item.
+type column struct{ key, name, attribute string }
+
+// extractions is guarded by Tools.mu.
+type extractions struct {
+	last int
+	kept []*extraction
+}
+
+// Extract is the tool extract.
+func (v Viewer) Extract(args toolspec.ExtractArgs) (result.Object, error) {
+	budget := cmp.Or(args.Budget, jsonBudget)
+	if args.Cursor != "" {
+		e, from, err := v.tools.resumeExtraction(args.Cursor)
+		if err != nil {
+			return nil, err
+		}
+		return v.extractPage(e, from, budget), nil
+	}
+	name, rule, err := v.tools.rule(args)
+	if err != nil {
+		return nil, err
+	}
+	r, err := v.Tab()
+	if err == nil {
+		_, err = r.Read(v.call.Context(), false) // finds the frames, the closed shadow roots and the passwords
+	}
+	if err != nil {
+		return nil, err
+	}
+	found, err := r.Extract(v.call.Context(), rule)
+	switch {
+	case err != nil:
+		return nil, err
+	case found.Invalid != "":
+		return nil, result.Invalid("ScriptEvalError: %q is not a valid CSS selector.", found.Invalid)
+	case found.Partial && found.Items == nil && found.Rows == nil:
+		return nil, result.Fail("too_large", "The first match alone has over 8 MB of text. Use a narrower selector.")
+	}
+	o := v.extractPage(v.newExtraction(name, rule, found), 0, budget)
+	var problems result.Object
+	for _, p := range found.Problems(rule) {
+		problems = problems.With(p.Key, p.Text)
+	}
+	if problems != nil {
+		o = o.With("errors", problems)
+	}
+	if args.Debug {
+		o = o.With("script", found.Script)
+	}
+	return o, nil
+}
+
+func (t *Tools) rule(args toolspec.ExtractArgs) (string, extract.Rule, error) {
+	if (args.RuleName == "") == (args.Inline == nil) {
+		return "", extract.Rule{}, result.Invalid("Give exactly one of rule_name and inline.")
+	}
+	if args.Inline != nil {
+		rule, err := extract.Parse(*args.Inline)
+		if err != nil {
+			return "", rule, result.Invalid("inline: %v.", err)
+		}
+		return extract.Inline, rule, nil
+	}
+	rule, ok := t.cfg.Rules[args.RuleName]
+	if !ok {
+		names := strings.Join(slices.Sorted(maps.Keys(t.cfg.Rules)), ", ")
+		return "", rule, result.Fail("unknown_rule", "No rule has that name. Give inline, or one of: %s.", view.Clip(names, MaxURL))
+	}
+	return args.RuleName, rule, nil
+}
+
+func (v Viewer) newExtraction(name string, rule extract.Rule, found *extract.Found) *extraction {
+	e := &extraction{rule: name, site: cmp.Or(sites.Of(found.URL), v.call.Filter.Site), partial: found.Partial, list: rule.Table || rule.Fields != nil, items: found.Items}
+	v.call.Filter.Site = e.site
+	for _, field := range found.Fields {
+		if field.Secret {
+			v.call.Masker.Secret(field.Text, e.site)
+			continue
+		}
+		for _, name := range field.Names {
+			v.call.Masker.Field(name, field.Text, e.site) // remembers a token
+		}
+	}
+	for _, field := range rule.Fields {
+		e.columns = append(e.columns, column{field.Name, field.Name, field.Attribute})
+	}
+	if rule.Table {
+		headings, body, partial := extract.Table(found.Rows)
+		e.items, e.partial = body, e.partial || partial
+		shown := make([]string, len(headings))
+		for i, heading := range headings {
+			shown[i] = view.Clip(v.call.Filter.Text(heading), maxHeading)
+		}
+		for i, key := range extract.Keys(shown) {
+			e.columns = append(e.columns, column{key: key, name: view.Clip(headings[i], maxHeading)})
+		}
+	}
+	e.text = v.extracted(found.Value, column{attribute: rule.Attribute})
+	e.flagged = v.call.Filter.Flagged
+	return e
+}
+
+// extracted filters one value by all that is known of it. It returns nil if there is none.
+func (v Viewer) extracted(value *extract.Value, col column) *string {
+	switch {
+	case value == nil || value.Missing != "":
+		return nil
+	case value.Text == "":
+		return new("")
+	case value.Secret:
+		return new(v.call.Masker.Secret(value.Text, v.call.Filter.Site))
+	case value.Hidden:
+		return new(withheld)
+	}
+	for _, name := range slices.Concat(value.Names, []string{col.attribute, col.name}) {
+		if camera.SecretName(name) {
+			return new(v.call.Filter.Field(name, value.Text))
+		}
+	}
+	if col.attribute != "" && col.attribute != "textContent" && col.attribute != "innerText" && strings.ContainsAny(value.Text, "/?#") {
+		return new(v.call.Filter.URL(value.Text))
+	}
+	return new(v.call.Filter.Text(value.Text))
+}
+
+// extractPage is one budget of an extraction. What a client must not lose comes before the result.
+func (v Viewer) extractPage(e *extraction, from, budget int) result.Object {
+	v.call.Filter.Site = e.site
+	v.call.Filter.Flagged += e.flagged
+	o := result.Object{}.With("rule", result.Clean{Value: e.rule}).With("security_flags", []string{})
+	if e.partial {
+		o = o.With("partial", result.Clean{Value: "The page has more than one extraction takes (50,000 items, 256 columns, 8 MB of text), so the end is missing."})
+	}
+	var (
+		value     any
+		next, end int
+		unit      string
+	)
+	switch {
+	case e.list:
+		items, clipped := v.extractItems(e, from, budget)
+		value, next, end, unit = items, from+len(items), len(e.items), "items"
+		if clipped {
+			o = o.With("warning", result.Clean{Value: "This item is over the budget, so its long values are cut. Ask again with a larger budget."})
+		}
+	case e.text != nil:
+		part := head((*e.text)[min(from, len(*e.text)):], budget)
+		value, next, end, unit = v.call.Masker.Text(part, e.site), from+len(part), len(*e.text), "bytes" // a secret may have been learnt since
+	}
+	if next < end {
+		o = o.With("next_cursor", v.tools.extractionCursor(e, next)).With("left", result.Clean{Value: fmt.Sprintf("%d more %s", end-next, unit)})
+	}
+	return o.With("result", result.Clean{Value: value}).Untrusted()
+}
+
+// extractItems returns the items that fit a budget, and at least one.
+func (v Viewer) extractItems(e *extraction, from, budget int) (items []result.Object, clipped bool) {
+	items = []result.Object{}
+	left := budget
+	for _, values := range e.items[min(from, len(e.items)):] {
+		flagged := v.call.Filter.Flagged
+		item := make(result.Object, len(e.columns))
+		for i, col := range e.columns {
+			item[i].Key = col.key
+			if i >= len(values) {
+				continue
+			}
+			if text := v.extracted(values[i], col); text != nil {
+				item[i].Value = *text
+			}
+		}
+		encoded, _ := result.Encode(item) // strings and nulls
+		if left -= view.Tokens(string(encoded)) + 1; left >= 0 {
+			items = append(items, item)
+			continue
+		}
+		if len(items) > 0 {
+			v.call.Filter.Flagged = flagged
+			return items, false
+		}
+		return append(items, item), clipValues(item, budget)
+	}
+	return items, false
+}
+
+// clipValues cuts an item's values to equal shares of a budget, and reports whether any was longer.
+func clipValues(item result.Object, budget int) (clipped bool) {
+	const minShare = 10
+	for i, m := range item {
+		text, _ := m.Value.(string)
+		if part := head(text, max(budget/len(item), minShare)); part != text {
+			item[i].Value, clipped = part+"…", true
+		}
+	}
+	return clipped
+}
+
+// head returns the start of a text that fits a budget, ending between words where it can.
+func head(text string, budget int) string {
+	const maxBytesPerToken = 5
+	for size := budget * maxBytesPerToken; ; size = size * 9 / 10 {
+		part := text
+		if size < len(text) {
+			part = strings.ToValidUTF8(text[:size], "")
+			if space := strings.LastIndexAny(part, " \n"); space > size/2 {
+				part = part[:space+1]
+			}
+		}
+		if view.Tokens(part) <= budget {
+			return part
+		}
+	}
+}
+
+// extractionCursor keeps an extraction, and names a place in it.
+func (t *Tools) extractionCursor(e *extraction, at int) result.Clean {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if all := &t.extracts; e.serial == 0 {
+		all.last++
+		e.serial = all.last
+		all.kept = append(slices.Delete(all.kept, 0, max(0, len(all.kept)+1-keptListings)), e)
+	}
+	return result.Clean{Value: fmt.Sprintf("x%d.%d", e.serial, at)}
+}
+
+func (t *Tools) resumeExtraction(cursor string) (*extraction, int, error) {
+	var serial, at int
+	if _, err := fmt.Sscanf(cursor, "x%d.%d", &serial, &at); err == nil && at >= 0 {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		for _, e := range t.extracts.kept {
+			if e.serial == serial && (e.text == nil || at >= len(*e.text) || utf8.RuneStart((*e.text)[at])) {
+				return e, at, nil
+			}
+		}
+	}
+	return nil, 0, result.Fail("stale_cursor", "That cursor is not from one of the last %d cut extractions. Extract again without it.", keptListings)
+}

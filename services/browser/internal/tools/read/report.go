@@ -1,0 +1,182 @@
+package read
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dragonhead/dragon-head/services/browser/internal/calls/runner"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/traffic"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
+	"github.com/dragonhead/dragon-head/services/browser/internal/result"
+)
+
+// Default budgets, in tokens.
+const (
+	outlineBudget = 2000
+	jsonBudget    = 20_000
+)
+
+// Report says what the current tab shows that the agent has not seen: the changes, or a new page.
+// It never fails, since the action before it has happened; it says so if it cannot read the page.
+// justRead, if set, is a read with no wait or input after it, which need not be made again.
+func (v Viewer) Report(since time.Time, justRead *page.Page) result.Object {
+	r, err := v.Tab()
+	if err != nil {
+		return result.Object{}.With("warning", runner.Explain(err).Message)
+	}
+	var o result.Object
+	work := r.Tab.Work(since, since)
+	if work.Unfinished && r.Tab.State().Stalled == nil {
+		if o = o.With("loading", true); work.Navigating {
+			return o
+		}
+	}
+	p := justRead
+	if p != r.Last() || r.Tab.State().Stalled != nil {
+		p, err = r.Read(v.call.Context(), false)
+	}
+	if errors.Is(err, driver.ErrDialog) {
+		return o
+	}
+	if err != nil {
+		return o.With("warning", runner.Explain(err).Message)
+	}
+	seen := v.present(p)
+	before := v.tools.show(p, seen)
+	diff := view.Compare(before, seen)
+	if before.Document != p.Document || before.URL != p.URL && diff.Came > len(seen.Lines)/2 {
+		return o.With("url", v.URL(p.URL)).Join(v.wholePage(r.Tab, p, seen, view.Options{}, 0))
+	}
+	if before.URL != p.URL {
+		o = o.With("url", v.URL(p.URL))
+	}
+	if before.Title != seen.Title {
+		o = o.With("title", v.Short(seen.Title))
+	}
+	if o = o.With("changes", result.Clean{Value: diff.Render(v.call.Filter, outlineBudget)}); len(o) > 1 || !diff.Empty() {
+		return o.Untrusted()
+	}
+	return o
+}
+
+// show records that the agent now knows p, presented as seen, and returns what it had seen before.
+func (t *Tools) show(p, seen *page.Page) *page.Page {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	before := t.seen
+	if t.shown, t.seen = p, seen; before.Document != p.Document {
+		t.held = heldState{}
+	}
+	return before
+}
+
+// Forget makes the next report a whole page, for an agent that has seen nothing of where it now is.
+func (v Viewer) Forget() { v.tools.show(&page.Page{}, &page.Page{}) }
+
+// Changed reports whether a page differs from the last that the agent was shown.
+func (v Viewer) Changed(p *page.Page) bool {
+	v.tools.mu.Lock()
+	defer v.tools.mu.Unlock()
+	return !view.Compare(v.tools.shown, p).Empty()
+}
+
+// Page reads the current tab and gives the first budget of its outline, or nothing if the tab is frozen.
+func (v Viewer) Page(budget int) (result.Object, error) {
+	r, p, frozen, err := v.Look(false)
+	if err != nil || frozen {
+		return nil, err
+	}
+	seen := v.present(p)
+	v.tools.show(p, seen)
+	return v.wholePage(r.Tab, p, seen, view.Options{}, budget), nil
+}
+
+// wholePage is a page's title and the first budget of its outline.
+func (v Viewer) wholePage(tab *driver.Tab, source, p *page.Page, opts view.Options, budget int) result.Object {
+	o := result.Object{}.With("title", v.Short(p.Title))
+	if state := tab.State(); state.Failed {
+		o = o.With("load_error", v.LoadError(""))
+	} else if state.Status >= 400 {
+		o = o.With("http_status", state.Status)
+	}
+	if budget == 0 {
+		budget = outlineBudget
+	}
+	opts.Origin = page.Origin(p.URL)
+	return o.Join(v.excerpt(&listing{page: p, source: source, outline: view.WholeOutline(p, opts, budget)}, view.Position{}, budget))
+}
+
+// LoadError prefers the proxy's reason to Chromium's, which only knows that the proxy gave up.
+func (v Viewer) LoadError(chromium string) string {
+	if reason := v.call.Traffic.NetworkFailure(); reason != "" {
+		return reason
+	}
+	if chromium == "" {
+		return "the page did not load"
+	}
+	return chromium
+}
+
+// Announce adds what has happened besides the call: dialogs, tabs, downloads and blocked traffic.
+func (v Viewer) Announce(o result.Object) result.Object {
+	if v.call.Withdrawn() {
+		return o // the call that withdrew this one tells the news
+	}
+	if v.call.Takeover.Active() {
+		return o // the news is the driver's, and what they type is not masked yet
+	}
+	blocked, notes := v.call.Traffic.TakeBlocked()
+	notes = slices.Concat(v.call.TakeNotes(), notes, v.pluginNotices())
+	var news result.Object
+	current := v.call.Tabs.Current()
+	if current != nil {
+		if dialog := current.State().Dialog; dialog != nil {
+			news = news.With("dialog", result.Object{}.With("type", dialog.Type).With("message", v.Short(dialog.Message)).
+				With("next", result.Clean{Value: "act accept_dialog or dismiss_dialog"}))
+		}
+	}
+	saved, downloads, refusals := v.downloadNews()
+	if notes = append(notes, refusals...); saved != nil {
+		news = news.With("downloads", saved)
+	}
+	for _, item := range v.call.Tabs.TakeNews() {
+		switch item := item.(type) {
+		case driver.Download:
+			downloads = append(downloads, fmt.Sprint(v.Short(item.Name).Value))
+			notes = append(notes, traffic.DownloadsOff)
+		case driver.TabClosed:
+			if current != nil {
+				notes = append(notes, fmt.Sprintf("tab %d closed; tab %d is current", item.Number, current.Number))
+			} else {
+				notes = append(notes, fmt.Sprintf("tab %d closed, and was the last", item.Number))
+			}
+		case driver.TabOpened:
+			switch {
+			case item.Refused:
+				notes = append(notes, fmt.Sprintf("a popup was closed: a session has at most %d tabs", driver.MaxTabs))
+			case item.Tab == current:
+				notes = append(notes, fmt.Sprintf("tab %d opened and is now current", item.Tab.Number))
+			case slices.Contains(v.call.Tabs.Tabs(), item.Tab):
+				notes = append(notes, fmt.Sprintf("tab %d opened at %v; act switch_tab goes there", item.Tab.Number, v.URL(item.Tab.State().URL).Value))
+			default:
+				notes = append(notes, fmt.Sprintf("tab %d opened", item.Tab.Number))
+			}
+		}
+	}
+	for _, list := range []struct {
+		key   string
+		items []string
+	}{{"notices", slices.Compact(notes)}, {"blocked_traffic", blocked}, {"downloads_denied", downloads}} {
+		if len(list.items) > 0 {
+			news = news.With(list.key, list.items)
+		}
+	}
+	if news == nil {
+		return o
+	}
+	return o.Lead(news).Untrusted()
+}
