@@ -18,6 +18,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/audit"
+	"github.com/dragonhead/dragon-head/services/audit/seal"
 )
 
 var logEvents = flag.Int("events", 1_000_000, "the size of BenchmarkLargeLog's log")
@@ -57,7 +58,7 @@ func fillLog(b *testing.B, state string, n int) {
 	for tick, sealed := time.Tick(time.Second), uint64(0); sealed < uint64(n); <-tick {
 		note, err := audit.LatestCheckpoint(b.Context(), sealer)
 		testkit.Must(b, err)
-		if all, err := audit.ParseCheckpoints(note); err == nil {
+		if all, err := seal.ParseAll(note); err == nil {
 			sealed = all[0].Size
 		}
 	}

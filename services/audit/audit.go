@@ -1,7 +1,7 @@
 // Package audit watches over the log, and reads it back.
 //
 // [Run] is the service: it seals the log, feeds the sinks, and declares a session
-// lost when its worker goes silent. The rest is for the operator's commands.
+// lost when its worker goes silent. The rest, and the packages beside this one, are for the operator's commands.
 package audit
 
 import (

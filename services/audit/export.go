@@ -14,37 +14,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/services/audit/internal/archive"
 	"github.com/dragonhead/dragon-head/services/audit/internal/line"
-	"github.com/dragonhead/dragon-head/services/audit/internal/seal"
 )
-
-// The checking of a log is package seal's.
-type (
-	// Verifier checks the lines of an export.
-	Verifier = seal.Verifier
-	// VerifyOptions say what they are checked against.
-	VerifyOptions = seal.Options
-	// VerifyReport is what was found of one log.
-	VerifyReport = seal.Report
-)
-
-// NewVerifier returns a verifier that has seen no line.
-func NewVerifier(opts VerifyOptions) *Verifier { return seal.NewVerifier(opts) }
-
-// ParseCheckpoints reads checkpoints that were kept elsewhere.
-func ParseCheckpoints(text string) ([]seal.Checkpoint, error) { return seal.ParseAll(text) }
-
-// PublicKeys lists the keys in a file of sealing keys, oldest first. With create, it makes the file if there is none.
-func PublicKeys(file string, create bool) ([]string, error) {
-	load := seal.LoadKeys
-	if create {
-		load = seal.EnsureKeys
-	}
-	keys, err := load(file)
-	return keys.Public(), err
-}
-
-// RotateKey adds a key to the file. A running service hands over to it with its next checkpoint.
-func RotateKey(file string) error { return seal.Rotate(file) }
 
 // LatestCheckpoint returns a log's newest checkpoint, or "".
 func LatestCheckpoint(ctx context.Context, conn *bus.Conn) (string, error) {

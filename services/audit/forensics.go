@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,34 +16,14 @@ import (
 	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/audit/internal/archive"
-	"github.com/dragonhead/dragon-head/services/audit/internal/legacy"
 	"github.com/dragonhead/dragon-head/services/audit/internal/report"
-	"github.com/dragonhead/dragon-head/services/audit/internal/timeline"
 )
 
-// What the operator's commands build from a session's events.
-type (
-	// Timeline is what an agent asked and was told.
-	Timeline = timeline.Timeline
-	// Step is one answer in it.
-	Step = timeline.Step
-	// Report is a session as an HTML page.
-	Report = report.Report
-	// Verification heads that page.
-	Verification = report.Verification
-)
-
-// ErrBrokenChain means that a patch in one of Dragon Head 0.4's files does not apply.
-var ErrBrokenChain = legacy.ErrBrokenChain
-
-// ReplayLegacy gives 0.4's report on one of its audit files.
-func ReplayLegacy(r io.Reader) (*legacy.Report, error) {
-	summary := legacy.NewReport()
-	return summary, FileLines(r, summary.Add)
-}
+// Verification heads a report.
+type Verification = report.Verification
 
 // NewReport starts a session's report, whose pictures come from a log or its archive.
-func NewReport(ctx context.Context, conn *bus.Conn, archiveRoot, session string) *Report {
+func NewReport(ctx context.Context, conn *bus.Conn, archiveRoot, session string) *report.Report {
 	return report.New(session, func(digest string) []byte { return picture(ctx, conn, archiveRoot, digest) })
 }
 

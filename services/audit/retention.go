@@ -11,7 +11,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/services/audit/internal/archive"
-	"github.com/dragonhead/dragon-head/services/audit/internal/seal"
+	"github.com/dragonhead/dragon-head/services/audit/seal"
 )
 
 // Retention says how much stays in the stream. A zero limit is none.

@@ -16,7 +16,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/audit/internal/line"
-	"github.com/dragonhead/dragon-head/services/audit/internal/seal"
+	"github.com/dragonhead/dragon-head/services/audit/seal"
 )
 
 const (

@@ -18,9 +18,9 @@ import (
 	"github.com/dragonhead/dragon-head/internal/replay"
 	"github.com/dragonhead/dragon-head/internal/retry"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/audit/internal/legacy"
 	"github.com/dragonhead/dragon-head/services/audit/internal/line"
 	"github.com/dragonhead/dragon-head/services/audit/internal/sink"
+	"github.com/dragonhead/dragon-head/services/audit/legacy"
 )
 
 // The names under which the sinks record their progress, for Retention.Readers.

@@ -15,7 +15,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/dirs"
 	"github.com/dragonhead/dragon-head/internal/vault"
-	"github.com/dragonhead/dragon-head/services/audit"
+	"github.com/dragonhead/dragon-head/services/audit/seal"
 )
 
 // makeKeys fills dir with every secret that a deployment starts from. It keeps those that are there, and rewrites the public files.
@@ -24,7 +24,7 @@ func makeKeys(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	sealKeys, err := audit.PublicKeys(filepath.Join(dir, config.SealKeyName), true)
+	sealKeys, err := seal.EnsureKeys(filepath.Join(dir, config.SealKeyName))
 	if err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func makeKeys(ctx context.Context, dir string) error {
 		keepSecret(filepath.Join(dir, "reviewers.tokens"), "reviewer:"+rand.Text()+"\n"),
 		// The letter keeps NATS from reading it as a number.
 		keepSecret(filepath.Join(dir, "nats-route.password"), "r"+rand.Text()),
-		writePublic(filepath.Join(dir, sealPublicName), []byte(strings.Join(sealKeys, "\n")+"\n")),
+		writePublic(filepath.Join(dir, sealPublicName), []byte(strings.Join(sealKeys.Public(), "\n")+"\n")),
 		writePublic(filepath.Join(dir, supervisor.AuthFile), ring.ServerConfig()),
 	)
 }

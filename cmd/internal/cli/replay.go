@@ -18,6 +18,9 @@ import (
 	"github.com/dragonhead/dragon-head/internal/termtext"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/audit"
+	"github.com/dragonhead/dragon-head/services/audit/legacy"
+	"github.com/dragonhead/dragon-head/services/audit/seal"
+	"github.com/dragonhead/dragon-head/services/audit/timeline"
 )
 
 const maxShownLine = 100_000
@@ -62,17 +65,18 @@ func replayLegacy(w *bytes.Buffer, path string, asJSON bool) error {
 		return err
 	}
 	defer func() { _ = f.Close() }()
-	report, err := audit.ReplayLegacy(f)
+	summary := legacy.NewReport()
+	err = audit.FileLines(f, summary.Add)
 	switch {
-	case errors.Is(err, audit.ErrBrokenChain):
+	case errors.Is(err, legacy.ErrBrokenChain):
 		return statusError{fmt.Errorf("%s: %w", path, err), exitUsage} // as 0.4's script does
 	case err != nil:
 		return fmt.Errorf("%s: %w", path, err)
 	case !asJSON:
-		w.WriteString(report.Markdown())
+		w.WriteString(summary.Markdown())
 		return nil
 	}
-	line, err := json.Marshal(report)
+	line, err := json.Marshal(summary)
 	w.Write(append(termtext.JSON(line), '\n'))
 	return err
 }
@@ -100,7 +104,7 @@ func (o operator) withSession(ctx context.Context, prefix string, use func(conte
 }
 
 func (o operator) replay(ctx context.Context, w *bytes.Buffer, prefix string, at uint64, asJSON bool) error {
-	var t audit.Timeline
+	var t timeline.Timeline
 	err := o.withSession(ctx, prefix, func(ctx context.Context, s source, id string) error {
 		_, err := audit.SessionHistory(ctx, s.conn, o.cfg.ArchiveDir(), id, func(r bus.Record) {
 			if r.Fault == nil {
@@ -128,7 +132,7 @@ func (o operator) replay(ctx context.Context, w *bytes.Buffer, prefix string, at
 	return err
 }
 
-func writeStep(w *bytes.Buffer, step audit.Step) {
+func writeStep(w *bytes.Buffer, step timeline.Step) {
 	view, remark := step.View(), ""
 	if !step.Delivered {
 		remark = " (how the call ended; not sent to the agent)"
@@ -175,11 +179,11 @@ func reportCommand() *cobra.Command {
 // verification checks the log that holds a session whose last event has a sequence.
 func (o operator) verification(ctx context.Context, s source, given []string, last uint64) audit.Verification {
 	keys, err := o.trustedKeys(given)
-	v := audit.NewVerifier(audit.VerifyOptions{Keys: keys, Trimmed: true})
+	v := seal.NewVerifier(seal.Options{Keys: keys, Trimmed: true})
 	if err == nil {
 		err = audit.Lines(ctx, s.conn, o.cfg.ArchiveDir(), v.Add)
 	}
-	var reports []audit.VerifyReport
+	var reports []seal.Report
 	if err == nil {
 		reports, err = v.Finish()
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/textfile"
 	"github.com/dragonhead/dragon-head/services/audit"
+	"github.com/dragonhead/dragon-head/services/audit/seal"
 )
 
 const (
@@ -29,9 +30,9 @@ const (
 
 // publicSealKeys reads seal.pub for an operator who has not been given seal.key, with which the log could be forged.
 func publicSealKeys(cfg *config.Config) ([]string, error) {
-	keys, err := audit.PublicKeys(cfg.SealKeyFile(), false)
+	keys, err := seal.LoadKeys(cfg.SealKeyFile())
 	if cfg.NATSURL == "" || !errors.Is(err, fs.ErrNotExist) {
-		return keys, err
+		return keys.Public(), err
 	}
 	text, err := textfile.Read(filepath.Join(cfg.KeysDir, sealPublicName), 1<<20)
 	return strings.Fields(string(text)), err
@@ -43,7 +44,7 @@ func keyCommands() []*cobra.Command {
 		Use: "key", Short: "Print the public keys that seal the log, oldest first", Args: cobra.NoArgs,
 		RunE: operate(func(_ context.Context, o operator, _ []string) error {
 			if rotate {
-				if err := audit.RotateKey(o.cfg.SealKeyFile()); err != nil {
+				if err := seal.Rotate(o.cfg.SealKeyFile()); err != nil {
 					return err
 				}
 			}
@@ -70,7 +71,7 @@ func keyCommands() []*cobra.Command {
 
 func verifyCommand() *cobra.Command {
 	var (
-		opts        audit.VerifyOptions
+		opts        seal.Options
 		checkpoints string
 		asJSON      bool
 	)
@@ -83,19 +84,19 @@ func verifyCommand() *cobra.Command {
 			if checkpoints != "" {
 				text, err := textfile.Read(checkpoints, maxCheckpointFile)
 				if err == nil {
-					opts.Outside, err = audit.ParseCheckpoints(string(text))
+					opts.Outside, err = seal.ParseAll(string(text))
 				}
 				if err != nil {
 					return fmt.Errorf("--checkpoint %s: %w", checkpoints, err)
 				}
 			}
-			v := audit.NewVerifier(opts)
+			v := seal.NewVerifier(opts)
 			if len(args) == 1 {
 				err = verifyFile(args[0], v)
 			} else {
 				err = o.verifyLogs(ctx, v)
 			}
-			var reports []audit.VerifyReport
+			var reports []seal.Report
 			if err == nil {
 				reports, err = v.Finish()
 			}
@@ -130,7 +131,7 @@ func (o operator) trustedKeys(given []string) (keys []string, err error) {
 	return keys, nil
 }
 
-func verifyFile(path string, v *audit.Verifier) error {
+func verifyFile(path string, v *seal.Verifier) error {
 	f, err := os.Open(path)
 	if err != nil {
 		return err
@@ -156,7 +157,7 @@ func limitMemory() (lift func()) {
 	return func() { debug.SetMemoryLimit(before) }
 }
 
-func (o operator) verifyLogs(ctx context.Context, v *audit.Verifier) error {
+func (o operator) verifyLogs(ctx context.Context, v *seal.Verifier) error {
 	var broken error
 	err := o.once(ctx, func(ctx context.Context, s source) error {
 		head, err := s.conn.Head(ctx)
@@ -179,7 +180,7 @@ func (o operator) verifyLogs(ctx context.Context, v *audit.Verifier) error {
 	return err
 }
 
-func describeReport(r audit.VerifyReport) string {
+func describeReport(r seal.Report) string {
 	text := fmt.Sprintf("Events %d to %d of log %s are as they were sealed, and %d later ones are not yet sealed.", r.First, r.Sealed, r.Origin, r.Unsealed)
 	if r.Sealed == 0 {
 		return fmt.Sprintf("A log has no seal, so nothing vouches for its %d events.", r.Unsealed)
@@ -193,7 +194,7 @@ func describeReport(r audit.VerifyReport) string {
 	return text + fmt.Sprintf(" An outside checkpoint confirms it up to %d.", r.Outside)
 }
 
-func printReports(reports []audit.VerifyReport, asJSON, complete bool) error {
+func printReports(reports []seal.Report, asJSON, complete bool) error {
 	sealed := false
 	for _, r := range reports {
 		sealed = sealed || r.Sealed > 0

@@ -14,7 +14,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/termtext"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/audit/internal/story"
-	"github.com/dragonhead/dragon-head/services/audit/internal/timeline"
+	"github.com/dragonhead/dragon-head/services/audit/timeline"
 )
 
 const (
