@@ -30,7 +30,6 @@ const (
 
 	declareTimeout     = 3 * live.HeartbeatInterval
 	checkpointInterval = time.Second
-	finishTimeout      = time.Second
 )
 
 // Config is what the service needs.
@@ -42,8 +41,6 @@ type Config struct {
 	config.Audit
 	KeyFile string    // the sealing keys; made if it is missing
 	Mirror  io.Writer // gets the same lines as 0.4's files, if set
-
-	started uint64 // the log's head at the start
 }
 
 type service struct {
@@ -57,30 +54,36 @@ type service struct {
 //
 // Every replica reads every event and acknowledges none. session.lost is
 // published by compare-and-set, so a duplicate or a rival replica adds nothing.
-func Run(ctx context.Context, cfg Config) (err error) {
-	if cfg.started, err = cfg.Bus.Head(context.WithoutCancel(ctx)); err != nil {
+func Run(ctx context.Context, cfg Config) error {
+	head, err := cfg.Bus.Head(context.WithoutCancel(ctx))
+	if err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		ticker := time.NewTicker(live.HeartbeatInterval)
-		defer ticker.Stop()
-		if err := run(ctx, cfg, ticker.C); ctx.Err() == nil {
+		if err := run(ctx, cfg, time.Tick(live.HeartbeatInterval)); ctx.Err() == nil {
 			return err
 		}
 		return nil
 	})
 	// The sinks stop after the sealer, so that they get its last seal.
 	feeding, stopFeeding := context.WithCancel(context.WithoutCancel(ctx))
+	s := &sealer{Config: cfg}
 	group.Go(func() error {
 		defer stopFeeding()
-		return cfg.runSealing(ctx)
+		return s.run(ctx)
 	})
+	if cfg.CheckpointFile != "" {
+		group.Go(func() error { return s.copyCheckpoints(feeding, "audit.checkpoint_file", cfg.appendCheckpoint) })
+	}
+	if cfg.CheckpointURL != "" {
+		group.Go(func() error { return s.copyCheckpoints(feeding, "audit.checkpoint_url", cfg.postCheckpoint) })
+	}
 	if cfg.LogDir != "" {
 		group.Go(func() error { return cfg.runFiles(feeding) })
 	}
 	if cfg.Mirror != nil {
-		group.Go(func() error { return cfg.runMirror(feeding) })
+		group.Go(func() error { return cfg.runMirror(feeding, head) })
 	}
 	if cfg.SinkURL != "" {
 		group.Go(func() error { return cfg.runHTTP(feeding) })
@@ -106,13 +109,19 @@ func run(ctx context.Context, cfg Config, ticks <-chan time.Time) (err error) {
 	if s.Ready != nil {
 		s.Ready()
 	}
-	for {
-		select {
-		case <-ticks:
-			s.tick(ctx)
-		case <-ctx.Done():
-			return nil
-		}
+	for await(ctx, ticks) {
+		s.tick(ctx)
+	}
+	return nil
+}
+
+// await waits for the next tick. It returns false if ctx ends first.
+func await(ctx context.Context, ticks <-chan time.Time) bool {
+	select {
+	case <-ticks:
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -98,6 +100,22 @@ func TestOurOwnOutageLosesNothing(t *testing.T) {
 	stop()
 	if got := statuses(t, b.As(bus.Operator)); got != "s:open" {
 		t.Error(got)
+	}
+}
+
+func TestAStartThatIsCutShortStillSealsAndSendsItsCheckpoint(t *testing.T) {
+	b, dir := testkit.NewBus(t), t.TempDir()
+	publish(t, b, "s", events.SessionOpened{})
+	cfg := Config{Bus: b.As(events.Audit), Log: testkit.Logger(t), KeyFile: filepath.Join(dir, "seal.key")}
+	cfg.CheckpointFile = filepath.Join(dir, "checkpoints")
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	testkit.Must(t, Run(ctx, cfg))
+
+	note, err := LatestCheckpoint(t.Context(), cfg.Bus)
+	testkit.Must(t, err)
+	if sent, err := os.ReadFile(cfg.CheckpointFile); note == "" || string(sent) != note {
+		t.Errorf("the log's checkpoint is %q, and the file has %q, %v", note, sent, err)
 	}
 }
 

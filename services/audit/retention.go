@@ -38,17 +38,11 @@ func RetentionOf(cfg *config.Config) (Retention, bool) {
 
 // KeepTrimmed calls Trim now and then, until ctx ends.
 func KeepTrimmed(ctx context.Context, conn *bus.Conn, r Retention, log *slog.Logger) {
-	tick := time.NewTicker(trimInterval)
-	defer tick.Stop()
-	for ctx.Err() == nil {
+	for ticks := time.Tick(trimInterval); ctx.Err() == nil; await(ctx, ticks) {
 		if n, err := Trim(ctx, conn, r); err != nil && ctx.Err() == nil {
 			log.Warn("the log was not trimmed", "error", err)
 		} else if n > 0 {
 			log.Info("archived and trimmed the log", "events", n, "archive", r.ArchiveDir)
-		}
-		select {
-		case <-tick.C:
-		case <-ctx.Done():
 		}
 	}
 }

@@ -21,6 +21,7 @@ import (
 
 const (
 	sealInterval = 500 * time.Millisecond
+	catchUpLimit = 3 * time.Second // at shutdown
 	// maxSealed bounds one seal's messages, so that a backlog gives ranges small enough to name and to archive.
 	maxSealed = 10_000
 )
@@ -30,7 +31,6 @@ const (
 // it is the next one, so of several replicas one wins and the others adopt its seal.
 type sealer struct {
 	Config
-	origin string
 
 	mu      sync.Mutex
 	base    base
@@ -38,6 +38,7 @@ type sealer struct {
 	read    uint64
 	pending []leaf
 	broken  error
+	newest  string // the last checkpoint that this replica published
 }
 
 // base is the latest seal.
@@ -90,10 +91,9 @@ func eachSeal(ctx context.Context, conn *bus.Conn, visit func(bus.Record, base))
 	})
 }
 
-// runSealer seals until ctx ends, and once more then.
-func runSealer(ctx context.Context, cfg Config, sealed func(note string)) (err error) {
-	s := &sealer{Config: cfg, origin: origin(cfg.Bus)}
-	if _, err := seal.EnsureKeys(cfg.KeyFile); err != nil {
+// run seals until ctx ends, and once more then.
+func (s *sealer) run(ctx context.Context) (err error) {
+	if _, err := seal.EnsureKeys(s.KeyFile); err != nil {
 		return err
 	}
 	// Even a start that is cut short finishes, so that there is a seal at shutdown.
@@ -106,36 +106,31 @@ func runSealer(ctx context.Context, cfg Config, sealed func(note string)) (err e
 	if _, err := s.Bus.Watch(following, bus.Selection{After: s.read}, s.apply); err != nil {
 		return err
 	}
-	tick := time.NewTicker(sealInterval)
-	defer tick.Stop()
 	complaint := ""
-	for ctx.Err() == nil {
-		select {
-		case <-tick.C:
-		case <-ctx.Done():
-			s.catchUp(following)
-		}
-		if err := s.sealAll(following, sealed); err == nil {
+	sealRead := func() {
+		if err := s.sealAll(following); err == nil {
 			complaint = ""
 		} else if err.Error() != complaint {
 			complaint = err.Error()
 			s.Log.Error("the log is not being sealed", "error", err)
 		}
 	}
+	for ticks := time.Tick(sealInterval); await(ctx, ticks); {
+		sealRead()
+	}
+	finishing, cancel := context.WithTimeout(following, catchUpLimit)
+	defer cancel()
+	if s.catchUp(finishing, s.hasRead) == nil {
+		sealRead()
+	}
 	return nil
 }
 
-func (s *sealer) catchUp(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, 3*finishTimeout)
-	defer cancel()
-	head, err := s.Bus.Head(ctx)
-	poll := time.NewTicker(time.Millisecond)
-	defer poll.Stop()
-	for behind := err == nil; behind && ctx.Err() == nil; <-poll.C {
-		s.mu.Lock()
-		behind = s.read < head && s.broken == nil
-		s.mu.Unlock()
-	}
+// hasRead reports whether the sealer has read up to a sequence, or as far as it can.
+func (s *sealer) hasRead(seq uint64) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.read >= seq || s.broken != nil
 }
 
 func (s *sealer) apply(r bus.Record) {
@@ -166,7 +161,7 @@ func (s *sealer) adopt(b base) {
 }
 
 // sealAll seals what has been read, unless that is only seals.
-func (s *sealer) sealAll(ctx context.Context, sealed func(note string)) error {
+func (s *sealer) sealAll(ctx context.Context) error {
 	for {
 		s.mu.Lock()
 		b, after, batch, err := s.base, s.lastAt, s.pending[:min(len(s.pending), maxSealed)], s.broken
@@ -186,9 +181,8 @@ func (s *sealer) sealAll(ctx context.Context, sealed func(note string)) error {
 			return err
 		}
 		telemetry.SealingLag(ctx, time.Since(batch[oldest].stored))
-		sealed(next.Note)
 		s.mu.Lock()
-		s.lastAt = max(s.lastAt, e.Seq)
+		s.lastAt, s.newest = max(s.lastAt, e.Seq), next.Note
 		s.adopt(next)
 		s.mu.Unlock()
 		if len(batch) < maxSealed {
@@ -212,7 +206,7 @@ func (s *sealer) extend(b base, batch []leaf) (next base, err error) {
 	if err != nil {
 		return next, err
 	}
-	if next.Sealed.Checkpoint, err = keys.Sign(s.origin, &tree, b.Key); err != nil {
+	if next.Sealed.Checkpoint, err = keys.Sign(origin(s.Bus), &tree, b.Key); err != nil {
 		return next, err
 	}
 	next.Sealed.Frontier = tree.Frontier()

@@ -29,7 +29,11 @@ const (
 	httpSink = "http"
 )
 
-const progressInterval = time.Second
+const (
+	progressInterval = time.Second
+	copyInterval     = sealInterval / 10 // between looks for a new checkpoint
+	sinkGrace        = 2 * time.Second   // for a sink to finish at shutdown
+)
 
 var sinkRetries = retry.Schedule{First: 100 * time.Millisecond, Longest: 30 * time.Second}
 
@@ -49,13 +53,30 @@ func (cfg Config) persist(ctx context.Context, what string, write func() error) 
 	})
 }
 
+// withGrace returns a context that ends sinkGrace after ctx does.
+func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
+	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(ctx, func() { time.AfterFunc(sinkGrace, cancel) })
+	return longer, cancel
+}
+
+// catchUp waits until a reader has reached the log's present head, or ctx ends.
+// If the head cannot be read, it asks reached once and returns the error.
+func (cfg Config) catchUp(ctx context.Context, reached func(head uint64) bool) error {
+	head, err := cfg.Bus.Head(ctx)
+	for ticks := time.Tick(time.Millisecond); ctx.Err() == nil && !reached(head); {
+		await(ctx, ticks)
+	}
+	return err
+}
+
 // feed gives a sink each message after a sequence, in order, trying each until it is taken.
 // Nothing is acknowledged: save is told the progress now and then. When ctx ends it has a moment to reach the end.
 func (cfg Config) feed(ctx context.Context, what string, after uint64, take func(context.Context, bus.Record) error, save func(context.Context, uint64) error) error {
-	feeding, stop := context.WithCancel(context.WithoutCancel(ctx))
+	feeding, stop := withGrace(ctx)
 	defer stop()
 	var mu sync.Mutex // take and save never overlap
-	done, saved, advanced := after, after, make(chan struct{}, 1)
+	done, saved := after, after
 	follower, err := cfg.Bus.Watch(feeding, bus.Selection{After: after}, func(r bus.Record) {
 		cfg.persist(feeding, what, func() error {
 			mu.Lock()
@@ -66,10 +87,6 @@ func (cfg Config) feed(ctx context.Context, what string, after uint64, take func
 			}
 			return err
 		})
-		select {
-		case advanced <- struct{}{}:
-		default:
-		}
 	})
 	if err != nil {
 		return err
@@ -82,22 +99,10 @@ func (cfg Config) feed(ctx context.Context, what string, after uint64, take func
 		}
 		return done
 	}
-	tick := time.NewTicker(progressInterval)
-	defer tick.Stop()
-	for ctx.Err() == nil {
-		select {
-		case <-tick.C:
-			record(ctx)
-		case <-ctx.Done():
-		}
+	for ticks := time.Tick(progressInterval); await(ctx, ticks); {
+		record(ctx)
 	}
-	defer time.AfterFunc(2*finishTimeout, stop).Stop()
-	for head, _ := cfg.Bus.Head(feeding); feeding.Err() == nil && record(feeding) < head; {
-		select {
-		case <-advanced:
-		case <-feeding.Done():
-		}
-	}
+	_ = cfg.catchUp(feeding, func(head uint64) bool { return record(feeding) >= head }) // the next start sends the rest
 	stop()
 	<-follower.Done()
 	return nil
@@ -147,8 +152,8 @@ func legacyLines(r bus.Record) []byte {
 	return legacy.Lines(r.Event)
 }
 
-func (cfg Config) runMirror(ctx context.Context) error {
-	return cfg.feed(ctx, "stderr", cfg.started, func(_ context.Context, r bus.Record) error {
+func (cfg Config) runMirror(ctx context.Context, after uint64) error {
+	return cfg.feed(ctx, "stderr", after, func(_ context.Context, r bus.Record) error {
 		_, _ = cfg.Mirror.Write(legacyLines(r)) // ignore write errors: stderr is only a copy
 		return nil
 	}, func(context.Context, uint64) error { return nil })
@@ -173,69 +178,42 @@ func (cfg Config) runHTTP(ctx context.Context) error {
 	}, func(ctx context.Context, seq uint64) error { return progress(httpSink).Save(ctx, cfg.Bus, seq, nil) })
 }
 
-// outside sends checkpoints to one place elsewhere. The newest covers all before it, so one that is waiting is replaced.
-func (cfg Config) outside(what string, send func(ctx context.Context, note string) error) (offer func(string), finish func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	newest, done := make(chan string, 1), make(chan struct{})
-	go func() {
-		defer close(done)
-		for note := range newest {
-			cfg.persist(ctx, what, func() error {
-				select {
-				case later, open := <-newest:
-					if open {
-						note = later
-					}
-				default:
-				}
-				return send(ctx, note)
-			})
-		}
-	}()
-	offer = func(note string) {
-		select {
-		case <-newest:
-		default:
-		}
-		newest <- note
-	}
-	return offer, func() {
-		close(newest)
-		defer cancel()
-		defer time.AfterFunc(2*finishTimeout, cancel).Stop()
-		<-done
-	}
-}
-
-// runSealing is the sealer, with its checkpoints copied to wherever they should also go.
-func (cfg Config) runSealing(ctx context.Context) error {
-	var offers []func(string)
-	if cfg.CheckpointFile != "" {
-		offer, finish := cfg.outside("audit.checkpoint_file", func(_ context.Context, note string) error { return appendWhole(cfg.CheckpointFile, note) })
-		defer finish()
-		offers = append(offers, offer)
-	}
-	if cfg.CheckpointURL != "" {
-		offer, finish := cfg.outside("audit.checkpoint_url", func(ctx context.Context, note string) error {
-			_, err := post.Send(ctx, cfg.CheckpointURL, http.Header{"Content-Type": {"text/plain; charset=utf-8"}}, []byte(note))
-			return err
+// copyCheckpoints sends this replica's checkpoints to one place elsewhere, until ctx ends and once more then.
+// The newest covers all before it, so each attempt sends only that.
+func (s *sealer) copyCheckpoints(ctx context.Context, what string, send func(ctx context.Context, note string) error) error {
+	sending, stop := withGrace(ctx)
+	defer stop()
+	sent := ""
+	for ticks, running := time.Tick(copyInterval), true; running; {
+		running = await(ctx, ticks)
+		s.persist(sending, what, func() error {
+			s.mu.Lock()
+			note := s.newest
+			s.mu.Unlock()
+			if note == sent {
+				return nil
+			}
+			if err := send(sending, note); err != nil {
+				return err
+			}
+			sent = note
+			return nil
 		})
-		defer finish()
-		offers = append(offers, offer)
 	}
-	return runSealer(ctx, cfg, func(note string) {
-		for _, offer := range offers {
-			offer(note)
-		}
-	})
+	return nil
 }
 
-func appendWhole(path, text string) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+func (cfg Config) postCheckpoint(ctx context.Context, note string) error {
+	_, err := post.Send(ctx, cfg.CheckpointURL, http.Header{"Content-Type": {"text/plain; charset=utf-8"}}, []byte(note))
+	return err
+}
+
+func (cfg Config) appendCheckpoint(_ context.Context, note string) error {
+	f, err := os.OpenFile(cfg.CheckpointFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
-	n, err := f.WriteString(text)
+	n, err := f.WriteString(note)
 	if info, statErr := f.Stat(); err != nil && statErr == nil {
 		err = errors.Join(err, f.Truncate(info.Size()-int64(n))) // half a checkpoint would spoil the file
 	}
