@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/services/audit/internal/archive"
 	"github.com/dragonhead/dragon-head/services/audit/internal/line"
+	"github.com/dragonhead/dragon-head/services/audit/seal"
 )
 
 // LatestCheckpoint returns a log's newest checkpoint, or "".
@@ -34,29 +36,23 @@ func FileLines(r io.Reader, emit func([]byte) error) error {
 
 // Lines gives a whole log as it was sealed: what has been archived under archiveRoot, and then the stream.
 func Lines(ctx context.Context, conn *bus.Conn, archiveRoot string, emit func([]byte) error) error {
-	segments, err := archive.List(archiveOf(archiveRoot, conn))
+	archived, err := archive.Read(archiveOf(archiveRoot, conn), emit)
 	if err != nil {
 		return err
 	}
-	after := uint64(0)
-	for _, segment := range segments {
-		if err := segment.Read(emit); err != nil {
-			return err
-		}
-		after = segment.Last
-	}
-	return streamLines(ctx, conn, after, 0, emit)
+	return streamLines(ctx, conn, archived, emit)
 }
 
-var errEnough = errors.New("enough")
+// readAhead is how many messages may wait between the reading of the stream and their use.
+const readAhead = 64
 
-// streamLines gives the lines after one sequence, up to another unless that is 0.
+// streamLines gives the lines after a sequence.
 // The seals list the faults among sealed messages, so those signatures are not checked again.
-func streamLines(ctx context.Context, conn *bus.Conn, after, through uint64, emit func([]byte) error) error {
+func streamLines(ctx context.Context, conn *bus.Conn, after uint64, emit func([]byte) error) error {
 	faults, sealed := map[uint64]error{}, uint64(0)
-	err := eachSeal(ctx, conn, func(_ bus.Record, b base) {
-		sealed = max(sealed, b.Size)
-		for _, f := range b.Sealed.Faults {
+	err := eachSeal(ctx, conn, func(_ bus.Record, s seal.Seal) {
+		sealed = max(sealed, s.Size)
+		for _, f := range s.Sealed.Faults {
 			faults[f.Seq] = errors.New(f.Reason)
 		}
 	})
@@ -65,58 +61,30 @@ func streamLines(ctx context.Context, conn *bus.Conn, after, through uint64, emi
 	}
 	// Reading and decoding are about half the work, so they get a core of their own.
 	group, ctx := errgroup.WithContext(ctx)
-	batches := make(chan []bus.Record, 2)
+	records := make(chan bus.Record, readAhead)
 	group.Go(func() error {
-		defer close(batches)
-		return readBatches(ctx, conn, bus.Selection{After: after, TrustThrough: sealed}, through, batches)
+		defer close(records)
+		return conn.Scan(ctx, bus.Selection{After: after, TrustThrough: sealed}, func(r bus.Record) error {
+			select {
+			case records <- r:
+				return nil
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		})
 	})
-	give := func(r bus.Record) error {
-		if fault := faults[r.Seq]; fault != nil {
-			r.Fault = fault
-		}
-		text, err := line.Of(r)
-		if err != nil {
-			return err
-		}
-		return emit(text)
-	}
 	group.Go(func() error {
-		for batch := range batches {
-			for _, r := range batch {
-				if err := give(r); err != nil {
-					return err
-				}
+		for r := range records {
+			r.Fault = cmp.Or(faults[r.Seq], r.Fault)
+			text, err := line.Of(r)
+			if err != nil {
+				return err
+			}
+			if err := emit(text); err != nil {
+				return err
 			}
 		}
 		return nil
 	})
 	return group.Wait()
-}
-
-func readBatches(ctx context.Context, conn *bus.Conn, sel bus.Selection, through uint64, batches chan<- []bus.Record) error {
-	const maxRecords, maxBytes = 256, 1 << 20
-	var batch []bus.Record
-	size := 0
-	send := func() error {
-		select {
-		case batches <- batch:
-		case <-ctx.Done():
-		}
-		batch, size = make([]bus.Record, 0, maxRecords), 0
-		return ctx.Err()
-	}
-	err := conn.Scan(ctx, sel, func(r bus.Record) error {
-		if through != 0 && r.Seq > through {
-			return errEnough
-		}
-		batch, size = append(batch, r), size+len(r.Data)
-		if len(batch) == maxRecords || size > maxBytes {
-			return send()
-		}
-		return nil
-	})
-	if err == nil || errors.Is(err, errEnough) {
-		return send()
-	}
-	return err
 }

@@ -42,23 +42,17 @@ func picture(ctx context.Context, conn *bus.Conn, archiveRoot, digest string) []
 // SessionHistory visits the messages of the first session whose id starts with
 // prefix, archived ones included, and returns its id, or "" if there is none.
 func SessionHistory(ctx context.Context, conn *bus.Conn, archiveRoot, prefix string, visit func(bus.Record)) (id string, err error) {
-	segments, err := archive.List(archiveOf(archiveRoot, conn))
-	after := uint64(0)
-	for _, segment := range segments {
-		if err == nil {
-			after, err = segment.Last, segment.Read(func(text []byte) error {
-				var e events.Event
-				if !strings.Contains(string(text[:min(len(text), 400)]), "."+prefix) || e.UnmarshalJSON(text) != nil || !strings.HasPrefix(e.Session, prefix) {
-					return nil //nolint:nilerr // another session's, or a fault's wrapper
-				}
-				if id == "" || id == e.Session {
-					id = e.Session
-					visit(bus.Record{Event: e, Stored: e.Time})
-				}
-				return nil
-			})
+	after, err := archive.Read(archiveOf(archiveRoot, conn), func(text []byte) error {
+		var e events.Event
+		if !strings.Contains(string(text[:min(len(text), 400)]), "."+prefix) || e.UnmarshalJSON(text) != nil || !strings.HasPrefix(e.Session, prefix) {
+			return nil //nolint:nilerr // another session's, or a fault's wrapper
 		}
-	}
+		if id == "" || id == e.Session {
+			id = e.Session
+			visit(bus.Record{Event: e, Stored: e.Time})
+		}
+		return nil
+	})
 	if err == nil && id == "" {
 		var sessions []Session
 		sessions, err = Sessions(ctx, conn)
@@ -108,15 +102,13 @@ func (f Filter) Match(r bus.Record) bool {
 	if f.Rule != "" && f.Rule != p.Rule && !slices.ContainsFunc(p.Shadow, func(s events.ShadowDecision) bool { return s.Rule == f.Rule }) || f.Decision != "" && f.Decision != p.Action {
 		return false
 	}
-	urls := []string{p.URL, p.Effect.Page.URL, p.Effect.Page.FrameURL}
-	if p.Effect.Request != nil {
-		urls = append(urls, "//"+p.Effect.Request.Host)
-	}
-	return f.Site == "" || slices.ContainsFunc(urls, func(u string) bool {
+	var hosts []string
+	for _, u := range []string{p.URL, p.Effect.Page.URL, p.Effect.Page.FrameURL} {
 		host, _ := site.Split(u)
-		if bare, ok := strings.CutPrefix(u, "//"); ok {
-			host = site.NormalHost(bare)
-		}
-		return strings.HasSuffix("."+host, "."+site.NormalHost(f.Site))
-	})
+		hosts = append(hosts, host)
+	}
+	if p.Effect.Request != nil {
+		hosts = append(hosts, site.NormalHost(p.Effect.Request.Host))
+	}
+	return f.Site == "" || slices.ContainsFunc(hosts, func(host string) bool { return strings.HasSuffix("."+host, "."+site.NormalHost(f.Site)) })
 }

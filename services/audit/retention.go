@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -85,7 +86,7 @@ func Trim(ctx context.Context, conn *bus.Conn, r Retention) (uint64, error) {
 }
 
 // findCut returns the seal up to which events may and should go, and the time of the oldest that stays.
-func (r Retention) findCut(ctx context.Context, conn *bus.Conn, usage bus.Usage) (cut base, at time.Time, err error) {
+func (r Retention) findCut(ctx context.Context, conn *bus.Conn, usage bus.Usage) (cut seal.Seal, at time.Time, err error) {
 	// Sizes are by the average event, which is close enough to keep near a limit.
 	var bySize uint64
 	if over := int64(usage.Bytes) - r.MaxBytes; r.MaxBytes > 0 && over > 0 {
@@ -111,7 +112,7 @@ func (r Retention) findCut(ctx context.Context, conn *bus.Conn, usage bus.Usage)
 	if err != nil {
 		return cut, at, err
 	}
-	err = eachSeal(ctx, conn, func(record bus.Record, b base) {
+	err = eachSeal(ctx, conn, func(record bus.Record, b seal.Seal) {
 		if b.Size < needed && (cut.Size < bySize || r.MaxAge > 0 && time.Since(record.Stored) > r.MaxAge) {
 			cut = b
 		}
@@ -123,9 +124,9 @@ func (r Retention) findCut(ctx context.Context, conn *bus.Conn, usage bus.Usage)
 }
 
 // copySealed gives the lines up to a seal, and fails unless they are the ones that it sealed.
-func copySealed(ctx context.Context, conn *bus.Conn, after uint64, cut base, emit func([]byte) error) error {
-	var from base
-	err := eachSeal(ctx, conn, func(_ bus.Record, b base) {
+func copySealed(ctx context.Context, conn *bus.Conn, after uint64, cut seal.Seal, emit func([]byte) error) error {
+	var from seal.Seal
+	err := eachSeal(ctx, conn, func(_ bus.Record, b seal.Seal) {
 		if b.Size == after {
 			from = b
 		}
@@ -134,14 +135,22 @@ func copySealed(ctx context.Context, conn *bus.Conn, after uint64, cut base, emi
 		return err
 	}
 	tree, err := seal.Resume(after, from.Sealed.Frontier)
-	if err == nil {
-		err = streamLines(ctx, conn, after, cut.Size, func(text []byte) error {
-			tree.Add(seal.Leaf(text))
-			return emit(text)
-		})
+	if err != nil {
+		return err
 	}
-	if err == nil && tree.Root() != cut.Root {
+	errEnough := errors.New("enough")
+	err = streamLines(ctx, conn, after, func(text []byte) error {
+		if tree.Size == cut.Size {
+			return errEnough
+		}
+		tree.Add(seal.Leaf(text))
+		return emit(text)
+	})
+	if err != nil && !errors.Is(err, errEnough) {
+		return err
+	}
+	if tree.Root() != cut.Root {
 		return fmt.Errorf("events %d to %d are not as they were sealed; run `dragon-head audit verify`", after+1, cut.Size)
 	}
-	return err
+	return nil
 }

@@ -33,18 +33,12 @@ type sealer struct {
 	Config
 
 	mu      sync.Mutex
-	base    base
-	lastAt  uint64 // the sequence of the last message on the seals' subject, authentic or not
+	base    seal.Seal // the latest
+	lastAt  uint64    // the sequence of the last message on the seals' subject, authentic or not
 	read    uint64
 	pending []leaf
 	broken  error
 	newest  string // the last checkpoint that this replica published
-}
-
-// base is the latest seal.
-type base struct {
-	seal.Checkpoint
-	Sealed events.LogSealed
 }
 
 type leaf struct {
@@ -61,30 +55,23 @@ func origin(conn *bus.Conn) string {
 	return fmt.Sprintf("dragon-head/%.8x", sha256.Sum256(conn.Keyring()[events.Audit].Signing))
 }
 
-func readSeal(e events.Event) (b base, err error) {
-	if b.Sealed, err = events.Decode[events.LogSealed](e); err == nil {
-		b.Checkpoint, err = seal.Parse(b.Sealed.Checkpoint)
-	}
-	return b, err
-}
-
-// latestSeal returns the zero base if the log has none.
-func latestSeal(ctx context.Context, conn *bus.Conn) (latest base, err error) {
+// latestSeal returns the zero Seal if the log has none.
+func latestSeal(ctx context.Context, conn *bus.Conn) (latest seal.Seal, err error) {
 	r, found, err := conn.Last(ctx, sealSubject)
 	if err != nil || !found {
 		return latest, err
 	}
 	// A copy is at most minutes old, and later seals are read on the way from it.
 	if r.Fault == nil {
-		return readSeal(r.Event)
+		return seal.Read(r.Event)
 	}
-	err = eachSeal(ctx, conn, func(_ bus.Record, b base) { latest = b })
+	err = eachSeal(ctx, conn, func(_ bus.Record, b seal.Seal) { latest = b })
 	return latest, err
 }
 
-func eachSeal(ctx context.Context, conn *bus.Conn, visit func(bus.Record, base)) error {
+func eachSeal(ctx context.Context, conn *bus.Conn, visit func(bus.Record, seal.Seal)) error {
 	return conn.Scan(ctx, bus.Selection{Filters: []string{sealSubject}}, func(r bus.Record) error {
-		if b, err := readSeal(r.Event); r.Fault == nil && err == nil {
+		if b, err := seal.Read(r.Event); r.Fault == nil && err == nil {
 			visit(r, b)
 		}
 		return nil
@@ -149,12 +136,12 @@ func (s *sealer) apply(r bus.Record) {
 	if r.RawSubject == sealSubject {
 		s.lastAt = max(s.lastAt, r.Seq)
 	}
-	if b, err := readSeal(r.Event); isSeal && err == nil {
+	if b, err := seal.Read(r.Event); isSeal && err == nil {
 		s.adopt(b)
 	}
 }
 
-func (s *sealer) adopt(b base) {
+func (s *sealer) adopt(b seal.Seal) {
 	if b.Size > s.base.Size && b.Size <= s.read {
 		s.pending, s.base = s.pending[b.Size-s.base.Size:], b
 	}
@@ -191,7 +178,7 @@ func (s *sealer) sealAll(ctx context.Context) error {
 	}
 }
 
-func (s *sealer) extend(b base, batch []leaf) (next base, err error) {
+func (s *sealer) extend(b seal.Seal, batch []leaf) (next seal.Seal, err error) {
 	tree, err := seal.Resume(b.Size, b.Sealed.Frontier)
 	if err != nil {
 		return next, err

@@ -126,11 +126,11 @@ func (cfg Config) runFiles(ctx context.Context) error {
 	// Of the replicas that share the folder, one writes.
 	lock := flock.New(filepath.Join(cfg.LogDir, ".dragon-head-"+id+".lock"))
 	defer func() { _ = lock.Close() }()
-	if locked, err := lock.TryLock(); !locked && err == nil {
-		if locked, _ := lock.TryLockContext(ctx, progressInterval); !locked {
-			return nil
-		}
-	} else if err != nil {
+	locked, err := lock.TryLock()
+	if !locked && err == nil {
+		locked, _ = lock.TryLockContext(ctx, progressInterval) // it fails when ctx ends
+	}
+	if !locked {
 		return err
 	}
 	files, err := sink.OpenFiles(cfg.LogDir, id, cfg.MaxBytes, cfg.Durability == config.DurabilitySync)

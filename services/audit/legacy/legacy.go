@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -84,7 +85,8 @@ func toolCalls(p events.CallAccepted) (calls []object) {
 	}
 	switch p.Tool {
 	case "navigate":
-		call("navigate", object{"destination": destination(args.URL)})
+		destination := args.URL[:strings.IndexAny(args.URL+"?", "?#")] // without its query and fragment
+		call("navigate", object{"destination": destination})
 	case "run_skill":
 		call("run_skill", object{"skill_name": args.Skill, "params": args.Params})
 	case "verify":
@@ -98,15 +100,6 @@ func toolCalls(p events.CallAccepted) (calls []object) {
 		}
 	}
 	return calls
-}
-
-func destination(url string) string {
-	for i, c := range url {
-		if c == '?' || c == '#' {
-			return url[:i]
-		}
-	}
-	return url
 }
 
 func snapshot(e events.Event, title string, children []any) object {

@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
 // Checkpoint is a signed statement of a log's size and root hash.
@@ -49,6 +51,20 @@ func Parse(text string) (Checkpoint, error) {
 		return Checkpoint{}, err
 	}
 	return all[0], nil
+}
+
+// Seal is a log.sealed event, with its checkpoint parsed.
+type Seal struct {
+	Checkpoint
+	Sealed events.LogSealed
+}
+
+// Read decodes a log.sealed event. It checks no signature.
+func Read(e events.Event) (s Seal, err error) {
+	if s.Sealed, err = events.Decode[events.LogSealed](e); err == nil {
+		s.Checkpoint, err = Parse(s.Sealed.Checkpoint)
+	}
+	return s, err
 }
 
 // SignedBy reports whether a public key has signed the checkpoint.

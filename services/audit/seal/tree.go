@@ -5,6 +5,7 @@ package seal
 import (
 	"errors"
 	"math/bits"
+	"slices"
 
 	"golang.org/x/mod/sumdb/tlog"
 )
@@ -42,14 +43,13 @@ func (t *Tree) Add(hash tlog.Hash) {
 	t.Size++
 }
 
-// Root is the hash of a tree that is not empty.
+// Root is the tree's hash, or zero if the tree is empty.
 func (t *Tree) Root() (root tlog.Hash) {
-	for i := len(t.frontier) - 1; i >= 0; i-- {
-		if i == len(t.frontier)-1 {
-			root = t.frontier[i]
-		} else {
-			root = tlog.NodeHash(t.frontier[i], root)
+	for i, hash := range slices.Backward(t.frontier) {
+		if i < len(t.frontier)-1 {
+			hash = tlog.NodeHash(hash, root)
 		}
+		root = hash
 	}
 	return root
 }

@@ -38,17 +38,6 @@ type Report struct {
 	FaultsAt []uint64 `json:"faults_at,omitempty"`
 }
 
-// Break is the first place where a log is not as it was sealed.
-type Break struct {
-	From, To uint64 // sequences
-	Line     int
-	Why      string
-}
-
-func (b *Break) Error() string {
-	return fmt.Sprintf("events %d to %d cannot be trusted (found at line %d): %s", b.From, max(b.From, b.To), b.Line, b.Why)
-}
-
 // Verifier checks the lines of an export, which holds one log after another, in memory that does not grow with them.
 type Verifier struct {
 	opts    Options
@@ -64,7 +53,7 @@ type logCheck struct {
 	pending []tlog.Hash // leaves after the tree's
 	isSeal  []bool
 	next    uint64
-	based   bool     // tree is where the lines began
+	resumed bool     // tree holds the events before First
 	trusted []string // keys
 	last    *Checkpoint
 	outside []Checkpoint // of this log, not yet reached
@@ -74,7 +63,7 @@ type logCheck struct {
 // NewVerifier returns a verifier that has seen no line.
 func NewVerifier(opts Options) *Verifier { return &Verifier{opts: opts, seed: maphash.MakeSeed()} }
 
-// Add takes the next line, without its line break. Any error is a *Break, and ends the check.
+// Add takes the next line, without its line break. An error names the first events that are not as they were sealed, and ends the check.
 func (v *Verifier) Add(text []byte) error {
 	v.lines++
 	head, ok := line.ReadHead(text)
@@ -88,7 +77,7 @@ func (v *Verifier) Add(text []byte) error {
 		if v.opts.Trimmed && ok {
 			first = max(head.Seq, 1)
 		}
-		v.log = &logCheck{Report: Report{First: first}, next: first, based: first == 1, trusted: v.opts.Keys, ids: [2]map[uint64]struct{}{{}, {}}}
+		v.log = &logCheck{Report: Report{First: first}, next: first, resumed: first == 1, trusted: v.opts.Keys, ids: [2]map[uint64]struct{}{{}, {}}}
 	}
 	l := v.log
 	switch {
@@ -128,23 +117,16 @@ func (l *logCheck) repeats(id uint64) bool {
 }
 
 func (v *Verifier) broken(from, to uint64, why string) error {
-	return &Break{From: from, To: to, Line: v.lines, Why: why}
+	return fmt.Errorf("events %d to %d cannot be trusted (found at line %d): %s", from, max(from, to), v.lines, why)
 }
 
 // checkSeal returns what is wrong, or "".
 func (v *Verifier) checkSeal(text []byte) string {
 	l := v.log
 	var e events.Event
-	var sealed events.LogSealed
-	var c Checkpoint
-	err := e.UnmarshalJSON(text)
-	if err == nil {
-		sealed, err = events.Decode[events.LogSealed](e)
-	}
-	if err == nil {
-		c, err = Parse(sealed.Checkpoint)
-	}
-	if err != nil {
+	unreadable := e.UnmarshalJSON(text)
+	c, err := Read(e)
+	if unreadable != nil || err != nil {
 		return "their seal cannot be read"
 	}
 	if l.Origin == "" {
@@ -152,12 +134,12 @@ func (v *Verifier) checkSeal(text []byte) string {
 		l.outside = slices.DeleteFunc(slices.Clone(v.opts.Outside), func(o Checkpoint) bool { return o.Origin != c.Origin })
 		slices.SortFunc(l.outside, func(a, b Checkpoint) int { return cmp.Compare(a.Size, b.Size) })
 	}
-	if !l.based {
+	if !l.resumed {
 		// What came before is gone, and the first seal that remains stands for it.
-		if l.tree, err = Resume(c.Size, sealed.Frontier); err != nil || c.Size != l.First-1 {
+		if l.tree, err = Resume(c.Size, c.Sealed.Frontier); err != nil || c.Size != l.First-1 {
 			return "the log does not begin where a seal ended"
 		}
-		l.based = true
+		l.resumed = true
 	}
 	if c.Origin != l.Origin || c.Size < l.tree.Size || c.Size-l.tree.Size > uint64(len(l.pending)) {
 		return "their seal is of another log, or out of place"
@@ -166,7 +148,7 @@ func (v *Verifier) checkSeal(text []byte) string {
 	n := c.Size - l.tree.Size
 	for _, leaf := range l.pending[:n] {
 		grown.Add(leaf)
-		if why := l.meetOutside(&grown); why != "" {
+		if why := l.compareOutside(&grown); why != "" {
 			return why
 		}
 	}
@@ -175,17 +157,17 @@ func (v *Verifier) checkSeal(text []byte) string {
 	}
 	// Each root covers all before it, so a signature need be checked only where the key changes, and at the end.
 	if l.last != nil && l.last.Key != c.Key {
-		if why := cmp.Or(l.vouch(*l.last), l.vouch(c)); why != "" {
+		if why := cmp.Or(l.accept(*l.last), l.accept(c.Checkpoint)); why != "" {
 			return why
 		}
 	}
-	l.tree, l.last = grown, &c
+	l.tree, l.last = grown, &c.Checkpoint
 	l.pending, l.isSeal = slices.Delete(l.pending, 0, int(n)), slices.Delete(l.isSeal, 0, int(n))
 	return ""
 }
 
-// vouch moves the sealed point up to a checkpoint if a trusted key signed it. Before the first such, any key may have.
-func (l *logCheck) vouch(c Checkpoint) string {
+// accept moves the sealed point up to a checkpoint if a trusted key signed it. Before the first such, any key may have.
+func (l *logCheck) accept(c Checkpoint) string {
 	if slices.ContainsFunc(l.trusted, c.SignedBy) {
 		l.Sealed, l.trusted = c.Size, []string{c.Key}
 	} else if l.Sealed > 0 {
@@ -194,7 +176,7 @@ func (l *logCheck) vouch(c Checkpoint) string {
 	return ""
 }
 
-func (l *logCheck) meetOutside(t *Tree) string {
+func (l *logCheck) compareOutside(t *Tree) string {
 	for ; len(l.outside) > 0 && l.outside[0].Size <= t.Size; l.outside = l.outside[1:] {
 		if o := l.outside[0]; o.Size == t.Size && o.Root != t.Root() {
 			return fmt.Sprintf("the first %d events are not those of the outside checkpoint", o.Size)
@@ -213,7 +195,7 @@ func (v *Verifier) EndLog() error {
 	}
 	end := l.next - 1
 	if l.last != nil {
-		if why := l.vouch(*l.last); why != "" {
+		if why := l.accept(*l.last); why != "" {
 			return v.broken(l.Sealed+1, end, why)
 		}
 		if l.Sealed == 0 {
@@ -225,8 +207,8 @@ func (v *Verifier) EndLog() error {
 			l.Unsealed++
 		}
 		l.tree.Add(leaf)
-		if l.based {
-			if why := l.meetOutside(&l.tree); why != "" {
+		if l.resumed {
+			if why := l.compareOutside(&l.tree); why != "" {
 				return v.broken(l.Sealed+1, end, why)
 			}
 		}

@@ -28,7 +28,7 @@ type Step struct {
 // Timeline turns events into steps. The zero value is ready.
 type Timeline struct {
 	Steps []Step
-	calls map[string]*call
+	calls map[string]call
 }
 
 type call struct {
@@ -42,13 +42,9 @@ func (t *Timeline) Add(e events.Event) {
 		return
 	}
 	if t.calls == nil {
-		t.calls = map[string]*call{}
+		t.calls = map[string]call{}
 	}
 	c := t.calls[e.Call]
-	if c == nil {
-		c = &call{}
-		t.calls[e.Call] = c
-	}
 	switch e.Kind {
 	case events.KindCallRequested:
 		requested, _ := events.Decode[events.CallRequested](e)
@@ -65,6 +61,7 @@ func (t *Timeline) Add(e events.Event) {
 			c.answered = true
 		}
 	}
+	t.calls[e.Call] = c
 }
 
 // View is a result in two parts: the page text that it carried, and the rest.

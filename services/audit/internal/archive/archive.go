@@ -26,7 +26,7 @@ type Segment struct {
 // List returns a folder's segments in order.
 func List(dir string) ([]Segment, error) {
 	entries, err := os.ReadDir(dir)
-	if errors.Is(err, os.ErrNotExist) || dir == "" {
+	if errors.Is(err, os.ErrNotExist) {
 		return nil, nil
 	}
 	var segments []Segment
@@ -62,8 +62,22 @@ func WriteFile(dir, name string, fill func(io.Writer) error) error {
 	return dirs.Sync(dir)
 }
 
-// Read gives each line of a segment.
-func (s Segment) Read(emit func([]byte) error) error {
+// Read gives each line of a folder's segments, and returns the last sequence among them, or 0.
+func Read(dir string, emit func([]byte) error) (last uint64, err error) {
+	segments, err := List(dir)
+	if err != nil {
+		return 0, err
+	}
+	for _, s := range segments {
+		if err := s.read(emit); err != nil {
+			return 0, err
+		}
+		last = s.Last
+	}
+	return last, nil
+}
+
+func (s Segment) read(emit func([]byte) error) error {
 	f, err := os.Open(s.Path)
 	if err != nil {
 		return err

@@ -1,11 +1,7 @@
 // Package liveness works out which open sessions have lost their worker. It does no I/O and reads no clock.
 package liveness
 
-import (
-	"maps"
-
-	"github.com/dragonhead/dragon-head/pkg/events"
-)
+import "github.com/dragonhead/dragon-head/pkg/events"
 
 // Version is the format of a saved State.
 const Version = 1
@@ -54,7 +50,7 @@ func (s *State) Reset() { clear(s.silence) }
 func (s *State) Tick(limit int) []Session {
 	var lost []Session
 	silence := map[string]int{}
-	for session := range maps.Values(s.Open) {
+	for _, session := range s.Open {
 		silence[session.Worker] = s.silence[session.Worker] + 1
 		if silence[session.Worker] > limit {
 			lost = append(lost, session)

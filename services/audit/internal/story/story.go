@@ -23,64 +23,64 @@ const (
 	maxFields = 6
 )
 
-var tellers = map[events.Kind]func(events.Event) string{
-	events.KindSessionRequested: teller(func(e events.Event, p events.SessionRequested) string {
+var describers = map[events.Kind]func(events.Event) string{
+	events.KindSessionRequested: decoded(func(e events.Event, p events.SessionRequested) string {
 		return join("by "+cmp.Or(e.Caller, "an agent"), optional("using ", quote(p.Client)))
 	}),
-	events.KindSessionOpened: teller(func(_ events.Event, p events.SessionOpened) string {
+	events.KindSessionOpened: decoded(func(_ events.Event, p events.SessionOpened) string {
 		if !p.Sandbox {
 			return p.Browser + ", WITHOUT its sandbox"
 		}
 		return p.Browser + ", sandboxed"
 	}),
-	events.KindSessionClosed: teller(func(_ events.Event, p events.SessionClosed) string {
+	events.KindSessionClosed: decoded(func(_ events.Event, p events.SessionClosed) string {
 		return string(p.Reason) + optional(": ", p.Message)
 	}),
-	events.KindSessionLost:   teller(func(_ events.Event, p events.SessionLost) string { return "worker " + p.Worker + " went silent" }),
-	events.KindCallRequested: teller(func(_ events.Event, p events.CallRequested) string { return p.Tool }),
+	events.KindSessionLost:   decoded(func(_ events.Event, p events.SessionLost) string { return "worker " + p.Worker + " went silent" }),
+	events.KindCallRequested: decoded(func(_ events.Event, p events.CallRequested) string { return p.Tool }),
 	events.KindCallCancelled: func(events.Event) string { return "the client stopped waiting" },
-	events.KindCallAccepted:  teller(func(_ events.Event, p events.CallAccepted) string { return join(p.Tool, part(string(p.Args))) }),
-	events.KindCallHeld: teller(func(_ events.Event, p events.CallHeld) string {
+	events.KindCallAccepted:  decoded(func(_ events.Event, p events.CallAccepted) string { return join(p.Tool, part(string(p.Args))) }),
+	events.KindCallHeld: decoded(func(_ events.Event, p events.CallHeld) string {
 		return p.Tool + " waits for approval " + p.Approval
 	}),
-	events.KindCallCompleted: teller(completed),
-	events.KindEffectProposed: teller(func(_ events.Event, p events.EffectProposed) string {
+	events.KindCallCompleted: decoded(completed),
+	events.KindEffectProposed: decoded(func(_ events.Event, p events.EffectProposed) string {
 		return join(effect(p.Effect, true), optional("driven by ", p.Effect.Driver))
 	}),
-	events.KindEffectStarted: teller(func(_ events.Event, p events.EffectStarted) string {
+	events.KindEffectStarted: decoded(func(_ events.Event, p events.EffectStarted) string {
 		if slices.Contains(p.Kinds, events.EffectAction) {
 			p.URL = optional("on ", p.URL)
 		}
 		return join(p.Verb, part(p.URL), optional("under approval ", p.Approval))
 	}),
-	events.KindEffectWithdrawn: teller(func(_ events.Event, p events.EffectWithdrawn) string { return p.Reason }),
-	events.KindPageChanged: teller(func(_ events.Event, p events.PageChanged) string {
+	events.KindEffectWithdrawn: decoded(func(_ events.Event, p events.EffectWithdrawn) string { return p.Reason }),
+	events.KindPageChanged: decoded(func(_ events.Event, p events.PageChanged) string {
 		if p.Image != "" {
 			return fmt.Sprintf("picture of tab %d (%s)", p.Tab, p.Moment)
 		}
 		return fmt.Sprintf("tab %d shows %s", p.Tab, part(p.URL))
 	}),
-	events.KindLogSealed: teller(func(_ events.Event, p events.LogSealed) string {
+	events.KindLogSealed: decoded(func(_ events.Event, p events.LogSealed) string {
 		return "events up to " + strings.SplitN(p.Checkpoint+"\n\n", "\n", 3)[1]
 	}),
-	events.KindPolicyLoaded: teller(func(_ events.Event, p events.PolicyLoaded) string {
+	events.KindPolicyLoaded: decoded(func(_ events.Event, p events.PolicyLoaded) string {
 		return fmt.Sprintf("%d rules from %s", p.Rules, p.Source)
 	}),
-	events.KindPolicyDecided: teller(decided),
-	events.KindApprovalRequested: teller(func(e events.Event, p events.ApprovalRequested) string {
+	events.KindPolicyDecided: decoded(decided),
+	events.KindApprovalRequested: decoded(func(e events.Event, p events.ApprovalRequested) string {
 		return e.Approval + ": " + join(effect(p.Effect, false), amount(p.Amount)) + ", expires at " + p.Expires.Local().Format(time.TimeOnly)
 	}),
-	events.KindApprovalRelayed: teller(func(e events.Event, p events.ApprovalRelayed) string {
+	events.KindApprovalRelayed: decoded(func(e events.Event, p events.ApprovalRelayed) string {
 		answer := "no"
 		if p.Approve {
 			answer = "yes"
 		}
 		return fmt.Sprintf("%s: the MCP client says %s through %s", e.Approval, answer, p.Channel)
 	}),
-	events.KindApprovalVoted: teller(func(e events.Event, p events.ApprovalVoted) string {
+	events.KindApprovalVoted: decoded(func(e events.Event, p events.ApprovalVoted) string {
 		return fmt.Sprintf("%s: %s votes to approve through %s", e.Approval, p.Reviewer, p.Channel) + optional(": ", quote(p.Note))
 	}),
-	events.KindApprovalResolved: teller(func(e events.Event, p events.ApprovalResolved) string {
+	events.KindApprovalResolved: decoded(func(e events.Event, p events.ApprovalResolved) string {
 		if p.Channel == events.ChannelRemembered {
 			return fmt.Sprintf("%s: %s again, as %s was", e.Approval, p.Outcome, p.Grant)
 		}
@@ -89,7 +89,7 @@ var tellers = map[events.Kind]func(events.Event) string{
 		}
 		return e.Approval + ": " + join(string(p.Outcome), optional("by ", p.Reviewer), optional("through ", p.Channel)) + optional(": ", quote(p.Note))
 	}),
-	events.KindApprovalNotified: teller(func(e events.Event, p events.ApprovalNotified) string {
+	events.KindApprovalNotified: decoded(func(e events.Event, p events.ApprovalNotified) string {
 		switch {
 		case p.Status == "":
 			return e.Approval + ": " + p.Channel + " is to be told"
@@ -98,29 +98,29 @@ var tellers = map[events.Kind]func(events.Event) string{
 		}
 		return e.Approval + ": " + p.Channel + " was told that it is " + p.Status
 	}),
-	events.KindGrantRevoked: teller(func(_ events.Event, p events.GrantRevoked) string {
+	events.KindGrantRevoked: decoded(func(_ events.Event, p events.GrantRevoked) string {
 		return p.Reviewer + " revoked the answer to " + p.Approval
 	}),
-	events.KindCDPOpened: teller(func(e events.Event, p events.CDPOpened) string {
+	events.KindCDPOpened: decoded(func(e events.Event, p events.CDPOpened) string {
 		reach := "on this machine"
 		if p.Remote {
 			reach = "OVER THE NETWORK"
 		}
 		return fmt.Sprintf("%s opened it to a debugger %s: no rule applies, and what is done in it is not logged", part(e.Caller), reach)
 	}),
-	events.KindSessionStopped: teller(func(_ events.Event, p events.SessionStopped) string { return "by " + p.Reviewer }),
-	events.KindTakeoverRequested: teller(func(_ events.Event, p events.TakeoverRequested) string {
+	events.KindSessionStopped: decoded(func(_ events.Event, p events.SessionStopped) string { return "by " + p.Reviewer }),
+	events.KindTakeoverRequested: decoded(func(_ events.Event, p events.TakeoverRequested) string {
 		return join("the agent asks a person to drive", part(p.URL)) + optional(": ", quote(p.Reason))
 	}),
-	events.KindTakeoverStarted: teller(func(_ events.Event, p events.TakeoverStarted) string { return p.Driver + " drives" }),
-	events.KindTakeoverEnded: teller(func(_ events.Event, p events.TakeoverEnded) string {
+	events.KindTakeoverStarted: decoded(func(_ events.Event, p events.TakeoverStarted) string { return p.Driver + " drives" }),
+	events.KindTakeoverEnded: decoded(func(_ events.Event, p events.TakeoverEnded) string {
 		return join(string(p.Outcome), optional("by ", p.Reviewer)) + optional(": ", quote(p.Note))
 	}),
 }
 
 // Tell says what an authentic event means.
 func Tell(e events.Event) string {
-	if tell := tellers[e.Kind]; tell != nil {
+	if tell := describers[e.Kind]; tell != nil {
 		return termtext.Line(tell(e), maxLine)
 	}
 	return termtext.Line(string(e.Data), maxPart)
@@ -131,7 +131,7 @@ func Fault(seq uint64, subject string, fault error) string {
 	return termtext.Line(fmt.Sprintf("message %d on %s was ignored: %v", seq, part(subject), fault), maxLine)
 }
 
-func teller[P events.Payload](tell func(events.Event, P) string) func(events.Event) string {
+func decoded[P events.Payload](tell func(events.Event, P) string) func(events.Event) string {
 	return func(e events.Event) string {
 		p, err := events.Decode[P](e)
 		if err != nil {
