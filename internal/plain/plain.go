@@ -22,9 +22,6 @@ const (
 	maxURL    = 1000
 )
 
-// Withheld tells a reviewer why a request from a takeover has no fields.
-const Withheld = "the fields, because a person was driving; the console has them while this waits"
-
 // Action says what an effect would do, such as: click button "Pay".
 func Action(e events.Effect) string {
 	switch {

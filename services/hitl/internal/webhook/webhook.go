@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/dragonhead/dragon-head/internal/plain"
 	"github.com/dragonhead/dragon-head/internal/plainjson"
 	"github.com/dragonhead/dragon-head/internal/post"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -42,7 +43,7 @@ type request struct {
 	Reviewer string        `json:"reviewer,omitempty"`
 	Channel  string        `json:"channel,omitempty"`
 	Summary  string        `json:"summary"`
-	Facts    []notice.Fact `json:"facts"`
+	Facts    plain.Facts   `json:"facts"`
 }
 
 // Channel posts each state of each request that it can.

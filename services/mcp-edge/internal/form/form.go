@@ -2,7 +2,6 @@
 package form
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -19,7 +18,6 @@ const (
 	leaveOpen = "leave open"
 
 	maxFields = 12
-	maxName   = 80  // characters
 	maxLine   = 300 // characters
 )
 
@@ -43,52 +41,15 @@ func Approves(answer *mcp.ElicitResult) bool {
 }
 
 func message(id string, r events.ApprovalRequested) string {
+	var facts plain.Facts
+	facts.AddSummary(r)
+	facts.AddDetails(r, maxFields)
 	var out strings.Builder
-	// Some clients render Markdown, where a code span is the one place in which nothing is a link, a picture or a tag.
-	row := func(label, text string) {
-		text = termtext.Line(text, maxLine)
-		if text != "" {
-			fmt.Fprintf(&out, "- %s: `%s`\n", label, strings.ReplaceAll(text, "`", "'"))
-		}
-	}
-	fields := func(list []events.Field) {
-		for _, f := range list[:min(len(list), maxFields)] {
-			row("Field", termtext.Line(f.Name, maxName)+" = "+cmp.Or(plain.Quoted(f.Value), `""`))
-		}
-		if len(list) > maxFields {
-			fmt.Fprintf(&out, "- Fields not shown: %d\n", len(list)-maxFields)
-		}
-	}
-	e := r.Effect
 	out.WriteString("Dragon Head is holding this until a person approves. Names and values come from the page and are not verified.\n\n")
-	row("Action", plain.Action(e))
-	row("Site", plain.Host(e))
-	row("Amount", plain.Money(r.Amount))
-	if r.Projection != nil {
-		row("Risk", r.Projection.Risk)
+	for _, f := range facts {
+		// Some clients render Markdown, where a code span is the one place in which nothing is a link, a picture or a tag.
+		fmt.Fprintf(&out, "- %s: `%s`\n", f.Label, strings.ReplaceAll(termtext.Line(f.Value, maxLine), "`", "'"))
 	}
-	row("Rule", strings.TrimSuffix(r.Rule+": "+r.Reason, ": "))
-	row("Page", e.Page.URL)
-	row("Title", e.Page.Title)
-	if v := e.Value; v != nil {
-		row("Enters", fmt.Sprintf("%s of length %d", v.Kind, v.Length))
-		row("Files", strings.Join(v.Files, ", "))
-		row("Seen on", strings.Join(v.Sites, ", "))
-	}
-	if t := e.Target; t != nil {
-		row("In the row", t.Row)
-		row("Links to", t.Href)
-		if t.Form != nil {
-			row("Form", t.Form.Method+" "+t.Form.Action)
-			fields(t.Form.Fields)
-		}
-	}
-	if e.Request != nil {
-		fields(e.Request.Fields)
-		row("Not read", e.Request.Unread)
-	}
-	row("Flags", strings.Join(e.Session.Flags, ", "))
-	fmt.Fprintf(&out, "\nApproving covers %s. Any other answer leaves it open. To see all of it or to reject it, use `dragon-head console` or `dragon-head approvals show %s`.",
-		plain.Reach(r.Terms), id)
+	fmt.Fprintf(&out, "\nAny answer but approve leaves it open. To see all of it or to reject it, use `dragon-head console` or `dragon-head approvals show %s`.", id)
 	return out.String()
 }

@@ -39,7 +39,7 @@ func filled(s string) (n notice.Notice) {
 		Terms: &events.ApprovalTerms{Approvers: []string{s}, Quorum: 2},
 	}
 	n.Effect = events.Effect{
-		Verb: "click", Page: events.Page{URL: s, Title: s}, Value: &events.Value{Files: []string{s}}, Session: events.SessionFacts{Flags: []string{s}},
+		Verb: "click", Page: events.Page{URL: s, Title: s}, Value: &events.Value{Files: []string{s}, Sites: []string{s}}, Session: events.SessionFacts{Flags: []string{s}},
 		Target:  &events.Target{Name: s, Row: s, Href: s, Form: &events.Form{Action: s, Fields: fields}},
 		Request: &events.Request{URL: s, Host: s, Unread: s, Fields: fields},
 	}
