@@ -1,6 +1,7 @@
 package hitl
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/httpserve"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/console"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/signin"
 )
@@ -75,13 +77,10 @@ func (c *Console) Serve(ctx context.Context, attach func(context.Context) error)
 	served := make(chan error, 1)
 	go func() {
 		defer cancel()
-		served <- server.Serve(c.listener)
+		served <- httpserve.Until(ctx, server, c.listener, 0)
 	}()
 	c.log.Info("serving the console", "url", c.url)
 	err := attach(ctx)
-	_ = server.Close() // Serve says what went wrong
-	if failure := <-served; !errors.Is(failure, http.ErrServerClosed) {
-		return failure
-	}
-	return err
+	cancel()
+	return cmp.Or(<-served, err)
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/httpserve"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/auth"
 	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/directory"
@@ -70,24 +71,13 @@ func (h *HTTP) Serve(ctx context.Context, cfg Config, mux *http.ServeMux, drain 
 		Handler: auth.CloseUnlessAuthenticated(mux), TLSConfig: h.tls, MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(cfg.Log.Handler(), slog.LevelDebug),
 		ReadHeaderTimeout: headerLimit, ReadTimeout: bodyLimit, WriteTimeout: 2*bodyLimit + toolspec.CallLimit, IdleTimeout: keepAlive,
 	}
-	defer func() { _ = server.Close() }()
-	scheme, serve := "http", server.Serve
+	scheme := "http"
 	if h.tls != nil {
-		scheme, serve = "https", func(l net.Listener) error { return server.ServeTLS(l, "", "") }
+		scheme = "https"
 	}
-	failed := make(chan error, 1)
-	go func() { failed <- serve(netutil.LimitListener(listener, maxConnections)) }()
 	ready(scheme + "://" + listener.Addr().String() + config.MCPPath)
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	defer time.AfterFunc(drain, cancelCalls).Stop()
-	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), drain+cancelGrace)
-	defer cancel()
-	_ = server.Shutdown(closing) // whoever is left is cut off
-	return nil
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(drain, cancelCalls) })()
+	return httpserve.Until(ctx, server, netutil.LimitListener(listener, maxConnections), drain+cancelGrace)
 }
 
 type serverKey struct{}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/httpserve"
 	"github.com/dragonhead/dragon-head/internal/retry"
 	"github.com/dragonhead/dragon-head/internal/sockerr"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -103,17 +104,10 @@ func (b *Bridge) Listen(ctx context.Context, conn *bus.Conn) error {
 		Handler: routes, ReadTimeout: requestTimeout, WriteTimeout: 2 * requestTimeout, MaxHeaderBytes: 32 << 10,
 		ErrorLog: slog.NewLogLogger(b.log.Handler(), slog.LevelDebug),
 	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
+	if err := httpserve.Until(ctx, server, listener, stopTimeout); err != nil {
 		return fmt.Errorf("take Slack's answers: %w", err)
-	case <-ctx.Done():
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
-	defer cancel()
-	_ = server.Shutdown(ctx) // what is left is cut off
-	return server.Close()
+	return nil
 }
 
 // bind listens on the bridge's address, waiting for it while another process has it.
