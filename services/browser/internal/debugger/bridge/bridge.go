@@ -1,8 +1,8 @@
 // Package bridge offers a Chromium's DevTools pipe as the HTTP discovery routes
 // and WebSockets of a debugging port, to whoever has the bridge's URL.
 //
-// Each connection carries one request, and every error is JSON. Nothing that a
-// request or Chromium says is logged, or repeated in an error.
+// Each connection carries one request, and the bridge's errors are JSON. Nothing
+// that a request or Chromium says is logged, or repeated in an error.
 package bridge
 
 import (
@@ -16,14 +16,16 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/net/netutil"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/dragonhead/dragon-head/internal/httpserve"
 	"github.com/dragonhead/dragon-head/services/browser/internal/debugger/pipemux"
 )
 
 const (
 	maxSockets  = 8  // handshakes count
-	maxPending  = 16 // connections that have been neither answered nor given a socket's place
+	maxPending  = 16 // other requests that wait for Chromium
 	maxConns    = 128
 	maxHeadSize = 16 << 10
 )
@@ -48,8 +50,7 @@ type Bridge struct {
 	log        *slog.Logger
 	refused    refusals
 
-	conns, pending, sockets *semaphore.Weighted
-	running                 sync.WaitGroup // the server and each connection
+	pending, sockets *semaphore.Weighted
 
 	mux  *pipemux.Mux    // set by Serve
 	life context.Context // its cause is errStopping or pipemux.ErrBrowserGone
@@ -63,7 +64,7 @@ func Listen(addr Address, times Times, log *slog.Logger) (*Bridge, error) {
 	}
 	return &Bridge{
 		listener: listener, names: addr.names(listener.Addr().(*net.TCPAddr).AddrPort().Port()), capability: rand.Text(), times: times, log: log,
-		conns: semaphore.NewWeighted(maxConns), pending: semaphore.NewWeighted(maxPending), sockets: semaphore.NewWeighted(maxSockets),
+		pending: semaphore.NewWeighted(maxPending), sockets: semaphore.NewWeighted(maxSockets),
 	}, nil
 }
 
@@ -83,14 +84,17 @@ func (b *Bridge) Serve(ctx context.Context, mux *pipemux.Mux) {
 	b.mux, b.life = mux, life
 	server := &http.Server{
 		Handler:                      http.HandlerFunc(b.serveHTTP),
-		ConnContext:                  func(ctx context.Context, c net.Conn) context.Context { return context.WithValue(ctx, connKey{}, c) },
-		ReadHeaderTimeout:            b.times.Headers,
+		ReadTimeout:                  b.times.Headers,
+		WriteTimeout:                 b.times.Upstream + b.times.Closing,
 		MaxHeaderBytes:               maxHeadSize - 4096, // net/http allows 4 KiB more than it is told
 		DisableGeneralOptionsHandler: true,
 		ErrorLog:                     slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 	}
 	server.SetKeepAlivesEnabled(false)
-	b.running.Go(func() { _ = server.Serve(limitedListener{b.listener, b}) }) // until the listener is closed
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		_ = httpserve.Until(life, server, netutil.LimitListener(b.listener, maxConns), b.times.Closing) // open sockets outlast a failed listener
+	})
 	for tick := time.Tick(b.times.Report); life.Err() == nil; {
 		select {
 		case <-tick:
@@ -101,8 +105,8 @@ func (b *Bridge) Serve(ctx context.Context, mux *pipemux.Mux) {
 			stop(pipemux.ErrBrowserGone)
 		}
 	}
-	b.Close()
-	b.running.Wait()
+	serving.Wait()
+	_ = b.sockets.Acquire(context.WithoutCancel(ctx), maxSockets) // net/http does not wait for WebSockets
 	b.refused.report(b.log)
 }
 

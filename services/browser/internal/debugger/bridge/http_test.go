@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -27,10 +28,6 @@ func TestBadRequestsAreRefusedBeforeChromiumHearsOfThem(t *testing.T) {
 		status      int
 		code, allow string
 	}{
-		{"NOT " + canary + "\r\n\r\n", 400, "bad_request", ""},
-		{"\x16\x03\x01", 400, "bad_request", ""},
-		{r.head("GET", "/json", canary+" without a colon\r\n"), 400, "bad_request", ""},
-		{r.head("GET", "/json", "Host: "+canary+"\r\n"), 400, "bad_request", ""},
 		{strings.Replace(r.head("GET", "/json"), "GET /", "GET http://"+r.names.public.Host+"/", 1), 400, "bad_request", ""},
 		{r.head("PUT", "/json/new?%zz"+canary), 400, "bad_request", ""},
 		{r.head("GET", "/devtools/browser"), 400, "bad_request", ""},
@@ -38,19 +35,32 @@ func TestBadRequestsAreRefusedBeforeChromiumHearsOfThem(t *testing.T) {
 		{r.head("GET", "/json/close/"), 404, "not_found", ""},
 		{r.head("GET", "/devtools/page//", upgradeHeaders), 404, "not_found", ""},
 		{padded(16 << 10), 404, "not_found", ""},
-		{padded(16<<10 + 1), 431, "headers_too_large", ""},
-		{r.head("GET", "/json", strings.Repeat("X: "+canary+"\r\n", 2000)), 431, "headers_too_large", ""},
 		{r.head("POST", "/json/version"), 405, "method_not_allowed", "GET"},
 		{r.head("PUT", "/devtools/browser", upgradeHeaders), 405, "method_not_allowed", "GET"},
 		{r.head("GET", "/json/new"), 405, "method_not_allowed", "PUT"},
 		{r.head("PUT", "/json/new", "Content-Length: 1\r\n") + "x", 413, "payload_too_large", ""},
 		{r.head("PUT", "/json/new", "Content-Length: 60000\r\n") + strings.Repeat("x", 60000), 413, "payload_too_large", ""},
-		{r.head("GET", "/json", "Transfer-Encoding: chunked\r\n"), 413, "payload_too_large", ""},
+		{r.head("GET", "/json", "Transfer-Encoding: chunked\r\n") + "0\r\n\r\n", 413, "payload_too_large", ""},
 	} {
 		t.Logf("%.70q", c.request)
 		if allow := r.send(c.request).fails(c.status, c.code).Get("Allow"); allow != c.allow {
 			t.Errorf("Allow is %q, want %q", allow, c.allow)
 		}
+	}
+	for request, status := range map[string]string{ // net/http answers these itself
+		"NOT " + canary + "\r\n\r\n":                                      "400",
+		r.head("GET", "/json", canary+" without a colon\r\n"):             "400",
+		r.head("GET", "/json", "Host: "+canary+"\r\n"):                    "400",
+		"GET /" + r.capability + "/json HTTP/1.1\r\n\r\n":                 "400",
+		padded(16<<10 + 1):                                                "431",
+		r.head("GET", "/json", strings.Repeat("X: "+canary+"\r\n", 2000)): "431",
+	} {
+		if answer, _ := io.ReadAll(r.send(request)); !strings.HasPrefix(string(answer), "HTTP/1.1 "+status) || strings.Contains(string(answer), canary) {
+			t.Errorf("%.70q gave %q, want %s", request, answer, status)
+		}
+	}
+	if line, _ := r.ask("PUT", "/json/new", "Content-Length: 1\r\n").reader.ReadString('\n'); !strings.HasPrefix(line, "HTTP/1.1 413") {
+		t.Errorf("a body that never comes gave %q", line)
 	}
 	if head, _ := io.ReadAll(r.ask("HEAD", "/json")); !strings.HasPrefix(string(head), "HTTP/1.1 405") || !strings.HasSuffix(string(head), "\r\n\r\n") {
 		t.Errorf("HEAD gave %q", head)
@@ -73,7 +83,7 @@ func TestOnlyTheCapabilityAtOurHostFromNoWebPageIsAdmitted(t *testing.T) {
 		strings.Replace(handshake(), r.capability, listen(t, "", patient).capability, 1),
 		strings.Replace(handshake(), "127.0.0.1", canary+".example", 1),
 		strings.Replace(handshake(), host, "127.0.0.1", 1),
-		strings.Replace(handshake(), "Host: "+host+"\r\n", "", 1),
+		strings.Replace(handshake(), "HTTP/1.1\r\nHost: "+host, "HTTP/1.0", 1),
 		handshake("Origin: http://" + canary + ".example\r\n"),
 		handshake("Origin: null\r\n"),
 		handshake("Origin: \r\n"),
@@ -129,7 +139,9 @@ func TestSlowHeadersTimeOutHoweverTheyTrickle(t *testing.T) {
 	times := patient
 	times.Headers = 50 * time.Millisecond
 	r, _ := withFake(t, times)
-	r.send("").fails(408, "request_timeout")
+	if answer, err := io.ReadAll(r.send("")); len(answer) > 0 || err != nil {
+		t.Errorf("silence got %q, %v", answer, err)
+	}
 	w := r.send("GET /")
 	go func() {
 		for range time.Tick(5 * time.Millisecond) {
@@ -138,33 +150,45 @@ func TestSlowHeadersTimeOutHoweverTheyTrickle(t *testing.T) {
 			}
 		}
 	}()
-	w.fails(408, "request_timeout")
+	testkit.Must(t, w.SetReadDeadline(time.Now().Add(testkit.Patience)))
+	if _, err := io.ReadAll(w); os.IsTimeout(err) {
+		t.Error("the connection stays open")
+	}
 }
 
 func TestSixteenRequestsMayBePending(t *testing.T) {
 	r, chromium := withFake(t, patient)
 	r.connect(browserPath) // an open socket is not one
 	for range 15 {
-		r.send("GET /")
+		r.ask("GET", "/json")
+		chromium.await(t, "Target.getTargets")
 	}
 	last := r.ask("GET", "/json")
 	asked := chromium.await(t, "Target.getTargets")
-	r.ask("GET", "/none").fails(503, "unavailable")
+	r.ask("GET", "/json").fails(503, "unavailable")
 	chromium.answer(asked, `"result":{"targetInfos":[]}`)
 	last.ok(&[]any{})
-	r.ask("GET", "/none").fails(404, "not_found")
+	r.ask("GET", "/json")
+	chromium.await(t, "Target.getTargets")
 }
 
-func TestPast128ConnectionsNoneIsAnswered(t *testing.T) {
+func TestPast128ConnectionsTheNextWaits(t *testing.T) {
 	r, _ := withFake(t, patient)
-	testkit.Must(t, r.conns.Acquire(t.Context(), 127))
-	last := r.send("")
-	if answer, err := io.ReadAll(r.send("")); len(answer) > 0 || err != nil {
-		t.Errorf("one too many got %q, %v", answer, err)
+	var last wire
+	for range 128 {
+		last = r.send("")
+		defer last.Close()
 	}
+	next := r.ask("GET", "/none")
+	testkit.Must(t, next.SetReadDeadline(time.Now().Add(100*time.Millisecond)))
+	if _, err := next.Read(make([]byte, 1)); !os.IsTimeout(err) {
+		t.Errorf("one too many got %v", err)
+	}
+	testkit.Must(t, next.SetReadDeadline(time.Time{}))
 	_, err := io.WriteString(last, r.head("GET", "/none"))
 	testkit.Must(t, err)
 	last.fails(404, "not_found")
+	next.fails(404, "not_found")
 }
 
 func TestChromiumsFailuresAreToldInOurOwnWords(t *testing.T) {
@@ -219,6 +243,8 @@ func TestASilentChromiumTimesOutRequestsAndHandshakes(t *testing.T) {
 func TestABugIsAnInternalErrorAndTheBridgeGoesOn(t *testing.T) {
 	t.Parallel()
 	r := listen(t, "", patient)
+	sockets := r.sockets
+	defer func() { r.sockets = sockets }() // Serve needs it to stop
 	r.sockets = nil
 	r.fake()
 	for range maxPending + 1 {
@@ -242,8 +268,10 @@ func TestShutdownAnswersEveryoneAndWaitsForNobody(t *testing.T) {
 	stopped := make(chan struct{})
 	go func() { r.stop(); close(stopped) }()
 	polite.closed(1001, "going_away")
-	silent.fails(503, "unavailable")
 	waiting.fails(503, "unavailable")
+	if answer, _ := io.ReadAll(silent); len(answer) > 0 {
+		t.Errorf("half a request got %q", answer)
+	}
 	select {
 	case <-stopped:
 	case <-time.After(testkit.Patience):
@@ -267,9 +295,8 @@ func FuzzRequest(f *testing.F) {
 		w := r.send(text)
 		testkit.Must(t, w.Conn.(*net.TCPConn).CloseWrite())
 		resp, err := http.ReadResponse(w.reader, nil)
-		testkit.Must(t, err)
-		if resp.StatusCode/100 != 4 || resp.Header.Get("Content-Type") != "application/json" {
-			t.Errorf("want the client's mistake in JSON, got %s %v", resp.Status, resp.Header)
+		if err == nil && resp.StatusCode < 400 {
+			t.Errorf("want a refusal, got %s %v", resp.Status, resp.Header)
 		}
 	})
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // route serves a path below the capability.
-func (b *Bridge) route(ctx context.Context, x *exchange, path string) error {
+func (b *Bridge) route(ctx context.Context, w http.ResponseWriter, r *http.Request, path string) error {
 	var id string
 	if parts := strings.Split(path, "/"); len(parts) == 3 && parts[2] != "" {
 		path, id = parts[0]+"/"+parts[1]+"/", parts[2]
@@ -22,7 +22,7 @@ func (b *Bridge) route(ctx context.Context, x *exchange, path string) error {
 	case path == "json" || path == "json/list":
 		answer = func() (any, error) { return b.list(ctx) }
 	case path == "json/new":
-		method, answer = http.MethodPut, func() (any, error) { return b.open(ctx, x.request.URL.RawQuery) }
+		method, answer = http.MethodPut, func() (any, error) { return b.open(ctx, r.URL.RawQuery) }
 	case id != "" && (path == "json/activate/" || path == "json/close/"):
 		command := map[string]string{"json/activate/": "Target.activateTarget", "json/close/": "Target.closeTarget"}[path]
 		answer = func() (any, error) { return struct{}{}, noTarget(b.mux.Call(ctx, command, targetID{id}, nil)) }
@@ -30,15 +30,20 @@ func (b *Bridge) route(ctx context.Context, x *exchange, path string) error {
 	default:
 		return errNotFound
 	}
-	if x.request.Method != method {
-		return wrongMethod(method)
+	if r.Method != method {
+		w.Header().Set("Allow", method)
+		return &failure{http.StatusMethodNotAllowed, "method_not_allowed", "This route takes only " + method + "."}
 	}
 	if answer == nil {
-		return b.upgrade(ctx, x, id)
+		return b.upgrade(ctx, w, r, id)
 	}
+	if !b.pending.TryAcquire(1) {
+		return errTooManyRequests
+	}
+	defer b.pending.Release(1)
 	value, err := answer()
 	if err == nil {
-		b.respond(x, http.StatusOK, value)
+		respond(w, http.StatusOK, value)
 	}
 	return err
 }

@@ -16,49 +16,48 @@ import (
 )
 
 // upgrade connects a WebSocket to a target, or to the browser for "", and returns when it has closed.
-func (b *Bridge) upgrade(ctx context.Context, x *exchange, target string) error {
-	if x.request.Header.Get("Upgrade") == "" {
+func (b *Bridge) upgrade(ctx context.Context, w http.ResponseWriter, r *http.Request, target string) error {
+	if r.Header.Get("Upgrade") == "" {
 		return errHandshake
 	}
 	if !b.sockets.TryAcquire(1) {
 		return errTooManySockets
 	}
 	defer b.sockets.Release(1)
-	x.conn.endPending()
 	peer, err := b.mux.Attach(ctx, target)
 	if err != nil {
 		return noTarget(err)
 	}
 	defer peer.Close()
-	socket, err := websocket.Accept(handshake{x.writer, x.conn.tcp}, x.request, &websocket.AcceptOptions{
+	h := &handshake{ResponseWriter: w}
+	socket, err := websocket.Accept(h, r, &websocket.AcceptOptions{
 		InsecureSkipVerify: true, // authorize has checked the origin
 	})
 	if err != nil {
 		return errHandshake
 	}
-	defer func() { _ = x.conn.Close() }() // net/http does not close a hijacked connection
-	b.relay(x.conn.tcp, socket, peer)
+	b.relay(h.conn, socket, peer)
 	return nil
 }
 
 // handshake drops websocket.Accept's error responses, which repeat the request's headers.
 type handshake struct {
 	http.ResponseWriter
-	tcp net.Conn
+	conn net.Conn
 }
 
-func (handshake) Write(p []byte) (int, error) { return len(p), nil }
+func (*handshake) Write(p []byte) (int, error) { return len(p), nil }
 
-func (h handshake) WriteHeader(status int) {
+func (h *handshake) WriteHeader(status int) {
 	if status == http.StatusSwitchingProtocols {
 		h.ResponseWriter.WriteHeader(status)
 	}
 }
 
-// Hijack gives the socket the bare connection, whose reads go on while the bridge stops.
-func (h handshake) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	_, buffered, err := http.NewResponseController(h.ResponseWriter).Hijack()
-	return h.tcp, buffered, err
+// Hijack keeps the connection, which relay closes if the debugger does not answer a close in time.
+func (h *handshake) Hijack() (_ net.Conn, buffered *bufio.ReadWriter, err error) {
+	h.conn, buffered, err = http.NewResponseController(h.ResponseWriter).Hijack()
+	return h.conn, buffered, err
 }
 
 // relay carries messages both ways until either side or the bridge ends.
