@@ -15,18 +15,13 @@ type abi struct {
 	messageBytes int // of an input, and of an output
 	callLimit    time.Duration
 	wasi         bool
-	hook         shape
-	helpers      map[string]shape
+	hook         string // its type, as typeOf writes it
+	alloc        string // the same of the allocator, if there is one
 	// exchange returns a view of the guest's memory.
 	exchange func(ctx context.Context, guest *instance, input []byte) ([]byte, error)
 }
 
-// shape is a function's type.
-type shape struct{ params, results []api.ValueType }
-
 const (
-	i32, i64 = api.ValueTypeI32, api.ValueTypeI64
-
 	// ABI 1 has the input at 0, the output after it, and then the output's length.
 	fixedBytes    = 16 << 10
 	fixedOutput   = fixedBytes
@@ -38,12 +33,11 @@ const (
 var abis = map[int]abi{
 	1: {
 		moduleBytes: 2 << 20, messageBytes: fixedBytes, callLimit: 50 * time.Millisecond,
-		hook: shape{params: []api.ValueType{i32, i32, i32, i32}}, exchange: exchangeFixed,
+		hook: "(i32, i32, i32, i32) -> ()", exchange: exchangeFixed,
 	},
 	2: {
 		moduleBytes: MaxModuleBytes, messageBytes: allocateBytes, callLimit: time.Second, wasi: true,
-		hook:    shape{[]api.ValueType{i32, i32}, []api.ValueType{i64}},
-		helpers: map[string]shape{allocator: {[]api.ValueType{i32}, []api.ValueType{i32}}}, exchange: exchangeAllocated,
+		hook: "(i32, i32) -> (i64)", alloc: "(i32) -> (i32)", exchange: exchangeAllocated,
 	},
 }
 

@@ -76,8 +76,7 @@ func (m *Module) checkInterface() error {
 	if m.compiled.ExportedMemories()["memory"] == nil {
 		return errors.New("the module must export its memory as `memory`")
 	}
-	needed := map[string]shape{}
-	maps.Copy(needed, m.abi.helpers)
+	needed := map[string]string{allocator: m.abi.alloc}
 	for _, entry := range m.EntryPoints {
 		if entry != Connector {
 			needed[entry] = m.abi.hook
@@ -85,11 +84,15 @@ func (m *Module) checkInterface() error {
 	}
 	exported := m.compiled.ExportedFunctions()
 	for _, name := range slices.Sorted(maps.Keys(needed)) {
-		if f, want := exported[name], needed[name]; f == nil || !slices.Equal(f.ParamTypes(), want.params) || !slices.Equal(f.ResultTypes(), want.results) {
-			return fmt.Errorf("for ABI %d the module must export %s(%s) -> (%s)", m.ABI, name, typeNames(want.params), typeNames(want.results))
+		if f, want := exported[name], needed[name]; want != "" && (f == nil || typeOf(f) != want) {
+			return fmt.Errorf("for ABI %d the module must export %s%s", m.ABI, name, want)
 		}
 	}
 	return nil
+}
+
+func typeOf(f api.FunctionDefinition) string {
+	return fmt.Sprintf("(%s) -> (%s)", typeNames(f.ParamTypes()), typeNames(f.ResultTypes()))
 }
 
 func typeNames(types []api.ValueType) string {

@@ -38,14 +38,17 @@ type Manifest struct {
 	EntryPoints  []string   `json:"entry_points"`
 	Capabilities []string   `json:"capabilities"`
 	Signature    *Signature `json:"signature"`
-	SBOM         struct {
-		Format     string `json:"format"`
-		Components []struct {
-			Name    string  `json:"name"`
-			Version string  `json:"version"`
-			License *string `json:"license"`
-		} `json:"components"`
-	} `json:"sbom"`
+	SBOM         SBOM       `json:"sbom"`
+}
+
+// SBOM lists what a module was built from. It is signed, so the order of its members must never change.
+type SBOM struct {
+	Format     string `json:"format"`
+	Components []struct {
+		Name    string  `json:"name"`
+		Version string  `json:"version"`
+		License *string `json:"license"`
+	} `json:"components"`
 }
 
 // Has reports whether the manifest names an entry point.
@@ -92,43 +95,20 @@ func (m *Manifest) check() error {
 	return nil
 }
 
-// signedBytes is what a signature covers. It is written out here because
-// encoding/json escapes more characters than 0.4's encoder does.
+// signedBytes is what a signature covers. Unlike encoding/json, this encoder escapes only the characters that 0.4's does.
 func (m *Manifest) signedBytes(wasm []byte) []byte {
-	list := func(items []string) string {
-		quoted := make([]string, len(items))
-		for i, item := range items {
-			quoted[i] = quote(item)
-		}
-		return strings.Join(quoted, ",")
+	signed := struct {
+		ID           string   `json:"plugin_id"`
+		Version      string   `json:"version"`
+		EntryPoints  []string `json:"entry_points"`
+		Capabilities []string `json:"capabilities"`
+		SBOM         SBOM     `json:"sbom"`
+		Digest       string   `json:"wasm_sha256"`
+		ABI          int      `json:"abi,omitzero"`
+	}{m.ID, m.Version, m.EntryPoints, m.Capabilities, m.SBOM, fmt.Sprintf("%x", sha256.Sum256(wasm)), m.ABI}
+	if m.ABI == 1 {
+		signed.ABI = 0 // 0.4 has no such key
 	}
-	var components []string
-	for _, c := range m.SBOM.Components {
-		license := "null"
-		if c.License != nil {
-			license = quote(*c.License)
-		}
-		components = append(components, fmt.Sprintf(`{"name":%s,"version":%s,"license":%s}`, quote(c.Name), quote(c.Version), license))
-	}
-	text := fmt.Appendf(nil, `{"plugin_id":%s,"version":%s,"entry_points":[%s],"capabilities":[%s],"sbom":{"format":%s,"components":[%s]},"wasm_sha256":"%x"`,
-		quote(m.ID), quote(m.Version), list(m.EntryPoints), list(m.Capabilities), quote(m.SBOM.Format), strings.Join(components, ","), sha256.Sum256(wasm))
-	if m.ABI != 1 {
-		text = fmt.Appendf(text, `,"abi":%d`, m.ABI)
-	}
-	return append(text, '}')
-}
-
-func quote(s string) string {
-	const short, letters = "\"\\\b\f\n\r\t", `"\bfnrt`
-	out := []byte{'"'}
-	for _, c := range []byte(s) {
-		if i := strings.IndexByte(short, c); i >= 0 {
-			out = append(out, '\\', letters[i])
-		} else if c < ' ' {
-			out = fmt.Appendf(out, `\u%04x`, c)
-		} else {
-			out = append(out, c)
-		}
-	}
-	return string(out) + `"`
+	text, _ := json.Marshal(signed) // only invalid UTF-8 could fail, and parseManifest refuses it
+	return text
 }

@@ -19,7 +19,7 @@ type Plugin struct {
 	wasm []byte
 }
 
-// New checks a manifest and the size of its module. The caller answers for where they came from.
+// New checks a manifest and the size of its module. It checks no signature.
 func New(manifest, wasm []byte) (*Plugin, error) {
 	m, err := parseManifest(manifest)
 	if err != nil {
