@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -56,8 +55,8 @@ type Info struct {
 	Created time.Time `json:"created"`
 }
 
-// A shelf stores each artifact as a record and its data. Its errors match fs.ErrExist and fs.ErrNotExist.
-type shelf interface {
+// A backend stores each artifact as a record and its data. Its errors match fs.ErrExist and fs.ErrNotExist.
+type backend interface {
 	Create(ctx context.Context, owner, name string, record, data []byte) error
 	// Records lists an owner's, or with "" everyone's.
 	Records(ctx context.Context, owner string) ([][]byte, error)
@@ -66,7 +65,7 @@ type shelf interface {
 }
 
 // Store is every caller's artifacts.
-type Store struct{ shelf shelf }
+type Store struct{ backend backend }
 
 // Open returns the store at NATS_URL, which conn leads to, or else the state directory's.
 func Open(cfg *config.Config, conn *bus.Conn) Store {
@@ -79,10 +78,7 @@ func Open(cfg *config.Config, conn *bus.Conn) Store {
 // owner is a caller's name as a folder or a subject can hold it.
 func owner(caller string) string { return digest([]byte(caller))[:32] }
 
-func digest(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
-}
+func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
 // putting keeps this process's sessions from passing the limits together.
 var putting sync.Mutex
@@ -110,7 +106,7 @@ func (s Store) Put(ctx context.Context, info Info, data []byte) (Info, error) {
 	info.Version, info.Bytes, info.SHA256, info.Created = formatVersion, len(data), digest(data), time.Now().UTC()
 	record, err := json.Marshal(info)
 	if err == nil {
-		err = s.shelf.Create(ctx, owner(info.Caller), info.Name, record, data)
+		err = s.backend.Create(ctx, owner(info.Caller), info.Name, record, data)
 	}
 	if errors.Is(err, fs.ErrExist) {
 		err = ErrExists
@@ -147,7 +143,7 @@ func (s Store) List(ctx context.Context, caller string) ([]Info, error) {
 func (s Store) All(ctx context.Context) ([]Info, error) { return s.list(ctx, "") }
 
 func (s Store) list(ctx context.Context, owner string) ([]Info, error) {
-	records, err := s.shelf.Records(ctx, owner)
+	records, err := s.backend.Records(ctx, owner)
 	if err != nil {
 		return nil, fmt.Errorf("list the artifacts: %w", err)
 	}
@@ -181,7 +177,7 @@ func (s Store) Get(ctx context.Context, caller, name string) (Info, []byte, erro
 	if err := CheckName(name); err != nil {
 		return Info{}, nil, err
 	}
-	record, data, err := s.shelf.Read(ctx, owner(caller), name)
+	record, data, err := s.backend.Read(ctx, owner(caller), name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Info{}, nil, ErrNotFound
 	} else if err != nil {
@@ -204,7 +200,7 @@ func (s Store) Remove(ctx context.Context, caller, name string) error {
 	if err := CheckName(name); err != nil {
 		return err
 	}
-	err := s.shelf.Remove(ctx, owner(caller), name)
+	err := s.backend.Remove(ctx, owner(caller), name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return ErrNotFound
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
-func onEachShelf(t *testing.T, test func(*testing.T, artifact.Store)) {
+func onEachBackend(t *testing.T, test func(*testing.T, artifact.Store)) {
 	t.Run("folder", func(t *testing.T) { test(t, artifact.Open(&config.Config{Home: t.TempDir()}, nil)) })
 	t.Run("stream", func(t *testing.T) {
 		b := testkit.NewBus(t)
@@ -39,7 +39,7 @@ func is(t *testing.T, err, want error) {
 }
 
 func TestANameIsTakenOnceForEachCaller(t *testing.T) {
-	onEachShelf(t, func(t *testing.T, s artifact.Store) {
+	onEachBackend(t, func(t *testing.T, s artifact.Store) {
 		var (
 			racers sync.WaitGroup
 			winner atomic.Value

@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// folder is the shelf that the processes of one state directory share. Each owner has a
+// folder is the backend that the processes of one state directory share. Each owner has a
 // folder in it, where an artifact is a plain file beside its record, whose name no artifact can have.
 type folder string
 
@@ -151,8 +151,8 @@ func (f folder) Remove(_ context.Context, owner, name string) error {
 	}
 	defer root.Close()
 	ofRecord, ofData := root.Remove(recordName(name)), root.Remove(name)
-	if ofRecord != nil && unlessAbsent(ofData) == nil && ofData != nil {
+	if errors.Is(ofData, fs.ErrNotExist) {
 		return ofRecord
 	}
-	return errors.Join(unlessAbsent(ofRecord), unlessAbsent(ofData))
+	return errors.Join(unlessAbsent(ofRecord), ofData)
 }

@@ -1,6 +1,7 @@
 package artifact
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"regexp"
@@ -81,8 +82,5 @@ var mediaTypes = map[string]string{
 
 // MediaType goes by the extension, and is the same on every machine.
 func MediaType(name string) string {
-	if known := mediaTypes[strings.ToLower(path.Ext(name))]; known != "" {
-		return known
-	}
-	return "application/octet-stream"
+	return cmp.Or(mediaTypes[strings.ToLower(path.Ext(name))], "application/octet-stream")
 }

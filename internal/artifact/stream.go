@@ -16,7 +16,7 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
-// stream is the shelf that keeps artifacts in a stream that the browser writes, and that it, the edge and the operator read.
+// stream is the backend that keeps artifacts in a stream that the browser writes, and that it, the edge and the operator read.
 // An artifact is two subjects: a record that the browser has signed, and its data. An empty record stands for one that was removed.
 type stream struct{ conn *bus.Conn }
 

@@ -8,7 +8,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"maps"
 	"net/netip"
 	"path"
 	"regexp"
@@ -135,16 +134,7 @@ func sizeLimit(name string) (int64, error) {
 	return maxTextBytes, nil
 }
 
-// sort puts each file where the services look for it.
-func (p *Pack) sort(files map[string][]byte) error {
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if err := p.add(name, files); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-	}
-	return nil
-}
-
+// add puts a file where the services look for it.
 func (p *Pack) add(name string, files map[string][]byte) error {
 	if stem, isModule := strings.CutSuffix(name, ".wasm"); isModule {
 		if _, ok := files[stem+".json"]; !ok {

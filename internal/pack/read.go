@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 
 	"github.com/dragonhead/dragon-head/internal/plugin"
 )
@@ -57,7 +59,12 @@ func parse(archive []byte, trust plugin.Trust) (*Pack, error) {
 	for name := range entries {
 		return nil, fmt.Errorf("%s was added after the pack was signed", name)
 	}
-	return p, p.sort(files)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := p.add(name, files); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return p, nil
 }
 
 // list checks the names, kinds and stated sizes of an archive's entries.

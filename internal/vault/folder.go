@@ -22,7 +22,7 @@ const (
 	extension = ".age"
 )
 
-// folder is the shelf that the processes of one state directory share.
+// folder is the backend that the processes of one state directory share.
 type folder string
 
 func (f folder) path(kind, name string) string {

@@ -128,7 +128,7 @@ func (v *Vault) Rotate(ctx context.Context) (items int, err error) {
 	case v.keys.text != "" && len(keys) == 1:
 		return 0, errors.New("VAULT_KEY holds one key. Make another with `dragon-head vault keygen`, set VAULT_KEY=NEW,OLD here and for every browser service, and run this again")
 	case v.keys.text != "":
-		return v.reseal(ctx)
+		return v.reencrypt(ctx)
 	}
 	err = locked(ctx, v.keys.file+".lock", func() error {
 		if keys, err = v.keys.load(); err != nil {
@@ -144,7 +144,7 @@ func (v *Vault) Rotate(ctx context.Context) (items int, err error) {
 				return err
 			}
 		}
-		if items, err = v.reseal(ctx); err != nil {
+		if items, err = v.reencrypt(ctx); err != nil {
 			return fmt.Errorf("%w; the key file keeps both keys until this command has been run to its end", err)
 		}
 		return v.keys.save(keys[:1])
@@ -152,7 +152,7 @@ func (v *Vault) Rotate(ctx context.Context) (items int, err error) {
 	return items, err
 }
 
-func (v *Vault) reseal(ctx context.Context) (int, error) {
+func (v *Vault) reencrypt(ctx context.Context) (int, error) {
 	slots, err := v.slots(ctx)
 	if err != nil {
 		return 0, err

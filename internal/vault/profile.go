@@ -49,14 +49,7 @@ func (v *Vault) CreateProfile(ctx context.Context, p Profile, owner string, repl
 
 // Profile returns a profile that caller may use.
 func (v *Vault) Profile(ctx context.Context, name, caller string) (Profile, error) {
-	var p Profile
-	at := slotOf(Profiles, name)
-	if err := v.read(ctx, at, &p); err != nil {
-		return Profile{}, err
-	} else if !p.admits(caller) {
-		return Profile{}, at.missing()
-	}
-	return p, nil
+	return get[Profile](ctx, v, slotOf(Profiles, name), caller)
 }
 
 // AllProfiles returns the profiles that can be read, in order, and an error for those that cannot.

@@ -53,14 +53,7 @@ func (v *Vault) SetSecret(ctx context.Context, s Secret) error {
 
 // Secret returns a secret that caller may use.
 func (v *Vault) Secret(ctx context.Context, name, caller string) (Secret, error) {
-	var s Secret
-	at := slotOf(Secrets, name)
-	if err := v.read(ctx, at, &s); err != nil {
-		return Secret{}, err
-	} else if !s.admits(caller) {
-		return Secret{}, at.missing()
-	}
-	return s, nil
+	return get[Secret](ctx, v, slotOf(Secrets, name), caller)
 }
 
 // AllSecrets returns the secrets that can be read, in order, and an error for those that cannot.
@@ -68,7 +61,7 @@ func (v *Vault) AllSecrets(ctx context.Context) ([]Secret, error) {
 	return list[Secret](ctx, v, Secrets)
 }
 
-// SecretsOf is AllSecrets for those that caller may use. Without a key it asks nothing of the shelf.
+// SecretsOf is AllSecrets for those that caller may use. Without a key it asks nothing of the backend.
 func (v *Vault) SecretsOf(ctx context.Context, caller string) ([]Secret, error) {
 	if _, err := v.keys.load(); err != nil {
 		return nil, err

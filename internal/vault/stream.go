@@ -13,7 +13,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/bus"
 )
 
-// stream is the shelf that keeps the encrypted items on NATS, where only the browser and the operator can read them.
+// stream is the backend that keeps the encrypted items on NATS, where only the browser and the operator can read them.
 // Each subject has only its last message, and an empty one stands for an item that was removed.
 type stream struct{ conn *bus.Conn }
 

@@ -1,4 +1,4 @@
-// Package vault keeps secrets and saved logins, each as one age file on a [Shelf].
+// Package vault keeps secrets and saved logins, each as one age file on a [Backend].
 //
 // The key is read afresh for every operation, so a running worker follows a
 // rotation. No error repeats a key or what an item holds.
@@ -46,25 +46,25 @@ const (
 // ErrNotFound means that there is no such item, or none that the caller may use.
 var ErrNotFound = errors.New("not in the vault")
 
-// Shelf stores encrypted items by kind and name. An item that is not there is nil.
-type Shelf interface {
+// Backend stores encrypted items by kind and name. An item that is not there is nil.
+type Backend interface {
 	Names(ctx context.Context, kind string) ([]string, error)
 	Read(ctx context.Context, kind, name string) ([]byte, error)
 	// Change replaces an item, wholly or not at all, with no other write between its read and its own. It may call change again.
 	Change(ctx context.Context, kind, name string, change func(old []byte) ([]byte, error)) error
 }
 
-// Vault is a shelf and the key to it.
+// Vault is a backend and the key to it.
 type Vault struct {
-	shelf Shelf
-	keys  keySource
+	backend Backend
+	keys    keySource
 }
 
 // Open returns the vault that the settings describe: on conn if they name a NATS server, and otherwise in the state directory. It touches nothing.
 func Open(cfg *config.Config, conn *bus.Conn) *Vault {
-	v, keyDir := &Vault{shelf: folder(filepath.Join(cfg.Home, "vault"))}, cfg.Home
+	v, keyDir := &Vault{backend: folder(filepath.Join(cfg.Home, "vault"))}, cfg.Home
 	if cfg.NATSURL != "" {
-		v.shelf, keyDir = stream{conn}, cfg.KeysDir
+		v.backend, keyDir = stream{conn}, cfg.KeysDir
 	}
 	v.keys = keySource{cfg.Vault.Key, cfg.Vault.KeyFile}
 	if v.keys.file == "" {
@@ -114,21 +114,10 @@ func (s slot) String() string { return string(s.kind) + " " + s.name }
 func (s slot) missing() error { return fmt.Errorf("%s is %w", s, ErrNotFound) }
 
 // envelope is an item once decrypted. It names its slot, so that one file cannot stand in for another.
-type envelope struct {
-	Version int             `json:"version"`
-	Slot    string          `json:"slot"`
-	Item    json.RawMessage `json:"item"`
-}
-
-func (s slot) encode(key *age.X25519Identity, item any) ([]byte, error) {
-	body, err := plainjson.Marshal(item)
-	if err == nil {
-		body, err = plainjson.Marshal(envelope{formatVersion, s.String(), body})
-	}
-	if err != nil {
-		return nil, err
-	}
-	return s.encrypt(key, body)
+type envelope[T any] struct {
+	Version int    `json:"version"`
+	Slot    string `json:"slot"`
+	Item    T      `json:"item"`
 }
 
 func (s slot) encrypt(key *age.X25519Identity, body []byte) ([]byte, error) {
@@ -154,7 +143,7 @@ func (s slot) decode(keys keyring, encrypted []byte, item any) error {
 	if err == nil {
 		body, err = io.ReadAll(io.LimitReader(r, maxItemBytes))
 	}
-	var e envelope
+	var e envelope[json.RawMessage]
 	if err == nil {
 		err = json.Unmarshal(body, &e)
 	}
@@ -171,7 +160,7 @@ func (v *Vault) read(ctx context.Context, s slot, item any) error {
 	if CheckName(s.name) != nil {
 		return s.missing()
 	}
-	encrypted, err := v.shelf.Read(ctx, string(s.kind), s.name)
+	encrypted, err := v.backend.Read(ctx, string(s.kind), s.name)
 	if err != nil {
 		return err
 	} else if encrypted == nil {
@@ -184,9 +173,20 @@ func (v *Vault) read(ctx context.Context, s slot, item any) error {
 	return s.decode(keys, encrypted, item)
 }
 
+// get returns an item that caller may use. It says the same of any other as of one that does not exist.
+func get[T interface{ admits(caller string) bool }](ctx context.Context, v *Vault, s slot, caller string) (T, error) {
+	var item, none T
+	if err := v.read(ctx, s, &item); err != nil {
+		return none, err
+	} else if !item.admits(caller) {
+		return none, s.missing()
+	}
+	return item, nil
+}
+
 // update stores what edit makes of an item, which is nil if there is none. An item that cannot be read is never replaced.
 func update[T any](ctx context.Context, v *Vault, s slot, edit func(old *T) (T, error)) error {
-	return v.shelf.Change(ctx, string(s.kind), s.name, func(encrypted []byte) ([]byte, error) {
+	return v.backend.Change(ctx, string(s.kind), s.name, func(encrypted []byte) ([]byte, error) {
 		// Loaded here, or a rotation could drop the key between the load and the write.
 		keys, err := v.keys.load()
 		if err != nil {
@@ -203,13 +203,17 @@ func update[T any](ctx context.Context, v *Vault, s slot, edit func(old *T) (T, 
 		if err != nil {
 			return nil, err
 		}
-		return s.encode(keys[0], item)
+		body, err := plainjson.Marshal(envelope[T]{formatVersion, s.String(), item})
+		if err != nil {
+			return nil, err
+		}
+		return s.encrypt(keys[0], body)
 	})
 }
 
 // list reads every item of a kind. One that cannot be read does not hide the others.
 func list[T any](ctx context.Context, v *Vault, kind Kind) ([]T, error) {
-	names, err := v.shelf.Names(ctx, string(kind))
+	names, err := v.backend.Names(ctx, string(kind))
 	var items []T
 	errs := []error{err}
 	for _, name := range slices.Sorted(slices.Values(names)) {
@@ -229,7 +233,7 @@ func list[T any](ctx context.Context, v *Vault, kind Kind) ([]T, error) {
 func (v *Vault) slots(ctx context.Context) ([]slot, error) {
 	var slots []slot
 	for _, kind := range []Kind{Secrets, Profiles} {
-		names, err := v.shelf.Names(ctx, string(kind))
+		names, err := v.backend.Names(ctx, string(kind))
 		if err != nil {
 			return nil, err
 		}
@@ -265,7 +269,7 @@ func (v *Vault) Remove(ctx context.Context, kind Kind, name string) error {
 		return err
 	}
 	s := slotOf(kind, name)
-	return v.shelf.Change(ctx, string(kind), s.name, func(old []byte) ([]byte, error) {
+	return v.backend.Change(ctx, string(kind), s.name, func(old []byte) ([]byte, error) {
 		if old == nil {
 			return nil, s.missing()
 		}

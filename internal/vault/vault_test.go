@@ -32,7 +32,7 @@ func failsWith(t *testing.T, err error, text string) {
 	}
 }
 
-func onEachShelf(t *testing.T, test func(*testing.T, *Vault)) {
+func onEachBackend(t *testing.T, test func(*testing.T, *Vault)) {
 	t.Run("folder", func(t *testing.T) { test(t, Open(&config.Config{Home: t.TempDir()}, nil)) })
 	t.Run("stream", func(t *testing.T) {
 		b := testkit.NewBus(t)
@@ -78,9 +78,9 @@ func TestTheFirstFormatStillOpens(t *testing.T) {
 }
 
 func TestWhatCannotBeReadIsNamedAndNeverReplaced(t *testing.T) {
-	onEachShelf(t, func(t *testing.T, v *Vault) {
+	onEachBackend(t, func(t *testing.T, v *Vault) {
 		testkit.Must(t, errors.Join(setSecret(t, v, "a"), setSecret(t, v, "b")))
-		other, err := v.shelf.Read(t.Context(), "secret", "b")
+		other, err := v.backend.Read(t.Context(), "secret", "b")
 		testkit.Must(t, err)
 		later := slotOf(Secrets, "a")
 		keys, err := v.keys.load()
@@ -91,7 +91,7 @@ func TestWhatCannotBeReadIsNamedAndNeverReplaced(t *testing.T) {
 			data []byte
 			why  string
 		}{{other, "secret a is damaged"}, {other[:len(other)-1], "secret a is damaged"}, {future, "upgrade Dragon Head"}} {
-			testkit.Must(t, v.shelf.Change(t.Context(), "secret", "a", func([]byte) ([]byte, error) { return c.data, nil }))
+			testkit.Must(t, v.backend.Change(t.Context(), "secret", "a", func([]byte) ([]byte, error) { return c.data, nil }))
 			failsWith(t, setSecret(t, v, "a"), c.why)
 			readable, err := v.AllSecrets(t.Context())
 			failsWith(t, err, c.why)
@@ -106,9 +106,9 @@ func TestWhatCannotBeReadIsNamedAndNeverReplaced(t *testing.T) {
 	})
 }
 
-// failing is a shelf whose process dies after some writes.
+// failing is a backend whose process dies after some writes.
 type failing struct {
-	Shelf
+	Backend
 	writes int
 }
 
@@ -116,31 +116,31 @@ func (f *failing) Change(ctx context.Context, kind, name string, change func([]b
 	if f.writes--; f.writes < 0 {
 		return errors.New("cut short")
 	}
-	return f.Shelf.Change(ctx, kind, name, change)
+	return f.Backend.Change(ctx, kind, name, change)
 }
 
 func TestARotationThatIsCutShortLosesNothing(t *testing.T) {
-	onEachShelf(t, func(t *testing.T, v *Vault) {
+	onEachBackend(t, func(t *testing.T, v *Vault) {
 		testkit.Must(t, errors.Join(setSecret(t, v, "a"), setSecret(t, v, "b"), setSecret(t, v, "c")))
 		want := values(t, v)
 		for writes := range 3 {
 			old, err := os.ReadFile(v.keys.file)
 			testkit.Must(t, err)
-			_, err = (&Vault{&failing{v.shelf, writes}, v.keys}).Rotate(t.Context())
+			_, err = (&Vault{&failing{v.backend, writes}, v.keys}).Rotate(t.Context())
 			failsWith(t, err, "keeps both keys")
 			same(t, values(t, v), want)
 
 			items, err := v.Rotate(t.Context())
 			keys, _ := v.keys.load()
 			same(t, []any{items, err, len(keys), values(t, v)}, []any{3, nil, 1, want})
-			opened, _ := (&Vault{v.shelf, keySource{text: string(old)}}).AllSecrets(t.Context())
+			opened, _ := (&Vault{v.backend, keySource{text: string(old)}}).AllSecrets(t.Context())
 			same(t, len(opened), 0)
 		}
 	})
 }
 
 func TestSessionsThatSaveDuringRotationsLoseNothing(t *testing.T) {
-	onEachShelf(t, func(t *testing.T, v *Vault) {
+	onEachBackend(t, func(t *testing.T, v *Vault) {
 		p, err := v.CreateProfile(t.Context(), Profile{Header: Header{Name: "work"}}, "agent", false)
 		testkit.Must(t, err)
 		var racing sync.WaitGroup
