@@ -10,7 +10,7 @@ import (
 // the name says that it is secret, and otherwise as Text does. A value that
 // looks like a generated token is masked wherever it appears afterwards.
 func (m *Masker) Field(name, value, site string) string {
-	if value == "" || !isSecretName(name) {
+	if value == "" || !SecretName(name) {
 		return m.Text(value, site)
 	}
 	value = validUTF8(value)
@@ -126,9 +126,7 @@ func setOf(words string) map[string]bool {
 }
 
 // SecretName reports whether the name of a field, a header or a member says that its value is secret.
-func SecretName(name string) bool { return isSecretName(name) }
-
-func isSecretName(name string) bool {
+func SecretName(name string) bool {
 	words := splitWords(name)
 	if len(words) == 1 && secretNames[words[0]] {
 		return true
@@ -148,7 +146,7 @@ func isPasswordName(name string) bool {
 // isSecretParameter adds names that hold a credential only if the value is
 // long: ?code=US is a country, and a longer code is an OAuth grant.
 func isSecretParameter(name, value string) bool {
-	return isSecretName(name) || len(value) >= 16 && slices.Contains([]string{"code", "key", "ticket"}, strings.ToLower(name))
+	return SecretName(name) || len(value) >= 16 && slices.Contains([]string{"code", "key", "ticket"}, strings.ToLower(name))
 }
 
 func endsInAny(word string, endings []string) bool {

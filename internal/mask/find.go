@@ -82,11 +82,7 @@ func (m *Masker) shapes(found []span, s string, start, end int) []span {
 			continue
 		}
 		from := at + strings.LastIndexAny(text[at:at+i], " \t\r\n") + 1
-		if n := strings.IndexAny(text[at+i:], " \t\r\n"); n >= 0 {
-			at += i + n
-		} else {
-			at = len(text)
-		}
+		at += i + indexAny(text[at+i:], " \t\r\n")
 		found = m.decodedShapes(found, text[from:at], from)
 	}
 	return shift(found, first, start)

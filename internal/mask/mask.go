@@ -77,9 +77,8 @@ type entry struct {
 }
 
 var (
-	patternName   = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]{0,31}$`)
-	numberedName  = regexp.MustCompile(`_[0-9]+$`)
-	errEmptyMatch = errors.New("expected a regular expression that does not match empty text")
+	patternName  = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]{0,31}$`)
+	numberedName = regexp.MustCompile(`_[0-9]+$`)
 )
 
 // CheckPattern reports whether [New] would accept one of the operator's patterns.
@@ -97,7 +96,7 @@ func compilePattern(name, expr string) (pattern, error) {
 		return pattern{}, fmt.Errorf("expected a regular expression: %w", err)
 	}
 	if re.MatchString("") {
-		return pattern{}, errEmptyMatch
+		return pattern{}, errors.New("expected a regular expression that does not match empty text")
 	}
 	return pattern{strings.ToUpper(name), re}, nil
 }

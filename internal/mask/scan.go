@@ -45,9 +45,7 @@ func scan(found []span, s string) []span {
 				add(kindSecret, i, end)
 			}
 		}
-		for i++; i < len(s) && isAlnum(s[i]); {
-			i++
-		}
+		i = runEnd(s, i+1, isAlnum)
 	}
 	return found
 }
@@ -80,12 +78,7 @@ func runEnd(s string, i int, in func(byte) bool) int {
 	return i
 }
 
-func digitsEnd(s string, i int) int {
-	for i < len(s) && isDigit(s[i]) {
-		i++
-	}
-	return i
-}
+func digitsEnd(s string, i int) int { return runEnd(s, i, isDigit) }
 
 // email returns the address around the @ at s[at], or an empty range.
 func email(s string, at int) (start, end int) {

@@ -42,7 +42,7 @@ func (m *Masker) mayType(e *entry) bool { return !e.confined && !m.withheld.hold
 
 // Expect is Field for a value that is not being shown: if it looks like a token, it is masked wherever it appears.
 func (m *Masker) Expect(name, value string) {
-	if isSecretName(name) {
+	if SecretName(name) {
 		m.searchIfToken(validUTF8(value))
 	}
 }

@@ -32,7 +32,7 @@ type field struct {
 	blank  bool // it may come to nothing; any other field would then match everything
 }
 
-// fields lists them. They point into step, and none into what it shared with a copy.
+// fields lists a step's fields. It first copies what step shares with other copies, so the fields can be written to.
 func (step *Step) fields() []field {
 	t, e := &step.Target, &step.Expected
 	all := []field{
@@ -58,8 +58,8 @@ func (step *Step) fields() []field {
 	return all
 }
 
-// under decides what a value may hold: another verb's value is a key, a tab, a file or a drop target.
-func (f field) under(action string) field {
+// forAction decides what a value may hold: another verb's value is a key, a tab, a file or a drop target.
+func (f field) forAction(action string) field {
 	if strings.HasPrefix(f.name, "value") {
 		f.secret = action == "fill" || action == "type"
 		f.page = f.secret || action == "select" || action == "accept_dialog" || action == "wait"
@@ -96,7 +96,7 @@ func Literal(text string) string { return strings.ReplaceAll(text, "{{", "{{{{")
 
 func (s *Skill) validateTemplates(step Step, stored map[string]bool) error {
 	for _, f := range step.fields() {
-		f = f.under(step.Action)
+		f = f.forAction(step.Action)
 		for _, match := range template.FindAllStringSubmatch(*f.text, -1) {
 			_, declared := s.Params[match[2]]
 			switch source := match[1]; {
@@ -160,7 +160,7 @@ func (s *Skill) Fill(index int, v Values) (Step, error) {
 		fill = v.replaceWhole
 	}
 	for _, f := range step.fields() { // the action comes first
-		f = f.under(step.Action)
+		f = f.forAction(step.Action)
 		text, own, err := fill(f)
 		switch {
 		case err != nil:
