@@ -71,14 +71,6 @@ func (r *Rules) With(guards Guards) *Rules {
 	return &guarded
 }
 
-func (gs Guards) describe() []events.Guard {
-	var list []events.Guard
-	for _, g := range gs {
-		list = append(list, g.Guard)
-	}
-	return list
-}
-
 // applies reports whether an effect happens on the guard's site or goes to it.
 func (g guard) applies(e events.Effect) bool {
 	page, _ := site.Split(e.Page.URL)

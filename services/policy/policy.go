@@ -76,9 +76,6 @@ type service struct {
 // Run records which rules are in force, then decides proposals until ctx ends.
 // When the rule file changes it is read again; if it is bad, the old rules stay.
 func Run(ctx context.Context, cfg Config) error {
-	if cfg.Bus == nil || cfg.Rules == nil || cfg.Log == nil {
-		return errors.New("policy: Config needs Bus, Rules and Log")
-	}
 	s := &service{Config: cfg}
 	if err := s.adopt(ctx, cfg.Rules); err != nil {
 		if ctx.Err() != nil {
@@ -99,7 +96,11 @@ func Run(ctx context.Context, cfg Config) error {
 func (s *service) adopt(ctx context.Context, r *Rules) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, err := s.Bus.Publish(ctx, events.Scope{}, events.PolicyLoaded{Digest: r.Digest(), Source: cmp.Or(r.file, "defaults"), Rules: r.Len(), Guards: r.guards.describe()}); err != nil {
+	loaded := events.PolicyLoaded{Digest: r.Digest(), Source: cmp.Or(r.file, "defaults"), Rules: r.Len()}
+	for _, g := range r.guards {
+		loaded.Guards = append(loaded.Guards, g.Guard)
+	}
+	if _, err := s.Bus.Publish(ctx, events.Scope{}, loaded); err != nil {
 		return fmt.Errorf("record the rules in force: %w", err)
 	}
 	s.Rules = r
@@ -108,12 +109,11 @@ func (s *service) adopt(ctx context.Context, r *Rules) error {
 
 // watch compares the file's text, which also works where it is replaced by a rename or through a link.
 func (s *service) watch(ctx context.Context, file string) {
-	tick := time.NewTicker(reloadInterval)
-	defer tick.Stop()
+	ticks := time.Tick(reloadInterval)
 	last, complaint := s.Rules.text, ""
 	for {
 		select {
-		case <-tick.C:
+		case <-ticks:
 		case <-ctx.Done():
 			return
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/plugin"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/policy/internal/condition"
+	"github.com/dragonhead/dragon-head/services/policy/internal/money"
 )
 
 // Ask returns a plugin's verdict, which is a block after any fault, or false if its ABI has no word for the effect.
@@ -44,7 +44,7 @@ func askWhole(hook *plugin.Hook, e events.Effect) (events.PluginVerdict, error) 
 	err := hook.Call(struct {
 		Effect events.Effect `json:"effect"`
 		Amount *events.Money `json:"amount,omitempty"`
-	}{e, condition.NewFacts(e).Amount().Event()}, &a)
+	}{e, money.Of(e).Event()}, &a)
 	v := events.PluginVerdict{Action: events.Action(a.text("action")), Reason: a.text("reason")}
 	if err == nil && !slices.Contains([]events.Action{events.Allow, events.Block, events.RequireApproval}, v.Action) {
 		err = errors.New("its action is not allow, block or require_human_approval")
@@ -94,7 +94,8 @@ func questionsOf(e events.Effect) []question {
 	}
 	var questions []question
 	for _, verb := range verbs {
-		if questions = append(questions, question{verb, e.Page.URL}); e.Page.FrameURL != "" {
+		questions = append(questions, question{verb, e.Page.URL})
+		if e.Page.FrameURL != "" {
 			questions = append(questions, question{verb, e.Page.FrameURL})
 		}
 	}

@@ -97,18 +97,22 @@ func (c Case) Effect() (events.Effect, error) {
 		for _, name := range slices.Sorted(maps.Keys(c.Request.Fields)) {
 			r.Fields = append(r.Fields, events.Field{Name: name, Value: c.Request.Fields[name]})
 		}
-		if kind, verb = events.EffectRequest, "request"; e.Verb == events.VerbDownload {
-			kind = events.EffectAction
-		} else if r.Method == "GET" {
+		switch {
+		case e.Verb == events.VerbDownload: // an action, though it has a request
+		case r.Method == "GET":
 			kind, verb = events.EffectNavigation, "navigate"
+		default:
+			kind, verb = events.EffectRequest, "request"
 		}
 		r.TopLevel = kind == events.EffectNavigation && c.On == nil || slices.Contains(c.On, events.EffectNavigation)
-		if e.Request = r; target != nil {
+		e.Request = r
+		if target != nil {
 			target.Nearby = cmp.Or(target.Nearby, target.Context)
 			e.Trigger = &events.Trigger{Verb: "click", Target: target}
 		}
 	}
-	if e.Verb = cmp.Or(e.Verb, verb); len(e.Kinds) == 0 {
+	e.Verb = cmp.Or(e.Verb, verb)
+	if len(e.Kinds) == 0 {
 		e.Kinds = []events.EffectKind{kind}
 	}
 	for _, k := range e.Kinds {

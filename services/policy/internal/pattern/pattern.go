@@ -157,8 +157,7 @@ func translateEscape(s string, inClass bool) (piece string, length int, err erro
 	case c == 'D' || c == 'S' || c == 'W':
 		negated := "[^" + classes[c|0x20] + "]"
 		if inClass {
-			piece, err = ranges(negated)
-			return piece, 2, err
+			return ranges(negated), 2, nil
 		}
 		return negated, 2, nil
 	case c == '<' || c == '>' || strings.HasPrefix(s, `\b{`):
@@ -173,14 +172,11 @@ func translateEscape(s string, inClass bool) (piece string, length int, err erro
 }
 
 // ranges spells out a class, for use inside another.
-func ranges(class string) (string, error) {
-	re, err := syntax.Parse(class, syntax.Perl)
-	if err != nil {
-		return "", err
-	}
+func ranges(class string) string {
+	re, _ := syntax.Parse(class, syntax.Perl) // it is one of ours
 	var out strings.Builder
 	for i := 0; i < len(re.Rune); i += 2 {
 		fmt.Fprintf(&out, `\x{%X}-\x{%X}`, re.Rune[i], re.Rune[i+1])
 	}
-	return out.String(), nil
+	return out.String()
 }

@@ -51,14 +51,12 @@ func (r *rule) neverMatches(earlier []*rule) string {
 	if slices.Equal(r.on, []events.EffectKind{events.EffectConnection}) && (r.pathPrefix != "" || r.needsTarget()) {
 		return "a connection has no path and no target"
 	}
-	if r.when != nil && len(r.when.Uses()) == 0 {
-		if holds, _ := r.when.Holds(condition.NewFacts(events.Effect{})); !holds {
+	if r.when != nil && !slices.ContainsFunc(r.when.Uses(), func(name string) bool { return !strings.HasPrefix(name, "request.") }) {
+		switch holds, _ := r.when.Holds(condition.NewFacts(events.Effect{})); {
+		case holds:
+		case len(r.when.Uses()) == 0:
 			return "its condition is always false"
-		}
-	}
-	if r.when != nil && slices.Equal(r.on, []events.EffectKind{events.EffectAction}) && len(r.when.Uses()) > 0 &&
-		!slices.ContainsFunc(r.when.Uses(), func(name string) bool { return !strings.HasPrefix(name, "request.") }) {
-		if holds, _ := r.when.Holds(condition.NewFacts(events.Effect{})); !holds {
+		case slices.Equal(r.on, []events.EffectKind{events.EffectAction}):
 			return `its condition is about a request, and an action has none; put "request" in on`
 		}
 	}

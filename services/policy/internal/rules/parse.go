@@ -114,6 +114,11 @@ func parseRule(n node, ids map[string]bool, p *problem) *rule {
 	r.shadow = o.has("mode") && o.oneOf("mode", "enforce", "shadow") == "shadow"
 	r.terms = parseTerms(o, r)
 	parseReviewers(o, r)
+	for _, key := range []string{"expires_ms", "approvers", "quorum"} {
+		if o.has(key) && r.action != events.RequireApproval && r.projector == nil {
+			o.fail(key, "expected only with require_human_approval or outcome_projector")
+		}
+	}
 	parseCondition(o, r)
 	return r
 }
@@ -155,11 +160,6 @@ func parseReviewers(o object, r *rule) {
 	}
 	if o.decode("quorum", &t.Quorum, "a whole number") && (t.Quorum < 1 || t.Quorum > most) {
 		o.fail("quorum", "expected a number from 1 to %d", most)
-	}
-	for _, key := range []string{"approvers", "quorum"} {
-		if o.has(key) && r.action != events.RequireApproval && r.projector == nil {
-			o.fail(key, "expected only with require_human_approval or outcome_projector")
-		}
 	}
 }
 
@@ -237,9 +237,6 @@ func parseTerms(o object, r *rule) events.ApprovalTerms {
 	}
 	if o.has("expires_ms") {
 		terms.ExpiresMS = parseMilliseconds(o, "expires_ms")
-		if r.action != events.RequireApproval && r.projector == nil {
-			o.fail("expires_ms", "expected only with require_human_approval or outcome_projector")
-		}
 	}
 	return terms
 }

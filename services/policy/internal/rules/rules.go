@@ -3,6 +3,7 @@
 package rules
 
 import (
+	"cmp"
 	_ "embed" // for the default rules
 	"slices"
 	"sync"
@@ -68,8 +69,8 @@ func (s *Set) Decide(e events.Effect) events.Decision { return s.decide(e, nil) 
 // An observer is told what each rule makes of an aspect.
 type observer func(a aspect, r *rule, verdict string, facts *condition.Facts)
 
-// A trial is the judging of one effect.
-type trial struct {
+// An evaluation is the judging of one effect.
+type evaluation struct {
 	*Set
 	facts   *condition.Facts
 	observe observer
@@ -84,7 +85,7 @@ func (s *Set) decide(e events.Effect, observe observer) events.Decision {
 	if err != nil {
 		return s.Failure("", err)
 	}
-	t := trial{Set: s, facts: condition.NewFacts(e), observe: observe}
+	t := evaluation{Set: s, facts: condition.NewFacts(e), observe: observe}
 	strictest := events.Decision{Action: events.Allow}
 	for _, a := range aspects {
 		if d := t.judge(a); strictness(d) > strictness(strictest) {
@@ -105,9 +106,7 @@ func (s *Set) decide(e events.Effect, observe observer) events.Decision {
 
 // Failure is the decision when there is an error, in a rule or else in the effect.
 func (s *Set) Failure(ruleID string, err error) events.Decision {
-	if ruleID == "" {
-		ruleID = errorRule
-	}
+	ruleID = cmp.Or(ruleID, errorRule)
 	return events.Decision{Action: events.Block, Rule: ruleID, Reason: "policy could not be evaluated: " + err.Error(), RuleSet: s.digest}
 }
 
@@ -128,7 +127,7 @@ func strictness(d events.Decision) int {
 const whenIsFalse = "its when is false"
 
 // judge gives the decision of the first rule that matches.
-func (t *trial) judge(a aspect) events.Decision {
+func (t *evaluation) judge(a aspect) events.Decision {
 	for i, r := range t.rules {
 		d, miss, err := t.try(i, a)
 		if t.observe != nil {
@@ -161,7 +160,7 @@ func verdict(r *rule, d events.Decision, miss string, err error) string {
 }
 
 // try returns the decision of one rule, or why it does not match.
-func (t *trial) try(i int, a aspect) (d events.Decision, miss string, err error) {
+func (t *evaluation) try(i int, a aspect) (d events.Decision, miss string, err error) {
 	r := t.rules[i]
 	if !r.judges(a.kind) {
 		return d, "it does not judge this kind", nil
@@ -223,8 +222,7 @@ func (r *rule) decide(a aspect) (events.Decision, error) {
 		}
 	}
 	if d.Action == events.RequireApproval {
-		terms := r.terms
-		d.Terms = &terms
+		d.Terms = new(r.terms)
 	}
 	return d, nil
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/policy/internal/condition"
+	"github.com/dragonhead/dragon-head/services/policy/internal/money"
 )
 
 // Ruling is a decision that no rule made. A hold is for one use, and any reviewer may answer it.
@@ -33,10 +33,11 @@ func Tighten(d, further events.Decision, prefix string, e events.Effect) events.
 		d.Action, d.Rule, d.Reason, d.Terms, d.Projection = further.Action, rule, further.Reason, further.Terms, further.Projection
 		// An approval covers a request up to this amount, so the further rules do not get to choose it.
 		if d.Amount == nil {
-			d.Amount = condition.NewFacts(e).Amount().Event()
+			d.Amount = money.Of(e).Event()
 		}
 	default:
-		if d.Terms = bothTerms(d.Terms, further.Terms); d.Terms == nil {
+		d.Terms = bothTerms(d.Terms, further.Terms)
+		if d.Terms == nil {
 			d.Action, d.Rule, d.Reason = events.Block, rule, "it and "+d.Rule+" both need an approval, and have too few approvers in common"
 			break
 		}
