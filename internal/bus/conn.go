@@ -31,7 +31,7 @@ type Conn struct {
 	log *slog.Logger
 
 	clustered bool
-	writable  context.Context // nil unless the server is in this process
+	writable  context.Context // see WritableUntil
 }
 
 // Connect joins the server at url, and keeps reconnecting until Close.
@@ -63,7 +63,7 @@ func Connect(url string, id Identity, log *slog.Logger, opts ...nats.Option) (*C
 		nc.Close()
 		return nil, err
 	}
-	return &Conn{id: id, nc: nc, js: js, log: log, clustered: nc.ConnectedClusterName() != ""}, nil
+	return &Conn{id: id, nc: nc, js: js, log: log, clustered: nc.ConnectedClusterName() != "", writable: context.Background()}, nil
 }
 
 // Close ends the connection.

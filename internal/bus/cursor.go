@@ -50,7 +50,7 @@ func (c *Conn) LastSelected(ctx context.Context, sel Selection) (last uint64, er
 		return state.LastSeq, nil
 	}
 	for _, filter := range sel.Filters {
-		msg, err := log.lastMessage(ctx, filter)
+		msg, err := c.lastMessage(ctx, log, filter)
 		if err != nil {
 			return 0, err
 		}

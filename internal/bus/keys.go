@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"crypto/hkdf"
 	"crypto/rand"
@@ -36,14 +37,11 @@ const (
 	publicFile  = "public.json"
 )
 
-type secretKeyFile struct {
-	Version int    `json:"version"`
-	Seed    []byte `json:"seed"`
-}
-
-type publicKeysFile struct {
+// keyFile is a role's <role>.key, which has Seed, or public.json, which has Roles.
+type keyFile struct {
 	Version int     `json:"version"`
-	Roles   Keyring `json:"roles"`
+	Seed    []byte  `json:"seed,omitempty"`
+	Roles   Keyring `json:"roles,omitempty"`
 }
 
 // PublicKeys are the public halves of one role's keys.
@@ -69,8 +67,9 @@ type Identity struct {
 // CreateKeys fills dir with a <role>.key for each role and public.json, unless it has them already.
 // A service needs only its own key and public.json.
 func CreateKeys(dir string) (Keyring, error) {
-	if ring, err := LoadKeyring(dir); !errors.Is(err, fs.ErrNotExist) {
-		return ring, err
+	publicPath := filepath.Join(dir, publicFile)
+	if public, err := readKeyFile(publicPath); !errors.Is(err, fs.ErrNotExist) {
+		return public.Roles, err
 	}
 	if err := dirs.CheckPrivate(dir); err != nil {
 		return nil, err
@@ -84,7 +83,7 @@ func CreateKeys(dir string) (Keyring, error) {
 		if errors.Is(err, fs.ErrNotExist) {
 			seed := make([]byte, ed25519.SeedSize)
 			_, _ = rand.Read(seed) // never fails
-			if err = writeJSON(keyPath(dir, role), secretKeyFile{keysVersion, seed}, 0o600); err == nil {
+			if err = (keyFile{Version: keysVersion, Seed: seed}).write(keyPath(dir, role), 0o600); err == nil {
 				id, err = derive(role, seed)
 			}
 		}
@@ -98,35 +97,25 @@ func CreateKeys(dir string) (Keyring, error) {
 		ring[role] = PublicKeys{Login: login, Signing: ed25519.PublicKey(id.Signing[ed25519.SeedSize:])}
 	}
 	// Written last: a directory that has it is complete.
-	return ring, writeJSON(filepath.Join(dir, publicFile), publicKeysFile{keysVersion, ring}, 0o644)
-}
-
-// LoadKeyring reads the public keys in dir.
-func LoadKeyring(dir string) (Keyring, error) {
-	var file publicKeysFile
-	if err := readJSON(filepath.Join(dir, publicFile), &file, &file.Version); err != nil {
-		return nil, err
-	}
-	return file.Roles, nil
+	return ring, keyFile{Version: keysVersion, Roles: ring}.write(publicPath, 0o644)
 }
 
 // LoadIdentity reads role's secret key and the public keys from dir.
 func LoadIdentity(dir string, role Role) (Identity, error) {
 	id, err := loadSecret(dir, role)
-	if err == nil {
-		id.Keyring, err = LoadKeyring(dir)
-	}
-	if err != nil {
+	public, publicErr := readKeyFile(filepath.Join(dir, publicFile))
+	if err := cmp.Or(err, publicErr); err != nil {
 		return id, fmt.Errorf("keys of %s: %w; `dragon-head setup keys DIR` makes them, and DRAGON_HEAD_KEYS names DIR", role, err)
 	}
+	id.Keyring = public.Roles
 	return id, nil
 }
 
 func keyPath(dir string, role Role) string { return filepath.Join(dir, string(role)+".key") }
 
 func loadSecret(dir string, role Role) (Identity, error) {
-	var file secretKeyFile
-	if err := readJSON(keyPath(dir, role), &file, &file.Version); err != nil {
+	file, err := readKeyFile(keyPath(dir, role))
+	if err != nil {
 		return Identity{}, err
 	}
 	if len(file.Seed) != ed25519.SeedSize {
@@ -151,23 +140,23 @@ func (c *Conn) Secret(purpose string) []byte {
 	return secret
 }
 
-func readJSON(path string, into any, version *int) error {
+func readKeyFile(path string) (file keyFile, err error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return err
+		return file, err
 	}
-	if err := json.Unmarshal(data, into); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+	if err := json.Unmarshal(data, &file); err != nil {
+		return file, fmt.Errorf("%s: %w", path, err)
 	}
-	if *version != keysVersion {
-		return fmt.Errorf("%s has format version %d, and this program reads %d: upgrade Dragon Head", path, *version, keysVersion)
+	if file.Version != keysVersion {
+		return file, fmt.Errorf("%s has format version %d, and this program reads %d: upgrade Dragon Head", path, file.Version, keysVersion)
 	}
-	return nil
+	return file, nil
 }
 
-// writeJSON puts a whole file in place or none, even if the power fails.
-func writeJSON(path string, v any, mode fs.FileMode) error {
-	data, err := json.MarshalIndent(v, "", "  ")
+// write puts a whole file in place or none, even if the power fails.
+func (f keyFile) write(path string, mode fs.FileMode) error {
+	data, err := json.MarshalIndent(f, "", "  ")
 	if err != nil {
 		return err
 	}

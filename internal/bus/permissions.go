@@ -18,15 +18,19 @@ func permissions(role Role) *server.Permissions {
 	const api = "$JS.API."
 	pub := &server.SubjectPermission{}
 	sub := &server.SubjectPermission{Allow: []string{inboxPrefix(role) + ".>"}}
+	p := &server.Permissions{Publish: pub, Subscribe: sub}
 	allow := func(subjects ...string) { pub.Allow = append(pub.Allow, subjects...) }
 	if role == Setup {
 		allow(api + ">")
-		return &server.Permissions{Publish: pub, Subscribe: sub}
+		return p
 	}
 
-	for _, stream := range []string{LogStream, StateStream, BlobStream} {
-		allow(api+"STREAM.INFO."+stream, api+"STREAM.MSG.GET."+stream)
+	allowReading := func(streams ...string) {
+		for _, stream := range streams {
+			allow(api+"STREAM.INFO."+stream, api+"STREAM.MSG.GET."+stream)
+		}
 	}
+	allowReading(LogStream, StateStream, BlobStream)
 	consumer := func(verb, name string) string { return api + "CONSUMER." + verb + "." + LogStream + "." + name }
 	allow(consumer("CREATE", ">"), consumer("INFO", "*"), consumer("DELETE", "*"), consumer("MSG.NEXT", "*"))
 	for _, q := range queues {
@@ -42,38 +46,29 @@ func permissions(role Role) *server.Permissions {
 			allow(kind.Filter("*"))
 		}
 	}
+	// This lets a role answer a request that it got, and write to nobody's inbox otherwise.
+	mayAnswer := &server.ResponsePermission{MaxMsgs: 1, Expires: server.DEFAULT_ALLOW_RESPONSE_EXPIRATION}
 	switch role {
 	case events.Edge:
 		allow(StatePrefix + string(role))
-	case events.Browser:
-		allow(BlobPrefix+">", live.HeartbeatSubject)
+		allowReading(ArtifactStream)
+	case events.Browser: // it saves profiles, and only the operator sets secrets
+		allow(BlobPrefix+">", live.HeartbeatSubject, VaultPrefix+"profile.*", ArtifactPrefix+">")
+		allowReading(VaultStream, ArtifactStream)
 		sub.Allow = append(sub.Allow, live.ViewPrefix+"*", live.HeartbeatSubject)
+		p.Response = mayAnswer
 	case events.HITL:
 		allow(StatePrefix+string(role), live.CommandPrefix+">", live.ViewPrefix+"*")
 		sub.Allow = append(sub.Allow, live.CommandPrefix+">")
+		p.Response = mayAnswer
 	case events.Policy:
 		allow(live.ViewPrefix + "*")
 	case events.Audit:
 		allow(StatePrefix+string(role), StatePrefix+"progress.*")
 		sub.Allow = append(sub.Allow, live.HeartbeatSubject)
-	case Operator:
-		allow(live.CommandPrefix+">", live.ViewPrefix+"*")
-	}
-	// A worker saves profiles, and only the operator sets secrets.
-	if writable, ok := map[Role]string{events.Browser: "profile.*", Operator: ">"}[role]; ok {
-		allow(VaultPrefix+writable, api+"STREAM.INFO."+VaultStream, api+"STREAM.MSG.GET."+VaultStream)
-	}
-	// A worker stores artifacts, the edge reads them, and the operator removes them.
-	if role == events.Browser || role == Operator {
-		allow(ArtifactPrefix + ">")
-	}
-	if role == events.Browser || role == Operator || role == events.Edge {
-		allow(api+"STREAM.INFO."+ArtifactStream, api+"STREAM.MSG.GET."+ArtifactStream)
-	}
-	p := &server.Permissions{Publish: pub, Subscribe: sub}
-	if role == events.Browser || role == events.HITL {
-		// They may answer a request that they got, and write to nobody's inbox otherwise.
-		p.Response = &server.ResponsePermission{MaxMsgs: 1, Expires: server.DEFAULT_ALLOW_RESPONSE_EXPIRATION}
+	case Operator: // it writes to the artifacts in order to remove them
+		allow(live.CommandPrefix+">", live.ViewPrefix+"*", VaultPrefix+">", ArtifactPrefix+">")
+		allowReading(VaultStream, ArtifactStream)
 	}
 	return p
 }

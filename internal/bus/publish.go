@@ -29,14 +29,10 @@ func (c *Conn) Publish(ctx context.Context, scope events.Scope, p events.Payload
 // PublishKeyed is Publish for work that may be redelivered: within two minutes,
 // the log stores only the first event with a given key and acknowledges the rest.
 func (c *Conn) PublishKeyed(ctx context.Context, key string, scope events.Scope, p events.Payload) (events.Event, error) {
-	e, err := c.sign(ctx, scope, p)
-	if err != nil {
-		return e, err
-	}
 	if key != "" {
-		key = string(e.Kind) + "." + key
+		key = string(p.Kind()) + "." + key
 	}
-	return c.store(ctx, key, e)
+	return c.publish(ctx, key, scope, p)
 }
 
 // PublishEventually is Publish for an event that others would wait for without end. It waits for
@@ -73,20 +69,12 @@ func (c *Conn) PublishOrJoin(ctx context.Context, key string, scope events.Scope
 // PublishUnless is Publish on condition that the session has no event of kind
 // fence. The server tests and writes in one step; otherwise it is ErrConflict.
 func (c *Conn) PublishUnless(ctx context.Context, fence events.Kind, scope events.Scope, p events.Payload) (events.Event, error) {
-	e, err := c.sign(ctx, scope, p)
-	if err != nil {
-		return e, err
-	}
-	return c.store(ctx, "", e, jetstream.WithExpectLastSequenceForSubject(0, fence.Filter(scope.Session)))
+	return c.publish(ctx, "", scope, p, jetstream.WithExpectLastSequenceForSubject(0, fence.Filter(scope.Session)))
 }
 
 // PublishAfter is Publish on condition that the last message on the event's subject has a sequence, or that there is none for 0.
 func (c *Conn) PublishAfter(ctx context.Context, last uint64, scope events.Scope, p events.Payload) (events.Event, error) {
-	e, err := c.sign(ctx, scope, p)
-	if err != nil {
-		return e, err
-	}
-	return c.store(ctx, "", e, jetstream.WithExpectLastSequencePerSubject(last))
+	return c.publish(ctx, "", scope, p, jetstream.WithExpectLastSequencePerSubject(last))
 }
 
 // PublishOnce writes the only authentic event of its subject, however many
@@ -98,7 +86,7 @@ func (c *Conn) PublishOnce(ctx context.Context, scope events.Scope, p events.Pay
 	}
 	// Forgeries on the subject are stepped over, or anyone could block an outcome.
 	for last := uint64(0); ; {
-		stored, err := c.store(ctx, "", e, jetstream.WithExpectLastSequencePerSubject(last))
+		stored, err := c.store(ctx, "", e, p, jetstream.WithExpectLastSequencePerSubject(last))
 		if !errors.Is(err, ErrConflict) {
 			return stored, err
 		}
@@ -119,6 +107,14 @@ func (c *Conn) PublishOnce(ctx context.Context, scope events.Scope, p events.Pay
 // that cannot write to its disk answers nothing, so only its own process can say why. Call it before any write.
 func (c *Conn) WritableUntil(ctx context.Context) { c.writable = ctx }
 
+func (c *Conn) publish(ctx context.Context, key string, scope events.Scope, p events.Payload, conditions ...jetstream.PublishOpt) (events.Event, error) {
+	e, err := c.sign(ctx, scope, p)
+	if err != nil {
+		return e, err
+	}
+	return c.store(ctx, key, e, p, conditions...)
+}
+
 func (c *Conn) sign(ctx context.Context, scope events.Scope, p events.Payload) (events.Event, error) {
 	e, err := events.New(scope, p)
 	if err != nil {
@@ -129,17 +125,16 @@ func (c *Conn) sign(ctx context.Context, scope events.Scope, p events.Payload) (
 	return e, nil
 }
 
-func (c *Conn) store(ctx context.Context, key string, e events.Event, conditions ...jetstream.PublishOpt) (events.Event, error) {
+// store writes e, the signed form of p.
+func (c *Conn) store(ctx context.Context, key string, e events.Event, p events.Payload, conditions ...jetstream.PublishOpt) (events.Event, error) {
+	if c.writable.Err() != nil {
+		return e, fmt.Errorf("%w %s: %w", ErrRefused, e.Kind, context.Cause(c.writable))
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if c.writable != nil {
-		if c.writable.Err() != nil {
-			return e, fmt.Errorf("%w %s: %w", ErrRefused, e.Kind, context.Cause(c.writable))
-		}
-		defer context.AfterFunc(c.writable, cancel)()
-	}
+	defer context.AfterFunc(c.writable, cancel)()
 	ack, err := c.Put(ctx, key, &nats.Msg{Subject: e.Subject(), Header: e.Header(), Data: e.Data}, conditions...)
-	if err != nil && c.writable != nil && c.writable.Err() != nil {
+	if err != nil && c.writable.Err() != nil {
 		err = context.Cause(c.writable)
 	}
 	switch {
@@ -152,7 +147,7 @@ func (c *Conn) store(ctx context.Context, key string, e events.Event, conditions
 	}
 	e.Seq = ack.Sequence
 	if !ack.Duplicate || key == "" {
-		telemetry.Count(ctx, e)
+		telemetry.Count(ctx, p)
 	}
 	return e, nil
 }

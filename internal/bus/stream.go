@@ -12,13 +12,8 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
-// stream is read at its leader, so it shows every write that has been acknowledged.
-type stream struct {
-	jetstream.Stream
-	conn *Conn
-}
-
-func (c *Conn) stream(ctx context.Context, name string) (stream, error) {
+// stream opens a stream at its leader, so it shows every write that has been acknowledged.
+func (c *Conn) stream(ctx context.Context, name string) (jetstream.Stream, error) {
 	found, err := request(ctx, c, func(ctx context.Context) (jetstream.Stream, error) {
 		found, err := c.js.Stream(ctx, name)
 		if err == nil && c.clustered && (found.CachedInfo().Cluster == nil || found.CachedInfo().Cluster.Leader == "") {
@@ -27,20 +22,20 @@ func (c *Conn) stream(ctx context.Context, name string) (stream, error) {
 		return found, err
 	})
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return stream{}, fmt.Errorf("stream %s does not exist: run `dragon-head setup stream`", name)
+		return nil, fmt.Errorf("stream %s does not exist: run `dragon-head setup stream`", name)
 	}
 	if err == nil {
 		err = checkFormat(found)
 	}
 	if err != nil {
-		return stream{}, fmt.Errorf("open stream %s: %w", name, err)
+		return nil, fmt.Errorf("open stream %s: %w", name, err)
 	}
-	return stream{found, c}, nil
+	return found, nil
 }
 
-// lastMessage returns the last message on a subject. If there is none, the result is empty and its Sequence is 0.
-func (s stream) lastMessage(ctx context.Context, subject string) (*jetstream.RawStreamMsg, error) {
-	msg, err := request(ctx, s.conn, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+// lastMessage is LastMessage for a stream that is open.
+func (c *Conn) lastMessage(ctx context.Context, s jetstream.Stream, subject string) (*jetstream.RawStreamMsg, error) {
+	msg, err := request(ctx, c, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
 		return s.GetLastMsgForSubject(ctx, subject)
 	})
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
@@ -55,7 +50,7 @@ func (c *Conn) LastMessage(ctx context.Context, streamName, subject string) (*je
 	if err != nil {
 		return nil, err
 	}
-	return s.lastMessage(ctx, subject)
+	return c.lastMessage(ctx, s, subject)
 }
 
 // Messages yields a stream's messages that match a subject filter and come after a sequence, with one request for each.

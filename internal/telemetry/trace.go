@@ -61,6 +61,8 @@ func describe(p events.Payload) []attribute.KeyValue {
 	switch p := p.(type) {
 	case events.CallCompleted:
 		return []attribute.KeyValue{attribute.String("tool", p.Tool), attribute.String("status", string(p.Status))}
+	case events.CallHeld:
+		return describe(events.CallCompleted{Reply: p.Reply})
 	case events.EffectProposed:
 		return []attribute.KeyValue{attribute.String("verb", p.Effect.Verb)}
 	case events.PolicyDecided:

@@ -24,8 +24,6 @@ import (
 	"go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/resource"
 	"go.opentelemetry.io/otel/sdk/trace"
-
-	"github.com/dragonhead/dragon-head/internal/telemetry"
 )
 
 const flushLimit = 3 * time.Second
@@ -46,7 +44,8 @@ func Read() (p Plan, err error) {
 		return p, err
 	}
 	metrics, err := exporters("METRICS", "otlp", "prometheus", "none")
-	if p.traces, p.metrics = slices.Contains(traces, "otlp"), slices.Contains(metrics, "otlp"); slices.Contains(metrics, "prometheus") {
+	p.traces, p.metrics = slices.Contains(traces, "otlp"), slices.Contains(metrics, "otlp")
+	if slices.Contains(metrics, "prometheus") {
 		p.Prometheus = net.JoinHostPort(cmp.Or(os.Getenv("OTEL_EXPORTER_PROMETHEUS_HOST"), "localhost"), cmp.Or(os.Getenv("OTEL_EXPORTER_PROMETHEUS_PORT"), "9464"))
 	}
 	return p, err
@@ -116,7 +115,7 @@ func (p Plan) Start(ctx context.Context, version string, log *slog.Logger) (stop
 	}
 	if len(options) > 1 {
 		provider := metric.NewMeterProvider(options...)
-		telemetry.UseMeter(provider.Meter("dragon-head"))
+		otel.SetMeterProvider(provider)
 		stops = append(stops, provider.Shutdown)
 	}
 	return stop, nil
