@@ -17,12 +17,8 @@ import (
 	"github.com/dragonhead/dragon-head/services/policy"
 )
 
-// service is one that has been configured, with no side effect so far.
-type service struct {
-	run   func(context.Context, *bus.Conn) error
-	warm  func() // optional: starts slow work that needs no bus
-	close func() // optional
-}
+// service runs one that has been configured, until its context ends.
+type service func(context.Context, *bus.Conn) error
 
 // configure checks what one service needs, and changes nothing.
 func (p *Process) configure(name events.Service) (service, error) {
@@ -33,20 +29,20 @@ func (p *Process) configure(name events.Service) (service, error) {
 		return p.browser()
 	case events.Policy:
 		rules, err := policy.LoadGuarded(p.Config, p.Config.Policy.File)
-		return service{run: p.queued(name, func(ctx context.Context, conn *bus.Conn) error {
+		return p.queued(name, func(ctx context.Context, conn *bus.Conn) error {
 			return policy.Run(ctx, policy.Config{Bus: conn, Rules: rules, Log: p.Log})
-		})}, err
+		}), err
 	case events.HITL:
 		return p.hitl(), nil
 	case events.Audit:
 		return p.audit(), nil
 	}
-	return service{}, fmt.Errorf("no service is called %s", name)
+	return nil, fmt.Errorf("no service is called %s", name)
 }
 
 // queued announces a service that takes its work from a durable queue. It is
 // ready as soon as it reaches the log, since work waits for it there.
-func (p *Process) queued(name events.Service, run func(context.Context, *bus.Conn) error) func(context.Context, *bus.Conn) error {
+func (p *Process) queued(name events.Service, run service) service {
 	return func(ctx context.Context, conn *bus.Conn) error {
 		if _, err := conn.Head(ctx); err != nil {
 			return err
@@ -64,18 +60,18 @@ func (p *Process) edge() (service, error) {
 		}
 	}
 	if !p.Daemon {
-		return service{run: func(ctx context.Context, conn *bus.Conn) error { return edge.Run(ctx, cfg(conn), p.In, p.Out) }}, nil
+		return func(ctx context.Context, conn *bus.Conn) error { return edge.Run(ctx, cfg(conn), p.In, p.Out) }, nil
 	}
 	h := p.Config.HTTP
 	server, err := edge.NewHTTP(h)
 	if err == nil && !h.Local() && h.CertFile == "" && !strings.HasPrefix(h.URL, "https:") {
 		p.Warn("[SECURITY][WARN] http.addr is not loopback, and tokens travel in the clear: set http.tls_cert, or http.url to a terminator's https address")
 	}
-	return service{run: func(ctx context.Context, conn *bus.Conn) error {
+	return func(ctx context.Context, conn *bus.Conn) error {
 		mux := http.NewServeMux()
 		p.probes.Register(mux)
 		return server.Serve(ctx, cfg(conn), mux, p.Config.Serve.Drain, func(url string) { p.ready(events.Edge, conn, "url", url) })
-	}}, err
+	}, err
 }
 
 func (p *Process) ready(name events.Service, conn *bus.Conn, details ...any) {
@@ -88,12 +84,12 @@ func (p *Process) hitl() service {
 	if p.Daemon && p.Config.Console.Shared() {
 		channels = append(channels, p.sharedConsole)
 	}
-	return service{run: func(ctx context.Context, conn *bus.Conn) error {
+	return func(ctx context.Context, conn *bus.Conn) error {
 		a := p.Config.Approval
 		return hitl.Run(ctx, hitl.Config{
 			Bus: conn, TrustClient: a.TrustClient, Elicitation: a.Elicitation, Channels: channels, Log: p.Log, Ready: func() { p.ready(events.HITL, conn) },
 		})
-	}}
+	}
 }
 
 func (p *Process) audit() service {
@@ -101,23 +97,21 @@ func (p *Process) audit() service {
 	if cfg.Stderr {
 		cfg.Mirror = os.Stderr
 	}
-	return service{run: func(ctx context.Context, conn *bus.Conn) error {
+	return func(ctx context.Context, conn *bus.Conn) error {
 		cfg.Bus, cfg.Ready = conn, func() { p.ready(events.Audit, conn) }
 		return audit.Run(ctx, cfg)
-	}}
+	}
 }
 
-func (p *Process) browser() (service, error) {
-	worker, err := browser.New(p.Config, p.Log, p.telemetry.Prometheus)
-	if err != nil {
-		return service{}, err
+func (p *Process) browser() (run service, err error) {
+	if p.worker, err = browser.New(p.Config, p.Log, p.telemetry.Prometheus); err != nil {
+		return nil, err
 	}
 	if p.Debug != nil { // New has checked the settings, and started nothing
-		run := func(ctx context.Context, conn *bus.Conn) error { return p.Debug(ctx, conn, p.telemetry.Prometheus) }
-		return service{run: run, close: worker.Close}, nil
+		return func(ctx context.Context, conn *bus.Conn) error { return p.Debug(ctx, conn, p.telemetry.Prometheus) }, nil
 	}
-	p.probes.Require(worker.Ready)
-	return service{run: p.queued(events.Browser, worker.Run), warm: worker.Warm, close: worker.Close}, nil
+	p.probes.Require(p.worker.Ready)
+	return p.queued(events.Browser, p.worker.Run), nil
 }
 
 // sharedConsole is the console that runs beside a team's hitl service.

@@ -20,6 +20,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/telemetry/export"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/audit"
+	"github.com/dragonhead/dragon-head/services/browser"
 )
 
 // AuthFile is the part of an external NATS server's configuration that `dragon-head setup keys` writes.
@@ -32,7 +33,7 @@ var Services = []events.Service{events.Policy, events.Browser, events.HITL, even
 type Process struct {
 	Config  *config.Config
 	Log     *slog.Logger
-	Warn    func(string) // writes whatever the log level
+	Warn    func(string) // writes at every log level
 	Version string
 	User    string // the caller, when MCP is served on In and Out
 
@@ -47,6 +48,7 @@ type Process struct {
 
 	telemetry export.Plan
 	probes    *health.Probes
+	worker    *browser.Worker // nil unless the browser service runs here
 }
 
 // Run runs the named services until ctx ends or one of them does.
@@ -62,14 +64,12 @@ func (p *Process) Run(ctx context.Context, names ...events.Service) (err error) 
 	}
 	configured := map[events.Service]service{}
 	for _, name := range names {
-		s, err := p.configure(name)
-		if err != nil {
+		if configured[name], err = p.configure(name); err != nil {
 			return err
 		}
-		if s.close != nil {
-			defer s.close()
+		if name == events.Browser {
+			defer p.worker.Close()
 		}
-		configured[name] = s
 	}
 
 	if dir := p.Config.Audit.LogDir; dir != "" && slices.Contains(names, events.Audit) {
@@ -91,10 +91,8 @@ func (p *Process) Run(ctx context.Context, names ...events.Service) (err error) 
 		}
 		defer stopProbes()
 	}
-	for _, s := range configured {
-		if s.warm != nil {
-			s.warm()
-		}
+	if p.worker != nil && p.Debug == nil {
+		p.worker.Warm() // Chromium starts while the log is opened
 	}
 	connect := func(role bus.Role) (*bus.Conn, error) { return Connect(p.Config, role, p.Log) }
 	if p.Config.NATSURL == "" {
@@ -125,7 +123,7 @@ func (p *Process) Run(ctx context.Context, names ...events.Service) (err error) 
 			return err
 		}
 		defer conn.Close()
-		runs[name] = func(ctx context.Context) error { return configured[name].run(ctx, conn) }
+		runs[name] = func(ctx context.Context) error { return configured[name](ctx, conn) }
 	}
 	return supervise(ctx, runs, limit)
 }
