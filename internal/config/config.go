@@ -139,6 +139,9 @@ type Privacy struct {
 	SensitiveDiagnostics bool // inspect may show the values of cookies and storage
 }
 
+// MaxDownloadBytes is the highest cap on a download, and the default.
+const MaxDownloadBytes = 8_000_000
+
 // Files limits which local files a page may be given, and which it may send.
 type Files struct {
 	UploadDirs       []string
@@ -209,7 +212,10 @@ func Load(getenv func(string) string) (*Config, error) {
 	if err := c.resolveHome(getenv); err != nil {
 		return nil, err
 	}
-	if err := c.checkCombinations(); err != nil {
+	if c.NATSURL != "" && c.KeysDir == "" {
+		return nil, errors.New("NATS_URL needs DRAGON_HEAD_KEYS, the folder with the services' credentials")
+	}
+	if err := errors.Join(c.checkPeople(), c.checkHTTP()); err != nil {
 		return nil, err
 	}
 	c.warnAboutSecurity()
@@ -253,13 +259,6 @@ func (c *Config) resolveHome(getenv func(string) string) (err error) {
 	}
 	c.PacksDir, c.WasmCacheDir = filepath.Join(c.Home, "packs"), filepath.Join(c.Home, "wasm-cache")
 	return nil
-}
-
-func (c *Config) checkCombinations() error {
-	if c.NATSURL != "" && c.KeysDir == "" {
-		return errors.New("NATS_URL needs DRAGON_HEAD_KEYS, the folder with the services' credentials")
-	}
-	return errors.Join(c.checkPeople(), c.checkHTTP())
 }
 
 func (c *Config) warnAboutSecurity() {

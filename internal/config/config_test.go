@@ -158,7 +158,7 @@ func TestErrors(t *testing.T) {
 		{"", env{"APPROVAL_TEAMS_URL": "a.test/canary"}, "expected an http or https URL"},
 		{"", env{"NATS_URL": "nats://canary"}, "needs DRAGON_HEAD_KEYS"},
 		{"", env{"HITL_BRIDGE_ENABLED": "true", "SLACK_BOT_TOKEN": "canary"}, "needs SLACK_SIGNING_SECRET"},
-		{"", env{"FILES_MAX_DOWNLOAD_BYTES": "0"}, "1 or more"},
+		{"", env{"FILES_MAX_DOWNLOAD_BYTES": "0"}, "from 1 to 8000000"},
 		{"", env{"DRAGON_HEAD_LOG": "warn,dragon_head=debug"}, "DRAGON_HEAD_LOG: expected one of debug, info"},
 	} {
 		_, _, err := load(t, tc.text, tc.vars)

@@ -74,31 +74,19 @@ func (c *Config) serveSettings() []setting {
 		{"http.oidc_scope", "MCP_HTTP_OIDC_SCOPE", "a scope that they must have", into(&c.HTTP.OIDCScope, value.text)},
 		{"http.tls_cert", "MCP_HTTP_TLS_CERT", "a PEM certificate chain, to serve HTTPS", into(&c.HTTP.CertFile, value.path)},
 		{"http.tls_key", "MCP_HTTP_TLS_KEY", "its private key", into(&c.HTTP.KeyFile, value.path)},
-		{"http.max_sessions", "MCP_HTTP_MAX_SESSIONS", "how many sessions one caller may have", into(&c.HTTP.MaxSessions, value.count)},
-		{"http.calls_per_minute", "MCP_HTTP_CALLS_PER_MINUTE", "how many calls one caller may make", into(&c.HTTP.CallsPerMinute, value.count)},
+		{"http.max_sessions", "MCP_HTTP_MAX_SESSIONS", "how many sessions one caller may have", between(&c.HTTP.MaxSessions, 1, maxCount)},
+		{"http.calls_per_minute", "MCP_HTTP_CALLS_PER_MINUTE", "how many calls one caller may make", between(&c.HTTP.CallsPerMinute, 1, maxCount)},
 		{"http.idle_seconds", "MCP_HTTP_IDLE_SECONDS", "how long a session lasts without a call", seconds(&c.HTTP.Idle, 1)},
-		{"browser.max_sessions", "BROWSER_MAX_SESSIONS", "how many sessions one worker takes", into(&c.Browser.MaxSessions, value.count)},
+		{"browser.max_sessions", "BROWSER_MAX_SESSIONS", "how many sessions one worker takes", between(&c.Browser.MaxSessions, 1, maxCount)},
 		{"serve.health_addr", "SERVE_HEALTH_ADDR", "a host:port at which serve answers /healthz and /readyz", into(&c.Serve.HealthAddr, value.address)},
 		{"serve.drain_seconds", "SERVE_DRAIN_SECONDS", "how long a stopping edge or worker lets its work finish", seconds(&c.Serve.Drain, 0)},
 	}
 }
 
-func (v value) between(least, most int64) (n int64, err error) {
-	if v.atLeast(&n, least) != nil || n > most {
-		return 0, fmt.Errorf("expected a whole number from %d to %d", least, most)
-	}
-	return n, nil
-}
-
-func (v value) count(dst *int) error {
-	n, err := v.between(1, maxCount)
-	*dst = int(n)
-	return err
-}
-
 func seconds(dst *time.Duration, least int64) func(value) error {
 	return func(v value) error {
-		n, err := v.between(least, maxSeconds)
+		var n int64
+		err := between(&n, least, maxSeconds)(v)
 		*dst = time.Duration(n) * time.Second
 		return err
 	}

@@ -33,7 +33,7 @@ type setting struct {
 
 // settings lists every setting, each bound to its field of c.
 func (c *Config) settings() []setting {
-	return slices.Concat(c.coreSettings(), c.fileSettings(), c.peopleSettings(), c.serveSettings())
+	return slices.Concat(c.coreSettings(), c.peopleSettings(), c.serveSettings())
 }
 
 // EnvVars yields the name and the meaning of each environment variable that [Load] reads.
@@ -66,6 +66,9 @@ func (c *Config) coreSettings() []setting {
 		{"privacy.agent_view", "PRIVACY_AGENT_VIEW", "masked (default), or plain to show personal data to the agent", oneOf(&c.Privacy.AgentView, ViewMasked, ViewPlain)},
 		{key: "privacy.patterns", set: c.setPatterns},
 		{key: "files.upload_dirs", set: into(&c.Files.UploadDirs, value.paths)},
+		{"files.allow_downloads", "FILES_ALLOW_DOWNLOADS", "true keeps downloads as artifacts, which are not masked", into(&c.Files.AllowDownloads, value.boolean)},
+		{"files.max_download_bytes", "FILES_MAX_DOWNLOAD_BYTES", "the size of the largest download to keep", between(&c.Files.MaxDownloadBytes, 1, MaxDownloadBytes)},
+		{"", "DRAGON_HEAD_ALLOW_SENSITIVE_DIAGNOSTICS", "1 lets inspect show the values of cookies and storage (unsafe)", c.setSensitiveDiagnostics},
 		{key: "extract.files", set: into(&c.Extract.Files, value.paths)},
 		{"audit.durability", "AUDIT_DURABILITY", "flush (default), or sync to survive a power cut", oneOf(&c.Audit.Durability, DurabilityFlush, DurabilitySync)},
 		{"audit.log_dir", "AUDIT_LOG_DIR", "a folder for NDJSON audit files", into(&c.Audit.LogDir, value.path)},
@@ -100,6 +103,14 @@ func (c *Config) setLogLevel(v value) error {
 		"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError, "off": slog.LevelError + 1,
 	}[name]
 	return err
+}
+
+func (c *Config) setSensitiveDiagnostics(v value) error {
+	c.Privacy.SensitiveDiagnostics = v.raw == "1" || v.raw == "true"
+	if !c.Privacy.SensitiveDiagnostics && v.raw != "0" && v.raw != "false" {
+		return errors.New("expected 1 or 0")
+	}
+	return nil
 }
 
 // setChromePath leaves a bare program name alone, to be looked up in PATH.

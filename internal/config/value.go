@@ -103,20 +103,29 @@ func (v value) boolean(dst *bool) error {
 	return nil
 }
 
-func (v value) integer(dst *int64) error { return v.atLeast(dst, 0) }
-
-func (v value) atLeast(dst *int64, least int64) error {
+func (v value) integer(dst *int64) error {
 	n, ok := v.raw.(int64)
 	if s, isText := v.raw.(string); isText && v.fromEnv {
 		var err error
 		n, err = strconv.ParseInt(strings.TrimSpace(s), 10, 64)
 		ok = err == nil
 	}
-	if !ok || n < least {
-		return fmt.Errorf("expected a whole number, %d or more", least)
+	if !ok || n < 0 {
+		return errors.New("expected a whole number, 0 or more")
 	}
 	*dst = n
 	return nil
+}
+
+func between[N int | int64](dst *N, least, most int64) func(value) error {
+	return func(v value) error {
+		var n int64
+		if v.integer(&n) != nil || n < least || n > most {
+			return fmt.Errorf("expected a whole number from %d to %d", least, most)
+		}
+		*dst = N(n)
+		return nil
+	}
 }
 
 func oneOf(dst *string, choices ...string) func(value) error {
