@@ -31,11 +31,7 @@ func approvalsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return printJSON(a.Approval)
-			}
-			_, err = fmt.Print(describe(a.Approval))
-			return err
+			return printItem(a.Approval, asJSON, describe(a.Approval))
 		}),
 	}
 	watch := &cobra.Command{
@@ -95,7 +91,7 @@ func (o operator) findApproval(ctx context.Context, prefix string) (located, err
 	search := func(ctx context.Context, s source) error {
 		found, err := hitl.Find(ctx, s.conn, func(a hitl.Approval) bool { return strings.HasPrefix(a.ID, prefix) })
 		for _, a := range found {
-			matches = append(matches, located{asOf(a, s), s.store})
+			matches = append(matches, located{withdrawnIfIdle(a, s), s.store})
 		}
 		return err
 	}
@@ -110,8 +106,8 @@ func (o operator) findApproval(ctx context.Context, prefix string) (located, err
 	return unique(matches, "approval", prefix, "approvals list", func(a located) string { return a.ID })
 }
 
-// asOf corrects for an outcome that nobody was left to record: with no server running, the held action is gone.
-func asOf(a hitl.Approval, s source) hitl.Approval {
+// withdrawnIfIdle shows a pending approval in an idle store as withdrawn. Its server stopped without recording that.
+func withdrawnIfIdle(a hitl.Approval, s source) hitl.Approval {
 	if a.Status == hitl.Pending && !s.running {
 		a.Status = string(events.Withdrawn)
 	}
@@ -139,11 +135,7 @@ func (o operator) answer(ctx context.Context, prefix string, answer hitl.Answer,
 	if err := errors.Join(err, refusal); err != nil {
 		return err
 	}
-	if asJSON {
-		return printJSON(a)
-	}
-	_, err = fmt.Println(outcomeLine(a))
-	return err
+	return printItem(a, asJSON, outcomeLine(a))
 }
 
 func (o operator) watchApprovals(ctx context.Context, asJSON bool) error {
@@ -159,7 +151,7 @@ func (o operator) watchApprovals(ctx context.Context, asJSON bool) error {
 		}
 		found, err := hitl.Find(ctx, s.conn, w.concerns)
 		for _, a := range found {
-			w.show(asOf(a, s))
+			w.show(withdrawnIfIdle(a, s))
 		}
 		return err
 	})
@@ -191,21 +183,15 @@ func (w *approvalWatch) show(a hitl.Approval) {
 	switch {
 	case a.Status != hitl.Pending && shown:
 		delete(w.shown, a.ID)
-		text = outcomeLine(a) + "\n"
+		text = outcomeLine(a)
 	case a.Status == hitl.Pending && !shown:
 		w.shown[a.ID], text = a.AgentReason, "\n"+describe(a)
 	case a.Status == hitl.Pending && reason != a.AgentReason:
-		w.shown[a.ID], text = a.AgentReason, reasonLine(a)+"\n"
+		w.shown[a.ID], text = a.AgentReason, reasonLine(a)
 	default:
 		return
 	}
-	var err error
-	if w.asJSON {
-		err = printJSON(a)
-	} else {
-		_, err = fmt.Print(text)
-	}
-	if err != nil {
+	if err := printItem(a, w.asJSON, text); err != nil {
 		w.err = err
 		w.stop()
 	}

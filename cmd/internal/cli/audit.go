@@ -28,15 +28,11 @@ func auditCommand() *cobra.Command {
 		t      trail
 		last   int
 		follow bool
-		flags  filterFlags
+		filter audit.Filter
 	)
 	sessions := jsonFlag(&cobra.Command{
 		Use: "sessions", Short: "List the browser sessions", Args: cobra.NoArgs,
 		RunE: operate(func(ctx context.Context, o operator, _ []string) error {
-			filter, err := flags.parse()
-			if err != nil {
-				return err
-			}
 			list, err := o.sessions(ctx)
 			if err != nil && len(list) == 0 {
 				return err
@@ -68,12 +64,9 @@ func auditCommand() *cobra.Command {
 		if last < 0 || last > maxTail {
 			return usagef("-n: expected 0 to %d; `dragon-head audit export` prints everything", maxTail)
 		}
-		filter, err := flags.parse()
-		if err != nil {
-			return err
-		}
 		t.filter = &filter
-		if err := t.start(ctx, o); err != nil {
+		err := t.start(ctx, o)
+		if err != nil {
 			return err
 		}
 		if t.session != "" && !tail.Flags().Changed("lines") {
@@ -105,8 +98,8 @@ func auditCommand() *cobra.Command {
 	for _, cmd := range []*cobra.Command{sessions, tail, export} {
 		cmd.Flags().StringVar(&t.session, "session", "", "only the session whose `id` starts like this")
 	}
-	flags.addTo(sessions)
-	flags.addTo(tail)
+	filterFlags(sessions, &filter)
+	filterFlags(tail, &filter)
 	return group("audit", "Read and check the log", append(keyCommands(), sessions, tail, export, verifyCommand(), replayCommand(), reportCommand())...)
 }
 

@@ -17,7 +17,7 @@ const (
 	maxName   = 80
 )
 
-// describe lays out what a reviewer needs in order to decide. Borrowed text never starts a line.
+// describe lays out what a reviewer needs in order to decide. Text from a page or an agent never starts a line.
 func describe(a hitl.Approval) string {
 	var f plain.Facts
 	f.AddSummary(a.ApprovalRequested)
@@ -61,7 +61,7 @@ func describe(a hitl.Approval) string {
 	for _, fact := range f {
 		fmt.Fprintf(&out, "  %-12s %s\n", fact.Label, fact.Value)
 	}
-	return out.String() + howToAnswer
+	return strings.TrimSuffix(out.String()+howToAnswer, "\n")
 }
 
 func outcomeLine(a hitl.Approval) string {

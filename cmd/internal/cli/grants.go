@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -48,9 +47,5 @@ func (o operator) revoke(ctx context.Context, prefix string, asJSON bool) error 
 	if err := o.only(ctx, a.store, func(ctx context.Context, s source) error { return hitl.Revoke(ctx, s.conn, a.Approval, osUser()) }); err != nil {
 		return err
 	}
-	if asJSON {
-		return printJSON(a)
-	}
-	_, err = fmt.Printf("Revoked %s: a person will be asked again.\n", a.Approval)
-	return err
+	return printItem(a, asJSON, "Revoked "+a.Approval+": a person will be asked again.")
 }

@@ -20,6 +20,9 @@ import (
 
 // makeKeys fills dir with every secret that a deployment starts from. It keeps those that are there, and rewrites the public files.
 func makeKeys(ctx context.Context, dir string) error {
+	if err := dirs.CheckPrivate(dir); err != nil {
+		return err
+	}
 	ring, err := bus.CreateKeys(dir)
 	if err != nil {
 		return err
@@ -41,9 +44,6 @@ func makeKeys(ctx context.Context, dir string) error {
 
 // keepSecret writes a file unless it exists.
 func keepSecret(path, text string) error {
-	if err := dirs.CheckPrivate(filepath.Dir(path)); err != nil {
-		return err
-	}
 	if err := atomicfile.Create(path, []byte(text)); !errors.Is(err, fs.ErrExist) {
 		return err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,7 +18,7 @@ import (
 // maxCell bounds a table's cell, in characters.
 const maxCell = 100
 
-// warn writes whatever the log level.
+// warn writes to stderr at every log level.
 func warn(warning string) { fmt.Fprintln(os.Stderr, "dragon-head: warning:", warning) }
 
 func jsonFlag(cmd *cobra.Command, into *bool) *cobra.Command {
@@ -30,6 +31,15 @@ func printJSON(v any) error {
 	if err == nil {
 		_, err = fmt.Printf("%s\n", termtext.JSON(line))
 	}
+	return err
+}
+
+// printItem prints an item as JSON, or else its text.
+func printItem(item any, asJSON bool, text string) error {
+	if asJSON {
+		return printJSON(item)
+	}
+	_, err := fmt.Println(text)
 	return err
 }
 
@@ -55,10 +65,7 @@ func printList[T any](items []T, readErr error, asJSON bool, none, header string
 	for _, item := range items {
 		cells := row(item)
 		for i, cell := range cells {
-			cells[i] = termtext.Line(cell, maxCell)
-			if cells[i] == "" {
-				cells[i] = "-"
-			}
+			cells[i] = cmp.Or(termtext.Line(cell, maxCell), "-")
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}

@@ -48,9 +48,6 @@ func policyCommand() *cobra.Command {
 }
 
 func checkRules(file string) error {
-	if file == "" {
-		return usagef("FILE is empty")
-	}
 	rules, err := policy.Load(file)
 	if err != nil {
 		fmt.Println(err)
@@ -171,9 +168,6 @@ type change struct {
 }
 
 func (o operator) backtest(ctx context.Context, file string, asJSON bool) error {
-	if file == "" {
-		return usagef("FILE is empty")
-	}
 	rules, err := policy.LoadGuarded(o.cfg, file)
 	if err != nil {
 		return err

@@ -103,18 +103,25 @@ func (o operator) withSession(ctx context.Context, prefix string, use func(conte
 	return err
 }
 
-func (o operator) replay(ctx context.Context, w *bytes.Buffer, prefix string, at uint64, asJSON bool) error {
-	var t timeline.Timeline
-	err := o.withSession(ctx, prefix, func(ctx context.Context, s source, id string) error {
+// sessionEvents visits the authentic events of the one session whose id starts with prefix.
+func (o operator) sessionEvents(ctx context.Context, prefix string, visit func(bus.Record)) error {
+	return o.withSession(ctx, prefix, func(ctx context.Context, s source, id string) error {
 		_, err := audit.SessionHistory(ctx, s.conn, o.cfg.ArchiveDir(), id, func(r bus.Record) {
 			if r.Fault == nil {
-				t.Add(r.Event)
-			}
-			if r.Fault == nil && r.Kind == events.KindCDPOpened {
-				fmt.Fprintf(os.Stderr, "This session has no calls to replay.\n%s\n", audit.Summary(r, false))
+				visit(r)
 			}
 		})
 		return err
+	})
+}
+
+func (o operator) replay(ctx context.Context, w *bytes.Buffer, prefix string, at uint64, asJSON bool) error {
+	var t timeline.Timeline
+	err := o.sessionEvents(ctx, prefix, func(r bus.Record) {
+		t.Add(r.Event)
+		if r.Kind == events.KindCDPOpened {
+			fmt.Fprintf(os.Stderr, "This session has no calls to replay.\n%s\n", audit.Summary(r, false))
+		}
 	})
 	steps := t.Steps
 	if at != 0 {

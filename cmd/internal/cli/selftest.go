@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/termtext"
+	"github.com/dragonhead/dragon-head/internal/toolspec"
 )
 
 const (
@@ -68,27 +68,14 @@ func (r *report) converse(ctx context.Context, transport mcp.Transport) {
 		return
 	}
 	r.check("tools/list", fmt.Sprintf("%d tools", len(list.Tools)), nil)
-	report, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "get_usage_report"})
+	report, err := session.CallTool(ctx, &mcp.CallToolParams{Name: toolspec.Usage})
 	if err == nil && report.IsError {
 		err = errors.New("the log could not be read")
 	}
 	r.check("get_usage_report", "read from the log", err)
-	r.check("session", "opened in Chromium", openSession(ctx, session))
-}
-
-func openSession(ctx context.Context, session *mcp.ClientSession) error {
-	result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "session", Arguments: map[string]string{"op": "open"}})
-	if err != nil {
-		return err
+	opened, err := callTool(ctx, session, toolspec.Session, map[string]any{"op": "open"})
+	if err == nil && (opened.isError || opened.Session == "") {
+		err = errors.New(termtext.Line(opened.text, maxDetail))
 	}
-	for _, content := range result.Content {
-		if text, ok := content.(*mcp.TextContent); ok {
-			var opened struct{ Session string }
-			if result.IsError || json.Unmarshal([]byte(text.Text), &opened) != nil || opened.Session == "" {
-				return errors.New(termtext.Line(text.Text, maxDetail))
-			}
-			return nil
-		}
-	}
-	return errors.New("the result has no text")
+	r.check("session", "opened in Chromium", err)
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/skill"
 	"github.com/dragonhead/dragon-head/internal/termtext"
-	"github.com/dragonhead/dragon-head/services/audit"
 	"github.com/dragonhead/dragon-head/services/browser"
 )
 
@@ -42,14 +41,9 @@ func skillCommand() *cobra.Command {
 
 func (o operator) recordSkill(ctx context.Context, prefix, name string) error {
 	var recorder skill.Recorder
-	err := o.withSession(ctx, prefix, func(ctx context.Context, s source, id string) error {
-		name = cmp.Or(name, "session-"+id)
-		_, err := audit.SessionHistory(ctx, s.conn, o.cfg.ArchiveDir(), id, func(r bus.Record) {
-			if r.Fault == nil {
-				recorder.Add(r.Event)
-			}
-		})
-		return err
+	err := o.sessionEvents(ctx, prefix, func(r bus.Record) {
+		name = cmp.Or(name, "session-"+r.Session)
+		recorder.Add(r.Event)
 	})
 	if err != nil {
 		return err

@@ -64,7 +64,7 @@ func skillRunCommand() *cobra.Command {
 	return cmd
 }
 
-// toolResult is as much of any tool's result as a run needs.
+// toolResult is as much of any tool's result as the command line needs.
 type toolResult struct {
 	Status           events.Status
 	Session, Message string
@@ -73,21 +73,24 @@ type toolResult struct {
 	Pending          bool
 	Step             int
 
-	text string
+	text    string
+	isError bool
 }
 
-func (r *skillRun) call(ctx context.Context, tool string, args map[string]any) (result toolResult, err error) {
-	if r.session != "" {
-		args["session"] = r.session
-	}
-	reply, err := r.client.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: args})
+func callTool(ctx context.Context, client *mcp.ClientSession, tool string, args map[string]any) (result toolResult, err error) {
+	reply, err := client.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: args})
 	if err != nil {
 		return result, err
 	}
 	if text, ok := reply.Content[0].(*mcp.TextContent); ok {
-		result.text = text.Text
+		result.text, result.isError = text.Text, reply.IsError
 	}
 	return result, json.Unmarshal([]byte(result.text), &result)
+}
+
+func (r *skillRun) call(ctx context.Context, tool string, args map[string]any) (toolResult, error) {
+	args["session"] = r.session
+	return callTool(ctx, r.client, tool, args)
 }
 
 // finish repeats a call, under one call_id, until it is neither held nor running.
@@ -121,7 +124,7 @@ func (r *skillRun) converse(ctx context.Context, transport mcp.Transport) (err e
 	if r.profile != "" {
 		open["profile"] = r.profile
 	}
-	result, err := r.call(ctx, toolspec.Session, open)
+	result, err := callTool(ctx, r.client, toolspec.Session, open)
 	r.session = result.Session
 	if err == nil && r.session != "" && r.url != "" {
 		result, err = r.finish(ctx, toolspec.Navigate, map[string]any{"url": r.url})

@@ -159,7 +159,7 @@ func limitMemory() (lift func()) {
 
 func (o operator) verifyLogs(ctx context.Context, v *seal.Verifier) error {
 	var broken error
-	err := o.once(ctx, func(ctx context.Context, s source) error {
+	return o.once(ctx, func(ctx context.Context, s source) error {
 		head, err := s.conn.Head(ctx)
 		if err != nil || broken != nil {
 			return err
@@ -177,7 +177,6 @@ func (o operator) verifyLogs(ctx context.Context, v *seal.Verifier) error {
 		broken = err
 		return err
 	})
-	return err
 }
 
 func describeReport(r seal.Report) string {
@@ -198,9 +197,7 @@ func printReports(reports []seal.Report, asJSON, complete bool) error {
 	sealed := false
 	for _, r := range reports {
 		sealed = sealed || r.Sealed > 0
-		if !asJSON {
-			fmt.Println(describeReport(r))
-		} else if err := printJSON(r); err != nil {
+		if err := printItem(r, asJSON, describeReport(r)); err != nil {
 			return err
 		}
 	}
