@@ -6,8 +6,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"os"
-	"os/signal"
 
 	"github.com/dragonhead/dragon-head/bench/internal/site"
 	"github.com/dragonhead/dragon-head/bench/internal/tool"
@@ -16,41 +14,32 @@ import (
 // part is one measurement, on a server of its own.
 type part func(ctx context.Context, server *tool.Ours, page string, r *report) error
 
+var (
+	only   = flag.String("only", "", "pipeline, sessions or soak; all by default")
+	clicks = flag.Int("clicks", 10_000, "how many clicks the soak makes; at least 500")
+)
+
 func main() {
-	only := flag.String("only", "", "pipeline, sessions or soak; all by default")
-	clicks := flag.Int("clicks", 10_000, "how many clicks the soak makes; at least 500")
 	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, *only, soakClicks(*clicks))
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "load:", err)
-		os.Exit(1)
-	}
+	site.Main(site.Folder("bench/pages"), run)
 }
 
-func run(ctx context.Context, only string, clicks soakClicks) error {
-	if clicks < 5*sampleEvery {
+func run(ctx context.Context, setup tool.Setup) error {
+	if *clicks < 5*sampleEvery {
 		return fmt.Errorf("-clicks must be at least %d, for a sample in each fifth", 5*sampleEvery)
-	}
-	pages := site.Serve(os.DirFS("bench/pages"))
-	defer pages.Close()
-	setup, err := tool.NewSetup(pages.URL)
-	if err != nil {
-		return err
 	}
 	var r report
 	fmt.Println("| | Measured | Target |\n|---|--:|--:|")
 	for _, p := range []struct {
 		name    string
 		measure part
-	}{{"pipeline", pipeline}, {"sessions", sessions}, {"soak", clicks.soak}} {
-		if only != "" && only != p.name {
+	}{{"pipeline", pipeline}, {"sessions", sessions}, {"soak", soak}} {
+		if *only != "" && *only != p.name {
 			continue
 		}
 		server, err := tool.Start(ctx, setup)
 		if err == nil {
-			err = errors.Join(p.measure(ctx, server, pages.URL+"/"+site.Small, &r), server.Close())
+			err = errors.Join(p.measure(ctx, server, setup.Origin+"/"+site.Small, &r), server.Close())
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", p.name, err)

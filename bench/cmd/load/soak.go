@@ -16,14 +16,11 @@ const (
 	flatPercent = 10
 )
 
-// soakClicks is a number of clicks on one page.
-type soakClicks int
-
-// soak makes them, which takes minutes, and watches the memory.
-func (clicks soakClicks) soak(ctx context.Context, server *tool.Ours, page string, r *report) error {
+// soak clicks many times on one page, which takes minutes, and watches the memory.
+func soak(ctx context.Context, server *tool.Ours, page string, r *report) error {
 	visit, _, err := site.Open(ctx, server, page)
 	var own, total []float64
-	for i := 1; i <= int(clicks) && err == nil; i++ {
+	for i := 1; i <= *clicks && err == nil; i++ {
 		if _, err = visit.Click(ctx); err == nil && i%sampleEvery == 0 {
 			var used usage.Usage
 			used, err = usage.Of(server.PIDs())
@@ -36,7 +33,7 @@ func (clicks soakClicks) soak(ctx context.Context, server *tool.Ours, page strin
 	fifth := func(samples []float64, n int) float64 {
 		return stats.Median(samples[(n-1)*len(samples)/5 : n*len(samples)/5])
 	}
-	r.note(fmt.Sprintf("The server's memory in the second fifth of %d clicks", clicks), fifth(own, 2), " MB")
+	r.note(fmt.Sprintf("The server's memory in the second fifth of %d clicks", *clicks), fifth(own, 2), " MB")
 	r.note("In the last fifth", fifth(own, 5), " MB")
 	r.note("With Chromium's, in the second fifth", fifth(total, 2), " MB")
 	r.atMost("Its growth by the last fifth", 100*(fifth(total, 5)/fifth(total, 2)-1), flatPercent, "%")

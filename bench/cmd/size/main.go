@@ -7,13 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"os"
-	"os/signal"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/dragonhead/dragon-head/bench/internal/site"
 	"github.com/dragonhead/dragon-head/bench/internal/stats"
 	"github.com/dragonhead/dragon-head/bench/internal/tool"
 	"github.com/dragonhead/dragon-head/bench/internal/usage"
@@ -28,15 +26,7 @@ const (
 	slack = 1.5
 )
 
-func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "size:", err)
-		os.Exit(1)
-	}
-}
+func main() { site.Main(orders, run) }
 
 // orders serves a table of as many elements as its path says, three in ten of them controls.
 func orders(w http.ResponseWriter, r *http.Request) {
@@ -48,42 +38,35 @@ func orders(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// sample is the cost of one page, beyond that of an empty one. Memory is in MiB.
-type sample struct{ openMS, readMS, cpuMS, server, total float64 }
-
-var columns = []struct {
+// figures are what measure returns, in order: the cost of one page, beyond that of an empty one.
+var figures = []struct {
 	name   string
-	of     func(sample) float64
 	judged bool // elapsed time is not, since it depends on what else is running
 }{
-	{"`navigate`, ms", func(s sample) float64 { return s.openMS }, false},
-	{"Whole outline afresh, ms", func(s sample) float64 { return s.readMS }, false},
-	{"CPU time of both, all processes, ms", func(s sample) float64 { return s.cpuMS }, true},
-	{"Added peak memory of the server, MiB", func(s sample) float64 { return s.server }, true},
-	{"Added memory with Chromium, MiB", func(s sample) float64 { return s.total }, true},
+	{"`navigate`, ms", false},
+	{"Whole outline afresh, ms", false},
+	{"CPU time of both, all processes, ms", true},
+	{"Added peak memory of the server, MiB", true},
+	{"Added memory with Chromium, MiB", true},
 }
 
-func run(ctx context.Context) error {
-	site := httptest.NewServer(http.HandlerFunc(orders))
-	defer site.Close()
-	setup, err := tool.NewSetup(site.URL)
-	if err != nil {
-		return err
-	}
-	samples := map[int][]sample{}
+func run(ctx context.Context, setup tool.Setup) error {
+	samples := map[int][][]float64{small: make([][]float64, len(figures)), large: make([][]float64, len(figures))}
 	for range runs {
 		for _, elements := range []int{small, large} {
-			s, err := measure(ctx, setup, elements)
+			values, err := measure(ctx, setup, elements)
 			if err != nil {
 				return fmt.Errorf("%d elements: %w", elements, err)
 			}
-			samples[elements] = append(samples[elements], s)
+			for i, value := range values {
+				samples[elements][i] = append(samples[elements][i], value)
+			}
 		}
 	}
 	var missed []error
 	fmt.Printf("| Median of %d | %d elements | %d elements | Growth |\n|---|--:|--:|--:|\n", runs, small, large)
-	for _, c := range columns {
-		a, b := median(samples[small], c.of), median(samples[large], c.of)
+	for i, c := range figures {
+		a, b := stats.Median(samples[small][i]), stats.Median(samples[large][i])
 		fmt.Printf("| %s | %.0f | %.0f | %.1f× |\n", c.name, a, b, b/a)
 		if c.judged && b > a*slack*large/small {
 			missed = append(missed, fmt.Errorf("grows faster than the page: %s", c.name))
@@ -92,45 +75,36 @@ func run(ctx context.Context) error {
 	return errors.Join(missed...)
 }
 
-func measure(ctx context.Context, setup tool.Setup, elements int) (s sample, err error) {
+func measure(ctx context.Context, setup tool.Setup, elements int) (_ []float64, err error) {
 	t, err := tool.DragonHead(ctx, setup)
 	if err != nil {
-		return s, err
+		return nil, err
 	}
 	defer func() { err = errors.Join(err, t.Close()) }()
 	if _, err := t.Open(ctx, setup.Origin+"/0"); err != nil {
-		return s, err
+		return nil, err
 	}
 	before, err := usage.Of(t.PIDs())
 	if err != nil {
-		return s, err
+		return nil, err
 	}
 	opened, err := t.Open(ctx, fmt.Sprintf("%s/%d", setup.Origin, elements))
 	if err != nil {
-		return s, err
+		return nil, err
 	}
 	read, err := t.Read(ctx)
 	if err != nil {
-		return s, err
+		return nil, err
 	}
 	if rows := strings.Count(strings.Join(read.Texts, ""), "button Ship]"); rows != elements/elementsPerRow {
-		return s, fmt.Errorf("the outline has %d rows, want %d", rows, elements/elementsPerRow)
+		return nil, fmt.Errorf("the outline has %d rows, want %d", rows, elements/elementsPerRow)
 	}
 	if max(opened.Elapsed, read.Elapsed) > callLimit {
-		return s, fmt.Errorf("reading took over %s", callLimit)
+		return nil, fmt.Errorf("reading took over %s", callLimit)
 	}
 	after, err := usage.Of(t.PIDs())
-	ms := func(d time.Duration) float64 { return float64(d.Milliseconds()) }
-	return sample{
-		ms(opened.Elapsed), ms(read.Elapsed), ms(after.CPU - before.CPU),
+	return []float64{
+		stats.MS(opened.Elapsed), stats.MS(read.Elapsed), stats.MS(after.CPU - before.CPU),
 		float64(after.ServerPeak-before.ServerPeak) / 1024, float64(after.Total-before.Total) / 1024,
 	}, err
-}
-
-func median(samples []sample, of func(sample) float64) float64 {
-	values := make([]float64, len(samples))
-	for i, s := range samples {
-		values[i] = of(s)
-	}
-	return stats.Median(values)
 }

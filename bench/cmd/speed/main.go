@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
-	"os/signal"
 	"time"
 
 	"github.com/dragonhead/dragon-head/bench/internal/site"
@@ -31,36 +30,27 @@ var tools = []struct {
 	start tool.Starter
 }{{"Dragon Head", tool.DragonHead}, {"Playwright MCP", tool.Playwright}, {"chrome-devtools-mcp", tool.DevTools}, {"agent-browser", tool.AgentBrowser}}
 
+var (
+	folder = flag.String("pages", "bench/pages", "a folder of .html files")
+	only   = flag.String("only", "*.html", "a pattern for those of them to measure")
+	rounds = flag.Int("rounds", 5, "how many times each tool is started")
+	chart  = flag.String("chart", "", "an SVG file to draw the results in")
+)
+
 func main() {
-	pages := flag.String("pages", "bench/pages", "a folder of .html files")
-	only := flag.String("only", "*.html", "a pattern for those of them to measure")
-	rounds := flag.Int("rounds", 5, "how many times each tool is started")
-	chart := flag.String("chart", "", "an SVG file to draw the results in")
 	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, os.DirFS(*pages), *only, *rounds, *chart)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "speed:", err)
-		os.Exit(1)
-	}
+	site.Main(site.Folder(*folder), run)
 }
 
-func run(ctx context.Context, folder fs.FS, only string, rounds int, chart string) error {
-	pages, err := fs.Glob(folder, only)
-	if err != nil || len(pages) == 0 || rounds < 1 {
-		return fmt.Errorf("nothing to measure: %d files match %s, for %d rounds", len(pages), only, rounds)
-	}
-	server := site.Serve(folder)
-	defer server.Close()
-	setup, err := tool.NewSetup(server.URL)
-	if err != nil {
-		return err
+func run(ctx context.Context, setup tool.Setup) error {
+	pages, err := fs.Glob(os.DirFS(*folder), *only)
+	if err != nil || len(pages) == 0 || *rounds < 1 {
+		return fmt.Errorf("nothing to measure: %d files match %s, for %d rounds", len(pages), *only, *rounds)
 	}
 	setup.Fastest = true
 	results := newTable(pages)
 	// Round 0 only fills the disk cache. The order turns, so that no tool always follows the same one.
-	for round := range rounds + 1 {
+	for round := range *rounds + 1 {
 		for turn := range tools {
 			i := (round + turn) % len(tools)
 			note := func(r *row, value float64) {
@@ -72,11 +62,11 @@ func run(ctx context.Context, folder fs.FS, only string, rounds int, chart strin
 				return fmt.Errorf("%s: %w", tools[i].name, err)
 			}
 		}
-		fmt.Fprintf(os.Stderr, "round %d of %d\n", round, rounds)
+		fmt.Fprintf(os.Stderr, "round %d of %d\n", round, *rounds)
 	}
-	missed := results.print(os.Stdout)
-	if chart != "" {
-		err = os.WriteFile(chart, results.chart(), 0o644) //nolint:gosec // a picture for the docs
+	missed := results.print()
+	if *chart != "" {
+		err = os.WriteFile(*chart, results.chart(), 0o644) //nolint:gosec // a picture for the docs
 	}
 	return errors.Join(missed, err)
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"html"
-	"io"
 	"slices"
 	"strings"
 
@@ -68,18 +67,18 @@ func newTable(files []string) *table {
 }
 
 // print writes a Markdown table, and returns the targets that were missed.
-func (t *table) print(w io.Writer) error {
-	fmt.Fprint(w, "| Median |")
+func (t *table) print() error {
+	fmt.Print("| Median |")
 	for _, tool := range tools {
-		fmt.Fprintf(w, " %s |", tool.name)
+		fmt.Printf(" %s |", tool.name)
 	}
-	fmt.Fprintf(w, " Against the best peer | Target |\n|---|%s\n", strings.Repeat("--:|", len(tools)+2))
+	fmt.Printf(" Against the best peer | Target |\n|---|%s\n", strings.Repeat("--:|", len(tools)+2))
 	var missed []error
 	for _, r := range t.rows {
 		medians := r.medians()
-		fmt.Fprintf(w, "| %s, %s |", r.name, r.unit)
+		fmt.Printf("| %s, %s |", r.name, r.unit)
 		for _, median := range medians {
-			fmt.Fprintf(w, " %.0f |", median)
+			fmt.Printf(" %.0f |", median)
 		}
 		ratio, target := medians[0]/slices.Min(medians[1:]), ""
 		if r.target > 0 {
@@ -88,7 +87,7 @@ func (t *table) print(w io.Writer) error {
 				missed = append(missed, fmt.Errorf("over its target: %s", r.name))
 			}
 		}
-		fmt.Fprintf(w, " %.2f× | %s|\n", ratio, target)
+		fmt.Printf(" %.2f× | %s|\n", ratio, target)
 	}
 	return errors.Join(missed...)
 }

@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"strings"
 
@@ -21,33 +20,24 @@ import (
 	"github.com/dragonhead/dragon-head/bench/internal/tool"
 )
 
+var (
+	pages = flag.String("pages", "bench/pages", "a folder of .html files")
+	keep  = flag.String("keep", "", "a folder in which to keep each result, and the words that it lacks")
+)
+
 func main() {
-	pages := flag.String("pages", "bench/pages", "a folder of .html files")
-	keep := flag.String("keep", "", "a folder in which to keep each result, and the words that it lacks")
 	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, *pages, *keep)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "tokens:", err)
-		os.Exit(1)
-	}
+	site.Main(site.Folder(*pages), run)
 }
 
-func run(ctx context.Context, pages, keep string) error {
-	names, err := fs.Glob(os.DirFS(pages), "*.html")
+func run(ctx context.Context, setup tool.Setup) error {
+	names, err := fs.Glob(os.DirFS(*pages), "*.html")
 	if err != nil || len(names) == 0 {
-		return fmt.Errorf("no .html files in %s", pages)
-	}
-	server := site.Serve(os.DirFS(pages))
-	defer server.Close()
-	setup, err := tool.NewSetup(server.URL)
-	if err != nil {
-		return err
+		return fmt.Errorf("no .html files in %s", *pages)
 	}
 	urls := make([]string, len(names))
 	for i, name := range names {
-		urls[i] = server.URL + "/" + url.PathEscape(name)
+		urls[i] = setup.Origin + "/" + url.PathEscape(name)
 	}
 	sights, err := oracle.Survey(ctx, setup, urls)
 	if err != nil {
@@ -67,13 +57,14 @@ func run(ctx context.Context, pages, keep string) error {
 			return err
 		}
 		r.lostWords, r.lostControls = r.sight.MissingWords(outline), r.sight.MissingControls(outline)
-		if rows[i] = r; keep != "" {
-			if err := save(keep, r, outline); err != nil {
+		rows[i] = r
+		if *keep != "" {
+			if err := save(*keep, r, outline); err != nil {
 				return err
 			}
 		}
 	}
-	return report(os.Stdout, rows)
+	return report(rows)
 }
 
 // reading is what one tool said about one page.

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"math"
 
 	"github.com/dragonhead/dragon-head/bench/internal/oracle"
@@ -26,17 +25,17 @@ type row struct {
 }
 
 // report prints a Markdown table, and returns the targets that were missed.
-func report(w io.Writer, rows []row) error {
+func report(rows []row) error {
 	var missed []error
 	var logSum float64
-	fmt.Fprintln(w, "| Page | Outline | Playwright MCP | Ratio | Visible words | Present | Controls | Click | Playwright's click |")
-	fmt.Fprintln(w, "|---|--:|--:|--:|--:|--:|--:|--:|--:|")
+	fmt.Println("| Page | Outline | Playwright MCP | Ratio | Visible words | Present | Controls | Click | Playwright's click |")
+	fmt.Println("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
 	for _, r := range rows {
 		ratio := float64(r.ours.pageTokens) / float64(r.peer.pageTokens)
 		logSum += math.Log(ratio)
 		words, controls := len(r.sight.Words), len(r.sight.Controls)
 		share := 1 - float64(len(r.lostWords))/float64(max(words, 1))
-		fmt.Fprintf(w, "| %s | %d | %d | %.3f | %d | %.1f%% | %d/%d | %d | %d |\n", r.name, r.ours.pageTokens, r.peer.pageTokens, ratio,
+		fmt.Printf("| %s | %d | %d | %.3f | %d | %.1f%% | %d/%d | %d | %d |\n", r.name, r.ours.pageTokens, r.peer.pageTokens, ratio,
 			words, 100*share, controls-len(r.lostControls), controls, r.ours.clickTokens, r.peer.clickTokens)
 		if share < minWordShare {
 			missed = append(missed, fmt.Errorf("%s: %d visible words are missing", r.name, len(r.lostWords)))
@@ -49,7 +48,7 @@ func report(w io.Writer, rows []row) error {
 		}
 	}
 	mean := math.Exp(logSum / float64(len(rows)))
-	fmt.Fprintf(w, "| Geometric mean | | | **%.3f** | | | | | |\n", mean)
+	fmt.Printf("| Geometric mean | | | **%.3f** | | | | | |\n", mean)
 	if mean > maxRatio {
 		missed = append(missed, fmt.Errorf("the mean ratio is over %.2f", maxRatio))
 	}

@@ -15,8 +15,8 @@ var (
 	placeholder = regexp.MustCompile(`\[[A-Z][A-Z_]*_\d+\]`)
 	// control matches [id role rest], and also text that only looks like it, which has a backslash before it.
 	control = regexp.MustCompile(`(\\?)\[\d+ (?:(` + roles + `)\b)?((?:"(?:[^"\\\n]|\\.)*"|\[[A-Z][A-Z_]*_\d+\]|[^\]\n])*?)\]`)
-	// furniture matches the outline's own words, outside controls.
-	furniture = regexp.MustCompile(`(?m)^--- .* ---$|\(image: `)
+	// markup matches the outline's own words, outside controls.
+	markup = regexp.MustCompile(`(?m)^--- .* ---$|\(image: `)
 )
 
 func words(text string) []string {
@@ -25,7 +25,7 @@ func words(text string) []string {
 
 // MissingWords returns the visible words that an outline lacks. A word must be there as often as it is seen.
 func (s Sight) MissingWords(outline string) []string {
-	text := control.ReplaceAllStringFunc(furniture.ReplaceAllString(outline, " "), func(match string) string {
+	text := control.ReplaceAllStringFunc(markup.ReplaceAllString(outline, " "), func(match string) string {
 		if parts := control.FindStringSubmatch(match); parts[1] == "" {
 			return " " + parts[3] + " "
 		}
@@ -38,7 +38,8 @@ func (s Sight) MissingWords(outline string) []string {
 	var missing []string
 	for _, w := range s.Words {
 		w = strings.ToLower(w)
-		if have[w]--; have[w] < 0 {
+		have[w]--
+		if have[w] < 0 {
 			missing = append(missing, w)
 		}
 	}

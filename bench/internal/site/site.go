@@ -8,7 +8,10 @@ import (
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"os/signal"
 	"path"
+	"path/filepath"
 
 	"github.com/dragonhead/dragon-head/bench/internal/tool"
 )
@@ -25,9 +28,26 @@ const counter = `<div style="position:fixed;top:0;left:0;z-index:2147483647;back
 
 var button = tool.Button{CSS: "#bench-counter", Name: "Add one"}
 
-// Serve serves a folder, its pages as UTF-8.
-func Serve(folder fs.FS) *httptest.Server {
-	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+// Main serves pages while a benchmark runs, and exits with status 1 if that returns an error.
+func Main(pages http.HandlerFunc, run func(context.Context, tool.Setup) error) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	server := httptest.NewServer(pages)
+	setup, err := tool.NewSetup(server.URL)
+	if err == nil {
+		err = run(ctx, setup)
+	}
+	server.Close()
+	stop()
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", filepath.Base(os.Args[0]), err)
+		os.Exit(1)
+	}
+}
+
+// Folder serves a folder, its pages as UTF-8.
+func Folder(dir string) http.HandlerFunc {
+	folder := os.DirFS(dir)
+	return func(w http.ResponseWriter, r *http.Request) {
 		page, err := fs.ReadFile(folder, r.URL.Path[1:])
 		if r.URL.Path[1:] == Small {
 			page, err = small(), nil
@@ -41,7 +61,7 @@ func Serve(folder fs.FS) *httptest.Server {
 		if r.URL.RawQuery == CounterQuery {
 			_, _ = io.WriteString(w, counter)
 		}
-	}))
+	}
 }
 
 func small() []byte {

@@ -95,7 +95,7 @@ func (r Result) find(pattern string) (string, error) {
 
 // Plus joins two results.
 func (r Result) Plus(more Result) Result {
-	return Result{append(r.Texts[:len(r.Texts):len(r.Texts)], more.Texts...), r.Elapsed + more.Elapsed}
+	return Result{slices.Concat(r.Texts, more.Texts), r.Elapsed + more.Elapsed}
 }
 
 // server is an MCP server with a home directory of its own.
