@@ -71,7 +71,8 @@ func LoadWith(cfg *config.Config, candidate *pack.Pack) (*Set, error) {
 	if candidate != nil && !slices.Contains(names, candidate.Name) {
 		names = append(names, candidate.Name)
 	}
-	if slices.Sort(names); len(names) > pack.MaxInstalled {
+	slices.Sort(names)
+	if len(names) > pack.MaxInstalled {
 		return nil, fmt.Errorf("at most %d packs can be installed", pack.MaxInstalled)
 	}
 	for _, name := range names {

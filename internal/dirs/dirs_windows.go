@@ -52,7 +52,7 @@ func CheckPrivate(dir string) error {
 	}
 	var other string
 	if err == nil {
-		other, err = stranger(sd)
+		other, err = otherUser(sd)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot tell who may read %s: %w", dir, err)
@@ -63,8 +63,8 @@ func CheckPrivate(dir string) error {
 	return nil
 }
 
-// stranger names someone besides this user and the machine's administrators who has a right under sd, or is empty.
-func stranger(sd *windows.SECURITY_DESCRIPTOR) (string, error) {
+// otherUser names someone besides this user and the machine's administrators who has a right under sd, or is empty.
+func otherUser(sd *windows.SECURITY_DESCRIPTOR) (string, error) {
 	me, err := windows.GetCurrentProcessToken().GetTokenUser()
 	if err != nil {
 		return "", err

@@ -81,7 +81,7 @@ func Money(m *events.Money) string {
 	return strings.TrimSpace(m.Value + " " + m.Currency)
 }
 
-// Quoted marks where borrowed text starts and ends.
+// Quoted marks where text from a page or an agent starts and ends.
 func Quoted(s string) string {
 	if s == "" {
 		return ""

@@ -18,7 +18,8 @@ func hidden(r rune) bool {
 func Line(s string, limit int) string {
 	s = strings.Join(strings.Fields(s), " ")
 	for i := range s {
-		if limit--; limit < 0 {
+		limit--
+		if limit < 0 {
 			s = s[:i] + "…"
 			break
 		}

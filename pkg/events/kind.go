@@ -7,6 +7,7 @@
 package events
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -110,10 +111,7 @@ const (
 func (k Kind) hasApproval() bool { return strings.HasPrefix(string(k), "approval.") }
 
 func (k Kind) subject(session, approval string) string {
-	if session == "" {
-		session = noSession
-	}
-	s := subjectPrefix + string(k) + "." + session
+	s := subjectPrefix + string(k) + "." + cmp.Or(session, noSession)
 	if k.hasApproval() {
 		s += "." + approval
 	}

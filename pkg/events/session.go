@@ -2,7 +2,7 @@ package events
 
 import "time"
 
-// SessionRequested asks for a browser session. The first worker with room takes it.
+// SessionRequested asks for a browser session. The first worker with free capacity takes it.
 type SessionRequested struct {
 	Client   string    `json:"client,omitempty"`  // the MCP client's own name for itself; unverified
 	Profile  string    `json:"profile,omitempty"` // the saved login to start from
@@ -40,7 +40,7 @@ const (
 	CloseRefused     CloseReason = "profile_unavailable" // it never opened, because its profile could not be restored
 	CloseStopped     CloseReason = "stopped"             // by a person
 	CloseIdle        CloseReason = "idle"
-	CloseFull        CloseReason = "at_capacity" // it never opened, because no worker had room
+	CloseFull        CloseReason = "at_capacity" // it never opened, because every worker was full
 )
 
 // SessionLost says that a session's worker has gone silent. Once it is in the

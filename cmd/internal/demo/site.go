@@ -33,7 +33,7 @@ type site struct {
 	arrived  func(count int32) // optional
 }
 
-// ServeSite serves the site alone until ctx ends, and tells out of each expense.
+// ServeSite serves the site alone until ctx ends, and writes a line to out for each expense.
 func ServeSite(ctx context.Context, addr string, out io.Writer) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
 	if err != nil {
