@@ -67,10 +67,7 @@ func New(cfg *config.Config, log *slog.Logger, listeners ...string) (*Worker, er
 	id := events.NewID()
 	return &Worker{
 		id: id, sandbox: !cfg.Browser.NoSandbox, settings: cfg, log: log, capacity: capacity.New(id, cfg.Browser.MaxSessions), onState: onState,
-		chromium: supervisor.New(supervisor.Config{
-			Path: cfg.ChromePath, Log: log,
-			Options: launch.Options{ShowWindow: cfg.Browser.ShowWindow, NoSandbox: cfg.Browser.NoSandbox, Log: log},
-		}),
+		chromium: supervisor.New(launch.Options{Path: cfg.ChromePath, ShowWindow: cfg.Browser.ShowWindow, NoSandbox: cfg.Browser.NoSandbox, Log: log}),
 		template: session.Config{
 			Guard: guard, Key: key, Patterns: cfg.Privacy.Patterns, PlainView: cfg.Privacy.AgentView == config.ViewPlain,
 			PictureAll: cfg.Audit.Screenshots == config.ScreenshotsAll, PictureHeld: cfg.Audit.Screenshots != config.ScreenshotsOff,

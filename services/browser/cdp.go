@@ -112,14 +112,10 @@ type cdpSession struct {
 }
 
 // launch starts Chromium behind the proxy, with one blank tab.
-func (s *cdpSession) launch(ctx context.Context, cfg *config.Config) error {
+func (s *cdpSession) launch(ctx context.Context, cfg *config.Config) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, cdpLaunchLimit)
 	defer cancel()
-	path, err := launch.Find(cfg.ChromePath, cfg.Browser.ShowWindow)
-	if err != nil {
-		return err
-	}
-	s.chromium, err = launch.Launch(ctx, launch.Options{Path: path, ShowWindow: cfg.Browser.ShowWindow, NoSandbox: cfg.Browser.NoSandbox, Proxy: s.proxy.Addr(), Log: s.log})
+	s.chromium, err = launch.Launch(ctx, launch.Options{Path: cfg.ChromePath, ShowWindow: cfg.Browser.ShowWindow, NoSandbox: cfg.Browser.NoSandbox, Proxy: s.proxy.Addr(), Log: s.log})
 	if err != nil {
 		return err
 	}

@@ -129,7 +129,6 @@ func keep(ctx context.Context, s *session.Session, instance *supervisor.Instance
 	case <-ctx.Done():
 		s.Close(&events.SessionClosed{Reason: events.CloseShutdown, Message: "The browser service has stopped, and the session's pages, cookies and pending approvals are lost."})
 	case <-instance.Crashed():
-		restart, message := instance.Aftermath()
-		s.Close(&events.SessionClosed{Reason: events.CloseCrashed, Restarts: restart, Message: message})
+		s.Close(new(instance.Crash))
 	}
 }

@@ -1,6 +1,6 @@
 // Package launch finds a Chromium and runs it: sandboxed, silent on the
 // network, on a throwaway profile, and never for longer than this process.
 //
-// Begin with [Find] and [Launch]. Speaking the DevTools protocol over
+// Begin with [Launch]. Speaking the DevTools protocol over
 // [Process.Transport] is the caller's work.
 package launch

@@ -26,7 +26,7 @@ const (
 
 // Options says how to run Chromium.
 type Options struct {
-	// Path is the executable, as returned by [Find].
+	// Path is the value of CHROME_PATH. If it is empty, [Find] searches the usual places.
 	Path string
 	// ShowWindow runs with a visible window, which needs a full browser.
 	ShowWindow bool
@@ -62,6 +62,10 @@ type Process struct {
 // Without opts.Proxy the default browser context cannot reach the network. Give
 // each context a proxy on 127.0.0.1, by that address: Chromium resolves no names.
 func Launch(ctx context.Context, opts Options) (*Process, error) {
+	path, err := Find(opts.Path, opts.ShowWindow)
+	if err != nil {
+		return nil, err
+	}
 	who, err := browserUser()
 	if err != nil {
 		return nil, err
@@ -73,7 +77,7 @@ func Launch(ctx context.Context, opts Options) (*Process, error) {
 	p := &Process{
 		log:     cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
 		profile: prof,
-		cmd:     exec.Command(opts.Path, append(arguments(opts), "--user-data-dir="+filepath.Join(prof.home(), "profile"))...),
+		cmd:     exec.Command(path, append(arguments(opts), "--user-data-dir="+filepath.Join(prof.home(), "profile"))...),
 		exited:  make(chan struct{}),
 		gone:    make(chan struct{}),
 	}
@@ -82,7 +86,7 @@ func Launch(ctx context.Context, opts Options) (*Process, error) {
 		p.log.Warn("Chromium's sandbox is off: a page that exploits the browser gets the rights of its user")
 	}
 	if err := p.start(who); err != nil {
-		return nil, errors.Join(execError(opts.Path, prof.home(), who, err), prof.remove())
+		return nil, errors.Join(execError(path, prof.home(), who, err), prof.remove())
 	}
 	watchErr := prof.watch(p.PID())
 	go p.wait()
@@ -90,9 +94,9 @@ func Launch(ctx context.Context, opts Options) (*Process, error) {
 
 	if err := cmp.Or(watchErr, p.awaitFirstAnswer(ctx)); err != nil {
 		p.Close()
-		return nil, startError(opts.Path, err, p.stderr.String())
+		return nil, startError(path, err, p.stderr.String())
 	}
-	if err := checkVersion(opts.Path, p.product); err != nil {
+	if err := checkVersion(path, p.product); err != nil {
 		p.Close()
 		return nil, err
 	}

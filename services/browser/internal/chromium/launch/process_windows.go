@@ -60,10 +60,12 @@ func newJob() (windows.Handle, error) {
 	if err != nil {
 		return 0, err
 	}
-	limits := onHeap[windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION]()
-	defer limits.unpin()
-	limits.value.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
-	if _, err := windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, limits.address(), limits.size()); err != nil {
+	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+	var pinner runtime.Pinner // the call takes its address as a number
+	pinner.Pin(&limits)
+	defer pinner.Unpin()
+	if _, err := windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits))); err != nil {
 		return 0, errors.Join(err, windows.CloseHandle(job))
 	}
 	return job, nil
@@ -111,31 +113,17 @@ type jobAccounting struct {
 func endJob(job windows.Handle) {
 	defer func() { _ = windows.CloseHandle(job) }()
 	_ = windows.TerminateJobObject(job, 1) // closing it kills them too
-	count := onHeap[jobAccounting]()
-	defer count.unpin()
+	var count jobAccounting
+	var pinner runtime.Pinner // the call takes its address as a number
+	pinner.Pin(&count)
+	defer pinner.Unpin()
 	for deadline := time.Now().Add(exitTimeout); time.Now().Before(deadline); time.Sleep(exitPoll) {
-		err := windows.QueryInformationJobObject(job, windows.JobObjectBasicAccountingInformation, count.address(), count.size(), nil)
-		if err != nil || count.value.active == 0 {
+		err := windows.QueryInformationJobObject(job, windows.JobObjectBasicAccountingInformation, uintptr(unsafe.Pointer(&count)), uint32(unsafe.Sizeof(count)), nil)
+		if err != nil || count.active == 0 {
 			return
 		}
 	}
 }
-
-// pinned is a value that stays where it is, for the calls that take its address as a number.
-type pinned[T any] struct {
-	value  *T
-	pinner runtime.Pinner
-}
-
-func onHeap[T any]() *pinned[T] {
-	p := &pinned[T]{value: new(T)}
-	p.pinner.Pin(p.value)
-	return p
-}
-
-func (p *pinned[T]) address() uintptr { return uintptr(unsafe.Pointer(p.value)) }
-func (p *pinned[T]) size() uint32     { return uint32(unsafe.Sizeof(*p.value)) }
-func (p *pinned[T]) unpin()           { p.pinner.Unpin() }
 
 // environment returns the few variables that Chromium needs. The rest of ours
 // may hold secrets, and Chromium runs other people's code.

@@ -16,12 +16,15 @@ func (p *profile) home() string { return filepath.Join(p.dir, "home") }
 func sweep() {
 	entries, _ := os.ReadDir(os.TempDir())
 	for _, entry := range entries {
-		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), profilePrefix) {
+		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), profilePrefix) || !isOurs(entry) {
 			continue
 		}
-		p := &profile{dir: filepath.Join(os.TempDir(), entry.Name())}
-		// Without a home it may be so new that its maker has yet to lock it.
-		if _, err := os.Lstat(p.home()); err == nil && p.claim(entry) {
+		dir := filepath.Join(os.TempDir(), entry.Name())
+		p := &profile{dir: dir, lock: lockOf(dir)}
+		if _, err := os.Lstat(p.home()); err != nil {
+			continue // it may be so new that its maker has yet to lock it
+		}
+		if free, _ := p.lock.TryLock(); free {
 			_ = p.remove()
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"syscall"
+
+	"github.com/gofrs/flock"
 )
 
 const tempVariable = "TMPDIR"
@@ -32,7 +34,7 @@ rm -rf -- "$1"`
 // directory is ours and locked while in use; Chromium's user owns only home.
 type profile struct {
 	dir       string
-	lock      *os.File
+	lock      *flock.Flock
 	watcher   *exec.Cmd
 	toWatcher io.WriteCloser
 }
@@ -46,15 +48,15 @@ func newProfile(owner *syscall.Credential) (*profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &profile{dir: dir}
+	p := &profile{dir: dir, lock: lockOf(dir)}
 	if err := p.prepare(owner); err != nil {
 		return nil, errors.Join(err, p.remove())
 	}
 	return p, nil
 }
 
-func (p *profile) prepare(owner *syscall.Credential) (err error) {
-	if p.lock, err = lockDir(p.dir); err != nil {
+func (p *profile) prepare(owner *syscall.Credential) error {
+	if err := p.lock.Lock(); err != nil {
 		return err
 	}
 	if err := p.startWatcher(); err != nil {
@@ -63,7 +65,7 @@ func (p *profile) prepare(owner *syscall.Credential) (err error) {
 	if err := os.Mkdir(p.home(), 0o700); err != nil || owner == nil {
 		return err
 	}
-	return errors.Join(os.Chown(p.home(), int(owner.Uid), int(owner.Gid)), p.lock.Chmod(0o711))
+	return errors.Join(os.Chown(p.home(), int(owner.Uid), int(owner.Gid)), os.Chmod(p.dir, 0o711)) //nolint:gosec // the owner of home must pass through
 }
 
 func (p *profile) startWatcher() error {
@@ -96,31 +98,17 @@ func (p *profile) remove() error {
 		_ = p.toWatcher.Close()
 		_ = p.watcher.Wait() // what it failed to remove is reported below
 	}
-	if p.lock != nil {
-		defer p.lock.Close()
-	}
+	defer p.lock.Close()
 	return os.RemoveAll(p.dir)
 }
 
-// lockDir takes a lock that lasts until the file is closed or we die.
-func lockDir(dir string) (*os.File, error) {
-	f, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		_ = f.Close()
-		return nil, fmt.Errorf("locking %s: %w", dir, err)
-	}
-	return f, nil
+// lockOf is a lock on the directory itself, which lasts until it is closed or we die.
+func lockOf(dir string) *flock.Flock {
+	return flock.New(dir, flock.SetFlag(os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW))
 }
 
-// claim locks a profile that sweep has found, and reports whether it is this user's and was not in use.
-func (p *profile) claim(entry os.DirEntry) bool {
+// isOurs reports whether this user owns an entry of the temporary directory.
+func isOurs(entry os.DirEntry) bool {
 	info, err := entry.Info()
-	if err != nil || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
-		return false
-	}
-	p.lock, err = lockDir(p.dir)
-	return err == nil
+	return err == nil && int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid()
 }

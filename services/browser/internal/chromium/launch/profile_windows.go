@@ -47,9 +47,5 @@ func (p *profile) remove() error {
 	return os.RemoveAll(p.dir)
 }
 
-// claim locks a profile that sweep has found, and reports whether it was not in use.
-func (p *profile) claim(os.DirEntry) bool {
-	p.lock = lockOf(p.dir)
-	free, _ := p.lock.TryLock()
-	return free
-}
+// isOurs is true of every entry, since newProfile has checked that the temporary directory is private.
+func isOurs(os.DirEntry) bool { return true }

@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/launch"
 )
@@ -22,38 +22,25 @@ const (
 	launchLimit   = 18 * time.Second
 )
 
-// Config says how to run Chromium.
-type Config struct {
-	Path    string // "" searches the usual places
-	Options launch.Options
-	Log     *slog.Logger
-}
+const crashMessage = "Chromium crashed (restart #%d). The session's pages, cookies and pending approvals are lost; the rules and the log are not. %s. Navigate again to go on in a new session."
 
 // Instance is one run of Chromium.
 type Instance struct {
 	*driver.Browser
 	Product string
+	// Crash says what a crash cost and what happens next. It is set before Crashed is closed.
+	Crash events.SessionClosed
+
 	process *launch.Process
 	crashed chan struct{}
-	restart int
-	gaveUp  bool
 }
 
 // Crashed is closed if Chromium exits before it is told to.
 func (i *Instance) Crashed() <-chan struct{} { return i.crashed }
 
-// Aftermath numbers a crash, and says what it cost and what happens next.
-func (i *Instance) Aftermath() (restart int, message string) {
-	next := "It has been relaunched"
-	if i.gaveUp {
-		next = fmt.Sprintf("That is over %d restarts in a minute, so it stays down for up to a minute", maxRestarts)
-	}
-	return i.restart, fmt.Sprintf("Chromium crashed (restart #%d). The session's pages, cookies and pending approvals are lost; the rules and the log are not. %s. Navigate again to go on in a new session.", i.restart, next)
-}
-
 // Supervisor launches Chromium when it is first needed, and again after a crash.
 type Supervisor struct {
-	cfg  Config
+	opts launch.Options
 	life context.Context
 	end  context.CancelFunc
 
@@ -67,9 +54,9 @@ type Supervisor struct {
 	watching  sync.WaitGroup
 }
 
-// New returns a supervisor that has launched nothing.
-func New(cfg Config) *Supervisor {
-	s := &Supervisor{cfg: cfg}
+// New returns a supervisor that has launched nothing. It needs opts.Log.
+func New(opts launch.Options) *Supervisor {
+	s := &Supervisor{opts: opts}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
 }
@@ -103,12 +90,7 @@ func (s *Supervisor) Launches() bool { return s.launches.Load() }
 func (s *Supervisor) launch() (*Instance, error) {
 	ctx, cancel := context.WithTimeout(s.life, launchLimit)
 	defer cancel()
-	opts := s.cfg.Options
-	var err error
-	if opts.Path, err = launch.Find(s.cfg.Path, opts.ShowWindow); err != nil {
-		return nil, err
-	}
-	process, err := launch.Launch(ctx, opts)
+	process, err := launch.Launch(ctx, s.opts)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +100,6 @@ func (s *Supervisor) launch() (*Instance, error) {
 		return nil, err
 	}
 	browser.SpoolIn(process.Home())
-	s.cfg.Log.Debug("Chromium started", "product", process.Product(), "pid", process.PID())
 	return &Instance{Browser: browser, Product: process.Product(), process: process, crashed: make(chan struct{})}, nil
 }
 
@@ -134,15 +115,17 @@ func (s *Supervisor) watch(instance *Instance) {
 	now := time.Now()
 	s.crashes++
 	s.restarts = slices.DeleteFunc(s.restarts, func(t time.Time) bool { return now.Sub(t) > restartWindow })
-	instance.restart, instance.gaveUp = s.crashes, len(s.restarts) >= maxRestarts
-	if instance.gaveUp {
-		s.notBefore = s.restarts[0].Add(restartWindow)
-	} else {
+	relaunch, next := len(s.restarts) < maxRestarts, "It has been relaunched"
+	if relaunch {
 		s.restarts = append(s.restarts, now)
+	} else {
+		s.notBefore = s.restarts[0].Add(restartWindow)
+		next = fmt.Sprintf("That is over %d restarts in a minute, so it stays down for up to a minute", maxRestarts)
 	}
+	instance.Crash = events.SessionClosed{Reason: events.CloseCrashed, Restarts: s.crashes, Message: fmt.Sprintf(crashMessage, s.crashes, next)}
 	s.current = nil
 	s.mu.Unlock()
-	s.cfg.Log.Warn("Chromium crashed", "restart", instance.restart, "relaunching", !instance.gaveUp)
+	s.opts.Log.Warn("Chromium crashed", "restart", instance.Crash.Restarts, "relaunching", relaunch)
 	close(instance.crashed)
 	instance.process.Close()
 	_, _ = s.Get() // ignore the error: the next session gets it too
