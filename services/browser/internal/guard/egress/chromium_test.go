@@ -85,7 +85,7 @@ func TestChromiumSeesNetworkFailuresAndNeverResends(t *testing.T) {
 			panic(http.ErrAbortHandler)
 		case "/drop":
 			posts.Add(1)
-			proxy.Load().Drop()
+			proxy.Load().DropHost("a.example")
 		default:
 			_, _ = io.WriteString(w, r.Host)
 		}

@@ -42,10 +42,6 @@ type client struct {
 	link   *link              // the current connection to a site, or nil
 }
 
-func newClient(p *Proxy, conn *net.TCPConn, drop context.CancelFunc) *client {
-	return &client{proxy: p, conn: conn, br: bufio.NewReader(conn), drop: drop, done: make(chan struct{})}
-}
-
 // serve runs the connection until either side ends it or dropped is done.
 func (c *client) serve(dropped context.Context) {
 	defer c.conn.Close()

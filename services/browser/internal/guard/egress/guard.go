@@ -143,24 +143,24 @@ func (g *Guard) CheckListed(u *url.URL) error {
 // targetOf does not trust u to have come from Canonical.
 func targetOf(u *url.URL) (target, error) {
 	if defaultPorts[u.Scheme] == 0 {
-		return target{}, refuse(CodeScheme, "", "only http:// and https:// URLs can be opened")
+		return target{}, refuse(CodeScheme, "only http:// and https:// URLs can be opened")
 	}
 	t, err := parseTarget(u.Scheme, u.Host)
 	if err != nil {
-		return target{}, refuse(CodeInvalidURL, "", "the URL %v; write it like https://example.com/", err)
+		return target{}, refuse(CodeInvalidURL, "the URL %v; write it like https://example.com/", err)
 	}
 	if u.User != nil {
-		return target{}, refuse(CodeCredentials, t.host, "the URL contains a user name or password; remove it and sign in on the page")
+		return target{}, errCredentials
 	}
 	return t, nil
 }
 
 func (g *Guard) checkListed(t target) error {
 	if slices.ContainsFunc(g.blocked, func(o *origin) bool { return o.covers(t) }) {
-		return refuse(CodeOriginBlocked, t.host, "%s is in navigation.blocked_origins; only the operator can remove it", t)
+		return refuse(CodeOriginBlocked, "%s is in navigation.blocked_origins; only the operator can remove it", t)
 	}
 	if len(g.allowed) > 0 && !slices.ContainsFunc(g.allowed, func(o *origin) bool { return o.matches(t) }) {
-		return refuse(CodeOriginNotAllowed, t.host, "%s is not in navigation.allowed_origins; the operator can add it there", t)
+		return refuse(CodeOriginNotAllowed, "%s is not in navigation.allowed_origins; the operator can add it there", t)
 	}
 	addrs := fixedAddrs(t.host)
 	if g.isOwn(t, addrs) {
@@ -199,7 +199,7 @@ func (g *Guard) lookup(ctx context.Context, host string) ([]netip.Addr, error) {
 	defer cancel()
 	found, err := g.resolver.LookupNetIP(lookupCtx, "ip", host)
 	if err != nil || len(found) == 0 {
-		return nil, cmp.Or[error](ctx.Err(), refuse(CodeUnresolved, host, "%s could not be resolved; check its spelling and the network", host))
+		return nil, cmp.Or[error](ctx.Err(), refuse(CodeUnresolved, "%s could not be resolved; check its spelling and the network", host))
 	}
 	addrs := make([]netip.Addr, len(found))
 	for i, addr := range found {
@@ -231,7 +231,7 @@ func overlap(as, bs []netip.Addr) bool {
 }
 
 func ownPort(t target) *Refusal {
-	return refuse(CodeOwnPort, t.host, "%s is one of Dragon Head's own ports, which no setting opens to a page", t)
+	return refuse(CodeOwnPort, "%s is one of Dragon Head's own ports, which no setting opens to a page", t)
 }
 
 func (g *Guard) checkPrivate(t target, addrs []netip.Addr) error {
@@ -249,11 +249,11 @@ func (g *Guard) checkPrivate(t target, addrs []netip.Addr) error {
 		switch {
 		case isGlobal(addr):
 		case named == nil:
-			return refuse(CodePrivateAddress, t.host, "%s is not a public address; to admit it, add %s to navigation.allowed_origins "+
+			return refuse(CodePrivateAddress, "%s is not a public address; to admit it, add %s to navigation.allowed_origins "+
 				"or set navigation.allow_private_network", t.host, t)
 		case fixedAddrs(t.host) == nil && (named.seenPublic.Load() || addr.IsLinkLocalUnicast()):
 			// Listing a site does not let its DNS point us at the local network.
-			return refuse(CodePrivateAddress, t.host, "%s resolves to a link-local address, or to a private one as well as a public one; "+
+			return refuse(CodePrivateAddress, "%s resolves to a link-local address, or to a private one as well as a public one; "+
 				"if that is intended, set navigation.allow_private_network", t.host)
 		}
 	}

@@ -50,27 +50,19 @@ func (t target) String() string {
 
 // parseTarget reads host[:port]. The port is 0 if neither it nor the scheme is given.
 func parseTarget(scheme, authority string) (target, error) {
-	host, port, err := splitAuthority(authority)
-	if port == 0 {
-		port = defaultPorts[scheme]
-	}
-	return target{scheme, host, port}, err
-}
-
-// splitAuthority returns the canonical host, without brackets, and the port or 0.
-func splitAuthority(authority string) (host string, port int, err error) {
+	port := defaultPorts[scheme]
 	if i := strings.LastIndexByte(authority, ':'); i > strings.LastIndexByte(authority, ']') {
 		if digits := authority[i+1:]; digits != "" {
 			n, err := strconv.ParseUint(digits, 10, 16)
 			if err != nil || n == 0 {
-				return "", 0, errPort
+				return target{}, errPort
 			}
 			port = int(n)
 		}
 		authority = authority[:i]
 	}
-	host, err = canonicalHost(authority)
-	return host, port, err
+	host, err := canonicalHost(authority)
+	return target{scheme, host, port}, err
 }
 
 func canonicalHost(host string) (string, error) {

@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,7 @@ const (
 
 // Hooks connect a proxy to its session. Any may be nil. They are called
 // concurrently, before the browser learns the outcome, and must not call the
-// proxy's Close or Drop, which wait for them.
+// proxy's Close or DropHost, which wait for them.
 type Hooks struct {
 	// Admit is asked about every request and tunnel that the origin lists let
 	// through, before any lookup. It may block, but must return once ctx ends:
@@ -70,20 +71,16 @@ func (g *Guard) Listen(hooks Hooks) (*Proxy, error) {
 // Addr returns the proxy's host:port.
 func (p *Proxy) Addr() string { return p.listener.Addr().String() }
 
-// Close stops listening and does what Drop does, so nothing passes once it has
-// returned. It may be called more than once.
+// Close stops listening and closes every connection, so nothing passes once it
+// has returned. It may be called more than once.
 func (p *Proxy) Close() {
 	_ = p.listener.Close()
 	<-p.stopped
-	p.Drop()
+	p.drop(func(*client) bool { return true })
 	p.guard.proxies.CompareAndDelete(p.port, p)
 }
 
-// Drop closes every live connection, on both sides, and returns when they are
-// closed. The proxy keeps listening.
-func (p *Proxy) Drop() { p.drop(func(*client) bool { return true }) }
-
-// DropHost is Drop for the connections to one host.
+// DropHost closes the connections to one host, on both sides, and returns when they are closed.
 func (p *Proxy) DropHost(host string) {
 	p.drop(func(c *client) bool { return c.host.Load() != nil && *c.host.Load() == host })
 }
@@ -123,7 +120,7 @@ func (p *Proxy) start(conn *net.TCPConn) {
 		return
 	}
 	ctx, drop := context.WithCancel(context.Background())
-	c := newClient(p, conn, drop)
+	c := &client{proxy: p, conn: conn, br: bufio.NewReader(conn), drop: drop, done: make(chan struct{})}
 	p.clients[c] = struct{}{}
 	go func() {
 		defer close(c.done)
@@ -147,7 +144,7 @@ func (p *Proxy) admit(ctx context.Context, t target) error {
 	if r, ok := errors.AsType[*Refusal](err); ok {
 		return r
 	}
-	return &Refusal{Code: CodeDenied, Host: t.host, Reason: err.Error()}
+	return &Refusal{Code: CodeDenied, Reason: err.Error()}
 }
 
 // report tells the session of an error, unless the exchange was merely abandoned.

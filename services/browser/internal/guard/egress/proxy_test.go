@@ -211,7 +211,11 @@ func TestDropAndCloseEndEverything(t *testing.T) {
 		}
 		return nil // even a late yes must send nothing
 	})
-	for _, stop := range []func(){r.Drop, r.Close} {
+	dropHosts := func() {
+		r.DropHost("a.example")
+		r.DropHost("b.example")
+	}
+	for _, stop := range []func(){dropHosts, r.Close} {
 		tunnel := r.browser(connect).expect(tunnelOpen).send("ping")
 		tunnelSite := r.accept().expect("ping").send("pong")
 		tunnel.expect("pong")

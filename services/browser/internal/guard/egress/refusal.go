@@ -25,14 +25,12 @@ const (
 type Refusal struct {
 	// Code is one of the Code constants.
 	Code string
-	// Host is the canonical host, or empty if the URL had no valid one.
-	Host string
 	// Reason is a whole message that names the cause and the next step.
 	Reason string
 }
 
 func (r *Refusal) Error() string { return r.Reason }
 
-func refuse(code, host, format string, args ...any) *Refusal {
-	return &Refusal{Code: code, Host: host, Reason: fmt.Sprintf(format, args...)}
+func refuse(code, format string, args ...any) *Refusal {
+	return &Refusal{Code: code, Reason: fmt.Sprintf(format, args...)}
 }

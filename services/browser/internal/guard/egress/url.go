@@ -16,6 +16,9 @@ var (
 
 	// schemePattern does not take "localhost:3000" for a scheme.
 	schemePattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+-]{0,31}):(?:\D|$)`)
+
+	errTooLong     = refuse(CodeInvalidURL, "the URL is longer than %d bytes; use a shorter one", maxURLBytes)
+	errCredentials = refuse(CodeCredentials, "the URL contains a user name or password; remove it and sign in on the page")
 )
 
 // Canonical parses an absolute http or https URL of at most 8192 bytes and
@@ -24,14 +27,14 @@ var (
 // segments. The fragment is kept. Any error is a [*Refusal].
 func Canonical(raw string) (*url.URL, error) {
 	if len(raw) > maxURLBytes {
-		return nil, tooLong()
+		return nil, errTooLong
 	}
 	raw = strings.TrimSpace(raw)
 	if m := schemePattern.FindStringSubmatch(raw); m != nil && defaultPorts[strings.ToLower(m[1])] == 0 {
-		return nil, refuse(CodeScheme, "", "%s: URLs cannot be opened; use an http:// or https:// URL", strings.ToLower(m[1]))
+		return nil, refuse(CodeScheme, "%s: URLs cannot be opened; use an http:// or https:// URL", strings.ToLower(m[1]))
 	}
 	if strings.ContainsFunc(raw, unicode.IsControl) {
-		return nil, refuse(CodeInvalidURL, "", "the URL contains a control character; remove or percent-encode it")
+		return nil, refuse(CodeInvalidURL, "the URL contains a control character; remove or percent-encode it")
 	}
 
 	rest, fragment, _ := strings.Cut(raw, "#")
@@ -40,33 +43,29 @@ func Canonical(raw string) (*url.URL, error) {
 	scheme, rest, absolute := strings.Cut(strings.ReplaceAll(rest, `\`, "/"), "://")
 	authority, path, _ := strings.Cut(rest, "/")
 	if scheme = strings.ToLower(scheme); !absolute || defaultPorts[scheme] == 0 {
-		return nil, refuse(CodeInvalidURL, "", "the URL is not absolute; write it in full, such as https://example.com/")
+		return nil, refuse(CodeInvalidURL, "the URL is not absolute; write it in full, such as https://example.com/")
 	}
 	if strings.Contains(authority, "@") {
-		return nil, refuse(CodeCredentials, "", "the URL contains a user name or password; remove it and sign in on the page")
+		return nil, errCredentials
 	}
-	host, port, err := splitAuthority(authority)
+	t, err := parseTarget(scheme, authority)
 	if err != nil {
-		return nil, refuse(CodeInvalidURL, "", "the URL %v; write it like https://example.com/", err)
+		return nil, refuse(CodeInvalidURL, "the URL %v; write it like https://example.com/", err)
 	}
 
-	text := target{scheme, host, port}.String() + escape(removeDotSegments(path), "\"<>^`{|}", true)
+	text := t.String() + escape(removeDotSegments(path), "\"<>^`{|}", true)
 	if hasQuery {
 		text += "?" + escape(query, `"<>`, false)
 	}
 	text += "#" + escape(fragment, "\"<>^`{|}#\\", true)
 	u, err := url.Parse(text)
 	if err != nil {
-		return nil, refuse(CodeInvalidURL, host, "the URL is malformed; percent-encode its special characters")
+		return nil, refuse(CodeInvalidURL, "the URL is malformed; percent-encode its special characters")
 	}
 	if len(u.String()) > maxURLBytes {
-		return nil, tooLong()
+		return nil, errTooLong
 	}
 	return u, nil
-}
-
-func tooLong() *Refusal {
-	return refuse(CodeInvalidURL, "", "the URL is longer than %d bytes; use a shorter one", maxURLBytes)
 }
 
 // removeDotSegments takes a path without its leading slash and returns one with it.
