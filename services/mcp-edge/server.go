@@ -72,7 +72,7 @@ func (s *callerServer) handler(tool toolspec.Tool) mcp.ToolHandler {
 		if tool.Name == toolspec.Usage {
 			ctx, cancel := context.WithDeadline(ctx, call.Deadline)
 			defer cancel()
-			return result(relay.Own(s.meter.Report(ctx))), nil
+			return result(relay.LogReport(s.meter.Report(ctx))), nil
 		}
 		if info := req.ClientInfo(); info != nil {
 			call.Client = fmt.Sprintf("%.*s", maxClientName, info.Name)

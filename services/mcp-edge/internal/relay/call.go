@@ -30,7 +30,11 @@ func (s *session) call(ctx context.Context, c Call) *Answer {
 	}()
 
 	record := context.WithoutCancel(ctx)
-	request, err := s.request(c)
+	request := events.CallRequested{Tool: c.Tool, Key: s.key.Public(), Deadline: c.Deadline.Add(-workerMargin), Unasked: c.unasked}
+	args, err := json.Marshal(c.Args)
+	if err == nil {
+		request.Args, err = s.key.Seal(args, s.workerKey)
+	}
 	if err != nil {
 		return failure("invalid_arguments", "The arguments could not be encrypted: %v.", err)
 	}
@@ -67,23 +71,12 @@ func (c Call) late(cause string) *Answer {
 	return failure("timeout", "%s Try again, or ask the operator whether it is running.", cause)
 }
 
-func (s *session) request(c Call) (events.CallRequested, error) {
-	request := events.CallRequested{Tool: c.Tool, Key: s.key.Public(), Deadline: c.Deadline.Add(-workerMargin), Unasked: c.unasked}
-	args, err := json.Marshal(c.Args)
-	if err == nil {
-		request.Args, err = s.key.Seal(args, s.workerKey)
-	}
-	return request, err
-}
-
 func unknown(code, cause string) *Answer {
 	return withReason(events.StatusUnknown, code, cause+" The action may or may not have happened: check before you repeat it.")
 }
 
 func (s *session) await(ctx context.Context, c Call, inbox <-chan events.Event, giveUp func(*Answer) *Answer) *Answer {
-	deadline, tick := time.NewTimer(time.Until(c.Deadline)), time.NewTicker(progressEvery)
-	defer deadline.Stop()
-	defer tick.Stop()
+	deadline, tick := time.After(time.Until(c.Deadline)), time.Tick(progressEvery)
 	for started := false; ; {
 		ended := s.ended
 		if len(inbox) > 0 {
@@ -100,7 +93,7 @@ func (s *session) await(ctx context.Context, c Call, inbox <-chan events.Event, 
 			default:
 				return s.answer(ctx, e)
 			}
-		case <-tick.C:
+		case <-tick:
 			c.Progress("still waiting")
 		case <-ended:
 			// The log takes no effect.started after the end, so one that has not come never will.
@@ -118,7 +111,7 @@ func (s *session) await(ctx context.Context, c Call, inbox <-chan events.Event, 
 				return giveUp(unknown("cancelled", "The call was cancelled."))
 			}
 			return giveUp(failure("cancelled", "The call was cancelled."))
-		case <-deadline.C:
+		case <-deadline:
 			return giveUp(c.late("The browser service did not answer in time."))
 		}
 	}
@@ -142,16 +135,16 @@ func (s *session) answer(ctx context.Context, e events.Event) *Answer {
 	return a
 }
 
-// Own is the answer of a tool that the edge reads from the log by itself.
-func Own(value any, err error) *Answer {
-	var body []byte
-	if err == nil {
-		body, err = json.Marshal(value)
-	}
+// LogReport is the answer of a tool that the edge reads from the log by itself.
+func LogReport(report any, err error) *Answer {
 	if err != nil {
-		return failure("log_unavailable", "The log could not be read: %v. Ask the operator to check NATS.", err)
+		return logUnreadable(err)
 	}
-	return &Answer{Status: events.StatusOK, JSON: body}
+	return answer(events.StatusOK, report)
+}
+
+func logUnreadable(err error) *Answer {
+	return failure("log_unavailable", "The log could not be read: %v. Ask the operator to check NATS.", err)
 }
 
 // Refusal is the answer to a call that the edge does not pass on.

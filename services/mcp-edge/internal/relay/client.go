@@ -83,7 +83,7 @@ func (cl *Client) call(ctx context.Context, c Call) *Answer {
 	case s == nil && c.Tool == toolspec.AskHuman:
 		return answer(events.StatusOK, map[string]any{"approved": false, "pending": false, "reason": c.Args["reason"]})
 	case s == nil:
-		return ok(`{"status":"ok"}`)
+		return answer(events.StatusOK, map[string]any{"status": events.StatusOK})
 	case ctx.Err() != nil:
 		return failure("cancelled", "The call was cancelled.")
 	case c.Tool == toolspec.Session:
@@ -132,8 +132,6 @@ func (cl *Client) closeSession(ctx context.Context, s *session, c Call) *Answer 
 	}
 	return a
 }
-
-func ok(body string) *Answer { return &Answer{Status: events.StatusOK, JSON: json.RawMessage(body)} }
 
 // known returns the view of a session, unless there is none or it gave up before the session opened. The caller holds cl.mu.
 func (cl *Client) known(handle string) *session {

@@ -2,7 +2,6 @@
 package relay
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/curve"
+	"github.com/dragonhead/dragon-head/internal/plainjson"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -48,11 +48,8 @@ func withReason(status events.Status, code, message string) *Answer {
 
 // answer encodes a result of the edge's own as the browser does: compact, with no HTML escaping.
 func answer(status events.Status, body any) *Answer {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	_ = enc.Encode(body) // strings, booleans and JSON that has been parsed
-	return &Answer{Status: status, JSON: bytes.TrimSpace(buf.Bytes())}
+	text, _ := plainjson.Marshal(body) // strings, booleans and JSON that has been parsed
+	return &Answer{Status: status, JSON: text}
 }
 
 // reason returns the code and message of an answer that has them.

@@ -74,7 +74,7 @@ func (cl *Client) attach(ctx context.Context, handle string, c Call) (*session, 
 	}
 	request, found, err := cl.conn.First(ctx, events.KindSessionRequested.Filter(handle))
 	if err != nil {
-		return nil, Own(nil, err)
+		return nil, logUnreadable(err)
 	}
 	if terms, _ := events.Decode[events.SessionRequested](request); !found || request.Caller != cl.caller || terms.IdleMS == 0 {
 		cl.shared.Directory.Forget(cl.caller, handle) // retention may have taken its events
@@ -93,7 +93,7 @@ func (cl *Client) entries(ctx context.Context, c Call) ([]directory.Entry, error
 func (cl *Client) attachAll(ctx context.Context, c Call) *Answer {
 	entries, err := cl.entries(ctx, c)
 	if err != nil {
-		return Own(nil, err)
+		return logUnreadable(err)
 	}
 	for _, e := range entries {
 		if e.Deadline.IsZero() {
@@ -114,7 +114,7 @@ func (cl *Client) openShared(ctx context.Context, c Call) (*session, *Answer) {
 	}
 	for key := terms.Once; ; {
 		scope := cl.newScope()
-		request, failed := cl.ask(ctx, c, key, scope, terms)
+		request, failed := cl.requestSession(ctx, c, key, scope, terms)
 		if failed != nil {
 			return nil, failed
 		}
@@ -130,18 +130,18 @@ func (cl *Client) openShared(ctx context.Context, c Call) (*session, *Answer) {
 	}
 }
 
-// ask returns the request for c's session. The directory knows an earlier sending's for as
+// requestSession returns the request for c's session. The directory knows an earlier sending's for as
 // long as the session lasts, and the key decides a race between replicas.
-func (cl *Client) ask(ctx context.Context, c Call, key string, scope events.Scope, terms events.SessionRequested) (events.Event, *Answer) {
+func (cl *Client) requestSession(ctx context.Context, c Call, key string, scope events.Scope, terms events.SessionRequested) (events.Event, *Answer) {
 	cl.opening.Lock()
 	defer cl.opening.Unlock()
 	entries, err := cl.entries(ctx, c)
 	if err != nil {
-		return events.Event{}, Own(nil, err)
+		return events.Event{}, logUnreadable(err)
 	}
 	if i := slices.IndexFunc(entries, func(e directory.Entry) bool { return e.Once != "" && e.Once == terms.Once }); i >= 0 {
 		if request, found, err := cl.conn.First(ctx, events.KindSessionRequested.Filter(entries[i].Session)); err != nil {
-			return request, Own(nil, err)
+			return request, logUnreadable(err)
 		} else if found {
 			return request, nil
 		}
