@@ -3,7 +3,6 @@ package plain
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/dragonhead/dragon-head/internal/termtext"
@@ -57,19 +56,17 @@ func (f *Facts) AddDetails(r events.ApprovalRequested, maxFields int) {
 		f.Add("Files", strings.Join(v.Files, ", "))
 		f.Add("Seen on", strings.Join(v.Sites, ", "))
 	}
-	var fields []events.Field
 	if t := e.Target; t != nil {
 		f.Add("Row", Quoted(t.Row))
 		f.Add("Link", t.Href)
 		if t.Form != nil {
 			f.Add("Form", t.Form.Method+" "+t.Form.Action)
-			fields = t.Form.Fields
 		}
 	}
 	if e.Request != nil {
 		f.Add("Not read", e.Request.Unread)
-		fields = slices.Concat(e.Request.Fields, fields)
 	}
+	fields := Fields(e)
 	for _, field := range fields[:min(len(fields), maxFields)] {
 		f.Add("Field", termtext.Line(field.Name, maxName)+" = "+cmp.Or(Quoted(field.Value), `""`))
 	}

@@ -37,6 +37,20 @@ func Action(e events.Effect) string {
 	return e.Verb
 }
 
+// Trigger says after which action the page sent a request.
+func Trigger(t *events.Trigger) string { return Action(events.Effect{Verb: t.Verb, Target: t.Target}) }
+
+// Fields are the values that an effect would send: those of its request, or else of its target's form.
+func Fields(e events.Effect) []events.Field {
+	switch {
+	case e.Request != nil:
+		return e.Request.Fields
+	case e.Target != nil && e.Target.Form != nil:
+		return e.Target.Form.Fields
+	}
+	return nil
+}
+
 // Host is where an effect lands: the host that a request goes to, or else that of the frame acted in.
 func Host(e events.Effect) string {
 	if e.Request != nil {

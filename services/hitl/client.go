@@ -2,9 +2,12 @@ package hitl
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/replay"
+	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 )
@@ -27,16 +30,59 @@ const (
 var ErrTooLate = review.ErrTooLate
 
 // Waiting reports whether a can still be answered.
-func Waiting(a Approval) bool { return review.Waiting(a) }
+func Waiting(a Approval) bool { return a.Status == Pending && time.Now().Before(a.Expires) }
 
-// Find returns the approvals that match accepts, oldest first. It needs no running service.
+// Find returns the approvals that match accepts, oldest first. It reads the log, and so needs no running service.
 func Find(ctx context.Context, conn *bus.Conn, match func(Approval) bool) ([]Approval, error) {
-	return review.Find(ctx, conn, match)
+	return find(ctx, conn, approval.NewLedger(), match)
 }
 
-// Watch calls changed for the approvals that Find would return, and then for each change, until ctx ends.
+// find reads every approval into ledger, and then the agent's reasons for those that match.
+func find(ctx context.Context, conn *bus.Conn, ledger *approval.Ledger, match func(Approval) bool) ([]Approval, error) {
+	if err := review.ReadInto(ctx, conn, bus.Select("*", 0, review.Kinds...), ledger); err != nil {
+		return nil, err
+	}
+	var found []Approval
+	explained := map[string]bool{}
+	for _, a := range ledger.All {
+		if !match(*a) {
+			continue
+		}
+		if !explained[a.Session] {
+			explained[a.Session] = true
+			if err := review.ReadInto(ctx, conn, bus.Select(a.Session, a.Seq, events.KindCallAccepted), ledger); err != nil {
+				return nil, err
+			}
+		}
+		found = append(found, *a)
+	}
+	return found, nil
+}
+
+// Watch calls changed for the approvals that Find would return, and then for
+// each one that is requested, explained, voted on or resolved. It returns why ctx ended.
 func Watch(ctx context.Context, conn *bus.Conn, match func(Approval) bool, changed func(Approval)) error {
-	return review.Watch(ctx, conn, match, changed)
+	head, err := conn.Head(ctx)
+	if err != nil {
+		return err
+	}
+	ledger := approval.NewLedger()
+	found, err := find(ctx, conn, ledger, match)
+	if err != nil {
+		return err
+	}
+	for _, a := range found {
+		changed(a)
+	}
+	return conn.Tail(ctx, bus.Select("*", head, append(slices.Clone(review.Kinds), events.KindCallAccepted)...), func(r bus.Record) error {
+		if conn.Accept(r) {
+			list, _ := ledger.Apply(r.Event)
+			for _, a := range list {
+				changed(*a)
+			}
+		}
+		return nil
+	})
 }
 
 // Decide answers an approval that Find or Watch gave. If the outcome is not this answer, the error is ErrTooLate.
@@ -47,12 +93,14 @@ func Decide(ctx context.Context, conn *bus.Conn, a Approval, answer Answer) (App
 // Standing is an earlier answer that still answers for repeats: a grant, or a remembered rejection.
 type Standing = approval.Standing
 
-// FindStanding lists them.
+// FindStanding lists them. It needs no running service.
 func FindStanding(ctx context.Context, conn *bus.Conn) ([]Standing, error) {
-	state, err := review.Current(ctx, conn)
+	state := approval.NewState()
+	reader, err := replay.Start(ctx, conn, replay.Config{Kinds: approval.Kinds, Apply: state.Apply, Checkpoint: review.Checkpoint, State: state})
 	if err != nil {
 		return nil, err
 	}
+	reader.Stop()
 	return state.Standing(time.Now()), nil
 }
 

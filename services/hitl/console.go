@@ -15,15 +15,16 @@ import (
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/httpserve"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/console"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/signin"
 )
 
 // ConsoleConfig is what the web console needs.
 type ConsoleConfig struct {
 	config.Console
-	Key   []byte                                                                        // signs cookies; the same in every replica
-	Owner string                                                                        // if set, one-time links sign in under this name
-	Logs  func(ctx context.Context, visit func(context.Context, *bus.Conn) error) error // visits every log
+	Key   []byte      // signs cookies; the same in every replica
+	Owner string      // if set, one-time links sign in under this name
+	Logs  review.Logs // visits every log
 	Log   *slog.Logger
 }
 
@@ -46,9 +47,7 @@ func ListenConsole(cfg ConsoleConfig) (*Console, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the console cannot listen: %w; if none is running already, change console.addr", err)
 	}
-	if addr, ok := listener.Addr().(*net.TCPAddr); ok {
-		cfg.Addr = net.JoinHostPort(host, strconv.Itoa(addr.Port))
-	}
+	cfg.Addr = net.JoinHostPort(host, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
 	auth, err := signin.New(signin.Config{
 		URL: cfg.Link(), Key: cfg.Key, Owner: cfg.Owner, Tokens: cfg.Tokens, Log: cfg.Log,
 		OIDC: signin.OIDC{Issuer: cfg.OIDCIssuer, ClientID: cfg.OIDCClientID, ClientSecret: cfg.OIDCClientSecret, Reviewers: cfg.OIDCReviewers},

@@ -183,10 +183,7 @@ func (s *service) decide(ctx context.Context, req review.DecideRequest) (review.
 	if errors.Is(err, bus.ErrConflict) {
 		return review.DecideReply{}, nil
 	}
-	if err != nil {
-		return review.DecideReply{}, err
-	}
-	return review.DecideReply{Counted: step.Payload == req.Outcome()}, nil
+	return review.DecideReply{Counted: err == nil && step.Payload == req.Outcome()}, err
 }
 
 // vote records a vote, and the outcome too if that makes the quorum.

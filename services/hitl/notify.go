@@ -7,6 +7,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/notify"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/slack"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/teams"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/webhook"
@@ -14,7 +15,7 @@ import (
 
 // Notifiers returns the Slack, Teams and webhook channels that cfg turns on, for Config.Channels.
 // A Slack app has one address for its answers, so whoever has it also answers in the logs of neighbours, unless that is nil.
-func Notifiers(cfg *config.Config, neighbours slack.Logs, log *slog.Logger) (runs []func(context.Context, *bus.Conn) error) {
+func Notifiers(cfg *config.Config, neighbours review.Logs, log *slog.Logger) (runs []func(context.Context, *bus.Conn) error) {
 	add := func(channel notify.Channel) {
 		runs = append(runs, func(ctx context.Context, conn *bus.Conn) error { return notify.Run(ctx, conn, channel, log) })
 	}

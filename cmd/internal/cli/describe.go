@@ -7,7 +7,6 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/plain"
 	"github.com/dragonhead/dragon-head/internal/termtext"
-	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl"
 )
 
@@ -34,8 +33,8 @@ func describe(a hitl.Approval) string {
 		f.Add("Request", e.Request.Method+" "+e.Request.URL)
 		f.Add("Page says", plain.Quoted(e.Page.Text))
 	}
-	if t := e.Trigger; t != nil {
-		f.Add("Sent after", plain.Action(events.Effect{Verb: t.Verb, Target: t.Target}))
+	if e.Trigger != nil {
+		f.Add("Sent after", plain.Trigger(e.Trigger))
 	}
 	if a.AgentReason != "" {
 		f.Add("Agent says", "(unverified) "+plain.Quoted(a.AgentReason))

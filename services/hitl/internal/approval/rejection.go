@@ -31,19 +31,15 @@ type Rejection struct {
 func likeness(r events.ApprovalRequested) (same, alike string) {
 	e := r.Effect
 	kind, values := []string{r.Rule, plain.Host(e)}, []string{e.Verb, plain.Money(r.Amount)}
-	var fields []events.Field
 	if q := e.Request; q != nil {
-		kind, fields = append(kind, q.Method, q.Path), q.Fields
+		kind = append(kind, q.Method, q.Path)
 		if t := e.Trigger; t != nil && t.Target != nil {
 			values = append(values, t.Target.Key)
 		}
 	} else if t := e.Target; t != nil {
 		kind, values = append(kind, cmp.Or(t.Key, t.Name)), append(values, withoutFragment(e.Page.URL))
-		if t.Form != nil {
-			fields = t.Form.Fields
-		}
 	}
-	for _, f := range fields {
+	for _, f := range plain.Fields(e) {
 		if !strings.Contains(f.Value, "[SECRET") { // such as a form's token
 			values = append(values, f.Name, f.Value)
 		}

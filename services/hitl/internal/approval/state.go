@@ -190,12 +190,13 @@ func (s *State) relayed(e events.Event, r events.ApprovalRelayed) {
 }
 
 func (s *State) voted(e events.Event, v events.ApprovalVoted) {
-	if h := s.Hold(e.Session, e.Approval); h != nil && e.Time.Before(h.Request.Expires) && !hasVoted(h.Votes, v.Reviewer) {
+	if h := s.Hold(e.Session, e.Approval); h != nil && e.Time.Before(h.Request.Expires) && !HasVoted(h.Votes, v.Reviewer) {
 		h.Votes, h.Scope.Cause = append(h.Votes, v), e.ID
 	}
 }
 
-func hasVoted(votes []events.ApprovalVoted, reviewer string) bool {
+// HasVoted reports whether one of the votes is the reviewer's.
+func HasVoted(votes []events.ApprovalVoted, reviewer string) bool {
 	return slices.ContainsFunc(votes, func(v events.ApprovalVoted) bool { return v.Reviewer == reviewer })
 }
 

@@ -75,17 +75,16 @@ func (c *Console) complete(ctx context.Context, a *card) {
 			c.log.DebugContext(ctx, "showing a request without its steps", "approval", a.ID, "error", err)
 			rec = &record{}
 		} else {
-			c.change(func() bool {
-				if a.feed.state.Holds[a.ID] != nil {
-					a.feed.steps[a.ID] = rec
-				}
-				return false
-			})
+			c.mu.Lock()
+			if a.feed.state.Holds[a.ID] != nil {
+				a.feed.steps[a.ID] = rec
+			}
+			c.mu.Unlock()
 		}
 	}
 	reviewer := signin.Reviewer(ctx)
 	a.Steps, a.AgentReason, a.Admitted = rec.Steps, cmp.Or(a.AgentReason, rec.AgentReason), a.Terms.Admits(reviewer)
-	a.Voted = slices.ContainsFunc(a.Votes, func(v events.ApprovalVoted) bool { return v.Reviewer == reviewer })
+	a.Voted = approval.HasVoted(a.Votes, reviewer)
 	if a.Effect.Withheld && a.Admitted {
 		// An approver must see what a driver is about to send, though the log may not.
 		if reply, err := a.view(ctx, live.Facts); err == nil && reply.Effect != nil {
@@ -104,12 +103,11 @@ func (c *Console) inbox(w http.ResponseWriter, r *http.Request) error {
 	for i := range shown {
 		c.complete(r.Context(), &shown[i])
 	}
-	takeovers := slices.DeleteFunc(c.running(), func(s session) bool { return !s.Wanted() })
 	return c.render(w, r, "inbox", "Inbox", struct {
 		Cards     []card
 		Takeovers []session
 		More      int
-	}{shown, takeovers, len(cards) - len(shown)})
+	}{shown, c.takeovers(), len(cards) - len(shown)})
 }
 
 // find reads an approval from whichever log has it, and calls use while that log is open.

@@ -4,25 +4,21 @@
 package console
 
 import (
-	"context"
 	"embed"
 	"log/slog"
 	"net/http"
 	"sync"
 
-	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/signin"
 )
 
 //go:embed assets
 var assets embed.FS
 
-// Logs visits every log that there is, whether or not a server has it.
-type Logs func(ctx context.Context, visit func(ctx context.Context, conn *bus.Conn) error) error
-
 // Console shows the logs that are attached to it, and the history of all.
 type Console struct {
-	logs Logs
+	logs review.Logs // every log that there is, whether or not a server has it
 	log  *slog.Logger
 
 	mu       sync.Mutex // also guards each feed
@@ -31,7 +27,7 @@ type Console struct {
 }
 
 // New returns a console with nothing attached.
-func New(logs Logs, log *slog.Logger) *Console {
+func New(logs review.Logs, log *slog.Logger) *Console {
 	return &Console{logs: logs, log: log, advanced: make(chan struct{})}
 }
 

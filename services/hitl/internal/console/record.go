@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/plain"
@@ -15,7 +14,7 @@ import (
 
 const (
 	maxSteps = 6
-	// lookAround is how many events, of all sessions, are searched on each side of a request for its story.
+	// lookAround is how many events, of all sessions, are searched on each side of a request for its steps and its picture.
 	lookAround = 20_000
 	maxHistory = 200
 )
@@ -29,7 +28,6 @@ type record struct {
 
 // step is an earlier action or page load of the same session.
 type step struct {
-	Time   time.Time
 	Action string
 	Note   string
 }
@@ -43,12 +41,12 @@ func readRecord(ctx context.Context, conn *bus.Conn, id string) (*record, error)
 	if err != nil || !found {
 		return nil, err
 	}
-	ledger, rec := approval.NewLedger(), &record{}
-	selection := bus.Select(request.Session, request.Seq-min(request.Seq, lookAround), events.KindPolicyDecided, events.KindCallAccepted, events.KindPageChanged)
-	if err := review.ReadInto(ctx, conn, review.One(request.Session, id, request.Seq-1), ledger); err != nil || len(ledger.All) == 0 {
+	ledger, err := review.Read(ctx, conn, request.Session, id, request.Seq-1)
+	if err != nil || len(ledger.All) == 0 {
 		return nil, err
 	}
-	a := ledger.All[0]
+	rec := &record{}
+	selection := bus.Select(request.Session, request.Seq-min(request.Seq, lookAround), events.KindPolicyDecided, events.KindCallAccepted, events.KindPageChanged)
 	scan, stop := context.WithCancel(ctx)
 	defer stop()
 	err = conn.Scan(scan, selection, func(r bus.Record) error {
@@ -66,7 +64,7 @@ func readRecord(ctx context.Context, conn *bus.Conn, id string) (*record, error)
 	if err != nil && (scan.Err() == nil || ctx.Err() != nil) {
 		return nil, err
 	}
-	rec.Approval = *a
+	rec.Approval = *ledger.All[0]
 	return rec, nil
 }
 
@@ -81,7 +79,7 @@ func (rec *record) note(e, request events.Event) {
 	if err != nil || e.Seq > request.Seq || e.Effect == request.Effect {
 		return
 	}
-	s := step{Time: e.Time, Action: plain.Action(d.Effect)}
+	s := step{Action: plain.Action(d.Effect)}
 	if r := d.Effect.Request; r != nil && r.TopLevel {
 		s.Action = strings.Replace(s.Action, "GET ", "open ", 1)
 	} else if r != nil && d.Action == events.Allow {

@@ -6,13 +6,11 @@ import (
 	"errors"
 	"html/template"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/plain"
 	"github.com/dragonhead/dragon-head/internal/termtext"
-	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/signin"
 )
@@ -28,24 +26,13 @@ var pages = template.Must(template.New("").Funcs(template.FuncMap{
 	"text":   func(s string) string { return termtext.Line(s, maxText) },
 	"short":  func(s string) string { return termtext.Line(s, 120) },
 	"action": plain.Action, "host": plain.Host, "hostOf": plain.HostOf, "money": plain.Money, "reach": plain.Reach, "needs": plain.Needs,
-	"trigger": func(t *events.Trigger) string { return plain.Action(events.Effect{Verb: t.Verb, Target: t.Target}) },
-	"fields":  fields,
+	"trigger": plain.Trigger,
+	"fields":  plain.Fields,
 	"join":    strings.Join,
 	"stamp":   func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	"maxNote": func() int { return review.MaxNote },
 	"within":  func(p page, data any) page { p.Data = data; return p },
 }).ParseFS(pageFiles, "pages/*.html"))
-
-// fields are the values that an effect would send.
-func fields(e events.Effect) []events.Field {
-	switch {
-	case e.Request != nil:
-		return e.Request.Fields
-	case e.Target != nil && e.Target.Form != nil:
-		return e.Target.Form.Fields
-	}
-	return nil
-}
 
 // page is what every template gets.
 type page struct {
@@ -62,7 +49,7 @@ func (c *Console) render(w http.ResponseWriter, r *http.Request, name, title str
 
 func (c *Console) renderStatus(w http.ResponseWriter, r *http.Request, status int, p page) error {
 	p.Reviewer, p.CSRF, p.Now = signin.Reviewer(r.Context()), signin.CSRF(r.Context()), time.Now()
-	p.Waiting = len(c.pending()) + len(slices.DeleteFunc(c.running(), func(s session) bool { return !s.Wanted() }))
+	p.Waiting = len(c.pending()) + len(c.takeovers())
 	var out bytes.Buffer
 	if err := pages.ExecuteTemplate(&out, p.Name, p); err != nil {
 		return err

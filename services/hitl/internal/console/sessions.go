@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 
@@ -14,9 +13,6 @@ import (
 	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/signin"
 )
-
-// maxInput bounds the body of one batch of a driver's input.
-const maxInput = 64 << 10
 
 // session is a copy of a running session's state.
 type session struct {
@@ -43,6 +39,11 @@ func (c *Console) running() (all []session) {
 		return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.Scope.Session, b.Scope.Session))
 	})
 	return all
+}
+
+// takeovers lists the sessions whose agents wait for somebody to take over.
+func (c *Console) takeovers() []session {
+	return slices.DeleteFunc(c.running(), func(s session) bool { return !s.Wanted() })
 }
 
 func (c *Console) findSession(r *http.Request) (session, error) {
@@ -93,8 +94,8 @@ func (c *Console) screen(w http.ResponseWriter, r *http.Request) error {
 
 func (c *Console) input(w http.ResponseWriter, r *http.Request) error {
 	req := live.Request{Op: live.Drive}
-	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxInput)).Decode(&req.Inputs); err != nil {
-		return refused(fmt.Errorf("expected a JSON list of inputs in at most %d bytes", maxInput))
+	if err := json.NewDecoder(r.Body).Decode(&req.Inputs); err != nil { // signin.Guard limits the body
+		return refused(errors.New("expected a JSON list of inputs in at most 64 KiB"))
 	}
 	return c.relay(w, r, req)
 }
@@ -110,5 +111,6 @@ func (c *Console) relay(w http.ResponseWriter, r *http.Request, req live.Request
 	if err != nil {
 		return refused(err)
 	}
-	return writeJSON(w, reply)
+	w.Header().Set("Content-Type", "application/json")
+	return json.NewEncoder(w).Encode(reply)
 }

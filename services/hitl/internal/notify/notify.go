@@ -33,7 +33,7 @@ const (
 	rivalTimeout  = 5 * time.Second
 	grace         = 3 * time.Second // for the last messages at shutdown
 	shortWait     = 25 * time.Millisecond
-	aliveCommand  = "courier." // a subject that replicas of other versions use too
+	aliveCommand  = "notifier." // and a sender's id
 )
 
 // What a Channel's Send may wrap. After any other error the message is sent again.

@@ -44,14 +44,3 @@ func Give(ctx context.Context, conn *bus.Conn, o Order) (uint64, error) {
 
 // Checkpoint holds the service's approval.State.
 var Checkpoint = replay.Checkpoint{Owner: events.HITL, Version: approval.Version}
-
-// Current is the service's state as the log now has it. It needs no running service.
-func Current(ctx context.Context, conn *bus.Conn) (*approval.State, error) {
-	state := approval.NewState()
-	reader, err := replay.Start(ctx, conn, replay.Config{Kinds: approval.Kinds, Apply: state.Apply, Checkpoint: Checkpoint, State: state})
-	if err != nil {
-		return nil, err
-	}
-	reader.Stop()
-	return state, nil
-}

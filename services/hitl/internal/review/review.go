@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"time"
 	"unicode/utf8"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
@@ -70,32 +68,20 @@ func (a Answer) Outcome() events.ApprovalResolved {
 	return r
 }
 
-// Waiting reports whether a can still be answered.
-func Waiting(a Approval) bool { return a.Status == approval.Pending && time.Now().Before(a.Expires) }
-
-// Find returns the approvals that match accepts, oldest first. It reads the log, and so needs no running service.
-func Find(ctx context.Context, conn *bus.Conn, match func(Approval) bool) ([]Approval, error) {
-	_, matches, err := read(ctx, conn, match)
-	if err != nil {
-		return nil, err
-	}
-	found := make([]Approval, len(matches))
-	for i, a := range matches {
-		found[i] = *a
-	}
-	return found, nil
-}
+// Logs calls visit for each of several logs, while that log is open.
+type Logs func(ctx context.Context, visit func(context.Context, *bus.Conn) error) error
 
 // Kinds are the events of an approval that people were asked for.
 var Kinds = []events.Kind{events.KindApprovalRequested, events.KindApprovalVoted, events.KindApprovalResolved}
 
-// One selects the events of one approval that follow a sequence. The session may be "*".
-func One(session, id string, after uint64) bus.Selection {
+// Read returns a ledger of one approval, from the events after a sequence. The session may be "*".
+func Read(ctx context.Context, conn *bus.Conn, session, id string, after uint64) (*approval.Ledger, error) {
 	selection := bus.Selection{After: after}
 	for _, kind := range Kinds {
 		selection.Filters = append(selection.Filters, events.Event{Kind: kind, Scope: events.Scope{Session: session, Approval: id}}.Subject())
 	}
-	return selection
+	ledger := approval.NewLedger()
+	return ledger, ReadInto(ctx, conn, selection, ledger)
 }
 
 // ReadInto adds the selected events to a ledger. It skips one that cannot be decoded, which the audit shows.
@@ -103,56 +89,7 @@ func ReadInto(ctx context.Context, conn *bus.Conn, selection bus.Selection, ledg
 	return conn.ScanEvents(ctx, selection, func(e events.Event) { _, _ = ledger.Apply(e) })
 }
 
-// read reads every approval, and then the agent's reasons for those that match.
-func read(ctx context.Context, conn *bus.Conn, match func(Approval) bool) (*approval.Ledger, []*Approval, error) {
-	ledger := approval.NewLedger()
-	if err := ReadInto(ctx, conn, bus.Select("*", 0, Kinds...), ledger); err != nil {
-		return nil, nil, err
-	}
-	var matches []*Approval
-	explained := map[string]bool{}
-	for _, a := range ledger.All {
-		if !match(*a) {
-			continue
-		}
-		matches = append(matches, a)
-		if !explained[a.Session] {
-			explained[a.Session] = true
-			if err := ReadInto(ctx, conn, bus.Select(a.Session, a.Seq, events.KindCallAccepted), ledger); err != nil {
-				return nil, nil, err
-			}
-		}
-	}
-	return ledger, matches, nil
-}
-
-// Watch calls changed for the approvals that Find would return, and then for
-// each one that is requested, explained, voted on or resolved. It returns why ctx ended.
-func Watch(ctx context.Context, conn *bus.Conn, match func(Approval) bool, changed func(Approval)) error {
-	head, err := conn.Head(ctx)
-	if err != nil {
-		return err
-	}
-	ledger, matches, err := read(ctx, conn, match)
-	if err != nil {
-		return err
-	}
-	report := func(list []*Approval) {
-		for _, a := range list {
-			changed(*a)
-		}
-	}
-	report(matches)
-	return conn.Tail(ctx, bus.Select("*", head, append(slices.Clone(Kinds), events.KindCallAccepted)...), func(r bus.Record) error {
-		if conn.Accept(r) {
-			list, _ := ledger.Apply(r.Event)
-			report(list)
-		}
-		return nil
-	})
-}
-
-// Decide answers an approval that Find or Watch gave, and returns it with its
+// Decide answers an approval that was read from the log, and returns it with its
 // outcome, or still pending with Missing set. If the outcome is not this answer, the error is ErrTooLate.
 func Decide(ctx context.Context, conn *bus.Conn, a Approval, answer Answer) (Approval, error) {
 	var reply DecideReply

@@ -114,9 +114,6 @@ type ended struct {
 func (e *ended) add(s session) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.recent == nil {
-		e.recent, e.floor = map[string][]session{}, map[string]time.Time{}
-	}
 	list := append(e.recent[s.Reviewer], s)
 	if len(list) > maxEnded {
 		slices.SortFunc(list, func(a, b session) int { return a.Began.Compare(b.Began) })

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"net/url"
 	"strings"
+	"time"
 )
 
 const minKey = 32 // bytes
@@ -57,6 +58,7 @@ func New(cfg Config) (*Auth, error) {
 		}
 	}
 	a := &Auth{secure: u.Scheme == "https", key: cfg.Key, owner: cfg.Owner, tokens: maps.Clone(cfg.Tokens), log: cmp.Or(cfg.Log, slog.Default())}
+	a.ended.recent, a.ended.floor = map[string][]session{}, map[string]time.Time{}
 	a.host = a.canonical(u.Host)
 	a.origin = u.Scheme + "://" + a.host
 	if cfg.OIDC.Issuer != "" {

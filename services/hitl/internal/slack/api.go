@@ -9,20 +9,12 @@ import (
 	"net/http"
 	"regexp"
 
-	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/plainjson"
 	"github.com/dragonhead/dragon-head/internal/post"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/notify"
 )
 
 type object = map[string]any
-
-// api is Slack's Web API, with JSON bodies and a bearer token.
-type api struct{ base, token string }
-
-func newAPI(cfg config.HITLBridge) api {
-	return api{cmp.Or(cfg.LocalSlackAPIBaseURL, "https://slack.com/api"), cfg.SlackBotToken}
-}
 
 type reply struct {
 	OK      bool   `json:"ok"`
@@ -33,10 +25,12 @@ type reply struct {
 
 var errorCode = regexp.MustCompile(`^[a-z_]{1,60}$`)
 
-func (a api) call(ctx context.Context, method string, arguments object) (r reply, err error) {
+// call uses a method of Slack's Web API.
+func (b *Bridge) call(ctx context.Context, method string, arguments object) (r reply, err error) {
+	base := cmp.Or(b.cfg.LocalSlackAPIBaseURL, "https://slack.com/api")
 	body, err := plainjson.Marshal(arguments)
 	if err == nil {
-		body, err = post.Send(ctx, a.base+"/"+method, http.Header{"Authorization": {"Bearer " + a.token}}, body)
+		body, err = post.Send(ctx, base+"/"+method, http.Header{"Authorization": {"Bearer " + b.cfg.SlackBotToken}}, body)
 	}
 	switch {
 	case err != nil:

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
@@ -38,7 +37,7 @@ func (b *Bridge) interact(w http.ResponseWriter, r *http.Request, conn *bus.Conn
 		return
 	}
 	if err := verify(b.cfg.SlackSigningSecret, r.Header, body, time.Now()); err != nil {
-		b.complaining.Do(func() { b.log.Warn("refusing callbacks", "reason", err) })
+		b.warnings.Do(func() { b.log.Warn("refusing callbacks", "reason", err) })
 		http.Error(w, "the signature is wrong or stale", http.StatusUnauthorized)
 		return
 	}
@@ -64,13 +63,13 @@ func (b *Bridge) interact(w http.ResponseWriter, r *http.Request, conn *bus.Conn
 	}
 	http.Error(w, string(why), status)
 	// Slack shows no more of that than a warning sign.
-	if c.Channel.ID != "" && b.explaining.Allow() {
+	if c.Channel.ID != "" && b.explanations.Allow() {
 		go b.tell(context.WithoutCancel(ctx), c, why)
 	}
 }
 
 func (b *Bridge) tell(ctx context.Context, c callback, why refusal) {
-	if _, err := b.api.call(ctx, "chat.postEphemeral", object{"channel": c.Channel.ID, "user": c.User.ID, "text": string(why)}); err != nil {
+	if _, err := b.call(ctx, "chat.postEphemeral", object{"channel": c.Channel.ID, "user": c.User.ID, "text": string(why)}); err != nil {
 		b.log.Warn("cannot tell a reviewer why their answer did not count", "error", err)
 	}
 }
@@ -95,10 +94,15 @@ func (b *Bridge) route(ctx context.Context, conn *bus.Conn, p press) error {
 
 // answer refuses a press that would change nothing. That refuses a replay too, at any replica and after any restart.
 func (b *Bridge) answer(ctx context.Context, conn *bus.Conn, p press) error {
-	a, err := find(ctx, conn, p.approval)
-	switch {
-	case err != nil:
+	ledger, err := review.Read(ctx, conn, "*", p.approval, 0)
+	if err != nil {
 		return err
+	}
+	if len(ledger.All) == 0 {
+		return errUnknown
+	}
+	a := *ledger.All[0]
+	switch {
 	case a.Status != approval.Pending && b.resumes(p):
 		return b.record(ctx, a, p)
 	case a.Status != approval.Pending:
@@ -107,7 +111,7 @@ func (b *Bridge) answer(ctx context.Context, conn *bus.Conn, p press) error {
 		return refusal("This rule needs a named reviewer, and your Slack user id is not in hitl_bridge.reviewers.")
 	case !a.Terms.Admits(p.Reviewer):
 		return refusal("You are not one of this rule's approvers.")
-	case p.Approve && slices.ContainsFunc(a.Votes, func(v events.ApprovalVoted) bool { return v.Reviewer == p.Reviewer }):
+	case p.Approve && approval.HasVoted(a.Votes, p.Reviewer):
 		return refusal("Your vote is already counted.")
 	}
 	if a, err = review.Decide(ctx, conn, a, p.Answer); errors.Is(err, review.ErrTooLate) {
@@ -143,16 +147,4 @@ func (b *Bridge) record(ctx context.Context, a approval.Approval, p press) error
 	}
 	b.log.Error("a decision stands, but is not in the audit file yet", "approval", a.ID, "error", err)
 	return refusal("Your answer counted, but the audit file could not be written.")
-}
-
-// find reads one approval's events, and no others.
-func find(ctx context.Context, conn *bus.Conn, id string) (approval.Approval, error) {
-	ledger := approval.NewLedger()
-	if err := review.ReadInto(ctx, conn, review.One("*", id, 0), ledger); err != nil {
-		return approval.Approval{}, err
-	}
-	if len(ledger.All) == 0 {
-		return approval.Approval{}, errUnknown
-	}
-	return *ledger.All[0], nil
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/notice"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/notify"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 )
 
 const (
@@ -31,31 +32,27 @@ const (
 	stopTimeout    = 2 * time.Second
 )
 
-// Logs calls visit for the log of each server that runs on this machine.
-type Logs func(ctx context.Context, visit func(context.Context, *bus.Conn) error) error
-
 // Bridge is the Slack app's side here.
 type Bridge struct {
 	cfg     config.HITLBridge
 	console string
-	others  Logs
+	others  review.Logs
 	log     *slog.Logger
-	api     api
 	audit   auditFile
 
-	explaining  *rate.Limiter
-	complaining rate.Sometimes // anyone can send a forgery, and must not fill the log
+	explanations *rate.Limiter
+	warnings     rate.Sometimes // anyone can send a forgery, and must not fill the log
 
 	mu         sync.Mutex
 	unrecorded map[string]press // decisions that the audit file lacks, by approval
 }
 
 // New returns a bridge. If others is not nil, it also takes the presses that are meant for those servers.
-func New(cfg config.HITLBridge, console string, others Logs, log *slog.Logger) *Bridge {
+func New(cfg config.HITLBridge, console string, others review.Logs, log *slog.Logger) *Bridge {
 	return &Bridge{
 		cfg: cfg, console: console, others: others, log: log.With("channel", events.ChannelSlack),
-		api: newAPI(cfg), audit: auditFile(cfg.AuditLog),
-		explaining: rate.NewLimiter(1, 5), complaining: rate.Sometimes{Interval: time.Minute}, unrecorded: map[string]press{},
+		audit:        auditFile(cfg.AuditLog),
+		explanations: rate.NewLimiter(1, 5), warnings: rate.Sometimes{Interval: time.Minute}, unrecorded: map[string]press{},
 	}
 }
 
@@ -74,14 +71,14 @@ func (b *Bridge) send(ctx context.Context, n notice.Notice, ref string) (string,
 	body := message(n, b.console)
 	if channel, ts, posted := strings.Cut(ref, "/"); posted {
 		body["channel"], body["ts"] = channel, ts
-		_, err := b.api.call(ctx, "chat.update", body)
+		_, err := b.call(ctx, "chat.update", body)
 		return ref, err
 	}
 	if !n.Pending() {
 		return "", fmt.Errorf("%w: the request was never posted", notify.ErrRefused)
 	}
 	body["channel"], body["unfurl_links"] = b.cfg.SlackChannel, false
-	reply, err := b.api.call(ctx, "chat.postMessage", body)
+	reply, err := b.call(ctx, "chat.postMessage", body)
 	if err == nil && reply.TS == "" {
 		err = errors.New("chat.postMessage: the answer names no message")
 	}
