@@ -27,7 +27,7 @@ func (w *Worker) Run(ctx context.Context, conn *bus.Conn) error {
 		return err
 	}
 	w.running.Go(func() {
-		w.capacity.Beat(life, func(beat live.Heartbeat) { _ = rpc.SendHeartbeat(conn, beat) }) // silence is the message when the bus is down
+		w.capacity.Beat(life, func(beat live.Heartbeat) { _ = rpc.SendHeartbeat(conn, beat) }) // ignore the error: audit detects missed heartbeats
 	})
 	grace := w.settings.Serve.Drain
 	if w.settings.NATSURL == "" {

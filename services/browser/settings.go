@@ -53,7 +53,8 @@ func ownAddrs(cfg *config.Config) []string {
 		addrs = append(addrs, cfg.HITLBridge.BindAddr)
 	}
 	for server := range strings.SplitSeq(cfg.NATSURL, ",") {
-		if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
+		server = strings.TrimSpace(server)
+		if !strings.Contains(server, "://") {
 			server = "nats://" + server
 		}
 		if u, err := url.Parse(server); err == nil && u.Hostname() != "" {

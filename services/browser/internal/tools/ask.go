@@ -52,26 +52,23 @@ func (s *Set) awaitTakeover(c *runner.Call, args toolspec.AskArgs, wait time.Dur
 	}
 	ctx, cancel := context.WithTimeout(c.Context(), wait)
 	defer cancel()
-	for {
-		changed, t := c.Changed(), s.Takeover.Status()
-		switch {
-		case errors.Is(c.Context().Err(), context.Canceled):
-			return nil, c.Context().Err()
-		case !t.Active && !t.Requested:
-			if o := s.afterTakeover(c); o != nil {
-				return o, nil
-			}
-			continue
-		case ctx.Err() != nil && t.Active:
-			return stillWaiting("A person has the page."), nil
-		case ctx.Err() != nil:
-			return stillWaiting("Nobody has taken over yet. A person does so in the review console (`dragon-head console`)."), nil
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
+	for c.Changed.Until(ctx, s.agentHasPage) == nil {
+		if o := s.afterTakeover(c); o != nil {
+			return o, nil
 		}
 	}
+	switch {
+	case errors.Is(c.Context().Err(), context.Canceled):
+		return nil, c.Context().Err()
+	case s.Takeover.Active():
+		return stillWaiting("A person has the page."), nil
+	}
+	return stillWaiting("Nobody has taken over yet. A person does so in the review console (`dragon-head console`)."), nil
+}
+
+func (s *Set) agentHasPage() bool {
+	t := s.Takeover.Status()
+	return !t.Active && !t.Requested
 }
 
 func stillWaiting(why string) result.Object {

@@ -1,7 +1,10 @@
 // Package wake lets goroutines wait for shared state to change.
 package wake
 
-import "sync"
+import (
+	"context"
+	"sync"
+)
 
 // Signal wakes everyone who waits on it. The zero value is ready.
 type Signal struct {
@@ -26,5 +29,20 @@ func (s *Signal) Notify() {
 	if s.ch != nil {
 		close(s.ch)
 		s.ch = nil
+	}
+}
+
+// Until returns nil once condition holds, which it tests now and after each Notify, or the cause of ctx's end.
+func (s *Signal) Until(ctx context.Context, condition func() bool) error {
+	for {
+		changed := s.Next()
+		if condition() {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
 	}
 }

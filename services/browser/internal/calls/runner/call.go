@@ -18,6 +18,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/tabs"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
+	"github.com/dragonhead/dragon-head/services/browser/internal/wake"
 )
 
 // Call is one call in progress, as its tool sees it. Only the call's own goroutine may use it.
@@ -26,6 +27,7 @@ type Call struct {
 	Masker   *mask.Masker
 	Traffic  *traffic.Monitor
 	Takeover *takeover.State
+	Changed  *wake.Signal // at each change of the tabs, their traffic or the takeover
 	// Driver is the person whose input this call gives, or "" if it is the agent's.
 	Driver string
 	// Since is, for an Ask, a moment before the page made the request that has been approved.
@@ -61,7 +63,7 @@ type Call struct {
 
 func (r *Runner) newCall(trace context.Context, id string, scope events.Scope, deadline time.Time) *Call {
 	c := &Call{
-		Tabs: r.cfg.Tabs, Masker: r.cfg.Tabs.Masker, Traffic: r.cfg.Traffic, Takeover: r.cfg.Takeover, Filter: r.newFilter(),
+		Tabs: r.cfg.Tabs, Masker: r.cfg.Tabs.Masker, Traffic: r.cfg.Traffic, Takeover: r.cfg.Takeover, Changed: r.cfg.Changed, Filter: r.newFilter(),
 		runner: r, id: id, scope: scope, trace: trace, orders: make(chan calls.Order, 1),
 	}
 	c.work, c.cancel = context.WithCancelCause(trace)
@@ -74,9 +76,6 @@ func (c *Call) Context() context.Context { return c.ctx }
 
 // Scope is the call's place in the log.
 func (c *Call) Scope() events.Scope { return c.scope }
-
-// Changed is closed at the next change of the tabs, their traffic or the takeover. Get it before looking at them.
-func (c *Call) Changed() <-chan struct{} { return c.runner.cfg.Changed.Next() }
 
 func (c *Call) stop() { c.cancel(nil) }
 
@@ -111,7 +110,7 @@ func (c *Call) serve(plan Plan) {
 		r.cfg.Screenshots.After(c.trace, c.scope, c.hold != nil)
 	}
 	r.cfg.OnFinish(c.effects > 0)
-	r.cfg.Changed.Notify()
+	c.Changed.Notify()
 }
 
 func (c *Call) run(plan Plan, order calls.Order) (o calls.Outcome, err error) {
@@ -196,7 +195,7 @@ func (c *Call) Pass(effect events.Effect, recheck func(held bool) error, do func
 func (c *Call) await(h *gate.Hold) {
 	c.hold = h
 	c.Traffic.Leave(c.action)
-	c.runner.cfg.Changed.Notify()
+	c.Changed.Notify()
 	<-h.Resolved()
 	c.runner.resolve(h)
 	if c.Withdrawn() {

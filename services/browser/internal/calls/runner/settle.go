@@ -28,7 +28,7 @@ func (c *Call) Settle(tab *driver.Tab, document string, since time.Time) error {
 		c.resumed = since
 	}
 	for quiet := false; ; {
-		changed := c.Changed()
+		changed := c.Changed.Next()
 		deciding := c.Traffic.Deciding() // first: a request stops deciding only after it is held
 		if held, err := c.adoptRequest(); err != nil {
 			return err
@@ -48,7 +48,11 @@ func (c *Call) Settle(tab *driver.Tab, document string, since time.Time) error {
 			return c.refusal(tab)
 		case work.Until.After(now):
 			quiet = false
-			waitFor(c.ctx, changed, min(work.Until.Sub(now), deadline.Sub(now)))
+			select {
+			case <-changed:
+			case <-time.After(min(work.Until.Sub(now), deadline.Sub(now))):
+			case <-c.ctx.Done():
+			}
 		case quiet, work.Navigating:
 			c.settled = quiet
 			return c.refusal(tab)
@@ -115,13 +119,9 @@ func (c *Call) AwaitDownload(tab *driver.Tab, earlier int, since time.Time) erro
 	if !c.Traffic.KeepsDownloads() {
 		return result.Fail("download_denied", "That URL is a download, not a page, and %s.", traffic.DownloadsOff)
 	}
-	for giveUp := time.Now().Add(downloadStartLimit); c.ctx.Err() == nil && time.Now().Before(giveUp); {
-		changed := c.Changed()
-		if c.Tabs.Downloads() > earlier {
-			break
-		}
-		waitFor(c.ctx, changed, time.Until(giveUp))
-	}
+	ctx, cancel := context.WithTimeout(c.ctx, downloadStartLimit)
+	defer cancel()
+	_ = c.Changed.Until(ctx, func() bool { return c.Tabs.Downloads() > earlier }) // one that starts later is reported later
 	if err := c.Settle(tab, "", since); err != nil {
 		return err
 	}
@@ -136,31 +136,11 @@ func (c *Call) Linger(tab *driver.Tab, document string, limit time.Duration) boo
 	ctx, cancel := context.WithTimeout(c.ctx, limit)
 	defer cancel()
 	activity := tab.State().Activity
-	answered := make(chan struct{})
-	// The script's own timeout is longer than limit, so an answer means a change.
 	go func() {
-		defer close(answered)
-		_ = c.Tabs.Reader(tab).NextChange(ctx, document, 2*limit) // a page that cannot answer has changed too
+		// The script's own timeout is longer than limit, so any answer or error before then means a change.
+		_ = c.Tabs.Reader(tab).NextChange(ctx, document, 2*limit)
+		cancel()
 	}()
-	for {
-		changed := c.Changed()
-		if tab.State().Activity != activity {
-			return true
-		}
-		select {
-		case <-changed:
-		case <-answered:
-			return ctx.Err() == nil
-		}
-	}
-}
-
-func waitFor(ctx context.Context, changed <-chan struct{}, limit time.Duration) {
-	timer := time.NewTimer(limit)
-	defer timer.Stop()
-	select {
-	case <-changed:
-	case <-timer.C:
-	case <-ctx.Done():
-	}
+	err := c.Changed.Until(ctx, func() bool { return tab.State().Activity != activity })
+	return !errors.Is(err, context.DeadlineExceeded) && c.ctx.Err() == nil
 }

@@ -163,7 +163,8 @@ func (b *Browser) replay(ctx context.Context, id string) ([]Message, error) {
 	b.mu.Lock()
 	b.listeners[session.ID] = func(e devtools.Event) {
 		if m, ok := messageOf(e); ok {
-			if messages = append(messages, m); len(messages) > 2*MaxMessages {
+			messages = append(messages, m)
+			if len(messages) > 2*MaxMessages {
 				messages = latest(messages)
 			}
 		}

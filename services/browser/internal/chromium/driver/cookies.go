@@ -19,7 +19,8 @@ func (c *Context) Cookies(ctx context.Context) ([]vault.Cookie, error) {
 	}
 	var cookies []vault.Cookie
 	for _, cookie := range answer.Cookies {
-		if cookie.Expires = max(cookie.Expires, 0); !cookie.Opaque {
+		cookie.Expires = max(cookie.Expires, 0)
+		if !cookie.Opaque {
 			cookies = append(cookies, cookie.Cookie)
 		}
 	}

@@ -71,7 +71,8 @@ func (b *Browser) downloadBegan(e devtools.Event) {
 	default:
 		t := &Transfer{Download: download, Tab: from.tab, FrameID: p.FrameID, context: c, guid: p.GUID, ended: make(chan struct{})}
 		b.transfers[p.GUID] = t
-		if c.downloads++; from.tab != nil {
+		c.downloads++
+		if from.tab != nil {
 			from.tab.activity++
 		}
 		c.hooks.Download(t)

@@ -15,7 +15,7 @@ type loadPhase int
 
 const (
 	idle       loadPhase = iota
-	expected             // asked for, but Chromium may yet drop it without a word
+	expected             // asked for, but Chromium may yet drop it without an event
 	navigating           // waiting for the response
 	parsing              // committed
 	finishing            // parsed; images and the load event are to come
@@ -218,7 +218,8 @@ func (t *Tab) progressed(e devtools.Event) {
 		if f.id == t.id && f.url != p.URL {
 			t.visited()
 		}
-		if f.url = p.URL; f.loading == expected {
+		f.url = p.URL
+		if f.loading == expected {
 			f.enter(idle)
 		}
 	case "Page.frameStoppedLoading":

@@ -12,7 +12,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/devtools"
 )
 
-// sourceLimit is how long a request waits for word of the frame that it came from, which travels another way.
+// sourceLimit is how long a request waits for the event that announces its frame, which may arrive after it.
 const sourceLimit = 5 * time.Second
 
 // Request is a request that Chromium has paused before sending any of it.
@@ -77,21 +77,14 @@ func (b *Browser) paused(e devtools.Event) {
 	from.context.hooks.Paused(r)
 }
 
-func (b *Browser) awaitSource(ctx context.Context, id string) (source, bool) {
-	for {
-		attached := b.attached.Next()
+func (b *Browser) awaitSource(ctx context.Context, id string) (from source, found bool) {
+	_ = b.attached.Until(ctx, func() bool { // found says how it ended
 		b.mu.Lock()
-		from, ok := b.sources[id]
-		b.mu.Unlock()
-		if ok {
-			return from, true
-		}
-		select {
-		case <-attached:
-		case <-ctx.Done():
-			return source{}, false
-		}
-	}
+		defer b.mu.Unlock()
+		from, found = b.sources[id]
+		return found
+	})
+	return from, found
 }
 
 // Continue sends the request, unchanged. An error means that the page had given it up.

@@ -151,7 +151,8 @@ func (b *Backstage) open(ctx context.Context) error {
 		}
 		session.Send("Runtime.runIfWaitingForDebugger", nil)
 	}
-	if c.unsorted = nil; b.id == "" {
+	c.unsorted = nil
+	if b.id == "" {
 		return cmp.Or(err, devtools.ErrDetached)
 	}
 	return nil

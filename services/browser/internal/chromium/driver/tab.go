@@ -265,20 +265,14 @@ func (t *Tab) TakeChooser() *Chooser {
 }
 
 // AwaitChooser is TakeChooser that waits, for at most limit, for one to open.
-func (t *Tab) AwaitChooser(ctx context.Context, limit time.Duration) *Chooser {
+func (t *Tab) AwaitChooser(ctx context.Context, limit time.Duration) (chooser *Chooser) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	for {
-		changed := t.context.changed.Next()
-		if chooser := t.TakeChooser(); chooser != nil {
-			return chooser
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return nil
-		}
-	}
+	_ = t.context.changed.Until(ctx, func() bool { // at the limit there is none
+		chooser = t.TakeChooser()
+		return chooser != nil
+	})
+	return chooser
 }
 
 // InterceptDrags has Chromium report an HTML drag instead of handing it to the system, until stop is called.
@@ -332,15 +326,5 @@ func (t *Tab) Close(ctx context.Context) error {
 	if _, err := devtools.Call(ctx, t.context.browser.root, target.CloseTarget, target.CloseTargetParams{TargetID: target.ID(t.id)}); err != nil {
 		return err
 	}
-	for {
-		changed := t.context.changed.Next()
-		if errors.Is(t.State().Stalled, ErrTabClosed) {
-			return nil
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
+	return t.context.changed.Until(ctx, func() bool { return errors.Is(t.State().Stalled, ErrTabClosed) })
 }

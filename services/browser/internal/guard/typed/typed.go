@@ -132,7 +132,7 @@ func (r *Record) path(path string) string {
 	typing, entered := r.typing, slices.AppendSeq(append([]string{r.keys, r.shorts}, r.runs...), maps.Values(r.fields))
 	r.mu.Unlock()
 	if typing && strings.Trim(path, "/") != "" {
-		return "/[SECRET]"
+		return "/" + events.SecretPlaceholder
 	}
 	for i, segment := range segments {
 		text, err := url.PathUnescape(segment)
@@ -141,7 +141,7 @@ func (r *Record) path(path string) string {
 		}
 		holds := slices.ContainsFunc(values, func(v string) bool { return strings.Contains(text, v) })
 		if holds || text != "" && slices.ContainsFunc(entered, func(v string) bool { return strings.Contains(v, text) }) {
-			segments[i] = "[SECRET]"
+			segments[i] = events.SecretPlaceholder
 		}
 	}
 	return strings.Join(segments, "/")

@@ -59,9 +59,8 @@ func (s *Server) Begin() {
 func (s *Server) End(ctx context.Context) {
 	s.inputs.Lock()
 	defer s.inputs.Unlock()
-	for changed := s.Changed.Next(); s.Runner.EndInputs(); changed = s.Changed.Next() {
-		<-changed
-	}
+	// Every input ends, at the latest with the session.
+	_ = s.Changed.Until(context.WithoutCancel(ctx), func() bool { return !s.Runner.EndInputs() })
 	ctx, cancel := context.WithTimeout(ctx, concealLimit)
 	defer cancel()
 	s.Acts.Conceal(ctx, s.Tabs, &s.Takeover.Typed)

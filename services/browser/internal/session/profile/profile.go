@@ -107,7 +107,8 @@ func (k *Saver) Run(done <-chan struct{}) {
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), saveLimit)
 		err := k.Save(ctx)
-		if cancel(); !failing {
+		cancel()
+		if !failing {
 			k.warn(err)
 		}
 		failing = err != nil

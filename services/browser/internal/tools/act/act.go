@@ -3,6 +3,7 @@
 package act
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -150,10 +151,24 @@ func (st *step) find() (t read.Target, err error) {
 		return t, err
 	}
 	t, err = st.viewer.Resolve(st.reader, st.page, st.Element)
-	if st.note(st.page, t); t.Healed {
+	st.note(st.page, t)
+	if t.Healed {
 		st.extra = st.extra.With("healed", true)
 	}
 	return t, err
+}
+
+// finder is find for a step whose target is not named: it reads the page and takes the element that locate returns.
+func (st *step) finder(locate func(context.Context) (reader.Element, error)) func() (read.Target, error) {
+	return func() (t read.Target, err error) {
+		if st.page, err = st.reader.Read(st.call.Context(), false); err != nil {
+			return t, err
+		}
+		if t.Element, err = locate(st.call.Context()); err == nil {
+			t.Control = st.page.ByRef(t.Element.Ref())
+		}
+		return t, err
+	}
 }
 
 // values is the step's values, or its one value, with placeholders replaced.

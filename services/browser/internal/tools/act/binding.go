@@ -109,7 +109,8 @@ func (st *step) describe(s subject) *events.Target {
 		Tag: f.Tag, Role: f.Role, Name: text(f.Name), Key: s.key, Row: view.Clip(text(s.row), read.MaxShort), Href: view.Clip(masker.URL(f.Href, site), read.MaxURL),
 		Text: text(f.Text), Context: text(f.Context), Nearby: view.Clip(text(s.nearby), 4*(nearbyBefore+nearbyAfter)),
 	}
-	if f.Form = s.form(); f.Form == nil {
+	f.Form = s.form()
+	if f.Form == nil {
 		return t
 	}
 	t.Form = &events.Form{Method: text(f.Form.Method), Action: view.Clip(masker.URL(f.Form.Action, site), read.MaxURL), Submits: f.Form.Submits}

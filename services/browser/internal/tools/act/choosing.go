@@ -36,7 +36,8 @@ func (st *step) choose() error {
 		return err
 	}
 	refine := func(s subject, effect *events.Effect) {
-		if effect.Value = valueFacts(strings.Join(wanted, ""), sources, st.siteOf(s)); len(sources) == 0 {
+		effect.Value = valueFacts(strings.Join(wanted, ""), sources, st.siteOf(s))
+		if len(sources) == 0 {
 			effect.Value.Kind = "option"
 		}
 	}
@@ -109,7 +110,8 @@ func (st *step) chooseByClicking(list subject, label string, refine func(subject
 		if st.page, err = st.reader.Read(st.call.Context(), false); err != nil || list.Control == nil {
 			return list.Target, err
 		}
-		if t.Control = st.page.ByID(list.Control.ID); t.Control == nil {
+		t.Control = st.page.ByID(list.Control.ID)
+		if t.Control == nil {
 			return list.Target, nil
 		}
 		t.Element, err = st.reader.Element(t.Control.Ref)
@@ -138,7 +140,8 @@ func (st *step) chooseByClicking(list subject, label string, refine func(subject
 			return s.Element.Enter(ctx, s.facts, label, true, false)
 		}})
 		if err == nil {
-			if option, labels, err = st.awaitOption(list, label, foreign, false); len(labels) == 0 {
+			option, labels, err = st.awaitOption(list, label, foreign, false)
+			if len(labels) == 0 {
 				labels = offered
 			}
 		}
@@ -176,7 +179,8 @@ func (st *step) awaitOption(list subject, label string, foreign map[int]bool, ha
 			if foreign[c.ID] || c.Ref.Document != list.Element.Ref().Document || c.Role != "option" && c.Role != "treeitem" && !strings.HasPrefix(c.Role, "menuitem") {
 				continue
 			}
-			if labels = append(labels, c.Name); !c.Has("disabled") && (read.Fold(c.Name) == read.Fold(label) || read.Fold(c.Text) == read.Fold(label)) {
+			labels = append(labels, c.Name)
+			if !c.Has("disabled") && (read.Fold(c.Name) == read.Fold(label) || read.Fold(c.Text) == read.Fold(label)) {
 				matches = append(matches, c)
 			}
 		}
@@ -230,7 +234,8 @@ func shows(p *page.Page, list subject, option *page.Control) bool {
 	const reach = 12
 	for _, l := range p.Lines[max(0, widget.Line-reach):min(len(p.Lines), widget.Line+2)] {
 		for _, part := range l.Parts {
-			if texts = append(texts, part.Text); part.Control != nil && part.Control.Role == "button" {
+			texts = append(texts, part.Text)
+			if part.Control != nil && part.Control.Role == "button" {
 				texts = append(texts, part.Control.Name)
 			}
 		}

@@ -14,7 +14,6 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/tabs"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
-	"github.com/dragonhead/dragon-head/services/browser/internal/tools/read"
 )
 
 // driving is what a takeover's inputs share. They run in the session's queue, so it needs no lock.
@@ -43,7 +42,8 @@ func (t *Tools) Drive(call *runner.Call, in live.Input) (err error) {
 	case live.Click, live.Drag:
 		return st.drivePointer(in)
 	case live.Accept, live.Dismiss, live.Back, live.Reload, live.Switch:
-		if st.Action = in.Kind; in.Text != "" {
+		st.Action = in.Kind
+		if in.Text != "" {
 			st.Value = &in.Text
 		}
 		if in.Kind == live.Accept {
@@ -74,15 +74,7 @@ func (st *step) drivePointer(in live.Input) error {
 	st.call.WithdrawHolds()
 	_, err := st.operate(input{
 		verb: in.Kind, reach: reader.ByClick,
-		find: func() (t read.Target, err error) {
-			if st.page, err = st.reader.Read(st.call.Context(), false); err == nil {
-				t.Element, err = st.reader.At(st.call.Context(), in.Points[0])
-			}
-			if err == nil {
-				t.Control = st.page.ByRef(t.Element.Ref())
-			}
-			return t, err
-		},
+		find: st.finder(func(ctx context.Context) (reader.Element, error) { return st.reader.At(ctx, in.Points[0]) }),
 		do: func(ctx context.Context, s subject) error {
 			// The page may have scrolled since, as while approvers decided. The click is for the element that was judged.
 			if now, err := st.reader.At(ctx, in.Points[0]); err != nil || now != s.Element {
@@ -118,7 +110,7 @@ func (st *step) driveKeys(in live.Input) error {
 	}
 	st.call.WithdrawHolds()
 	_, err := st.operate(input{
-		verb: "type", reach: reader.Itself, find: st.focused,
+		verb: "type", reach: reader.Itself, find: st.finder(st.reader.Focused),
 		prepare: func(s subject) error {
 			if leaves || !s.facts.Editable && (in.Kind == live.Key || utf8.RuneCountInString(in.Text) == 1 && in.Text[0] < utf8.RuneSelf) {
 				return errPress
@@ -126,13 +118,15 @@ func (st *step) driveKeys(in live.Input) error {
 			return nil
 		},
 		refine: func(s subject, effect *events.Effect) {
-			if effect.Value = valueFacts(in.Text, nil, ""); s.facts.Secret {
+			effect.Value = valueFacts(in.Text, nil, "")
+			if s.facts.Secret {
 				effect.Value.Kind = "password"
 			}
 		},
 		do: func(ctx context.Context, s subject) error {
 			d := &st.tools.driving
-			if d.field = s.Element; !slices.Contains(d.filled, s.Element) {
+			d.field = s.Element
+			if !slices.Contains(d.filled, s.Element) {
 				d.filled = append(d.filled, s.Element)
 			}
 			return st.readingBack(ctx, s.Element, send)

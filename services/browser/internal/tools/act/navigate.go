@@ -36,7 +36,8 @@ func (st *step) open(address string) (result.Object, error) {
 		return nil, err
 	}
 	request := st.call.Traffic.RequestFacts(st.call.Context(), "GET", address, u, invalidURL)
-	if request.Type, request.TopLevel = "document", true; request.Refused == "" {
+	request.Type, request.TopLevel = "document", true
+	if request.Refused == "" {
 		st.call.WithdrawHolds()
 	}
 	effect := events.Effect{Kinds: []events.EffectKind{events.EffectNavigation}, Verb: "navigate", Page: st.call.Tabs.PageFacts(r.Tab, ""), Request: request}
@@ -82,7 +83,8 @@ func (st *step) open(address string) (result.Object, error) {
 	} else if loaded.ErrorText != "" {
 		return nil, result.Fail("navigation_failed", "The page did not load: %s. Check the URL, or try again later.", st.viewer.LoadError(loaded.ErrorText))
 	}
-	if o = o.With("final_url", st.viewer.URL(state.URL)); work.Unfinished {
+	o = o.With("final_url", st.viewer.URL(state.URL))
+	if work.Unfinished {
 		o = o.With("loading", true)
 	}
 	st.call.LogStep(events.DoneStep{Action: toolspec.Navigate, URL: st.tools.typed.within(view.Clip(st.call.Masker.URL(u.String(), ""), read.MaxURL), true)})

@@ -22,7 +22,7 @@ const lingerLimit = 250 * time.Millisecond
 // How often, and for how long, an input is proposed again to a target that changes before it lands.
 const (
 	maxAttempts   = 20
-	restlessLimit = 5 * time.Second
+	unstableLimit = 5 * time.Second
 )
 
 // input is one input to an element.
@@ -33,7 +33,7 @@ type input struct {
 	refine  func(subject, *events.Effect) // adds what is particular to the verb
 	prepare func(subject) error           // refuses an input that cannot work; it must not touch the page
 	do      func(context.Context, subject) error
-	patient bool // if nothing changes, wait a little before saying so
+	linger  bool // if nothing changes, wait a little before saying so
 }
 
 var (
@@ -44,7 +44,7 @@ var (
 
 // operate takes an input through the gate, with its target's facts, and waits for the page to settle.
 func (st *step) operate(in input) (subject, error) {
-	for attempt, giveUp := 1, time.Now().Add(restlessLimit); ; attempt++ {
+	for attempt, giveUp := 1, time.Now().Add(unstableLimit); ; attempt++ {
 		s, err := st.propose(in)
 		switch {
 		case errors.Is(err, errNeedless):
@@ -55,7 +55,7 @@ func (st *step) operate(in input) (subject, error) {
 		case err != nil:
 			return s, err
 		default:
-			return s, st.settle(in.verb, s.Element.Ref().Document, in.patient)
+			return s, st.settle(in.verb, s.Element.Ref().Document, in.linger)
 		}
 	}
 }
@@ -90,7 +90,7 @@ func (st *step) propose(in input) (subject, error) {
 		return err
 	}
 	err = st.call.Pass(effect, recheck, func(ctx context.Context) error {
-		st.touch()
+		st.beginInput()
 		if s.Control != nil {
 			st.reader.Track(func(tracker *page.Tracker) { tracker.Touch(s.Control.ID) })
 		}
@@ -117,17 +117,18 @@ func (st *step) effect(verb string) events.Effect {
 	return events.Effect{Kinds: []events.EffectKind{events.EffectAction}, Verb: verb, Page: st.call.Tabs.PageFacts(st.reader.Tab, "")}
 }
 
-func (st *step) touch() {
+func (st *step) beginInput() {
 	// The agent may have looked at another tab while this waited for a person.
 	if st.Action != "switch_tab" && st.Action != "close_tab" {
 		st.returnToTab()
 	}
-	if st.after = nil; st.since.IsZero() {
+	st.after = nil
+	if st.since.IsZero() {
 		st.since = time.Now()
 	}
 	st.activity = st.reader.Tab.State().Activity
-	for _, tab := range st.call.Tabs.Tabs() {
-		st.newestTab = tab.Number
+	if newest := st.call.Tabs.Newest(); newest != nil {
+		st.newestTab = newest.Number
 	}
 }
 
@@ -154,7 +155,8 @@ func (st *step) recheck(was subject, in input, held bool) (subject, error) {
 	}
 	t := was.Target
 	if t.Control != nil {
-		if t.Control = p.ByID(t.Control.ID); t.Control != nil {
+		t.Control = p.ByID(t.Control.ID)
+		if t.Control != nil {
 			t.Element, err = st.reader.Element(t.Control.Ref)
 		}
 	}
@@ -210,7 +212,7 @@ func (st *step) unreached(s subject, err error) error {
 }
 
 // settle waits for the page to react, and follows a tab that the action opened.
-func (st *step) settle(verb, document string, patient bool) error {
+func (st *step) settle(verb, document string, linger bool) error {
 	defer st.call.Settled()
 	if st.call.Driver != "" {
 		return nil // they see for themselves
@@ -221,7 +223,7 @@ func (st *step) settle(verb, document string, patient bool) error {
 	if !st.call.Withdrawn() && tab.State().Stalled == nil {
 		st.returnToTab()
 	}
-	if state := tab.State(); err == nil && patient && state.Activity == activity && state.Stalled == nil {
+	if state := tab.State(); err == nil && linger && state.Activity == activity && state.Stalled == nil {
 		now, readErr := st.reader.Read(st.call.Context(), false)
 		switch {
 		case readErr != nil:
@@ -233,18 +235,15 @@ func (st *step) settle(verb, document string, patient bool) error {
 			err = st.call.Settle(tab, document, st.since)
 		}
 	}
-	if tabs := st.call.Tabs.Tabs(); err == nil && len(tabs) > 0 && tabs[len(tabs)-1].Number > st.newestTab {
-		st.call.Tabs.Switch(tabs[len(tabs)-1])
+	if newest := st.call.Tabs.Newest(); err == nil && newest != nil && newest.Number > st.newestTab {
+		st.call.Tabs.Switch(newest)
 	}
 	// The tab may also have closed itself, as a login popup does, and its opener be reacting to that.
 	for current := st.call.Tabs.Current(); err == nil && current != nil && current != tab; current = st.call.Tabs.Current() {
 		tab = current
 		err = st.call.Settle(tab, "", st.since)
 	}
-	if f, refused := errors.AsType[*result.Failure](err); refused {
-		return f.After(fmt.Sprintf("The %s itself happened.", verb))
-	}
-	if errors.Is(err, driver.ErrHung) {
+	if _, refused := errors.AsType[*result.Failure](err); refused || errors.Is(err, driver.ErrHung) {
 		return runner.Explain(err).After(fmt.Sprintf("The %s itself happened.", verb))
 	}
 	return err

@@ -29,7 +29,7 @@ func (st *step) click() error {
 		count = 2
 	}
 	_, err := st.operate(input{
-		verb: st.Action, reach: reader.ByClick, prepare: st.clickable, patient: true,
+		verb: st.Action, reach: reader.ByClick, prepare: st.clickable, linger: true,
 		do: func(ctx context.Context, s subject) error { return s.Element.Click(ctx, count) },
 	})
 	return err
@@ -37,7 +37,7 @@ func (st *step) click() error {
 
 func (st *step) hover() error {
 	_, err := st.operate(input{
-		verb: "hover", reach: reader.Itself, patient: true,
+		verb: "hover", reach: reader.Itself, linger: true,
 		do: func(ctx context.Context, s subject) error { return s.Element.Hover(ctx) },
 	})
 	return err
@@ -100,7 +100,7 @@ func (st *step) reread(s subject) (now reader.Facts, found bool) {
 func (st *step) drag() error {
 	var destination subject
 	_, err := st.operate(input{
-		verb: "drag", reach: reader.ByClick, patient: true,
+		verb: "drag", reach: reader.ByClick, linger: true,
 		prepare: func(s subject) error {
 			t, err := st.viewer.Resolve(st.reader, st.page, read.IDOrCSS(*st.Value))
 			if err == nil {
@@ -132,9 +132,9 @@ func (st *step) scroll() error {
 	if st.Value != nil {
 		direction = read.Fold(*st.Value)
 	}
-	in := input{verb: "scroll", reach: reader.Itself, patient: true}
+	in := input{verb: "scroll", reach: reader.Itself, linger: true}
 	if !st.Given() {
-		direction, in.find = cmp.Or(direction, "down"), st.root
+		direction, in.find = cmp.Or(direction, "down"), st.finder(st.reader.Root)
 	}
 	if !slices.Contains([]string{"", "up", "down", "left", "right", "top", "bottom"}, direction) {
 		return result.Invalid("scroll takes up, down, left, right, top or bottom; with a target and no value it brings that into view.")
@@ -148,11 +148,4 @@ func (st *step) scroll() error {
 	}
 	_, err := st.operate(in)
 	return err
-}
-
-func (st *step) root() (t read.Target, err error) {
-	if st.page, err = st.reader.Read(st.call.Context(), false); err == nil {
-		t.Element, err = st.reader.Root(st.call.Context())
-	}
-	return t, err
 }

@@ -75,7 +75,7 @@ func (t *typedValues) within(text string, isURL bool) string {
 	slices.SortFunc(forms, func(a, b string) int { return len(b) - len(a) })
 	found, err := regexp.Compile(strings.Join(forms, "|"))
 	if err != nil {
-		return "[SECRET]"
+		return events.SecretPlaceholder
 	}
 	out, rest := "", 0
 	for _, at := range found.FindAllStringIndex(text, -1) {
@@ -88,7 +88,8 @@ func (t *typedValues) within(text string, isURL bool) string {
 
 // note remembers a step's target, and what it could be taken for.
 func (st *step) note(p *page.Page, t read.Target) {
-	if st.found, st.twins = t.Control, nil; t.Control == nil {
+	st.found, st.twins = t.Control, nil
+	if t.Control == nil {
 		return
 	}
 	for _, other := range p.Controls {

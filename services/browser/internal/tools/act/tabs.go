@@ -23,7 +23,7 @@ func (st *step) onTab(effect events.Effect, do func(context.Context) error) erro
 		}
 		return nil
 	}, func(ctx context.Context) error {
-		st.touch()
+		st.beginInput()
 		return do(ctx)
 	})
 }
@@ -90,7 +90,8 @@ func (st *step) namedTab() error {
 	}
 	var open []string
 	for _, tab := range st.call.Tabs.Tabs() {
-		if open = append(open, strconv.Itoa(tab.Number)); strconv.Itoa(tab.Number) == strings.TrimSpace(*st.Value) {
+		open = append(open, strconv.Itoa(tab.Number))
+		if strconv.Itoa(tab.Number) == strings.TrimSpace(*st.Value) {
 			st.reader = st.call.Tabs.Reader(tab)
 			return nil
 		}
@@ -103,7 +104,8 @@ func (st *step) switchTab() error {
 		return err
 	}
 	return st.onTab(st.effect(st.Action), func(context.Context) error {
-		if st.call.Tabs.Switch(st.reader.Tab); st.call.Tabs.Current() != st.reader.Tab {
+		st.call.Tabs.Switch(st.reader.Tab)
+		if st.call.Tabs.Current() != st.reader.Tab {
 			return result.Fail("no_such_tab", "That tab has just closed.")
 		}
 		return nil

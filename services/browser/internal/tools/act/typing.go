@@ -53,7 +53,8 @@ func (st *step) enter() error {
 			return st.editable(s, text)
 		},
 		refine: func(s subject, effect *events.Effect) {
-			if effect.Value = valueFacts(text, sources, st.siteOf(s)); s.facts.Secret && len(sources) == 0 {
+			effect.Value = valueFacts(text, sources, st.siteOf(s))
+			if s.facts.Secret && len(sources) == 0 {
 				effect.Value.Kind = "password"
 			}
 		},
@@ -147,12 +148,12 @@ func (st *step) press() error {
 	if err != nil {
 		return result.Invalid("The value is %v.", err)
 	}
-	in := input{verb: "press", reach: reader.ByClick, patient: true}
+	in := input{verb: "press", reach: reader.ByClick, linger: true}
 	if key.Name() == "Enter" {
 		in.reach = reader.ByEnter
 	}
 	if !st.Given() {
-		in.find = st.focused
+		in.find = st.finder(st.reader.Focused)
 	}
 	in.prepare = func(s subject) error {
 		if s.facts.Disabled && s.facts.N == s.Element.Ref().N {
@@ -189,14 +190,4 @@ func (st *step) press() error {
 
 func activates(key reader.Key, f reader.Facts) bool {
 	return (key.Name() == "Enter" || key.Name() == " ") && !f.Editable && f.Tag != "body" && f.Tag != "html"
-}
-
-func (st *step) focused() (t read.Target, err error) {
-	if st.page, err = st.reader.Read(st.call.Context(), false); err == nil {
-		t.Element, err = st.reader.Focused(st.call.Context())
-	}
-	if err == nil {
-		t.Control = st.page.ByRef(t.Element.Ref())
-	}
-	return t, err
 }

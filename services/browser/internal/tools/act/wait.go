@@ -23,7 +23,7 @@ const (
 
 // wait watches for some text, an element, or with neither for any change. It only reads, so it has no effect to propose.
 func (st *step) wait() error {
-	st.touch()
+	st.beginInput()
 	limit := cmp.Or(time.Duration(st.TimeoutMS)*time.Millisecond, DefaultWait)
 	callEnds, _ := st.call.Context().Deadline()
 	deadline := time.Now().Add(min(limit, time.Until(callEnds)-waitMargin))
@@ -72,7 +72,8 @@ func (st *step) awaited() (met bool, err error) {
 		if p, err = st.reader.Read(st.call.Context(), false); err != nil {
 			return false, err
 		}
-		if lines, _ = p.Within(t.Element.Ref()); len(lines) == 0 || t.Control != nil && t.Control.Has("disabled") {
+		lines, _ = p.Within(t.Element.Ref())
+		if len(lines) == 0 || t.Control != nil && t.Control.Has("disabled") {
 			return false, nil
 		}
 	}

@@ -96,7 +96,7 @@ func (v Viewer) savePDF(r *reader.Reader, args toolspec.VisualArgs) (result.Obje
 	return result.New(events.StatusOK).With("artifact", saved).With("sheets", len(sheets)).WithText("warning", warning), nil
 }
 
-// downloadNews words the downloads that have ended.
+// downloadNews describes the downloads that have ended.
 func (v Viewer) downloadNews() (saved []result.Object, denied, notes []string) {
 	for _, d := range v.call.Traffic.TakeDownloads() {
 		if d.Refusal == "" {

@@ -125,7 +125,8 @@ func (v Viewer) network(withHeaders bool) (items []result.Object) {
 		if x.Status != 0 {
 			item = item.With("status", x.Status)
 		}
-		if item = item.WithText("error", x.Error); x.Heard.IsZero() {
+		item = item.WithText("error", x.Error)
+		if x.Heard.IsZero() {
 			item = item.With("pending", true)
 		}
 		if several {

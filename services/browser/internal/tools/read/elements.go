@@ -65,7 +65,8 @@ func (v Viewer) elements(r *reader.Reader, l *listing, from, budget int, frozen 
 		if len(details) == 0 {
 			batch := l.controls[next:min(next+detailBatch, len(l.controls))]
 			var err error
-			if details = make([]reader.Detail, len(batch)); !frozen {
+			details = make([]reader.Detail, len(batch))
+			if !frozen {
 				if details, err = r.Details(v.call.Context(), batch, true); err != nil {
 					return state, err
 				}
@@ -80,7 +81,8 @@ func (v Viewer) elements(r *reader.Reader, l *listing, from, budget int, frozen 
 		if l.format == "markdown" {
 			shown = e.Markdown()
 		}
-		if budget -= view.Tokens(shown); budget < 0 && next > from {
+		budget -= view.Tokens(shown)
+		if budget < 0 && next > from {
 			break
 		}
 		hash.Write(encoded)

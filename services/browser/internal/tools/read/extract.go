@@ -10,22 +10,17 @@ import (
 
 	sites "github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
+	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/camera"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/extract"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 
-const (
-	maxHeading = 200 // bytes of a table's key
-	// withheld stands for a hidden input's value. It has no number, because a
-	// numbered secret is masked everywhere, and these are often order numbers.
-	withheld = "[SECRET]"
-)
+const maxHeading = 200 // bytes of a table's key
 
 // extraction is what a rule found at one moment. It is read in pages, so each item comes once even if the page moves on.
 type extraction struct {
-	serial  int
 	rule    string
 	site    string
 	partial bool
@@ -40,12 +35,6 @@ type extraction struct {
 
 // column is one member of every item.
 type column struct{ key, name, attribute string }
-
-// extractions is guarded by Tools.mu.
-type extractions struct {
-	last int
-	kept []*extraction
-}
 
 // Extract is the tool extract.
 func (v Viewer) Extract(args toolspec.ExtractArgs) (result.Object, error) {
@@ -151,7 +140,7 @@ func (v Viewer) extracted(value *extract.Value, col column) *string {
 	case value.Secret:
 		return new(v.call.Masker.Secret(value.Text, v.call.Filter.Site))
 	case value.Hidden:
-		return new(withheld)
+		return new(events.SecretPlaceholder) // with no number: a numbered secret is masked everywhere, and these are often order numbers
 	}
 	for _, name := range slices.Concat(value.Names, []string{col.attribute, col.name}) {
 		if camera.SecretName(name) {
@@ -189,7 +178,8 @@ func (v Viewer) extractPage(e *extraction, from, budget int) result.Object {
 		value, next, end, unit = v.call.Masker.Text(part, e.site), from+len(part), len(*e.text), "bytes" // a secret may have been learnt since
 	}
 	if next < end {
-		o = o.With("next_cursor", v.tools.extractionCursor(e, next)).With("left", result.Clean{Value: fmt.Sprintf("%d more %s", end-next, unit)})
+		o = o.With("next_cursor", result.Clean{Value: fmt.Sprintf("x%d.%d", v.tools.extracts.serial(e), next)}).
+			With("left", result.Clean{Value: fmt.Sprintf("%d more %s", end-next, unit)})
 	}
 	return o.With("result", result.Clean{Value: value}).Untrusted()
 }
@@ -211,7 +201,8 @@ func (v Viewer) extractItems(e *extraction, from, budget int) (items []result.Ob
 			}
 		}
 		encoded, _ := result.Encode(item) // strings and nulls
-		if left -= view.Tokens(string(encoded)) + 1; left >= 0 {
+		left -= view.Tokens(string(encoded)) + 1
+		if left >= 0 {
 			items = append(items, item)
 			continue
 		}
@@ -253,28 +244,12 @@ func head(text string, budget int) string {
 	}
 }
 
-// extractionCursor keeps an extraction, and names a place in it.
-func (t *Tools) extractionCursor(e *extraction, at int) result.Clean {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if all := &t.extracts; e.serial == 0 {
-		all.last++
-		e.serial = all.last
-		all.kept = append(slices.Delete(all.kept, 0, max(0, len(all.kept)+1-keptListings)), e)
+func (t *Tools) resumeExtraction(cursor string) (e *extraction, at int, err error) {
+	var serial int
+	_, err = fmt.Sscanf(cursor, "x%d.%d", &serial, &at)
+	e = t.extracts.get(serial)
+	if err != nil || e == nil || at < 0 || e.text != nil && at < len(*e.text) && !utf8.RuneStart((*e.text)[at]) {
+		return nil, 0, result.Fail("stale_cursor", "That cursor is not from one of the last %d cut extractions. Extract again without it.", keptListings)
 	}
-	return result.Clean{Value: fmt.Sprintf("x%d.%d", e.serial, at)}
-}
-
-func (t *Tools) resumeExtraction(cursor string) (*extraction, int, error) {
-	var serial, at int
-	if _, err := fmt.Sscanf(cursor, "x%d.%d", &serial, &at); err == nil && at >= 0 {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		for _, e := range t.extracts.kept {
-			if e.serial == serial && (e.text == nil || at >= len(*e.text) || utf8.RuneStart((*e.text)[at])) {
-				return e, at, nil
-			}
-		}
-	}
-	return nil, 0, result.Fail("stale_cursor", "That cursor is not from one of the last %d cut extractions. Extract again without it.", keptListings)
+	return e, at, nil
 }

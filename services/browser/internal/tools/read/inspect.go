@@ -66,7 +66,8 @@ func (v Viewer) bounded(args toolspec.InspectArgs, items []result.Object, omitte
 		}
 		disclosed, _ := item.Disclosed()
 		shown, _ := result.Encode(disclosed)
-		if budget -= view.Tokens(string(shown)); budget >= 0 || len(kept) == 0 {
+		budget -= view.Tokens(string(shown))
+		if budget >= 0 || len(kept) == 0 {
 			kept = append(kept, item)
 		} else {
 			omitted++

@@ -2,6 +2,7 @@ package read
 
 import (
 	"fmt"
+	"sync"
 
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
@@ -13,7 +14,6 @@ const keptListings = 4
 
 // listing is a fixed capture that is read in pages, so that each part comes once even if the page moves on.
 type listing struct {
-	serial   int
 	page     *page.Page // as plugins presented it
 	source   *page.Page
 	outline  view.Outline
@@ -21,37 +21,50 @@ type listing struct {
 	controls []*page.Control // for json and markdown
 }
 
-// listings is guarded by Tools.mu.
-type listings struct {
-	last int
-	kept []*listing
+// kept is the last few results that were cut, by serial number, for their cursors to continue.
+type kept[T any] struct {
+	mu    sync.Mutex
+	last  int
+	items map[int]*T
+}
+
+// serial returns an item's number, and keeps the item if it is new.
+func (k *kept[T]) serial(item *T) int {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for serial, other := range k.items {
+		if other == item {
+			return serial
+		}
+	}
+	if k.items == nil {
+		k.items = map[int]*T{}
+	}
+	k.last++
+	k.items[k.last] = item
+	delete(k.items, k.last-keptListings)
+	return k.last
+}
+
+func (k *kept[T]) get(serial int) *T {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.items[serial]
 }
 
 // cursor keeps a listing, and names a place in it.
 func (t *Tools) cursor(l *listing, at view.Position) result.Clean {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if l.serial == 0 {
-		t.listings.last++
-		l.serial = t.listings.last
-		t.listings.kept = append(t.listings.kept[max(0, len(t.listings.kept)+1-keptListings):], l)
-	}
-	return result.Clean{Value: fmt.Sprintf("c%d.%d.%d", l.serial, at.Index, at.Offset)}
+	return result.Clean{Value: fmt.Sprintf("c%d.%d.%d", t.listings.serial(l), at.Index, at.Offset)}
 }
 
-func (t *Tools) resume(cursor string) (*listing, view.Position, error) {
+func (t *Tools) resume(cursor string) (l *listing, at view.Position, err error) {
 	var serial int
-	var at view.Position
-	if _, err := fmt.Sscanf(cursor, "c%d.%d.%d", &serial, &at.Index, &at.Offset); err == nil && at.Index >= 0 && at.Offset >= 0 {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		for _, l := range t.listings.kept {
-			if l.serial == serial {
-				return l, at, nil
-			}
-		}
+	_, err = fmt.Sscanf(cursor, "c%d.%d.%d", &serial, &at.Index, &at.Offset)
+	l = t.listings.get(serial)
+	if err != nil || l == nil || at.Index < 0 || at.Offset < 0 {
+		return nil, at, result.Fail("stale_cursor", "That cursor is not from one of the last %d cut results. Read again without it.", keptListings)
 	}
-	return nil, at, result.Fail("stale_cursor", "That cursor is not from one of the last %d cut results. Read again without it.", keptListings)
+	return l, at, nil
 }
 
 const partialWarning = "The page is over the reader's limits (200,000 elements, 8 MB of text, 100 frames, 8 s), so its end is missing."

@@ -34,14 +34,14 @@ type Config struct {
 
 // Tools is the reading tools of one session, and what they remember between calls.
 type Tools struct {
-	cfg Config
+	cfg      Config
+	listings kept[listing]
+	extracts kept[extraction]
 
-	mu       sync.Mutex
-	shown    *page.Page // the last page that the agent has seen, or seen the changes of
-	seen     *page.Page // shown, as plugins presented it
-	listings listings
-	extracts extractions
-	held     heldState
+	mu    sync.Mutex
+	shown *page.Page // the last page that the agent has seen, or seen the changes of
+	seen  *page.Page // shown, as plugins presented it
+	held  heldState
 }
 
 // New returns the reading tools of a new session.

@@ -31,7 +31,8 @@ func (v Viewer) Report(since time.Time, justRead *page.Page) result.Object {
 	var o result.Object
 	work := r.Tab.Work(since, since)
 	if work.Unfinished && r.Tab.State().Stalled == nil {
-		if o = o.With("loading", true); work.Navigating {
+		o = o.With("loading", true)
+		if work.Navigating {
 			return o
 		}
 	}
@@ -57,7 +58,8 @@ func (v Viewer) Report(since time.Time, justRead *page.Page) result.Object {
 	if before.Title != seen.Title {
 		o = o.With("title", v.Short(seen.Title))
 	}
-	if o = o.With("changes", result.Clean{Value: diff.Render(v.call.Filter, outlineBudget)}); len(o) > 1 || !diff.Empty() {
+	o = o.With("changes", result.Clean{Value: diff.Render(v.call.Filter, outlineBudget)})
+	if len(o) > 1 || !diff.Empty() {
 		return o.Untrusted()
 	}
 	return o
@@ -68,7 +70,8 @@ func (t *Tools) show(p, seen *page.Page) *page.Page {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	before := t.seen
-	if t.shown, t.seen = p, seen; before.Document != p.Document {
+	t.shown, t.seen = p, seen
+	if before.Document != p.Document {
 		t.held = heldState{}
 	}
 	return before
@@ -124,10 +127,10 @@ func (v Viewer) LoadError(chromium string) string {
 // Announce adds what has happened besides the call: dialogs, tabs, downloads and blocked traffic.
 func (v Viewer) Announce(o result.Object) result.Object {
 	if v.call.Withdrawn() {
-		return o // the call that withdrew this one tells the news
+		return o // the call that withdrew this one reports it
 	}
 	if v.call.Takeover.Active() {
-		return o // the news is the driver's, and what they type is not masked yet
+		return o // it is the driver's to see, and what they type is not masked yet
 	}
 	blocked, notes := v.call.Traffic.TakeBlocked()
 	notes = slices.Concat(v.call.TakeNotes(), notes, v.pluginNotices())
@@ -140,7 +143,8 @@ func (v Viewer) Announce(o result.Object) result.Object {
 		}
 	}
 	saved, downloads, refusals := v.downloadNews()
-	if notes = append(notes, refusals...); saved != nil {
+	notes = append(notes, refusals...)
+	if saved != nil {
 		news = news.With("downloads", saved)
 	}
 	for _, item := range v.call.Tabs.TakeNews() {

@@ -60,7 +60,8 @@ func (v Viewer) GetVisual(args toolspec.VisualArgs) (result.Object, error) {
 		return nil, err
 	}
 	o = o.With("mode", result.Clean{Value: args.Mode}).With("viewport", result.Clean{Value: "full"}).With("image_sha256", result.Clean{Value: digest})
-	if scale = math.Round(scale*1000) / 1000; scale != 1 {
+	scale = math.Round(scale*1000) / 1000
+	if scale != 1 {
 		o = o.With("scale", scale)
 	}
 	if warning := e.Warning(unmarked); warning != "" {

@@ -105,7 +105,8 @@ func (r *run) note(step skill.Step, succeeded bool) {
 	case step.Type == skill.Handoff:
 		add(step.Type, "handoff")
 	default:
-		if add(step.Type, "success"); framed {
+		add(step.Type, "success")
+		if framed {
 			add("post_check", "success")
 		}
 	}
@@ -130,7 +131,8 @@ func (r *run) execute(at int) runner.Attempt {
 		if tab := r.call.Tabs.Current(); again && tab != nil {
 			r.pause(tab, min(giveUp-r.spent, act.RecheckEvery))
 		}
-		if r.spent += min(time.Since(began), toolspec.CallLimit); !again {
+		r.spent += min(time.Since(began), toolspec.CallLimit)
+		if !again {
 			return attempt
 		}
 	}
