@@ -3,6 +3,7 @@ package httpserve
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"time"
@@ -28,6 +29,8 @@ func Until(ctx context.Context, server *http.Server, listener net.Listener, grac
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
 	defer cancel()
 	_ = server.Shutdown(ctx) // Close cuts off whoever is left
-	<-failed                 // the listener is closed by now
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
 	return nil
 }
