@@ -178,7 +178,9 @@ func playTrial(t *rapid.T) {
 	steps := []func(){
 		func() { tr.decide(events.RequireApproval) },
 		func() {
-			_, _ = tr.deliver(func(events.Effect) events.Payload { return events.ApprovalRequested{Expires: time.Now().Add(time.Minute)} })
+			_, _ = tr.deliver(func(events.Effect) events.Payload {
+				return events.ApprovalRequested{Expires: time.Now().Add(time.Minute)}
+			})
 		},
 		func() { tr.answer(events.Approved) },
 		func() { tr.decide(events.Allow) },
@@ -256,7 +258,9 @@ func TestAnApprovedEffectHappensWithItsApproval(t *testing.T) {
 		}()
 		synctest.Wait()
 		tr.decide(events.RequireApproval)
-		_, _ = tr.deliver(func(events.Effect) events.Payload { return events.ApprovalRequested{Expires: time.Now().Add(time.Hour)} })
+		_, _ = tr.deliver(func(events.Effect) events.Payload {
+			return events.ApprovalRequested{Expires: time.Now().Add(time.Hour)}
+		})
 		time.Sleep(time.Minute)
 		if tr.hold == nil || permit.Effect != "" {
 			t.Fatal("the effect is not held")
