@@ -15,6 +15,7 @@ import (
 	"github.com/chromedp/cdproto/cdp"
 	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/devtools"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
@@ -83,7 +84,7 @@ func openDocument(ctx context.Context, tab *driver.Tab, frame driver.Frame, toke
 	if err != nil {
 		return nil, err
 	}
-	var value remoteValue
+	var value runtime.EvaluateResult
 	if err := d.send(ctx, runtime.Evaluate.Method, runtime.EvaluateParams{Expression: script(), ContextID: world.ExecutionContextID}, &value); err != nil {
 		return nil, err
 	}
@@ -91,7 +92,7 @@ func openDocument(ctx context.Context, tab *driver.Tab, frame driver.Frame, toke
 		return nil, ErrReplaced
 	}
 	d.world, d.api = world.ExecutionContextID, value.Result.ObjectID
-	return d, value.thrown()
+	return d, thrown(value.ExceptionDetails)
 }
 
 // current reports whether the frame still shows this document.
@@ -100,24 +101,15 @@ func (d *document) current() bool {
 	return ok && now.Document == d.frame.Document && now.Session == d.frame.Session
 }
 
-// remoteValue is what we need of the answer to Runtime.evaluate and Runtime.callFunctionOn.
-type remoteValue struct {
-	Result struct {
-		ObjectID runtime.RemoteObjectID `json:"objectId"`
-		Value    any                    `json:"value"`
-	} `json:"result"`
-	Exception *struct {
-		Exception struct {
-			Description string `json:"description"`
-		} `json:"exception"`
-	} `json:"exceptionDetails"`
-}
-
-func (v remoteValue) thrown() error {
-	if v.Exception == nil {
+// thrown is the error for what the script threw, if anything.
+func thrown(details *runtime.ExceptionDetails) error {
+	if details == nil {
 		return nil
 	}
-	description := v.Exception.Exception.Description
+	description := details.Text
+	if details.Exception != nil {
+		description = details.Exception.Description
+	}
 	if strings.HasPrefix(description, "Error: dragonhead:gone") {
 		return ErrGone
 	}
@@ -154,7 +146,7 @@ func (d *document) invoke(method string, args ...any) runtime.CallFunctionOnPara
 			params.Arguments = append(params.Arguments, &runtime.CallArgument{ObjectID: object})
 			continue
 		}
-		value, _ := json.Marshal(arg) // numbers and strings
+		value, _ := json.Marshal(arg) // numbers, strings and files
 		params.Arguments = append(params.Arguments, &runtime.CallArgument{Value: value})
 	}
 	return params
@@ -177,17 +169,23 @@ func (d *document) run(ctx context.Context, result any, name string, args ...any
 	if err != nil || result == nil {
 		return err
 	}
-	text, _ := value.Result.Value.(string)
-	return json.Unmarshal([]byte(text), result)
+	text, err := jsontext.AppendUnquote(nil, value.Value)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, result)
 }
 
 // callMethod calls a method of the api object. What it throws is the error.
-func (d *document) callMethod(ctx context.Context, method string, args ...any) (value remoteValue, err error) {
-	if err := d.send(ctx, runtime.CallFunctionOn.Method, d.invoke(method, args...), &value); err != nil {
-		return value, err
+func (d *document) callMethod(ctx context.Context, method string, args ...any) (*runtime.RemoteObject, error) {
+	var answer runtime.CallFunctionOnResult
+	if err := d.send(ctx, runtime.CallFunctionOn.Method, d.invoke(method, args...), &answer); err != nil {
+		return nil, err
 	}
-	return value, value.thrown()
+	return answer.Result, thrown(answer.ExceptionDetails)
 }
+
+func isTrue(value *runtime.RemoteObject) bool { return value != nil && string(value.Value) == "true" }
 
 func (d *document) release(object runtime.RemoteObjectID) {
 	devtools.Send(d.frame.Session, runtime.ReleaseObject, runtime.ReleaseObjectParams{ObjectID: object})

@@ -49,6 +49,14 @@ func (d *document) depth() int {
 	return d.parent.depth() + 1
 }
 
+// owner is the frame's element in the parent document.
+func (d *document) owner() Element { return Element{d.parent, d.ownerN} }
+
+// call runs one of the script's elementCalls on the element.
+func (e Element) call(ctx context.Context, result any, name string, args ...any) error {
+	return e.doc.call(ctx, result, "onElement", append([]any{e.n, name}, args...)...)
+}
+
 // Ref names the element in a page.
 func (e Element) Ref() page.Ref { return page.Ref{Document: e.doc.token, N: e.n} }
 
@@ -106,7 +114,7 @@ func (r *Reader) Root(ctx context.Context) (el Element, err error) {
 func (r *Reader) Focused(ctx context.Context) (Element, error) {
 	var el Element
 	for _, d := range r.liveDocuments() {
-		if d.parent != el.doc || d.parent != nil && d.ownerN != el.n {
+		if d.owner() != el {
 			continue
 		}
 		el = Element{doc: d}
@@ -161,7 +169,7 @@ const (
 
 // Facts reads the element, or the one that input to it would activate.
 func (e Element) Facts(ctx context.Context, reach Reach) (f Facts, err error) {
-	err = e.doc.call(ctx, &f, "facts", e.n, reach)
+	err = e.call(ctx, &f, "factsByReach", reach)
 	return f, err
 }
 
@@ -216,7 +224,7 @@ func (d *document) placement(ctx context.Context) (placement, error) {
 	at := placement{Scale: 1}
 	for ; d.parent != nil; d = d.parent {
 		var outer placement
-		if err := d.parent.call(ctx, &outer, "frameOrigin", d.ownerN); err != nil {
+		if err := d.owner().call(ctx, &outer, "frameOrigin"); err != nil {
 			return at, err
 		}
 		at = placement{outer.X + at.X*outer.Scale, outer.Y + at.Y*outer.Scale, at.Scale * outer.Scale}

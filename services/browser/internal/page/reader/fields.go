@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/chromedp/cdproto/runtime"
-
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 )
@@ -19,13 +17,13 @@ type Choices struct {
 
 // FindOptions looks for options of a select, by label or value, without choosing them.
 func (e Element) FindOptions(ctx context.Context, wanted []string) (c Choices, err error) {
-	err = e.doc.call(ctx, &c, "findOptions", e.n, wanted)
+	err = e.call(ctx, &c, "describeOptions", wanted)
 	return c, err
 }
 
 // Choose selects options of a select, and returns the value that it should now show.
 func (e Element) Choose(ctx context.Context, wanted []string) (value string, err error) {
-	err = e.doc.call(ctx, &value, "choose", e.n, wanted)
+	err = e.call(ctx, &value, "chooseOptions", wanted)
 	return value, ignorePageReaction(err)
 }
 
@@ -42,7 +40,7 @@ var ErrOneFile = errors.New("the field takes only one file")
 // SetFiles gives files to the element, which is a file input.
 func (e Element) SetFiles(ctx context.Context, files []File) error {
 	taken := true
-	if err := e.doc.call(ctx, &taken, "setFiles", e.n, files); err != nil || taken {
+	if err := e.call(ctx, &taken, "setFiles", files); err != nil || taken {
 		return ignorePageReaction(err)
 	}
 	return ErrOneFile
@@ -58,8 +56,9 @@ func (e Element) AnswerChooser(ctx context.Context, chooser *driver.Chooser, fil
 		return errors.Join(err, ErrGone)
 	}
 	defer e.doc.release(object)
-	if err := e.doc.send(ctx, runtime.CallFunctionOn.Method, e.doc.invoke("takeChooser", object), nil); err != nil {
-		return err
+	taken, err := e.doc.callMethod(ctx, "setFiles", object, files)
+	if err != nil || isTrue(taken) {
+		return ignorePageReaction(err)
 	}
-	return e.Sibling(0).SetFiles(ctx, files)
+	return ErrOneFile
 }

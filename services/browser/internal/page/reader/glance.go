@@ -7,6 +7,7 @@ import (
 
 	cdppage "github.com/chromedp/cdproto/page"
 
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/devtools"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/picture"
 )
@@ -22,23 +23,19 @@ type Glance struct {
 
 // Glance pictures the viewport or, if the control with a stable key is outside it, as much of the page around that control.
 func (r *Reader) Glance(ctx context.Context, key string) (g Glance, err error) {
-	params := map[string]any{"format": "jpeg", "quality": 80, "optimizeForSpeed": true}
+	params := cdppage.CaptureScreenshotParams{Format: "jpeg", Quality: new(int64(80)), OptimizeForSpeed: new(true)}
 	if box, view, found := r.locate(ctx, key); found {
 		area := view.Viewport
 		box = box.Moved(area[0], area[1])
 		if box.Intersect(area).Empty() {
 			area[0], area[1] = max(0, min(box[0]-area[2]/2, view.Page[2]-area[2])), max(0, min(box[1]-area[3]/2, view.Page[3]-area[3]))
-			params["clip"] = map[string]float64{"x": area[0], "y": area[1], "width": area[2], "height": area[3], "scale": 1}
-			params["captureBeyondViewport"] = true
+			params.Clip, params.CaptureBeyondViewport = clip(area, 1), new(true)
 		}
 		g.Target = picture.Box{(box[0] - area[0]) / area[2], (box[1] - area[1]) / area[3], box[2] / area[2], box[3] / area[3]}
 	}
 	ctx, cancel := context.WithTimeout(ctx, glanceLimit)
 	defer cancel()
-	var shot struct {
-		Data []byte `json:"data"`
-	}
-	err = r.Tab.Session().Call(ctx, cdppage.CaptureScreenshot.Method, params, &shot)
+	shot, err := devtools.Call(ctx, r.Tab.Session(), cdppage.CaptureScreenshot, params)
 	g.JPEG = shot.Data
 	return g, err
 }

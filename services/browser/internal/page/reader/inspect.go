@@ -25,6 +25,6 @@ func (r *Reader) Storage(ctx context.Context) (s Storage, err error) {
 
 // Styles returns the computed value of each property, or "" for one that is unknown.
 func (e Element) Styles(ctx context.Context, properties []string) (values []string, err error) {
-	err = e.doc.call(ctx, &values, "styles", e.n, properties)
+	err = e.call(ctx, &values, "computedStyles", properties)
 	return values, err
 }

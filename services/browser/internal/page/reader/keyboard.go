@@ -29,7 +29,7 @@ const shift = 8
 // Focus gives the element the keyboard.
 func (e Element) Focus(ctx context.Context) error {
 	var has bool
-	if err := e.doc.call(ctx, &has, "focus", e.n); err != nil || has {
+	if err := e.call(ctx, &has, "takeFocus"); err != nil || has {
 		return err
 	}
 	return ErrNoFocus
@@ -38,7 +38,7 @@ func (e Element) Focus(ctx context.Context) error {
 // Enter puts text into a field: after what is there, or with replace in place of it. It goes in key by key only if byKey is set.
 func (e Element) Enter(ctx context.Context, f Facts, text string, replace, byKey bool) error {
 	var picked *bool
-	if err := e.doc.call(ctx, &picked, "pick", e.n, text); err != nil || picked != nil && *picked {
+	if err := e.call(ctx, &picked, "pickValue", text); err != nil || picked != nil && *picked {
 		return err
 	} else if picked != nil {
 		return ErrBadValue
@@ -47,7 +47,7 @@ func (e Element) Enter(ctx context.Context, f Facts, text string, replace, byKey
 		return err
 	}
 	var placed bool
-	if err := e.doc.call(ctx, &placed, "placeCaret", e.n, !replace); err != nil {
+	if err := e.call(ctx, &placed, "placeCaret", !replace); err != nil {
 		return err
 	}
 	var events []any
@@ -79,7 +79,7 @@ func (e Element) Enter(ctx context.Context, f Facts, text string, replace, byKey
 // EnterSecret is Enter for text that must reach no other document. The field counts as a password field from then on.
 func (e Element) EnterSecret(ctx context.Context, text string, replace bool) error {
 	entered := true
-	if err := ignorePageReaction(e.doc.call(ctx, &entered, "enterSecret", e.n, text, !replace)); err != nil || entered {
+	if err := ignorePageReaction(e.call(ctx, &entered, "enterSecret", text, !replace)); err != nil || entered {
 		return err
 	}
 	return ErrNoFocus

@@ -71,7 +71,7 @@ func (e Element) Covered(f Facts) error {
 func (e Element) aim(ctx context.Context) (point, error) {
 	for waited := false; ; waited = true {
 		var a aim
-		if err := e.doc.call(ctx, &a, "aim", e.n); err != nil {
+		if err := e.call(ctx, &a, "aimAt"); err != nil {
 			return point{}, err
 		}
 		at, err := a.point(e.doc)
@@ -80,7 +80,7 @@ func (e Element) aim(ctx context.Context) (point, error) {
 		redraw, top := a.Scrolled, e.doc
 		for ; top.parent != nil && err == nil; top = top.parent {
 			a = aim{}
-			if err = top.parent.call(ctx, &a, "aimThrough", top.ownerN, at.X, at.Y); err == nil {
+			if err = top.owner().call(ctx, &a, "aimThrough", at.X, at.Y); err == nil {
 				at, err = a.point(top.parent)
 			}
 			redraw = redraw || a.Scrolled || top.frame.Session != top.parent.frame.Session
@@ -101,7 +101,7 @@ func (e Element) aim(ctx context.Context) (point, error) {
 func (e Element) aimToClick(ctx context.Context) (point, error) {
 	if e.doc.parent == nil {
 		var a aim
-		if err := e.doc.call(ctx, &a, "aimToClick", e.n); err != nil {
+		if err := e.call(ctx, &a, "aimToClick"); err != nil {
 			return point{}, err
 		}
 		if a.X != nil {
@@ -111,7 +111,7 @@ func (e Element) aimToClick(ctx context.Context) (point, error) {
 	}
 	at, err := e.aim(ctx)
 	if err == nil {
-		err = e.doc.call(ctx, nil, "expectClick", e.n)
+		err = e.call(ctx, nil, "expectClick")
 	}
 	return at, err
 }
@@ -249,7 +249,7 @@ func (e Element) DragTo(ctx context.Context, destination Element) error {
 // aimInPlace is a point on the element, if one shows without scrolling.
 func (e Element) aimInPlace(ctx context.Context) (point, bool) {
 	var a aim
-	if e.doc.call(ctx, &a, "aimInPlace", e.n) != nil || a.X == nil {
+	if e.call(ctx, &a, "aimInView") != nil || a.X == nil {
 		return point{}, false
 	}
 	frame, err := e.doc.placement(ctx)
@@ -272,6 +272,6 @@ func drag(ctx context.Context, tab *driver.Tab, at point, data json.RawMessage, 
 // Scroll moves the region that the element is or is in, and reports whether it
 // moved. With no direction it brings the element itself into view.
 func (e Element) Scroll(ctx context.Context, direction string) (moved bool, err error) {
-	err = e.doc.call(ctx, &moved, "scroll", e.n, direction)
+	err = e.call(ctx, &moved, "scrollRegion", direction)
 	return moved, err
 }

@@ -84,7 +84,7 @@ func (r *Reader) Survey(ctx context.Context, judge Judge, elements []page.Ref) (
 		s.wanted[ref.Document] = append(s.wanted[ref.Document], ref.N)
 	}
 	for _, d := range documents[1:] {
-		s.children[page.Ref{Document: d.parent.token, N: d.ownerN}] = d
+		s.children[d.owner().Ref()] = d
 	}
 	if err := top.call(ctx, &s.View, "view"); err != nil {
 		return Scene{}, err
@@ -156,17 +156,18 @@ func (s *surveyor) coverWhole(box picture.Box) {
 
 // Screenshot returns a PNG of an area of the page, in which nothing is covered yet.
 func (r *Reader) Screenshot(ctx context.Context, view View, area picture.Box) ([]byte, error) {
-	params := map[string]any{"format": "png", "optimizeForSpeed": true}
+	params := cdppage.CaptureScreenshotParams{Format: "png", OptimizeForSpeed: new(true)}
 	if area != view.Viewport {
-		scale := min(1, picture.MaxSide/(max(area[2], area[3])*view.Ratio))
-		params["clip"] = map[string]float64{"x": area[0], "y": area[1], "width": area[2], "height": area[3], "scale": scale}
-		params["captureBeyondViewport"] = area.Intersect(view.Viewport) != area
+		params.Clip = clip(area, min(1, picture.MaxSide/(max(area[2], area[3])*view.Ratio)))
+		params.CaptureBeyondViewport = new(area.Intersect(view.Viewport) != area)
 	}
-	var shot struct {
-		Data []byte `json:"data"`
-	}
+	var shot cdppage.CaptureScreenshotResult
 	err := r.Tab.Run(ctx, func(ctx context.Context) error {
 		return r.Tab.Session().Call(ctx, cdppage.CaptureScreenshot.Method, params, &shot)
 	})
 	return shot.Data, err
+}
+
+func clip(area picture.Box, scale float64) *cdppage.Viewport {
+	return &cdppage.Viewport{X: area[0], Y: area[1], Width: area[2], Height: area[3], Scale: scale}
 }

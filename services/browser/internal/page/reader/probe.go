@@ -117,16 +117,12 @@ const pageWorld = 0
 
 // resolve returns a handle on a node in a world, or "" if it has gone or is another frame's.
 func (d *document) resolve(ctx context.Context, node int64, world runtime.ExecutionContextID) (runtime.RemoteObjectID, error) {
-	var resolved struct {
-		Object struct {
-			ID runtime.RemoteObjectID `json:"objectId"`
-		} `json:"object"`
-	}
+	resolved := dom.ResolveNodeResult{Object: &runtime.RemoteObject{}}
 	err := d.send(ctx, dom.ResolveNode.Method, dom.ResolveNodeParams{BackendNodeID: cdp.BackendNodeID(node), ExecutionContextID: world}, &resolved)
 	if _, refused := errors.AsType[*cdproto.Error](err); refused {
 		return "", nil
 	}
-	return resolved.Object.ID, err
+	return resolved.Object.ObjectID, err
 }
 
 // adopt hands a node to the script.
@@ -136,9 +132,9 @@ func (d *document) adopt(ctx context.Context, node int64) (changes bool, err err
 		return false, err
 	}
 	defer d.release(object)
-	var value remoteValue
-	err = d.send(ctx, runtime.CallFunctionOn.Method, d.invoke("adopt", object), &value)
-	return value.Result.Value == true, err
+	var answer runtime.CallFunctionOnResult
+	err = d.send(ctx, runtime.CallFunctionOn.Method, d.invoke("adopt", object), &answer)
+	return isTrue(answer.Result), err
 }
 
 // description is what the debugger knows of a node.
@@ -153,10 +149,10 @@ func (d *document) describe(ctx context.Context, method string, args ...any) (de
 	if err != nil {
 		return description{}, err
 	}
-	defer d.release(value.Result.ObjectID)
+	defer d.release(value.ObjectID)
 	var described struct {
 		Node description `json:"node"`
 	}
-	err = d.send(ctx, dom.DescribeNode.Method, dom.DescribeNodeParams{ObjectID: value.Result.ObjectID}, &described)
+	err = d.send(ctx, dom.DescribeNode.Method, dom.DescribeNodeParams{ObjectID: value.ObjectID}, &described)
 	return described.Node, err
 }

@@ -262,14 +262,13 @@ func (r *Reader) NextChange(ctx context.Context, document string, limit time.Dur
 
 func (r *Reader) await(ctx context.Context, token, name string, args ...any) error {
 	el, err := r.Element(page.Ref{Document: token})
-	d := el.doc
 	if err != nil {
-		if d, err = r.top(ctx); err != nil {
+		if el.doc, err = r.top(ctx); err != nil {
 			return err
 		}
 	}
-	if err = d.call(ctx, nil, name, args...); errors.Is(err, ErrReplaced) {
-		r.forget(d)
+	if err = el.doc.call(ctx, nil, name, args...); errors.Is(err, ErrReplaced) {
+		r.forget(el.doc)
 	}
 	return err
 }

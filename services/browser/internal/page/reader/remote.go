@@ -31,12 +31,12 @@ func (r *Reader) At(ctx context.Context, place live.Point) (Element, error) {
 		if err := el.doc.call(ctx, &el.n, "at", at.X, at.Y); err != nil {
 			return el, err
 		}
-		child := slices.IndexFunc(documents, func(d *document) bool { return d.parent == el.doc && d.ownerN == el.n })
+		child := slices.IndexFunc(documents, func(d *document) bool { return d.owner() == el })
 		if child < 0 {
 			return el, nil
 		}
 		var frame placement
-		if err := el.doc.call(ctx, &frame, "frameOrigin", el.n); err != nil {
+		if err := el.call(ctx, &frame, "frameOrigin"); err != nil {
 			return el, err
 		}
 		el, at = Element{doc: documents[child]}, point{(at.X - frame.X) / frame.Scale, (at.Y - frame.Y) / frame.Scale}

@@ -19,6 +19,24 @@ function pin(el) {
   return entry.n;
 }
 
+/** What the host has yet to follow up, by serial number. Only the last few are kept. @type {Map<number, any>} */
+const kept = new Map();
+let lastSerial = 0;
+
+/** Keeps a value for the host's next call, and returns its serial number. @param {unknown} value */
+function keep(value) {
+  kept.set(++lastSerial, value);
+  kept.delete(lastSerial - 8);
+  return lastSerial;
+}
+
+/** @param {number} serial */
+function takeKept(serial) {
+  const value = kept.get(serial);
+  if (!kept.delete(serial)) throw new Error("dragonhead:gone");
+  return value;
+}
+
 /** Every match in the document and its shadow roots. @param {string} css @returns {Element[]} */
 function selectAll(css) {
   return [document, ...shadowRoots].flatMap((root) => [...root.querySelectorAll(css)]);
@@ -63,12 +81,6 @@ const calls = {
       return { invalid: true };
     }
   },
-  /** @param {number} n @param {string} how "self", "click" or "enter" */
-  facts(n, how) {
-    const el = element(n);
-    if (how === "click") return { ...factsOf(activated(el)), cover: coveringLayer(el) };
-    return factsOf(how === "self" ? el : activated(enterTarget(el)));
-  },
   focused() {
     return entryOf(focused() ?? document.documentElement).n;
   },
@@ -85,18 +97,6 @@ const calls = {
       };
     });
   },
-  /** @param {number} n */
-  frameOrigin: (n) => frameOrigin(element(n)),
-  /** @param {number} n */
-  aim: (n) => aimAt(element(n)),
-  /** aimInPlace and, if that finds a point, expectClick. @param {number} n */
-  aimToClick(n) {
-    const aim = aimInView(element(n));
-    if (aim.x !== undefined) expectClick(element(n));
-    return aim;
-  },
-  /** @param {number} n */
-  aimInPlace: (n) => aimInView(element(n)),
   /** @param {number} x @param {number} y */
   at(x, y) {
     const hit = elementAt(x, y) ?? document.documentElement;
@@ -110,31 +110,20 @@ const calls = {
     touch(el, true);
   },
   root: () => entryOf(document.documentElement).n,
-  /** @param {number} n @param {number} x @param {number} y */
-  aimThrough: (n, x, y) => aimThrough(element(n), x, y),
-  /** @param {number} n */
-  expectClick: (n) => expectClick(element(n)),
   clickOutcome() {
     const { state, stray } = expectedClick ?? { state: "waiting", stray: "" };
     expectedClick = null;
     return { state, stray };
   },
-  /** @param {number} n */
-  focus: (n) => takeFocus(element(n)),
-  /** @param {number} n @param {boolean} append */
-  placeCaret: (n, append) => placeCaret(element(n), append),
-  /** @param {number} n @param {string} value @returns {boolean | null} null if the field takes keystrokes */
-  pick(n, value) {
-    const el = element(n);
-    return el instanceof HTMLInputElement && PICKED.test(el.type) ? pickValue(el, value) : null;
-  },
-  /** @param {number} n @param {string[]} wanted */
-  findOptions(n, wanted) {
-    const select = /** @type {HTMLSelectElement} */ (element(n));
-    return { found: findOptions(select, wanted).map((option) => option !== null), multiple: select.multiple, options: optionsOf(select) };
-  },
-  /** @param {number} n @param {string[]} wanted */
-  choose: (n, wanted) => chooseOptions(/** @type {HTMLSelectElement} */ (element(n)), wanted),
+  /** @param {number} n @param {string} name @param {unknown[]} args */
+  onElement: (n, name, ...args) => elementCalls[name](element(n), ...args),
+};
+
+/** The calls whose first argument is an element; see reader.Element.call. @type {Record<string, (el: any, ...args: any[]) => unknown>} */
+const elementCalls = {
+  aimAt, aimInView, aimThrough, aimToClick, expectClick, frameOrigin, scrollRegion,
+  takeFocus, placeCaret, pickValue, describeOptions, chooseOptions, enterSecret, setFiles,
+  factsByReach, computedStyles,
 };
 
 /** The script's value: the host holds it by reference, and the page's globals gain nothing. */
@@ -144,7 +133,8 @@ const api = {
     return JSON.stringify((await calls[name](...JSON.parse(args))) ?? null);
   },
   element,
-  takeChooser,
+  /** For the input that opened a chooser, which has no number if it was never in the document. */
+  setFiles,
   document: () => document,
   /** The elements that the last read could not tell from hosts of closed shadow roots. */
   hosts: () => reading.unprobed,

@@ -99,6 +99,12 @@ function ruleTexts(el) {
   return { text: join(text), context: join(context) };
 }
 
+/** @param {Element} el @param {string} reach see reader.Reach */
+function factsByReach(el, reach) {
+  if (reach === "click") return { ...factsOf(activated(el)), cover: coveringLayer(el) };
+  return factsOf(reach === "self" ? el : activated(enterTarget(el)));
+}
+
 /** See reader.Facts. @param {Element} el */
 function factsOf(el) {
   const role = roleOf(el);

@@ -29,8 +29,12 @@ function announceChange(el) {
   el.dispatchEvent(new Event("change", { bubbles: true }));
 }
 
-/** Sets a date, colour or slider. A setter that the page put on the element does not exist in this world, so its framework sees a real change. @param {HTMLInputElement} el @param {string} value */
+/**
+ * Sets a date, colour or slider. A setter that the page put on the element does not exist in this world, so its framework sees a real change.
+ * @param {Element} el @param {string} value @returns {boolean | null} null if the field takes keystrokes
+ */
 function pickValue(el, value) {
+  if (!(el instanceof HTMLInputElement && PICKED.test(el.type))) return null;
   const before = el.value;
   el.value = value;
   if (el.value.toLowerCase() !== value.toLowerCase()) {
@@ -51,6 +55,11 @@ function findOptions(select, wanted) {
     const found = tests.map((test) => options.filter(test)).find((matches) => matches.length > 0) ?? [];
     return new Set(found.map((option) => option.value)).size === 1 ? found[0] : null;
   });
+}
+
+/** See reader.Choices. @param {HTMLSelectElement} select @param {string[]} wanted */
+function describeOptions(select, wanted) {
+  return { found: findOptions(select, wanted).map((option) => option !== null), multiple: select.multiple, options: optionsOf(select) };
 }
 
 /** @param {HTMLSelectElement} select @param {string[]} wanted @returns {string} the value that it should now show */

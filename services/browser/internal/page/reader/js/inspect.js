@@ -25,8 +25,8 @@ calls.storage = (most, longest) => {
   return { items, more };
 };
 
-/** @param {number} n @param {string[]} properties */
-calls.styles = (n, properties) => {
-  const style = getComputedStyle(element(n));
+/** @param {Element} el @param {string[]} properties */
+function computedStyles(el, properties) {
+  const style = getComputedStyle(el);
   return properties.map((name) => style.getPropertyValue(name));
-};
+}

@@ -3,10 +3,6 @@
 const LEGACY_DROPPED = new Set(["noscript", "meta", "link", "script", "style"]);
 const LEGACY_POSITIONS = ["data-quadrant", "style", "data-x", "data-y", "x", "y"];
 
-/** The elements of the last few trees, by serial number. @type {Map<number, Element[]>} */
-const legacyTrees = new Map();
-let legacySerial = 0;
-
 /** See legacykey.Tree. A tree over the reader's limits has no nodes, since a twin could be in the part left out. */
 calls.legacyTree = () => {
   /** @type {Element[]} */
@@ -27,15 +23,11 @@ calls.legacyTree = () => {
     return left >= 0 && nodes.length <= MAX_ELEMENTS && depth <= MAX_DEPTH && [...el.children].every((child) => visit(child, depth + 1));
   };
   const whole = document.documentElement && visit(document.documentElement, 0);
-  legacyTrees.set(++legacySerial, elements);
-  legacyTrees.delete(legacySerial - 4);
-  return { serial: legacySerial, width: innerWidth, height: innerHeight, nodes: whole ? nodes : [] };
+  return { serial: keep(elements), width: innerWidth, height: innerHeight, nodes: whole ? nodes : [] };
 };
 
 /** The numbers of some elements of a tree. @param {number} serial @param {number[]} indexes */
 calls.legacyElements = (serial, indexes) => {
-  const elements = legacyTrees.get(serial);
-  legacyTrees.delete(serial);
-  if (!elements) throw new Error("dragonhead:gone");
+  const elements = takeKept(serial);
   return indexes.map((i) => pin(elements[i]));
 };

@@ -6,10 +6,6 @@
 /** @typedef {{node: Text, data: string, clip: Box, offsets?: number[]}} DrawnText */
 /** @typedef {{texts: DrawnText[], boxed: Element[], clips: Map<Element, Box>}} Survey */
 
-/** The surveys that the host has yet to follow up, by serial number. @type {Map<number, Survey>} */
-const surveys = new Map();
-let surveySerial = 0;
-
 const PAINT_FRAMES = new Set(["iframe", "frame", "object", "embed", "fencedframe"]);
 
 /** Whether a style turns, mirrors or stretches its element, so that a frame inside it cannot be mapped. @param {CSSStyleDeclaration} style */
@@ -92,9 +88,7 @@ calls.survey = () => {
   };
   if (document.documentElement) visit(document.documentElement, { clip: EVERYWHERE, absoluteClip: EVERYWHERE, unseen: false, warped: false, depth: 0 });
   if (out.partial || left < 0) return { partial: true };
-  surveys.set(++surveySerial, survey);
-  surveys.delete(surveySerial - 4);
-  return { ...out, serial: surveySerial };
+  return { ...out, serial: keep(survey) };
 };
 
 /** The boxes of a stretch of a text whose white space was collapsed. @param {Range} range @param {DrawnText} text @param {number} start @param {number} end */
@@ -118,9 +112,7 @@ function boxToWire(box) {
  * @param {number} serial @param {number[][]} stretches see picture.Stretch @param {number[]} boxed indexes @param {number[]} numbers of elements
  */
 calls.locate = (serial, stretches, boxed, numbers) => {
-  const survey = surveys.get(serial);
-  surveys.delete(serial);
-  if (!survey) throw new Error("dragonhead:gone");
+  const survey = /** @type {Survey} */ (takeKept(serial));
   // One range serves for all, since each range slows every later change to the document.
   const range = new Range();
   /** @param {Element} el */

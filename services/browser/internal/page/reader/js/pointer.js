@@ -119,6 +119,13 @@ function guardClick(event) {
   event.stopImmediatePropagation();
 }
 
+/** aimInView and, if that finds a point, expectClick. @param {Element} el */
+function aimToClick(el) {
+  const aim = aimInView(el);
+  if (aim.x !== undefined) expectClick(el);
+  return aim;
+}
+
 /** @param {Element} el */
 function expectClick(el) {
   expectedClick = { el, state: "waiting", stray: "" };

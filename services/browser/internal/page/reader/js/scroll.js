@@ -18,9 +18,8 @@ function mainScroller(sideways) {
   return (inDialog.length > 0 ? inDialog : regions).toSorted((a, b) => b.clientWidth * b.clientHeight - a.clientWidth * a.clientHeight)[0] ?? root;
 }
 
-/** @param {number} n @param {string} direction "" brings the element into view @returns {boolean} whether anything moved */
-calls.scroll = (n, direction) => {
-  const el = element(n);
+/** @param {Element} el @param {string} direction "" brings the element into view @returns {boolean} whether anything moved */
+function scrollRegion(el, direction) {
   if (!direction) {
     el.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
     return true;
@@ -34,4 +33,4 @@ calls.scroll = (n, direction) => {
   const distance = (direction === "top" || direction === "bottom" ? region.scrollHeight : step) * (/^(up|top|left)$/.test(direction) ? -1 : 1);
   region.scrollBy({ [sideways ? "left" : "top"]: distance, behavior: "instant" });
   return region.scrollLeft !== scrollLeft || region.scrollTop !== scrollTop;
-};
+}

@@ -2,12 +2,10 @@
 
 /**
  * Input events go to whichever frame has the focus, and a page around this one could take it at the last moment. An editing command cannot leave its document.
- * @param {number} n @param {string} text @param {boolean} append @returns {Promise<boolean>} false if the field does not take the focus
+ * @param {Element | null} el @param {string} text @param {boolean} append @returns {Promise<boolean>} false if the field does not take the focus
  */
-calls.enterSecret = async (n, text, append) => {
-  /** @type {Element | null} */
-  let el = element(n);
-  if (!takeFocus(el)) return false;
+async function enterSecret(el, text, append) {
+  if (!el || !takeFocus(el)) return false;
   if (!placeCaret(el, append)) getSelection()?.modify("move", "forward", "documentboundary");
   // A row of one-character boxes moves the focus on as it is typed into.
   const pieces = el instanceof HTMLInputElement && el.maxLength === 1 ? [...text] : [text];
@@ -23,4 +21,4 @@ calls.enterSecret = async (n, text, append) => {
     document.execCommand("insertText", false, piece);
   }
   return true;
-};
+}

@@ -1,9 +1,7 @@
 // Hands files to an input. They arrive as bytes, so Chromium needs no access to the disk.
 
-/** @param {number} n @param {{name: string, type: string, data: string}[]} files the data in base64 */
-calls.setFiles = (n, files) => {
-  // The input that opened a chooser may never have been in the document.
-  const input = /** @type {HTMLInputElement} */ (n === 0 ? chooserInput : element(n));
+/** @param {HTMLInputElement} input @param {{name: string, type: string, data: string}[]} files the data in base64 */
+function setFiles(input, files) {
   const transfer = new DataTransfer();
   for (const { name, type, data } of files) {
     const text = atob(data);
@@ -15,12 +13,4 @@ calls.setFiles = (n, files) => {
   input.files = transfer.files;
   announceChange(input);
   return true;
-};
-
-/** @type {Node | null} */
-let chooserInput = null;
-
-/** @param {Node} node */
-function takeChooser(node) {
-  chooserInput = node;
 }
