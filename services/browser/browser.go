@@ -18,7 +18,6 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/launch"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/supervisor"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/injection"
-	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/session"
 	"github.com/dragonhead/dragon-head/services/browser/internal/tools/read"
 )
@@ -77,7 +76,7 @@ func New(cfg *config.Config, log *slog.Logger, listeners ...string) (*Worker, er
 	}, nil
 }
 
-func detector(cfg config.PromptInjection) view.Detector {
+func detector(cfg config.PromptInjection) *injection.Detector {
 	if cfg.Mode == config.InjectionOff {
 		return nil
 	}

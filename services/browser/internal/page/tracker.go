@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -90,10 +91,7 @@ func (t *Tracker) findKeyTexts(p *Page) {
 		if c.Origin != top {
 			frame = c.Origin
 		}
-		name := c.Name
-		if name == "" {
-			name = c.Hint
-		}
+		name := cmp.Or(c.Name, c.Hint)
 		c.keyText = strings.ToLower(strings.Join([]string{c.Role, name, strings.Join(c.Row, " "), c.Section, frame}, "\x00"))
 		count[c.keyText]++
 	}

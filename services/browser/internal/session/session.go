@@ -20,8 +20,8 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/screenshots"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/takeover"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/traffic"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/injection"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/tabs"
-	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 	"github.com/dragonhead/dragon-head/services/browser/internal/session/liveview"
 	"github.com/dragonhead/dragon-head/services/browser/internal/session/profile"
@@ -43,7 +43,7 @@ type Config struct {
 	Key       *curve.Key        // the worker's
 	Profile   *profile.Saver    // nil without a profile
 	Patterns  map[string]string // the operator's own kinds of personal data
-	Detector  view.Detector
+	Detector  *injection.Detector
 	PlainView bool // the agent sees personal data
 	// Read configures the reading tools. The acting tools share its vault and artifacts.
 	Read       read.Config

@@ -19,8 +19,8 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/screenshots"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/takeover"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/traffic"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/injection"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/tabs"
-	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 	"github.com/dragonhead/dragon-head/services/browser/internal/tasks"
 	"github.com/dragonhead/dragon-head/services/browser/internal/wake"
@@ -39,7 +39,7 @@ type Config struct {
 	Traffic     *traffic.Monitor
 	Takeover    *takeover.State
 	Screenshots *screenshots.Logger
-	Detector    view.Detector
+	Detector    *injection.Detector
 	PlainView   bool // the agent sees personal data
 	Tasks       *tasks.Group
 	Changed     *wake.Signal

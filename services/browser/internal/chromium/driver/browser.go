@@ -22,7 +22,7 @@ import (
 type Browser struct {
 	conn *devtools.Conn
 	root devtools.Session
-	home string // see SpoolIn
+	home string // where downloads are spooled
 
 	mu       sync.Mutex
 	contexts map[string]*Context
@@ -44,11 +44,11 @@ type source struct {
 
 var autoAttach = target.SetAutoAttachParams{AutoAttach: true, WaitForDebuggerOnStart: true, Flatten: new(true)}
 
-// Attach takes over a Chromium that has no pages yet.
-func Attach(ctx context.Context, transport chromedp.Transport) (*Browser, error) {
+// Attach takes over a Chromium that has no pages yet. home is its home folder; without one, downloads are denied.
+func Attach(ctx context.Context, transport chromedp.Transport, home string) (*Browser, error) {
 	conn := devtools.NewConn(transport)
 	b := &Browser{
-		conn: conn, root: conn.Session(""),
+		conn: conn, root: conn.Session(""), home: home,
 		contexts: map[string]*Context{}, sessions: map[target.SessionID]*Tab{}, sources: map[string]source{},
 		transfers: map[string]*Transfer{}, listeners: map[target.SessionID]func(devtools.Event){},
 	}
@@ -67,6 +67,11 @@ func Attach(ctx context.Context, transport chromedp.Transport) (*Browser, error)
 
 // Gone is closed when Chromium has exited.
 func (b *Browser) Gone() <-chan struct{} { return b.conn.Closed() }
+
+// closeTarget does not wait for the tab to go.
+func (b *Browser) closeTarget(id string) {
+	devtools.Send(b.root, target.CloseTarget, target.CloseTargetParams{TargetID: target.ID(id)})
+}
 
 func (b *Browser) handle(e devtools.Event) {
 	if e.Method == "Fetch.requestPaused" {
@@ -88,7 +93,7 @@ func (b *Browser) handle(e devtools.Event) {
 		if listen := b.listeners[e.Session.ID]; listen != nil {
 			listen(e)
 		} else if tab := b.sessions[e.Session.ID]; tab != nil && tab.handle(e) {
-			tab.context.changed.Notify()
+			tab.context.hooks.Changed.Notify()
 		}
 	}
 }
@@ -119,7 +124,7 @@ func (b *Browser) targetAttached(e devtools.Event) {
 		}
 	case info.Type == "iframe" && e.Session.ID == b.root.ID: // to replay its console
 	case info.Type == "iframe" && parent != nil:
-		parent.frame(info.TargetID, info.ParentFrameID, session).moveTo(session)
+		parent.frame(info.TargetID, info.ParentFrameID, session).Session = session
 		parent.watch(session)
 	default:
 		c.addSource(info.TargetID, parent)
@@ -139,9 +144,9 @@ func (b *Browser) targetDetached(e devtools.Event) {
 		tab.context.removeTab(tab)
 	}
 	for _, f := range tab.frames {
-		if f.session.ID == id {
+		if f.Session.ID == id {
 			f.loading = idle
 		}
 	}
-	tab.context.changed.Notify()
+	tab.context.hooks.Changed.Notify()
 }

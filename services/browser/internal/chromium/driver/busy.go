@@ -44,7 +44,7 @@ func (t *Tab) handleNetwork(e devtools.Event) bool {
 			Response                 wireResponse
 		}](e)
 		if e.Method == "Network.responseReceived" {
-			t.context.noteResponse(p.RequestID, p.Response)
+			t.context.heard(p.RequestID).respond(p.Response)
 		}
 		if p.Type == "Document" && p.FrameID == t.id {
 			t.status = p.Response.Status
@@ -59,7 +59,7 @@ func (t *Tab) handleNetwork(e devtools.Event) bool {
 		p := devtools.Params[struct{ RequestID, ErrorText string }](e)
 		id := p.RequestID
 		if p.ErrorText != "" {
-			t.context.noteFailure(id, p.ErrorText)
+			t.context.heard(id).Error = p.ErrorText
 		}
 		delete(t.conversations, id)
 		if t.requests[id] == nil {
@@ -114,7 +114,7 @@ func (t *Tab) Work(since, resumed time.Time) Work {
 		wait(t.popupDue, expectedLimit)
 	}
 	for _, f := range t.frames {
-		top := f.id == t.id
+		top := f.ID == t.id
 		w.Navigating = w.Navigating || top && f.loading == navigating
 		if f.loading == idle || f.since.Before(since) {
 			continue

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/devtools"
@@ -42,21 +43,16 @@ type Part struct {
 	Text    string
 	Members []Member // of a plain object or an array, one level deep
 
-	object string
+	object runtime.RemoteObjectID
 }
 
 // Member is a property of an object that was logged.
 type Member struct{ Name, Value string }
 
-type remoteObject struct {
-	Type, Subtype, Description, ObjectID string
-	Value                                json.RawMessage
-}
-
-func (o remoteObject) part() Part {
+func partOf(o *runtime.RemoteObject) Part {
 	var text string
 	if o.Type != "string" || json.Unmarshal(o.Value, &text) != nil {
-		text = cmp.Or(o.Description, string(o.Value), o.Type)
+		text = cmp.Or(o.Description, string(o.Value), string(o.Type))
 	}
 	if o.Type == "object" && (o.Subtype == "" || o.Subtype == "array") {
 		return Part{Text: text, object: o.ObjectID}
@@ -83,12 +79,12 @@ func messageOf(e devtools.Event) (Message, bool) {
 		p := devtools.Params[struct {
 			Type       string
 			Timestamp  float64
-			Args       []remoteObject
+			Args       []runtime.RemoteObject
 			StackTrace struct{ CallFrames []callFrame }
 		}](e)
 		var parts []Part
 		for _, arg := range p.Args[:min(len(p.Args), maxArguments)] {
-			parts = append(parts, arg.part())
+			parts = append(parts, partOf(&arg))
 		}
 		return at(p.Timestamp, p.Type, append(p.StackTrace.CallFrames, callFrame{})[0], parts...)
 	case "Runtime.exceptionThrown":
@@ -97,11 +93,11 @@ func messageOf(e devtools.Event) (Message, bool) {
 			ExceptionDetails struct {
 				callFrame
 				Text      string
-				Exception remoteObject
+				Exception runtime.RemoteObject
 			}
 		}](e)
 		details := p.ExceptionDetails
-		return at(p.Timestamp, "error", details.callFrame, Part{Text: details.Text}, details.Exception.part())
+		return at(p.Timestamp, "error", details.callFrame, Part{Text: details.Text}, partOf(&details.Exception))
 	case "Log.entryAdded":
 		p := devtools.Params[struct {
 			Entry struct {
@@ -120,7 +116,7 @@ func (t *Tab) Console(ctx context.Context) (messages []Message, err error) {
 	unlock := t.lock()
 	var others []string // the frames that have a process of their own
 	for id, f := range t.frames {
-		if parent := t.frames[f.parent]; parent != nil && parent.session != f.session {
+		if parent := t.frames[f.parent]; parent != nil && parent.Session != f.Session {
 			others = append(others, id)
 		}
 	}
@@ -190,25 +186,18 @@ func openObjects(ctx context.Context, session devtools.Session, messages []Messa
 	for _, m := range slices.Backward(messages) {
 		for i, part := range m.Parts {
 			if part.object != "" && len(replies) < maxOpened && !longArray(part.Text) {
-				replies[&m.Parts[i]] = session.Send("Runtime.getProperties", map[string]any{"objectId": part.object, "ownProperties": true})
+				replies[&m.Parts[i]] = devtools.Send(session, runtime.GetProperties, runtime.GetPropertiesParams{ObjectID: part.object, OwnProperties: new(true)})
 			}
 		}
 	}
 	for part, reply := range replies {
-		var raw json.RawMessage
-		var answer struct {
-			Result []struct {
-				Name       string
-				Enumerable bool
-				Value      *remoteObject
-			}
-		}
-		if reply.Wait(ctx, &raw) != nil || json.Unmarshal(raw, &answer) != nil {
+		var answer runtime.GetPropertiesResult
+		if reply.Wait(ctx, &answer) != nil {
 			continue // it is shown by its description
 		}
 		for _, p := range answer.Result {
 			if p.Enumerable && p.Value != nil && len(part.Members) < MaxMembers {
-				part.Members = append(part.Members, Member{p.Name, p.Value.part().Text})
+				part.Members = append(part.Members, Member{p.Name, partOf(p.Value).Text})
 			}
 		}
 	}

@@ -42,7 +42,6 @@ type Context struct {
 	browser *Browser
 	id      cdp.BrowserContextID
 	hooks   Hooks
-	changed *wake.Signal
 
 	// Guarded by browser.mu.
 	tabs    []*Tab
@@ -52,7 +51,7 @@ type Context struct {
 	sources []string
 	news    []News
 
-	exchanges []*Exchange
+	exchanges []Exchange
 	downloads int
 
 	shown    map[string]bool             // origins; see TakeOrigins
@@ -82,7 +81,7 @@ func (b *Browser) NewContext(ctx context.Context, proxy string, hooks Hooks) (*C
 	if err != nil {
 		return nil, fmt.Errorf("create a browser context: %w", err)
 	}
-	c := &Context{browser: b, id: created.BrowserContextID, hooks: hooks, changed: hooks.Changed, shown: map[string]bool{}}
+	c := &Context{browser: b, id: created.BrowserContextID, hooks: hooks, shown: map[string]bool{}}
 	b.mu.Lock()
 	b.contexts[string(c.id)] = c
 	b.mu.Unlock()
@@ -168,7 +167,7 @@ func (c *Context) announce(n News) {
 	if len(c.news) < maxNews {
 		c.news = append(c.news, n)
 	}
-	c.changed.Notify()
+	c.hooks.Changed.Notify()
 }
 
 func (c *Context) addSource(id string, tab *Tab) {
@@ -193,7 +192,7 @@ func (c *Context) addSource(id string, tab *Tab) {
 
 func (c *Context) addTab(session devtools.Session, id string, opener *Tab) {
 	if len(c.tabs) >= MaxTabs {
-		devtools.Send(c.browser.root, target.CloseTarget, target.CloseTargetParams{TargetID: target.ID(id)})
+		c.browser.closeTarget(id)
 		c.announce(TabOpened{Refused: true})
 		return
 	}

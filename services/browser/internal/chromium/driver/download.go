@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 
 	"github.com/chromedp/cdproto/browser"
-	"github.com/chromedp/cdproto/target"
 
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/devtools"
 )
@@ -35,9 +34,6 @@ type Transfer struct {
 	err     error // set before ended is closed
 }
 
-// SpoolIn names Chromium's home. Call it before any context takes downloads.
-func (b *Browser) SpoolIn(home string) { b.home = home }
-
 func (c *Context) downloadBehavior() browser.SetDownloadBehaviorParams {
 	params := browser.SetDownloadBehaviorParams{Behavior: "deny", BrowserContextID: c.id, EventsEnabled: new(true)}
 	if c.hooks.Download != nil && c.browser.home != "" {
@@ -59,7 +55,7 @@ func (b *Browser) downloadBegan(e devtools.Event) {
 	c := from.context
 	// A popup whose first load was a download would stay blank. The transfer goes on without it.
 	if tab := from.tab; tab != nil && tab.id == p.FrameID && tab.unused() {
-		devtools.Send(b.root, target.CloseTarget, target.CloseTargetParams{TargetID: target.ID(tab.id)})
+		b.closeTarget(tab.id)
 	}
 	switch {
 	case c == nil: // nobody could answer for it, and its context is not known
@@ -76,7 +72,7 @@ func (b *Browser) downloadBegan(e devtools.Event) {
 			from.tab.activity++
 		}
 		c.hooks.Download(t)
-		c.changed.Notify()
+		c.hooks.Changed.Notify()
 	}
 }
 

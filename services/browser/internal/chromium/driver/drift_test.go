@@ -51,7 +51,7 @@ func futureChromium(t *testing.T) (transport chromedp.Transport, emit func(strin
 
 func TestProtocolDriftStrandsNoRequest(t *testing.T) {
 	transport, emit, verdicts := futureChromium(t)
-	browser, err := driver.Attach(t.Context(), transport)
+	browser, err := driver.Attach(t.Context(), transport, "")
 	testkit.Must(t, err)
 	paused := make(chan *driver.Request, 1)
 	_, err = browser.NewContext(t.Context(), "127.0.0.1:1", driver.Hooks{Changed: &wake.Signal{}, Paused: func(r *driver.Request) { paused <- r }})

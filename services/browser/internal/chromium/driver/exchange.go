@@ -46,17 +46,13 @@ type wireResponse struct {
 func (c *Context) Exchanges() []Exchange {
 	c.browser.mu.Lock()
 	defer c.browser.mu.Unlock()
-	list := make([]Exchange, len(c.exchanges))
-	for i, x := range c.exchanges {
-		list[i] = *x
-	}
-	return list
+	return slices.Clone(c.exchanges)
 }
 
 func (t *Tab) noteRequest(p wireRequest) {
 	c := t.context
 	if p.RedirectResponse != nil {
-		c.noteResponse(p.RequestID, *p.RedirectResponse)
+		c.heard(p.RequestID).respond(*p.RedirectResponse)
 	}
 	url := p.Request.URL
 	if !strings.HasPrefix(url, "http") && !strings.HasPrefix(url, "ws") {
@@ -68,7 +64,7 @@ func (t *Tab) noteRequest(p wireRequest) {
 		host = host[strings.LastIndexByte(host, '@')+1:]
 		url = scheme + "//" + host[:min(len(host), maxExchangePart)] + "/…"
 	}
-	x := &Exchange{
+	x := Exchange{
 		Tab: t.Number, Method: p.Request.Method, URL: url, Type: strings.ToLower(p.Type), Began: time.Now(),
 		RequestHeaders: unlessLong(p.Request.Headers), id: p.RequestID,
 	}
@@ -91,21 +87,17 @@ func unlessLong(headers json.RawMessage) json.RawMessage {
 	return headers
 }
 
-// update changes the latest hop of a request, if it is still remembered.
-func (c *Context) update(id string, change func(*Exchange)) {
-	for _, x := range slices.Backward(c.exchanges) {
+// heard notes that a request has an answer or an error, and returns its latest hop. For one that has been forgotten, it returns a throwaway.
+func (c *Context) heard(id string) *Exchange {
+	for i, x := range slices.Backward(c.exchanges) {
 		if x.id == id {
-			x.Heard = time.Now()
-			change(x)
-			return
+			c.exchanges[i].Heard = time.Now()
+			return &c.exchanges[i]
 		}
 	}
+	return &Exchange{}
 }
 
-func (c *Context) noteResponse(id string, r wireResponse) {
-	c.update(id, func(x *Exchange) { x.Status, x.ResponseHeaders = r.Status, unlessLong(r.Headers) })
-}
-
-func (c *Context) noteFailure(id, why string) {
-	c.update(id, func(x *Exchange) { x.Error = why })
+func (x *Exchange) respond(r wireResponse) {
+	x.Status, x.ResponseHeaders = r.Status, unlessLong(r.Headers)
 }

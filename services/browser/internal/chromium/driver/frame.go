@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 	"time"
@@ -21,16 +22,6 @@ const (
 	finishing            // parsed; images and the load event are to come
 )
 
-type frame struct {
-	id, parent string
-	session    devtools.Session
-	url        string
-	document   string
-	failed     bool
-	loading    loadPhase
-	since      time.Time // when it entered that phase
-}
-
 // Frame is a frame at one moment.
 type Frame struct {
 	ID       string
@@ -38,6 +29,13 @@ type Frame struct {
 	URL      string
 	Document string
 	Failed   bool
+}
+
+type frame struct {
+	Frame
+	parent  string
+	loading loadPhase
+	since   time.Time // when it entered that phase
 }
 
 func (f *frame) enter(phase loadPhase) { f.loading, f.since = phase, time.Now() }
@@ -48,13 +46,11 @@ func (f *frame) expect() {
 	}
 }
 
-func (f *frame) moveTo(session devtools.Session) { f.session = session }
-
 // frame returns the frame with an id, which is added if it is new.
 func (t *Tab) frame(id, parent string, session devtools.Session) *frame {
 	f := t.frames[id]
 	if f == nil {
-		f = &frame{id: id, parent: parent, session: session, document: id}
+		f = &frame{Frame: Frame{ID: id, Session: session, Document: id}, parent: parent}
 		t.frames[id] = f
 		t.context.addSource(id, t)
 	}
@@ -64,14 +60,11 @@ func (t *Tab) frame(id, parent string, session devtools.Session) *frame {
 // Frame returns one frame of the tab; "" is the top-level one.
 func (t *Tab) Frame(id string) (Frame, bool) {
 	defer t.lock()()
-	if id == "" {
-		id = t.id
-	}
-	f := t.frames[id]
+	f := t.frames[cmp.Or(id, t.id)]
 	if f == nil {
 		return Frame{}, false
 	}
-	return Frame{ID: f.id, Session: f.session, URL: f.url, Document: f.document, Failed: f.failed}, true
+	return f.Frame, true
 }
 
 func (t *Tab) dropChildren(parent string) {
@@ -88,7 +81,7 @@ func (t *Tab) handle(e devtools.Event) bool {
 	switch e.Method {
 	case "Page.frameAttached":
 		p := devtools.Params[struct{ FrameID, ParentFrameID string }](e)
-		t.frame(p.FrameID, p.ParentFrameID, e.Session).moveTo(e.Session)
+		t.frame(p.FrameID, p.ParentFrameID, e.Session).Session = e.Session
 	case "Page.frameDetached":
 		if p := devtools.Params[struct{ FrameID, Reason string }](e); p.Reason != "swap" && p.FrameID != t.id {
 			delete(t.frames, p.FrameID)
@@ -110,11 +103,7 @@ func (t *Tab) handle(e devtools.Event) bool {
 		t.dialog = nil
 		t.interrupt()
 	case "Page.fileChooserOpened":
-		p := devtools.Params[struct {
-			Mode          string
-			BackendNodeID int64
-		}](e)
-		t.chooser = &Chooser{Session: e.Session, Node: p.BackendNodeID, Multiple: p.Mode == "selectMultiple"}
+		t.chooser = &Chooser{Session: e.Session, Node: devtools.Params[struct{ BackendNodeID int64 }](e).BackendNodeID}
 		t.activity++
 	case "Input.dragIntercepted":
 		t.drag = devtools.Params[struct{ Data json.RawMessage }](e).Data
@@ -133,36 +122,36 @@ func (t *Tab) committed(e devtools.Event) {
 		Frame struct{ ID, ParentID, LoaderID, URL, URLFragment, UnreachableURL string }
 	}](e).Frame
 	f := t.frame(p.ID, p.ParentID, e.Session)
-	f.session, f.url, f.document, f.failed = e.Session, p.URL+p.URLFragment, p.LoaderID, p.UnreachableURL != ""
-	if f.failed {
-		f.url = p.UnreachableURL
+	f.Session, f.URL, f.Document, f.Failed = e.Session, p.URL+p.URLFragment, p.LoaderID, p.UnreachableURL != ""
+	if f.Failed {
+		f.URL = p.UnreachableURL
 	}
 	f.enter(parsing)
-	t.dropChildren(f.id)
+	t.dropChildren(f.ID)
 	t.context.noteShown(t.firstParty(f))
 	t.activity++
-	if f.id != t.id {
+	if f.ID != t.id {
 		return
 	}
 	clear(t.requests)
 	clear(t.conversations)
 	t.chooser, t.hung = nil, false
-	if foreign(f.url) {
+	if foreign(f.URL) {
 		// Stopping it came too late. What it holds is never read: the tab counts as loading until it is blank.
-		t.strayed(f.url)
+		t.strayed(f.URL)
 		f.enter(navigating)
 		devtools.Send(t.session, page.Navigate, page.NavigateParams{URL: "about:blank"})
 		return
 	}
 	// A page that was prefetched loads with no request to pause, so it is judged now.
-	if !t.admitted && !f.failed && strings.HasPrefix(p.URL, "http") {
+	if !t.admitted && !f.Failed && strings.HasPrefix(p.URL, "http") {
 		t.context.hooks.Strayed(t, p.URL)
 	}
 	t.admitted, t.posted = false, t.admitted && t.posting
-	if f.url != "about:blank" || t.opener == nil {
+	if f.URL != "about:blank" || t.opener == nil {
 		t.visited()
 	}
-	t.context.hooks.Loaded(t.Number, f.url, f.document)
+	t.context.hooks.Loaded(t.Number, f.URL, f.Document)
 }
 
 // foreign reports whether a tab may not show a URL. Interception sees only HTTP, so these are caught by their events.
@@ -191,7 +180,7 @@ func (t *Tab) progressed(e devtools.Event) {
 		return
 	}
 	starts := e.Method == "Page.frameStartedNavigating" || e.Method == "Page.frameRequestedNavigation" && p.Disposition == "currentTab"
-	if starts && f.id == t.id && foreign(p.URL) {
+	if starts && f.ID == t.id && foreign(p.URL) {
 		if e.Method == "Page.frameRequestedNavigation" {
 			t.stray = ""
 		}
@@ -215,22 +204,22 @@ func (t *Tab) progressed(e devtools.Event) {
 		}
 	case "Page.navigatedWithinDocument":
 		t.activity++
-		if f.id == t.id && f.url != p.URL {
+		if f.ID == t.id && f.URL != p.URL {
 			t.visited()
 		}
-		f.url = p.URL
+		f.URL = p.URL
 		if f.loading == expected {
 			f.enter(idle)
 		}
 	case "Page.frameStoppedLoading":
-		if f.loading == navigating && f.id == t.id {
+		if f.loading == navigating && f.ID == t.id {
 			t.admitted = false // that load came to nothing
 		}
 		if f.loading != expected {
 			f.enter(idle)
 		}
 	case "Page.lifecycleEvent":
-		if p.LoaderID == f.document && f.loading == parsing && p.Name == "DOMContentLoaded" {
+		if p.LoaderID == f.Document && f.loading == parsing && p.Name == "DOMContentLoaded" {
 			f.enter(finishing)
 		}
 	}

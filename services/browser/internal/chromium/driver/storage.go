@@ -32,12 +32,12 @@ var storageScript string
 
 // firstParty is a frame's origin if it has that origin's own storage. Under another site it has a partition, and this is "".
 func (t *Tab) firstParty(f *frame) string {
-	scheme, rest, _ := strings.Cut(f.url, "://")
-	if f.failed || scheme != "http" && scheme != "https" {
+	scheme, rest, _ := strings.Cut(f.URL, "://")
+	if f.Failed || scheme != "http" && scheme != "https" {
 		return ""
 	}
 	for above := t.frames[f.parent]; above != nil; above = t.frames[above.parent] {
-		if !strings.HasPrefix(above.url, scheme+"://") || site.Of(above.url) != site.Of(f.url) {
+		if !strings.HasPrefix(above.URL, scheme+"://") || site.Of(above.URL) != site.Of(f.URL) {
 			return ""
 		}
 	}
@@ -73,7 +73,7 @@ func (c *Context) frameOf(origin string) (session devtools.Session, id string) {
 	for _, tab := range c.tabs {
 		for _, f := range tab.frames {
 			if tab.stalled() == nil && !tab.hung && f.loading != navigating && tab.firstParty(f) == origin {
-				return f.session, f.id
+				return f.Session, f.ID
 			}
 		}
 	}
@@ -95,7 +95,7 @@ func (c *Context) Backstage() *Backstage { return &Backstage{context: c} }
 // Close does not wait for the tab to go.
 func (b *Backstage) Close() {
 	if b.id != "" {
-		devtools.Send(b.context.browser.root, target.CloseTarget, target.CloseTargetParams{TargetID: target.ID(b.id)})
+		b.context.browser.closeTarget(b.id)
 		b.context.browser.mu.Lock()
 		defer b.context.browser.mu.Unlock()
 		delete(b.context.browser.sources, b.id)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/target"
@@ -68,9 +69,8 @@ type Dialog struct {
 
 // Chooser is a file chooser that the page tried to open.
 type Chooser struct {
-	Session  devtools.Session
-	Node     int64 // the input's backend node id
-	Multiple bool
+	Session devtools.Session
+	Node    int64 // the input's backend node id
 }
 
 // State is a tab at one moment.
@@ -92,7 +92,7 @@ func newTab(c *Context, session devtools.Session, id string, opener *Tab) *Tab {
 	t := &Tab{Number: c.lastTab, context: c, session: session, id: id, opener: opener, frames: map[string]*frame{}, requests: map[string]*inFlight{}, conversations: map[string]string{}}
 	t.usable, t.stall = context.WithCancelCause(context.Background())
 	main := t.frame(id, "", session)
-	main.url, main.document = "about:blank", id
+	main.URL = "about:blank"
 	if opener != nil {
 		opener.popupDue = time.Time{}
 		main.expect()
@@ -129,7 +129,7 @@ func (t *Tab) State() State {
 	defer t.lock()()
 	main := t.frames[t.id]
 	return State{
-		URL: main.url, Document: main.document, Visit: t.visit, Status: t.status, Failed: main.failed, Posted: t.posted,
+		URL: main.URL, Document: main.Document, Visit: t.visit, Status: t.status, Failed: main.Failed, Posted: t.posted,
 		Dialog: t.dialog, Activity: t.activity, Stalled: t.stalled(), Hung: t.hung, Unused: t.unused(),
 	}
 }
@@ -157,7 +157,7 @@ func (t *Tab) interrupt() {
 	if why := t.stalled(); why != nil {
 		t.stall(why)
 	}
-	t.context.changed.Notify()
+	t.context.hooks.Changed.Notify()
 }
 
 // Run calls do with a context that ends as soon as the page cannot answer: a
@@ -268,7 +268,7 @@ func (t *Tab) TakeChooser() *Chooser {
 func (t *Tab) AwaitChooser(ctx context.Context, limit time.Duration) (chooser *Chooser) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	_ = t.context.changed.Until(ctx, func() bool { // at the limit there is none
+	_ = t.context.hooks.Changed.Until(ctx, func() bool { // at the limit there is none
 		chooser = t.TakeChooser()
 		return chooser != nil
 	})
@@ -294,15 +294,8 @@ func (t *Tab) Drag() json.RawMessage {
 
 // HistoryEntry returns the id of the entry that is offset steps from the current one, or false if there is none.
 func (t *Tab) HistoryEntry(ctx context.Context, offset int) (id int64, ok bool, err error) {
-	var history struct {
-		Current int `json:"currentIndex"`
-		Entries []struct {
-			ID  int64  `json:"id"`
-			URL string `json:"url"`
-		} `json:"entries"`
-	}
-	err = t.session.Call(ctx, page.GetNavigationHistory.Method, nil, &history)
-	i := history.Current + offset
+	history, err := devtools.Call(ctx, t.session, page.GetNavigationHistory, cdp.Empty{})
+	i := int(history.CurrentIndex) + offset
 	if err != nil || i < 0 || i >= len(history.Entries) || history.Entries[i].URL == "about:blank" {
 		return 0, false, err
 	}
@@ -326,5 +319,5 @@ func (t *Tab) Close(ctx context.Context) error {
 	if _, err := devtools.Call(ctx, t.context.browser.root, target.CloseTarget, target.CloseTargetParams{TargetID: target.ID(t.id)}); err != nil {
 		return err
 	}
-	return t.context.changed.Until(ctx, func() bool { return errors.Is(t.State().Stalled, ErrTabClosed) })
+	return t.context.hooks.Changed.Until(ctx, func() bool { return errors.Is(t.State().Stalled, ErrTabClosed) })
 }

@@ -94,12 +94,11 @@ func (s *Supervisor) launch() (*Instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	browser, err := driver.Attach(ctx, process.Transport())
+	browser, err := driver.Attach(ctx, process.Transport(), process.Home())
 	if err != nil {
 		process.Close()
 		return nil, err
 	}
-	browser.SpoolIn(process.Home())
 	return &Instance{Browser: browser, Product: process.Product(), process: process, crashed: make(chan struct{})}, nil
 }
 

@@ -1,6 +1,7 @@
 package extract
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -109,10 +110,7 @@ func Keys(headings []string) []string {
 	keys := make([]string, len(headings))
 	taken := map[string]bool{}
 	for i, heading := range headings {
-		stem := heading
-		if stem == "" {
-			stem = "column_" + strconv.Itoa(i+1)
-		}
+		stem := cmp.Or(heading, "column_"+strconv.Itoa(i+1))
 		key := stem
 		for n := 2; taken[key] || key != heading && slices.Contains(headings, key); n++ {
 			key = stem + "_" + strconv.Itoa(n)

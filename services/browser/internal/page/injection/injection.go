@@ -42,11 +42,7 @@ func New(additional []string, redact bool) *Detector {
 }
 
 // Find reports whether text holds a phrase.
-func (d *Detector) Find(text string) bool {
-	s := search{firstOnly: true}
-	d.scan(text, &s)
-	return s.matched
-}
+func (d *Detector) Find(text string) bool { return d.scan(text, true) != nil }
 
 // Redact replaces each phrase, or the whole text if what is left still holds
 // one. A detector that only reports returns the text unchanged.
@@ -54,12 +50,11 @@ func (d *Detector) Redact(text string) string {
 	if !d.redact {
 		return text
 	}
-	var s search
-	d.scan(text, &s)
-	slices.SortFunc(s.found, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	spans := d.scan(text, false)
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	var out strings.Builder
 	last := 0
-	for _, found := range s.found {
+	for _, found := range spans {
 		if found.start >= last {
 			out.WriteString(text[last:found.start])
 			out.WriteString(Redacted)

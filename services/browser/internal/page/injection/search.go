@@ -1,6 +1,9 @@
 package injection
 
-import "unicode/utf8"
+import (
+	"slices"
+	"unicode/utf8"
+)
 
 // node is a place in the trie of phrases.
 type node struct {
@@ -39,23 +42,16 @@ type attempt struct {
 	span
 }
 
-// search collects matches.
-type search struct {
-	firstOnly bool
-	matched   bool
-	found     []span
-}
-
-// scan follows every reading of the text at once. No two attempts are at the
-// same node, so the work for a character is bounded by the phrases.
-func (d *Detector) scan(text string, s *search) {
+// scan follows every reading of the text at once, and returns the phrases that it finds.
+// No two attempts are at the same node, so the work for a character is bounded by the phrases.
+func (d *Detector) scan(text string, stopAtFirst bool) (found []span) {
 	var (
 		buffers      [2][8]attempt
 		symbolBuffer [20]symbol
 		live, next   = buffers[0][:0], buffers[1][:0]
 		inWord       bool
 	)
-	for i := 0; i < len(text) && (!s.matched || !s.firstOnly); {
+	for i := 0; i < len(text) && (found == nil || !stopAtFirst); {
 		if c := text[i]; len(live) == 0 && c < utf8.RuneSelf && (!d.starts[c] || inWord && ascii[c].word) {
 			inWord = ascii[c].word
 			i++
@@ -65,8 +61,8 @@ func (d *Detector) scan(text string, s *search) {
 		for _, sym := range symbols {
 			next = next[:0]
 			for _, a := range live {
-				if !a.at.word || !sym.word {
-					s.accept(a)
+				if a.at.final && (!a.at.word || !sym.word) {
+					found = append(found, a.span)
 				}
 				if sym.invisible || sym.lower == ' ' && a.at.lower == ' ' {
 					next = keep(next, a)
@@ -81,18 +77,11 @@ func (d *Detector) scan(text string, s *search) {
 		i += size
 	}
 	for _, a := range live {
-		s.accept(a)
+		if a.at.final {
+			found = append(found, a.span)
+		}
 	}
-}
-
-func (s *search) accept(a attempt) {
-	if !a.at.final {
-		return
-	}
-	s.matched = true
-	if !s.firstOnly {
-		s.found = append(s.found, a.span)
-	}
+	return found
 }
 
 func advance(attempts []attempt, from *node, sym symbol, covered span) []attempt {
@@ -105,13 +94,8 @@ func advance(attempts []attempt, from *node, sym symbol, covered span) []attempt
 
 // keep adds an attempt, unless it has failed or an earlier one has come as far.
 func keep(attempts []attempt, a attempt) []attempt {
-	if a.at == nil {
+	if a.at == nil || slices.ContainsFunc(attempts, func(other attempt) bool { return other.at == a.at }) {
 		return attempts
-	}
-	for _, other := range attempts {
-		if other.at == a.at {
-			return attempts
-		}
 	}
 	return append(attempts, a)
 }

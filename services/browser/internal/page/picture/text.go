@@ -1,7 +1,6 @@
 package picture
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -61,7 +60,7 @@ func Sensitive(pieces []Piece, find func(string) [][2]int) []Stretch {
 			}
 		}
 	}
-	slices.SortFunc(stretches, func(a, b Stretch) int { return cmp.Or(a[0]-b[0], a[1]-b[1], a[2]-b[2]) })
+	slices.SortFunc(stretches, func(a, b Stretch) int { return slices.Compare(a[:], b[:]) })
 	return slices.Compact(stretches)
 }
 
@@ -100,9 +99,4 @@ func (r reading) join(pieces []Piece) (string, []placement) {
 	return b.String(), placed
 }
 
-func countUnits(s string) (n int) {
-	for _, r := range s {
-		n += utf16.RuneLen(r)
-	}
-	return n
-}
+func countUnits(s string) int { return len(utf16.Encode([]rune(s))) }

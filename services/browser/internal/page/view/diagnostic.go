@@ -78,6 +78,3 @@ func (f *Filter) Diagnostic(s string) string {
 		}
 	}
 }
-
-// Screened is page text that the operator lets the agent read unmasked. It is still checked for planted instructions.
-func (f *Filter) Screened(s string) string { return f.screen(s) }

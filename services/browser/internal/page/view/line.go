@@ -95,16 +95,16 @@ func Screen(f *Filter, l *page.Line) *page.Line {
 		return l
 	}
 	plain := l.Plain()
-	if f.screen(plain) == plain {
+	if f.Screened(plain) == plain {
 		return l
 	}
 	redacted := *l
 	redacted.Parts = make([]page.Part, len(l.Parts))
 	for i, part := range l.Parts {
-		part.Text = f.screen(part.Text)
+		part.Text = f.Screened(part.Text)
 		if part.Control != nil {
 			c, node := *part.Control, *part.Control.Node
-			node.Name, node.Text, c.Node = f.screen(node.Name), f.screen(node.Text), &node
+			node.Name, node.Text, c.Node = f.Screened(node.Name), f.Screened(node.Text), &node
 			part.Control = &c
 		}
 		redacted.Parts[i] = part
@@ -112,7 +112,7 @@ func Screen(f *Filter, l *page.Line) *page.Line {
 	if !f.Detector.Find(redacted.Plain()) {
 		return &redacted
 	}
-	parts := []page.Part{{Text: f.screen(redacted.Plain()) + " "}}
+	parts := []page.Part{{Text: f.Screened(redacted.Plain()) + " "}}
 	for _, part := range redacted.Parts {
 		if c := part.Control; c != nil {
 			c.Name, c.Text = "", ""
@@ -141,9 +141,7 @@ func escapeText(s string, startsLine bool) string {
 // flatten removes what is invisible, and turns whatever could start a new line into a space.
 func flatten(r rune) rune {
 	switch {
-	case r >= ' ' && r < 0x7f:
-		return r
-	case r == '\t':
+	case r >= ' ' && r < 0x7f, r == '\t':
 		return r
 	case unicode.IsSpace(r):
 		return ' '

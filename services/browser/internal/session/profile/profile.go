@@ -131,28 +131,22 @@ func (k *Saver) Touched() {
 
 // Flush saves one last time, while Chromium still has the session's context. Nothing is saved after it.
 func (k *Saver) Flush(ctx context.Context) {
-	k.warn(k.withTurn(ctx, func() error {
-		defer func() { k.tabs = nil }()
-		return k.save(ctx)
-	}))
+	k.warn(k.save(ctx, true))
 }
 
 // Save returns once the vault has what the session has changed so far.
-func (k *Saver) Save(ctx context.Context) error {
-	return k.withTurn(ctx, func() error { return k.save(ctx) })
-}
+func (k *Saver) Save(ctx context.Context) error { return k.save(ctx, false) }
 
-func (k *Saver) withTurn(ctx context.Context, do func() error) error {
+func (k *Saver) save(ctx context.Context, last bool) error {
 	select {
 	case k.turn <- struct{}{}:
 		defer func() { <-k.turn }()
-		return do()
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-}
-
-func (k *Saver) save(ctx context.Context) error {
+	if last {
+		defer func() { k.tabs = nil }()
+	}
 	if k.tabs == nil {
 		return nil
 	}
@@ -196,12 +190,16 @@ func (k *Saver) readStorage(ctx context.Context, into map[string]vault.Storage) 
 	defer backstage.Close()
 	for origin := range k.unread {
 		items, err := backstage.Read(ctx, origin)
-		if err != nil {
-			if failure = fmt.Errorf("the local storage of %s could not be read: %w", origin, err); ctx.Err() != nil {
-				break
+		switch {
+		case err != nil:
+			failure = fmt.Errorf("the local storage of %s could not be read: %w", origin, err)
+			if ctx.Err() != nil {
+				return failure
 			}
-		} else if into[origin] = items; len(items) == 0 {
+		case len(items) == 0:
 			delete(into, origin)
+		default:
+			into[origin] = items
 		}
 		delete(k.unread, origin)
 	}
