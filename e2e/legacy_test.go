@@ -45,3 +45,9 @@ func TestAnOldKeyNeverPicksARowByOrder(t *testing.T) {
 	v.Fails(v.clickKey(key), "ambiguous_target", `Invoice 1`)
 	v.arrived("GET /delete", 0)
 }
+
+// A form's field hides the form's own property of the same name.
+func TestOldKeysResolveBesideAFieldNamedChildren(t *testing.T) {
+	v := visit(t, `<form><input name=children id=Children></form>`)
+	v.Expect(v.Act(obj{"action": "type", "target_stable_key": oldKey("input", "children", "/form"), "value": "two"}), "changes", "two")
+}

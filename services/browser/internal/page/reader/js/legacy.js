@@ -20,7 +20,9 @@ calls.legacyTree = () => {
     for (const text of label) left -= text.length;
     elements.push(el);
     nodes.push({ tag, depth, label, attributes: placed.length > 0 ? Object.fromEntries(placed) : undefined });
-    return left >= 0 && nodes.length <= MAX_ELEMENTS && depth <= MAX_DEPTH && [...el.children].every((child) => visit(child, depth + 1));
+    // A form's field named "children" would shadow el.children.
+    const children = Reflect.get(Element.prototype, "children", el);
+    return left >= 0 && nodes.length <= MAX_ELEMENTS && depth <= MAX_DEPTH && [...children].every((child) => visit(child, depth + 1));
   };
   const whole = document.documentElement && visit(document.documentElement, 0);
   return { serial: keep(elements), width: innerWidth, height: innerHeight, nodes: whole ? nodes : [] };
