@@ -162,8 +162,9 @@ func (s Store) list(ctx context.Context, owner string) ([]Info, error) {
 
 var errDamaged = errors.New("the artifact is unfinished or has been altered; `dragon-head artifacts remove` frees its name")
 
+// decode reads a record. One of any format has a version and a hash, which tells it from a stray file in an owner's folder.
 func decode(record []byte) (info Info, err error) {
-	if json.Unmarshal(record, &info) != nil {
+	if json.Unmarshal(record, &info) != nil || info.Version < 1 || info.SHA256 == "" {
 		return Info{}, errDamaged
 	}
 	if info.Version != formatVersion {

@@ -124,3 +124,22 @@ func TestProgramsAreKnownByTheirExtension(t *testing.T) {
 		}
 	}
 }
+
+func TestAStrayHiddenFileIsNoRecord(t *testing.T) {
+	home := t.TempDir()
+	s := artifact.Open(&config.Config{Home: home}, nil)
+	testkit.Must(t, put(t, s, "a", "first", ""))
+	folders, _ := filepath.Glob(home + "/artifacts/*")
+	stray := filepath.Join(folders[0], ".x.json")
+	for i, content := range []string{`{}`, `null`, `{"theme":"dark"}`, `{"version":1}`, `{"version":3,"name":"x"}`, `{"sha256":"00"}`} {
+		testkit.Must(t, os.WriteFile(stray, []byte(content), 0o600))
+		is(t, put(t, s, "a", fmt.Sprint(i), ""), nil)
+		if all, err := s.All(t.Context()); len(all) != i+2 {
+			t.Errorf("beside %s it listed %d: %v", content, len(all), err)
+		}
+	}
+	testkit.Must(t, os.WriteFile(stray, []byte(`{"version":2,"sha256":"00"}`), 0o600))
+	if _, err := s.List(t.Context(), "a"); err == nil || !strings.Contains(err.Error(), "upgrade Dragon Head") {
+		t.Errorf("a record of a later format: %v", err)
+	}
+}
