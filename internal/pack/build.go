@@ -43,7 +43,7 @@ func build(dir string, key plugin.Key) (*Pack, error) {
 	}
 	index, err := parseIndex(text)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", indexName, err)
 	}
 	delete(files, indexName)
 	index.Files = map[string]string{}

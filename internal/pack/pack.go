@@ -14,8 +14,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/dragonhead/dragon-head/internal/plugin"
 	"github.com/dragonhead/dragon-head/internal/textfile"
 )
@@ -85,17 +83,14 @@ func parseIndex(text []byte) (Index, error) {
 	var version struct {
 		Format int `json:"format"`
 	}
-	if json.Unmarshal(text, &version) == nil && version.Format != format {
-		return Index{}, fmt.Errorf(`%s: expected "format": %d; a later one needs a newer Dragon Head`, indexName, format)
+	if textfile.UnmarshalJSON(text, &version, textfile.IgnoreUnknown) == nil && version.Format != format {
+		return Index{}, fmt.Errorf(`expected "format": %d; a later one needs a newer Dragon Head`, format)
 	}
 	var x Index
-	if err := json.Unmarshal(text, &x, json.RejectUnknownMembers(true)); err != nil {
-		return x, fmt.Errorf("%s: %w", indexName, textfile.ExplainJSON(text, err))
+	if err := textfile.UnmarshalJSON(text, &x); err != nil {
+		return x, err
 	}
-	if err := x.check(); err != nil {
-		return x, fmt.Errorf("%s: %w", indexName, err)
-	}
-	return x, nil
+	return x, x.check()
 }
 
 func (x *Index) check() error {

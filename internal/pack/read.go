@@ -45,7 +45,7 @@ func parse(archive []byte, trust plugin.Trust) (*Pack, error) {
 	}
 	p := &Pack{KeyID: signature.KeyID, Digest: "sha256:" + digest(index), archive: archive}
 	if p.Index, err = parseIndex(index); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", indexName, err)
 	}
 	files := map[string][]byte{}
 	for name, want := range p.Files {

@@ -59,8 +59,8 @@ func parseManifest(text []byte) (Manifest, error) {
 	if len(text) > maxManifestBytes {
 		return m, fmt.Errorf("the manifest is larger than the limit of %d bytes", maxManifestBytes)
 	}
-	if err := json.Unmarshal(text, &m); err != nil {
-		return m, textfile.ExplainJSON(text, err)
+	if err := textfile.UnmarshalJSON(text, &m, textfile.IgnoreUnknown); err != nil {
+		return m, err
 	}
 	return m, m.check()
 }

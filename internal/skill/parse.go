@@ -41,16 +41,13 @@ func Read(path string) (*Skill, error) {
 
 // Parse reads and validates a skill. An error says where the mistake is, and repeats no value.
 func Parse(data []byte) (*Skill, error) {
-	var (
-		s   Skill
-		raw struct {
-			Version int      `json:"schema_version"`
-			Steps   []object `json:"steps"`
-			Rest    object   `json:",inline"`
-		}
-	)
-	if err := json.Unmarshal(data, &raw); err != nil {
-		return nil, textfile.ExplainJSON(data, err)
+	var raw struct {
+		Version int      `json:"schema_version"`
+		Steps   []object `json:"steps"`
+		Rest    object   `json:",inline"`
+	}
+	if err := textfile.UnmarshalJSON(data, &raw); err != nil {
+		return nil, err
 	}
 	if raw.Version != 1 && raw.Version != 2 {
 		return nil, errors.New("schema_version: expected 1 or 2")
@@ -63,8 +60,9 @@ func Parse(data []byte) (*Skill, error) {
 			return nil, fmt.Errorf("step %d: %w", i+1, err)
 		}
 	}
-	if err := json.Unmarshal(data, &s, json.RejectUnknownMembers(true), json.WithUnmarshalers(shortForms)); err != nil {
-		return nil, textfile.ExplainJSON(data, err)
+	var s Skill
+	if err := textfile.UnmarshalJSON(data, &s, json.WithUnmarshalers(shortForms)); err != nil {
+		return nil, err
 	}
 	if err := s.validate(); err != nil {
 		return nil, err

@@ -73,9 +73,10 @@ func TestReadPlaywright(t *testing.T) {
 	same(t, []any{state.Cookies, len(notes), err}, []any{sample.Cookies[1:], 2, nil})
 
 	for change, why := range map[[2]string]string{
-		{`"Lax"`, `"Lax",`}:                        "line 12: not valid JSON",
+		{`"Lax"`, `"Lax",`}:                        "line 11: not valid JSON",
+		{`"dark"`, `"da\rk\q"`}:                    "not valid JSON; use the file as Playwright wrote it",
 		{`"Lax"`, `"Loose"`}:                       "cookie 1: sameSite",
-		{`-1`, `"never"`}:                          "expires cannot be a JSON string",
+		{`-1`, `"never"`}:                          `"cookies/0/expires": expected a number`,
 		{`4102444800.5`, `4102444800000`}:          "cookie 2: expires",
 		{`".example.com"`, `"https://a.test"`}:     "cookie 2: its domain",
 		{`"value": "dark",`, ``}:                   "cookie 2: it needs a name and a value",

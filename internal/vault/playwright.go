@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/dragonhead/dragon-head/internal/textfile"
 )
 
 // MaxImportBytes bounds a storage-state file.
@@ -42,8 +44,11 @@ func ReadPlaywright(text []byte, now time.Time) (s State, notes []string, err er
 		Cookies []playwrightCookie
 		Origins []playwrightOrigin
 	}
-	if err := json.Unmarshal(text, &file); err != nil {
-		return s, nil, explainJSON(text, err)
+	err = textfile.UnmarshalJSON(text, &file, textfile.Lenient, textfile.IgnoreUnknown)
+	if e, ok := errors.AsType[textfile.SyntaxError](err); ok { // the characters at fault may be part of a secret
+		return s, nil, fmt.Errorf("line %d: not valid JSON; use the file as Playwright wrote it, with no comments or trailing commas", e.Line)
+	} else if err != nil {
+		return s, nil, fmt.Errorf(`expected Playwright's storage state, an object with "cookies" and "origins": %w`, err)
 	}
 	cookies, expired := map[Cookie]Cookie{}, 0
 	for i, given := range file.Cookies {
@@ -77,19 +82,6 @@ func ReadPlaywright(text []byte, now time.Time) (s State, notes []string, err er
 		return s, nil, errors.New("it has no unexpired cookie under \"cookies\" and no local storage under \"origins\"; sign in, and save the storage state again")
 	}
 	return s, notes, nil
-}
-
-// explainJSON says where a file is wrong, and quotes none of it.
-func explainJSON(text []byte, err error) error {
-	line := func(offset int64) int { return 1 + bytes.Count(text[:min(int(offset), len(text))], []byte("\n")) }
-	if e, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("line %d: not valid JSON; use the file as Playwright wrote it, with no comments or trailing commas", line(e.Offset))
-	}
-	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && e.Field != "" {
-		kind, _, _ := strings.Cut(e.Value, " ")
-		return fmt.Errorf("line %d: %s cannot be a JSON %s", line(e.Offset), strings.ToLower(e.Field), kind)
-	}
-	return errors.New(`expected Playwright's storage state, an object with "cookies" and "origins"`)
 }
 
 func (p playwrightCookie) cookie() (Cookie, error) {

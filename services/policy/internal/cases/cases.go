@@ -4,7 +4,6 @@ package cases
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,6 +12,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/dragonhead/dragon-head/internal/textfile"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
@@ -47,23 +49,11 @@ type Case struct {
 // Parse reads a file's text. An error starts with its name.
 func Parse(name string, text []byte) (File, error) {
 	var f File
-	dec := json.NewDecoder(bytes.NewReader(text))
-	dec.DisallowUnknownFields()
-	err := dec.Decode(&f)
-	if err == nil && dec.More() {
-		err = errors.New("there is more after the end")
+	if err := textfile.UnmarshalJSON(cutAtStrayBracket(text), &f, textfile.Lenient); err != nil {
+		return f, fmt.Errorf("%s: %w", name, err)
 	}
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		name += ":" + strconv.Itoa(1+bytes.Count(text[:syntax.Offset], []byte("\n")))
-	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		name += ":" + strconv.Itoa(1+bytes.Count(text[:wrong.Offset], []byte("\n")))
-		err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "the file"), wrong.Value)
-	}
-	if err == nil && (f.Version != version || len(f.Cases) == 0) {
-		err = fmt.Errorf("version must be %d, and there must be a case", version)
-	}
-	if err != nil {
-		return f, fmt.Errorf(`%s: expected {"version": 1, "cases": [...]}: %w`, name, err)
+	if f.Version != version || len(f.Cases) == 0 {
+		return f, fmt.Errorf(`%s: expected {"version": %d, "cases": [...]} with at least one case`, name, version)
 	}
 	for i, c := range f.Cases {
 		if _, err := c.Effect(); err != nil {
@@ -71,6 +61,15 @@ func Parse(name string, text []byte) (File, error) {
 		}
 	}
 	return f, nil
+}
+
+// cutAtStrayBracket ends the text at a closing bracket that follows the whole JSON value. Version 1 files may have one.
+func cutAtStrayBracket(text []byte) []byte {
+	dec := jsontext.NewDecoder(bytes.NewReader(text), textfile.Lenient)
+	if dec.SkipValue() == nil && bytes.IndexAny(bytes.TrimSpace(text[dec.InputOffset():]), "]}") == 0 {
+		return text[:dec.InputOffset()]
+	}
+	return text
 }
 
 // Effect fills in what the browser service would.

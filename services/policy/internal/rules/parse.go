@@ -49,11 +49,8 @@ func Parse(name string, text []byte) (*Set, error) {
 		return fmt.Sprintf("%s:%d", name, line)
 	}
 	var doc any
-	if err := json.Unmarshal(text, &doc, lenient); err != nil {
-		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-			name, err = at(int(syntax.ByteOffset)), textfile.NameTrailingComma(text, syntax.ByteOffset, syntax.Err)
-		}
-		return nil, fmt.Errorf("%s: expected a JSON array of rules: %w", name, err)
+	if err := textfile.UnmarshalJSON(text, &doc, lenient); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	var items []node
 	if json.Unmarshal(text, &items, lenient) != nil || items == nil || len(items) > maxRules {

@@ -205,9 +205,9 @@ func TestParseErrors(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		"":                                      "f:1: expected a JSON array",
+		"":                                      "f: line 1: expected JSON: unexpected EOF",
 		"null":                                  "f:1: expected a JSON array",
-		"[\n{},\n]":                             "f:2: expected a JSON array of rules: invalid character ',' at start of value; remove the trailing comma before ]",
+		"[\n{},\n]":                             "f: line 2: expected JSON: invalid character ',' at start of value; remove the trailing comma before ]",
 		"[\n7]":                                 "f:2: rule 1: expected an object",
 		`[{"id":"a",` + hold + `"reason":"r"}]`: `f:1: rule "a": scope: expected a scope`,
 		`[{"id":"a","action":"allow"},` + "\n" + `{"id":" a "}]`: `f:2: rule "a": id: expected a name that no other`,

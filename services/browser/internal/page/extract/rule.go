@@ -128,9 +128,8 @@ const maxMembers = 1000
 
 // object returns the members of a JSON object in their order.
 func object(data []byte) ([]member, error) {
-	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
-		return nil, fmt.Errorf("line %d: expected JSON: %w", 1+bytes.Count(data[:min(int(syntax.Offset), len(data))], []byte("\n")),
-			textfile.NameTrailingComma(data, syntax.Offset-1, syntax))
+	if err := textfile.UnmarshalJSON(data, new(json.RawMessage), textfile.Lenient); err != nil {
+		return nil, err
 	}
 	dec := json.NewDecoder(bytes.NewReader(data))
 	if open, _ := dec.Token(); open != json.Delim('{') {
