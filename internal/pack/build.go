@@ -96,7 +96,7 @@ func gather(dir string) (map[string][]byte, error) {
 		}
 		limit, err := sizeLimit(name)
 		if err == nil {
-			files[name], err = plugin.ReadBinary(filepath.Join(dir, name), limit)
+			files[name], err = textfile.ReadBinary(filepath.Join(dir, name), limit)
 		}
 		total += len(files[name])
 		if total > maxUnpackedBytes {

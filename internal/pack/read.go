@@ -11,11 +11,12 @@ import (
 	"slices"
 
 	"github.com/dragonhead/dragon-head/internal/plugin"
+	"github.com/dragonhead/dragon-head/internal/textfile"
 )
 
 // Open reads a pack's file, and refuses it unless a trusted key has signed all of it.
 func Open(path string, trust plugin.Trust) (*Pack, error) {
-	archive, err := plugin.ReadBinary(path, maxPackBytes)
+	archive, err := textfile.ReadBinary(path, maxPackBytes)
 	if err != nil {
 		return nil, err
 	}

@@ -4,8 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io"
-	"os"
 
 	"github.com/dragonhead/dragon-head/internal/textfile"
 )
@@ -67,7 +65,7 @@ func read(manifestPath, wasmPath string) (p *Plugin, text []byte, err error) {
 	if text, err = textfile.Read(manifestPath, maxManifestBytes); err != nil {
 		return nil, nil, err
 	}
-	wasm, err := ReadBinary(wasmPath, MaxModuleBytes)
+	wasm, err := textfile.ReadBinary(wasmPath, MaxModuleBytes)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -75,23 +73,6 @@ func read(manifestPath, wasmPath string) (p *Plugin, text []byte, err error) {
 		return nil, nil, fmt.Errorf("%s: %w", manifestPath, err)
 	}
 	return p, text, nil
-}
-
-// ReadBinary reads a regular file of at most maxBytes.
-func ReadBinary(path string, maxBytes int64) ([]byte, error) {
-	info, err := os.Stat(path) // opening a named pipe would block
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() || info.Size() > maxBytes {
-		return nil, fmt.Errorf("%s: expected a regular file of at most %d bytes", path, maxBytes)
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, maxBytes))
 }
 
 // Digest identifies the manifest and the module, whoever signed them.

@@ -18,17 +18,27 @@ import (
 // no byte order mark. UTF-16 is understood when it has such a mark. Every
 // error begins with the path; a missing file matches [fs.ErrNotExist].
 func Read(path string, maxBytes int64) ([]byte, error) {
-	text, err := read(path, maxBytes)
-	if err != nil {
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathErr.Err
-		}
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return text, nil
+	text, err := readFile(path, maxBytes, Decode)
+	return text, withPath(path, err)
 }
 
-func read(path string, maxBytes int64) ([]byte, error) {
+// ReadBinary is Read for a file whose bytes must stay as they are.
+func ReadBinary(path string, maxBytes int64) ([]byte, error) {
+	data, err := readFile(path, maxBytes, readAtMost)
+	return data, withPath(path, err)
+}
+
+func withPath(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+func readFile(path string, maxBytes int64, read func(io.Reader, int64) ([]byte, error)) ([]byte, error) {
 	// Look before opening: opening a named pipe would block.
 	info, err := os.Stat(path)
 	if err != nil {
@@ -42,17 +52,22 @@ func read(path string, maxBytes int64) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	return Decode(f, maxBytes)
+	return read(f, maxBytes)
+}
+
+func readAtMost(r io.Reader, maxBytes int64) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
+	if int64(len(data)) > maxBytes {
+		return nil, fmt.Errorf("larger than the limit of %d bytes", maxBytes)
+	}
+	return data, err
 }
 
 // Decode is Read for text that is piped in.
 func Decode(r io.Reader, maxBytes int64) ([]byte, error) {
-	raw, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
+	raw, err := readAtMost(r, maxBytes)
 	if err != nil {
 		return nil, err
-	}
-	if int64(len(raw)) > maxBytes {
-		return nil, fmt.Errorf("larger than the limit of %d bytes", maxBytes)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	if err != nil || !utf8.Valid(text) {
