@@ -23,7 +23,8 @@ type Remote struct {
 
 // RoundTrip adds the token.
 func (r Remote) RoundTrip(req *http.Request) (*http.Response, error) {
-	if req = req.Clone(req.Context()); r.Token != "" {
+	req = req.Clone(req.Context())
+	if r.Token != "" {
 		req.Header.Set("Authorization", "Bearer "+r.Token)
 	}
 	if r.Transport == nil {

@@ -47,7 +47,8 @@ var sealType = events.KindLogSealed.Type()
 func ReadHead(text []byte) (h Head, ok bool) {
 	var values [3][]byte
 	for i, before := range [...]string{`{"specversion":"1.0","sequence":"`, `,"id":"`, `,"type":"`} {
-		if text, ok = bytes.CutPrefix(text, []byte(before)); ok {
+		text, ok = bytes.CutPrefix(text, []byte(before))
+		if ok {
 			values[i], text, ok = bytes.Cut(text, []byte(`"`))
 		}
 		if !ok {

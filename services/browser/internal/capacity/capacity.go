@@ -80,7 +80,7 @@ func (r *Tracker) Free() (here, elsewhere bool) {
 
 // AwaitTurn returns once the worker should take the next request.
 func (r *Tracker) AwaitTurn(ctx context.Context) error {
-	return r.await(ctx, func() bool {
+	return r.changed.Until(ctx, func() bool {
 		here, elsewhere := r.Free()
 		return here || !elsewhere
 	})
@@ -88,7 +88,7 @@ func (r *Tracker) AwaitTurn(ctx context.Context) error {
 
 // AwaitEmpty returns once no session is left.
 func (r *Tracker) AwaitEmpty(ctx context.Context) error {
-	return r.await(ctx, func() bool {
+	return r.changed.Until(ctx, func() bool {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		return len(r.sessions) == 0
@@ -101,25 +101,11 @@ func (r *Tracker) Beat(ctx context.Context, send func(live.Heartbeat)) {
 		said, _ := r.Free()
 		send(live.Heartbeat{Worker: r.worker, Room: said})
 		interval, cancel := context.WithTimeout(ctx, live.HeartbeatInterval)
-		_ = r.await(interval, func() bool { // the interval's end is the usual reason
+		_ = r.changed.Until(interval, func() bool { // the interval's end is the usual reason
 			here, _ := r.Free()
 			return here != said
 		})
 		cancel()
-	}
-}
-
-func (r *Tracker) await(ctx context.Context, condition func() bool) error {
-	for {
-		changed := r.changed.Next()
-		if condition() {
-			return nil
-		}
-		select {
-		case <-changed:
-		case <-time.After(live.HeartbeatInterval): // a peer's heartbeat may have expired
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+		r.changed.Notify() // a peer's heartbeat may have expired
 	}
 }

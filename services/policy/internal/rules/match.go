@@ -36,7 +36,8 @@ func aspectsOf(e events.Effect) ([]aspect, error) {
 			host, path := site.Split(e.Page.URL)
 			aspects = append(aspects, aspect{kind, host, path, t})
 			// A frame such as about:srcdoc has no place but its page's.
-			if host, path = site.Split(e.Page.FrameURL); host != "" {
+			host, path = site.Split(e.Page.FrameURL)
+			if host != "" {
 				aspects = append(aspects, aspect{kind, host, path, t})
 			}
 		case events.EffectNavigation, events.EffectRequest, events.EffectConnection:

@@ -22,7 +22,8 @@ type origin struct {
 func parseOrigins(setting string, entries []string) ([]*origin, error) {
 	var origins []*origin
 	for i, entry := range entries {
-		if entry = strings.TrimSpace(entry); entry == "" {
+		entry = strings.TrimSpace(entry)
+		if entry == "" {
 			continue
 		}
 		o, err := parseOrigin(entry)
@@ -40,7 +41,8 @@ func parseOrigins(setting string, entries []string) ([]*origin, error) {
 
 func parseOrigin(entry string) (*origin, error) {
 	scheme, rest, hasScheme := strings.Cut(entry, "://")
-	if scheme = strings.ToLower(scheme); !hasScheme {
+	scheme = strings.ToLower(scheme)
+	if !hasScheme {
 		scheme, rest = "", entry
 	} else if defaultPorts[scheme] == 0 {
 		return nil, errors.New("has a scheme other than http or https")

@@ -63,7 +63,8 @@ func readRequest(br *bufio.Reader) (*request, error) {
 		if !ok || !httpguts.ValidHeaderFieldName(name) {
 			return r, errMalformed
 		}
-		switch value = strings.Trim(value, " \t"); strings.ToLower(name) {
+		value = strings.Trim(value, " \t")
+		switch strings.ToLower(name) {
 		case "proxy-connection", "proxy-authorization":
 			continue
 		case "content-length":
@@ -109,7 +110,8 @@ func readLine(br *bufio.Reader, budget *int) (string, error) {
 	var b strings.Builder
 	for {
 		part, err := br.ReadSlice('\n')
-		if *budget -= len(part); *budget < 0 {
+		*budget -= len(part)
+		if *budget < 0 {
 			return "", errHeadTooLong
 		}
 		b.Write(part)

@@ -42,7 +42,8 @@ func Canonical(raw string) (*url.URL, error) {
 	// Browsers read a backslash as a slash, so it also ends the host.
 	scheme, rest, absolute := strings.Cut(strings.ReplaceAll(rest, `\`, "/"), "://")
 	authority, path, _ := strings.Cut(rest, "/")
-	if scheme = strings.ToLower(scheme); !absolute || defaultPorts[scheme] == 0 {
+	scheme = strings.ToLower(scheme)
+	if !absolute || defaultPorts[scheme] == 0 {
 		return nil, refuse(CodeInvalidURL, "the URL is not absolute; write it in full, such as https://example.com/")
 	}
 	if strings.Contains(authority, "@") {

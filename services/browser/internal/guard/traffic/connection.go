@@ -55,6 +55,15 @@ func (m *Monitor) admit(ctx context.Context, host string, port int, r *driver.Re
 	}
 }
 
+// admitOrList is admit for traffic that is not judged itself, so a refusal is listed for the agent by its host.
+func (m *Monitor) admitOrList(ctx context.Context, host string, port int, r *driver.Request) error {
+	err := m.admit(ctx, host, port, r)
+	if f, ok := errors.AsType[*result.Failure](err); ok {
+		m.update(func() { m.block(net.JoinHostPort(host, strconv.Itoa(port)), f) })
+	}
+	return err
+}
+
 func (m *Monitor) decideHost(key string, a *admission, request *events.Request, r *driver.Request) {
 	defer close(a.done)
 	effect, _ := m.effect(r, request, events.EffectConnection)
@@ -81,13 +90,7 @@ func (m *Monitor) ForgetHosts() { m.update(func() { m.hosts = nil }) }
 
 func (m *Monitor) proxyHooks() egress.Hooks {
 	return egress.Hooks{
-		Admit: func(ctx context.Context, host string, port int) error {
-			err := m.admit(ctx, host, port, nil)
-			if f, ok := errors.AsType[*result.Failure](err); ok {
-				m.update(func() { m.block(net.JoinHostPort(host, strconv.Itoa(port)), f) })
-			}
-			return err
-		},
+		Admit: func(ctx context.Context, host string, port int) error { return m.admitOrList(ctx, host, port, nil) },
 		Refused: func(host string, port int, r *egress.Refusal) {
 			if r.Code == egress.CodeDenied {
 				return
@@ -106,9 +109,6 @@ func (m *Monitor) recordRefusal(r *driver.Request, request *events.Request) {
 	key, logged := net.JoinHostPort(request.Host, strconv.Itoa(request.Port)), false
 	m.update(func() {
 		m.block(key, (&result.Failure{}).With("rule_id", events.NetworkRule))
-		if m.refusedHosts == nil {
-			m.refusedHosts = map[string]bool{}
-		}
 		m.refusals++
 		logged = m.refusals <= maxLoggedRefusals || !m.refusedHosts[key] && len(m.refusedHosts) < maxHosts
 		if logged {

@@ -2,10 +2,7 @@ package traffic
 
 import (
 	"context"
-	"errors"
-	"net"
 	"net/url"
-	"strconv"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
@@ -27,9 +24,7 @@ type expectation struct {
 
 // Expect lets the next load of u in a tab through, once, because its navigate call has passed the gate. A nil tab takes that back.
 func (m *Monitor) Expect(tab *driver.Tab, u *url.URL) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.expected = &expectation{tab, u}
+	m.update(func() { m.expected = &expectation{tab, u} })
 }
 
 func (m *Monitor) wasExpected(r *driver.Request, u *url.URL) bool {
@@ -157,10 +152,8 @@ func (m *Monitor) judgeRead(r *driver.Request, u *url.URL) {
 			m.recordRefusal(r, &events.Request{
 				Method: r.Method, URL: view.Clip(m.tabs.Masker.URL(r.URL, ""), tabs.MaxFactText), Host: host, Port: port, Type: r.Type, Refused: err.Error(),
 			})
-		} else if err = m.admit(m.life, host, port, r); err != nil {
-			if f, ok := errors.AsType[*result.Failure](err); ok {
-				m.update(func() { m.block(net.JoinHostPort(host, strconv.Itoa(port)), f) })
-			}
+		} else {
+			err = m.admitOrList(m.life, host, port, r)
 		}
 	}
 	if err != nil {

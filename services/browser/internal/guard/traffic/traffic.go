@@ -75,7 +75,7 @@ type news struct {
 
 // Listen starts a session's proxy. Its traffic is refused once life has ended.
 func Listen(life context.Context, cfg Config) (m *Monitor, err error) {
-	m = &Monitor{cfg: cfg, life: life, tabs: cfg.Tabs, background: map[string]bool{}}
+	m = &Monitor{cfg: cfg, life: life, tabs: cfg.Tabs, background: map[string]bool{}, refusedHosts: map[string]bool{}}
 	if m.proxy, err = cfg.Guard.Listen(m.proxyHooks()); err != nil {
 		return nil, fmt.Errorf("start the session's proxy: %w", err)
 	}

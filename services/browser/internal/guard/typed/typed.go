@@ -61,8 +61,11 @@ func (r *Record) Break() {
 	defer r.mu.Unlock()
 	if sought(r.run) {
 		r.runs, r.shorts = append(r.runs, r.run), ""
-	} else if r.shorts += r.run; r.run != "" && sought(r.shorts) {
-		r.runs = append(r.runs, r.shorts)
+	} else if r.run != "" {
+		r.shorts += r.run
+		if sought(r.shorts) {
+			r.runs = append(r.runs, r.shorts)
+		}
 	}
 	r.run, r.typing = "", false
 }

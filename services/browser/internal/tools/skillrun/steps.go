@@ -154,10 +154,14 @@ func (r *run) awaited(s skill.Step, element toolspec.Element) error {
 
 func (r *run) store(s skill.Step) error {
 	args := toolspec.ExtractArgs{Paging: toolspec.Paging{Budget: outputBudget}}
+	rule := json.RawMessage(s.Rule)
+	if rule == nil {
+		rule, _ = json.Marshal(map[string]string{"selector": s.Selector}) // strings
+	}
 	if s.Rule.Kind() == '"' {
 		_ = json.Unmarshal(s.Rule, &args.RuleName) // it is a string
-	} else if args.Inline = new(json.RawMessage(s.Rule)); s.Rule == nil {
-		*args.Inline, _ = json.Marshal(map[string]string{"selector": s.Selector}) // strings
+	} else {
+		args.Inline = &rule
 	}
 	o, err := r.viewer.Extract(args)
 	if err != nil {
