@@ -192,6 +192,9 @@ func TestAStatusDescribesTheActionAndNotWhatElseWasBlocked(t *testing.T) {
 		"its own write, and its dialog gone": {button(post("/no/save") + `this.remove()`), "click", "blocked"},
 		"its own write, beside telemetry":    {button(post("/api/track") + post("/no/save")), "click", "blocked"},
 		"its deletion, beside another write": {button(post("/x") + `fetch('/no/7', {method: 'DELETE'})`), "click", "blocked"},
+		"its form's post, after a check":     {`<form method=post action=/no/pay onsubmit="event.preventDefault(); fetch('/validate', {method: 'POST'}).then(() => this.submit())"><button>Go</button></form>`, "click", "blocked"},
+		"its form's fields, after a check":   {`<form onsubmit="event.preventDefault(); fetch('/validate', {method: 'POST'}).then(() => fetch('/no/x', {method: 'POST', body: new FormData(this)}))"><input name=n value=1><button>Go</button></form>`, "click", "blocked"},
+		"a box's autosave":                   {`<input type=checkbox aria-label=Go onchange="` + post("/no/draft") + `">`, "check", "ok"},
 		"its own navigation":                 {`<a href=/no/page>Go</a>`, "click", "blocked"},
 		"another write beside its own":       {button(post("/no/x") + post("/save")), "click", "ok"},
 		"telemetry":                          {button(`this.after('Opened');` + post("/no/analytics")), "click", "ok"},
@@ -214,4 +217,82 @@ func TestAStatusDescribesTheActionAndNotWhatElseWasBlocked(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestACallThatGaveNoInputDoesNotMakeARepeatActAgain(t *testing.T) {
+	t.Parallel()
+	v := visitFrom(rig.NewHome(t).Policy(holdRule(`{"type":"timeboxed","ms":600000}`, "")), `<button onclick="fetch('/paid')">Confirm expense</button>`)
+	v.Run("approvals", "approve", v.Held(v.submit()))
+	v.awaitLogged("call.completed", 2)
+	v.Fails(v.On("click", "No such button", nil), "not_found", "")
+	v.OK(v.submit())
+	v.arrived("GET /paid", 1)
+}
+
+func TestTheNextInvoiceThatAPageShowsByItselfIsNotPaidByAReplay(t *testing.T) {
+	const invoices = `<div id=view></div><script>const show = n => view.innerHTML = '<p>Total: $' + n + '</p><button onclick="next()">Pay now</button>';
+		const next = () => { history.pushState(0, '', '/invoice/2'); show(120) }; show(900)</script>`
+	for name, meanwhile := range map[string]func(browsing){
+		"once the agent has read it": func(v browsing) { v.Read(obj{}) },
+		"once a replay has said so": func(v browsing) {
+			if r := v.On("click", "Pay now", nil); !strings.Contains(r.Text, "nothing was done now") {
+				v.T.Errorf("got %s", r.Text)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			v := visit(t, invoices)
+			v.Run("approvals", "approve", v.Held(v.On("click", "Pay now", nil)))
+			v.OK(v.Ask().In("result"))
+			meanwhile(v)
+			v.Held(v.On("click", "Pay now", nil))
+		})
+	}
+}
+
+func TestTryingAgainAfterAnExpiryOrATakeoverAsksAgain(t *testing.T) {
+	t.Parallel()
+	v := visitFrom(rig.NewHome(t).Reviewers("support").Policy(holdRule(`{"type":"action_only"}`, `,"expires_ms":2000`)), `<button>Confirm expense</button>`)
+	address, _ := v.Console()
+	v.Held(v.submit())
+	v.Expect(v.Ask().In("result"), "status", "expired")
+	v.Held(v.submit())
+	support := takeOver(v, t, address, "support")
+	support.Post(support.path, "order", "hand-back")
+	v.Expect(v.Ask(), "takeover", "done")
+	v.Held(v.submit())
+}
+
+func TestAskHumanMentionsARequestThatIsHeldAfterTheCallHasEnded(t *testing.T) {
+	release := make(chan struct{})
+	v := visit(t, `<p>Total: $900</p><button>Pay now</button>`+whenReleased(`fetch('/step', {method: 'POST', body: 'amount=901'})`), rig.Routes{"/go": rig.Gated(release, rig.HTML(""))})
+	first := v.Held(v.On("click", "Pay now", nil))
+	v.Run("approvals", "approve", first)
+	v.awaitLogged("call.completed", 2)
+	close(release)
+	second := v.awaitPending()
+	if r := v.Expect(v.answers(v.Ask(), true, false), "approval_id", first); !strings.Contains(r.Text, "held as approval "+second) {
+		t.Errorf("got %s", r.Text)
+	}
+	v.Expect(v.answers(v.Call("ask_human", obj{"reason": "the other", "wait_ms": 0}), false, true), "approval_id", second)
+}
+
+func TestAPageThatLoadedIsOKThoughItsOwnRequestWasRejected(t *testing.T) {
+	v := visit(t, `<p>Start</p>`, rig.Routes{"/next": rig.HTML(`<p>Loaded</p><script>fetch('/step', {method: 'POST', body: 'amount=900'})</script>`)})
+	v.Run("approvals", "reject", v.Held(v.Call("navigate", obj{"url": v.site.URL + "/next"})))
+	r := v.answers(v.Ask(), false, false)
+	if v.Expect(v.OK(r.In("result")), "page", "Loaded"); !strings.Contains(r.Text, "/step (hold-money)") {
+		t.Errorf("got %s", r.Text)
+	}
+	v.arrived(payment, 0)
+}
+
+func TestNavigateLeavesAPageThatHasPostedAFormByItself(t *testing.T) {
+	release := make(chan struct{})
+	v := visit(t, checkout(900)+whenReleased(`document.forms[0].submit()`), rig.Routes{"/go": rig.Gated(release, rig.HTML(""))})
+	close(release)
+	v.awaitPending()
+	v.Call("navigate", obj{"url": v.site.URL + "/away"}) // which may only report the hold
+	v.Open(v.site.URL + "/away")
+	v.arrived(payment, 0)
 }

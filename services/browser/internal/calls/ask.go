@@ -1,6 +1,8 @@
 package calls
 
 import (
+	"fmt"
+
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
@@ -105,6 +107,15 @@ func (m *Machine) nextHoldResult(c *call, next *hold) result.Object {
 func (m *Machine) endResult(c *call, final result.Object) result.Object {
 	h := c.about
 	m.collect(h)
+	if h.call != nil {
+		h.call.collected = true
+	}
+	if final.Status() == events.StatusExpired || final.Status() == events.StatusVoid {
+		m.repeats.open = without(m.repeats.open, h.call) // its result says that trying again asks again
+	}
+	if next := m.unheard(); next != nil && !m.acting(c) {
+		m.Note(fmt.Sprintf("the page has since sent %s, which is held as approval %s: call ask_human again to wait for it", next.What, next.ID))
+	}
 	o := askResult(c, h.outcome == events.Approved && final.Status() != events.StatusVoid, false).Join(h.Terms)
 	if c.WithContext && h.Context != nil {
 		o = o.With("context", h.Context)

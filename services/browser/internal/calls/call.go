@@ -61,6 +61,7 @@ type Request struct {
 
 	// For a call that acts:
 	Fingerprint string // equal for identical calls
+	Navigates   bool   // it leaves the page, so it is turned back for a held request only once
 	CallID      string // the agent's call_id, if it gave one
 
 	// For an Ask:
@@ -78,6 +79,7 @@ type call struct {
 	result   result.Object // once it is Done
 
 	outlasted         bool // it was answered with "running"
+	collected         bool // ask_human has given the agent its result
 	stoppedByTakeover bool
 }
 

@@ -34,8 +34,9 @@ type Hold struct {
 
 type hold struct {
 	Hold
-	call       *call // held with it; nil for a request that no call caused
-	request    bool  // the page sent it
+	call       *call  // held with it; nil for a request that no call caused
+	document   string // the one that its call was held in
+	request    bool   // the page sent it
 	outcome    events.Outcome
 	note       string        // the reviewer's
 	sent       result.Object // of a request, once it has been sent or dropped
@@ -95,7 +96,7 @@ func (m *Machine) add(h *hold) {
 // An Ask is not held: it should finish, and its answer will tell of the request.
 func (m *Machine) Adopt(id string) (hold string, orders []Order) {
 	c, h := m.call(id), m.unheard()
-	if h == nil {
+	if h == nil || c.stoppedByTakeover {
 		return "", nil
 	}
 	if c.Kind != Ask {
@@ -110,11 +111,11 @@ func (m *Machine) holdCall(c *call, h *hold) {
 		m.Note(fmt.Sprintf("approval %s (%s) was %s", before.ID, before.What, before.outcome))
 		m.holds = without(m.holds, before)
 	}
-	c.phase, c.hold, c.document, h.call = Held, h, m.document, c
+	c.phase, c.hold, c.document = Held, h, m.document
+	h.call, h.document = c, m.document
 	m.leaveQueue(c)
 	switch {
 	case c.stoppedByTakeover:
-		m.order(Order{Do: Interim, Call: c.ID, Result: takenOverResult()})
 		m.withdraw(reasonTakeover, func(other *hold) bool { return other == h })
 	case c.Kind == Input:
 		m.order(Order{Do: Interim, Call: c.ID, Result: h.driverResult()})
@@ -148,7 +149,7 @@ func (m *Machine) interruption(c *call) *hold {
 	}
 	if c.Kind.Acts() {
 		told := func(h *hold) bool { return h.request && h.heard && h.pending() }
-		if again := find(m.holds, func(h *hold) bool { return told(h) && h.turnedBack == c.Fingerprint }); again != nil {
+		if again := find(m.holds, func(h *hold) bool { return told(h) && h.turnedBack == c.Fingerprint }); again != nil && !c.Navigates {
 			return again
 		}
 		// An agent that moves on from one held request moves on from all, or a page could stop it for ever.
@@ -175,12 +176,12 @@ func (m *Machine) Resolve(id string, outcome events.Outcome, note string) []Orde
 	switch c := h.call; {
 	case outcome != events.Withdrawn && c != nil:
 		c.phase, m.queue = Resumed, append(m.queue, c)
-	case outcome != events.Withdrawn:
-	case h.withdrawal == reasonInput:
-		m.Note(fmt.Sprintf("approval %s was withdrawn by this call: %s was not done", h.ID, h.What))
-		h.noticed = true
-	case !h.heard:
-		h.noticed = true
+	case outcome == events.Withdrawn:
+		m.repeats.open = without(m.repeats.open, c)
+		h.noticed = !h.heard || h.withdrawal == reasonInput
+		if h.withdrawal == reasonInput {
+			m.Note(fmt.Sprintf("approval %s was withdrawn by this call: %s was not done", h.ID, h.What))
+		}
 	}
 	return m.advance()
 }
@@ -195,11 +196,8 @@ func (m *Machine) EndRequest(id string, refusal *result.Failure) []Order {
 	return m.advance()
 }
 
-// GiveInput takes the moment before a running call gives the page input. What waited was judged on the
-// page as it was, so it is withdrawn; and from now on the same arguments as an earlier call's are a new action.
-func (m *Machine) GiveInput(id string) []Order {
-	c := m.call(id)
-	m.repeats.forgetBefore(c)
+// WithdrawAll takes the moment before a call gives the page input. What waits was judged on the page as it was.
+func (m *Machine) WithdrawAll() []Order {
 	m.collect(nil)
 	m.withdraw(reasonInput, func(*hold) bool { return true })
 	return m.advance()

@@ -12,7 +12,7 @@ const maxLive = 128
 
 // Machine is the state of one session's calls. Its zero value is ready. It is not safe for concurrent use.
 type Machine struct {
-	document string  // of the current tab
+	document string  // of the current tab; see Show
 	live     []*call // not Done, oldest first
 	queue    []*call // the first has the page, and the others wait for it
 	holds    []*hold // that wait for a person, or whose end the agent has not collected
@@ -22,7 +22,7 @@ type Machine struct {
 	orders   []Order         // of the event in hand
 }
 
-// Show tells the machine which document the current tab has. Call it before each event.
+// Show tells the machine what the current tab shows: an id that changes with its document and its route. Call it before each event.
 func (m *Machine) Show(document string) { m.document = document }
 
 // Arrive takes a new call. takenOver says that a person has the page.
@@ -67,6 +67,10 @@ func (m *Machine) start(c *call) {
 		m.turnBack(c, h.turnedBackResult())
 	} else {
 		m.run(c)
+	}
+	if c.Kind == Read {
+		// An agent that has a call's result, and now reads the page that it led to, means that page's button next.
+		m.repeats.forget(func(open *call) bool { return open.collected && open.hold.document != m.document })
 	}
 }
 
@@ -141,11 +145,11 @@ func (m *Machine) Expire(id string) []Order {
 }
 
 // Cancel takes a client's cancellation. A held call has had its answer, so only a person or other input ends it.
-func (m *Machine) Cancel(id string) []Order {
+func (m *Machine) Cancel(id string, why *result.Failure) []Order {
 	switch c := m.call(id); {
 	case c == nil || c.hold != nil:
 	case c.phase == Queued:
-		m.turnBack(c, errCancelled.Object())
+		m.turnBack(c, why.Object())
 	default:
 		m.order(Order{Do: Stop, Call: id})
 	}

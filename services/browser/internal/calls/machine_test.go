@@ -36,7 +36,7 @@ type played struct {
 	acted    bool
 	sawTaken bool // it was in flight while a person had the page
 	final    result.Object
-	inputs   int   // the world's, after its own last input or at its first hold
+	inputs   int   // the world's, when it ended
 	showed   []int // the documents that it was held in or ended in
 	queuedAt int   // the world's inputs when it arrived
 }
@@ -109,7 +109,7 @@ func (w *world) checkRun(c *played) {
 }
 
 func (w *world) end(c *played, o result.Object) {
-	c.final, c.running, c.showed = o, false, append(c.showed, w.document)
+	c.final, c.running, c.inputs, c.showed = o, false, w.inputs, append(c.showed, w.document)
 	if o.Get("replayed") == true {
 		w.checkReplay(c, w.calls[o.Text("by")])
 	}
@@ -180,10 +180,8 @@ func (w *world) runningActor() *played {
 }
 
 func (w *world) giveInput(*rapid.T) {
-	c := w.runningActor()
-	w.obey(w.m.GiveInput(c.ID))
-	w.inputs++
-	c.inputs = w.inputs
+	w.runningActor()
+	w.obey(w.m.WithdrawAll())
 	w.checkWithdrawn(func(*playedHold) bool { return true })
 }
 
@@ -203,6 +201,8 @@ func (w *world) act(*rapid.T) {
 		}
 	}
 	c.acted = true
+	w.m.GaveInput()
+	w.inputs++
 }
 
 func (w *world) newHold() (*playedHold, Hold) {
@@ -212,7 +212,7 @@ func (w *world) newHold() (*playedHold, Hold) {
 }
 
 func (w *world) holdWith(c *played, h *playedHold) {
-	c.running, c.hold, c.inputs, c.showed, h.call = false, h, w.inputs, append(c.showed, w.document), c
+	c.running, c.hold, c.showed, h.call = false, h, append(c.showed, w.document), c
 }
 
 func (w *world) holdEffect(*rapid.T) {
@@ -220,7 +220,7 @@ func (w *world) holdEffect(*rapid.T) {
 	h, described := w.newHold()
 	w.holdWith(c, h)
 	w.obey(w.m.Hold(c.ID, described))
-	if !c.interim {
+	if !c.interim && !h.withdrawn {
 		w.t.Fatalf("%s is held and was not answered", c.ID)
 	}
 }
@@ -375,7 +375,7 @@ func play(t *rapid.T) {
 		"hold": w.holdEffect, "held request": seldom(w.holdRequest), "adopt": w.adopt, "answer": w.resolve, "another answer": w.resolve,
 		"request ends": func(*rapid.T) { w.endRequest(pick(w, w.holds, (*playedHold).mayEnd)) },
 		"revoke":       seldom(func(*rapid.T) { w.m.Revoke(pick(w, w.holds, func(*playedHold) bool { return true }).id) }),
-		"cancel":       seldom(onCall((*Machine).Cancel)), "deadline": seldom(onCall((*Machine).Expire)), "wait_ms": onCall((*Machine).StopWaiting),
+		"cancel":       seldom(onCall(func(m *Machine, id string) []Order { return m.Cancel(id, result.Fail("cancelled", "")) })), "deadline": seldom(onCall((*Machine).Expire)), "wait_ms": onCall((*Machine).StopWaiting),
 		"takeover": seldom(w.takeOver), "hand back": w.handBack,
 		"close": seldom(seldom(func(*rapid.T) { w.close() })),
 		"notices": func(*rapid.T) {

@@ -66,7 +66,7 @@ func (r *repeats) arrive(c *call) *result.Failure {
 // same arguments name another button. A skill that outlasted its deadline is joined anywhere, as its answer promised.
 func (r *repeats) join(c *call, document string) bool {
 	return c.Kind.Acts() && r.joinIf(c, func(open *call) bool {
-		return open.phase != Queued && (open.phase == Running || open.phase == Resumed || open.document == document || open.outlasted)
+		return open.phase != Queued && (open.phase == Running || open.phase == Resumed || open.document == document || open.outlasted && !open.collected)
 	})
 }
 
@@ -84,10 +84,8 @@ func (r *repeats) hold(c *call) {
 	}
 }
 
-// forgetBefore closes the calls that had the page before c to repeats.
-func (r *repeats) forgetBefore(c *call) {
-	r.open = slices.DeleteFunc(r.open, func(open *call) bool { return open != c && open.phase != Queued })
-}
+// forget closes some calls to repeats, so that the same arguments are a new action.
+func (r *repeats) forget(which func(*call) bool) { r.open = slices.DeleteFunc(r.open, which) }
 
 func (r *repeats) release(c *call) {
 	if r.byID[c.CallID] == c {
@@ -115,9 +113,13 @@ func (r *repeats) ended(c *call) {
 func (m *Machine) answerRepeat(c *call) {
 	switch original := c.original; {
 	case original.phase == Done:
+		replay := result.Object{}.With("replayed", true)
+		if original.collected && slices.Contains(m.repeats.open, original) && m.repeats.byID[c.CallID] != original {
+			replay = replay.With("notices", []string{"nothing was done now: this is the result that ask_human gave; the same call once more is a new action"})
+		}
 		m.repeats.open = without(m.repeats.open, original)
 		m.collect(original.hold)
-		m.answer(c, original.result.Lead(result.Object{{Key: "replayed", Value: true}}))
+		m.answer(c, original.result.Lead(replay))
 	case original.phase == Held && original.hold.pending() && original.hold.withdrawal == "":
 		m.answer(c, original.hold.heldResult())
 	}
@@ -125,7 +127,11 @@ func (m *Machine) answerRepeat(c *call) {
 
 // Revoke takes a reviewer's revocation of an answer. A rejection that no longer stands is not replayed, so a repeat asks again.
 func (m *Machine) Revoke(approval string) {
-	m.repeats.open = slices.DeleteFunc(m.repeats.open, func(c *call) bool {
-		return c.hold != nil && c.hold.ID == approval && c.hold.outcome == events.Rejected
-	})
+	m.repeats.forget(func(c *call) bool { return c.hold != nil && c.hold.ID == approval && c.hold.outcome == events.Rejected })
+}
+
+// GaveInput takes a call's input to the page, after which a call that has ended is not repeated but made anew.
+// A skill that outlasted its deadline still is, until its result has been collected.
+func (m *Machine) GaveInput() {
+	m.repeats.forget(func(c *call) bool { return c.phase == Done && (c.collected || !c.outlasted) })
 }

@@ -58,7 +58,7 @@ func TestARepeatIsANewCallOnceThePageHasMovedOn(t *testing.T) {
 		"another call has given input": func() *Machine {
 			m := decided(events.Approved, events.StatusOK, "receipt")
 			m.Arrive(Request{ID: "other", Kind: Act, Fingerprint: "other"}, false)
-			m.GiveInput("other")
+			m.GaveInput()
 			m.Finish("other", ok)
 			return m
 		},
@@ -78,12 +78,13 @@ func TestARepeatBehindANavigationIsJudgedInItsTurn(t *testing.T) {
 	only(t, orders, Run)
 }
 
-func TestASkillThatOutlastsItsCallIsJoinedInAnyDocument(t *testing.T) {
+func TestASkillThatOutlastsItsCallIsJoinedWhateverFollows(t *testing.T) {
 	m := &Machine{}
 	m.Arrive(Request{ID: "first", Kind: Skill, Fingerprint: "skill"}, false)
 	only(t, m.Expire("first"), Interim)
 	m.Finish("first", ok)
 	m.Show("redirected")
+	m.GaveInput()
 	only(t, m.Arrive(Request{ID: "second", Kind: Skill, Fingerprint: "skill"}, false), Answer)
 }
 
@@ -130,4 +131,17 @@ func TestAFingerprintIgnoresKeyOrderAndCallID(t *testing.T) {
 	if a != sum("act", `{"target_id":1,"call_id":"x","action":"click"}`) || a == sum("act", `{"action":"click","target_id":2}`) || a == sum("navigate", `{"action":"click","target_id":1}`) {
 		t.Error("fingerprints do not follow the calls")
 	}
+}
+
+func TestInputAheadOfAnApprovedCallDoesNotLetItActTwice(t *testing.T) {
+	m := &Machine{}
+	m.Arrive(pay("first"), false)
+	m.Hold("first", Hold{ID: "h"})
+	m.Arrive(Request{ID: "other", Kind: Act, Fingerprint: "other"}, false)
+	m.WithdrawAll()
+	m.Resolve("h", events.Approved, "") // ahead of the withdrawal
+	m.GaveInput()
+	m.Finish("other", ok)
+	m.Finish("first", ok)
+	only(t, m.Arrive(pay("second"), false), Answer)
 }

@@ -10,7 +10,6 @@ import (
 var (
 	errQueued          = result.Fail("timeout", "This call did nothing: an earlier one, such as a skill's run, had the page all the time. Repeat run_skill to wait for a run, or close the session to stop it.")
 	errOriginalRunning = result.Fail("timeout", "This call did nothing: it repeats an earlier one, which has not ended yet. Repeat it to wait for that.")
-	errCancelled       = result.Fail("cancelled", "The call was cancelled.")
 )
 
 func message(status events.Status, text string) result.Object {

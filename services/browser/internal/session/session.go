@@ -156,7 +156,7 @@ func (s *Session) handle(ctx context.Context, e events.Event) {
 	case events.KindCallRequested:
 		err = s.accept(ctx, e)
 	case events.KindCallCancelled:
-		s.runner.Cancel(e.Call)
+		s.runner.Cancel(e.Call, gate.ErrCancelled)
 	case events.KindGrantRevoked:
 		err = with(e, s.runner.Revoke)
 	case events.KindPolicyLoaded:

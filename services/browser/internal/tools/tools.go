@@ -99,14 +99,16 @@ func (s *Set) announcing(kind calls.Kind, run func(*runner.Call) (result.Object,
 }
 
 func (s *Set) planNavigate(args toolspec.NavigateArgs) (runner.Plan, error) {
-	return s.announcing(calls.Act, func(c *runner.Call) (result.Object, error) {
+	plan := s.announcing(calls.Act, func(c *runner.Call) (result.Object, error) {
 		o, err := s.Acts.Navigate(c, args.URL)
 		if err != nil {
 			return nil, err
 		}
 		shown, err := s.Reads.For(c).Page(args.Budget)
 		return o.Join(shown), err
-	}), nil
+	})
+	plan.Navigates = true
+	return plan, nil
 }
 
 func (s *Set) planAct(args toolspec.ActArgs) (runner.Plan, error) {

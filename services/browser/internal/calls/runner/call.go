@@ -50,15 +50,16 @@ type Call struct {
 	orders chan calls.Order
 	send   func(o result.Object, final bool)
 
-	ctx     context.Context // work, with the deadline of the call's present phase
-	release context.CancelFunc
-	hold    *gate.Hold      // the latest that it has waited for
-	action  *traffic.Action // its latest effect
-	effects int             // how many have started
-	settled bool            // the page has come to rest since the latest
-	resumed time.Time
-	image   string
-	done    []events.DoneStep
+	ctx        context.Context // work, with the deadline of the call's present phase
+	release    context.CancelFunc
+	hold       *gate.Hold      // the latest that it has waited for
+	action     *traffic.Action // its latest effect
+	effects    int             // how many have started
+	settled    bool            // the page has come to rest since the latest
+	givesInput bool            // its effects change the page, unlike a scroll or a hover
+	resumed    time.Time
+	image      string
+	done       []events.DoneStep
 }
 
 func (r *Runner) newCall(trace context.Context, id string, scope events.Scope, deadline time.Time) *Call {
@@ -89,9 +90,6 @@ func (c *Call) renew() {
 func (c *Call) serve(plan Plan) {
 	r, order := c.runner, <-c.orders
 	if order.Do == calls.Answer {
-		if unlogged, ok := errors.AsType[*result.Failure](context.Cause(c.work)); ok && order.Result.Text("code") == "cancelled" {
-			order.Result = unlogged.Object()
-		}
 		c.send(c.filtered(order.Result, c.Filter), true)
 	} else {
 		c.finish(c.run(plan, order))
@@ -181,6 +179,9 @@ func (c *Call) Pass(effect events.Effect, recheck func(held bool) error, do func
 		},
 		Do: func(permit gate.Permit) error {
 			c.effects, c.settled = c.effects+1, false
+			if c.givesInput {
+				r.locked((*calls.Machine).GaveInput)
+			}
 			c.action = c.Traffic.Begin(c.trace, c.scope, effect, permit)
 			// Input that has begun is finished, even if the client gives up.
 			deadline, _ := c.ctx.Deadline()
@@ -219,7 +220,8 @@ func (c *Call) Withdrawn() bool {
 
 // WithdrawHolds withdraws every hold, because this call is about to give the page other input.
 func (c *Call) WithdrawHolds() {
-	c.runner.apply(func(m *calls.Machine) []calls.Order { return m.GiveInput(c.id) })
+	c.givesInput = true
+	c.runner.apply((*calls.Machine).WithdrawAll)
 	c.Traffic.AwaitResolved()
 }
 

@@ -78,7 +78,7 @@ func New(life context.Context, cfg Config) *Runner {
 func (r *Runner) locked(use func(*calls.Machine)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.machine.Show(r.cfg.Tabs.Document())
+	r.machine.Show(r.cfg.Tabs.Showing())
 	use(&r.machine)
 }
 
@@ -116,6 +116,9 @@ func (r *Runner) Accept(ctx context.Context, e events.Event, request events.Call
 	ctx, span := telemetry.Start(ctx, events.Browser, "call")
 	c := r.newCall(ctx, e.Call, e.Next(), request.Deadline)
 	c.tool = request.Tool
+	if c.ctx.Err() != nil { // its client has given up, so it must not wait for a turn
+		plan = Plan{}
+	}
 	c.send = func(o result.Object, final bool) { c.publish(o, final, request.Key) }
 	started := r.start(c, plan, func() {
 		defer span.End()
@@ -126,7 +129,7 @@ func (r *Runner) Accept(ctx context.Context, e events.Event, request events.Call
 		accepted := events.CallAccepted{Tool: c.tool, Args: loggedArgs(c.Masker, args)}
 		if _, err := r.cfg.Bus.Publish(context.WithoutCancel(ctx), c.scope, accepted); err != nil {
 			c.cancel(gate.LogUnavailable(err))
-			r.Cancel(c.id)
+			r.Cancel(c.id, gate.LogUnavailable(err))
 		}
 		c.serve(plan)
 	})
@@ -178,9 +181,9 @@ func (r *Runner) start(c *Call, plan Plan, serve func()) (started bool) {
 	return started
 }
 
-// Cancel stops a call that its client no longer waits for.
-func (r *Runner) Cancel(id string) {
-	r.apply(func(m *calls.Machine) []calls.Order { return m.Cancel(id) })
+// Cancel stops a call. If it has not started, why is its result.
+func (r *Runner) Cancel(id string, why *result.Failure) {
+	r.apply(func(m *calls.Machine) []calls.Order { return m.Cancel(id, why) })
 }
 
 // Deliver takes a decision or an approval event. Call it in log order.

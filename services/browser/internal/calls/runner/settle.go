@@ -95,7 +95,7 @@ func (c *Call) adoptRequest() (held bool, err error) {
 		return true, ErrHeldAgain
 	}
 	c.await(request.Hold)
-	if err := request.Wait(); err != nil {
+	if err := request.Wait(); err != nil && (c.Withdrawn() || !c.Traffic.Unrelated(c.action, request)) {
 		return true, err
 	}
 	c.Traffic.Resume(c.action)

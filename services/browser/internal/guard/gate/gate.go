@@ -37,8 +37,8 @@ type Gate struct {
 	answerLimit time.Duration
 
 	mu      sync.Mutex
-	tickets map[string]*ticket // by effect id
-	tally   tally
+	tickets map[string]*ticket  // by effect id
+	tally   events.SessionFacts // what the session has done so far, as each proposal states it
 }
 
 // ticket is an effect on its way through. Each channel gets at most one event.
@@ -59,7 +59,7 @@ type answer[T any] struct {
 func New(life context.Context, log Log, caller string, redact func(events.Effect) events.Effect) *Gate {
 	return &Gate{
 		log: log, life: life, redact: redact, answerLimit: log.Timeout(),
-		spending: make(chan struct{}, 1), tickets: map[string]*ticket{}, tally: tally{facts: events.SessionFacts{Caller: caller}},
+		spending: make(chan struct{}, 1), tickets: map[string]*ticket{}, tally: events.SessionFacts{Caller: caller},
 	}
 }
 

@@ -30,17 +30,16 @@ type resolution struct {
 }
 
 // resolve decides the race between the reviewer and a withdrawal: the first wins.
-func (h *Hold) resolve(end resolution) (won bool) {
+func (h *Hold) resolve(end resolution) {
 	h.once.Do(func() {
-		h.end, won = end, true
+		h.end = end
 		close(h.resolved)
 	})
-	return won
 }
 
 // Withdraw gives the effect up, unless it is resolved already.
-func (h *Hold) Withdraw(reason string) bool {
-	return h.resolve(resolution{outcome: events.Withdrawn, withdrawn: reason})
+func (h *Hold) Withdraw(reason string) {
+	h.resolve(resolution{outcome: events.Withdrawn, withdrawn: reason})
 }
 
 // Resolved is closed when the hold has an outcome.

@@ -68,6 +68,9 @@ func LogUnavailable(err error) *result.Failure {
 	return result.Fail("log_unavailable", "Nothing was done, because it could not be recorded: %v. Ask the operator to check NATS and its disk, then try again.", err)
 }
 
+// ErrCancelled is the failure of a call that its client has cancelled.
+var ErrCancelled = result.Fail("cancelled", "The call was cancelled.")
+
 // Cancelled is the failure of a call whose context ended before it did anything.
 func Cancelled(ctx context.Context) *result.Failure {
 	if f, ok := errors.AsType[*result.Failure](context.Cause(ctx)); ok {
@@ -76,5 +79,5 @@ func Cancelled(ctx context.Context) *result.Failure {
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return result.Fail("timeout", "The call ran out of time. Read the page to see where it stands.")
 	}
-	return result.Fail("cancelled", "The call was cancelled.")
+	return ErrCancelled
 }

@@ -11,13 +11,10 @@ import (
 
 const maxFlaggedSites = 100
 
-// tally is what the session has done so far, as each proposal states it.
-type tally struct{ facts events.SessionFacts }
-
 func (g *Gate) facts() events.SessionFacts {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	facts := g.tally.facts
+	facts := g.tally
 	facts.Flags, facts.Spent = slices.Clone(facts.Flags), maps.Clone(facts.Spent)
 	return facts
 }
@@ -26,18 +23,18 @@ func (g *Gate) facts() events.SessionFacts {
 func (g *Gate) Flag(flag, site string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if !slices.Contains(g.tally.facts.Flags, flag) {
-		g.tally.facts.Flags = append(g.tally.facts.Flags, flag)
+	if !slices.Contains(g.tally.Flags, flag) {
+		g.tally.Flags = append(g.tally.Flags, flag)
 	}
-	if sites := g.tally.facts.FlaggedSites; !slices.Contains(sites, site) && len(sites) < maxFlaggedSites {
-		g.tally.facts.FlaggedSites = append(slices.Clip(sites), site)
+	if sites := g.tally.FlaggedSites; !slices.Contains(sites, site) && len(sites) < maxFlaggedSites {
+		g.tally.FlaggedSites = append(slices.Clip(sites), site)
 	}
 }
 
 func (g *Gate) count(e events.Effect, d events.Decision) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	facts := &g.tally.facts
+	facts := &g.tally
 	if e.Is(events.EffectAction) {
 		facts.Actions++
 	}

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"net/http"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ import (
 const maxBackground = 256
 
 // telemetryPath matches the paths that analytics and keep-alive requests commonly use.
-var telemetryPath = regexp.MustCompile(`(?i)[/_.-](analytics|beacon|collect|heartbeat|metrics|pageview|ping|rum|telemetry|track|tracking)(/|\.\w+$|$)`)
+var telemetryPath = regexp.MustCompile(`(?i)[/_.-](analytics|beacon|heartbeat|metrics|pageview|ping|rum|telemetry|track)(/|\.\w+$|$)`)
 
 // Action is an effect of a call, from its start until the call leaves the page.
 // What the page sends until the action has settled counts as caused by it.
@@ -123,10 +124,12 @@ func (m *Monitor) Refusal(a *Action, tab driver.State) *result.Failure {
 func (m *Monitor) defeats(a *Action, e events.Effect, tab driver.State) bool {
 	target := cmp.Or(a.trigger.Target, &events.Target{})
 	switch {
-	case slices.Contains([]string{"fill", "type", "hover", "scroll"}, a.trigger.Verb):
+	case slices.Contains([]string{"fill", "type", "select", "check", "uncheck", "hover", "scroll"}, a.trigger.Verb):
 		return false // its effect is on the page, whatever is sent
-	case e.Request.Method == http.MethodDelete:
+	case isFor(e.Request, target):
 		return true
+	case telemetry(e.Request):
+		return false
 	case len(a.sent) > 0 && !slices.Contains(a.sent, endpoint(e)):
 		return false // a write of its own went out
 	case e.Request.TopLevel:
@@ -139,8 +142,39 @@ func (m *Monitor) defeats(a *Action, e events.Effect, tab driver.State) bool {
 	return target.Role != "tab" && target.Tag != "summary" // these only show more of the page
 }
 
+// isFor reports whether a request is plainly what a target was activated for: a form's
+// post, a deletion, a write with the fields of the target's form, or one to a path that its name has.
+func isFor(r *events.Request, target *events.Target) bool {
+	if !driver.Writes(r.Method) {
+		return false
+	}
+	inForm := func(sent events.Field) bool {
+		return target.Form != nil && slices.ContainsFunc(target.Form.Fields, func(f events.Field) bool { return f.Name == sent.Name })
+	}
+	named := slices.Contains(strings.Fields(strings.ToLower(target.Name)), strings.ToLower(path.Base(r.Path)))
+	return r.TopLevel || r.Method == http.MethodDelete || named || slices.ContainsFunc(r.Fields, inForm)
+}
+
+func telemetry(r *events.Request) bool {
+	return r.Method == http.MethodPost && telemetryPath.MatchString(r.Path)
+}
+
+// Unrelated reports whether a held request that was refused came from the page that an action has led to.
+// The action has then had its effect, so the refusal is only listed for the agent.
+func (m *Monitor) Unrelated(a *Action, h *Held) (unrelated bool) {
+	e := h.Hold.Effect
+	why, _ := errors.AsType[*result.Failure](h.err)
+	m.update(func() {
+		unrelated = why != nil && a != nil && !a.settled && !e.Request.TopLevel && e.Page.Document != a.page.Document
+		if unrelated {
+			m.block(gate.Describe(e), why)
+		}
+	})
+	return unrelated
+}
+
 // caused reports whether a request could be what an action was for: a top-level navigation,
-// or a write to the page's own site that is no telemetry, from the document that the action was in.
+// or a write to the page's own site that is no beacon, from the document that the action was in.
 func caused(e events.Effect, a *Action) bool {
 	r := e.Request
 	address, _, _ := strings.Cut(e.Page.URL, "#")
@@ -148,9 +182,8 @@ func caused(e events.Effect, a *Action) bool {
 	if a == nil || a.settled || e.Page.Document != a.page.Document && !prefetched {
 		return false
 	}
-	telemetry := r.Type == "ping" || r.Method == http.MethodPost && telemetryPath.MatchString(r.Path)
 	ownSite := site.OfHost(r.Host) == site.Of(cmp.Or(e.Page.FrameURL, e.Page.URL))
-	return r.TopLevel || e.Is(events.EffectRequest) && a.trigger.Verb != "navigate" && ownSite && !telemetry
+	return r.TopLevel || e.Is(events.EffectRequest) && a.trigger.Verb != "navigate" && ownSite && r.Type != "ping"
 }
 
 // refused keeps a request that was not sent, for its action or for the next result. m.mu is held.
@@ -178,7 +211,7 @@ func (m *Monitor) sent(e events.Effect, cause *Action) {
 		return
 	}
 	_, background := m.background[shape(e)]
-	if e.Is(events.EffectRequest) && !background && !slices.Contains(cause.sent, endpoint(e)) && len(cause.sent) < maxBackground {
+	if e.Is(events.EffectRequest) && !background && !telemetry(e.Request) && !slices.Contains(cause.sent, endpoint(e)) && len(cause.sent) < maxBackground {
 		cause.sent = append(cause.sent, endpoint(e))
 	}
 }

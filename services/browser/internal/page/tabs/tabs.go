@@ -2,6 +2,7 @@
 package tabs
 
 import (
+	"strings"
 	"sync"
 
 	"github.com/dragonhead/dragon-head/internal/mask"
@@ -41,12 +42,18 @@ func (s *Set) Reader(tab *driver.Tab) *reader.Reader {
 	return r
 }
 
-// Document is the id of the current tab's document, or "" if every tab has closed.
-func (s *Set) Document() string {
-	if tab := s.Current(); tab != nil {
-		return tab.State().Document
+// Showing identifies what the current tab shows: its document and, for a single-page application, its route. It is "" if every tab has closed.
+func (s *Set) Showing() string {
+	tab := s.Current()
+	if tab == nil {
+		return ""
 	}
-	return ""
+	state := tab.State()
+	address, fragment, _ := strings.Cut(state.URL, "#")
+	if strings.HasPrefix(fragment, "/") || strings.HasPrefix(fragment, "!") { // a route, not a place in the page
+		address = state.URL
+	}
+	return state.Document + " " + address
 }
 
 // Newest is the open tab that opened last, or nil.
