@@ -64,7 +64,7 @@ func (f *Facts) AddDetails(r events.ApprovalRequested, maxFields int) {
 		}
 	}
 	if e.Request != nil {
-		f.Add("Not read", e.Request.Unread)
+		f.Add("Part not read", e.Request.Unread)
 	}
 	fields := Fields(e)
 	for _, field := range fields[:min(len(fields), maxFields)] {
