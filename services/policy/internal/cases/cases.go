@@ -63,10 +63,10 @@ func Parse(name string, text []byte) (File, error) {
 	return f, nil
 }
 
-// cutAtStrayBracket ends the text at a closing bracket that follows the whole JSON value. Version 1 files may have one.
+// cutAtStrayBracket drops closing brackets that follow the whole JSON value, as version 1 files may have. Anything else there is an error, since it may be cases.
 func cutAtStrayBracket(text []byte) []byte {
 	dec := jsontext.NewDecoder(bytes.NewReader(text), textfile.Lenient)
-	if dec.SkipValue() == nil && bytes.IndexAny(bytes.TrimSpace(text[dec.InputOffset():]), "]}") == 0 {
+	if dec.SkipValue() == nil && len(bytes.Trim(text[dec.InputOffset():], "]} \t\r\n")) == 0 {
 		return text[:dec.InputOffset()]
 	}
 	return text
