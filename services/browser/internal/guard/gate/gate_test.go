@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -76,7 +77,7 @@ type trial struct {
 	gate     *Gate
 	hold     *Hold
 	done     int
-	returned bool
+	returned atomic.Bool
 	err      error
 
 	// What the gate has been given; only the first of each counts.
@@ -126,7 +127,7 @@ func (tr *trial) forge() {
 		e.Verb = "hover"
 		return events.PolicyDecided{Decision: events.Decision{Action: events.Allow}, Effect: e}
 	})
-	if delivered && !tr.returned && err == nil {
+	if delivered && !tr.returned.Load() && err == nil {
 		tr.t.Fatal("a decision about other facts was accepted")
 	}
 }
@@ -173,7 +174,7 @@ func playTrial(t *rapid.T) {
 				return nil
 			},
 		})
-		tr.returned = true
+		tr.returned.Store(true)
 	}()
 	steps := []func(){
 		func() { tr.decide(events.RequireApproval) },
@@ -217,7 +218,7 @@ func (tr *trial) checkEnd() {
 	started, withdrawn := len(log.all(events.KindEffectStarted)), len(log.all(events.KindEffectWithdrawn))
 	_, explained := errors.AsType[*result.Failure](tr.err)
 	switch {
-	case !tr.returned:
+	case !tr.returned.Load():
 		tr.t.Fatal("Pass has not returned")
 	case tr.done > 1 || (tr.done == 1) != (tr.err == nil):
 		tr.t.Fatalf("done %d times, and Pass returned %v", tr.done, tr.err)
@@ -262,6 +263,7 @@ func TestAnApprovedEffectHappensWithItsApproval(t *testing.T) {
 			return events.ApprovalRequested{Expires: time.Now().Add(time.Hour)}
 		})
 		time.Sleep(time.Minute)
+		synctest.Wait()
 		if tr.hold == nil || permit.Effect != "" {
 			t.Fatal("the effect is not held")
 		}
