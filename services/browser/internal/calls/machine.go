@@ -116,6 +116,10 @@ func (m *Machine) Finish(id string, o Outcome) (result.Object, []Order) {
 	if c.hold == nil && !o.Acted && (o.Skipped || final.Status() == events.StatusFailed) {
 		m.repeats.release(c)
 	}
+	// Nothing has told the agent which of this call's steps happened, so a repeat gets its result and does not run them again.
+	if withdrawn && o.Acted && c.hold.withdrawal == reasonTakeover {
+		m.repeats.hold(c)
+	}
 	// A refused call has not moved the page on, so it belongs to the document that it was held in.
 	if c.hold == nil || !slices.Contains([]events.Status{events.StatusRejected, events.StatusExpired, events.StatusVoid}, final.Status()) {
 		c.document = m.document

@@ -145,3 +145,16 @@ func TestInputAheadOfAnApprovedCallDoesNotLetItActTwice(t *testing.T) {
 	m.Finish("first", ok)
 	only(t, m.Arrive(pay("second"), false), Answer)
 }
+
+func TestAfterATakeoverARepeatRunsOnlyIfTheCallHadDoneNothing(t *testing.T) {
+	for acted, want := range map[bool]Verb{false: Run, true: Answer} {
+		m := &Machine{}
+		m.Arrive(pay("first"), false)
+		m.Hold("first", Hold{ID: "h"})
+		m.TakeOver()
+		m.Resolve("h", events.Withdrawn, "")
+		m.Finish("first", Outcome{Result: result.New(events.StatusVoid), Acted: acted, TakenOver: true})
+		m.HandBack()
+		only(t, m.Arrive(pay("second"), false), want)
+	}
+}
