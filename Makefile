@@ -31,9 +31,10 @@ dist:
 demo: chromium build
 	bin/dragon-head demo
 
+# With -count=1, because the test cache cannot see that the binaries which e2e builds have changed.
 test: chromium
 	@scripts/ensure-test-tools
-	RAPID_SEED=$${RAPID_SEED:-1} RAPID_NOFAILFILE=true CGO_ENABLED=1 go test -race -timeout 20m $(PKGS)
+	RAPID_SEED=$${RAPID_SEED:-1} RAPID_NOFAILFILE=true CGO_ENABLED=1 go test -race -count=1 -timeout 20m $(PKGS)
 
 cover: chromium
 	@scripts/ensure-test-tools
