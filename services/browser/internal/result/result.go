@@ -3,11 +3,11 @@
 package result
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
 
+	"github.com/dragonhead/dragon-head/internal/plainjson"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
@@ -140,11 +140,7 @@ func Encode(v any) (json.RawMessage, error) {
 	case Clean:
 		return Encode(v.Value)
 	}
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(v)
-	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), err
+	return plainjson.Marshal(v)
 }
 
 // Text returns a member that is a string, clean or not, or "".
