@@ -5,6 +5,8 @@ PKGS ?= work
 PAGES ?= bench/pages
 # ONLY narrows bench to some of the pages. With CHART, it draws the results in that SVG file.
 ONLY ?= *.html
+# APPS narrows test-judgement, as in: make test-judgement APPS="gitea django"
+APPS ?= django gitea jupyterlab mediawiki nodered wordpress
 # SEED orders the faults of test-faults, and picks their moments and victims.
 SEED ?= 1
 # TARGETS narrows dist, as in: make dist TARGETS="linux/amd64 darwin/arm64"
@@ -20,7 +22,7 @@ NODE := $(TOOLS)/node-22
 # gofmt and golangci-lint take directories, not package patterns.
 PKG_DIRS = go list -f '{{.Dir}}' $(PKGS)
 
-.PHONY: build dist demo test cover test-apps test-dist test-faults test-faults-short test-kills compose-test k8s-test bench bench-load bench-tokens bench-size bench-log lint lint-go lint-js lint-workflows chromium
+.PHONY: build dist demo test cover test-apps test-judgement test-dist test-faults test-faults-short test-kills compose-test k8s-test bench bench-load bench-tokens bench-size bench-log lint lint-go lint-js lint-workflows chromium
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -44,6 +46,11 @@ test-apps: chromium tools/js/node_modules/.package-lock.json $(foreach app,react
 	@scripts/ensure-django
 	@scripts/ensure-node "$(NODE)"
 	PATH="$(NODE)/bin:$$PATH" go test -tags apps -count=1 $(TESTFLAGS) ./e2e/apps
+
+# Measures the default rules on real applications, which it installs. Needs Debian and micromamba.
+test-judgement: chromium
+	@for app in sqlite $(APPS); do scripts/ensure-$$app "$(TOOLS)/$$app" || exit; done
+	APPS="$(APPS)" go test -tags judgement -count=1 -v -timeout 60m $(TESTFLAGS) ./e2e/judgement
 
 test-faults: chromium
 	go test -tags faults -count=1 -v -timeout 30m $(TESTFLAGS) ./e2e/faults -seed $(SEED)
@@ -86,7 +93,7 @@ lint: lint-go lint-js
 lint-go: $(GOLANGCI)
 	@files=$$($(PKG_DIRS) | tr '\n' '\0' | xargs -0 "$$(go env GOROOT)/bin/gofmt" -l) && \
 		if [ -n "$$files" ]; then printf 'run gofmt -w on:\n%s\n' "$$files"; exit 1; fi
-	go vet -tags apps,deploy,dist,faults $(PKGS)
+	go vet -tags apps,deploy,dist,faults,judgement $(PKGS)
 	$(PKG_DIRS) | tr '\n' '\0' | xargs -0 "$(GOLANGCI)" run
 
 lint-js: tools/js/node_modules/.package-lock.json
