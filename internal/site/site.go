@@ -48,3 +48,13 @@ func OfHost(host string) string {
 	}
 	return host
 }
+
+// Origin is the scheme, host and port of a URL that Chromium has normalised, or "" if it has no host. A WebSocket has that of its server's pages.
+func Origin(u string) string {
+	if host, _ := Split(u); host == "" {
+		return ""
+	}
+	scheme, rest, _ := strings.Cut(strings.TrimPrefix(u, "blob:"), "://")
+	rest = rest[:strings.IndexAny(rest+"/", "/?#")]
+	return strings.Replace(scheme, "ws", "http", 1) + "://" + strings.ToLower(rest[strings.LastIndexByte(rest, '@')+1:])
+}

@@ -45,13 +45,64 @@ type Decision struct {
 	Action     Action           `json:"action"`
 	Rule       string           `json:"rule,omitempty"` // empty if no rule matched
 	Reason     string           `json:"reason,omitempty"`
-	RuleSet    string           `json:"rule_set"` // PolicyLoaded.Digest
+	RuleSet    string           `json:"rule_set"`        // PolicyLoaded.Digest
+	Class      Class            `json:"class,omitempty"` // of a write
+	Signs      []Sign           `json:"signs,omitempty"` // why it has that class; for a held action, what its target says that it does
 	Amount     *Money           `json:"amount,omitempty"`
 	Projection *Projection      `json:"projection,omitempty"`
 	Terms      *ApprovalTerms   `json:"terms,omitempty"` // with RequireApproval
 	Shadow     []ShadowDecision `json:"shadow,omitempty"`
 	Plugins    []PluginVerdict  `json:"plugins,omitempty"` // of each that was asked
 }
+
+// Class is how much harm a write can do.
+type Class string
+
+// The classes of write.
+const (
+	Harmless Class = "harmless"
+	Change   Class = "change"
+	Grave    Class = "grave"
+)
+
+// Sign is one reason for a write's class.
+type Sign struct {
+	Name SignName `json:"name"`
+	Text string   `json:"text,omitempty"` // what was seen, in words; it may quote the page
+	// OfClick says that it was seen in the click or its dialog, and not in the request. All that the click sends has it.
+	OfClick bool `json:"of_click,omitempty"`
+}
+
+// SignName is what a sign says that a write does.
+type SignName string
+
+// The signs of a grave write.
+const (
+	SignPays      SignName = "pays"
+	SignDeletes   SignName = "deletes"
+	SignAccess    SignName = "changes_access"
+	SignRuns      SignName = "runs_code"
+	SignInstalls  SignName = "installs"
+	SignMessages  SignName = "sends_message"
+	SignConfirmed SignName = "confirmed"
+)
+
+// The signs of a change.
+const (
+	SignUnknown  SignName = "not_known_harmless"
+	SignUnread   SignName = "unread"
+	SignPersonal SignName = "personal_data"
+	SignGet      SignName = "changing_get"
+)
+
+// The signs of a harmless write.
+const (
+	SignOwnTraffic  SignName = "own_traffic"
+	SignSignIn      SignName = "sign_in"
+	SignQuery       SignName = "query"
+	SignTelemetry   SignName = "telemetry"
+	SignNoAuthority SignName = "no_authority"
+)
 
 // PluginVerdict is what a before_act plugin made of an effect.
 type PluginVerdict struct {
@@ -99,11 +150,23 @@ func (t *ApprovalTerms) Admits(reviewer string) bool {
 // ApprovalScope says whether an approval also covers repeats of the same action.
 type ApprovalScope string
 
-// The three scopes.
+// The scopes.
 const (
 	ActionOnly      ApprovalScope = "action_only"      // one use
 	UntilNavigation ApprovalScope = "until_navigation" // until the page's URL changes
 	Timeboxed       ApprovalScope = "timeboxed"        // for ScopeMS, in the same document
+	ReviewerChooses ApprovalScope = "reviewer_chooses" // as far as ApprovalResolved.For says
+)
+
+// Reach is how far a reviewer lets an approval reach.
+type Reach string
+
+// The reviewer's choices.
+const (
+	ForOnce    Reach = "once"    // this write
+	ForSession Reach = "session" // its shape, in this session
+	ForAlways  Reach = "always"  // its shape, for this caller, until revoked
+	ForSite    Reach = "site"    // every change on its origin, for this caller, until revoked
 )
 
 // ApprovalRequested puts a held effect before the reviewers.
@@ -163,6 +226,7 @@ const (
 	Rejected  Outcome = "rejected"
 	Expired   Outcome = "expired"
 	Withdrawn Outcome = "withdrawn" // the effect was withdrawn or its session ended
+	Deferred  Outcome = "deferred"  // the effect was Quiet and no earlier answer covers it; nobody was asked, and it may be proposed again
 )
 
 // Kind implements Payload.

@@ -14,6 +14,7 @@ const (
 	EffectNavigation EffectKind = "navigation" // a document load in any frame, or one redirect hop
 	EffectRequest    EffectKind = "request"    // any request but GET, HEAD and OPTIONS
 	EffectConnection EffectKind = "connection" // the first contact with a host and port
+	EffectFetch      EffectKind = "fetch"      // a GET that a script sent after a click; rules see it, as a request, only if it is a write
 )
 
 // VerbDownload is the verb of the action that keeps a file which a page has sent.
@@ -32,6 +33,8 @@ type Effect struct {
 	Session SessionFacts `json:"session"`
 	// Withheld is set during a takeover. The rules see all the facts, but the log holds none that could tell what was typed.
 	Withheld bool `json:"withheld,omitempty"`
+	// Quiet says that the request can wait unsent. If its rule's scope is ReviewerChooses, nobody is asked: it is Deferred.
+	Quiet bool `json:"quiet,omitempty"`
 }
 
 // Is reports whether e is of kind k.
@@ -45,11 +48,13 @@ type Page struct {
 	Text     string `json:"text,omitempty"`     // the opening of the open dialog or the main content
 	Document string `json:"document,omitempty"` // changes with each load
 	Visit    int    `json:"visit,omitempty"`    // changes with each load and each change of URL
+	Prices   string `json:"prices,omitempty"`   // of a click: the page's last lines that have a price, each with the line before
 }
 
 // Target is the element that an action would operate.
 type Target struct {
 	Tag     string `json:"tag"`
+	Type    string `json:"type,omitempty"` // of an input, or of a browser's dialog: "confirm", "prompt", ...
 	Role    string `json:"role,omitempty"` // ARIA role
 	Name    string `json:"name,omitempty"` // accessible name
 	Key     string `json:"key,omitempty"`  // stable key
@@ -66,6 +71,7 @@ type Form struct {
 	Method  string  `json:"method"`
 	Action  string  `json:"action"`
 	Submits bool    `json:"submits,omitempty"` // the action would submit it
+	Search  bool    `json:"search,omitempty"`  // its role is search
 	Fields  []Field `json:"fields,omitempty"`
 }
 
@@ -73,7 +79,39 @@ type Form struct {
 type Field struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
+	// Digest is a keyed digest of the real value, the same in every session. It is set if Value is masked or cut short, except for a secret.
+	Digest string `json:"digest,omitempty"`
+	// Entered says that the value holds text that the agent entered.
+	Entered bool `json:"entered,omitempty"`
 }
+
+// Edit is a field of the page that the agent has changed and that no allowed change has carried yet.
+type Edit struct {
+	Name         string `json:"name"`            // the field's name, or else its label
+	Label        string `json:"label,omitempty"` // its accessible name
+	Type         string `json:"type,omitempty"`  // an input's type, or else its role; "password" for any secret
+	Autocomplete string `json:"autocomplete,omitempty"`
+	Choice       string `json:"choice,omitempty"`   // the option that was picked
+	Length       int    `json:"length,omitempty"`   // of its text, in characters
+	Emptied      bool   `json:"emptied,omitempty"`  // it had text, and has none now
+	Copied       bool   `json:"copied,omitempty"`   // the dialog or the form around it shows the same text, as when a name is typed to confirm
+	Personal     bool   `json:"personal,omitempty"` // masking hides some of its text
+}
+
+// Cause is what made a page send a request.
+type Cause string
+
+// The causes of a request.
+const (
+	CauseLoad     Cause = "load"     // the agent has given its document no input
+	CauseNavigate Cause = "navigate" // the agent asked for its URL
+	CauseClick    Cause = "click"    // a click, a key, a choice or any other input but text
+	CauseTyping   Cause = "typing"   // text that was entered, a hover or a scroll
+	CauseTimer    Cause = "timer"    // none of these: no action was settling
+)
+
+// MethodMessage is the method of a request that is one WebSocket message.
+const MethodMessage = "MESSAGE"
 
 // Value describes what an action enters, never its text.
 type Value struct {
@@ -97,6 +135,17 @@ type Request struct {
 	Fields   []Field `json:"fields,omitempty"`
 	Unread   string  `json:"unread,omitempty"`  // what part of the body could not be read, if any
 	Refused  string  `json:"refused,omitempty"` // why the network guard has already refused it; policy records a block
+
+	ContentType string `json:"content_type,omitempty"` // without its parameters
+	PathDigest  string `json:"path_digest,omitempty"`  // as Field.Digest, if Path is masked
+	Cause       Cause  `json:"cause,omitempty"`        // empty in logs from before writes had classes, which lack all of these facts
+	Edits       []Edit `json:"edits,omitempty"`
+	// Routine says that a page of the session has sent the like by itself, before it had any input.
+	Routine bool `json:"routine,omitempty"`
+	// SignedIn says how the session has signed in to the destination's site or the page's: "password", "profile", "takeover", "http" or "link".
+	SignedIn string `json:"signed_in,omitempty"`
+	// Public says that the destination has only public addresses.
+	Public bool `json:"public,omitempty"`
 }
 
 // Trigger is the action that was still settling when the page sent something.
@@ -105,11 +154,15 @@ type Trigger struct {
 	Verb     string  `json:"verb"`
 	Target   *Target `json:"target,omitempty"`   // without Context
 	Approval string  `json:"approval,omitempty"` // set if the action had to be approved
+	Key      string  `json:"key,omitempty"`      // that was pressed, unless it types a character
+	Opener   string  `json:"opener,omitempty"`   // the name of the control whose click brought up the target
+	Dialog   string  `json:"dialog,omitempty"`   // the text that came up with the target
 }
 
 // SessionFacts is what the session has done so far.
 type SessionFacts struct {
 	Caller       string            `json:"caller,omitempty"`
+	Task         string            `json:"task,omitempty"`          // the agent's words; unverified
 	Flags        []string          `json:"flags,omitempty"`         // security flags seen on any page
 	FlaggedSites []string          `json:"flagged_sites,omitempty"` // the sites of those pages
 	Actions      int               `json:"actions,omitempty"`

@@ -168,7 +168,11 @@ func (s *State) given(e events.Event, r events.ApprovalRequested) *events.Approv
 	case r.Effect.Withheld:
 		return nil
 	}
-	return s.recall(e.Caller, r, e.Time)
+	no := s.recall(e.Caller, r, e.Time)
+	if no == nil && r.Effect.Quiet && r.Terms != nil && r.Terms.Scope == events.ReviewerChooses {
+		return &events.ApprovalResolved{Outcome: events.Deferred}
+	}
+	return no
 }
 
 func (s *State) relayed(e events.Event, r events.ApprovalRelayed) {

@@ -225,7 +225,7 @@ func parseTerms(o object, r *rule) events.ApprovalTerms {
 		o.fail("scope", "expected only with require_human_approval")
 	case holds:
 		scope := o.object("scope", "type", "ms")
-		terms.Scope = events.ApprovalScope(scope.oneOf("type", string(events.ActionOnly), string(events.UntilNavigation), string(events.Timeboxed)))
+		terms.Scope = events.ApprovalScope(scope.oneOf("type", string(events.ActionOnly), string(events.UntilNavigation), string(events.Timeboxed), string(events.ReviewerChooses)))
 		if terms.Scope == events.Timeboxed {
 			terms.ScopeMS = parseMilliseconds(scope, "ms")
 		} else if scope.has("ms") {
