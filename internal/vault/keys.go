@@ -11,6 +11,7 @@ import (
 
 	"filippo.io/age"
 
+	"github.com/dragonhead/dragon-head/internal/items"
 	"github.com/dragonhead/dragon-head/internal/textfile"
 )
 
@@ -77,7 +78,7 @@ func (s keySource) save(keys keyring) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	return replaceFile(path, []byte(text))
+	return items.ReplaceFile(path, []byte(text))
 }
 
 // create makes the key file unless there is a key.
@@ -85,7 +86,7 @@ func (s keySource) create(ctx context.Context) error {
 	if _, err := s.load(); !errors.Is(err, ErrNoKey) {
 		return err
 	}
-	return locked(ctx, s.file+".lock", func() error {
+	return items.Locked(ctx, s.file+".lock", func() error {
 		if _, err := s.load(); !errors.Is(err, ErrNoKey) {
 			return err
 		}
@@ -120,7 +121,7 @@ func (v *Vault) KeyFile() string {
 // Rotate encrypts every item to a new key, and returns how many there are. The key file holds
 // both keys until the last item is done, so a rotation that is cut short loses nothing, and the
 // next one finishes it. VAULT_KEY cannot be written, so it must already be the new key and the old.
-func (v *Vault) Rotate(ctx context.Context) (items int, err error) {
+func (v *Vault) Rotate(ctx context.Context) (count int, err error) {
 	keys, err := v.keys.load()
 	switch {
 	case err != nil:
@@ -130,7 +131,7 @@ func (v *Vault) Rotate(ctx context.Context) (items int, err error) {
 	case v.keys.text != "":
 		return v.reencrypt(ctx)
 	}
-	err = locked(ctx, v.keys.file+".lock", func() error {
+	err = items.Locked(ctx, v.keys.file+".lock", func() error {
 		if keys, err = v.keys.load(); err != nil {
 			return err
 		}
@@ -144,12 +145,12 @@ func (v *Vault) Rotate(ctx context.Context) (items int, err error) {
 				return err
 			}
 		}
-		if items, err = v.reencrypt(ctx); err != nil {
+		if count, err = v.reencrypt(ctx); err != nil {
 			return fmt.Errorf("%w; the key file keeps both keys until this command has been run to its end", err)
 		}
 		return v.keys.save(keys[:1])
 	})
-	return items, err
+	return count, err
 }
 
 func (v *Vault) reencrypt(ctx context.Context) (int, error) {

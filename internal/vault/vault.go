@@ -1,4 +1,4 @@
-// Package vault keeps secrets and saved logins, each as one age file on a [Backend].
+// Package vault keeps secrets and saved logins, each as one age file in an [items.Store].
 //
 // The key is read afresh for every operation, so a running worker follows a
 // rotation. No error repeats a key or what an item holds.
@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +20,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/items"
 	"github.com/dragonhead/dragon-head/internal/plainjson"
 )
 
@@ -46,25 +46,17 @@ const (
 // ErrNotFound means that there is no such item, or none that the caller may use.
 var ErrNotFound = errors.New("not in the vault")
 
-// Backend stores encrypted items by kind and name. An item that is not there is nil.
-type Backend interface {
-	Names(ctx context.Context, kind string) ([]string, error)
-	Read(ctx context.Context, kind, name string) ([]byte, error)
-	// Change replaces an item, wholly or not at all, with no other write between its read and its own. It may call change again.
-	Change(ctx context.Context, kind, name string, change func(old []byte) ([]byte, error)) error
-}
-
 // Vault is a backend and the key to it.
 type Vault struct {
-	backend Backend
+	backend items.Store
 	keys    keySource
 }
 
 // Open returns the vault that the settings describe: on conn if they name a NATS server, and otherwise in the state directory. It touches nothing.
 func Open(cfg *config.Config, conn *bus.Conn) *Vault {
-	v, keyDir := &Vault{backend: folder(filepath.Join(cfg.Home, "vault"))}, cfg.Home
+	v, keyDir := &Vault{backend: items.Folder{Dir: filepath.Join(cfg.Home, "vault"), Extension: ".age"}}, cfg.Home
 	if cfg.NATSURL != "" {
-		v.backend, keyDir = stream{conn}, cfg.KeysDir
+		v.backend, keyDir = items.Stream{Conn: conn, Name: bus.VaultStream, Prefix: bus.VaultPrefix, Title: "the vault"}, cfg.KeysDir
 	}
 	v.keys = keySource{cfg.Vault.Key, cfg.Vault.KeyFile}
 	if v.keys.file == "" {
@@ -91,11 +83,9 @@ func (h Header) check() error {
 	return CheckName(h.Name)
 }
 
-var validName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}$`)
-
 // CheckName says why a secret or a profile cannot have a name. Letter case makes no difference between names.
 func CheckName(name string) error {
-	if !validName.MatchString(name) {
+	if !items.Name.MatchString(name) {
 		return errors.New("a name is 1 to 64 letters, digits, _ and -, and does not start with -")
 	}
 	return nil
@@ -214,20 +204,20 @@ func update[T any](ctx context.Context, v *Vault, s slot, edit func(old *T) (T, 
 // list reads every item of a kind. One that cannot be read does not hide the others.
 func list[T any](ctx context.Context, v *Vault, kind Kind) ([]T, error) {
 	names, err := v.backend.Names(ctx, string(kind))
-	var items []T
+	var all []T
 	errs := []error{err}
 	for _, name := range slices.Sorted(slices.Values(names)) {
 		var item T
 		switch err := v.read(ctx, slot{kind, name}, &item); {
 		case err == nil:
-			items = append(items, item)
+			all = append(all, item)
 		case errors.Is(err, ErrNoKey), ctx.Err() != nil:
 			return nil, err
 		case !errors.Is(err, ErrNotFound):
 			errs = append(errs, err)
 		}
 	}
-	return items, errors.Join(errs...)
+	return all, errors.Join(errs...)
 }
 
 func (v *Vault) slots(ctx context.Context) ([]slot, error) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/items"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 )
 
@@ -108,7 +109,7 @@ func TestWhatCannotBeReadIsNamedAndNeverReplaced(t *testing.T) {
 
 // failing is a backend whose process dies after some writes.
 type failing struct {
-	Backend
+	items.Store
 	writes int
 }
 
@@ -116,7 +117,7 @@ func (f *failing) Change(ctx context.Context, kind, name string, change func([]b
 	if f.writes--; f.writes < 0 {
 		return errors.New("cut short")
 	}
-	return f.Backend.Change(ctx, kind, name, change)
+	return f.Store.Change(ctx, kind, name, change)
 }
 
 func TestARotationThatIsCutShortLosesNothing(t *testing.T) {

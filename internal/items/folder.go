@@ -1,4 +1,4 @@
-package vault
+package items
 
 import (
 	"context"
@@ -19,28 +19,27 @@ import (
 const (
 	lockLimit = 10 * time.Second
 	lockRetry = 5 * time.Millisecond
-	extension = ".age"
 )
 
-// folder is the backend that the processes of one state directory share.
-type folder string
+// Folder is the Store that the processes of one state directory share. Each item is a file.
+type Folder struct{ Dir, Extension string }
 
-func (f folder) path(kind, name string) string {
-	return filepath.Join(string(f), kind+"."+name+extension)
+func (f Folder) path(kind, name string) string {
+	return filepath.Join(f.Dir, kind+"."+name+f.Extension)
 }
 
-func (f folder) lock() string { return filepath.Join(string(f), "lock") }
+func (f Folder) lock() string { return filepath.Join(f.Dir, "lock") }
 
-// Names waits for a write in progress, which a rotation must not miss.
-func (f folder) Names(ctx context.Context, kind string) (names []string, err error) {
-	if _, err := os.Stat(string(f)); errors.Is(err, fs.ErrNotExist) {
+// Names waits for a write in progress, which the vault's rotation must not miss.
+func (f Folder) Names(ctx context.Context, kind string) (names []string, err error) {
+	if _, err := os.Stat(f.Dir); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	err = locked(ctx, f.lock(), func() error {
-		entries, err := os.ReadDir(string(f))
+	err = Locked(ctx, f.lock(), func() error {
+		entries, err := os.ReadDir(f.Dir)
 		for _, entry := range entries {
 			name, ofKind := strings.CutPrefix(entry.Name(), kind+".")
-			if name, whole := strings.CutSuffix(name, extension); ofKind && whole && CheckName(name) == nil {
+			if name, whole := strings.CutSuffix(name, f.Extension); ofKind && whole && Name.MatchString(name) {
 				names = append(names, name)
 			}
 		}
@@ -49,7 +48,8 @@ func (f folder) Names(ctx context.Context, kind string) (names []string, err err
 	return names, err
 }
 
-func (f folder) Read(_ context.Context, kind, name string) ([]byte, error) {
+// Read implements Store.
+func (f Folder) Read(_ context.Context, kind, name string) ([]byte, error) {
 	data, err := os.ReadFile(f.path(kind, name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -57,8 +57,9 @@ func (f folder) Read(_ context.Context, kind, name string) ([]byte, error) {
 	return data, err
 }
 
-func (f folder) Change(ctx context.Context, kind, name string, change func([]byte) ([]byte, error)) error {
-	return locked(ctx, f.lock(), func() error {
+// Change implements Store.
+func (f Folder) Change(ctx context.Context, kind, name string, change func([]byte) ([]byte, error)) error {
+	return Locked(ctx, f.lock(), func() error {
 		data, err := f.Read(ctx, kind, name)
 		if err == nil {
 			data, err = change(data)
@@ -67,15 +68,15 @@ func (f folder) Change(ctx context.Context, kind, name string, change func([]byt
 		if err != nil {
 			return err
 		} else if data != nil {
-			return replaceFile(path, data)
+			return ReplaceFile(path, data)
 		}
 		_ = os.Remove(path + atomicfile.DraftSuffix) // there only if a writer was killed
 		return errors.Join(os.Remove(path), dirs.Sync(filepath.Dir(path)))
 	})
 }
 
-// locked runs do under a lock that ends with the process.
-func locked(ctx context.Context, path string, do func() error) error {
+// Locked runs do under a lock that ends with the process.
+func Locked(ctx context.Context, path string, do func() error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -89,8 +90,8 @@ func locked(ctx context.Context, path string, do func() error) error {
 	return do()
 }
 
-// replaceFile leaves the old content or the new, whenever the power fails. The caller holds a lock.
-func replaceFile(path string, data []byte) error {
+// ReplaceFile leaves the old content or the new, whenever the power fails. The caller holds a lock.
+func ReplaceFile(path string, data []byte) error {
 	if err := dirs.CheckPrivate(filepath.Dir(path)); err != nil {
 		return err
 	}
