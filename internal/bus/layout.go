@@ -19,11 +19,13 @@ const (
 	VaultStream = "DH_VAULT" // secrets and profiles, encrypted
 
 	ArtifactStream = "DH_ARTIFACTS" // screenshots, PDFs and downloads, by owner and name
+	AnswerStream   = "DH_ANSWERS"   // reviewers' standing answers, signed
 
 	StatePrefix    = "dhstate."
 	BlobPrefix     = "dhblob."
 	VaultPrefix    = "dhvault."
 	ArtifactPrefix = "dhartifact."
+	AnswerPrefix   = "dhanswer."
 
 	formatKey     = "dragonhead.format"
 	formatVersion = "1"
@@ -55,6 +57,7 @@ func (c *Conn) Provision(ctx context.Context, replicas int) error {
 		{Name: BlobStream, Subjects: []string{BlobPrefix + ">"}},
 		{Name: VaultStream, Subjects: []string{VaultPrefix + ">"}, MaxMsgsPerSubject: 1},
 		{Name: ArtifactStream, Subjects: []string{ArtifactPrefix + ">"}, MaxMsgsPerSubject: 1},
+		{Name: AnswerStream, Subjects: []string{AnswerPrefix + ">"}, MaxMsgsPerSubject: 1},
 	} {
 		cfg.Storage, cfg.Replicas = jetstream.FileStorage, replicas
 		// Retention purges, and only Setup may.

@@ -58,7 +58,8 @@ func permissions(role Role) *server.Permissions {
 		sub.Allow = append(sub.Allow, live.ViewPrefix+"*", live.HeartbeatSubject)
 		p.Response = mayAnswer
 	case events.HITL:
-		allow(StatePrefix+string(role), live.CommandPrefix+">", live.ViewPrefix+"*")
+		allow(StatePrefix+string(role), live.CommandPrefix+">", live.ViewPrefix+"*", AnswerPrefix+">")
+		allowReading(AnswerStream) // no other service may, or it could put a revoked answer back
 		sub.Allow = append(sub.Allow, live.CommandPrefix+">")
 		p.Response = mayAnswer
 	case events.Policy:
@@ -66,9 +67,9 @@ func permissions(role Role) *server.Permissions {
 	case events.Audit:
 		allow(StatePrefix+string(role), StatePrefix+"progress.*")
 		sub.Allow = append(sub.Allow, live.HeartbeatSubject)
-	case Operator: // it writes to the artifacts in order to remove them
-		allow(live.CommandPrefix+">", live.ViewPrefix+"*", VaultPrefix+">", ArtifactPrefix+">")
-		allowReading(VaultStream, ArtifactStream)
+	case Operator: // it writes to the artifacts and the answers in order to remove them
+		allow(live.CommandPrefix+">", live.ViewPrefix+"*", VaultPrefix+">", ArtifactPrefix+">", AnswerPrefix+">")
+		allowReading(VaultStream, ArtifactStream, AnswerStream)
 	}
 	return p
 }

@@ -20,6 +20,15 @@ func signedBytes(subject, at string, data []byte) []byte {
 	return append([]byte("dragonhead.message.v1\n"+subject+"\n"+at+"\n"), data...)
 }
 
+// SigningKeys returns a role's public key, and its private key too if c has that role.
+// Whatever is signed with it must start with a line that names its purpose.
+func (c *Conn) SigningKeys(role Role) (ed25519.PublicKey, ed25519.PrivateKey) {
+	if role != c.id.Role {
+		return c.id.Keyring[role].Signing, nil
+	}
+	return c.id.Keyring[role].Signing, c.id.Signing
+}
+
 // SignMessage encodes v as JSON, in a message for subject that is signed by the role.
 func (c *Conn) SignMessage(subject string, v any) (*nats.Msg, error) {
 	data, err := json.Marshal(v)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -39,6 +40,18 @@ func Action(e events.Effect) string {
 
 // Trigger says after which action the page sent a request.
 func Trigger(t *events.Trigger) string { return Action(events.Effect{Verb: t.Verb, Target: t.Target}) }
+
+// Signs says what was seen in a write, or "" if nothing was.
+func Signs(signs []events.Sign) string {
+	var texts []string
+	for _, sign := range signs {
+		text := cmp.Or(sign.Text, strings.ReplaceAll(string(sign.Name), "_", " "))
+		if !slices.Contains(texts, text) {
+			texts = append(texts, text)
+		}
+	}
+	return termtext.Line(strings.Join(texts, "; "), maxFact)
+}
 
 // Fields are the values that an effect would send: those of its request, or else of its target's form.
 func Fields(e events.Effect) []events.Field {

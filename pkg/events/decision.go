@@ -169,6 +169,12 @@ const (
 	ForSite    Reach = "site"    // every change on its origin, for this caller, until revoked
 )
 
+// Choice is how far a reviewer lets an approval reach. The zero value is once.
+type Choice struct {
+	For   Reach `json:"for,omitempty"`
+	Times int   `json:"times,omitempty"` // with ForSession: how many later writes it covers; 0 is any number
+}
+
 // ApprovalRequested puts a held effect before the reviewers.
 type ApprovalRequested struct {
 	Decision
@@ -180,6 +186,7 @@ type ApprovalRequested struct {
 type ApprovalRelayed struct {
 	Approve bool   `json:"approve"`
 	Channel string `json:"channel"` // ChannelAskHuman or ChannelElicitation
+	Choice
 }
 
 // ApprovalVoted is one reviewer's approval of a request that needs several.
@@ -197,6 +204,7 @@ type ApprovalResolved struct {
 	Channel  string  `json:"channel,omitempty"`
 	Note     string  `json:"note,omitempty"`
 	Grant    string  `json:"grant,omitempty"` // the earlier approval
+	Choice
 }
 
 // The channels that an answer can come through.

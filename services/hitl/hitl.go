@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/internal/replay"
 	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
@@ -36,6 +37,7 @@ type Config struct {
 	Elicitation bool      // honour a person's answer to the MCP client's form
 	// Channels reach people. They run while the service is ready, and an error from one stops it.
 	Channels []func(context.Context, *bus.Conn) error
+	Answers  *Answers // the standing ones
 	Log      *slog.Logger
 	Ready    func() // optional: told once the service has caught up with the log
 }
@@ -43,6 +45,9 @@ type Config struct {
 type service struct {
 	Config
 	trusted []string // the channels whose relayed answers count
+
+	// answering is held from a standing approval's event until it is stored, so that the next write finds it.
+	answering sync.Mutex
 
 	reader *replay.Reader // guards state
 	state  *approval.State
@@ -138,7 +143,7 @@ func (s *service) react(ctx context.Context) time.Time {
 	for _, step := range steps {
 		key := sentKey{step.Scope.Approval + step.Key, step.Payload.Kind()}
 		if !s.sent[key] {
-			if err := s.publish(ctx, step); err != nil && !errors.Is(err, bus.ErrConflict) {
+			if err := s.publish(ctx, s.withStanding(ctx, step)); err != nil && !errors.Is(err, bus.ErrConflict) {
 				if ctx.Err() == nil {
 					s.Log.WarnContext(telemetry.Continue(ctx, step.Trace), "will try again", "approval", key.approval, "error", err)
 				}
@@ -153,6 +158,13 @@ func (s *service) react(ctx context.Context) time.Time {
 
 // publish returns ErrConflict if the log already has such an event.
 func (s *service) publish(ctx context.Context, step approval.Step) error {
+	if r, ok := step.Payload.(events.ApprovalResolved); ok && reach.Stands(r.For) {
+		return s.publishStanding(ctx, step, r)
+	}
+	return s.append(ctx, step)
+}
+
+func (s *service) append(ctx context.Context, step approval.Step) error {
 	if step.Key != "" {
 		_, err := s.Bus.PublishKeyed(ctx, step.Key, step.Scope, step.Payload)
 		return err
@@ -235,6 +247,9 @@ func (s *service) stepFor(ctx context.Context, req review.DecideRequest) (step a
 	}
 	if terms := hold.Request.Terms; !terms.Admits(req.Reviewer) {
 		return step, false, fmt.Errorf("rule %q lets only these answer: %s", hold.Request.Rule, strings.Join(terms.Approvers, ", "))
+	}
+	if err := reach.Check(hold.Request, req.Choice); err != nil && req.Approve {
+		return step, false, fmt.Errorf("%w; the request is still open", err)
 	}
 	return hold.Answer(req.Outcome(), time.Now(), s.trusted), true, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -33,7 +34,9 @@ func newRig(t *testing.T) rig {
 func (r rig) start(trust bool) (stop func()) {
 	ctx, cancel := context.WithCancel(r.t.Context())
 	conn, done := r.As(events.HITL), make(chan error, 1)
-	go func() { done <- hitl.Run(ctx, hitl.Config{Bus: conn, TrustClient: trust, Log: testkit.Logger(r.t)}) }()
+	go func() {
+		done <- hitl.Run(ctx, hitl.Config{Bus: conn, TrustClient: trust, Answers: hitl.OpenAnswers(&config.Config{NATSURL: r.URL}, conn), Log: testkit.Logger(r.t)})
+	}()
 	stop = sync.OnceFunc(func() {
 		cancel()
 		testkit.Must(r.t, <-done)

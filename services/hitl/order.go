@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/answers"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 )
@@ -22,6 +23,11 @@ func (s *service) order(ctx context.Context, o review.Order) (uint64, error) {
 	}
 	step, err := stepForOrder(s.state, o, time.Now())
 	s.reader.Unlock()
+	if errors.Is(err, answers.ErrNotFound) {
+		var a answers.Answer
+		a, err = s.Answers.Revoke(ctx, o.Approval)
+		step = revocation(a.Standing, o)
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -39,15 +45,19 @@ func (s *service) order(ctx context.Context, o review.Order) (uint64, error) {
 	return e.Seq, nil
 }
 
+func revocation(a approval.Standing, o review.Order) approval.Step {
+	scope := events.Scope{Session: a.Session, Caller: a.Caller}
+	return approval.Step{Scope: scope, Key: o.Approval, Payload: events.GrantRevoked{Approval: o.Approval, Reviewer: o.Reviewer}}
+}
+
 func stepForOrder(state *approval.State, o review.Order, now time.Time) (approval.Step, error) {
 	if o.Verb == review.Revoke {
 		all := state.Standing(now)
 		i := slices.IndexFunc(all, func(a approval.Standing) bool { return a.Approval == o.Approval })
 		if i < 0 {
-			return approval.Step{}, errors.New("that answer no longer stands")
+			return approval.Step{}, answers.ErrNotFound
 		}
-		scope := events.Scope{Session: all[i].Session, Caller: all[i].Caller}
-		return approval.Step{Scope: scope, Key: o.Approval, Payload: events.GrantRevoked{Approval: o.Approval, Reviewer: o.Reviewer}}, nil
+		return revocation(all[i], o), nil
 	}
 	at := state.Sessions[o.Session]
 	switch {

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dragonhead/dragon-head/internal/plain"
+	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl"
 )
@@ -47,6 +48,10 @@ func approvalsCommand() *cobra.Command {
 			}),
 		}
 		cmd.Flags().StringVar(&answer.Note, "note", "", "your reason, for the log")
+		if approve {
+			cmd.Flags().StringVar((*string)(&answer.For), "for", string(events.ForOnce), "how far the answer reaches: once, session, always or site")
+			cmd.Flags().IntVar(&answer.Times, "times", 0, "with --for session: cover only the next `N`")
+		}
 		return cmd
 	}
 	grants := &cobra.Command{
@@ -117,6 +122,12 @@ func withdrawnIfIdle(a hitl.Approval, s source) hitl.Approval {
 func (o operator) answer(ctx context.Context, prefix string, answer hitl.Answer, asJSON bool) error {
 	if utf8.RuneCountInString(answer.Note) > hitl.MaxNote {
 		return usagef("--note: expected at most %d characters", hitl.MaxNote)
+	}
+	if answer.Approve && !slices.Contains(reach.All, answer.For) {
+		return usagef("--for: expected once, session, always or site")
+	}
+	if answer.Times < 0 || answer.Times > reach.MaxTimes {
+		return usagef("--times: expected 1 to %d", reach.MaxTimes)
 	}
 	answer.Reviewer = osUser()
 	found, err := o.findApproval(ctx, prefix)

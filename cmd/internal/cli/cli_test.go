@@ -13,6 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/store"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -88,7 +89,9 @@ func startStore(ts *testscript.TestScript, _ bool, args []string) {
 	conn, err := s.Connect(events.HITL)
 	ts.Check(err)
 	done := make(chan error)
-	go func() { done <- hitl.Run(ctx, hitl.Config{Bus: conn, Log: quiet}) }()
+	go func() {
+		done <- hitl.Run(ctx, hitl.Config{Bus: conn, Log: quiet, Answers: hitl.OpenAnswers(&config.Config{Home: ts.Getenv("DRAGON_HEAD_HOME")}, conn)})
+	}()
 	stop := sync.OnceFunc(func() {
 		cancel()
 		err := <-done

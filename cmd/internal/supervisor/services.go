@@ -87,7 +87,8 @@ func (p *Process) hitl() service {
 	return func(ctx context.Context, conn *bus.Conn) error {
 		a := p.Config.Approval
 		return hitl.Run(ctx, hitl.Config{
-			Bus: conn, TrustClient: a.TrustClient, Elicitation: a.Elicitation, Channels: channels, Log: p.Log, Ready: func() { p.ready(events.HITL, conn) },
+			Bus: conn, TrustClient: a.TrustClient, Elicitation: a.Elicitation, Channels: channels, Log: p.Log,
+			Answers: hitl.OpenAnswers(p.Config, conn), Ready: func() { p.ready(events.HITL, conn) },
 		})
 	}
 }

@@ -16,6 +16,9 @@ type Step struct {
 	Seq     uint64 // of the decision that it answers
 	Key     string // set if it answers none, and its subject may have other events
 	Payload events.Payload
+	Request events.ApprovalRequested // that it is about
+	// Open says that nothing in the log has answered the request, so a standing answer may take this step's place.
+	Open bool
 }
 
 // Due lists what is to be published at a given time, oldest first. A step stays due until its event is applied.
@@ -23,7 +26,9 @@ func (s *State) Due(now time.Time, trusted []string) []Step {
 	var steps []Step
 	for _, h := range s.Holds {
 		if p := h.due(now, trusted); p != nil {
-			steps = append(steps, h.step(p))
+			step := h.step(p)
+			step.Open = h.open(now)
+			steps = append(steps, step)
 		}
 	}
 	for _, at := range s.Sessions {
@@ -65,7 +70,11 @@ func (h *Hold) Answer(answer events.ApprovalResolved, now time.Time, trusted []s
 }
 
 func (h *Hold) step(p events.Payload) Step {
-	return Step{Scope: h.Scope, Trace: h.Trace, Seq: h.Seq, Payload: p}
+	return Step{Scope: h.Scope, Trace: h.Trace, Seq: h.Seq, Payload: p, Request: h.Request}
+}
+
+func (h *Hold) open(now time.Time) bool {
+	return !h.Requested && !h.Withdrawn && !h.Refused && now.Before(h.Request.Expires) && (h.Given == nil || h.Given.Outcome != events.Approved)
 }
 
 // NextExpiry is the first time after now at which a hold expires, or limit if that is sooner.

@@ -9,59 +9,94 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/dragonhead/dragon-head/internal/reach"
+	"github.com/dragonhead/dragon-head/internal/shape"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
 // maxGrants bounds one session's grants. Past it the oldest is dropped, so a person is asked again.
 const maxGrants = 256
 
-// Grant is an approval that also covers repeats of its effect.
+// Grant is an approval that also covers repeats of its effect in its session.
 type Grant struct {
 	Standing
-	Binding   string   `json:"binding"` // a digest of all that must be the same
-	Document  string   `json:"document"`
-	Projected *float64 `json:"projected,omitempty"`
+	Context   string            `json:"context"` // a digest of all that must be the same, besides the shape
+	Shape     shape.Shape       `json:"shape"`
+	Document  string            `json:"document,omitempty"` // that it ends with
+	Projected *float64          `json:"projected,omitempty"`
+	Signs     []events.SignName `json:"signs,omitempty"` // the grave ones that the reviewer saw
 }
 
 func (s *State) grant(h *Hold, answer events.ApprovalResolved, at time.Time) {
 	session, r := h.Scope.Session, h.Request
-	g := Grant{Standing: standing(h, answer), Binding: binding(r), Document: r.Effect.Page.Document, Projected: projected(r)}
-	if g.Binding == "" {
+	g := Grant{Standing: Describe(h.Scope, r, answer, at), Context: grantContext(r), Shape: shape.Of(r.Effect), Projected: projected(r), Signs: reach.GraveSigns(r.Signs)}
+	switch {
+	case g.Context == "", reach.ReviewerChooses(r) && answer.For != events.ForSession:
 		return
-	}
-	if r.Terms.Scope == events.Timeboxed {
-		g.Until = at.Add(milliseconds(r.Terms.ScopeMS))
+	case r.Terms.Scope == events.UntilNavigation:
+		g.Document = r.Effect.Page.Document
+	case r.Terms.Scope == events.Timeboxed:
+		g.Document, g.Until = r.Effect.Page.Document, at.Add(milliseconds(r.Terms.ScopeMS))
 	}
 	grants := append(s.Grants[session], g)
 	s.Grants[session] = grants[max(0, len(grants)-maxGrants):]
 }
 
+// revoke ends all that an approval covers in its session.
 func (s *State) revoke(session, id string) {
 	if grants, ok := s.Grants[session]; ok {
 		s.Grants[session] = slices.DeleteFunc(grants, func(g Grant) bool { return g.Approval == id })
 	}
+	if steps, ok := s.Steps[session]; ok {
+		s.Steps[session] = slices.DeleteFunc(steps, func(step Siblings) bool { return step.Approval == id })
+	}
 }
 
-// covering returns the approval whose grant covers r at the time of its decision, or "".
-func (s *State) covering(session string, r events.ApprovalRequested, at time.Time) string {
-	want := binding(r)
-	for _, g := range slices.Backward(s.Grants[session]) {
-		if g.Binding == want && (g.Until.IsZero() || at.Before(g.Until)) && within(r.Amount, g.Amount) && projectedWithin(projected(r), g.Projected) {
-			return g.Approval
+// useGrant returns the approval whose grant covers r at the time of its decision, or "", and counts the use.
+func (s *State) useGrant(session string, r events.ApprovalRequested, at time.Time) string {
+	grants := s.Grants[session]
+	if len(grants) == 0 {
+		return ""
+	}
+	context, later := grantContext(r), shape.Of(r.Effect)
+	for i, g := range slices.Backward(grants) {
+		if context == "" || g.Context != context || !g.covers(r, later, at) {
+			continue
 		}
+		if g.Times == 1 {
+			s.Grants[session] = slices.Delete(grants, i, i+1)
+		} else if g.Times > 1 {
+			grants[i].Times--
+		}
+		return g.Approval
 	}
 	return ""
 }
 
-// binding digests what a repeat must share with r. It is "" if r can have no
+func (g Grant) covers(r events.ApprovalRequested, later shape.Shape, at time.Time) bool {
+	if !g.Until.IsZero() && !at.Before(g.Until) || !within(r.Amount, g.Amount) || !projectedWithin(projected(r), g.Projected) {
+		return false
+	}
+	if g.For != events.ForSession {
+		return true // the rule's own scope goes by the page and the target, which are in Context
+	}
+	return g.Shape.Covers(later) && subset(reach.GraveSigns(r.Signs), g.Signs)
+}
+
+// grantContext digests what a repeat must share with r. It is "" if r can have no
 // grant: its scope is one use, or there is no telling its document or its target.
-func binding(r events.ApprovalRequested) string {
+func grantContext(r events.ApprovalRequested) string {
 	e, page := r.Effect, r.Effect.Page
-	if r.Terms == nil || page.Document == "" || e.Withheld {
+	if r.Terms == nil || e.Withheld {
 		return ""
 	}
-	parts := []string{r.Rule, r.RuleSet, string(r.Terms.Scope), e.Verb, page.Document, withoutFragment(page.FrameURL)}
+	parts := []string{r.Rule, r.RuleSet, string(r.Terms.Scope), e.Verb}
 	switch r.Terms.Scope {
+	case events.ReviewerChooses:
+		if reach.Grave(r) {
+			parts = append(parts, reach.Fixed(r))
+		}
+		return digest(parts)
 	case events.UntilNavigation:
 		parts = append(parts, fmt.Sprint(page.Visit))
 	case events.Timeboxed:
@@ -69,7 +104,10 @@ func binding(r events.ApprovalRequested) string {
 	default:
 		return ""
 	}
+	parts = append(parts, page.Document, withoutFragment(page.FrameURL))
 	switch q := e.Request; {
+	case page.Document == "":
+		return ""
 	case q != nil:
 		parts = append(parts, q.Method, withoutFragment(q.URL), q.Host, fmt.Sprint(q.Port), q.Unread)
 	case e.Target != nil && e.Target.Key != "":

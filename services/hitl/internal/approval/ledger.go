@@ -23,7 +23,8 @@ type Approval struct {
 	Reviewer    string    `json:"reviewer,omitempty"`
 	Channel     string    `json:"channel,omitempty"`
 	Note        string    `json:"note,omitempty"`
-	Missing     int       `json:"missing,omitempty"` // after a vote: the approvals that its quorum still needs
+	events.Choice
+	Missing int `json:"missing,omitempty"` // after a vote: the approvals that its quorum still needs
 
 	Votes []events.ApprovalVoted `json:"votes,omitempty"` // towards a quorum
 
@@ -34,7 +35,7 @@ type Approval struct {
 // Resolve records the outcome that e carries.
 func (a *Approval) Resolve(e events.Event, r events.ApprovalResolved) {
 	a.Status, a.Resolved, a.ResolvedSeq = string(r.Outcome), e.Time, e.Seq
-	a.Reviewer, a.Channel, a.Note = r.Reviewer, r.Channel, r.Note
+	a.Reviewer, a.Channel, a.Note, a.Choice = r.Reviewer, r.Channel, r.Note, r.Choice
 }
 
 // Ledger is the approvals that people were asked for, built from approval.requested, approval.voted, approval.resolved and call.accepted.

@@ -3,10 +3,10 @@ package approval
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/plain"
+	"github.com/dragonhead/dragon-head/internal/shape"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
@@ -23,55 +23,63 @@ const (
 type Rejection struct {
 	Standing
 	Note  string `json:"note,omitempty"`
-	Same  string `json:"same"`  // a digest of the request
-	Alike string `json:"alike"` // and of the request without its values
+	Same  string `json:"same"`           // a digest of the request
+	Alike string `json:"alike"`          // and of the request without its values
+	Real  bool   `json:"real,omitempty"` // the digests are of real values, and not of their placeholders
 }
 
-// likeness digests a request, leaving out what changes by itself when a page is loaded again.
-func likeness(r events.ApprovalRequested) (same, alike string) {
+// digests says what a request is, leaving out what changes by itself when a page is loaded again.
+func digests(r events.ApprovalRequested) (same, alike string) {
 	e := r.Effect
-	kind, values := []string{r.Rule, plain.Host(e)}, []string{e.Verb, plain.Money(r.Amount)}
+	s := shape.Of(e)
+	kind, values := []string{r.Rule, plain.Host(e), s.Route()}, []string{e.Verb, plain.Money(r.Amount), shape.Values(plain.Fields(e))}
 	if q := e.Request; q != nil {
-		kind = append(kind, q.Method, q.Path)
-		if t := e.Trigger; t != nil && t.Target != nil {
+		kind = append(kind, shape.RealPath(q))
+		if t := e.Trigger; t != nil && t.Target != nil && len(q.Fields) == 0 { // only the button tells such requests apart
 			values = append(values, t.Target.Key)
 		}
 	} else if t := e.Target; t != nil {
 		kind, values = append(kind, cmp.Or(t.Key, t.Name)), append(values, withoutFragment(e.Page.URL))
 	}
-	for _, f := range plain.Fields(e) {
-		if !strings.Contains(f.Value, "[SECRET") { // such as a form's token
-			values = append(values, f.Name, f.Value)
-		}
-	}
 	return digest(slices.Concat(kind, values)), digest(kind)
 }
 
 func (s *State) remember(h *Hold, r events.ApprovalResolved, at time.Time) {
-	no := Rejection{Standing: standing(h, r), Note: r.Note}
+	no := Rejection{Standing: Describe(h.Scope, h.Request, r, at), Note: r.Note, Real: hasRealValues(h.Request.Effect)}
 	no.Until = at.Add(rejectionMemory)
-	no.Same, no.Alike = likeness(h.Request)
+	if no.Real {
+		no.Same, no.Alike = digests(h.Request)
+	} else {
+		no.Same, no.Alike = maskedDigests(no.Rule, h.Request)
+	}
 	list := append(s.Rejections[h.Scope.Caller], no)
 	s.Rejections[h.Scope.Caller] = list[max(0, len(list)-maxRejections):]
 }
 
-// recall returns the answer that earlier rejections give to a request, or nil.
-func (s *State) recall(caller string, r events.ApprovalRequested, at time.Time) *events.ApprovalResolved {
-	same, alike := likeness(r)
+// recall returns the answer that earlier rejections give to a request, or nil, and whether this very request was rejected.
+func (s *State) recall(caller string, r events.ApprovalRequested, at time.Time) (answer *events.ApprovalResolved, repeat bool) {
+	if r.Effect.Withheld || len(s.Rejections[caller]) == 0 {
+		return nil, false
+	}
+	realSame, realAlike := digests(r)
 	var variants []Rejection
 	for _, no := range slices.Backward(s.Rejections[caller]) {
+		same, alike := realSame, realAlike
+		if !no.Real {
+			same, alike = maskedDigests(no.Rule, r)
+		}
 		if no.Alike != alike || !at.Before(no.Until) {
 			continue
 		}
 		if no.Same == same {
-			return no.answer()
+			return no.answer(), true
 		}
 		variants = append(variants, no)
 	}
 	if len(variants) < maxVariants {
-		return nil
+		return nil, false
 	}
-	return variants[0].answer()
+	return variants[0].answer(), false
 }
 
 func (no Rejection) answer() *events.ApprovalResolved {

@@ -61,7 +61,7 @@ func (s *State) loaded(e events.Event, p events.PageChanged) {
 	if p.Image != "" {
 		return
 	}
-	if old := at.Documents[p.Tab]; old != p.Document && len(s.Grants[e.Session]) > 0 {
+	if old := at.Documents[p.Tab]; old != "" && old != p.Document && len(s.Grants[e.Session]) > 0 {
 		s.Grants[e.Session] = slices.DeleteFunc(s.Grants[e.Session], func(g Grant) bool { return g.Document == old })
 	}
 	if len(at.Documents) >= maxTabs {

@@ -2,6 +2,7 @@ package approval
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -11,23 +12,39 @@ import (
 
 // Standing describes an earlier answer that still answers for repeats. Its text may come from a page.
 type Standing struct {
-	Approval string         `json:"approval"`
-	Outcome  events.Outcome `json:"outcome"`
-	Session  string         `json:"session"`
-	Caller   string         `json:"caller,omitempty"`
-	Reviewer string         `json:"reviewer,omitempty"`
-	Rule     string         `json:"rule"`
-	Site     string         `json:"site"`
-	Action   string         `json:"action"`
-	Amount   *events.Money  `json:"amount,omitempty"`
-	Until    time.Time      `json:"until,omitzero"` // zero is until the page's URL changes
+	Approval      string         `json:"approval"`
+	Outcome       events.Outcome `json:"outcome"`
+	Session       string         `json:"session"`
+	Caller        string         `json:"caller,omitempty"`
+	Reviewer      string         `json:"reviewer,omitempty"`
+	Rule          string         `json:"rule"`
+	Site          string         `json:"site"`
+	Action        string         `json:"action"`
+	Amount        *events.Money  `json:"amount,omitempty"`
+	Until         time.Time      `json:"until,omitzero"` // zero if no time ends it
+	events.Choice                // Times is how many uses are left
+	Since         time.Time      `json:"since,omitzero"`
 }
 
-func standing(h *Hold, r events.ApprovalResolved) Standing {
-	e := h.Request.Effect
+// Lasts says in words what ends an answer that has no Until.
+func (a Standing) Lasts() string {
+	switch {
+	case a.For == events.ForAlways || a.For == events.ForSite:
+		return "it is revoked"
+	case a.Times > 0:
+		return fmt.Sprintf("%d more have passed, or the session ends", a.Times)
+	case a.For == events.ForSession:
+		return "the session ends"
+	}
+	return "the page's URL changes"
+}
+
+// Describe returns the Standing of an answer that was given at a time.
+func Describe(scope events.Scope, request events.ApprovalRequested, r events.ApprovalResolved, at time.Time) Standing {
+	e := request.Effect
 	return Standing{
-		Approval: h.Scope.Approval, Outcome: r.Outcome, Session: h.Scope.Session, Caller: h.Scope.Caller, Reviewer: r.Reviewer,
-		Rule: h.Request.Rule, Site: plain.Host(e), Action: plain.Action(e), Amount: h.Request.Amount,
+		Approval: scope.Approval, Outcome: r.Outcome, Session: scope.Session, Caller: scope.Caller, Reviewer: r.Reviewer,
+		Rule: request.Rule, Site: plain.Host(e), Action: plain.Action(e), Amount: request.Amount, Choice: r.Choice, Since: at,
 	}
 }
 

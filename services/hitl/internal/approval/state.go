@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
@@ -31,12 +32,13 @@ var Kinds = []events.Kind{
 
 // State is what the service must remember. Replicas that have read the same events have the same State.
 type State struct {
-	Seq    uint64               `json:"seq"`    // of the last event applied
-	Holds  map[string]*Hold     `json:"holds"`  // by approval id
-	Grants map[string][]Grant   `json:"grants"` // by session, oldest first
-	Covers map[string]Cover     `json:"covers"` // by session
-	Over   map[string]time.Time `json:"over"`   // approvals, sessions and relayed answers that must not count again
-	Swept  time.Time            `json:"swept"`
+	Seq    uint64                `json:"seq"`    // of the last event applied
+	Holds  map[string]*Hold      `json:"holds"`  // by approval id
+	Grants map[string][]Grant    `json:"grants"` // by session, oldest first
+	Covers map[string]Cover      `json:"covers"` // by session
+	Steps  map[string][]Siblings `json:"steps"`  // by session, oldest first
+	Over   map[string]time.Time  `json:"over"`   // approvals, sessions and relayed answers that must not count again
+	Swept  time.Time             `json:"swept"`
 
 	Sessions   map[string]*Session    `json:"sessions"`
 	Rejections map[string][]Rejection `json:"rejections"` // by caller, oldest first
@@ -48,7 +50,9 @@ type Hold struct {
 	Trace     string                   `json:"trace"`
 	Seq       uint64                   `json:"seq"` // of the decision
 	Request   events.ApprovalRequested `json:"request"`
-	Given     *events.ApprovalResolved `json:"given,omitempty"` // the answer that a person has given in advance
+	Given     *events.ApprovalResolved `json:"given,omitempty"`   // the answer that a person has given in advance
+	Sibling   bool                     `json:"sibling,omitempty"` // Given is the approval of another write of the same step
+	Refused   bool                     `json:"refused,omitempty"` // Given is the rejection of this very request
 	Requested bool                     `json:"requested,omitempty"`
 	Withdrawn bool                     `json:"withdrawn,omitempty"`
 	Relayed   *events.ApprovalResolved `json:"relayed,omitempty"`
@@ -59,7 +63,7 @@ type Hold struct {
 // NewState returns the state of an empty log.
 func NewState() *State {
 	return &State{
-		Holds: map[string]*Hold{}, Grants: map[string][]Grant{}, Covers: map[string]Cover{}, Over: map[string]time.Time{},
+		Holds: map[string]*Hold{}, Grants: map[string][]Grant{}, Covers: map[string]Cover{}, Steps: map[string][]Siblings{}, Over: map[string]time.Time{},
 		Sessions: map[string]*Session{}, Rejections: map[string][]Rejection{},
 	}
 }
@@ -98,6 +102,7 @@ func (s *State) Apply(e events.Event) error {
 		s.Over[sessionKey(e.Session)] = e.Time
 		delete(s.Grants, e.Session)
 		delete(s.Covers, e.Session)
+		delete(s.Steps, e.Session)
 		delete(s.Sessions, e.Session)
 		for _, h := range s.Holds {
 			if h.Scope.Session == e.Session {
@@ -148,31 +153,44 @@ func (s *State) decided(e events.Event, d events.PolicyDecided) {
 		Request: events.ApprovalRequested{Decision: d.Decision, Effect: d.Effect, Expires: e.Time.Add(wait)},
 	}
 	h.Scope.Approval = id
-	h.Given = s.given(e, h.Request)
+	s.answerInAdvance(e, h)
 	s.Holds[id] = h
 }
 
-// given is the answer that makes asking needless, or nil.
-func (s *State) given(e events.Event, r events.ApprovalRequested) *events.ApprovalResolved {
+// answerInAdvance sets h.Given if asking is needless.
+func (s *State) answerInAdvance(e events.Event, h *Hold) {
+	r := h.Request
 	// Trust hitl's takeover record, not the browser's claim.
 	if driver := r.Effect.Driver; driver != "" && driver == s.Sessions[e.Session].Driver() && !r.Terms.Restricted() {
-		return &events.ApprovalResolved{Outcome: events.Approved, Reviewer: driver, Channel: events.ChannelTakeover}
+		h.Given = &events.ApprovalResolved{Outcome: events.Approved, Reviewer: driver, Channel: events.ChannelTakeover}
+		return
+	}
+	no, repeat := s.recall(e.Caller, r, e.Time)
+	if repeat {
+		h.Given, h.Refused = no, true
+		return
 	}
 	grant := s.useCover(e.Session, r)
 	if grant == "" {
-		grant = s.covering(e.Session, r, e.Time)
+		grant = s.useGrant(e.Session, r, e.Time)
+	}
+	if grant == "" {
+		grant = s.useSiblings(e.Session, r)
+		h.Sibling = grant != ""
 	}
 	switch {
 	case grant != "":
-		return &events.ApprovalResolved{Outcome: events.Approved, Channel: events.ChannelGrant, Grant: grant}
-	case r.Effect.Withheld:
-		return nil
+		h.Given = new(Granted(grant))
+	case no != nil:
+		h.Given = no
+	case r.Effect.Quiet && !r.Effect.Withheld && reach.ReviewerChooses(r):
+		h.Given = &events.ApprovalResolved{Outcome: events.Deferred}
 	}
-	no := s.recall(e.Caller, r, e.Time)
-	if no == nil && r.Effect.Quiet && r.Terms != nil && r.Terms.Scope == events.ReviewerChooses {
-		return &events.ApprovalResolved{Outcome: events.Deferred}
-	}
-	return no
+}
+
+// Granted is the outcome of a request that an earlier approval covers.
+func Granted(approval string) events.ApprovalResolved {
+	return events.ApprovalResolved{Outcome: events.Approved, Channel: events.ChannelGrant, Grant: approval}
 }
 
 func (s *State) relayed(e events.Event, r events.ApprovalRelayed) {
@@ -187,9 +205,12 @@ func (s *State) relayed(e events.Event, r events.ApprovalRelayed) {
 	if h.Request.Effect.Withheld {
 		return // the client has not been shown what it would send
 	}
+	if r.Choice != (events.Choice{}) && (r.Channel != events.ChannelElicitation || reach.Check(h.Request, r.Choice) != nil) {
+		return // only a person chooses more than once, and only what is allowed
+	}
 	h.Relayed = &events.ApprovalResolved{Outcome: events.Rejected, Reviewer: e.Caller, Channel: r.Channel}
 	if r.Approve {
-		h.Relayed.Outcome = events.Approved
+		h.Relayed.Outcome, h.Relayed.Choice = events.Approved, r.Choice
 	}
 }
 
@@ -221,10 +242,11 @@ func (s *State) resolved(e events.Event, r events.ApprovalResolved) {
 	delete(s.Holds, e.Approval)
 	if r.Outcome == events.Approved && !h.Withdrawn {
 		s.cover(e.Session, e.Approval, h.Request)
+		s.coverSiblings(h, r)
 	}
 	// Only an answer to this very request stands, or each use of one would renew it.
 	switch {
-	case h.Given != nil || h.Request.Effect.Withheld:
+	case h.Given != nil || r.Grant != "" || h.Request.Effect.Withheld:
 	case r.Outcome == events.Approved && !h.Withdrawn:
 		s.grant(h, r, e.Time)
 	case r.Outcome == events.Rejected:

@@ -25,10 +25,11 @@ var ErrTooLate = errors.New("this answer does not count")
 
 // Answer is a reviewer's decision.
 type Answer struct {
-	Approve  bool   `json:"approve"`
-	Reviewer string `json:"reviewer"`
-	Channel  string `json:"channel,omitempty"` // "" is the terminal
-	Note     string `json:"note,omitempty"`
+	Approve       bool   `json:"approve"`
+	Reviewer      string `json:"reviewer"`
+	Channel       string `json:"channel,omitempty"` // "" is the terminal
+	Note          string `json:"note,omitempty"`
+	events.Choice        // of an approval
 }
 
 // DecideCommand names the command that takes a DecideRequest.
@@ -63,7 +64,10 @@ func (a Answer) Validate() error {
 func (a Answer) Outcome() events.ApprovalResolved {
 	r := events.ApprovalResolved{Outcome: events.Rejected, Reviewer: a.Reviewer, Channel: cmp.Or(a.Channel, events.ChannelCLI), Note: a.Note}
 	if a.Approve {
-		r.Outcome = events.Approved
+		r.Outcome, r.Choice = events.Approved, a.Choice
+	}
+	if r.For == events.ForOnce {
+		r.For = ""
 	}
 	return r
 }

@@ -1,0 +1,127 @@
+// Package reach says how far a reviewer may let an approval reach. The channels offer what it allows, and hitl accepts nothing else.
+package reach
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/dragonhead/dragon-head/internal/shape"
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+const (
+	// MaxTimes bounds the count of an answer for a session.
+	MaxTimes = 1000
+	// UsualTimes is the count that a channel offers for a grave write.
+	UsualTimes = 20
+	// MaxSiblings is how many further writes of one step an approved write covers.
+	MaxSiblings = 20
+
+	// maxShape bounds what a standing answer keeps of a page's text, in bytes.
+	maxShape = 8 << 10
+	// fileContent is the Request.Unread of an upload whose other parts were all read.
+	fileContent = "the content of a file"
+)
+
+// All lists the choices, narrowest first.
+var All = []events.Reach{events.ForOnce, events.ForSession, events.ForAlways, events.ForSite}
+
+var graveSigns = []events.SignName{
+	events.SignPays, events.SignDeletes, events.SignAccess, events.SignRuns, events.SignInstalls, events.SignMessages, events.SignConfirmed,
+}
+
+// GraveSigns names those of the signs that make a write grave.
+func GraveSigns(signs []events.Sign) []events.SignName {
+	return slices.DeleteFunc(slices.Clone(graveSigns), func(name events.SignName) bool {
+		return !slices.ContainsFunc(signs, func(sign events.Sign) bool { return sign.Name == name })
+	})
+}
+
+// Grave reports whether a request is a grave write, or an action that says it is one. Whatever has an amount counts.
+func Grave(r events.ApprovalRequested) bool {
+	return r.Class == events.Grave || r.Amount != nil || len(GraveSigns(r.Signs)) > 0
+}
+
+// ReviewerChooses reports whether the request's rule leaves the reach to its reviewer.
+func ReviewerChooses(r events.ApprovalRequested) bool {
+	return r.Terms != nil && r.Terms.Scope == events.ReviewerChooses
+}
+
+// Stands reports whether a choice outlasts its session.
+func Stands(reach events.Reach) bool { return reach == events.ForAlways || reach == events.ForSite }
+
+// IsWrite reports whether a request is a write that policy has given a class.
+func IsWrite(r events.ApprovalRequested) bool { return r.Class != "" && r.Effect.Request != nil }
+
+// CoversSiblings reports whether approving a request also approves the other ordinary writes of its step.
+func CoversSiblings(r events.ApprovalRequested) bool {
+	return IsWrite(r) && !r.Effect.Withheld && r.Effect.Trigger != nil && r.Effect.Trigger.Effect != ""
+}
+
+// Offered lists the choices that a request allows, narrowest first. The first is always once.
+func Offered(r events.ApprovalRequested) []events.Choice {
+	var choices []events.Choice
+	for _, reach := range All {
+		c := events.Choice{For: reach}
+		if reach == events.ForSession && Grave(r) {
+			c.Times = UsualTimes
+		}
+		if Check(r, c) == nil {
+			choices = append(choices, c)
+		}
+	}
+	return choices
+}
+
+// Check says why a request cannot be approved with a choice. A standing answer covers a later request only if it could be given to that one too.
+func Check(r events.ApprovalRequested, c events.Choice) error {
+	switch {
+	case c.For != "" && !slices.Contains(All, c.For):
+		return errors.New("the choices are once, session, always and site")
+	case c.Times < 0 || c.Times > MaxTimes:
+		return fmt.Errorf("a count is 1 to %d", MaxTimes)
+	case c.Times > 0 && c.For != events.ForSession:
+		return errors.New("a count goes only with session")
+	case c.For == "" || c.For == events.ForOnce:
+		return nil
+	case !ReviewerChooses(r):
+		return fmt.Errorf("rule %q sets how far its approvals reach, so approve this one once", r.Rule)
+	case r.Terms.Restricted():
+		return fmt.Errorf("rule %q names its approvers or needs several, so approve this one once", r.Rule)
+	case r.Effect.Withheld:
+		return errors.New("a person was driving and the log lacks what this sends, so approve it once")
+	}
+	s := shape.Of(r.Effect)
+	switch isPress := r.Effect.Request == nil && r.Effect.Value == nil && s.Button != ""; {
+	case s.Origin == "" || !IsWrite(r) && !isPress:
+		return errors.New("this is neither a write nor a button, so approve it once")
+	case Grave(r):
+		return checkGrave(r, c)
+	case c.For == events.ForSession:
+		return nil
+	case isPress:
+		return errors.New("only a write can be approved beyond its session, so approve this once or for the session")
+	case c.For == events.ForAlways && Unread(r) && s.Button == "":
+		return errors.New("its body could not be read and no button names it, so nothing tells what is like it: approve it once, for the session or for the site")
+	case c.For == events.ForAlways && len(fmt.Sprint(s)) > maxShape:
+		return fmt.Errorf("its shape is over %d bytes, so approve it once, for the session or for the site", maxShape)
+	}
+	return nil
+}
+
+func checkGrave(r events.ApprovalRequested, c events.Choice) error {
+	switch {
+	case r.Effect.Request != nil && r.Effect.Request.Unread != "":
+		return errors.New("this is grave and part of it could not be read, so approve it once")
+	case c.For != events.ForSession || c.Times == 0:
+		return fmt.Errorf("this is grave, so approve it once, or for the session with a count, as in --for session --times %d", UsualTimes)
+	}
+	return nil
+}
+
+// Unread reports whether more of a write than an uploaded file's content could not be read.
+func Unread(r events.ApprovalRequested) bool {
+	q := r.Effect.Request
+	return q != nil && q.Unread != "" && q.Unread != fileContent
+}

@@ -1,0 +1,56 @@
+package hitl
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/answers"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
+)
+
+// lookupTimeout leaves time to ask a person before the browser gives up on hitl.
+const lookupTimeout = time.Second
+
+// Answers holds the approvals that were given for always or for a site.
+type Answers = answers.Store
+
+// OpenAnswers returns those that the settings describe: on conn if they name a NATS server, and otherwise in the state directory. It touches nothing.
+func OpenAnswers(cfg *config.Config, conn *bus.Conn) *Answers { return answers.Open(cfg, conn) }
+
+// withStanding returns the step that approves a request, if a standing answer covers it, and otherwise the step itself.
+func (s *service) withStanding(ctx context.Context, step approval.Step) approval.Step {
+	if !step.Open {
+		return step
+	}
+	s.answering.Lock()
+	defer s.answering.Unlock()
+	lookup, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	id, err := s.Answers.Covering(lookup, step.Scope.Caller, step.Request)
+	if id != "" {
+		step.Payload = approval.Granted(id)
+	} else if err != nil && ctx.Err() == nil {
+		s.Log.Warn("going on without the standing answers", "approval", step.Scope.Approval, "error", err)
+	}
+	return step
+}
+
+// publishStanding logs an approval and then stores it, so that none stands which the log does not have.
+func (s *service) publishStanding(ctx context.Context, step approval.Step, r events.ApprovalResolved) error {
+	if err := s.Answers.CheckRoom(ctx); err != nil {
+		return fmt.Errorf("%w; the request is still open", err)
+	}
+	s.answering.Lock()
+	defer s.answering.Unlock()
+	if err := s.append(ctx, step); err != nil {
+		return err
+	}
+	if err := s.Answers.Add(ctx, answers.New(step.Scope, step.Request, r, time.Now())); err != nil {
+		return fmt.Errorf("approval %s counts this once, but could not be remembered: %w", step.Scope.Approval, err)
+	}
+	return nil
+}
