@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/internal/termtext"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -36,6 +37,17 @@ func (f *Facts) AddSummary(r events.ApprovalRequested) {
 	f.Add("Amount", Money(r.Amount))
 }
 
+// AddChoices adds what each way of approving a request would cover.
+func (f *Facts) AddChoices(r events.ApprovalRequested) {
+	for _, c := range reach.Offered(r) {
+		label := "For " + string(c.For)
+		if c.For == events.ForOnce {
+			label = "Covers"
+		}
+		f.Add(label, Covers(r, c))
+	}
+}
+
 // AddDetails adds why a request is held and what it would send, with at most maxFields of its fields.
 func (f *Facts) AddDetails(r events.ApprovalRequested, maxFields int) {
 	e := r.Effect
@@ -43,7 +55,14 @@ func (f *Facts) AddDetails(r events.ApprovalRequested, maxFields int) {
 		f.Add("Risk", r.Projection.Risk)
 	}
 	f.Add("Rule", strings.TrimSuffix(r.Rule+": "+r.Reason, ": "))
-	f.Add("Covers", Reach(r.Terms))
+	f.Add("Class", Class(r.Decision))
+	f.Add("Changed", Changed(e))
+	if e.Trigger != nil {
+		f.Add("Sent after", Trigger(e.Trigger))
+	}
+	if e.Session.Task != "" {
+		f.Add("Task", "(unverified) "+Quoted(e.Session.Task))
+	}
 	f.Add("Needs", Needs(r.Terms))
 	f.Add("Flags", strings.Join(e.Session.Flags, ", "))
 	if e.Withheld {

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/dragonhead/dragon-head/internal/termtext"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -39,7 +38,13 @@ func Action(e events.Effect) string {
 }
 
 // Trigger says after which action the page sent a request.
-func Trigger(t *events.Trigger) string { return Action(events.Effect{Verb: t.Verb, Target: t.Target}) }
+func Trigger(t *events.Trigger) string {
+	text := Action(events.Effect{Verb: strings.TrimSpace(t.Verb + " " + termtext.Line(t.Key, maxName)), Target: t.Target})
+	if t.Opener != "" {
+		text += ", brought up by " + Quoted(t.Opener)
+	}
+	return text
+}
 
 // Signs says what was seen in a write, or "" if nothing was.
 func Signs(signs []events.Sign) string {
@@ -81,15 +86,28 @@ func HostOf(address string) string {
 	return termtext.Line(u.Hostname(), maxURL)
 }
 
-// Reach says how much an approval covers.
-func Reach(terms *events.ApprovalTerms) string {
-	switch {
-	case terms != nil && terms.Scope == events.UntilNavigation:
-		return "this action and its repeats, until the page's URL changes"
-	case terms != nil && terms.Scope == events.Timeboxed:
-		return fmt.Sprintf("this action and its repeats on this page for %v", time.Duration(terms.ScopeMS)*time.Millisecond)
+// Class gives a write's class and what was seen in it, or for an action only the latter.
+func Class(d events.Decision) string {
+	return strings.Trim(termtext.Line(string(d.Class), maxName)+": "+Signs(d.Signs), ": ")
+}
+
+// Changed names the fields that the agent changed before a request, as the page labels them.
+func Changed(e events.Effect) string {
+	if e.Request == nil {
+		return ""
 	}
-	return "this action, once"
+	var names []string
+	for _, edit := range e.Request.Edits {
+		name := Quoted(termtext.Line(cmp.Or(edit.Label, edit.Name), maxName))
+		switch {
+		case edit.Emptied:
+			name += " (emptied)"
+		case edit.Choice != "":
+			name += " to " + Quoted(termtext.Line(edit.Choice, maxName))
+		}
+		names = append(names, name)
+	}
+	return termtext.Line(strings.Join(names, ", "), maxFact)
 }
 
 // Needs says who must approve, or "" if any one reviewer will do.

@@ -27,6 +27,11 @@ const (
 // All lists the choices, narrowest first.
 var All = []events.Reach{events.ForOnce, events.ForSession, events.ForAlways, events.ForSite}
 
+// Choices are those that a channel can offer, narrowest first.
+var Choices = []events.Choice{
+	{For: events.ForOnce}, {For: events.ForSession, Times: UsualTimes}, {For: events.ForSession}, {For: events.ForAlways}, {For: events.ForSite},
+}
+
 var graveSigns = []events.SignName{
 	events.SignPays, events.SignDeletes, events.SignAccess, events.SignRuns, events.SignInstalls, events.SignMessages, events.SignConfirmed,
 }
@@ -61,17 +66,7 @@ func CoversSiblings(r events.ApprovalRequested) bool {
 
 // Offered lists the choices that a request allows, narrowest first. The first is always once.
 func Offered(r events.ApprovalRequested) []events.Choice {
-	var choices []events.Choice
-	for _, reach := range All {
-		c := events.Choice{For: reach}
-		if reach == events.ForSession && Grave(r) {
-			c.Times = UsualTimes
-		}
-		if Check(r, c) == nil {
-			choices = append(choices, c)
-		}
-	}
-	return choices
+	return slices.DeleteFunc(slices.Clone(Choices), func(c events.Choice) bool { return Check(r, c) != nil || c.Times > 0 && !Grave(r) })
 }
 
 // Check says why a request cannot be approved with a choice. A standing answer covers a later request only if it could be given to that one too.

@@ -14,6 +14,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/httpserve"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/answers"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/console"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/signin"
@@ -22,10 +23,11 @@ import (
 // ConsoleConfig is what the web console needs.
 type ConsoleConfig struct {
 	config.Console
-	Key   []byte      // signs cookies; the same in every replica
-	Owner string      // if set, one-time links sign in under this name
-	Logs  review.Logs // visits every log
-	Log   *slog.Logger
+	Key     []byte      // signs cookies; the same in every replica
+	Owner   string      // if set, one-time links sign in under this name
+	Logs    review.Logs // visits every log
+	Answers answers.Access
+	Log     *slog.Logger
 }
 
 // Console is the web console, listening but not yet answering.
@@ -55,7 +57,7 @@ func ListenConsole(cfg ConsoleConfig) (*Console, error) {
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	return &Console{listener, cfg.Link(), auth, console.New(cfg.Logs, cfg.Log), cfg.Log}, nil
+	return &Console{listener, cfg.Link(), auth, console.New(cfg.Logs, cfg.Answers, cfg.Log), cfg.Log}, nil
 }
 
 // Link makes a link that signs the owner in once.

@@ -26,7 +26,7 @@ func (s *service) order(ctx context.Context, o review.Order) (uint64, error) {
 	if errors.Is(err, answers.ErrNotFound) {
 		var a answers.Answer
 		a, err = s.Answers.Revoke(ctx, o.Approval)
-		step = revocation(a.Standing, o)
+		step = revocation(approval.Standing{Caller: a.Caller}, o) // its session may be in another log
 	}
 	if err != nil {
 		return 0, err

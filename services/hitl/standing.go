@@ -18,6 +18,9 @@ const lookupTimeout = time.Second
 // Answers holds the approvals that were given for always or for a site.
 type Answers = answers.Store
 
+// StandingAnswer is one of them.
+type StandingAnswer = answers.Answer
+
 // OpenAnswers returns those that the settings describe: on conn if they name a NATS server, and otherwise in the state directory. It touches nothing.
 func OpenAnswers(cfg *config.Config, conn *bus.Conn) *Answers { return answers.Open(cfg, conn) }
 
@@ -41,7 +44,13 @@ func (s *service) withStanding(ctx context.Context, step approval.Step) approval
 
 // publishStanding logs an approval and then stores it, so that none stands which the log does not have.
 func (s *service) publishStanding(ctx context.Context, step approval.Step, r events.ApprovalResolved) error {
-	if err := s.Answers.CheckRoom(ctx); err != nil {
+	if err := s.Answers.CheckRoom(ctx); err != nil && r.Channel == events.ChannelElicitation {
+		// A form cannot be answered twice, and the person has approved this much.
+		s.Log.Warn("approving only once", "approval", step.Scope.Approval, "error", err)
+		r.Choice = events.Choice{}
+		step.Payload = r
+		return s.append(ctx, step)
+	} else if err != nil {
 		return fmt.Errorf("%w; the request is still open", err)
 	}
 	s.answering.Lock()

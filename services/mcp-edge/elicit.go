@@ -5,6 +5,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/form"
 	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/relay"
 )
@@ -23,12 +24,15 @@ func person(req *mcp.CallToolRequest) *relay.Person {
 	}
 	if version, _ := req.Params.Meta[mcp.MetaKeyProtocolVersion].(string); version >= formsAsResults {
 		answer, _ := req.Params.InputResponses[formKey].(*mcp.ElicitResult)
-		return &relay.Person{Ticket: req.Params.RequestState, Approves: form.Approves(answer)}
+		return &relay.Person{Ticket: req.Params.RequestState, Decision: form.Decision(answer)}
 	}
 	// The SDK could bridge a form in a result, but would fail the call on a client's error and wait for ever on its silence.
-	return &relay.Person{Ask: func(ctx context.Context, q relay.Question) bool {
+	return &relay.Person{Ask: func(ctx context.Context, q relay.Question) *events.ApprovalRelayed {
 		answer, err := req.Session.Elicit(ctx, form.For(q.Approval, q.Request))
-		return err == nil && form.Approves(answer)
+		if err != nil {
+			return nil
+		}
+		return form.Decision(answer)
 	}}
 }
 

@@ -43,6 +43,12 @@ func approvalsCommand() *cobra.Command {
 		answer := hitl.Answer{Approve: approve}
 		cmd := &cobra.Command{
 			Use: use, Short: short, Args: one("ID"),
+			PreRunE: func(cmd *cobra.Command, _ []string) error {
+				if cmd.Flags().Changed("times") && (answer.Times < 1 || answer.Times > reach.MaxTimes) {
+					return usagef("--times: expected 1 to %d", reach.MaxTimes)
+				}
+				return nil
+			},
 			RunE: operate(func(ctx context.Context, o operator, args []string) error {
 				return o.answer(ctx, args[0], answer, asJSON)
 			}),
@@ -125,9 +131,6 @@ func (o operator) answer(ctx context.Context, prefix string, answer hitl.Answer,
 	}
 	if answer.Approve && !slices.Contains(reach.All, answer.For) {
 		return usagef("--for: expected once, session, always or site")
-	}
-	if answer.Times < 0 || answer.Times > reach.MaxTimes {
-		return usagef("--times: expected 1 to %d", reach.MaxTimes)
 	}
 	answer.Reviewer = osUser()
 	found, err := o.findApproval(ctx, prefix)

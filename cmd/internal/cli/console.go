@@ -22,7 +22,7 @@ func consoleCommand() *cobra.Command {
 
 func (o operator) console(ctx context.Context) error {
 	console, err := hitl.ListenConsole(hitl.ConsoleConfig{
-		Console: o.cfg.Console, Key: []byte(rand.Text() + rand.Text()), Owner: osUser(), Log: o.log,
+		Console: o.cfg.Console, Key: []byte(rand.Text() + rand.Text()), Owner: osUser(), Log: o.log, Answers: o.answers,
 		Logs: func(ctx context.Context, visit func(context.Context, *bus.Conn) error) error {
 			return o.each(ctx, func(ctx context.Context, s source) error { return visit(ctx, s.conn) })
 		},

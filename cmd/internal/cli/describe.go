@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	"github.com/dragonhead/dragon-head/internal/plain"
+	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/internal/termtext"
+	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl"
 )
 
@@ -34,7 +36,7 @@ func describe(a hitl.Approval) string {
 		f.Add("Page says", plain.Quoted(e.Page.Text))
 	}
 	if e.Trigger != nil {
-		f.Add("Sent after", plain.Trigger(e.Trigger))
+		f.Add("Dialog says", plain.Quoted(e.Trigger.Dialog))
 	}
 	if a.AgentReason != "" {
 		f.Add("Agent says", "(unverified) "+plain.Quoted(a.AgentReason))
@@ -52,7 +54,10 @@ func describe(a hitl.Approval) string {
 	var howToAnswer string
 	if a.Status == hitl.Pending {
 		f.Add("Expires", localTime(a.Expires))
-		howToAnswer = fmt.Sprintf("Answer with `dragon-head approvals approve %s` or `dragon-head approvals reject %[1]s`.\n", a.ID)
+		f.AddChoices(a.ApprovalRequested)
+		howToAnswer = fmt.Sprintf("Answer with `dragon-head approvals approve %s` or `dragon-head approvals reject %[1]s`.\n", a.ID) + wider(a)
+	} else if a.Status == string(events.Approved) {
+		f.Add("Covers", plain.Covers(a.ApprovalRequested, a.Choice))
 	}
 
 	var out strings.Builder
@@ -63,6 +68,22 @@ func describe(a hitl.Approval) string {
 	return strings.TrimSuffix(out.String()+howToAnswer, "\n")
 }
 
+// wider gives the flags that approve a request for more than once, or "" if there are none.
+func wider(a hitl.Approval) string {
+	var flags []string
+	for _, c := range reach.Offered(a.ApprovalRequested)[1:] {
+		flag := "--for " + string(c.For)
+		if c.Times > 0 {
+			flag += fmt.Sprintf(" --times %d", c.Times)
+		}
+		flags = append(flags, "`"+flag+"`")
+	}
+	if flags == nil {
+		return ""
+	}
+	return "To cover more, add " + strings.Join(flags, " or ") + ".\n"
+}
+
 func outcomeLine(a hitl.Approval) string {
 	line := "Approval " + a.ID + " " + a.Status
 	if a.Missing > 0 {
@@ -71,7 +92,11 @@ func outcomeLine(a hitl.Approval) string {
 	if a.Reviewer != "" {
 		line += " by " + a.Reviewer
 	}
-	return termtext.Line(line+": "+plain.Action(a.Effect)+" "+plain.Money(a.Amount), maxDetail)
+	line = termtext.Line(line+": "+plain.Action(a.Effect)+" "+plain.Money(a.Amount), maxDetail)
+	if a.For != "" {
+		line += "\nIt covers " + plain.Covers(a.ApprovalRequested, a.Choice) + "."
+	}
+	return line
 }
 
 func reasonLine(a hitl.Approval) string {

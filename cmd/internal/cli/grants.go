@@ -3,17 +3,30 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/dragonhead/dragon-head/internal/plain"
+	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/services/hitl"
 )
 
-// standing is a grant or a remembered rejection, and the store that has it.
+// everyStore is the store of an answer that all servers share.
+const everyStore = -1
+
+// standing is an answer that also holds for repeats, and the store that has it.
 type standing struct {
 	hitl.Standing
 	store int
+}
+
+// answers runs use on the answers that were given for always or for a site. It needs no running service.
+func (o operator) answers(ctx context.Context, use func(*hitl.Answers) error) error {
+	if o.cfg.NATSURL == "" {
+		return use(hitl.OpenAnswers(o.cfg, nil))
+	}
+	return o.external(ctx, func(_ context.Context, s source) error { return use(hitl.OpenAnswers(o.cfg, s.conn)) })
 }
 
 func (o operator) standing(ctx context.Context) (all []standing, err error) {
@@ -24,28 +37,63 @@ func (o operator) standing(ctx context.Context) (all []standing, err error) {
 		}
 		return err
 	})
+	if err != nil && o.cfg.NATSURL != "" {
+		return all, err // the answers are on the same server
+	}
+	err = errors.Join(err, o.answers(ctx, func(answers *hitl.Answers) error {
+		found, err := answers.List(ctx)
+		for _, a := range found {
+			all = append(all, standing{a.Standing, everyStore})
+		}
+		return err
+	}))
 	return all, err
 }
 
 func (o operator) listGrants(ctx context.Context, asJSON bool) error {
 	all, err := o.standing(ctx)
-	return printList(all, err, asJSON, "No answer stands.", "ID\tANSWER\tUNTIL\tAMOUNT\tACTION\tSITE", func(a standing) []string {
-		return []string{a.Approval, string(a.Outcome), cmp.Or(localTime(a.Until), "the URL changes"), plain.Money(a.Amount), a.Action, a.Site}
+	return printList(all, err, asJSON, "No answer stands.", "ID\tANSWER\tFOR\tUNTIL\tCALLER\tAMOUNT\tACTION\tSITE", func(a standing) []string {
+		return []string{a.Approval, string(a.Outcome), string(a.For), cmp.Or(localTime(a.Until), a.Lasts()), a.Caller, plain.Money(a.Amount), a.Action, a.Site}
 	})
 }
 
 func (o operator) revoke(ctx context.Context, prefix string, asJSON bool) error {
+	prefix = strings.ToLower(prefix)
 	all, err := o.standing(ctx)
-	if err != nil {
+	all = slices.DeleteFunc(all, func(a standing) bool { return !strings.HasPrefix(a.Approval, prefix) })
+	// While something is unreadable, only a whole id is known to be unique.
+	if err != nil && (len(all) != 1 || all[0].Approval != prefix) {
 		return err
 	}
-	all = slices.DeleteFunc(all, func(a standing) bool { return !strings.HasPrefix(a.Approval, strings.ToLower(prefix)) })
 	a, err := unique(all, "standing answer", prefix, "approvals grants", func(a standing) string { return a.Approval })
 	if err != nil {
 		return err
 	}
-	if err := o.only(ctx, a.store, func(ctx context.Context, s source) error { return hitl.Revoke(ctx, s.conn, a.Approval, osUser()) }); err != nil {
+	if a.store == everyStore {
+		err = o.revokeShared(ctx, a.Approval)
+	} else {
+		err = o.only(ctx, a.store, func(ctx context.Context, s source) error { return hitl.Revoke(ctx, s.conn, a.Approval, osUser()) })
+	}
+	if err != nil {
 		return err
 	}
 	return printItem(a, asJSON, "Revoked "+a.Approval+": a person will be asked again.")
+}
+
+// revokeShared has a running service revoke an answer, so that its log tells of it. If none does, the answer is removed without that.
+func (o operator) revokeShared(ctx context.Context, approval string) error {
+	result := rpc.ErrNoService
+	_ = o.eachRunning(ctx, func(ctx context.Context, s source) error { // a store that cannot be joined leaves result as it is
+		if errors.Is(result, rpc.ErrNoService) {
+			result = hitl.Revoke(ctx, s.conn, approval, osUser())
+		}
+		return nil
+	})
+	if !errors.Is(result, rpc.ErrNoService) {
+		return result
+	}
+	return o.answers(ctx, func(answers *hitl.Answers) error {
+		_, err := answers.Revoke(ctx, approval)
+		return err
+	})
 }

@@ -120,6 +120,9 @@ func (p *Process) sharedConsole(ctx context.Context, conn *bus.Conn) error {
 	console, err := hitl.ListenConsole(hitl.ConsoleConfig{
 		Console: p.Config.Console, Key: conn.Secret("console cookies"), Log: p.Log,
 		Logs: func(ctx context.Context, visit func(context.Context, *bus.Conn) error) error { return visit(ctx, conn) },
+		Answers: func(_ context.Context, use func(*hitl.Answers) error) error {
+			return use(hitl.OpenAnswers(p.Config, conn))
+		},
 	})
 	if err != nil {
 		return err

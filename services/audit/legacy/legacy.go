@@ -49,6 +49,9 @@ func translate(e events.Event) []object {
 		return []object{{"type": "HITL_EVENT", "event_type": "request", "reason": "rule " + p.Rule, "user_id": nil}}
 	case events.KindApprovalResolved:
 		p, _ := events.Decode[events.ApprovalResolved](e)
+		if p.Outcome == events.Deferred {
+			return nil // nobody was asked, and nobody refused
+		}
 		o := object{"type": "HITL_EVENT", "event_type": "rejected", "reason": fmt.Sprintf("%s through %s", p.Outcome, cmp.Or(p.Channel, "no channel")), "user_id": nil}
 		if p.Outcome == events.Approved {
 			o["event_type"] = "approved"

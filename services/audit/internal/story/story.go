@@ -87,7 +87,11 @@ var describers = map[events.Kind]func(events.Event) string{
 		if p.Grant != "" {
 			return fmt.Sprintf("%s: %s by the grant of %s", e.Approval, p.Outcome, p.Grant)
 		}
-		return e.Approval + ": " + join(string(p.Outcome), optional("by ", p.Reviewer), optional("through ", p.Channel)) + optional(": ", quote(p.Note))
+		times := ""
+		if p.Times > 0 {
+			times = fmt.Sprintf("(the next %d)", p.Times)
+		}
+		return e.Approval + ": " + join(string(p.Outcome), optional("for ", string(p.For)), times, optional("by ", p.Reviewer), optional("through ", p.Channel)) + optional(": ", quote(p.Note))
 	}),
 	events.KindApprovalNotified: decoded(func(e events.Event, p events.ApprovalNotified) string {
 		switch {

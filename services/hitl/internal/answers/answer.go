@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/plain"
 	"github.com/dragonhead/dragon-head/internal/shape"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
@@ -25,6 +26,8 @@ func New(scope events.Scope, request events.ApprovalRequested, r events.Approval
 	a := Answer{approval.Describe(scope, request, r, at.UTC()), reached(r.For, shape.Of(request.Effect))}
 	if r.For == events.ForSite {
 		a.Action = "every change on " + a.Shape.Origin
+	} else if a.Shape.Button != "" {
+		a.Action += " by " + plain.Quoted(a.Shape.Button)
 	}
 	return a
 }

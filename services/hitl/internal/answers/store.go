@@ -32,6 +32,9 @@ type Store struct {
 	limit int
 }
 
+// Access calls use with a Store, while that is open.
+type Access func(ctx context.Context, use func(*Store) error) error
+
 // Open returns the store that the settings describe: on conn if they name a NATS server, and otherwise in the state directory. It touches nothing.
 func Open(cfg *config.Config, conn *bus.Conn) *Store {
 	if cfg.NATSURL != "" {

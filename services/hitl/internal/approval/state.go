@@ -205,6 +205,9 @@ func (s *State) relayed(e events.Event, r events.ApprovalRelayed) {
 	if h.Request.Effect.Withheld {
 		return // the client has not been shown what it would send
 	}
+	if r.For == events.ForOnce {
+		r.For = ""
+	}
 	if r.Choice != (events.Choice{}) && (r.Channel != events.ChannelElicitation || reach.Check(h.Request, r.Choice) != nil) {
 		return // only a person chooses more than once, and only what is allowed
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/blob"
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/pkg/events/live"
@@ -161,6 +162,13 @@ func (c *Console) decide(w http.ResponseWriter, r *http.Request) error {
 	a, pending := c.findPending(id)
 	if !pending {
 		return refused(errors.New("this request no longer waits, so your answer does not count"))
+	}
+	// The choice has the count that the card's sentence gave. The service refuses one that was not offered.
+	answer.For = events.Reach(r.PostFormValue("for"))
+	for _, offered := range reach.Offered(a.ApprovalRequested) {
+		if offered.For == answer.For {
+			answer.Choice = offered
+		}
 	}
 	if _, err := review.Decide(r.Context(), a.feed.conn, a.Approval, answer); err != nil {
 		return refused(err)

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/dragonhead/dragon-head/services/hitl/internal/answers"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/signin"
 )
@@ -18,8 +19,9 @@ var assets embed.FS
 
 // Console shows the logs that are attached to it, and the history of all.
 type Console struct {
-	logs review.Logs // every log that there is, whether or not a server has it
-	log  *slog.Logger
+	logs    review.Logs // every log that there is, whether or not a server has it
+	answers answers.Access
+	log     *slog.Logger
 
 	mu       sync.Mutex // also guards each feed
 	feeds    []*feed
@@ -27,8 +29,8 @@ type Console struct {
 }
 
 // New returns a console with nothing attached.
-func New(logs review.Logs, log *slog.Logger) *Console {
-	return &Console{logs: logs, log: log, advanced: make(chan struct{})}
+func New(logs review.Logs, shared answers.Access, log *slog.Logger) *Console {
+	return &Console{logs: logs, answers: shared, log: log, advanced: make(chan struct{})}
 }
 
 // Handler serves the console to those whom auth lets in.

@@ -1,24 +1,29 @@
 package console
 
 import (
-	"errors"
+	"context"
 	"net/http"
 	"slices"
 	"time"
 
+	"github.com/dragonhead/dragon-head/services/hitl/internal/answers"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/signin"
 )
 
-// standing is a grant or a remembered rejection, and where it stands.
+// maxShared is how many of the answers for always or for a site the page shows, latest first.
+const maxShared = 500
+
+// standing is an answer that also holds for repeats, and where it stands.
 type standing struct {
 	approval.Standing
-	feed *feed
+	feed *feed // that can revoke it; nil if no server runs
 	seq  uint64
 }
 
-func (c *Console) standing() (all []standing) {
+// inLogs lists the grants and the remembered rejections.
+func (c *Console) inLogs() (all []standing) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, f := range c.feeds {
@@ -30,21 +35,59 @@ func (c *Console) standing() (all []standing) {
 }
 
 func (c *Console) grants(w http.ResponseWriter, r *http.Request) error {
-	return c.render(w, r, "grants", "Grants", c.standing())
+	var data struct {
+		All     []standing
+		More    int
+		Problem string
+	}
+	var shared []answers.Answer
+	if err := c.answers(r.Context(), func(store *answers.Store) (err error) {
+		shared, err = store.List(r.Context())
+		return err
+	}); err != nil {
+		data.Problem = err.Error()
+	}
+	slices.SortStableFunc(shared, func(a, b answers.Answer) int { return b.Since.Compare(a.Since) })
+	data.All, data.More = c.inLogs(), max(0, len(shared)-maxShared)
+	for _, a := range shared[:len(shared)-data.More] {
+		data.All = append(data.All, standing{Standing: a.Standing})
+	}
+	return c.render(w, r, "grants", "Grants", data)
+}
+
+// revoker says where an answer can be revoked. Any running server can revoke one that they all share.
+func (c *Console) revoker(id string) (s standing) {
+	all := c.inLogs()
+	if i := slices.IndexFunc(all, func(s standing) bool { return s.Approval == id }); i >= 0 {
+		return all[i]
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.feeds) > 0 {
+		s.feed = c.feeds[0]
+	}
+	return s
 }
 
 func (c *Console) revoke(w http.ResponseWriter, r *http.Request) error {
-	all := c.standing()
-	i := slices.IndexFunc(all, func(s standing) bool { return s.Approval == r.PathValue("id") })
-	if i < 0 {
-		return refused(errors.New("that answer no longer stands"))
-	}
-	s := all[i]
-	seq, err := review.Give(r.Context(), s.feed.conn, review.Order{Verb: review.Revoke, Reviewer: signin.Reviewer(r.Context()), Approval: s.Approval, Seq: s.seq})
-	if err != nil {
+	if err := c.revokeAnswer(r.Context(), r.PathValue("id")); err != nil {
 		return refused(err)
 	}
-	s.feed.await(r.Context(), seq)
 	http.Redirect(w, r, "/grants", http.StatusSeeOther)
 	return nil
+}
+
+func (c *Console) revokeAnswer(ctx context.Context, id string) error {
+	s := c.revoker(id)
+	if s.feed == nil {
+		return c.answers(ctx, func(store *answers.Store) error {
+			_, err := store.Revoke(ctx, id)
+			return err
+		})
+	}
+	seq, err := review.Give(ctx, s.feed.conn, review.Order{Verb: review.Revoke, Reviewer: signin.Reviewer(ctx), Approval: id, Seq: s.seq})
+	if err == nil {
+		s.feed.await(ctx, seq)
+	}
+	return err
 }

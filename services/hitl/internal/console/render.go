@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/plain"
+	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/internal/termtext"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/signin"
@@ -25,7 +26,8 @@ var pages = template.Must(template.New("").Funcs(template.FuncMap{
 	// Besides being escaped, borrowed text loses the characters that could hide or reorder its neighbours.
 	"text":   func(s string) string { return termtext.Line(s, maxText) },
 	"short":  func(s string) string { return termtext.Line(s, 120) },
-	"action": plain.Action, "host": plain.Host, "hostOf": plain.HostOf, "money": plain.Money, "reach": plain.Reach, "needs": plain.Needs,
+	"action": plain.Action, "host": plain.Host, "hostOf": plain.HostOf, "money": plain.Money, "needs": plain.Needs,
+	"covers": plain.Covers, "offered": reach.Offered, "signs": plain.Signs, "changed": plain.Changed,
 	"trigger": plain.Trigger,
 	"fields":  plain.Fields,
 	"join":    strings.Join,

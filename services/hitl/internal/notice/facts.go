@@ -27,6 +27,7 @@ func (n Notice) Facts() plain.Facts {
 	if n.Pending() {
 		if n.Takeover == nil {
 			f.AddDetails(n.ApprovalRequested, maxFields)
+			f.AddChoices(n.ApprovalRequested)
 		}
 		if len(n.Votes) > 0 && n.Terms != nil {
 			f.Add("Votes", fmt.Sprintf("%d of %d: %s", len(n.Votes), n.Terms.Quorum, strings.Join(n.Voters(), ", ")))
@@ -34,6 +35,9 @@ func (n Notice) Facts() plain.Facts {
 		f.Add("Expires", n.Expires.UTC().Format(time.DateTime)+" UTC")
 	} else {
 		f.Add("Reviewer", n.Reviewer)
+		if n.For != "" {
+			f.Add("Covers", plain.Covers(n.ApprovalRequested, n.Choice))
+		}
 		f.Add("Note", plain.Quoted(n.Note))
 	}
 	for i, fact := range f {

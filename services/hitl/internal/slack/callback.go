@@ -8,9 +8,11 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
@@ -22,6 +24,26 @@ const (
 	approve = "approve"
 	reject  = "reject"
 )
+
+// actionID is that of the button that approves with a choice.
+func actionID(c events.Choice) string {
+	switch {
+	case c.For == events.ForOnce:
+		return approve
+	case c.Times > 0:
+		return approve + "_next"
+	}
+	return approve + "_" + string(c.For)
+}
+
+// choiceOf reports whether a button approves, and with which choice.
+func choiceOf(action string) (events.Choice, bool) {
+	i := slices.IndexFunc(reach.Choices, func(c events.Choice) bool { return actionID(c) == action })
+	if i < 0 {
+		return events.Choice{}, false
+	}
+	return reach.Choices[i], true
+}
 
 // callback is the part of Slack's block_actions payload that counts.
 type callback struct {
@@ -47,6 +69,11 @@ func verify(secret string, header http.Header, body []byte, now time.Time) error
 	return nil
 }
 
+func isButton(action string) bool {
+	_, approves := choiceOf(action)
+	return approves || action == reject
+}
+
 func parse(body []byte) (c callback, err error) {
 	form, err := url.ParseQuery(string(body))
 	switch {
@@ -54,8 +81,8 @@ func parse(body []byte) (c callback, err error) {
 		return c, errors.New("expected a form whose field payload holds JSON")
 	case !userID.MatchString(c.User.ID):
 		return c, errors.New("expected a user id")
-	case len(c.Actions) == 0 || c.Actions[0].ActionID != approve && c.Actions[0].ActionID != reject:
-		return c, errors.New("expected the action approve or reject")
+	case len(c.Actions) == 0 || !isButton(c.Actions[0].ActionID):
+		return c, errors.New("expected the action of one of the message's buttons, such as approve or reject")
 	case !events.ValidID(c.Actions[0].Value):
 		return c, errors.New("expected an approval's id as the action's value")
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/dragonhead/dragon-head/internal/plain"
+	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/internal/termtext"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/notice"
 )
@@ -40,6 +41,10 @@ func section(text object) object { return object{"type": "section", "text": text
 
 // message puts text from a page or an agent only in plain_text objects. Its own text member is what a notification shows.
 func message(n notice.Notice, console string) object {
+	if !n.Pending() && n.For != "" {
+		covers := "It covers " + escape(plain.Covers(n.ApprovalRequested, n.Choice)) + "."
+		return object{"text": n.Headline(), "blocks": []object{section(resolution(n)), section(plainText(covers))}}
+	}
 	if !n.Pending() {
 		return object{"text": n.Headline(), "blocks": []object{section(resolution(n))}}
 	}
@@ -62,12 +67,19 @@ func message(n notice.Notice, console string) object {
 	// A link, because a link button would send a press.
 	blocks = append(blocks, section(plainText(strings.TrimSpace(lines))), section(mrkdwn("<"+entities.Replace(n.Link(console))+"|Open in the console>")))
 	if n.Takeover == nil {
-		blocks = append(blocks, object{"type": "actions", "elements": []object{
-			{"type": "button", "action_id": approve, "style": "primary", "value": n.ID, "text": plainText("Approve")},
-			{"type": "button", "action_id": reject, "style": "danger", "value": n.ID, "text": plainText("Reject")},
-		}})
+		blocks = append(blocks, object{"type": "actions", "elements": buttons(n)})
 	}
 	return object{"text": n.Headline(), "blocks": blocks}
+}
+
+func buttons(n notice.Notice) []object {
+	var all []object
+	for _, c := range reach.Offered(n.ApprovalRequested) {
+		label := plain.Choice(c)
+		all = append(all, object{"type": "button", "action_id": actionID(c), "value": n.ID, "text": plainText(strings.ToUpper(label[:1]) + label[1:])})
+	}
+	all[0]["style"] = "primary"
+	return append(all, object{"type": "button", "action_id": reject, "style": "danger", "value": n.ID, "text": plainText("Reject")})
 }
 
 func projection(n notice.Notice) string {

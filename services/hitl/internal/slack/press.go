@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
@@ -46,7 +47,8 @@ func (b *Bridge) interact(w http.ResponseWriter, r *http.Request, conn *bus.Conn
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	p := press{approval: c.Actions[0].Value, Answer: review.Answer{Approve: c.Actions[0].ActionID == approve, Channel: events.ChannelSlack}}
+	p := press{approval: c.Actions[0].Value, Answer: review.Answer{Channel: events.ChannelSlack}}
+	p.Choice, p.Approve = choiceOf(c.Actions[0].ActionID)
 	p.Reviewer, p.listed = reviewer(b.cfg.Reviewers, c.User.ID, c.User.Username)
 
 	// Slack hangs up after three seconds, which must not leave a decision half recorded.
@@ -113,6 +115,9 @@ func (b *Bridge) answer(ctx context.Context, conn *bus.Conn, p press) error {
 		return refusal("You are not one of this rule's approvers.")
 	case p.Approve && approval.HasVoted(a.Votes, p.Reviewer):
 		return refusal("Your vote is already counted.")
+	}
+	if err := reach.Check(a.ApprovalRequested, p.Choice); err != nil {
+		return refusal("That choice is not allowed: " + escape(err.Error()) + ".")
 	}
 	if a, err = review.Decide(ctx, conn, a, p.Answer); errors.Is(err, review.ErrTooLate) {
 		return tooLate(a)

@@ -12,14 +12,30 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
-func TestOnlyTheExactChoiceApproves(t *testing.T) {
-	for _, value := range []any{nil, true, 1.0, "", "Approve", "approve ", "approved", leaveOpen, []any{approve}, map[string]any{approve: true}} {
-		if Approves(&mcp.ElicitResult{Action: "accept", Content: map[string]any{field: value}}) {
-			t.Errorf("%#v approves", value)
+func TestOnlyAnExactChoiceDecides(t *testing.T) {
+	decide := func(action string, value any) *events.ApprovalRelayed {
+		return Decision(&mcp.ElicitResult{Action: action, Content: map[string]any{field: value}})
+	}
+	for _, value := range []any{nil, true, 1.0, "", "Approve", "approve ", "approved", "always", "Reject", leaveOpen, []any{"approve"}, map[string]any{"approve": true}} {
+		if decide("accept", value) != nil {
+			t.Errorf("%#v decides", value)
 		}
 	}
-	if Approves(nil) || !Approves(&mcp.ElicitResult{Action: "accept", Content: map[string]any{field: approve}}) {
-		t.Error("the answer is misread")
+	if Decision(nil) != nil || decide("decline", reject) != nil || decide("cancel", "approve") != nil {
+		t.Error("a form that was not accepted decides")
+	}
+	for value, want := range map[string]events.ApprovalRelayed{
+		"reject":                       {},
+		"approve":                      {Approve: true, Choice: events.Choice{For: events.ForOnce}},
+		"approve this and the next 20": {Approve: true, Choice: events.Choice{For: events.ForSession, Times: 20}},
+		"approve for this session":     {Approve: true, Choice: events.Choice{For: events.ForSession}},
+		"approve always":               {Approve: true, Choice: events.Choice{For: events.ForAlways}},
+		"approve for this site":        {Approve: true, Choice: events.Choice{For: events.ForSite}},
+	} {
+		want.Channel = events.ChannelElicitation
+		if got := decide("accept", value); got == nil || *got != want {
+			t.Errorf("%s gives %+v", value, got)
+		}
 	}
 }
 

@@ -110,7 +110,9 @@ type session struct {
 	waiters map[string]chan events.Event // by call id
 	heard   map[string]events.Scope      // the unresolved approvals that the agent has been told of
 
-	questions []*question // all unresolved approvals, oldest first; also under mu
+	questions  []*question   // all unresolved approvals, oldest first; also under mu
+	questioned chan struct{} // closed and replaced when one is added
+	deferred   bool          // a write has been held quietly
 }
 
 // resumption is a held call that an approval has set going, until the agent has had the chance to hear how it ended.
@@ -129,7 +131,7 @@ func (c Call) sessionRequest() events.SessionRequested {
 func follow(conn *bus.Conn, key *curve.Key, request events.Event) (*session, *Answer) {
 	s := &session{
 		conn: conn, key: key, scope: events.Scope{Session: request.Session, Caller: request.Caller}, asked: request.Time,
-		opened: make(chan struct{}), ended: make(chan struct{}), waiters: map[string]chan events.Event{}, heard: map[string]events.Scope{},
+		questioned: make(chan struct{}), opened: make(chan struct{}), ended: make(chan struct{}), waiters: map[string]chan events.Event{}, heard: map[string]events.Scope{},
 	}
 	var err error
 	if s.terms, err = events.Decode[events.SessionRequested](request); err != nil {
@@ -200,7 +202,7 @@ func (s *session) handle(_ context.Context, e events.Event) {
 		return
 	case events.KindApprovalResolved:
 		delete(s.heard, e.Approval)
-		s.resolved(e.Approval)
+		s.resolved(e)
 		return
 	case events.KindCallHeld:
 		if held, err := events.Decode[events.CallHeld](e); err == nil && held.Approval != "" {

@@ -1,0 +1,66 @@
+package plain
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/reach"
+	"github.com/dragonhead/dragon-head/internal/shape"
+	"github.com/dragonhead/dragon-head/internal/termtext"
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+// Choice names a way of approving, as a button or a list does. It has no borrowed text.
+func Choice(c events.Choice) string {
+	switch {
+	case c.For == events.ForSession && c.Times > 0:
+		return fmt.Sprintf("approve this and the next %d", c.Times)
+	case c.For == events.ForSession:
+		return "approve for this session"
+	case c.For == events.ForAlways:
+		return "approve always"
+	case c.For == events.ForSite:
+		return "approve for this site"
+	}
+	return "approve"
+}
+
+// Covers ends the sentence "Approval covers", for a request that is approved with a choice.
+func Covers(r events.ApprovalRequested, c events.Choice) string {
+	text := repeats(r, c)
+	switch {
+	case reach.CoversSiblings(r) && c.For != events.ForSite:
+		text += fmt.Sprintf("; also up to %d other changes that the same step sends to this site, unless they are grave by themselves", reach.MaxSiblings)
+	case r.Effect.Is(events.EffectAction) && r.Effect.Value == nil:
+		text += "; also one request that it sends, if that does no more than is shown here"
+	}
+	return text
+}
+
+func repeats(r events.ApprovalRequested, c events.Choice) string {
+	like := "with the same route, button and fields"
+	if reach.Unread(r) {
+		like = "with the same route and button, whatever its unread part holds,"
+	}
+	switch {
+	case r.Terms != nil && r.Terms.Scope == events.UntilNavigation:
+		return "this action and its repeats, until the page's URL changes"
+	case r.Terms != nil && r.Terms.Scope == events.Timeboxed:
+		return fmt.Sprintf("this action and its repeats on this page for %v", time.Duration(r.Terms.ScopeMS)*time.Millisecond)
+	case c.For == events.ForSession && reach.OnlyDeletes(r):
+		return fmt.Sprintf("this and the next %d deletions like it in this session, of any record", c.Times)
+	case c.For == events.ForSession && r.Amount != nil:
+		return fmt.Sprintf("this and the next %d like it in this session, each for at most %s and to the same payee", c.Times, termtext.Line(Money(r.Amount), maxName))
+	case c.For == events.ForSession && reach.Grave(r):
+		return fmt.Sprintf("this and the next %d in this session that have the same values", c.Times)
+	case c.For == events.ForSession && c.Times > 0:
+		return fmt.Sprintf("this and the next %d changes %s in this session, but never a grave one", c.Times, like)
+	case c.For == events.ForSession:
+		return "this and every change " + like + " in this session, but never a grave one"
+	case c.For == events.ForAlways:
+		return "this and every change " + like + " by this caller until you revoke it, but never a grave one"
+	case c.For == events.ForSite:
+		return "every change by this caller that this rule holds on " + termtext.Line(shape.Of(r.Effect).Origin, maxName) + ", readable or not, until you revoke it, but never a grave one"
+	}
+	return "this action, once"
+}
