@@ -59,6 +59,9 @@ func TestEachRolePublishesOnlyItsOwnEvents(t *testing.T) {
 		if role != bus.Operator && role != events.Browser && role != bus.Setup {
 			forbidden = append(forbidden, "dhvault.profile.work", "$JS.API.STREAM.MSG.GET.DH_VAULT", "$JS.API.CONSUMER.CREATE.DH_VAULT.x")
 		}
+		if role != bus.Operator && role != events.HITL && role != bus.Setup {
+			forbidden = append(forbidden, "dhanswer.answer.x", "$JS.API.STREAM.MSG.GET.DH_ANSWERS", "$JS.API.CONSUMER.CREATE.DH_ANSWERS.x")
+		}
 		for _, subject := range forbidden {
 			testkit.Must(t, nc.Publish(subject, []byte("{}")))
 		}
