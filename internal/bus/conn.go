@@ -12,6 +12,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -32,6 +33,7 @@ type Conn struct {
 
 	clustered bool
 	writable  context.Context // see WritableUntil
+	opened    sync.Map        // the streams that LastMessage has read, by name
 }
 
 // Connect joins the server at url, and keeps reconnecting until Close.

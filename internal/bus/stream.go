@@ -46,9 +46,15 @@ func (c *Conn) lastMessage(ctx context.Context, s jetstream.Stream, subject stri
 
 // LastMessage returns the last message on a subject of a stream. If there is none, the result is empty and its Sequence is 0.
 func (c *Conn) LastMessage(ctx context.Context, streamName, subject string) (*jetstream.RawStreamMsg, error) {
-	s, err := c.stream(ctx, streamName)
-	if err != nil {
-		return nil, err
+	// Only a stream's leader answers for a message, so the stream need not be opened again.
+	opened, _ := c.opened.Load(streamName)
+	s, ok := opened.(jetstream.Stream)
+	if !ok {
+		var err error
+		if s, err = c.stream(ctx, streamName); err != nil {
+			return nil, err
+		}
+		c.opened.Store(streamName, s)
 	}
 	return c.lastMessage(ctx, s, subject)
 }
