@@ -59,7 +59,7 @@ func (m *Masker) parameters(u, site string) string {
 		// A secret runs to the end of its parameter; other values may nest more.
 		for rest := parameter; rest != ""; {
 			start, piece := at+len(parameter)-len(rest), rest[:indexAny(rest, "?;")]
-			if name, value, ok := strings.Cut(piece, "="); ok && isSecretParameter(queryUnescape(name), value) {
+			if name, value, ok := strings.Cut(piece, "="); ok && SecretParameter(queryUnescape(name), value) {
 				found = m.secretValue(found, u, start+len(name)+1, at+len(parameter))
 				break
 			}
@@ -143,9 +143,9 @@ func isPasswordName(name string) bool {
 	return slices.ContainsFunc(splitWords(name), func(word string) bool { return endsInAny(word, passwordEndings) })
 }
 
-// isSecretParameter adds names that hold a credential only if the value is
+// SecretParameter is SecretName for a URL. It adds names that hold a credential only if the value is
 // long: ?code=US is a country, and a longer code is an OAuth grant.
-func isSecretParameter(name, value string) bool {
+func SecretParameter(name, value string) bool {
 	return SecretName(name) || len(value) >= 16 && slices.Contains([]string{"code", "key", "ticket"}, strings.ToLower(name))
 }
 

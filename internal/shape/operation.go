@@ -11,10 +11,13 @@ import (
 var (
 	wordBreak = regexp.MustCompile(`(\p{Ll})(\p{Lu})|[^\pL\pN\pM]+`)
 	// Programs name their fields in English, whatever language their pages are in.
-	actionName = regexp.MustCompile(`^((bulk|batch|form|sub|ajax|rpc|http) ?)?(action|act|op|operation|method|cmd|command|do|intent|task|verb|func|function|route|rest route|mode)\d?$|^operation name$|^graphql (operation|name|field)$|^(\d+ )?method$|(^| )(msg|message) type$`)
+	actionName = regexp.MustCompile(`^((bulk|batch|form|sub|ajax|rpc|http) ?)?(action|act|op|operation|method|cmd|command|do|intent|task|verb|func|function|route|rest route|mode)\d?$|^operation name$|^graphql (operation|name|field)$|^(params |(\w+ )*\d+ )?(method|action)$|(^| )(msg|message) type$`)
 	// These tell one operation from another without being its name.
 	settingName = regexp.MustCompile(`(^| )(type|kind|status|state|roles?|admin|superuser|permissions?|visibility|private|public|enabled|disabled|active|draft)$`)
-	statement   = regexp.MustCompile(`(?is)^(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*(select\s|show\s|explain\s|describe\s|with\s.*\sas\s*\(|insert\s+(?:\w+\s+){0,2}into\s|replace\s+into\s|merge\s+into\s|update\s+\S+\s+set\s|delete\s+from\s|truncate\s+\S|(?:drop|alter|create)\s+(?:\w+\s+){0,2}(?:table|database|schema|index|view|user|role|function|trigger)\b|(?:grant|revoke)\s.+\s(?:to|from)\s)`)
+	idName      = regexp.MustCompile(`(^| )(id|pk|key|uuid|slug|path)$`)
+	listingName = regexp.MustCompile(`(^| )(page|paged|offset|cursor|start|limit|skip|after|before|sort|order|orderby|dir|direction|filters?|search|q|term|keywords?)( |$)`)
+	// Not every token guards against forgery: some page through a list, or sign in.
+	tokenName = regexp.MustCompile(`(?i)csrf|xsrf|nonce|sesskey|sectok|forgery|(^_|authenticity.?|verification.?|form.?|edit.?|login.?|security.?|request.?|link.?)token$`)
 )
 
 // maxOperation is the length of the longest value that can name an operation.
@@ -27,22 +30,19 @@ func Words(s string) string {
 
 // IsAction reports whether a field says what its request does, as "action", "_method" and a GraphQL operation do.
 func IsAction(f events.Field) bool {
-	return len(f.Name) < 30 && len(f.Value) <= maxOperation && !f.Entered && actionName.MatchString(Words(f.Name))
+	return len(f.Name) < 40 && len(f.Value) <= maxOperation && (!f.Entered || !strings.Contains(f.Value, " ")) && actionName.MatchString(Words(f.Name))
 }
 
-// Statement is the keyword, in lower case, of the SQL statement that a value starts with, or "".
-func Statement(value string) string {
-	m := statement.FindStringSubmatch(value)
-	if m == nil {
-		return ""
-	}
-	return strings.ToLower(strings.Fields(m[1])[0])
-}
+// IsListing reports whether a field picks a part of a list: a page, an order or a filter.
+func IsListing(name string) bool { return listingName.MatchString(Words(name)) }
+
+// IsToken reports whether a field's name is that of an anti-forgery token.
+func IsToken(name string) bool { return tokenName.MatchString(name) }
 
 func operation(fields []events.Field) []string {
 	var values []string
 	for _, f := range fields {
-		value := Statement(f.Value)
+		value := StatementOf(f)
 		switch {
 		case IsAction(f):
 			value = generalPath(f.Value)

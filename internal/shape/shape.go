@@ -77,6 +77,29 @@ func Outline(r *events.Request) string {
 	return digest(append([]string{site.Origin(r.URL), r.Method, generalPath(r.Path), digest(operation(r.Fields))}, set(outer)...))
 }
 
+// Exact is a finer shape, for the same purpose: it has every value but numbers, ids, what the agent entered and what picks a part of a list.
+func Exact(r *events.Request) string {
+	var fields []string
+	for _, f := range r.Fields {
+		value := general(f.Value)
+		if f.Entered || IsListing(f.Name) {
+			value = ""
+		}
+		fields = append(fields, generalName(f.Name)+"="+strings.TrimPrefix(value, "*"))
+	}
+	return digest(append([]string{site.Origin(r.URL), r.Method, generalPath(r.Path), "exact"}, set(fields)...))
+}
+
+// IDs lists the fields that say which record a request is about.
+func IDs(r *events.Request) (ids []string) {
+	for _, f := range r.Fields {
+		if idName.MatchString(Words(f.Name)) {
+			ids = append(ids, f.Name+"="+cmp.Or(f.Digest, f.Value))
+		}
+	}
+	return ids
+}
+
 // Changed names the fields that the agent changed, without their row numbers.
 func Changed(r *events.Request) []string {
 	var changed []string

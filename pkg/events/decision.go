@@ -55,6 +55,11 @@ type Decision struct {
 	Plugins    []PluginVerdict  `json:"plugins,omitempty"` // of each that was asked
 }
 
+// Has reports whether the decision has a sign.
+func (d Decision) Has(name SignName) bool {
+	return slices.ContainsFunc(d.Signs, func(s Sign) bool { return s.Name == name })
+}
+
 // Class is how much harm a write can do.
 type Class string
 

@@ -83,6 +83,8 @@ type Field struct {
 	Digest string `json:"digest,omitempty"`
 	// Entered says that the value holds text that the agent entered.
 	Entered bool `json:"entered,omitempty"`
+	// Statement is what the whole value does, as one keyword, if it is SQL and Value is cut short.
+	Statement string `json:"statement,omitempty"`
 }
 
 // Edit is a field of the page that the agent has changed and that no allowed change has carried yet.
@@ -144,6 +146,10 @@ type Request struct {
 	Routine bool `json:"routine,omitempty"`
 	// SignedIn says how the session has signed in to the destination's site or the page's: "password", "profile", "takeover", "http" or "link".
 	SignedIn string `json:"signed_in,omitempty"`
+	// SignedInThere says that it has to the destination's.
+	SignedInThere bool `json:"signed_in_there,omitempty"`
+	// Tokens says that a form or a write of the destination's origin has had an anti-forgery token in this session.
+	Tokens bool `json:"tokens,omitempty"`
 	// Public says that the destination has only public addresses.
 	Public bool `json:"public,omitempty"`
 }
