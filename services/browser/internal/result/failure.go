@@ -12,6 +12,8 @@ type Failure struct {
 	Code    string // with StatusFailed
 	Message string // the cause and the next step
 	Details Object
+	// Incidental says that what was refused is telemetry, which no action is for.
+	Incidental bool
 }
 
 // Fail makes a failure with the status "failed".

@@ -17,6 +17,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/egress"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/inputs"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/screenshots"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/takeover"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/traffic"
@@ -67,6 +68,7 @@ type Session struct {
 
 	tabs        *tabs.Set
 	takeover    *takeover.State
+	inputs      *inputs.Record
 	traffic     *traffic.Monitor
 	screenshots *screenshots.Logger
 	runner      *runner.Runner
@@ -81,7 +83,11 @@ func Open(ctx context.Context, cfg Config, request events.Event) (*Session, erro
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{cfg: cfg, scope: events.Scope{Session: request.Session, Caller: request.Caller}, done: make(chan struct{}), tabs: &tabs.Set{Masker: masker}}
+	s := &Session{cfg: cfg, scope: events.Scope{Session: request.Session, Caller: request.Caller}, done: make(chan struct{}), inputs: inputs.New(masker)}
+	s.tabs = &tabs.Set{Masker: masker, DigestKey: cfg.Bus.Secret("value digests")}
+	if cfg.Profile != nil {
+		s.inputs.SignIn(inputs.ByProfile, cfg.Profile.Sites()...)
+	}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	if err := s.build(); err != nil {
 		s.end(err)
@@ -103,7 +109,7 @@ func (s *Session) build() (err error) {
 	s.takeover = takeover.New(&s.changed, func() { s.endTakeover(events.TakeoverEnded{Outcome: events.TakeoverExpired}) })
 	g := gate.New(s.life, cfg.Bus, s.scope.Caller, s.takeover.Typed.Redact)
 	s.traffic, err = traffic.Listen(s.life, traffic.Config{
-		Scope: s.scope, Gate: g, Guard: cfg.Guard, Tabs: s.tabs, Takeover: s.takeover, Artifacts: cfg.Read.Artifacts, MaxDownload: cfg.MaxDownload,
+		Scope: s.scope, Gate: g, Guard: cfg.Guard, Tabs: s.tabs, Takeover: s.takeover, Inputs: s.inputs, Artifacts: cfg.Read.Artifacts, MaxDownload: cfg.MaxDownload,
 		Tasks: &s.tasks, Changed: &s.changed,
 		OnHeld:  func(h *traffic.Held) { s.runner.HoldRequest(h) },
 		OnEnded: func(h *traffic.Held, err error) { s.runner.EndRequest(h, err) },
@@ -119,7 +125,7 @@ func (s *Session) build() (err error) {
 	cfg.Read.HasProfile = cfg.Profile != nil
 	reads := read.New(cfg.Read)
 	s.tools = &tools.Set{
-		Runner: s.runner, Takeover: s.takeover, Reads: reads, Skills: cfg.Read.Skills,
+		Runner: s.runner, Traffic: s.traffic, Takeover: s.takeover, Reads: reads, Skills: cfg.Read.Skills,
 		Acts:         act.New(act.Config{UploadDirs: cfg.UploadDirs, Vault: cfg.Read.Vault, Artifacts: cfg.Read.Artifacts}, reads),
 		CloseSession: func() { go s.Close(&events.SessionClosed{Reason: events.CloseRequested}) },
 	}

@@ -29,7 +29,11 @@ func (s *Set) planAsk(args toolspec.AskArgs) (runner.Plan, error) {
 	if args.Takeover || t.Active || t.Requested && !held || t.Ended != nil && !sinceTakeover {
 		return runner.Plan{Run: func(c *runner.Call) (result.Object, error) { return s.awaitTakeover(c, args, wait) }}, nil
 	}
-	return runner.Plan{Request: calls.Request{Kind: calls.Ask, Reason: args.Reason, WithContext: args.Context}, Wait: wait, Run: s.followRequest}, nil
+	plan := runner.Plan{Request: calls.Request{Kind: calls.Ask, Reason: args.Reason, WithContext: args.Context}, Wait: wait, Run: s.followRequest}
+	if !held && s.Traffic.HasUnsent() {
+		plan.First = s.Traffic.AskForUnsent
+	}
+	return plan, nil
 }
 
 // followRequest reports what became of the page after an approved request that no call had caused.

@@ -13,6 +13,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/calls"
 	"github.com/dragonhead/dragon-head/services/browser/internal/calls/runner"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/takeover"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/traffic"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 	"github.com/dragonhead/dragon-head/services/browser/internal/tools/act"
 	"github.com/dragonhead/dragon-head/services/browser/internal/tools/read"
@@ -25,6 +26,7 @@ const saveLimit = 5 * time.Second
 // Set is the tools of one session.
 type Set struct {
 	Runner   *runner.Runner
+	Traffic  *traffic.Monitor
 	Takeover *takeover.State
 	Reads    *read.Tools
 	Acts     *act.Tools

@@ -12,6 +12,7 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/calls"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/inputs"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/takeover"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/traffic"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
@@ -191,6 +192,9 @@ func (c *Call) Pass(effect events.Effect, recheck func(held bool) error, do func
 		},
 	})
 }
+
+// NoteInput describes the input that the effect which has just passed the gate is about to give.
+func (c *Call) NoteInput(in inputs.Input) { c.Traffic.NoteInput(c.action, in) }
 
 // await returns when a hold has ended and the call has the page again, or else has been withdrawn.
 func (c *Call) await(h *gate.Hold) {

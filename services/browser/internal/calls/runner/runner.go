@@ -6,11 +6,13 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/curve"
+	"github.com/dragonhead/dragon-head/internal/plain"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -53,6 +55,7 @@ type Plan struct {
 	calls.Request // without its ID
 	Run           func(*Call) (result.Object, error)
 	Wait          time.Duration // how long an Ask waits for a decision
+	First         func()        // if set, comes before the call takes its place in the queue, and may block
 	Then          func()        // if set, follows the answer of a call that has run
 }
 
@@ -113,6 +116,14 @@ func (r *Runner) carryOut(orders []calls.Order) {
 
 // Accept starts a call of the agent's. Call it in log order, which is then the order of the queue.
 func (r *Runner) Accept(ctx context.Context, e events.Event, request events.CallRequested, args json.RawMessage, plan Plan) {
+	if first := plan.First; first != nil {
+		plan.First = nil
+		r.cfg.Tasks.Go(func() {
+			first()
+			r.Accept(ctx, e, request, args, plan)
+		})
+		return
+	}
 	ctx, span := telemetry.Start(ctx, events.Browser, "call")
 	c := r.newCall(ctx, e.Call, e.Next(), request.Deadline)
 	c.tool = request.Tool
@@ -243,6 +254,9 @@ func (r *Runner) EndRequest(request *traffic.Held, err error) {
 
 func describeHold(h *gate.Hold) calls.Hold {
 	held := calls.Hold{ID: h.ID, What: gate.Describe(h.Effect), Reason: h.Decision.Reason, Terms: h.Terms()}
+	if terms := h.Decision.Terms; terms != nil && terms.Scope == events.ReviewerChooses {
+		held.Reason = strings.Trim(held.Reason+": "+plain.Signs(h.Decision.Signs), ": ")
+	}
 	if target := h.Effect.Target; target != nil {
 		held.Context = result.Object{}.With("action", result.Clean{Value: h.Effect.Verb}).With("target_signature", result.Clean{Value: target.Key})
 	}

@@ -44,7 +44,7 @@ func (t *Tab) handleNetwork(e devtools.Event) bool {
 			Response                 wireResponse
 		}](e)
 		if e.Method == "Network.responseReceived" {
-			t.context.heard(p.RequestID).respond(p.Response)
+			t.context.respond(p.RequestID, p.Response)
 		}
 		if p.Type == "Document" && p.FrameID == t.id {
 			t.status = p.Response.Status
@@ -60,6 +60,7 @@ func (t *Tab) handleNetwork(e devtools.Event) bool {
 		id := p.RequestID
 		if p.ErrorText != "" {
 			t.context.heard(id).Error = p.ErrorText
+			t.context.answered(id, "", Answer{Error: p.ErrorText})
 		}
 		delete(t.conversations, id)
 		if t.requests[id] == nil {
@@ -85,6 +86,20 @@ func (t *Tab) Converses(host string, r *Request) bool {
 		}
 	}
 	return false
+}
+
+// Park has nobody wait for a paused request, until resume is called.
+func (r *Request) Park() (resume func()) {
+	t := r.Tab
+	if t == nil {
+		return func() {}
+	}
+	defer t.lock()()
+	t.parked[r.networkID] = true
+	return func() {
+		defer t.lock()()
+		delete(t.parked, r.networkID)
+	}
 }
 
 // Writes reports whether a method is meant to change state.
@@ -138,8 +153,8 @@ func (t *Tab) Work(since, resumed time.Time) Work {
 	if main := t.frames[t.id]; main.since.After(horizon) {
 		horizon = main.since
 	}
-	for _, r := range t.requests {
-		if r.began.Before(since) {
+	for id, r := range t.requests {
+		if r.began.Before(since) || t.parked[id] {
 			continue
 		}
 		w.Unfinished = w.Unfinished || r.heard.IsZero()

@@ -52,6 +52,7 @@ type Context struct {
 	news    []News
 
 	exchanges []Exchange
+	watched   map[string]*watch // by network id
 	downloads int
 
 	shown    map[string]bool             // origins; see TakeOrigins

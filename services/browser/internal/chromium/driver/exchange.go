@@ -38,6 +38,7 @@ type wireRequest struct {
 }
 
 type wireResponse struct {
+	URL     string
 	Status  int
 	Headers json.RawMessage
 }
@@ -52,7 +53,7 @@ func (c *Context) Exchanges() []Exchange {
 func (t *Tab) noteRequest(p wireRequest) {
 	c := t.context
 	if p.RedirectResponse != nil {
-		c.heard(p.RequestID).respond(*p.RedirectResponse)
+		c.respond(p.RequestID, *p.RedirectResponse)
 	}
 	url := p.Request.URL
 	if !strings.HasPrefix(url, "http") && !strings.HasPrefix(url, "ws") {
@@ -98,6 +99,8 @@ func (c *Context) heard(id string) *Exchange {
 	return &Exchange{}
 }
 
-func (x *Exchange) respond(r wireResponse) {
+func (c *Context) respond(id string, r wireResponse) {
+	c.answered(id, r.URL, Answer{Status: r.Status})
+	x := c.heard(id)
 	x.Status, x.ResponseHeaders = r.Status, unlessLong(r.Headers)
 }

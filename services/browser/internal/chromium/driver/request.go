@@ -25,6 +25,7 @@ type Request struct {
 	Type        string // "document", "fetch", "xhr", "ping", ...
 	Method, URL string
 	ContentType string
+	AuthScheme  string // of its Authorization header, if the page set one
 	Body        []byte
 	BodyMissing bool // some of the body is a file or a stream, and is not in Body
 
@@ -55,6 +56,8 @@ func (b *Browser) paused(e devtools.Event) {
 	for name, value := range p.Request.Headers {
 		if strings.EqualFold(name, "Content-Type") {
 			r.ContentType = value
+		} else if strings.EqualFold(name, "Authorization") {
+			r.AuthScheme, _, _ = strings.Cut(value, " ")
 		}
 	}
 	for _, entry := range p.Request.PostDataEntries {

@@ -42,6 +42,7 @@ type Tab struct {
 	frames        map[string]*frame
 	requests      map[string]*inFlight
 	conversations map[string]string // the host of each open WebSocket and unanswered write, by request id
+	parked        map[string]bool   // the paused requests that nobody waits for, likewise
 	dialog        *Dialog
 	chooser       *Chooser
 	drag          json.RawMessage
@@ -89,7 +90,7 @@ type State struct {
 }
 
 func newTab(c *Context, session devtools.Session, id string, opener *Tab) *Tab {
-	t := &Tab{Number: c.lastTab, context: c, session: session, id: id, opener: opener, frames: map[string]*frame{}, requests: map[string]*inFlight{}, conversations: map[string]string{}}
+	t := &Tab{Number: c.lastTab, context: c, session: session, id: id, opener: opener, frames: map[string]*frame{}, requests: map[string]*inFlight{}, conversations: map[string]string{}, parked: map[string]bool{}}
 	t.usable, t.stall = context.WithCancelCause(context.Background())
 	main := t.frame(id, "", session)
 	main.URL = "about:blank"

@@ -117,17 +117,17 @@ func parseOwnAddr(addr string) ([]target, error) {
 }
 
 // Check applies the origin lists to u, then looks its host up and judges every
-// address. The error is a [*Refusal] unless ctx ended.
-func (g *Guard) Check(ctx context.Context, u *url.URL) error {
+// address. public says that all are globally routable. The error is a [*Refusal] unless ctx ended.
+func (g *Guard) Check(ctx context.Context, u *url.URL) (public bool, err error) {
 	t, err := targetOf(u)
 	if err != nil {
-		return err
+		return false, err
 	}
 	if err := g.checkListed(t); err != nil {
-		return err
+		return false, err
 	}
-	_, err = g.resolve(ctx, t)
-	return err
+	addrs, err := g.resolve(ctx, t)
+	return err == nil && !slices.ContainsFunc(addrs, func(addr netip.Addr) bool { return !isGlobal(addr) }), err
 }
 
 // CheckListed is Check without any lookup: it applies the origin lists, and

@@ -80,7 +80,8 @@ func check(t *testing.T, g *Guard, want string, urls ...string) {
 		}
 		u, err := url.Parse(raw)
 		must(t, err)
-		if got := codeOf(g.Check(t.Context(), u)); got != want {
+		_, err = g.Check(t.Context(), u)
+		if got := codeOf(err); got != want {
 			t.Errorf("%s: got %q, want %q", raw, got, want)
 		}
 	}

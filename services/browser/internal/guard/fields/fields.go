@@ -60,7 +60,9 @@ func Parse(r Request) (fields []events.Field, unread string) {
 		p.form(strings.ReplaceAll(strings.TrimSpace(string(body)), "\r\n", "&"))
 	case utf8.Valid(body):
 		p.add("body", string(body), 0)
-		p.skip("text that is not a form or JSON")
+		if bytes.HasPrefix(bytes.TrimSpace(body), []byte("<")) {
+			p.skip("XML")
+		}
 	default:
 		p.skip("a binary or compressed body")
 	}

@@ -25,7 +25,8 @@ func TestParse(t *testing.T) {
 		"n=1|the rest of a malformed multipart body": {ContentType: boundary, Body: []byte(part(`name="n"`, "1") + "--X\r\nbroken")},
 		"|a file or a stream":                        {BodyMissing: true},
 		"|a binary or compressed body":               {Body: []byte{0x1f, 0x8b, 0xff}},
-		"body=<a/>|text that is not a form or JSON":  {ContentType: "text/xml", Body: []byte("<a/>")},
+		"body=two words|":                            {ContentType: "text/plain", Body: []byte("two words")},
+		"body=<a/>|XML":                              {ContentType: "text/xml", Body: []byte("<a/>")},
 		"query=red {shoes|":                          {URL: "/?query=red+{shoes"},
 		"graphql.operation=mutation graphql.name=M graphql.field=transfer graphql.args.to.id=7 variables.x=900 graphql.args.amount=900|": {Body: []byte(
 			`{"query":"mutation M($x: Int) { ...F } fragment F on Mutation { harmless: transfer(to: {id: 7}, amount: $x) { ok ...F } }","variables":{"x":900}}`)},
@@ -50,7 +51,7 @@ func TestAnEncodedFormReadsBack(t *testing.T) {
 		name, value := "n"+rapid.StringN(0, 50, -1).Draw(t, "name"), "v"+rapid.String().Draw(t, "value")
 		fields, unread := Parse(Request{ContentType: "application/x-www-form-urlencoded", Body: []byte(url.Values{name: {value}}.Encode())})
 		if len(fields) != 1 || fields[0].Name != name || fields[0].Value != value || unread != "" {
-			t.Fatalf("got %q, %q", fields, unread)
+			t.Fatalf("got %#v, %#v", fields, unread)
 		}
 	})
 }
@@ -62,7 +63,7 @@ func FuzzParse(f *testing.F) {
 		fields, _ := Parse(Request{URL: address, ContentType: contentType, Body: body})
 		for _, field := range fields {
 			if !utf8.ValidString(field.Name) || !utf8.ValidString(field.Value) || len(fields) > MaxFields {
-				t.Fatalf("%d fields, among them %q", len(fields), field)
+				t.Fatalf("%d fields, among them %#v", len(fields), field)
 			}
 		}
 	})

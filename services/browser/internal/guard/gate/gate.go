@@ -48,6 +48,7 @@ type ticket struct {
 	decided   chan answer[events.Decision]
 	requested chan answer[time.Time]
 	hold      *Hold
+	asked     bool // a person has been; guarded by Gate.mu
 }
 
 type answer[T any] struct {
@@ -80,10 +81,11 @@ type Passage struct {
 type Permit struct {
 	Effect   string
 	Approval string // empty if the rules allowed it
+	Decision events.Decision
 }
 
 // Pass takes an effect through the gate. ctx bounds the wait for a decision, but not the wait for a person.
-// Unless the error is from Recheck or Do, it is a *result.Failure, and nothing was done.
+// Unless the error is from Recheck or Do, it is a *result.Failure or, for traffic, a *Deferred, and nothing was done.
 func (g *Gate) Pass(ctx context.Context, p Passage) error {
 	// Requests take turns until they are started or held, so that each sees what those before it have spent.
 	yield := func() {}
@@ -103,6 +105,8 @@ func (g *Gate) Pass(ctx context.Context, p Passage) error {
 	scope := p.Scope
 	scope.Effect = events.NewID()
 	p.Effect.Session = g.facts()
+	behind := g.heldSibling(p.Effect)
+	p.Effect.Quiet = p.Effect.Quiet || behind != nil
 	whole := p.Effect
 	if whole.Withheld {
 		p.Effect = g.redact(whole)
@@ -127,7 +131,7 @@ func (g *Gate) Pass(ctx context.Context, p Passage) error {
 	// From the proposal on, the log is told how the effect ended even if the caller has gone.
 	ctx, span := telemetry.Start(ctx, events.Browser, "gate "+p.Effect.Verb)
 	defer span.End()
-	r := run{Gate: g, Passage: p, ticket: t, scope: scope, record: context.WithoutCancel(ctx), yield: yield}
+	r := run{Gate: g, Passage: p, ticket: t, scope: scope, record: context.WithoutCancel(ctx), yield: yield, behind: behind}
 	return r.pass(ctx)
 }
 
@@ -139,6 +143,7 @@ type run struct {
 	scope  events.Scope
 	record context.Context
 	yield  func()
+	behind *Hold
 }
 
 func (r *run) pass(ctx context.Context) error {
@@ -149,7 +154,7 @@ func (r *run) pass(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	permit, held := Permit{Effect: r.scope.Effect}, false
+	permit, held := Permit{Effect: r.scope.Effect, Decision: decision}, false
 	switch {
 	case decision.Action == events.RequireApproval && admitted(r.Effect):
 		if held, err = r.approve(ctx, decision); err != nil {
@@ -211,6 +216,9 @@ func (r *run) approve(ctx context.Context, decision events.Decision) (held bool,
 		// hitl publishes the expiry. This timer ends the hold if hitl is down.
 		defer time.AfterFunc(time.Until(h.Expires)+r.answerLimit, func() { h.resolve(resolution{outcome: events.Expired, withdrawn: "expired"}) }).Stop()
 		defer context.AfterFunc(r.life, func() { h.Withdraw("the session ended") })()
+		r.mu.Lock()
+		r.asked = true
+		r.mu.Unlock()
 		r.yield()
 		_, waiting := telemetry.Start(r.record, events.Browser, "wait for a person")
 		defer waiting.End()
@@ -230,6 +238,9 @@ func (r *run) approve(ctx context.Context, decision events.Decision) (held bool,
 	}
 	if end.withdrawn != "" {
 		return held, r.withdraw(end.withdrawn, h.refusal())
+	}
+	if end.outcome == events.Deferred && r.Effect.Quiet && !held {
+		return false, &Deferred{Behind: r.behind}
 	}
 	if end.outcome != events.Approved {
 		return held, h.refusal()

@@ -61,6 +61,29 @@ func (h *Hold) Pending() bool {
 	return outcome == ""
 }
 
+// Deferred ends the passage of a Quiet request that needs a person. Nobody has been asked, and it may be proposed again.
+type Deferred struct {
+	// Behind is the held write that the same action sent first, if that is why it was quiet.
+	Behind *Hold
+}
+
+func (*Deferred) Error() string { return "it needs a person, who has not been asked" }
+
+// heldSibling returns a pending hold of another request that the action behind e has sent, or nil.
+func (g *Gate) heldSibling(e events.Effect) *Hold {
+	if e.Trigger == nil || e.Is(events.EffectConnection) {
+		return nil
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, t := range g.tickets {
+		if other := t.whole.Trigger; t.asked && other != nil && other.Effect == e.Trigger.Effect && t.hold.Pending() {
+			return t.hold
+		}
+	}
+	return nil
+}
+
 // maxQuoted bounds the bytes of a URL or a name in a message.
 const maxQuoted = 200
 

@@ -18,7 +18,7 @@ func blocked(d events.Decision, e events.Effect) *result.Failure {
 	if !admitted(e) {
 		rule, message = events.NetworkRule, "Blocked: "+sentence(e.Request.Refused)
 	}
-	return (&result.Failure{Status: events.StatusBlocked, Message: message}).With("rule_id", result.Clean{Value: rule})
+	return (&result.Failure{Status: events.StatusBlocked, Message: message, Incidental: d.Has(events.SignTelemetry)}).With("rule_id", result.Clean{Value: rule})
 }
 
 func sentence(s string) string {
@@ -52,6 +52,9 @@ func (h *Hold) Terms() result.Object {
 	o := result.Object{}.With("approval_id", result.Clean{Value: h.ID}).With("rule_id", result.Clean{Value: h.Decision.Rule})
 	if terms := h.Decision.Terms; terms != nil {
 		o = o.With("scope", result.Clean{Value: terms.Scope})
+	}
+	if h.Decision.Class != "" {
+		o = o.With("class", result.Clean{Value: h.Decision.Class})
 	}
 	if h.Decision.Projection != nil {
 		o = o.With("outcome_projection", result.Clean{Value: h.Decision.Projection})

@@ -41,7 +41,7 @@ func (g *Gate) count(e events.Effect, d events.Decision) {
 	if e.Is(events.EffectNavigation) {
 		facts.Navigations++
 	}
-	if !e.Is(events.EffectRequest) {
+	if !e.Is(events.EffectRequest) && d.Class == "" {
 		return
 	}
 	facts.Requests++

@@ -3,36 +3,41 @@ package traffic
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"net/http"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/dragonhead/dragon-head/internal/shape"
 	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/inputs"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 
 // maxBackground bounds the shapes of background writes that are remembered.
 const maxBackground = 256
 
-// telemetryPath matches the paths that analytics and keep-alive requests commonly use.
-var telemetryPath = regexp.MustCompile(`(?i)[/_.-](analytics|beacon|heartbeat|metrics|pageview|ping|rum|telemetry|track)(/|\.\w+$|$)`)
+// siblingReach is how long after an action began a request still counts as its own, although another of its requests is held by then.
+const siblingReach = time.Second
 
 // Action is an effect of a call, from its start until the call leaves the page.
 // What the page sends until the action has settled counts as caused by it.
 type Action struct {
-	trace   context.Context
-	scope   events.Scope
-	trigger *events.Trigger
-	page    events.Page // as the action found it
+	trace    context.Context
+	scope    events.Scope
+	trigger  *events.Trigger
+	page     events.Page // as the action found it
+	began    time.Time
+	decision events.Decision
 
 	// Guarded by Monitor.mu.
+	gesture inputs.Gesture
 	settled bool
 	refused []refusal // that may have been what the action was for
 	sent    []string  // the endpoints of its writes that went out
@@ -45,26 +50,79 @@ type refusal struct {
 
 // Begin starts an action that the gate has let through, and ends the one before.
 func (m *Monitor) Begin(trace context.Context, scope events.Scope, effect events.Effect, permit gate.Permit) *Action {
-	a := &Action{trace: trace, scope: scope, page: effect.Page, trigger: &events.Trigger{Effect: permit.Effect, Verb: effect.Verb, Approval: permit.Approval}}
+	a := &Action{trace: trace, scope: scope, page: effect.Page, began: time.Now(), decision: permit.Decision}
+	a.trigger = &events.Trigger{Effect: permit.Effect, Verb: effect.Verb, Approval: permit.Approval}
 	if effect.Target != nil {
 		target := *effect.Target
 		target.Context, a.trigger.Target = "", &target
+	}
+	switch {
+	case effect.Driver != "":
+		m.inputs.SignIn(inputs.ByTakeover, site.Of(effect.Page.URL), site.Of(effect.Page.FrameURL))
+		fallthrough
+	case effect.Target != nil && effect.Target.Tag == "dialog":
+		a.gesture = inputs.Gesture{Cause: events.CauseClick, Opener: m.inputs.Touch(effect.Page.Document)}
 	}
 	if effect.Driver != "" && effect.Verb != "type" {
 		m.cfg.Takeover.NoteInput(a.trigger)
 	}
 	m.update(func() {
 		m.settle(m.action)
-		m.action, m.failure, m.news.navigationURL = a, "", ""
+		m.action, m.waiting, m.failure, m.news.navigationURL = a, nil, "", ""
 	})
 	return a
+}
+
+// NoteInput describes the input that an action is about to give to an element.
+func (m *Monitor) NoteInput(a *Action, in inputs.Input) {
+	gesture := m.inputs.Note(a.page.Document, in)
+	m.update(func() {
+		a.gesture = gesture
+		if form := in.Facts.Form; form != nil && slices.ContainsFunc(form.Fields, func(f reader.Field) bool { return shape.IsToken(f.Name) }) {
+			m.noteTokens(site.Origin(form.Action))
+		}
+	})
+}
+
+// causing returns the action that what the page sends now counts as caused by, or nil. m.mu is held.
+func (m *Monitor) causing() *Action {
+	a := m.action
+	if a == nil && m.waiting != nil && time.Since(m.waiting.began) < siblingReach {
+		a = m.waiting
+	}
+	if a == nil || a.settled {
+		return nil
+	}
+	return a
+}
+
+// clicking reports whether a click, a key or a choice is settling in the document that it was given to.
+func (m *Monitor) clicking() bool {
+	tab := m.tabs.Current()
+	if tab == nil {
+		return false
+	}
+	document := tab.State().Document
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	a := m.causing()
+	return a != nil && a.gesture.Cause == events.CauseClick && a.page.Document == document
+}
+
+// resumeEarly gives an action the page as its approved request goes out. The answer, and what the page sends next, may come before its call has resumed.
+func (m *Monitor) resumeEarly(a *Action) {
+	m.update(func() {
+		if m.action == nil && a != nil && a == m.waiting {
+			m.action = a
+		}
+	})
 }
 
 // Leave says that an action's call no longer has the page. Like Resume, Refusal and Settled, it accepts nil.
 func (m *Monitor) Leave(a *Action) {
 	m.update(func() {
 		if m.action == a {
-			m.action = nil
+			m.action, m.waiting = nil, a
 		}
 	})
 }
@@ -107,7 +165,7 @@ func (m *Monitor) Refusal(a *Action, tab driver.State) *result.Failure {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	i := slices.IndexFunc(a.refused, func(r refusal) bool { return m.defeats(a, r.effect, tab) })
+	i := slices.IndexFunc(a.refused, func(r refusal) bool { return m.defeats(a, r, tab) })
 	if i < 0 {
 		return nil
 	}
@@ -119,22 +177,22 @@ func (m *Monitor) Refusal(a *Action, tab driver.State) *result.Failure {
 	return r.why.After("The page tried to send " + gate.Describe(r.effect) + ".")
 }
 
-// defeats reports whether an action came to nothing because e was refused. Chromium does not say which
+// defeats reports whether an action came to nothing because of a refusal. Chromium does not say which
 // request an input was for, so the answer is yes unless something shows that the action had its effect anyway.
-func (m *Monitor) defeats(a *Action, e events.Effect, tab driver.State) bool {
-	target := cmp.Or(a.trigger.Target, &events.Target{})
+func (m *Monitor) defeats(a *Action, r refusal, tab driver.State) bool {
+	e, target := r.effect, cmp.Or(a.trigger.Target, &events.Target{})
 	switch {
 	case slices.Contains([]string{"fill", "type", "select", "check", "uncheck", "hover", "scroll"}, a.trigger.Verb):
 		return false // its effect is on the page, whatever is sent
 	case isFor(e.Request, target):
 		return true
-	case telemetry(e.Request):
+	case r.why.Incidental:
 		return false
 	case len(a.sent) > 0 && !slices.Contains(a.sent, endpoint(e)):
 		return false // a write of its own went out
 	case e.Request.TopLevel:
 		return true
-	case m.background[shape(e)]:
+	case m.background[shape.Outline(e.Request)]:
 		return false // the page has had the same refused with no action
 	case e.Page.Visit != a.page.Visit, target.Role == "link" && tab.Visit != a.page.Visit:
 		return false // the action has led to another address
@@ -153,10 +211,6 @@ func isFor(r *events.Request, target *events.Target) bool {
 	}
 	named := slices.Contains(strings.Fields(strings.ToLower(target.Name)), strings.ToLower(path.Base(r.Path)))
 	return r.TopLevel || r.Method == http.MethodDelete || named || slices.ContainsFunc(r.Fields, inForm)
-}
-
-func telemetry(r *events.Request) bool {
-	return r.Method == http.MethodPost && telemetryPath.MatchString(r.Path)
 }
 
 // Unrelated reports whether a held request that was refused came from the page that an action has led to.
@@ -183,7 +237,7 @@ func caused(e events.Effect, a *Action) bool {
 		return false
 	}
 	ownSite := site.OfHost(r.Host) == site.Of(cmp.Or(e.Page.FrameURL, e.Page.URL))
-	return r.TopLevel || e.Is(events.EffectRequest) && a.trigger.Verb != "navigate" && ownSite && r.Type != "ping"
+	return r.TopLevel || (e.Is(events.EffectRequest) || e.Is(events.EffectFetch)) && a.trigger.Verb != "navigate" && ownSite && r.Type != "ping"
 }
 
 // refused keeps a request that was not sent, for its action or for the next result. m.mu is held.
@@ -205,13 +259,13 @@ func (m *Monitor) refused(e events.Effect, cause *Action, err error) {
 }
 
 // sent notes a request that went out. m.mu is held.
-func (m *Monitor) sent(e events.Effect, cause *Action) {
+func (m *Monitor) sent(e events.Effect, cause *Action, d events.Decision) {
 	if !caused(e, cause) {
 		m.noteBackground(e, false)
 		return
 	}
-	_, background := m.background[shape(e)]
-	if e.Is(events.EffectRequest) && !background && !telemetry(e.Request) && !slices.Contains(cause.sent, endpoint(e)) && len(cause.sent) < maxBackground {
+	_, background := m.background[shape.Outline(e.Request)]
+	if e.Is(events.EffectRequest) && !background && !d.Has(events.SignTelemetry) && !slices.Contains(cause.sent, endpoint(e)) && len(cause.sent) < maxBackground {
 		cause.sent = append(cause.sent, endpoint(e))
 	}
 }
@@ -221,20 +275,10 @@ func (m *Monitor) noteBackground(e events.Effect, refused bool) {
 		clear(m.background)
 	}
 	if e.Is(events.EffectRequest) {
-		m.background[shape(e)] = refused
+		m.background[shape.Outline(e.Request)] = refused
 	}
 }
 
 func endpoint(e events.Effect) string {
 	return e.Request.Method + " " + e.Request.Host + e.Request.Path
-}
-
-// shape is a digest of a request's endpoint and the names of its fields.
-func shape(e events.Effect) string {
-	digest := sha256.New()
-	digest.Write([]byte(endpoint(e)))
-	for _, f := range e.Request.Fields {
-		digest.Write([]byte("\x00" + f.Name))
-	}
-	return string(digest.Sum(nil))
 }

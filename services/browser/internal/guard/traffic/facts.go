@@ -1,23 +1,32 @@
 package traffic
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"mime"
+	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/shape"
+	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/egress"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/fields"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/inputs"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/tabs"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 )
 
 const (
 	maxFieldValue = 300 // bytes in a proposal
+	maxDialogText = 500
+	maxRemembered = 10_000 // shapes and origins
 	lookupLimit   = 10 * time.Second
 	maskedName    = "the name of a field, which is also a password"
 )
@@ -39,23 +48,133 @@ func (m *Monitor) effect(r *driver.Request, request *events.Request, kinds ...ev
 		effect.Page.Title, effect.Page.Text = "", ""
 	} else {
 		request.Type, request.TopLevel, request.Redirect = r.Type, r.TopLevel, r.Redirect
-		if m.action != nil && !m.action.settled {
-			cause, effect.Trigger = m.action, m.action.trigger
+		if cause = m.causing(); cause != nil {
+			effect.Trigger = cause.trigger
 		}
 	}
 	m.cfg.Takeover.Attribute(&effect)
 	return effect, cause
 }
 
-// addBody replaces the fields of a request's query with those of its query and its body.
-func (m *Monitor) addBody(request *events.Request, r *driver.Request) {
-	if driver.Writes(r.Method) {
-		m.setFields(request, fields.Request{URL: r.URL, ContentType: r.ContentType, Body: r.Body, BodyMissing: r.BodyMissing})
+// NavigationFacts describes the load of a URL that the agent has asked for. It is u, unless invalid says why it has no canonical form.
+func (m *Monitor) NavigationFacts(ctx context.Context, tab *driver.Tab, rawURL string, u *url.URL, invalid error) events.Effect {
+	request := m.destination(ctx, http.MethodGet, rawURL, u, invalid)
+	request.Type, request.TopLevel = "document", true
+	effect := events.Effect{Kinds: []events.EffectKind{events.EffectNavigation}, Verb: "navigate", Page: m.tabs.PageFacts(tab, ""), Request: request}
+	if invalid == nil {
+		request.Cause, request.SignedIn = events.CauseNavigate, m.inputs.SignedIn("", false, site.OfHost(request.Host))
+		request.SignedInThere = request.SignedIn != ""
+		request.Fields, _ = fields.Parse(fields.Request{URL: rawURL})
+		m.maskFields(request)
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		request.Tokens = m.tokens[site.Origin(request.URL)]
+	}
+	return effect
+}
+
+// destination describes where a request goes.
+func (m *Monitor) destination(ctx context.Context, method, rawURL string, u *url.URL, invalid error) *events.Request {
+	masker := m.tabs.Masker
+	if invalid != nil {
+		return &events.Request{Method: method, URL: view.Clip(masker.URL(rawURL, ""), tabs.MaxFactText), Refused: masker.Text(invalid.Error(), "")}
+	}
+	request := &events.Request{Method: method, URL: masker.URL(u.String(), ""), Host: u.Hostname(), Port: portOf(u), Path: masker.URL(u.EscapedPath(), "")}
+	request.PathDigest = m.tabs.Digest(u.EscapedPath(), request.Path)
+	ctx, cancel := context.WithTimeout(ctx, lookupLimit)
+	defer cancel()
+	var err error
+	request.Public, err = m.cfg.Guard.Check(ctx, u)
+	// A name that does not resolve is no refusal; the proxy resolves it again, and decides.
+	if refusal, ok := errors.AsType[*egress.Refusal](err); ok && refusal.Code != egress.CodeUnresolved {
+		request.Refused = refusal.Reason
+	}
+	return request
+}
+
+// describe adds what a request carries and what led to it. action was settling when it was sent, or is nil.
+func (m *Monitor) describe(e *events.Effect, action *Action, r *driver.Request) {
+	request := e.Request
+	request.Fields, request.Unread = fields.Parse(fields.Request{URL: r.URL, ContentType: r.ContentType, Body: r.Body, BodyMissing: r.BodyMissing})
+	kind, _, _ := mime.ParseMediaType(r.ContentType) // "" if it has none
+	request.ContentType = view.Clip(m.tabs.Masker.Text(kind, ""), maxFieldValue)
+	gesture := m.gestureBehind(*e, action)
+	request.Cause = gesture.Cause
+	writes := driver.Writes(r.Method)
+	if writes || request.Cause == events.CauseClick {
+		request.Edits = m.inputs.Edits(e.Page.Document, gesture.Form, request.Fields)
+	}
+	m.maskFields(request)
+	m.noteAuthority(r, *e)
+	request.SignedIn = m.inputs.SignedIn(e.Page.Document, hasPassword(request), sitesOf(*e)...)
+	request.SignedInThere = request.SignedIn != "" && m.inputs.SignedIn("", false, site.OfHost(request.Host)) != ""
+	if request.Cause == events.CauseClick && e.Trigger != nil {
+		text := func(s string) string { return view.Clip(m.tabs.Masker.Text(s, ""), maxDialogText) }
+		trigger := *e.Trigger
+		trigger.Key, trigger.Opener, trigger.Dialog = gesture.Key, text(gesture.Opener), text(gesture.Dialog)
+		e.Trigger = &trigger
+	}
+	if tab := cmp.Or(r.Tab, m.tabs.Current()); writes && request.Cause == events.CauseClick && tab != nil {
+		e.Page.Prices = m.tabs.Prices(tab.Owner())
+	}
+	// Nothing waits for a beacon, nor for what a page tells another site in a form that cannot be read.
+	aside := r.Type == "ping" || request.Unread != "" && request.Edits == nil && site.OfHost(request.Host) != site.Of(e.Page.URL)
+	e.Quiet = writes && !r.TopLevel && !e.Withheld && (request.Cause != events.CauseClick || aside)
+	m.compareWithEarlier(e, writes)
+}
+
+// gestureBehind says what made the page send a request.
+func (m *Monitor) gestureBehind(e events.Effect, action *Action) inputs.Gesture {
+	touched := m.inputs.Touched(e.Page.Document)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch {
+	case action != nil && action.gesture.Cause == "" && e.Request.TopLevel && !driver.Writes(e.Request.Method):
+		return inputs.Gesture{Cause: events.CauseNavigate}
+	case !touched:
+		return inputs.Gesture{Cause: events.CauseLoad}
+	case action != nil && action.gesture.Cause != "":
+		return action.gesture
+	}
+	return inputs.Gesture{Cause: events.CauseTimer}
+}
+
+// compareWithEarlier adds what the session's earlier writes show about a request, and remembers it for later ones.
+func (m *Monitor) compareWithEarlier(e *events.Effect, writes bool) {
+	request, origin := e.Request, site.Origin(e.Request.URL)
+	var outline, exact string
+	if writes {
+		outline, exact = shape.Outline(request), shape.Exact(request)
+	}
+	pressed := writes && shape.Of(*e).Button != ""
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	// A page may do everything through one endpoint, so what follows a button must be like its own traffic in every detail.
+	request.Routine, request.Tokens = m.routine[exact] || m.routine[outline] && !pressed, m.tokens[origin]
+	if writes && slices.ContainsFunc(request.Fields, func(f events.Field) bool { return shape.IsToken(f.Name) }) {
+		m.noteTokens(origin)
 	}
 }
 
-func (m *Monitor) setFields(request *events.Request, r fields.Request) {
-	request.Fields, request.Unread = fields.Parse(r)
+// noteRoutine remembers a write that was allowed as a document's own.
+func (m *Monitor) noteRoutine(request *events.Request) {
+	outline, exact := shape.Outline(request), shape.Exact(request)
+	m.update(func() {
+		if len(m.routine) >= maxRemembered {
+			clear(m.routine)
+		}
+		m.routine[outline], m.routine[exact] = true, true
+	})
+}
+
+// noteTokens remembers an origin that uses anti-forgery tokens. m.mu is held.
+func (m *Monitor) noteTokens(origin string) {
+	if len(m.tokens) < maxRemembered {
+		m.tokens[origin] = true
+	}
+}
+
+func (m *Monitor) maskFields(request *events.Request) {
 	for i, f := range request.Fields {
 		name := m.tabs.Masker.Text(f.Name, "")
 		// A page could put "amount" in a password field, to have it masked out of what the rules see.
@@ -67,24 +186,13 @@ func (m *Monitor) setFields(request *events.Request, r fields.Request) {
 		if m.tabs.IsSecretField(f.Name) && len(f.Value) < 4 && value != "" {
 			value = events.SecretPlaceholder
 		}
-		request.Fields[i] = events.Field{Name: view.Clip(name, maxFieldValue), Value: view.Clip(value, maxFieldValue)}
+		shown := events.Field{Name: view.Clip(name, maxFieldValue), Value: view.Clip(value, maxFieldValue), Entered: f.Entered}
+		shown.Digest = m.tabs.Digest(f.Value, shown.Value)
+		if shown.Value != value {
+			shown.Statement = shape.Statement(value)
+		}
+		request.Fields[i] = shown
 	}
-}
-
-// RequestFacts describes a request to rawURL, which is u unless invalid says why it has no canonical form.
-func (m *Monitor) RequestFacts(ctx context.Context, method, rawURL string, u *url.URL, invalid error) *events.Request {
-	if invalid != nil {
-		return &events.Request{Method: method, URL: view.Clip(m.tabs.Masker.URL(rawURL, ""), tabs.MaxFactText), Refused: m.tabs.Masker.Text(invalid.Error(), "")}
-	}
-	request := &events.Request{Method: method, URL: m.tabs.Masker.URL(u.String(), ""), Host: u.Hostname(), Port: portOf(u), Path: m.tabs.Masker.URL(u.EscapedPath(), "")}
-	m.setFields(request, fields.Request{URL: rawURL})
-	ctx, cancel := context.WithTimeout(ctx, lookupLimit)
-	defer cancel()
-	// A name that does not resolve is no refusal; the proxy resolves it again, and decides.
-	if refusal, ok := errors.AsType[*egress.Refusal](m.cfg.Guard.Check(ctx, u)); ok && refusal.Code != egress.CodeUnresolved {
-		request.Refused = refusal.Reason
-	}
-	return request
 }
 
 func portOf(u *url.URL) int {

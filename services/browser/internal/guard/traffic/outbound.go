@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -13,6 +14,7 @@ import (
 // outbound is some of a page's own traffic, on its way through the gate.
 type outbound struct {
 	effect   events.Effect
+	request  *driver.Request // nil for a connection or a download
 	stalls   *driver.Tab     // cannot run script while this is held
 	mayStall *driver.Request // stalls its frame if that waits for it
 	send     func(gate.Permit) error
@@ -44,22 +46,28 @@ func (m *Monitor) pass(o outbound, ended func(err error, wasHeld bool)) {
 	defer decided()
 	var held *Held
 	thaw := func() {}
-	err := m.cfg.Gate.Pass(ctx, gate.Passage{
-		Scope: scope, Effect: o.effect,
-		Held: func(h *gate.Hold) {
-			if o.mayStall != nil && !o.mayStall.Tab.Responds(ctx, o.mayStall.FrameID) {
-				o.stalls = o.mayStall.Tab
-			}
-			if o.stalls != nil {
-				thaw = o.stalls.Freeze()
-			}
-			held = &Held{Hold: h, Since: since, done: make(chan struct{})}
-			m.update(func() { m.held = append(m.held, held) })
-			m.cfg.OnHeld(held)
-			decided()
-		},
-		Do: o.send,
-	})
+	passage := gate.Passage{Scope: scope, Do: o.send, Held: func(h *gate.Hold) {
+		if o.mayStall != nil && !o.mayStall.Tab.Responds(ctx, o.mayStall.FrameID) {
+			o.stalls = o.mayStall.Tab
+		}
+		if o.stalls != nil {
+			thaw = o.stalls.Freeze()
+		}
+		held = &Held{Hold: h, Since: since, done: make(chan struct{})}
+		m.update(func() { m.held = append(m.held, held) })
+		m.cfg.OnHeld(held)
+		decided()
+	}}
+	var err error
+	for again := true; again; {
+		passage.Effect = o.effect
+		err = m.cfg.Gate.Pass(ctx, passage)
+		deferred, _ := errors.AsType[*gate.Deferred](err)
+		if deferred != nil {
+			err = m.postpone(ctx, &o, deferred)
+		}
+		again = deferred != nil && err == nil
+	}
 	if err != nil && o.drop != nil {
 		o.drop()
 	}

@@ -2,6 +2,7 @@ package traffic
 
 import (
 	"context"
+	"net/http"
 	"net/url"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -67,17 +68,23 @@ func (m *Monitor) judge(r *driver.Request) {
 	if driver.Writes(r.Method) {
 		kinds = append(kinds, events.EffectRequest)
 	}
+	if kinds == nil && (r.Type == "xhr" || r.Type == "fetch") && r.Method == http.MethodGet && m.clicking() {
+		kinds = append(kinds, events.EffectFetch)
+	}
 	u, invalid := egress.Canonical(r.URL)
-	if kinds == nil {
+	if kinds == nil || kinds[0] == events.EffectFetch && u == nil {
 		m.judgeRead(r, u)
 		return
 	}
 	ctx, _ := m.Origin()
 	expected, driven := m.wasExpected(r, u), m.cfg.Takeover.Active()
-	request := m.RequestFacts(ctx, r.Method, r.URL, u, invalid)
+	request := m.destination(ctx, r.Method, r.URL, u, invalid)
 	// Taken now, while it is still known what caused the request.
 	effect, cause := m.effect(r, request, kinds...)
 	effect.Withheld = effect.Withheld || driven // its facts were taken before what was typed was masked
+	if u != nil {
+		m.describe(&effect, cause, r)
+	}
 	var err error
 	if request.Refused == "" {
 		err = m.admit(ctx, request.Host, request.Port, r)
@@ -95,9 +102,11 @@ func (m *Monitor) judge(r *driver.Request) {
 		})
 		r.Fail()
 	case expected && request.Refused == "":
+		if cause != nil {
+			m.noteWrite(r, effect, cause.decision)
+		}
 		_ = r.Continue(ctx) // the navigate call hears of any failure
 	default:
-		m.addBody(request, r)
 		m.deciding.Add(1)
 		m.pass(m.outboundRequest(ctx, r, effect, cause), func(passErr error, wasHeld bool) {
 			err = passErr
@@ -112,14 +121,19 @@ func (m *Monitor) judge(r *driver.Request) {
 }
 
 func (m *Monitor) outboundRequest(ctx context.Context, r *driver.Request, effect events.Effect, cause *Action) outbound {
-	o := outbound{effect: effect, drop: r.Fail, send: func(permit gate.Permit) error {
-		if effect.Is(events.EffectRequest) && (permit.Approval != "" || effect.Trigger != nil && effect.Trigger.Approval != "") {
+	o := outbound{effect: effect, request: r, drop: r.Fail, send: func(permit gate.Permit) error {
+		if permit.Approval != "" {
+			m.resumeEarly(cause)
+		}
+		if permit.Decision.Class != "" && (permit.Approval != "" || effect.Trigger != nil && effect.Trigger.Approval != "") {
 			m.freshConnection(r, effect.Request.Host)
 		}
+		forget := m.noteWrite(r, effect, permit.Decision)
 		if r.Continue(ctx) != nil {
+			forget()
 			return &result.Failure{Status: events.StatusVoid, Message: "The page had given the request up, so it was not sent."}
 		}
-		m.update(func() { m.sent(effect, cause) })
+		m.update(func() { m.sent(effect, cause, permit.Decision) })
 		return nil
 	}}
 	if r.TopLevel {

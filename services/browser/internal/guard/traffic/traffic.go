@@ -15,6 +15,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/egress"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/inputs"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/takeover"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/tabs"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
@@ -32,6 +33,7 @@ type Config struct {
 	Guard     *egress.Guard
 	Tabs      *tabs.Set
 	Takeover  *takeover.State
+	Inputs    *inputs.Record
 	Artifacts artifact.Store
 	// MaxDownload is the size of the largest download to keep, in bytes. With 0 all are denied.
 	MaxDownload int64
@@ -47,12 +49,17 @@ type Monitor struct {
 	cfg       Config
 	life      context.Context
 	tabs      *tabs.Set
+	inputs    *inputs.Record
 	proxy     *egress.Proxy
 	deciding  atomic.Int32 // requests at the gate that are not held
 	transfers atomic.Int32 // downloads that have begun and not ended
 
 	mu           sync.Mutex
 	action       *Action         // of the call that has the page
+	waiting      *Action         // whose call has left the page because a request of it is held
+	routine      map[string]bool // the shapes of the writes that documents have sent before they had input
+	tokens       map[string]bool // the origins that use anti-forgery tokens
+	unsent       []*unsent
 	background   map[string]bool // the shapes of writes that the page sends by itself, and whether they were refused
 	expected     *expectation
 	held         []*Held
@@ -64,18 +71,22 @@ type Monitor struct {
 	news         news
 }
 
-// news is the refused traffic that nobody has been told of.
+// news is the traffic that nobody has been told of.
 type news struct {
 	navigation    *result.Failure // a top-level one that no action caused
 	navigationURL string          // of the last such, told or not
 	blocked       []string
 	more          int // blocked beyond those listed
 	notes         []string
+	sent          []*sentWrite
+	moreSent      int
+	dropped       []string // after being held quietly
 }
 
 // Listen starts a session's proxy. Its traffic is refused once life has ended.
 func Listen(life context.Context, cfg Config) (m *Monitor, err error) {
-	m = &Monitor{cfg: cfg, life: life, tabs: cfg.Tabs, background: map[string]bool{}, refusedHosts: map[string]bool{}}
+	m = &Monitor{cfg: cfg, life: life, tabs: cfg.Tabs, inputs: cfg.Inputs}
+	m.routine, m.tokens, m.background, m.refusedHosts = map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
 	if m.proxy, err = cfg.Guard.Listen(m.proxyHooks()); err != nil {
 		return nil, fmt.Errorf("start the session's proxy: %w", err)
 	}
@@ -121,7 +132,7 @@ func (m *Monitor) TakeBlocked() (blocked, notes []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	n := m.news
-	m.news = news{navigation: n.navigation, navigationURL: n.navigationURL}
+	m.news.blocked, m.news.more, m.news.notes = nil, 0, nil
 	if n.more > 0 {
 		n.blocked = append(n.blocked, fmt.Sprintf("and %d more", n.more))
 	}

@@ -109,6 +109,7 @@ func (r *Record) Redact(e events.Effect) events.Effect {
 	if e.Request != nil {
 		request := *e.Request
 		request.URL, request.Path, request.Fields, request.Unread = r.URL(request.URL), r.path(request.Path), nil, ""
+		request.Edits, request.PathDigest, request.ContentType = nil, "", ""
 		e.Request = &request
 	}
 	return e

@@ -148,6 +148,7 @@ type Facts struct {
 type Form struct {
 	Method, Action string
 	Submits        bool
+	Search         bool // its role is search
 	Fields         []Field
 }
 
@@ -155,6 +156,8 @@ type Form struct {
 type Field struct {
 	Name, Value string
 	Secret      bool
+	Long        bool // it is a text area
+	Button      bool // it is there only because it is the target
 }
 
 // Reach says which element's facts are wanted.

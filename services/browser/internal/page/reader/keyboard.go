@@ -168,6 +168,25 @@ func ParseKey(text string) (Key, error) {
 // Name is the key's DOM name, such as "Enter" or " ".
 func (k Key) Name() string { return k.key.Key }
 
+// Text is the character that the key types, or "".
+func (k Key) Text() string {
+	if !k.key.Print || k.modifiers&^shift != 0 || k.key.Text < " " {
+		return ""
+	}
+	return k.key.Text
+}
+
+// String is the key's name after its modifiers, such as "Control+s".
+func (k Key) String() string {
+	name := k.key.Key
+	for _, modifier := range []string{"Shift", "Meta", "Alt", "Control"} {
+		if k.modifiers&modifierBits[strings.ToLower(modifier)] != 0 {
+			name = modifier + "+" + name
+		}
+	}
+	return name
+}
+
 // Press sends a key to whatever has the focus in the element's tab.
 func (e Element) Press(ctx context.Context, k Key) error {
 	var commands []string

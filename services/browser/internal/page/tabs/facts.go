@@ -1,6 +1,10 @@
 package tabs
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,8 +17,10 @@ import (
 
 // Limits on the page text in a proposal, in bytes.
 const (
-	maxPageText = 500
-	MaxFactText = 2000 // of a URL or a name
+	maxPageText  = 500
+	maxPriceLine = 200
+	digestBytes  = 12
+	MaxFactText  = 2000 // of a URL or a name
 )
 
 // PageFacts describes a tab, as last read, for an effect in one of its frames ("" for its own).
@@ -30,6 +36,40 @@ func (s *Set) PageFacts(tab *driver.Tab, frameID string) events.Page {
 		facts.Text = view.Clip(s.Masker.Text(opening(p.Lines), ""), maxPageText)
 	}
 	return facts
+}
+
+// Digest stands for a value that is shown masked or cut short, so that it can be compared across sessions.
+// It is "" if the value is shown whole, or is a secret, which must not even be compared.
+func (s *Set) Digest(value, shown string) string {
+	if value == shown || strings.Contains(shown, "[SECRET") {
+		return ""
+	}
+	mac := hmac.New(sha256.New, s.DigestKey)
+	mac.Write([]byte(value))
+	return hex.EncodeToString(mac.Sum(nil)[:digestBytes])
+}
+
+// price is loose: policy reads the amounts.
+var price = regexp.MustCompile(`\p{Sc}|[円元원]|\d ?(zł|Kč|kr|Ft|lei|руб|грн|TL)|\b[A-Z]{3} ?\d|\d ?[A-Z]{3}\b`)
+
+// Prices is the last lines of a tab that show a price, each after the line before it, which may be its label.
+func (s *Set) Prices(tab *driver.Tab) string {
+	p := s.Reader(tab).Last()
+	if !strings.HasPrefix(p.Document, tab.State().Document) {
+		return ""
+	}
+	var found []string
+	labels := false
+	for i, size := len(p.Lines)-1, 0; i >= 0 && size < MaxFactText; i-- {
+		text := p.Lines[i].Plain()
+		priced := len(text) <= maxPriceLine && strings.ContainsAny(text, "0123456789０１２３４５６７８９") && price.MatchString(text)
+		if priced || labels && len(text) <= maxPriceLine {
+			found, size = append(found, text), size+len(text)
+		}
+		labels = priced
+	}
+	slices.Reverse(found)
+	return s.Masker.Text(strings.Join(found, "\n"), "")
 }
 
 // opening is the first words of the open dialog, or else of the main content.

@@ -16,6 +16,8 @@ import (
 type Set struct {
 	*driver.Context
 	Masker *mask.Masker
+	// DigestKey keys the digests of masked values. Every session of a log has the same.
+	DigestKey []byte
 
 	ids          page.IDs
 	secretFields sync.Map

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/mask"
+	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/internal/vault"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/devtools"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
@@ -46,6 +47,17 @@ func New(v *vault.Vault, p vault.Profile, log *slog.Logger) *Saver {
 		vault: v, name: p.Name, id: p.ID, log: log.With("profile", p.Name), saved: p.State,
 		touched: make(chan struct{}, 1), turn: make(chan struct{}, 1), unread: map[string]bool{},
 	}
+}
+
+// Sites lists those for which the profile has a cookie or storage. Call it before Restore.
+func (k *Saver) Sites() (sites []string) {
+	for _, c := range k.saved.Cookies {
+		sites = append(sites, site.OfHost(strings.TrimPrefix(c.Domain, ".")))
+	}
+	for origin := range k.saved.Storage {
+		sites = append(sites, site.Of(origin))
+	}
+	return sites
 }
 
 // Restore puts the profile into a context that has loaded nothing, and has its tokens masked. Call it before any other method.

@@ -106,16 +106,17 @@ func (st *step) describe(s subject) *events.Target {
 	masker, site, f := st.call.Masker, st.siteOf(s), s.facts
 	text := func(s string) string { return masker.Text(s, site) }
 	t := &events.Target{
-		Tag: f.Tag, Role: f.Role, Name: text(f.Name), Key: s.key, Row: view.Clip(text(s.row), read.MaxShort), Href: view.Clip(masker.URL(f.Href, site), read.MaxURL),
+		Tag: f.Tag, Type: f.Type, Role: f.Role, Name: text(f.Name), Key: s.key, Row: view.Clip(text(s.row), read.MaxShort), Href: view.Clip(masker.URL(f.Href, site), read.MaxURL),
 		Text: text(f.Text), Context: text(f.Context), Nearby: view.Clip(text(s.nearby), 4*(nearbyBefore+nearbyAfter)),
 	}
 	f.Form = s.form()
 	if f.Form == nil {
 		return t
 	}
-	t.Form = &events.Form{Method: text(f.Form.Method), Action: view.Clip(masker.URL(f.Form.Action, site), read.MaxURL), Submits: f.Form.Submits}
+	t.Form = &events.Form{Method: text(f.Form.Method), Action: view.Clip(masker.URL(f.Form.Action, site), read.MaxURL), Submits: f.Form.Submits, Search: f.Form.Search}
 	for _, field := range f.Form.Fields[:min(len(f.Form.Fields), maxFormFields)] {
-		t.Form.Fields = append(t.Form.Fields, events.Field{Name: view.Clip(text(field.Name), maxFieldValue), Value: st.fieldValue(field, site)})
+		value := st.fieldValue(field, site)
+		t.Form.Fields = append(t.Form.Fields, events.Field{Name: view.Clip(text(field.Name), maxFieldValue), Value: value, Digest: st.call.Tabs.Digest(field.Value, value)})
 	}
 	return t
 }

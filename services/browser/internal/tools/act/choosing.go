@@ -55,7 +55,7 @@ func (st *step) choose() error {
 func (st *step) chooseNative(wanted []string, refine func(subject, *events.Effect)) error {
 	var chosen string
 	s, err := st.operate(input{
-		verb: "select", reach: reader.ByClick, refine: refine,
+		verb: "select", reach: reader.ByClick, text: strings.Join(wanted, ", "), refine: refine,
 		prepare: func(s subject) error {
 			found, err := s.Element.Sibling(s.facts.N).FindOptions(st.call.Context(), wanted)
 			if err != nil {
@@ -136,7 +136,7 @@ func (st *step) chooseByClicking(list subject, label string, refine func(subject
 	if err == nil && option == nil && list.facts.Editable {
 		// A searchable list may hold the option only once its name is typed.
 		offered := labels
-		_, err = st.operate(input{verb: "fill", reach: reader.ByClick, find: widget, refine: refine, do: func(ctx context.Context, s subject) error {
+		_, err = st.operate(input{verb: "fill", reach: reader.ByClick, text: label, find: widget, refine: refine, do: func(ctx context.Context, s subject) error {
 			return s.Element.Enter(ctx, s.facts, label, true, false)
 		}})
 		if err == nil {

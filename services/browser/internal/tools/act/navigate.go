@@ -35,12 +35,10 @@ func (st *step) open(address string) (result.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := st.call.Traffic.RequestFacts(st.call.Context(), "GET", address, u, invalidURL)
-	request.Type, request.TopLevel = "document", true
-	if request.Refused == "" {
+	effect := st.call.Traffic.NavigationFacts(st.call.Context(), r.Tab, address, u, invalidURL)
+	if effect.Request.Refused == "" {
 		st.call.WithdrawHolds()
 	}
-	effect := events.Effect{Kinds: []events.EffectKind{events.EffectNavigation}, Verb: "navigate", Page: st.call.Tabs.PageFacts(r.Tab, ""), Request: request}
 	var (
 		tab     *driver.Tab
 		since   time.Time

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/calls/runner"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/inputs"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
@@ -33,7 +35,9 @@ type input struct {
 	refine  func(subject, *events.Effect) // adds what is particular to the verb
 	prepare func(subject) error           // refuses an input that cannot work; it must not touch the page
 	do      func(context.Context, subject) error
-	linger  bool // if nothing changes, wait a little before saying so
+	text    string // that it enters, or the options or files that it picks
+	key     string // that it presses
+	linger  bool   // if nothing changes, wait a little before saying so
 }
 
 var (
@@ -91,6 +95,7 @@ func (st *step) propose(in input) (subject, error) {
 	}
 	err = st.call.Pass(effect, recheck, func(ctx context.Context) error {
 		st.beginInput()
+		st.noteInput(s, in, effect)
 		if s.Control != nil {
 			st.reader.Track(func(tracker *page.Tracker) { tracker.Touch(s.Control.ID) })
 		}
@@ -104,6 +109,21 @@ func (st *step) propose(in input) (subject, error) {
 		return st.unreached(s, err)
 	})
 	return s, err
+}
+
+// noteInput keeps what the requests that follow an input must say of it. A driver's inputs are nobody's to know.
+func (st *step) noteInput(s subject, in input, effect events.Effect) {
+	if st.call.Driver != "" {
+		return
+	}
+	verb := in.verb
+	if verb == "press" && effect.Verb == "click" {
+		verb, in.key, in.text = "click", "", ""
+	}
+	st.call.NoteInput(inputs.Input{
+		Verb: verb, Page: st.page, Ref: s.Element.Sibling(s.facts.N).Ref(), Facts: s.facts, Nearby: s.nearby, Sites: []string{site.Of(s.url), st.siteOf(s)},
+		Text: in.text, Secret: effect.Value != nil && effect.Value.Secrets != nil, Replace: verb == "fill", Key: in.key,
+	})
 }
 
 func moved(err error) error {

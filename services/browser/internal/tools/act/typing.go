@@ -42,7 +42,7 @@ func (st *step) enter() error {
 	}
 	text, replace := values[0], st.Action == "fill"
 	s, err := st.operate(input{
-		verb: st.Action, reach: reader.ByClick,
+		verb: st.Action, reach: reader.ByClick, text: text,
 		prepare: func(s subject) error {
 			if s.facts.Secret && len(sources) == 0 {
 				st.call.Masker.Secret(text, st.siteOf(s))
@@ -148,7 +148,7 @@ func (st *step) press() error {
 	if err != nil {
 		return result.Invalid("The value is %v.", err)
 	}
-	in := input{verb: "press", reach: reader.ByClick, linger: true}
+	in := input{verb: "press", reach: reader.ByClick, key: key.String(), text: key.Text(), linger: true}
 	if key.Name() == "Enter" {
 		in.reach = reader.ByEnter
 	}

@@ -124,7 +124,7 @@ func (v Viewer) LoadError(chromium string) string {
 	return chromium
 }
 
-// Announce adds what has happened besides the call: dialogs, tabs, downloads and blocked traffic.
+// Announce adds what has happened besides the call: dialogs, tabs, downloads, and the writes that were sent, held quietly or blocked.
 func (v Viewer) Announce(o result.Object) result.Object {
 	if v.call.Withdrawn() {
 		return o // the call that withdrew this one reports it
@@ -133,6 +133,7 @@ func (v Viewer) Announce(o result.Object) result.Object {
 		return o // it is the driver's to see, and what they type is not masked yet
 	}
 	blocked, notes := v.call.Traffic.TakeBlocked()
+	sent, unsent := v.call.Traffic.TakeWrites()
 	notes = slices.Concat(v.call.TakeNotes(), notes, v.pluginNotices())
 	var news result.Object
 	current := v.call.Tabs.Current()
@@ -174,7 +175,7 @@ func (v Viewer) Announce(o result.Object) result.Object {
 	for _, list := range []struct {
 		key   string
 		items []string
-	}{{"notices", slices.Compact(notes)}, {"blocked_traffic", blocked}, {"downloads_denied", downloads}} {
+	}{{"notices", slices.Compact(notes)}, {"sent", sent}, {"unsent", unsent}, {"blocked_traffic", blocked}, {"downloads_denied", downloads}} {
 		if len(list.items) > 0 {
 			news = news.With(list.key, list.items)
 		}

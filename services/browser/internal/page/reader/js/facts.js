@@ -46,12 +46,14 @@ function formFacts(el) {
     if (field instanceof HTMLInputElement && /^(checkbox|radio)$/.test(field.type) && !field.checked) continue;
     const values = field instanceof HTMLSelectElement ? [...field.selectedOptions].map((option) => option.value)
       : [field.type === "file" ? valueOf(field) ?? "" : field.value];
-    for (const value of values) fields.push({ name: field.name || field.id, value, secret: isPassword(field) });
+    const kind = { secret: isPassword(field), long: field instanceof HTMLTextAreaElement, button: /^(button|submit|reset|image)$/.test(field.type) };
+    for (const value of values) fields.push({ name: field.name || field.id, value, ...kind });
   }
   return {
     method: ((submits && el.getAttribute("formmethod")) || formProperty(form, "method")).toUpperCase(),
     action: submits && el.hasAttribute("formaction") ? el.formAction : formProperty(form, "action"),
     submits,
+    search: el.closest("search,[role=search]") !== null,
     fields,
   };
 }

@@ -1,0 +1,134 @@
+// Package inputs remembers what the agent has done to a session's pages, which is what the facts of a write are made from:
+// the documents that have had input, the fields that it changed, the dialog that it is in, and where it has signed in.
+package inputs
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/dragonhead/dragon-head/internal/mask"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
+)
+
+// maxDocuments is well over the tabs that a session can have, with the pages that going back would restore.
+const maxDocuments = 200
+
+// Input is one input to an element, as it stood just before. Its text is not masked.
+type Input struct {
+	Verb    string
+	Page    *page.Page
+	Ref     page.Ref
+	Facts   reader.Facts
+	Nearby  string   // the lines around it
+	Sites   []string // of its page and its frame
+	Text    string   // that it enters, or the options or files that it picks
+	Secret  bool     // the text is from the vault
+	Replace bool     // the text takes the place of what is there
+	Key     string   // the name of the key that it presses
+}
+
+// Gesture is what an input means for the requests that follow it. Its text is not masked.
+type Gesture struct {
+	Cause          events.Cause
+	Key            string
+	Opener, Dialog string
+	Form           string // the destination of its target's form, if it has one
+}
+
+// Record is safe for concurrent use.
+type Record struct {
+	masker *mask.Masker
+
+	mu        sync.Mutex
+	documents []*document       // that have had input, the latest last
+	signedIn  map[string]string // how, by site
+}
+
+type document struct {
+	id      string
+	edits   []*edit
+	forms   map[string][]reader.Field // as they were at the first input, by destination
+	dialogs dialogs
+}
+
+// New returns the record of a session that has had no input.
+func New(masker *mask.Masker) *Record { return &Record{masker: masker, signedIn: map[string]string{}} }
+
+func (r *Record) find(id string) *document {
+	if i := slices.IndexFunc(r.documents, func(d *document) bool { return d.id == id }); i >= 0 {
+		return r.documents[i]
+	}
+	return nil
+}
+
+func (r *Record) touch(id string) *document {
+	d := r.find(id)
+	if d == nil {
+		for _, earlier := range r.documents {
+			earlier.dialogs.before = nil // a whole page is too much to keep for each
+		}
+		d = &document{id: id, forms: map[string][]reader.Field{}}
+		r.documents = append(r.documents[max(0, len(r.documents)-maxDocuments+1):], d)
+	}
+	return d
+}
+
+// Touch notes input to a document that is not to an element: a dialog's answer, or a driver's.
+func (r *Record) Touch(document string) (opener string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.touch(document).dialogs.clicked
+}
+
+// Touched reports whether a document has had input.
+func (r *Record) Touched(document string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.find(document) != nil
+}
+
+// Note takes an input that is about to be given to a tab's document.
+func (r *Record) Note(document string, in Input) Gesture {
+	g := Gesture{Cause: causeOf(in)}
+	if in.Verb == "hover" || in.Verb == "scroll" {
+		return g // any visitor does as much
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	d := r.touch(document)
+	d.refresh(in.Page)
+	if form := in.Facts.Form; form != nil {
+		g.Form = form.Action
+		d.compareForm(form)
+	}
+	g.Opener, g.Dialog = d.dialogs.around(in.Page, in.Ref)
+	if e := d.edit(in, g); e != nil && e.secret {
+		r.enterPassword(e, in.Sites)
+	}
+	if g.Cause == events.CauseClick {
+		g.Key = in.Key
+		d.dialogs.click(in)
+	}
+	return g
+}
+
+// editingKeys do no more in a field than change its text or move its caret.
+var editingKeys = []string{"Backspace", "Delete", "Home", "End", "ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown", "Control+a", "Meta+a"}
+
+func causeOf(in Input) events.Cause {
+	switch in.Verb {
+	case "fill", "type", "hover", "scroll":
+		return events.CauseTyping
+	case "click", "double_click":
+		if in.Facts.Editable {
+			return events.CauseTyping
+		}
+	case "press":
+		if in.Facts.Editable && (in.Text != "" || slices.Contains(editingKeys, in.Key)) {
+			return events.CauseTyping
+		}
+	}
+	return events.CauseClick
+}

@@ -1,0 +1,83 @@
+package traffic
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/inputs"
+)
+
+// maxSent bounds the writes that one result lists.
+const maxSent = 20
+
+// sentWrite is a write that has gone out and that the agent has not been told of.
+type sentWrite struct {
+	what   string
+	answer func() driver.Answer
+}
+
+// noteWrite keeps what follows from a write that is going out. Call it before r.Continue, and forget if that fails.
+func (m *Monitor) noteWrite(r *driver.Request, e events.Effect, d events.Decision) (forget func()) {
+	if d.Class == "" {
+		return func() {}
+	}
+	if e.Request.Cause == events.CauseLoad && d.Has(events.SignOwnTraffic) {
+		m.noteRoutine(e.Request)
+	}
+	signsIn := d.Has(events.SignSignIn)
+	if signsIn && hasPassword(e.Request) {
+		m.inputs.SignIn(inputs.ByPassword, sitesOf(e)...)
+	}
+	if signsIn || d.Class != events.Harmless {
+		m.inputs.Saved(e.Page.Document, e.Request.Edits)
+	}
+	if e.Withheld || d.Has(events.SignOwnTraffic) || d.Has(events.SignTelemetry) || d.Class == events.Harmless && e.Trigger == nil {
+		return func() {}
+	}
+	w := &sentWrite{gate.Describe(e), r.Watch()}
+	m.update(func() {
+		m.supersede(e)
+		if len(m.news.sent) < maxSent {
+			m.news.sent = append(m.news.sent, w)
+		} else {
+			m.news.moreSent++
+		}
+	})
+	return func() {
+		m.update(func() {
+			m.news.sent = slices.DeleteFunc(m.news.sent, func(other *sentWrite) bool { return other == w })
+		})
+	}
+}
+
+// TakeWrites returns the writes that have gone out since the agent was last told, each with the site's answer,
+// and those that have not gone out: all that are held quietly, and those that were dropped since.
+func (m *Monitor) TakeWrites() (sent, unsent []string) {
+	m.mu.Lock()
+	n := m.news
+	m.news.sent, m.news.moreSent, m.news.dropped = nil, 0, nil
+	for _, u := range m.unsent {
+		unsent = append(unsent, gate.Describe(u.effect)+" (waits: if the task needs it, call ask_human)")
+	}
+	m.mu.Unlock()
+	for _, what := range n.dropped {
+		unsent = append(unsent, what+" (dropped)")
+	}
+	for _, w := range n.sent {
+		switch answer := w.answer(); {
+		case answer.Status != 0:
+			sent = append(sent, fmt.Sprintf("%s (%d)", w.what, answer.Status))
+		case answer.Error != "":
+			sent = append(sent, w.what+" (no answer: it may or may not have arrived)")
+		default:
+			sent = append(sent, w.what+" (no answer yet)")
+		}
+	}
+	if n.moreSent > 0 {
+		sent = append(sent, fmt.Sprintf("and %d more", n.moreSent))
+	}
+	return sent, slices.Compact(unsent)
+}
