@@ -100,9 +100,9 @@ func (h *Home) Config(toml string) *Home {
 	return h
 }
 
-// Policy replaces the default rules.
+// Policy sets the only rules: the default ones are off.
 func (h *Home) Policy(rules string) *Home {
-	return h.Env("POLICY_FILE=" + h.Write("policy.json", rules))
+	return h.Env("POLICY_DEFAULTS=off", "POLICY_FILE="+h.Write("policy.json", rules))
 }
 
 // Log is all that the home's processes have written to stderr.

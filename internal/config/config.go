@@ -90,9 +90,20 @@ type PromptInjection struct {
 	AdditionalPhrases []string
 }
 
-// Policy names the rule file; "" means the default rules.
+// Defaults says which of the default rules apply. "" is DefaultsChanges.
+type Defaults string
+
+// The values of policy.defaults.
+const (
+	DefaultsChanges Defaults = "changes"
+	DefaultsGrave   Defaults = "grave"
+	DefaultsOff     Defaults = "off"
+)
+
+// Policy names the operator's rule file, if there is one, and the default rules that judge after it.
 type Policy struct {
-	File string
+	Defaults Defaults
+	File     string
 }
 
 // Navigation limits where the browser may go. An origin is in lower case and

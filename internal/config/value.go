@@ -128,12 +128,12 @@ func between[N int | int64](dst *N, least, most int64) func(value) error {
 	}
 }
 
-func oneOf(dst *string, choices ...string) func(value) error {
+func oneOf[T ~string](dst *T, choices ...T) func(value) error {
 	return func(v value) error {
 		s, _ := v.raw.(string)
-		*dst = strings.ToLower(strings.TrimSpace(s))
+		*dst = T(strings.ToLower(strings.TrimSpace(s)))
 		if !slices.Contains(choices, *dst) {
-			return fmt.Errorf("expected one of %s", strings.Join(choices, ", "))
+			return fmt.Errorf("expected one of %s", strings.ReplaceAll(strings.Trim(fmt.Sprint(choices), "[]"), " ", ", "))
 		}
 		return nil
 	}

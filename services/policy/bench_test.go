@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -18,7 +19,7 @@ func BenchmarkDecisions(b *testing.B) {
 	const inFlight = 64
 	server := testkit.NewBus(b)
 	browser := server.As(events.Browser)
-	defaults, err := Load("")
+	defaults, err := Load(config.Policy{})
 	testkit.Must(b, err)
 	var running sync.WaitGroup
 	defer running.Wait()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -31,7 +32,7 @@ func TestTheCookbookAndTheDefaultsPassTheirCases(t *testing.T) {
 		t.Fatalf("found only %v", files)
 	}
 	for _, file := range files {
-		outcomes, err := Test(file, func() (*Rules, error) { return Load("") })
+		outcomes, err := Test(file, &config.Config{})
 		testkit.Must(t, err)
 		for _, o := range outcomes {
 			if !o.Passed {
@@ -63,7 +64,7 @@ func TestEveryPublishedRuleFileLoadsCleanlyAndFitsTheSchema(t *testing.T) {
 		texts = append(texts, read(t, "../../examples/policy/"+name+".json"))
 	}
 	for _, text := range texts {
-		r, err := parse("example", text)
+		r, err := parse(config.Policy{File: "example"}, text)
 		testkit.Must(t, err)
 		var value any
 		testkit.Must(t, json.Unmarshal(text, &value))
@@ -74,7 +75,7 @@ func TestEveryPublishedRuleFileLoadsCleanlyAndFitsTheSchema(t *testing.T) {
 }
 
 func TestARuleWithoutAVerbCoversEveryVerb(t *testing.T) {
-	r, err := parse("f", []byte(`[{"id":"all","action":"block","domain":"shop.test"}]`))
+	r, err := parse(config.Policy{File: "f"}, []byte(`[{"id":"all","action":"block","domain":"shop.test"}]`))
 	testkit.Must(t, err)
 	for _, verb := range toolspec.Verbs {
 		e := events.Effect{Kinds: []events.EffectKind{events.EffectAction}, Verb: verb, Page: events.Page{URL: "https://shop.test/"}}

@@ -49,7 +49,7 @@ func LoadGuards(added *addon.Set) (Guards, error) {
 
 // LoadGuarded is Load with the configured packs and plugins behind the rules.
 func LoadGuarded(cfg *config.Config, file string) (*Rules, error) {
-	loaded, err := Load(file)
+	loaded, err := Load(config.Policy{File: file, Defaults: cfg.Policy.Defaults})
 	if err != nil {
 		return nil, err
 	}
@@ -81,8 +81,12 @@ func (g guard) applies(e events.Effect) bool {
 // judge asks each guard in turn until the effect is blocked. If why is not nil, each adds lines to it.
 func (r *Rules) judge(e events.Effect, why *[]string) events.Decision {
 	d := r.set.Decide(e)
+	changes := d.Class == events.Change || d.Class == events.Grave
+	if e.Is(events.EffectFetch) && changes {
+		e.Kinds = []events.EffectKind{events.EffectRequest}
+	}
 	for _, g := range r.guards {
-		if d.Action == events.Block {
+		if d.Action == events.Block || e.Is(events.EffectFetch) {
 			break
 		}
 		var lines []string

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/dragonhead/dragon-head/internal/addon"
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/pack"
 	"github.com/dragonhead/dragon-head/internal/plugin"
 	wasm "github.com/dragonhead/dragon-head/internal/plugin/plugintest"
@@ -28,7 +29,7 @@ func guarded(t testing.TB, operators string, packs []*pack.Pack, codes ...wasm.C
 	testkit.Must(t, err)
 	guards, err := LoadGuards(added)
 	testkit.Must(t, err)
-	r, err := parse("rules", []byte(operators))
+	r, err := parse(config.Policy{File: "rules", Defaults: config.DefaultsOff}, []byte(operators))
 	testkit.Must(t, err)
 	return r.With(guards)
 }
@@ -114,7 +115,7 @@ func TestAPacksRulesCanOnlyTightenAndOnlyOnItsSite(t *testing.T) {
 }
 
 func TestTheDigestCoversGuards(t *testing.T) {
-	bare, err := parse("rules", []byte("[]"))
+	bare, err := parse(config.Policy{File: "rules", Defaults: config.DefaultsOff}, []byte("[]"))
 	testkit.Must(t, err)
 	seen := map[string]bool{}
 	for _, r := range []*Rules{guarded(t, "[]", nil), guarded(t, "[]", nil, yes), guarded(t, "[]", nil, no), guarded(t, operators, nil, no), guarded(t, "[]", shop("[]"))} {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/textfile"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/policy/internal/rules"
@@ -23,33 +24,36 @@ const maxFileBytes = 4 << 20
 
 // Rules is a validated rule set.
 type Rules struct {
-	set  *rules.Set
-	file string // "" for the defaults
-	text []byte
+	set    *rules.Set
+	source config.Policy
+	text   []byte
 
 	guards Guards
 	digest string // with the guards
 }
 
-// Load reads a rule file, or gives the default rules for "". It changes nothing.
-func Load(file string) (*Rules, error) {
-	if file == "" {
-		return &Rules{set: rules.Defaults()}, nil
+// Load reads a rule file, if one is named, and puts the default rules behind it. It changes nothing.
+func Load(p config.Policy) (*Rules, error) {
+	if p.File == "" {
+		return parse(p, []byte("[]"))
 	}
-	text, err := textfile.Read(file, maxFileBytes)
+	text, err := textfile.Read(p.File, maxFileBytes)
 	if err != nil {
 		return nil, fmt.Errorf("policy file %w", err)
 	}
-	return parse(file, text)
+	return parse(p, text)
 }
 
-func parse(file string, text []byte) (*Rules, error) {
-	set, err := rules.Parse(file, text)
+func parse(p config.Policy, text []byte) (*Rules, error) {
+	set, err := rules.Parse(p.File, text)
 	if err != nil {
 		return nil, err
 	}
-	return &Rules{set: set, file: file, text: text}, nil
+	return &Rules{set: set.WithDefaults(p.Defaults), source: p, text: text}, nil
 }
+
+// Defaults is the default rules, as a rule file.
+func Defaults() []byte { return rules.DefaultsFile }
 
 // Len is the number of rules.
 func (r *Rules) Len() int { return r.set.Len() }
@@ -87,8 +91,8 @@ func Run(ctx context.Context, cfg Config) error {
 	defer watching.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if cfg.Rules.file != "" {
-		watching.Go(func() { s.watch(ctx, cfg.Rules.file) })
+	if cfg.Rules.source.File != "" {
+		watching.Go(func() { s.watch(ctx, cfg.Rules.source) })
 	}
 	return cfg.Bus.Work(ctx, bus.ProposalQueue, s.decide)
 }
@@ -96,7 +100,7 @@ func Run(ctx context.Context, cfg Config) error {
 func (s *service) adopt(ctx context.Context, r *Rules) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	loaded := events.PolicyLoaded{Digest: r.Digest(), Source: cmp.Or(r.file, "defaults"), Rules: r.Len()}
+	loaded := events.PolicyLoaded{Digest: r.Digest(), Source: cmp.Or(r.source.File, "defaults"), Rules: r.Len()}
 	for _, g := range r.guards {
 		loaded.Guards = append(loaded.Guards, g.Guard)
 	}
@@ -108,7 +112,7 @@ func (s *service) adopt(ctx context.Context, r *Rules) error {
 }
 
 // watch compares the file's text, which also works where it is replaced by a rename or through a link.
-func (s *service) watch(ctx context.Context, file string) {
+func (s *service) watch(ctx context.Context, source config.Policy) {
 	ticks := time.Tick(reloadInterval)
 	last, complaint := s.Rules.text, ""
 	for {
@@ -117,14 +121,14 @@ func (s *service) watch(ctx context.Context, file string) {
 		case <-ctx.Done():
 			return
 		}
-		text, err := textfile.Read(file, maxFileBytes)
+		text, err := textfile.Read(source.File, maxFileBytes)
 		if err == nil && bytes.Equal(text, last) {
 			continue
 		}
 		var r *Rules
 		if err == nil {
 			last = text
-			if r, err = parse(file, text); err == nil {
+			if r, err = parse(source, text); err == nil {
 				r = r.With(s.Rules.guards)
 			}
 		}
@@ -132,7 +136,7 @@ func (s *service) watch(ctx context.Context, file string) {
 			if err = s.adopt(ctx, r); err != nil {
 				last = nil // try again
 			} else {
-				s.Log.Info("rules reloaded", "file", file, "rules", r.Len())
+				s.Log.Info("rules reloaded", "file", source.File, "rules", r.Len())
 			}
 		}
 		if err == nil {

@@ -10,17 +10,18 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
 func TestLoad(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "rules.json")
-	if _, err := Load(file); err == nil || !strings.Contains(err.Error(), file) {
+	if _, err := Load(config.Policy{File: file, Defaults: config.DefaultsOff}); err == nil || !strings.Contains(err.Error(), file) {
 		t.Errorf("a missing file gives %v", err)
 	}
 	testkit.Must(t, os.WriteFile(file, []byte("\ufeff[{\"id\": \"a\",\r\n\"action\": \"block\"}]\r\n"), 0o600))
-	if r, err := Load(file); err != nil || r.Len() != 1 {
+	if r, err := Load(config.Policy{File: file, Defaults: config.DefaultsOff}); err != nil || r.Len() != 1 {
 		t.Errorf("got %v, %v", r, err)
 	}
 }
@@ -34,7 +35,7 @@ func (unreadable) Kind() events.Kind { return events.KindEffectProposed }
 func TestEachLiveProposalGetsOneDecision(t *testing.T) {
 	b := testkit.NewBus(t)
 	browser := b.As(events.Browser)
-	defaults, err := Load("")
+	defaults, err := Load(config.Policy{})
 	testkit.Must(t, err)
 	cfg := Config{Bus: b.As(events.Policy), Rules: defaults, Log: testkit.Logger(t)}
 
@@ -54,7 +55,7 @@ func TestEachLiveProposalGetsOneDecision(t *testing.T) {
 	propose("odd", unreadable{"?"})
 
 	loadedEvent, loaded := testkit.Await[events.PolicyLoaded](t, browser, nil)
-	if !reflect.DeepEqual(loaded, events.PolicyLoaded{Digest: defaults.Digest(), Source: "defaults", Rules: 7}) {
+	if !reflect.DeepEqual(loaded, events.PolicyLoaded{Digest: defaults.Digest(), Source: "defaults", Rules: 6}) {
 		t.Errorf("loaded %+v", loaded)
 	}
 	e, d := testkit.Await(t, browser, func(e events.Event, _ events.PolicyDecided) bool { return e.Effect == "pay" })

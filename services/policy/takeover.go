@@ -3,6 +3,7 @@ package policy
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/rpc"
@@ -27,8 +28,11 @@ func (s *service) wholeFacts(ctx context.Context, proposal events.Event) (events
 	return *reply.Effect, nil
 }
 
-// withhold keeps an amount that the driver may have typed out of the log, unless a reviewer is to be asked about it.
+// withhold keeps what the driver may have typed out of the log: the words of the signs, and the amount unless a reviewer is to be asked about it.
 func withhold(d events.Decision, e events.Effect) events.Decision {
+	for i := 0; e.Withheld && i < len(d.Signs); i++ {
+		d.Signs[i].Text = strings.ReplaceAll(string(d.Signs[i].Name), "_", " ")
+	}
 	if asks := d.Action == events.RequireApproval && (e.Driver == "" || d.Terms.Restricted()); e.Withheld && !asks {
 		d.Amount, d.Projection = nil, nil
 	}

@@ -1,14 +1,17 @@
 package policy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/textfile"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/policy/internal/cases"
+	"github.com/dragonhead/dragon-head/services/policy/internal/classify"
 )
 
 // Warnings names the rules that can never match.
@@ -24,6 +27,24 @@ func (r *Rules) Explain(e events.Effect) []string {
 	return why
 }
 
+// Lacks says which facts a logged effect lacks for being judged again, or "" if it has them all.
+func Lacks(e events.Effect) string {
+	switch r := e.Request; {
+	case e.Withheld:
+		return "a person was driving, so its fields were not logged"
+	case r != nil && r.Cause == "" && r.Refused == "" && (e.Is(events.EffectRequest) || e.Is(events.EffectNavigation) && mayWrite(e)):
+		return "it was logged without its cause, its edits and whether the session was signed in"
+	}
+	return ""
+}
+
+// mayWrite reports whether a GET would be a write if the agent had caused it.
+func mayWrite(e events.Effect) bool {
+	r := *e.Request
+	r.Cause, e.Request = events.CauseClick, &r
+	return classify.Of(e).Class != ""
+}
+
 // Outcome is how one case went.
 type Outcome struct {
 	Name     string          `json:"name"`
@@ -34,8 +55,8 @@ type Outcome struct {
 	Why      []string        `json:"why,omitempty"` // of a case that failed
 }
 
-// Test runs a file of cases against the rule file that it names, or else against the configured rules.
-func Test(file string, configured func() (*Rules, error)) ([]Outcome, error) {
+// Test runs a file of cases against the rule file that it names, or else against the configured rules, packs and plugins.
+func Test(file string, cfg *config.Config) ([]Outcome, error) {
 	text, err := textfile.Read(file, maxFileBytes)
 	if err != nil {
 		return nil, fmt.Errorf("file of cases %w", err)
@@ -44,14 +65,16 @@ func Test(file string, configured func() (*Rules, error)) ([]Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
+	settings := *cfg
+	settings.Policy.Defaults = cmp.Or(f.Defaults, cfg.Policy.Defaults)
 	var rules *Rules
 	switch {
 	case f.Rules == "":
-		rules, err = configured()
+		rules, err = LoadGuarded(&settings, cfg.Policy.File)
 	case filepath.IsAbs(f.Rules):
-		rules, err = Load(f.Rules)
+		rules, err = Load(config.Policy{File: f.Rules, Defaults: settings.Policy.Defaults})
 	default:
-		rules, err = Load(filepath.Join(filepath.Dir(file), f.Rules))
+		rules, err = Load(config.Policy{File: filepath.Join(filepath.Dir(file), f.Rules), Defaults: settings.Policy.Defaults})
 	}
 	if err != nil {
 		return nil, err

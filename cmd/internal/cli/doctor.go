@@ -82,10 +82,10 @@ func (r *report) examine(ctx context.Context) (*config.Config, *slog.Logger) {
 	}
 	r.inform("Extras", fmt.Sprintf("%d additional injection phrases, %d skill files", len(cfg.PromptInjection.AdditionalPhrases), len(cfg.Skills.Files)))
 
-	if rules, err := policy.Load(cfg.Policy.File); err != nil {
+	if rules, err := policy.Load(cfg.Policy); err != nil {
 		r.check("Policy", "", err)
 	} else {
-		r.check("Policy", fmt.Sprintf("%d rules from %s", rules.Len(), cmp.Or(cfg.Policy.File, "the defaults")), nil)
+		r.check("Policy", fmt.Sprintf("%d rules; file: %s; defaults: %s", rules.Len(), cmp.Or(cfg.Policy.File, "none"), cmp.Or(cfg.Policy.Defaults, config.DefaultsChanges)), nil)
 	}
 	if len(cfg.Skills.Files) > 0 {
 		_, err := browser.CheckSkills(cfg, cfg.Skills.Files...)

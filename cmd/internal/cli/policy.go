@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/plain"
 	"github.com/dragonhead/dragon-head/internal/termtext"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -30,7 +30,7 @@ func policyCommand() *cobra.Command {
 	test := jsonFlag(&cobra.Command{
 		Use: "test CASES...", Short: "Run files of example effects against their rules", Args: cobra.MinimumNArgs(1),
 		RunE: operate(func(_ context.Context, o operator, args []string) error {
-			return testRules(args, sync.OnceValues(func() (*policy.Rules, error) { return policy.LoadGuarded(o.cfg, o.cfg.Policy.File) }), asJSON)
+			return testRules(args, o.cfg, asJSON)
 		}),
 	}, &asJSON)
 	explain := &cobra.Command{
@@ -44,11 +44,18 @@ func policyCommand() *cobra.Command {
 		Use: "backtest FILE", Short: "List the logged decisions that a rule file would change", Args: one("FILE"),
 		RunE: operate(func(ctx context.Context, o operator, args []string) error { return o.backtest(ctx, args[0], asJSON) }),
 	}, &asJSON)
-	return group("policy", "Work on rules without a browser", check, test, explain, backtest)
+	defaults := &cobra.Command{
+		Use: "defaults", Short: "Print the default rules", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			_, err := os.Stdout.Write(policy.Defaults())
+			return err
+		},
+	}
+	return group("policy", "Work on rules without a browser", defaults, check, test, explain, backtest)
 }
 
 func checkRules(file string) error {
-	rules, err := policy.Load(file)
+	rules, err := policy.Load(config.Policy{File: file, Defaults: config.DefaultsOff})
 	if err != nil {
 		fmt.Println(err)
 		return errReported
@@ -73,10 +80,10 @@ func printIndented(lines []string) {
 	}
 }
 
-func testRules(files []string, configured func() (*policy.Rules, error), asJSON bool) error {
+func testRules(files []string, cfg *config.Config, asJSON bool) error {
 	passed, failed := 0, 0
 	for _, file := range files {
-		outcomes, err := policy.Test(file, configured)
+		outcomes, err := policy.Test(file, cfg)
 		if err != nil {
 			return err
 		}
@@ -153,11 +160,14 @@ func (o operator) explain(ctx context.Context, id, file string) error {
 		now := rules.Decide(decided.Effect)
 		fmt.Printf("That was under other rules (%.19s). These would decide: %s\n", decided.RuleSet, ruling(now.Action, now.Rule))
 	}
+	if lacks := policy.Lacks(decided.Effect); lacks != "" {
+		fmt.Println("It cannot be judged again exactly:", lacks)
+	}
 	printIndented(rules.Explain(decided.Effect))
 	return err
 }
 
-// change is a logged decision that other rules would make differently.
+// change is a logged decision that other rules would make differently, or that lacks the facts to be judged again.
 type change struct {
 	Time    time.Time       `json:"time"`
 	Session string          `json:"session"`
@@ -165,6 +175,7 @@ type change struct {
 	What    string          `json:"what"`
 	Was     events.Decision `json:"was"`
 	Now     events.Decision `json:"now"`
+	Lacks   string          `json:"lacks,omitempty"` // if set, Now is only what the logged facts give
 }
 
 func (o operator) backtest(ctx context.Context, file string, asJSON bool) error {
@@ -173,16 +184,26 @@ func (o operator) backtest(ctx context.Context, file string, asJSON bool) error 
 		return err
 	}
 	var changes []change
-	total := 0
+	total, lacking := 0, 0
 	err = o.decisions(ctx, func(e events.Event, was events.PolicyDecided) {
 		total++
+		c := change{e.Time, e.Session, e.Effect, plain.Action(was.Effect), was.Decision, rules.Decide(was.Effect), policy.Lacks(was.Effect)}
+		if c.Lacks != "" {
+			lacking++
+		}
 		// Which rule allows something makes no difference to anyone.
-		if now := rules.Decide(was.Effect); now.Action != was.Action || now.Action != events.Allow && now.Rule != was.Rule {
-			changes = append(changes, change{e.Time, e.Session, e.Effect, plain.Action(was.Effect), was.Decision, now})
+		if c.Lacks != "" || c.Now.Action != was.Action || c.Now.Action != events.Allow && c.Now.Rule != was.Rule {
+			changes = append(changes, c)
 		}
 	})
-	summary := fmt.Sprintf("%d of %d decisions would change.", len(changes), total)
+	summary := fmt.Sprintf("%d of %d decisions would change.", len(changes)-lacking, total)
+	if lacking > 0 {
+		summary += fmt.Sprintf(" Another %d lack the facts to be judged again.", lacking)
+	}
 	err = printList(changes, err, asJSON, summary, "TIME\tEFFECT\tWAS\tWOULD BE\tWHAT", func(c change) []string {
+		if c.Lacks != "" {
+			return []string{localTime(c.Time), c.Effect, ruling(c.Was.Action, c.Was.Rule), "unknown: facts missing", c.What + " (" + c.Lacks + ")"}
+		}
 		return []string{localTime(c.Time), c.Effect, ruling(c.Was.Action, c.Was.Rule), ruling(c.Now.Action, c.Now.Rule), c.What}
 	})
 	if len(changes) > 0 && !asJSON {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -51,10 +52,15 @@ type server struct {
 func start(t *testing.T, log *testkit.Bus, site string) *server {
 	policy := filepath.Join(t.TempDir(), "rules.json")
 	testkit.Must(t, os.WriteFile(policy, []byte(rules), 0o600))
+	return startWith(t, log, site, map[string]string{"POLICY_FILE": policy, "NAVIGATION_ALLOWED_ORIGINS": site})
+}
+
+func startWith(t *testing.T, log *testkit.Bus, site string, settings map[string]string) *server {
 	env := map[string]string{
-		"POLICY_FILE": policy, "DRAGON_HEAD_HOME": t.TempDir(), "XDG_CONFIG_HOME": t.TempDir(), "NATS_URL": log.URL, "DRAGON_HEAD_KEYS": log.KeysDir,
-		"NAVIGATION_ALLOWED_ORIGINS": site, "SERVE_DRAIN_SECONDS": "0", "CHROME_PATH": os.Getenv("CHROME_PATH"), "BROWSER_NO_SANDBOX": os.Getenv("BROWSER_NO_SANDBOX"),
+		"DRAGON_HEAD_HOME": t.TempDir(), "XDG_CONFIG_HOME": t.TempDir(), "NATS_URL": log.URL, "DRAGON_HEAD_KEYS": log.KeysDir,
+		"SERVE_DRAIN_SECONDS": "0", "CHROME_PATH": os.Getenv("CHROME_PATH"), "BROWSER_NO_SANDBOX": os.Getenv("BROWSER_NO_SANDBOX"),
 	}
+	maps.Copy(env, settings)
 	cfg, err := config.Load(func(name string) string { return env[name] })
 	testkit.Must(t, err)
 	serverIn, clientOut := io.Pipe()

@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/textfile"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -22,9 +23,10 @@ const version = 1
 
 // File is a file of cases.
 type File struct {
-	Version int    `json:"version"`
-	Rules   string `json:"rules"` // relative to the file; "" means the configured rules
-	Cases   []Case `json:"cases"`
+	Version  int             `json:"version"`
+	Rules    string          `json:"rules"`    // relative to the file; "" means the configured rules
+	Defaults config.Defaults `json:"defaults"` // "" means as configured
+	Cases    []Case          `json:"cases"`
 }
 
 // Case is an effect in short, and what the rules should make of it.
@@ -41,6 +43,12 @@ type Case struct {
 		URL    string            `json:"url"`
 		Fields map[string]string `json:"fields"`
 		Unread string            `json:"unread"`
+
+		Cause    events.Cause  `json:"cause"` // a click, unless it says otherwise
+		Edits    []events.Edit `json:"edits"`
+		SignedIn string        `json:"signed_in"`
+		Public   bool          `json:"public"`
+		Routine  bool          `json:"routine"`
 	} `json:"request"`
 	Expect events.Action `json:"expect"`
 	Rule   string        `json:"rule"` // if set, the rule that must decide
@@ -54,6 +62,9 @@ func Parse(name string, text []byte) (File, error) {
 	}
 	if f.Version != version || len(f.Cases) == 0 {
 		return f, fmt.Errorf(`%s: expected {"version": %d, "cases": [...]} with at least one case`, name, version)
+	}
+	if !slices.Contains([]config.Defaults{"", config.DefaultsChanges, config.DefaultsGrave, config.DefaultsOff}, f.Defaults) {
+		return f, fmt.Errorf("%s: defaults: expected changes, grave or off", name)
 	}
 	for i, c := range f.Cases {
 		if _, err := c.Effect(); err != nil {
@@ -92,9 +103,15 @@ func (c Case) Effect() (events.Effect, error) {
 			return e, errors.New("request.url: expected an absolute URL")
 		}
 		r := &events.Request{Method: strings.ToUpper(cmp.Or(c.Request.Method, "GET")), URL: c.Request.URL, Host: u.Hostname(), Path: u.EscapedPath(), Unread: c.Request.Unread}
+		r.Cause, r.Edits, r.Routine, r.Public = cmp.Or(c.Request.Cause, events.CauseClick), c.Request.Edits, c.Request.Routine, c.Request.Public
+		r.SignedIn, r.SignedInThere = c.Request.SignedIn, c.Request.SignedIn != ""
+		if !slices.Contains([]events.Cause{events.CauseLoad, events.CauseNavigate, events.CauseClick, events.CauseTyping, events.CauseTimer}, r.Cause) {
+			return e, errors.New("request.cause: expected load, navigate, click, typing or timer")
+		}
 		r.Port, _ = strconv.Atoi(cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])) // 0 for another scheme
 		for _, name := range slices.Sorted(maps.Keys(c.Request.Fields)) {
-			r.Fields = append(r.Fields, events.Field{Name: name, Value: c.Request.Fields[name]})
+			entered := slices.ContainsFunc(r.Edits, func(e events.Edit) bool { return e.Name == name && e.Length > 0 })
+			r.Fields = append(r.Fields, events.Field{Name: name, Value: c.Request.Fields[name], Entered: entered})
 		}
 		switch {
 		case e.Verb == events.VerbDownload: // an action, though it has a request

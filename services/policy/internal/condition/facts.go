@@ -12,8 +12,10 @@ import (
 	"cel.dev/cel-go/common/types/traits"
 	"github.com/shopspring/decimal"
 
+	"github.com/dragonhead/dragon-head/internal/shape"
 	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/policy/internal/classify"
 	"github.com/dragonhead/dragon-head/services/policy/internal/money"
 )
 
@@ -24,15 +26,19 @@ type Facts struct {
 	request events.Request
 	value   events.Value
 	known   map[string]ref.Val
+	// Write is the effect's class, if it is a write.
+	Write classify.Result
 	// Amount is the money at stake, or nil.
 	Amount func() *money.Amount
 }
 
 // NewFacts wraps an effect. The result is not safe for concurrent use.
 func NewFacts(e events.Effect) *Facts {
+	write := classify.Of(e)
 	return &Facts{
+		Write:  write,
 		effect: e, target: *cmp.Or(Target(e), &events.Target{}), request: *cmp.Or(e.Request, &events.Request{}), value: *cmp.Or(e.Value, &events.Value{}),
-		known: map[string]ref.Val{}, Amount: sync.OnceValue(func() *money.Amount { return money.Of(e) }),
+		known: map[string]ref.Val{}, Amount: sync.OnceValue(func() *money.Amount { return cmp.Or(write.Amount, money.Of(e)) }),
 	}
 }
 
@@ -74,6 +80,21 @@ func (f *Facts) place() string { return cmp.Or(f.effect.Page.FrameURL, f.effect.
 
 func (f *Facts) amount() money.Amount { return *cmp.Or(f.Amount(), &money.Amount{}) }
 
+func (f *Facts) signs() []string {
+	names := make([]string, len(f.Write.Signs))
+	for i, sign := range f.Write.Signs {
+		names[i] = string(sign.Name)
+	}
+	return names
+}
+
+func (f *Facts) shape() string {
+	if f.Write.Class == "" {
+		return ""
+	}
+	return shape.Of(f.effect).String()
+}
+
 var facts = map[string]fact{
 	"verb": text(func(f *Facts) string { return f.effect.Verb }),
 
@@ -91,16 +112,23 @@ var facts = map[string]fact{
 	"target.text":    text(func(f *Facts) string { return f.target.Text }),
 	"target.context": text(func(f *Facts) string { return cmp.Or(f.target.Context, f.target.Nearby) }),
 
-	"request.method":    text(func(f *Facts) string { return f.request.Method }),
-	"request.url":       text(func(f *Facts) string { return f.request.URL }),
-	"request.host":      text(func(f *Facts) string { return f.request.Host }),
-	"request.port":      count(func(f *Facts) int { return f.request.Port }),
-	"request.site":      text(func(f *Facts) string { return site.OfHost(f.request.Host) }),
-	"request.path":      text(func(f *Facts) string { return f.request.Path }),
-	"request.intent":    text(func(f *Facts) string { return money.Intent(&f.request) }),
-	"request.top_level": flag(func(f *Facts) bool { return f.request.TopLevel }),
-	"request.unread":    text(func(f *Facts) string { return f.request.Unread }),
-	"request.fields":    {cel.MapType(cel.StringType, cel.StringType), func(f *Facts) ref.Val { return newFields(f.request.Fields) }},
+	"request.method":       text(func(f *Facts) string { return f.request.Method }),
+	"request.url":          text(func(f *Facts) string { return f.request.URL }),
+	"request.host":         text(func(f *Facts) string { return f.request.Host }),
+	"request.port":         count(func(f *Facts) int { return f.request.Port }),
+	"request.site":         text(func(f *Facts) string { return site.OfHost(f.request.Host) }),
+	"request.path":         text(func(f *Facts) string { return f.request.Path }),
+	"request.intent":       text(func(f *Facts) string { return money.Intent(&f.request) }),
+	"request.top_level":    flag(func(f *Facts) bool { return f.request.TopLevel }),
+	"request.unread":       text(func(f *Facts) string { return f.request.Unread }),
+	"request.origin":       text(func(f *Facts) string { return site.Origin(f.request.URL) }),
+	"request.cause":        text(func(f *Facts) string { return string(f.request.Cause) }),
+	"request.content_type": text(func(f *Facts) string { return f.request.ContentType }),
+	"request.class":        text(func(f *Facts) string { return string(f.Write.Class) }),
+	"request.signs":        list((*Facts).signs),
+	"request.shape":        text((*Facts).shape),
+	"request.changed":      list(func(f *Facts) []string { return shape.Changed(&f.request) }),
+	"request.fields":       {cel.MapType(cel.StringType, cel.StringType), func(f *Facts) ref.Val { return newFields(f.request.Fields) }},
 
 	"amount":     number(func(f *Facts) decimal.Decimal { return f.amount().Value }),
 	"has_amount": flag(func(f *Facts) bool { return f.Amount() != nil }),
@@ -111,6 +139,7 @@ var facts = map[string]fact{
 	"value.sites": list(func(f *Facts) []string { return f.value.Sites }),
 
 	"session.caller":        text(func(f *Facts) string { return f.effect.Session.Caller }),
+	"session.task":          text(func(f *Facts) string { return f.effect.Session.Task }),
 	"session.flags":         list(func(f *Facts) []string { return f.effect.Session.Flags }),
 	"session.flagged_sites": list(func(f *Facts) []string { return f.effect.Session.FlaggedSites }),
 	"session.actions":       count(func(f *Facts) int { return f.effect.Session.Actions }),

@@ -4,11 +4,11 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/dragonhead/dragon-head/internal/shape"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
 var (
-	wordBreak = regexp.MustCompile(`(\p{Ll})(\p{Lu})|[^\pL\pN]+`)
 	// Names that mean money anywhere, and those that do only in a request that is about paying.
 	alwaysMoney  = regexp.MustCompile(`\b(amount|amt|grand total|order total|betrag|montant|importe|monto)( (value|due|in cents|cents|minor|usd|eur|gbp|\d+))?$`)
 	perhapsMoney = regexp.MustCompile(`\b(total|sum|price|cost|value|charge|payment|donation|bid|tip)( (in cents|cents|minor|usd|eur|gbp|\d+))?$`)
@@ -17,17 +17,12 @@ var (
 	operation    = regexp.MustCompile(`^(action|op|operation|method|cmd|command|do|intent|task|graphql (name|field))$`)
 )
 
-// Words splits a name or a path into lower-case words, at punctuation and camel case.
-func Words(s string) string {
-	return strings.ToLower(strings.TrimSpace(wordBreak.ReplaceAllString(s, "$1 $2")))
-}
-
 // Intent is the words in which a request says what it does: its path, and fields such as "action" or a GraphQL operation.
 func Intent(r *events.Request) string {
-	words := []string{Words(r.Path)}
+	words := []string{shape.Words(r.Path)}
 	for _, f := range r.Fields {
-		if len(f.Name) < 20 && operation.MatchString(Words(f.Name)) {
-			words = append(words, Words(f.Value))
+		if len(f.Name) < 20 && operation.MatchString(shape.Words(f.Name)) {
+			words = append(words, shape.Words(f.Value))
 		}
 	}
 	return strings.TrimSpace(strings.Join(words, " "))
@@ -36,27 +31,27 @@ func Intent(r *events.Request) string {
 // Of returns the money at stake in an effect, or nil.
 func Of(e events.Effect) *Amount {
 	if e.Request == nil {
-		return shown(e.Target)
+		return Shown(e.Target)
 	}
 	pays := paying.MatchString(Intent(e.Request))
-	if amount := inFields(e.Request.Fields, pays); amount != nil || !e.Is(events.EffectRequest) || e.Trigger == nil {
+	if amount := InFields(e.Request.Fields, pays); amount != nil || !e.Is(events.EffectRequest) || e.Trigger == nil {
 		return amount
 	}
 	// A payment often sends only the id of an order. It is then for what its button showed.
-	if t := e.Trigger.Target; t != nil && t.Role == "button" && paying.MatchString(Words(t.Name)) && (pays || e.Request.TopLevel) {
-		return shown(t)
+	if t := e.Trigger.Target; t != nil && t.Role == "button" && paying.MatchString(shape.Words(t.Name)) && (pays || e.Request.TopLevel) {
+		return Shown(t)
 	}
 	return nil
 }
 
-// shown is what a person would take an action on the target to cost.
-func shown(t *events.Target) *Amount {
+// Shown is what a person would take an action on the target to cost.
+func Shown(t *events.Target) *Amount {
 	if t == nil {
 		return nil
 	}
 	amount := Largest(t.Name + "\n" + t.Text)
 	if t.Form != nil && t.Form.Submits {
-		amount = Max(amount, inFields(t.Form.Fields, false))
+		amount = Max(amount, InFields(t.Form.Fields, false))
 	}
 	for _, find := range []func() *Amount{
 		func() *Amount { return Largest(t.Row) },
@@ -75,10 +70,11 @@ func shown(t *events.Target) *Amount {
 	return amount
 }
 
-func inFields(fields []events.Field, pays bool) (largest *Amount) {
+// InFields is the largest amount among a request's fields, or nil. With pays, names such as "total" and "price" count too.
+func InFields(fields []events.Field, pays bool) (largest *Amount) {
 	currency := ""
 	for _, f := range fields {
-		name := Words(f.Name)
+		name := shape.Words(f.Name)
 		if strings.HasSuffix(name, "currency") || strings.HasSuffix(name, "currency code") {
 			currency = Currency(f.Value)
 		}
@@ -111,3 +107,6 @@ func (a *Amount) Event() *events.Money {
 	}
 	return &events.Money{Value: a.Value.String(), Currency: a.Currency}
 }
+
+// String is the amount and its currency.
+func (a *Amount) String() string { return strings.TrimSpace(a.Value.String() + " " + a.Currency) }

@@ -23,7 +23,7 @@ const maxDigits = 30
 var symbols = map[string]string{
 	"$": "USD", "US$": "USD", "C$": "CAD", "CA$": "CAD", "A$": "AUD", "AU$": "AUD", "NZ$": "NZD", "HK$": "HKD", "S$": "SGD", "R$": "BRL", "MX$": "MXN",
 	"€": "EUR", "£": "GBP", "¥": "JPY", "円": "JPY", "元": "CNY", "₹": "INR", "₩": "KRW", "₽": "RUB", "₺": "TRY", "₪": "ILS", "₫": "VND", "₴": "UAH",
-	"₦": "NGN", "₱": "PHP", "฿": "THB", "ZŁ": "PLN", "KČ": "CZK", "DOLLARS": "USD", "EUROS": "EUR", "EURO": "EUR",
+	"₦": "NGN", "₱": "PHP", "฿": "THB", "ZŁ": "PLN", "원": "KRW", "РУБ": "RUB", "ГРН": "UAH", "FT": "HUF", "LEI": "RON", "TL": "TRY", "KČ": "CZK", "DOLLARS": "USD", "EUROS": "EUR", "EURO": "EUR",
 }
 
 const (
@@ -31,7 +31,7 @@ const (
 	codes  = `USD|EUR|GBP|JPY|CNY|INR|CAD|AUD|NZD|CHF|SEK|NOK|DKK|PLN|CZK|HUF|RON|BRL|MXN|ARS|CLP|ZAR|KRW|SGD|HKD|TWD|THB|IDR|MYR|VND|AED|SAR|ILS|RUB|UAH|NGN|KES|EGP`
 	number = `(\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?\b|\d+(?:[.,]\d+)*|\.\d+)(?: ?(k|m|bn|thousand|million|billion)\b)?`
 	before = `(\b(?:US|CA|AU|NZ|HK|MX|[CASR])\$|\p{Sc}|\b(?:` + codes + `))`
-	after  = `(\p{Sc}|円|元|zł|Kč|(?:` + codes + `|dollars|euros?)\b)`
+	after  = `(\p{Sc}|円|元|원|zł|Kč|руб|грн|(?:` + codes + `|dollars|euros?|kr|(?-i:Ft|TL)|lei)\b)`
 )
 
 var (

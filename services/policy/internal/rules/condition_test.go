@@ -103,7 +103,7 @@ func BenchmarkDecide1000Conditions(b *testing.B) {
 }
 
 func BenchmarkDecideByDefault(b *testing.B) {
-	s, e := Defaults(), post("/login", events.Field{Name: "user", Value: "kim"}, events.Field{Name: "password", Value: "[SECRET_1]"})
+	s, e := defaults(), post("/login", events.Field{Name: "user", Value: "kim"}, events.Field{Name: "password", Value: "[SECRET_1]"})
 	for b.Loop() {
 		s.Decide(e)
 	}

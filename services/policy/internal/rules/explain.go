@@ -6,14 +6,26 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dragonhead/dragon-head/internal/shape"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/policy/internal/classify"
 	"github.com/dragonhead/dragon-head/services/policy/internal/condition"
 )
 
 // Explain tells, a line each, what every rule up to the deciding one made of an effect.
 func (s *Set) Explain(e events.Effect) []string {
 	var lines []string
+	if write := classify.Of(e); write.Class != "" {
+		lines = append(lines, "class: "+string(write.Class))
+		for _, sign := range write.Signs {
+			lines = append(lines, fmt.Sprintf("sign %s: %s", sign.Name, sign.Text))
+		}
+		lines = append(lines, "shape: "+shape.Of(e).String())
+	}
 	s.decide(e, func(a aspect, r *rule, verdict string, facts *condition.Facts) {
+		if !r.judges(a.kind) && slices.Contains(s.defaults, r) {
+			return
+		}
 		if verdict == whenIsFalse || r.when != nil && strings.HasPrefix(verdict, "matches") {
 			var values []string
 			for _, name := range r.when.Uses() {

@@ -27,10 +27,19 @@ type target struct {
 	tag, role, name, text, context string
 }
 
-func aspectsOf(e events.Effect) ([]aspect, error) {
+// aspectsOf lists the ways in which an effect is judged. A GET that may change something is also a request.
+func aspectsOf(e events.Effect, class events.Class) ([]aspect, error) {
+	if len(e.Kinds) == 0 {
+		return nil, errors.New("the effect has no kind")
+	}
+	kinds := e.Kinds
+	if !e.Is(events.EffectRequest) && (class == events.Change || class == events.Grave) {
+		kinds = append(slices.Clip(kinds), events.EffectRequest)
+	}
 	var aspects []aspect
-	for _, kind := range e.Kinds {
+	for _, kind := range kinds {
 		switch kind {
+		case events.EffectFetch:
 		case events.EffectAction:
 			t := targetOf(e.Target)
 			host, path := site.Split(e.Page.URL)
@@ -52,9 +61,6 @@ func aspectsOf(e events.Effect) ([]aspect, error) {
 		default:
 			return nil, errors.New("the effect is of an unknown kind")
 		}
-	}
-	if len(aspects) == 0 {
-		return nil, errors.New("the effect has no kind")
 	}
 	return aspects, nil
 }
@@ -79,6 +85,8 @@ func (r *rule) judges(kind events.EffectKind) bool {
 		return true
 	case kind == events.EffectNavigation:
 		return !r.needsTarget()
+	case kind == events.EffectRequest && r.skipDefaults:
+		return true // or it would skip nothing that asks
 	}
 	return !r.needsTarget() && r.action == events.Block && r.domain != "" && r.pathPrefix == ""
 }

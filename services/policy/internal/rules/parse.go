@@ -36,7 +36,7 @@ const (
 // Keys lists the keys of a rule.
 var Keys = []string{
 	"id", "action", "on", "when", "domain", "path_prefix", "role", "text_regex", "context_regex",
-	"scope", "outcome_projector", "reason", "mode", "expires_ms", "approvers", "quorum",
+	"scope", "outcome_projector", "reason", "mode", "expires_ms", "approvers", "quorum", "skip_defaults",
 }
 
 // Parse reads a rule file's text. An error has a line for each rule with a
@@ -109,6 +109,9 @@ func parseRule(n node, ids map[string]bool, p *problem) *rule {
 	}
 	r.textSource, r.contextSource = o.text("text_regex"), o.text("context_regex")
 	r.shadow = o.has("mode") && o.oneOf("mode", "enforce", "shadow") == "shadow"
+	if o.decode("skip_defaults", &r.skipDefaults, "true or false") && r.skipDefaults && r.action != events.Allow {
+		o.fail("skip_defaults", "expected only with allow; a block or a hold is final anyway")
+	}
 	r.terms = parseTerms(o, r)
 	parseReviewers(o, r)
 	for _, key := range []string{"expires_ms", "approvers", "quorum"} {

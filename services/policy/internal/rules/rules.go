@@ -4,11 +4,10 @@ package rules
 
 import (
 	"cmp"
-	_ "embed" // for the default rules
 	"slices"
-	"sync"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/policy/internal/classify"
 	"github.com/dragonhead/dragon-head/services/policy/internal/condition"
 	"github.com/dragonhead/dragon-head/services/policy/internal/pattern"
 )
@@ -16,10 +15,10 @@ import (
 // errorRule is the rule id of a block by an error that is no one rule's.
 const errorRule = "policy-error"
 
-// A Set is an ordered list of rules. It never changes, so it is safe for concurrent use.
+// A Set is an ordered list of rules, and perhaps the default rules behind them. It never changes, so it is safe for concurrent use.
 type Set struct {
-	rules  []*rule
-	digest string
+	rules, defaults []*rule
+	digest          string
 }
 
 type rule struct {
@@ -27,8 +26,8 @@ type rule struct {
 	action     events.Action
 	terms      events.ApprovalTerms // if it holds an effect, by its action or its projector
 
-	shadow   bool
-	position string // in its file
+	shadow, skipDefaults bool
+	position             string // in its file
 
 	// Conditions; a zero one is always met.
 	domain        string // a host, or "*." and a host
@@ -43,20 +42,8 @@ type rule struct {
 	projector *projector
 }
 
-//go:embed defaults.json
-var defaultRules []byte
-
-// Defaults returns the rules that apply when there is no rule file.
-var Defaults = sync.OnceValue(func() *Set {
-	set, err := Parse("defaults", defaultRules)
-	if err != nil {
-		panic(err)
-	}
-	return set
-})
-
-// Len is the number of rules.
-func (s *Set) Len() int { return len(s.rules) }
+// Len is the number of rules, the default ones included.
+func (s *Set) Len() int { return len(s.rules) + len(s.defaults) }
 
 // Digest is "sha256:" and the hash of the rules' JSON in a canonical form.
 func (s *Set) Digest() string { return s.digest }
@@ -81,20 +68,24 @@ func (s *Set) decide(e events.Effect, observe observer) events.Decision {
 	if e.Request != nil && e.Request.Refused != "" {
 		return events.Decision{Action: events.Block, Rule: events.NetworkRule, Reason: e.Request.Refused, RuleSet: s.digest}
 	}
-	aspects, err := aspectsOf(e)
+	t := evaluation{Set: s, facts: condition.NewFacts(e), observe: observe}
+	write := t.facts.Write
+	aspects, err := aspectsOf(e, write.Class)
 	if err != nil {
 		return s.Failure("", err)
 	}
-	t := evaluation{Set: s, facts: condition.NewFacts(e), observe: observe}
 	strictest := events.Decision{Action: events.Allow}
 	for _, a := range aspects {
 		if d := t.judge(a); strictness(d) > strictness(strictest) {
 			strictest = d
 		}
 	}
-	strictest.RuleSet, strictest.Shadow = s.digest, t.shadow
+	strictest.RuleSet, strictest.Shadow, strictest.Class, strictest.Signs = s.digest, t.shadow, write.Class, write.Signs
+	if strictest.Action == events.RequireApproval && e.Is(events.EffectAction) {
+		strictest.Signs = classify.OfAction(e)
+	}
 	// A reviewer must see the amount, and a session's spending is the sum of its requests'.
-	if strictest.Action == events.RequireApproval || e.Is(events.EffectRequest) {
+	if strictest.Action == events.RequireApproval || write.Class != "" {
 		if found := t.facts.Amount().Event(); strictest.Amount == nil || e.Request != nil && found != nil {
 			strictest.Amount = found
 		} else if found != nil && strictest.Amount.Currency == "" {
@@ -116,20 +107,34 @@ func strictness(d events.Decision) int {
 		return 0
 	}
 	level := 1 + slices.Index([]events.Action{events.Allow, events.RequireApproval, events.Block}, d.Action)
-	// Of two holds, the one that needs more people is the stricter.
-	people := 0
+	// Of two holds, the stricter needs more people, or else cannot be answered for good.
+	hold := 0
 	if d.Terms.Restricted() {
-		people = max(d.Terms.Quorum, 1)
+		hold = 1 + max(d.Terms.Quorum, 1)
+	} else if d.Terms != nil && d.Terms.Scope != events.ReviewerChooses {
+		hold = 1
 	}
-	return level*(maxApprovers+1) + people
+	return level*(maxApprovers+2) + hold
 }
 
 const whenIsFalse = "its when is false"
 
-// judge gives the decision of the first rule that matches.
+// judge asks the rules and then, unless they have had the last word, the default rules.
 func (t *evaluation) judge(a aspect) events.Decision {
-	for i, r := range t.rules {
-		d, miss, err := t.try(i, a)
+	d, skipDefaults := t.first(t.rules, a)
+	if d.Action != events.Allow || skipDefaults {
+		return d
+	}
+	if byDefault, _ := t.first(t.defaults, a); byDefault.Rule != "" {
+		return byDefault
+	}
+	return d
+}
+
+// first gives the decision of the first rule that matches, and whether that rule skips the defaults.
+func (t *evaluation) first(rules []*rule, a aspect) (_ events.Decision, skipDefaults bool) {
+	for i, r := range rules {
+		d, miss, err := t.try(rules[:i], r, a)
 		if t.observe != nil {
 			t.observe(a, r, verdict(r, d, miss, err), t.facts)
 		}
@@ -139,12 +144,12 @@ func (t *evaluation) judge(a aspect) events.Decision {
 		switch would := (events.ShadowDecision{Rule: r.id, Action: d.Action}); {
 		case miss != "":
 		case !r.shadow:
-			return d
+			return d, r.skipDefaults
 		case !slices.Contains(t.shadow, would):
 			t.shadow = append(t.shadow, would)
 		}
 	}
-	return events.Decision{Action: events.Allow}
+	return events.Decision{Action: events.Allow}, false
 }
 
 func verdict(r *rule, d events.Decision, miss string, err error) string {
@@ -160,8 +165,7 @@ func verdict(r *rule, d events.Decision, miss string, err error) string {
 }
 
 // try returns the decision of one rule, or why it does not match.
-func (t *evaluation) try(i int, a aspect) (d events.Decision, miss string, err error) {
-	r := t.rules[i]
+func (t *evaluation) try(earlier []*rule, r *rule, a aspect) (d events.Decision, miss string, err error) {
 	if !r.judges(a.kind) {
 		return d, "it does not judge this kind", nil
 	}
@@ -181,8 +185,8 @@ func (t *evaluation) try(i int, a aspect) (d events.Decision, miss string, err e
 	}
 	if r.on == nil && a.kind != events.EffectAction {
 		a.target = nil // such a rule knows nothing of what caused traffic
-		if a.kind != events.EffectNavigation {
-			r = exception(t.rules[:i], r, a)
+		if a.kind != events.EffectNavigation && r.action == events.Block {
+			r = exception(earlier, r, a)
 		}
 	}
 	// A page chooses its ARIA roles and names, so they never earn an allow.

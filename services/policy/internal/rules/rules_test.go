@@ -60,7 +60,7 @@ func expect(t *testing.T, set *Set, e events.Effect, want string) {
 
 func TestDefaults(t *testing.T) {
 	const payment = "hold require-approval-financial-action action_only/0/900000"
-	s := Defaults()
+	s := defaults()
 	expect(t, s, button("Delete\u00a0Account", "Your profile"), "block block-account-destruction")
 	expect(t, s, button("Pay now", "Total: $900"), payment+" 900")
 	expect(t, s, button("Pay now", "nothing due"), "allow")
@@ -237,7 +237,7 @@ func TestDocumentedExample(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add(defaultRules)
+	f.Add(DefaultsFile)
 	f.Add([]byte(`[{"id":"a","action":"allow","domain":"*.é","outcome_projector":{"amount_regex":"(?<amount>.)"}}]`))
 	f.Add([]byte(`[]`))
 	f.Add([]byte(`[{"id":"<a&b>\u2028\ud800\b\u007f","role":null,"action":"allow","outcome_projector":{"amount_regex":"(?<amount>.)","warn_if_amount_exceeds":-0,"block_if_amount_exceeds":1E21}}]`))

@@ -1,0 +1,197 @@
+package classify
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/dragonhead/dragon-head/internal/shape"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/policy/internal/words"
+)
+
+// harmless lists the signs that a write changes nothing of the user's.
+func (w *write) harmless() (found signs) {
+	for _, sign := range []struct {
+		name events.SignName
+		text string
+	}{
+		{events.SignSignIn, w.signIn()}, {events.SignQuery, w.query()}, {events.SignTelemetry, w.telemetry()},
+		{events.SignOwnTraffic, w.ownTraffic()}, {events.SignNoAuthority, w.noAuthority()},
+	} {
+		if sign.text != "" {
+			found.add(sign.name, "%s", sign.text)
+		}
+	}
+	return found
+}
+
+// carriesText reports whether the request holds text that the agent entered, other than words to search for.
+func (w *write) carriesText() bool {
+	return slices.ContainsFunc(w.Fields, func(f events.Field) bool { return f.Entered }) && (w.Edits == nil || w.editsRecord())
+}
+
+// editsRecord reports whether the agent has changed a field that is not for searching or paging.
+func (w *write) editsRecord() bool {
+	return w.edit(func(e events.Edit) bool { return !isSearch(e) }) != nil
+}
+
+func isSearch(e events.Edit) bool {
+	return e.Type == "search" || e.Type == "searchbox" || code.searchField.Is(leaf(e.Name)) || code.paging.Is(leaf(e.Name)) || shown.searches.In(words.Fold(e.Label))
+}
+
+// saves reports whether the button that was pressed says that it changes something.
+func (w *write) saves() bool { return shown.saves.In(w.button) }
+
+func (w *write) ownTraffic() string {
+	switch {
+	case w.carriesText() || w.TopLevel:
+		return ""
+	// What one site's page sends to another where the session has an account is a forgery, not its own traffic.
+	case w.Cause == events.CauseLoad && (w.sameSite() || w.Public && !w.SignedInThere):
+		return "the page sent it by itself, before it had any input"
+	case !w.Routine, w.clicked() && (w.saves() || w.editsRecord() && w.Method != http.MethodPost && w.toggled()):
+		return ""
+	}
+	return "the page also sends this by itself, with no input"
+}
+
+// toggled reports whether the click was itself an edit.
+func (w *write) toggled() bool {
+	return slices.Contains([]string{"check", "uncheck", "select", "drag"}, w.trigger.Verb) || slices.Contains([]string{"checkbox", "switch", "radio", "option"}, w.target.Role)
+}
+
+func (w *write) query() string {
+	if w.graphQuery() {
+		return "it is a GraphQL query"
+	}
+	if w.Method != http.MethodPost && w.Method != http.MethodGet && w.Method != events.MethodMessage || w.hasField(words.List{" graphql operation "}) || w.saves() {
+		return ""
+	}
+	verb := w.last()
+	if w.actions != nil {
+		verb = w.actions[0]
+	}
+	changes := code.changes.In(w.verbs()...) || code.deletes.In(w.verbs()...)
+	switch statement := w.statement(); {
+	case statement == shape.Reads && (code.statement.In(w.verbs()...) || shown.runs.In(w.button)) && !changes:
+		return "its statement only reads"
+	case statement != "":
+		return ""
+	case !changes && code.searches.Ends(verb):
+		return "it asks for " + said(code.searches, verb)
+	case !changes && code.reads.Ends(verb) && !w.carriesText() && !w.toggled() && !w.carriesCode():
+		return "it asks to " + said(code.reads, verb)
+	}
+	return w.queryByClick()
+}
+
+// carriesCode reports whether what was entered as a search could be a program.
+func (w *write) carriesCode() bool {
+	return w.field(func(_ words.Text, f events.Field) bool {
+		return f.Entered && (strings.ContainsAny(f.Value, "(){};") || code.deletes.In(words.Fold(f.Value)))
+	}) != ""
+}
+
+// queryByClick finds a query by its button or its form. Such a form may go to the address that also saves, but only
+// the request that carries the form is vouched for.
+func (w *write) queryByClick() string {
+	form := w.target.Form
+	ofForm := form != nil && (w.TopLevel || slices.ContainsFunc(form.Fields, func(own events.Field) bool {
+		return slices.ContainsFunc(w.Fields, func(f events.Field) bool { return f.Name == own.Name && !shape.IsToken(f.Name) })
+	}))
+	acts := code.changingLink.In(w.verbs()...) || code.changingAction.In(w.actions...)
+	switch {
+	case acts:
+		return ""
+	case ofForm && form.Search && !w.editsRecord():
+		return "it is a search form"
+	case shown.searches.In(w.button) && len(w.button.Words()) <= maxQueryWords && (ofForm && (w.TopLevel || !code.changes.In(w.verbs()...)) || !w.editsRecord() && !code.changes.In(w.verbs()...)):
+		return "the button " + quote(w.target.Name) + " only looks"
+	case shown.cancels.Is(w.button) && w.TopLevel && w.field(func(name words.Text, _ events.Field) bool { return name == " cancel " }) != "" && w.formHasInputs():
+		return "the button " + quote(w.target.Name) + " leaves a form"
+	case w.editsRecord() || code.changes.In(w.verbs()...):
+		return ""
+	case w.Edits != nil && w.carriesOnlySearch():
+		return "all that was entered is a search"
+	case w.hasField(code.paging) && (shown.pages.In(w.button) || w.target.Role == "columnheader" || strings.Trim(string(w.button), " 0123456789") == "" && !w.button.Empty()):
+		return "it asks for another page of a list"
+	}
+	return ""
+}
+
+// maxQueryWords is the length of the longest label that is taken for a command to search or preview.
+const maxQueryWords = 5
+
+// formHasInputs tells a form's "Cancel" from that of an order or a subscription, whose form has only ids.
+func (w *write) formHasInputs() bool {
+	return w.target.Form != nil && len(w.target.Form.Fields) > 3
+}
+
+// carriesOnlySearch reports whether Enter in a search box sent the request. A field's name is not enough: SQL also travels as "q".
+func (w *write) carriesOnlySearch() bool {
+	inBox := w.target.Type == "search" || w.target.Role == "searchbox"
+	return inBox && !w.carriesCode() && slices.ContainsFunc(w.Fields, func(f events.Field) bool { return f.Entered })
+}
+
+// statement is the keyword of the request's SQL. One that writes comes before one that reads.
+func (w *write) statement() (keyword string) {
+	for _, f := range w.Fields {
+		if found := shape.StatementOf(f); found != "" && (keyword == "" || keyword == shape.Reads) {
+			keyword = found
+		}
+	}
+	return keyword
+}
+
+func (w *write) telemetry() string {
+	if w.Method != http.MethodPost && w.Method != events.MethodMessage || w.TopLevel || slices.ContainsFunc(w.Fields, func(f events.Field) bool { return f.Entered }) {
+		return ""
+	}
+	aside := w.Type == "ping" || !w.sameSite()
+	// "events" and "logs" are also what calendars and diaries keep.
+	plain := aside || !w.hasID && !w.editsRecord() && !w.saves()
+	named := slices.ContainsFunc(w.verbs(), func(verb words.Text) bool {
+		return code.telemetry.Ends(verb) && !code.changes.In(verb) && (aside || !w.hasID) || plain && code.perhapsTelemetry.Is(verb)
+	})
+	if !named {
+		return ""
+	}
+	return "it is telemetry, and carries nothing that the agent entered"
+}
+
+func (w *write) noAuthority() string {
+	// A form on a page with prices may be an order, in words that no list has.
+	if !w.anonymous() || w.personal() != "" || w.TopLevel && w.clicked() && w.page.Prices != "" && !w.shopping() {
+		return ""
+	}
+	return "the session has not signed in to this public site"
+}
+
+// maxPhrase is the length of the longest line of text that is not taken for a message.
+const maxPhrase = 80
+
+// personal says what the request carries that a stranger should not get unasked, or "".
+func (w *write) personal() string {
+	named := func(list words.List) func(events.Edit) bool {
+		return func(e events.Edit) bool {
+			return e.Length > 0 && !isSearch(e) && list.In(words.Fold(e.Name), words.Fold(e.Autocomplete))
+		}
+	}
+	switch {
+	case w.edit(func(e events.Edit) bool { return e.Type == "file" }) != nil:
+		return "a file"
+	case w.edit(func(e events.Edit) bool {
+		return e.Personal || e.Type == "email" || e.Type == "tel" || named(code.personal)(e)
+	}) != nil,
+		w.field(func(_ words.Text, f events.Field) bool {
+			return (f.Entered || w.TopLevel) && events.AnyPlaceholder.MatchString(f.Value) && !strings.Contains(f.Value, "[SECRET")
+		}) != "":
+		return "personal data"
+	case w.edit(func(e events.Edit) bool {
+		return named(code.messageText)(e) || !isSearch(e) && (e.Type == "textbox" && e.Length > 0 || e.Length > maxPhrase)
+	}) != nil:
+		return "a message"
+	}
+	return ""
+}
