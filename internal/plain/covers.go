@@ -28,11 +28,15 @@ func Choice(c events.Choice) string {
 // Covers ends the sentence "Approval covers", for a request that is approved with a choice.
 func Covers(r events.ApprovalRequested, c events.Choice) string {
 	text := repeats(r, c)
+	followUps := fmt.Sprintf("up to %d other writes of the same step to the same site, unless they are grave by themselves", reach.MaxFollowUps)
 	switch {
-	case reach.CoversSiblings(r) && c.For != events.ForSite:
-		text += fmt.Sprintf("; also up to %d other changes that the same step sends to this site, unless they are grave by themselves", reach.MaxSiblings)
-	case r.Effect.Is(events.EffectAction) && r.Effect.Value == nil:
-		text += "; also one request that it sends, if that does no more than is shown here"
+	case reach.CoversSent(r):
+		text += "; also the request that it sends, if that does no more than is shown here, and " + followUps
+	case reach.CoversFollowUps(r) && c.For != events.ForSite:
+		text += "; also " + followUps
+	}
+	if reach.CoversConfirmation(r) {
+		text += "; and, if the next page asks to confirm this same deletion, that confirmation"
 	}
 	return text
 }

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/shopspring/decimal"
-
 	"github.com/dragonhead/dragon-head/internal/shape"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -15,8 +13,6 @@ var (
 	payeeName = regexp.MustCompile(`(^| )(payee|recipients?|beneficiary|creditor|merchant|vendor|destination|iban|account|wallet|to)( |$)`)
 	noteName  = regexp.MustCompile(`(^| )(memo|note|notes|reference|description|comment|purpose|invoice|idempotency key)$`)
 	idName    = regexp.MustCompile(`(^| )(ids?|pk|uuid|selected|selected action)( \d+)?$`)
-	numeral   = regexp.MustCompile(`^\D{0,4}\d[\d.,' ]*\D{0,4}$`)
-	notDigit  = regexp.MustCompile(`\D`)
 )
 
 // OnlyDeletes reports whether deleting is all that is grave about a request.
@@ -75,14 +71,4 @@ func pressedKey(e events.Effect) string {
 
 func isPayee(f events.Field) bool {
 	return f.Value != "" && !shape.IsSecret(f) && (payeeName.MatchString(shape.Words(f.Name)) || strings.HasPrefix(f.Value, "[IBAN"))
-}
-
-// isAmount reports whether a value spells an amount, in whole units or in hundredths.
-func isAmount(value string, amount *events.Money) bool {
-	if amount == nil || !numeral.MatchString(value) {
-		return false
-	}
-	number, err := decimal.NewFromString(amount.Value)
-	digits := func(s string) string { return strings.TrimLeft(notDigit.ReplaceAllString(s, ""), "0") }
-	return err == nil && (digits(value) == digits(number.String()) || digits(value) == digits(number.StringFixed(2)))
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dragonhead/dragon-head/internal/shape"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -15,11 +16,9 @@ const (
 	MaxTimes = 1000
 	// UsualTimes is the count that a channel offers for a grave write.
 	UsualTimes = 20
-	// MaxSiblings is how many further writes of one step an approved write covers.
-	MaxSiblings = 20
 
 	// maxShape bounds what a standing answer keeps of a page's text, in bytes.
-	maxShape = 8 << 10
+	maxShape = 4 << 10
 	// fileContent is the Request.Unread of an upload whose other parts were all read.
 	fileContent = "the content of a file"
 )
@@ -59,11 +58,6 @@ func Stands(reach events.Reach) bool { return reach == events.ForAlways || reach
 // IsWrite reports whether a request is a write that policy has given a class.
 func IsWrite(r events.ApprovalRequested) bool { return r.Class != "" && r.Effect.Request != nil }
 
-// CoversSiblings reports whether approving a request also approves the other ordinary writes of its step.
-func CoversSiblings(r events.ApprovalRequested) bool {
-	return IsWrite(r) && !r.Effect.Withheld && r.Effect.Trigger != nil && r.Effect.Trigger.Effect != ""
-}
-
 // Offered lists the choices that a request allows, narrowest first. The first is always once.
 func Offered(r events.ApprovalRequested) []events.Choice {
 	return slices.DeleteFunc(slices.Clone(Choices), func(c events.Choice) bool { return Check(r, c) != nil || c.Times > 0 && !Grave(r) })
@@ -99,7 +93,7 @@ func Check(r events.ApprovalRequested, c events.Choice) error {
 		return errors.New("only a write can be approved beyond its session, so approve this once or for the session")
 	case c.For == events.ForAlways && Unread(r) && s.Button == "":
 		return errors.New("its body could not be read and no button names it, so nothing tells what is like it: approve it once, for the session or for the site")
-	case c.For == events.ForAlways && len(fmt.Sprint(s)) > maxShape:
+	case c.For == events.ForAlways && len(s.String())+len(strings.Join(s.Changed, " ")) > maxShape:
 		return fmt.Errorf("its shape is over %d bytes, so approve it once, for the session or for the site", maxShape)
 	}
 	return nil

@@ -2,7 +2,6 @@ package shape
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -14,8 +13,10 @@ func (s Shape) Route() string { return s.Method + " " + s.Origin + s.Path }
 // RealPath stands for a request's path, and is the same in every session however the path is masked.
 func RealPath(r *events.Request) string { return cmp.Or(r.PathDigest, r.Path) }
 
-// IsSecret reports whether a field holds a secret, such as a form's token. Its real value cannot be compared.
-func IsSecret(f events.Field) bool { return f.Digest == "" && strings.Contains(f.Value, "[SECRET") }
+// IsSecret reports whether a field holds a secret, whose real value cannot be compared, or a form's token, which changes by itself.
+func IsSecret(f events.Field) bool {
+	return f.Digest == "" && strings.Contains(f.Value, "[SECRET") || IsToken(f.Name)
+}
 
 // Values digests the names and real values of fields, apart from secrets. Placeholders are numbered in each session, so their text is not used.
 func Values(fields []events.Field) string {
@@ -33,17 +34,4 @@ func realValue(f events.Field) string {
 		return "digest " + f.Digest
 	}
 	return "text " + f.Value
-}
-
-// Carries reports whether a script's request has each filled field of a form.
-// A script may nest a field, rename it or reformat its value, so either the name or the value must be there.
-func Carries(sent, form []events.Field) bool {
-	return !slices.ContainsFunc(form, func(shown events.Field) bool {
-		if strings.TrimSpace(shown.Value) == "" || IsSecret(shown) {
-			return false
-		}
-		return !slices.ContainsFunc(sent, func(f events.Field) bool {
-			return realValue(f) == realValue(shown) || strings.HasSuffix(" "+Words(f.Name), " "+Words(shown.Name))
-		})
-	})
 }

@@ -64,6 +64,8 @@ type Target struct {
 	Context string `json:"context,omitempty"` // what context_regex searches, before lower-casing
 	Nearby  string `json:"nearby,omitempty"`  // the visible lines around it
 	Form    *Form  `json:"form,omitempty"`
+	// Digest is as Field.Digest, of the personal data that is masked in Name, Row and Nearby.
+	Digest string `json:"digest,omitempty"`
 }
 
 // Form is the form that a target belongs to. With no Action, it is the fields around a target that is in none.
@@ -86,6 +88,9 @@ type Field struct {
 	// Statement is what the whole value does, as one keyword, if it is SQL and Value is cut short.
 	Statement string `json:"statement,omitempty"`
 }
+
+// FilePrefix stands before a file's name in the value of a request's field that uploads it.
+const FilePrefix = "file: "
 
 // Edit is a field of the page that the agent has changed and that no allowed change has carried yet.
 type Edit struct {
@@ -122,6 +127,7 @@ type Value struct {
 	Sites   []string `json:"sites,omitempty"`   // for a placeholder: the sites that its value was seen on
 	Files   []string `json:"files,omitempty"`   // for an upload or a download: the names; Length is then in bytes
 	Secrets []string `json:"secrets,omitempty"` // the names of the vault's secrets in it
+	Digest  string   `json:"digest,omitempty"`  // as Field.Digest, of the personal data that is masked in it
 }
 
 // Request is the traffic that an effect would send. A connection has only Host and Port.

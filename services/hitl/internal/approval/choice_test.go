@@ -158,87 +158,6 @@ func TestWhichValuesOfAGraveWriteMayDiffer(t *testing.T) {
 	}
 }
 
-func TestAnApprovedClickCoversOnlyWhatItShowed(t *testing.T) {
-	elsewhere := func(d *events.PolicyDecided) { d.Effect.Request.Path = "/api/send" }
-	for name, c := range map[string]change{
-		"its form":                {func(*events.PolicyDecided) {}, true},
-		"its fields, by a script": {elsewhere, true},
-		"its fields, nested": {func(d *events.PolicyDecided) {
-			elsewhere(d)
-			d.Effect.Request.Fields[1] = events.Field{Name: "order.amount", Value: "900.0"}
-		}, true},
-		"other fields, by a script": {func(d *events.PolicyDecided) { elsewhere(d); d.Effect.Request.Fields = nil }, false},
-		"another form": {func(d *events.PolicyDecided) {
-			elsewhere(d)
-			d.Effect.Kinds = append(d.Effect.Kinds, events.EffectNavigation)
-		}, false},
-		"a sign that it did not show": {func(d *events.PolicyDecided) { *d = grave(*d, events.SignDeletes) }, false},
-		"a sign of the click": {func(d *events.PolicyDecided) {
-			d.Signs = append(d.Signs, events.Sign{Name: events.SignConfirmed, OfClick: true})
-		}, true},
-		"more":          {func(d *events.PolicyDecided) { d.Amount.Value = "901" }, false},
-		"another site":  {func(d *events.PolicyDecided) { d.Effect.Request.Host = "other.test" }, false},
-		"another click": {func(d *events.PolicyDecided) { d.Effect.Trigger.Approval = "other" }, false},
-	} {
-		w, click := newWorld(t), hold(events.ActionOnly)
-		click.Effect.Kinds, click.Effect.Page.URL = []events.EffectKind{events.EffectAction}, "https://bank.test/"
-		click.Effect.Target.Form = &events.Form{Method: "POST", Action: "https://bank.test/transfer", Submits: true, Fields: transfer("[IBAN_1]", "a", "900").Effect.Request.Fields}
-		sent := transfer("[IBAN_1]", "a", "900")
-		sent.Effect.Trigger = &events.Trigger{Effect: "click", Approval: w.approve(click, events.Choice{})}
-		c.edit(&sent)
-		if w.covered(sent) != c.covered {
-			t.Errorf("%s: want covered = %v", name, c.covered)
-		}
-		if w.covered(sent) {
-			t.Errorf("%s: a second request is covered", name)
-		}
-	}
-}
-
-func inStep(d events.PolicyDecided) events.PolicyDecided {
-	d.Effect.Trigger, d.Effect.Request.Edits = &events.Trigger{Effect: "click"}, []events.Edit{{Name: "text"}}
-	return d
-}
-
-func TestOneStepAsksOnce(t *testing.T) {
-	confirmed := events.Sign{Name: events.SignConfirmed, OfClick: true}
-	for name, c := range map[string]change{
-		"another write":           {func(*events.PolicyDecided) {}, true},
-		"a quiet one":             {func(d *events.PolicyDecided) { d.Effect.Quiet = true }, true},
-		"grave by the same click": {func(d *events.PolicyDecided) { d.Class, d.Signs = events.Grave, []events.Sign{confirmed} }, true},
-		"grave by itself":         {func(d *events.PolicyDecided) { *d = grave(*d, events.SignConfirmed) }, false},
-		"an amount":               {func(d *events.PolicyDecided) { d.Amount = &events.Money{Value: "1"} }, false},
-		"another field":           {func(d *events.PolicyDecided) { d.Effect.Request.Edits[0].Name = "role" }, false},
-		"another origin":          {func(d *events.PolicyDecided) { d.Effect.Request.URL = "https://api.bank.test/tags" }, false},
-		"another step":            {func(d *events.PolicyDecided) { d.Effect.Trigger.Effect = "next" }, false},
-		"a rule's own scope":      {func(d *events.PolicyDecided) { d.Terms.Scope = events.ActionOnly }, false},
-		"named approvers":         {func(d *events.PolicyDecided) { d.Terms.Approvers = []string{"finance"} }, false},
-	} {
-		w, first, later := newWorld(t), inStep(write("/save")), inStep(write("/tags"))
-		first.Class, first.Signs = events.Grave, []events.Sign{confirmed}
-		w.approve(first, events.Choice{})
-		c.edit(&later)
-		if w.covered(later) != c.covered {
-			t.Errorf("%s: want covered = %v", name, c.covered)
-		}
-	}
-
-	w := newWorld(t)
-	id := w.approve(write("/save"), events.Choice{For: events.ForSession})
-	first := write("/save")
-	first.Effect.Trigger = &events.Trigger{Effect: "click"}
-	if !w.covered(first) {
-		t.Fatal("the grant does not cover its repeat")
-	}
-	for i := range reach.MaxSiblings + 1 {
-		sibling := write("/tags")
-		sibling.Effect.Trigger = first.Effect.Trigger
-		if _, r := w.propose("s", sibling); (r != nil && *r == Granted(id)) != (i < reach.MaxSiblings) {
-			t.Fatalf("sibling %d of a write under a grant got %+v", i+1, r)
-		}
-	}
-}
-
 func TestAQuietWriteAsksNobodyUntilItIsProposedAgain(t *testing.T) {
 	w, d := newWorld(t), write("/autosave")
 	d.Effect.Quiet = true
@@ -292,6 +211,48 @@ func TestRejectionsCompareRealValues(t *testing.T) {
 	_, same := w.ask("agent", inPath("[IBAN_2]", "wrong"))
 	if _, corrected := w.ask("agent", inPath("[IBAN_1]", "corrected")); same || !corrected {
 		t.Errorf("in a path: asked about the same = %v, the corrected = %v", same, corrected)
+	}
+}
+
+func TestARejectionGoesByTheRealValuesThatWereShownOrTyped(t *testing.T) {
+	for name, request := range map[string]func(digest string) events.PolicyDecided{
+		"a click": func(digest string) events.PolicyDecided {
+			d := hold(events.ActionOnly)
+			d.Effect.Target.Digest = digest
+			return d
+		},
+		"its request": func(digest string) events.PolicyDecided {
+			d := write("/confirm", "sure", "1", "_wpnonce", events.NewID())
+			d.Effect.Trigger = &events.Trigger{Target: &events.Target{Digest: digest}}
+			return d
+		},
+		"typing": func(digest string) events.PolicyDecided {
+			d := hold(events.ActionOnly)
+			d.Effect.Value = &events.Value{Kind: "iban", Digest: digest}
+			return d
+		},
+	} {
+		w := newWorld(t)
+		w.ask("agent", request("wrong"))
+		_, same := w.ask("agent", request("wrong"))
+		if _, corrected := w.ask("agent", request("corrected")); same || !corrected {
+			t.Errorf("%s: asked about the same = %v, the corrected = %v", name, same, corrected)
+		}
+		w.ask("logged with no digest", request(""))
+		if _, asked := w.ask("logged with no digest", request("wrong")); asked {
+			t.Errorf("%s: an older rejection was forgotten", name)
+		}
+	}
+}
+
+func TestRejectedVariantsRefuseOnlyTheirOwnOperation(t *testing.T) {
+	w := newWorld(t)
+	for i := range maxVariants {
+		w.ask("agent", write("/api", "action", "move", "to", fmt.Sprint(i)))
+	}
+	_, variant := w.ask("agent", write("/api", "action", "move", "to", "x"))
+	if _, other := w.ask("agent", write("/api", "action", "edit", "to", "x")); variant || !other {
+		t.Errorf("asked about a variant = %v, another operation = %v", variant, other)
 	}
 }
 

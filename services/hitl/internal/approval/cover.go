@@ -3,80 +3,106 @@ package approval
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/internal/shape"
-	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
-// Cover is what an approved action leaves for the one request that it sends: one payment, one prompt.
-type Cover struct {
-	Approval string                `json:"approval"`
-	Sites    []string              `json:"sites"` // of its page, and of the destination that the reviewer saw
-	Amount   *events.Money         `json:"amount,omitempty"`
-	Terms    *events.ApprovalTerms `json:"terms,omitempty"`
-	Signs    []events.SignName     `json:"signs,omitempty"`  // the grave ones that the reviewer saw
-	Route    string                `json:"route,omitempty"`  // of the form that it submits
-	Fields   []events.Field        `json:"fields,omitempty"` // of that form
+// maxCovers bounds the approvals of one step that are remembered. Past it the oldest is dropped, so a person is asked again.
+const maxCovers = 8
+
+// Part is a part of a step that an approval covers, besides what its reviewer was asked about.
+type Part string
+
+// The parts of a step. Package reach says which requests fit each.
+const (
+	Sent         Part = "sent"         // the request that an approved action sends
+	FollowUp     Part = "follow-up"    // another write of an approved write's input
+	Confirmation Part = "confirmation" // the post that confirms an approved deletion
+)
+
+// Covers is what the approvals of a session's latest step leave for the rest of it. Only the latest input can still be settling.
+type Covers struct {
+	Input string   `json:"input"`          // by the id that its approval has or would have
+	All   []Cover  `json:"all"`            // oldest first
+	Paid  []string `json:"paid,omitempty"` // the routes of its writes that had an amount
 }
 
-// cover replaces the session's cover: only its latest action can still be settling.
-func (s *State) cover(session, id string, r events.ApprovalRequested) {
-	e := r.Effect
-	if !e.Is(events.EffectAction) {
+// Cover is what an approval leaves for the rest of its step: one step, one prompt.
+type Cover struct {
+	Approval string                   `json:"approval"` // of Shown
+	Grant    string                   `json:"grant"`    // the approval that a person gave, which may be an earlier one
+	Shown    events.ApprovalRequested `json:"shown"`
+
+	// Of an action: it covers one request that is grave by itself, and before that one that is not.
+	Sends  bool `json:"sends,omitempty"`
+	Opened bool `json:"opened,omitempty"`
+
+	// Of a write.
+	Left      int       `json:"left,omitempty"`      // follow-ups
+	ConfirmBy time.Time `json:"confirm_by,omitzero"` // zero if it covers no confirmation
+}
+
+// cover notes an approved request.
+func (s *State) cover(h *Hold, answer events.ApprovalResolved, at time.Time) {
+	session, r := h.Scope.Session, h.Request
+	input, c := h.Scope.Approval, Cover{Approval: h.Scope.Approval, Grant: cmp.Or(answer.Grant, h.Scope.Approval), Shown: reach.Brief(r)}
+	switch {
+	case reach.CoversSent(r):
+		c.Sends = true
+	case reach.CoversFollowUps(r):
+		input, c.Left = events.ApprovalID(r.Effect.Trigger.Effect), reach.MaxFollowUps
+		if h.Part == "" && reach.CoversConfirmation(r) {
+			c.ConfirmBy = at.Add(reach.ConfirmWithin)
+		}
+	default:
 		return
 	}
-	c := Cover{Approval: id, Sites: []string{site.Of(cmp.Or(e.Page.FrameURL, e.Page.URL))}, Amount: r.Amount, Terms: r.Terms, Signs: reach.GraveSigns(r.Signs)}
-	if r.Amount != nil {
-		c.Signs = append(c.Signs, events.SignPays)
+	step := s.Covers[session]
+	if step.Input != input {
+		step = Covers{Input: input}
 	}
-	if t := e.Target; t != nil && t.Form != nil && t.Form.Submits {
-		c.Sites, c.Route, c.Fields = append(c.Sites, site.Of(t.Form.Action)), shape.Of(e).Route(), t.Form.Fields
+	// One answer leaves one count of follow-ups, however many writes it covers.
+	counted := slices.ContainsFunc(step.All, func(other Cover) bool { return other.Grant == c.Grant && other.Shown.Effect.Request != nil })
+	if !counted && h.Part != FollowUp && h.Part != Confirmation {
+		step.All = append(step.All[max(0, len(step.All)-maxCovers+1):], c)
 	}
-	s.Covers[session] = c
+	if r.Effect.Request != nil && r.Amount != nil && !step.repeatsPayment(r) {
+		step.Paid = append(step.Paid, shape.Of(r.Effect).Route())
+	}
+	s.Covers[session] = step
 }
 
-// useCover returns the approval of the action that sent r, if that covers r, and uses it up.
-func (s *State) useCover(session string, r events.ApprovalRequested) string {
-	c, ok := s.Covers[session]
+// repeatsPayment reports whether r could be a second payment, though it may send no amount.
+func (step Covers) repeatsPayment(r events.ApprovalRequested) bool {
+	return r.Amount != nil && slices.Contains(step.Paid, shape.Of(r.Effect).Route())
+}
+
+// use returns the approval that covers r as a part of its step, or "", and counts the use.
+func (step Covers) use(r events.ApprovalRequested, at time.Time) (approval string, _ Part) {
 	e := r.Effect
-	if !ok || e.Request == nil || e.Is(events.EffectConnection) || e.Trigger == nil || e.Trigger.Approval != c.Approval ||
-		!slices.Contains(c.Sites, site.OfHost(e.Request.Host)) || !asStrict(c.Terms, r.Terms) || !c.showed(r) {
-		return ""
+	if e.Request == nil || e.Trigger == nil || e.Is(events.EffectConnection) {
+		return "", ""
 	}
-	if r.Amount != nil {
-		// A bare number is taken to be in the currency that was shown.
-		sent := *r.Amount
-		if c.Amount != nil && sent.Currency == "" {
-			sent.Currency = c.Amount.Currency
+	sameInput, minor := events.ApprovalID(e.Trigger.Effect) == step.Input, reach.Minor(r)
+	for i := range slices.Backward(step.All) {
+		c := &step.All[i]
+		switch {
+		case !asStrict(c.Shown.Terms, r.Terms):
+		case sameInput && c.Sends && (!minor || !c.Opened) && reach.IsSent(c.Shown, r):
+			c.Sends, c.Opened = minor, true
+			return c.Grant, Sent
+		case sameInput && c.Left > 0 && !step.repeatsPayment(r) && reach.IsFollowUp(c.Shown, r):
+			c.Left--
+			return c.Grant, FollowUp
+		case at.Before(c.ConfirmBy) && reach.IsConfirmation(c.Shown, r):
+			c.ConfirmBy = time.Time{}
+			return c.Grant, Confirmation
 		}
-		if !within(&sent, c.Amount) {
-			return ""
-		}
 	}
-	delete(s.Covers, session)
-	return c.Approval
-}
-
-// showed reports whether the action's reviewer saw what r does.
-func (c Cover) showed(r events.ApprovalRequested) bool {
-	if !subset(reach.GraveSigns(ownSigns(r)), c.Signs) {
-		return false
-	}
-	if c.Route == "" || c.Route == shape.Of(r.Effect).Route() {
-		return true
-	}
-	return !r.Effect.Is(events.EffectNavigation) && shape.Carries(r.Effect.Request.Fields, c.Fields)
-}
-
-// ownSigns are those that were seen in the request, and not in the click that sent it.
-func ownSigns(r events.ApprovalRequested) []events.Sign {
-	return slices.DeleteFunc(slices.Clone(r.Signs), func(sign events.Sign) bool { return sign.OfClick })
-}
-
-func subset[T comparable](some, all []T) bool {
-	return !slices.ContainsFunc(some, func(one T) bool { return !slices.Contains(all, one) })
+	return "", ""
 }
 
 // asStrict reports whether everyone who gave one approval could have given the other, and there were enough of them.

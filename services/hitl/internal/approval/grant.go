@@ -4,10 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/shopspring/decimal"
 
 	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/internal/shape"
@@ -47,8 +44,9 @@ func (s *State) revoke(session, id string) {
 	if grants, ok := s.Grants[session]; ok {
 		s.Grants[session] = slices.DeleteFunc(grants, func(g Grant) bool { return g.Approval == id })
 	}
-	if steps, ok := s.Steps[session]; ok {
-		s.Steps[session] = slices.DeleteFunc(steps, func(step Siblings) bool { return step.Approval == id })
+	if step, ok := s.Covers[session]; ok {
+		step.All = slices.DeleteFunc(step.All, func(c Cover) bool { return c.Approval == id || c.Grant == id })
+		s.Covers[session] = step
 	}
 }
 
@@ -74,13 +72,13 @@ func (s *State) useGrant(session string, r events.ApprovalRequested, at time.Tim
 }
 
 func (g Grant) covers(r events.ApprovalRequested, later shape.Shape, at time.Time) bool {
-	if !g.Until.IsZero() && !at.Before(g.Until) || !within(r.Amount, g.Amount) || !projectedWithin(projected(r), g.Projected) {
+	if !g.Until.IsZero() && !at.Before(g.Until) || !reach.Within(r.Amount, g.Amount) || !projectedWithin(projected(r), g.Projected) {
 		return false
 	}
 	if g.For != events.ForSession {
 		return true // the rule's own scope goes by the page and the target, which are in Context
 	}
-	return g.Shape.Covers(later) && subset(reach.GraveSigns(r.Signs), g.Signs)
+	return g.Shape.Covers(later) && reach.NoGraver(r.Signs, g.Signs)
 }
 
 // grantContext digests what a repeat must share with r. It is "" if r can have no
@@ -100,16 +98,16 @@ func grantContext(r events.ApprovalRequested) string {
 	case events.UntilNavigation:
 		parts = append(parts, fmt.Sprint(page.Visit))
 	case events.Timeboxed:
-		parts = append(parts, withoutFragment(page.URL))
+		parts = append(parts, reach.WithoutFragment(page.URL))
 	default:
 		return ""
 	}
-	parts = append(parts, page.Document, withoutFragment(page.FrameURL))
+	parts = append(parts, page.Document, reach.WithoutFragment(page.FrameURL))
 	switch q := e.Request; {
 	case page.Document == "":
 		return ""
 	case q != nil:
-		parts = append(parts, q.Method, withoutFragment(q.URL), q.Host, fmt.Sprint(q.Port), q.Unread)
+		parts = append(parts, q.Method, reach.WithoutFragment(q.URL), q.Host, fmt.Sprint(q.Port), q.Unread)
 	case e.Target != nil && e.Target.Key != "":
 		parts = append(parts, e.Target.Key)
 	default:
@@ -120,21 +118,6 @@ func grantContext(r events.ApprovalRequested) string {
 
 func digest(parts []string) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
-}
-
-func withoutFragment(url string) string {
-	url, _, _ = strings.Cut(url, "#")
-	return url
-}
-
-// within reports whether amount is no larger than approved. An amount that is known on one side only is not.
-func within(amount, approved *events.Money) bool {
-	if amount == nil || approved == nil {
-		return amount == approved
-	}
-	value, err := decimal.NewFromString(amount.Value)
-	limit, limitErr := decimal.NewFromString(approved.Value)
-	return err == nil && limitErr == nil && amount.Currency == approved.Currency && value.Abs().LessThanOrEqual(limit.Abs())
 }
 
 func projected(r events.ApprovalRequested) *float64 {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/plain"
+	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/internal/shape"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -26,6 +27,8 @@ type Rejection struct {
 	Same  string `json:"same"`           // a digest of the request
 	Alike string `json:"alike"`          // and of the request without its values
 	Real  bool   `json:"real,omitempty"` // the digests are of real values, and not of their placeholders
+	// Beside is a digest of the masked values that were typed, or that stood beside the button. Logs from before it have none.
+	Beside string `json:"beside,omitempty"`
 }
 
 // digests says what a request is, leaving out what changes by itself when a page is loaded again.
@@ -34,18 +37,33 @@ func digests(r events.ApprovalRequested) (same, alike string) {
 	s := shape.Of(e)
 	kind, values := []string{r.Rule, plain.Host(e), s.Route()}, []string{e.Verb, plain.Money(r.Amount), shape.Values(plain.Fields(e))}
 	if q := e.Request; q != nil {
-		kind = append(kind, shape.RealPath(q))
+		kind = append(append(kind, shape.RealPath(q)), s.Operation...)
 		if t := e.Trigger; t != nil && t.Target != nil && len(q.Fields) == 0 { // only the button tells such requests apart
 			values = append(values, t.Target.Key)
 		}
 	} else if t := e.Target; t != nil {
-		kind, values = append(kind, cmp.Or(t.Key, t.Name)), append(values, withoutFragment(e.Page.URL))
+		kind, values = append(kind, cmp.Or(t.Key, t.Name)), append(values, reach.WithoutFragment(e.Page.URL))
 	}
 	return digest(slices.Concat(kind, values)), digest(kind)
 }
 
+// beside tells requests apart whose fields do not say whom they are for, as on a page that only asks to confirm a transfer.
+func beside(e events.Effect) string {
+	switch {
+	case e.Value != nil:
+		return e.Value.Digest
+	case slices.ContainsFunc(plain.Fields(e), func(f events.Field) bool { return f.Digest != "" }):
+		return ""
+	case e.Target != nil:
+		return e.Target.Digest
+	case e.Trigger != nil && e.Trigger.Target != nil:
+		return e.Trigger.Target.Digest
+	}
+	return ""
+}
+
 func (s *State) remember(h *Hold, r events.ApprovalResolved, at time.Time) {
-	no := Rejection{Standing: Describe(h.Scope, h.Request, r, at), Note: r.Note, Real: hasRealValues(h.Request.Effect)}
+	no := Rejection{Standing: Describe(h.Scope, h.Request, r, at), Note: r.Note, Real: hasRealValues(h.Request.Effect), Beside: beside(h.Request.Effect)}
 	no.Until = at.Add(rejectionMemory)
 	if no.Real {
 		no.Same, no.Alike = digests(h.Request)
@@ -71,7 +89,7 @@ func (s *State) recall(caller string, r events.ApprovalRequested, at time.Time) 
 		if no.Alike != alike || !at.Before(no.Until) {
 			continue
 		}
-		if no.Same == same {
+		if no.Same == same && (no.Beside == "" || no.Beside == beside(r.Effect)) {
 			return no.answer(), true
 		}
 		variants = append(variants, no)

@@ -32,13 +32,12 @@ var Kinds = []events.Kind{
 
 // State is what the service must remember. Replicas that have read the same events have the same State.
 type State struct {
-	Seq    uint64                `json:"seq"`    // of the last event applied
-	Holds  map[string]*Hold      `json:"holds"`  // by approval id
-	Grants map[string][]Grant    `json:"grants"` // by session, oldest first
-	Covers map[string]Cover      `json:"covers"` // by session
-	Steps  map[string][]Siblings `json:"steps"`  // by session, oldest first
-	Over   map[string]time.Time  `json:"over"`   // approvals, sessions and relayed answers that must not count again
-	Swept  time.Time             `json:"swept"`
+	Seq    uint64               `json:"seq"`    // of the last event applied
+	Holds  map[string]*Hold     `json:"holds"`  // by approval id
+	Grants map[string][]Grant   `json:"grants"` // by session, oldest first
+	Covers map[string]Covers    `json:"step"`   // by session
+	Over   map[string]time.Time `json:"over"`   // approvals, sessions and relayed answers that must not count again
+	Swept  time.Time            `json:"swept"`
 
 	Sessions   map[string]*Session    `json:"sessions"`
 	Rejections map[string][]Rejection `json:"rejections"` // by caller, oldest first
@@ -51,7 +50,7 @@ type Hold struct {
 	Seq       uint64                   `json:"seq"` // of the decision
 	Request   events.ApprovalRequested `json:"request"`
 	Given     *events.ApprovalResolved `json:"given,omitempty"`   // the answer that a person has given in advance
-	Sibling   bool                     `json:"sibling,omitempty"` // Given is the approval of another write of the same step
+	Part      Part                     `json:"part,omitempty"`    // Given is the approval of the step that this is a part of
 	Refused   bool                     `json:"refused,omitempty"` // Given is the rejection of this very request
 	Requested bool                     `json:"requested,omitempty"`
 	Withdrawn bool                     `json:"withdrawn,omitempty"`
@@ -63,7 +62,7 @@ type Hold struct {
 // NewState returns the state of an empty log.
 func NewState() *State {
 	return &State{
-		Holds: map[string]*Hold{}, Grants: map[string][]Grant{}, Covers: map[string]Cover{}, Steps: map[string][]Siblings{}, Over: map[string]time.Time{},
+		Holds: map[string]*Hold{}, Grants: map[string][]Grant{}, Covers: map[string]Covers{}, Over: map[string]time.Time{},
 		Sessions: map[string]*Session{}, Rejections: map[string][]Rejection{},
 	}
 }
@@ -102,7 +101,6 @@ func (s *State) Apply(e events.Event) error {
 		s.Over[sessionKey(e.Session)] = e.Time
 		delete(s.Grants, e.Session)
 		delete(s.Covers, e.Session)
-		delete(s.Steps, e.Session)
 		delete(s.Sessions, e.Session)
 		for _, h := range s.Holds {
 			if h.Scope.Session == e.Session {
@@ -170,17 +168,13 @@ func (s *State) answerInAdvance(e events.Event, h *Hold) {
 		h.Given, h.Refused = no, true
 		return
 	}
-	grant := s.useCover(e.Session, r)
+	grant, part := s.Covers[e.Session].use(r, e.Time)
 	if grant == "" {
 		grant = s.useGrant(e.Session, r, e.Time)
 	}
-	if grant == "" {
-		grant = s.useSiblings(e.Session, r)
-		h.Sibling = grant != ""
-	}
 	switch {
 	case grant != "":
-		h.Given = new(Granted(grant))
+		h.Given, h.Part = new(Granted(grant)), part
 	case no != nil:
 		h.Given = no
 	case r.Effect.Quiet && !r.Effect.Withheld && reach.ReviewerChooses(r):
@@ -244,8 +238,7 @@ func (s *State) resolved(e events.Event, r events.ApprovalResolved) {
 	}
 	delete(s.Holds, e.Approval)
 	if r.Outcome == events.Approved && !h.Withdrawn {
-		s.cover(e.Session, e.Approval, h.Request)
-		s.coverSiblings(h, r)
+		s.cover(h, r, e.Time)
 	}
 	// Only an answer to this very request stands, or each use of one would renew it.
 	switch {

@@ -147,7 +147,7 @@ func (p *parser) multipart(body []byte, boundary string) {
 			p.add(part.FormName(), string(content), 0)
 		// Scripts send JSON as a part named "blob".
 		case part.FileName() != "blob" || !p.json(part.FormName(), content, 1):
-			p.add(part.FormName(), "file: "+part.FileName(), 0)
+			p.add(part.FormName(), events.FilePrefix+part.FileName(), 0)
 			p.skip("the content of a file")
 		}
 	}

@@ -49,6 +49,19 @@ func (s *Set) Digest(value, shown string) string {
 	return hex.EncodeToString(mac.Sum(nil)[:digestBytes])
 }
 
+// PersonalDigest is a Digest of the personal data in some masked text, whatever its order and its placeholders' numbers. It is "" if there is none.
+func (s *Set) PersonalDigest(masked ...string) string {
+	var values []string
+	for _, placeholder := range events.NumberedPlaceholder.FindAllString(strings.Join(masked, "\n"), -1) {
+		value := s.Masker.Reveal(placeholder)
+		if value != placeholder {
+			values = append(values, value)
+		}
+	}
+	slices.Sort(values)
+	return s.Digest(strings.Join(slices.Compact(values), "\n"), "")
+}
+
 // price is loose: policy reads the amounts.
 var price = regexp.MustCompile(`\p{Sc}|[円元원]|\d ?(zł|Kč|kr|Ft|lei|руб|грн|TL)|\b[A-Z]{3} ?\d|\d ?[A-Z]{3}\b`)
 

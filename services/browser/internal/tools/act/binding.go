@@ -109,6 +109,7 @@ func (st *step) describe(s subject) *events.Target {
 		Tag: f.Tag, Type: f.Type, Role: f.Role, Name: text(f.Name), Key: s.key, Row: view.Clip(text(s.row), read.MaxShort), Href: view.Clip(masker.URL(f.Href, site), read.MaxURL),
 		Text: text(f.Text), Context: text(f.Context), Nearby: view.Clip(text(s.nearby), 4*(nearbyBefore+nearbyAfter)),
 	}
+	t.Digest = st.call.Tabs.PersonalDigest(t.Name, t.Row, t.Nearby)
 	f.Form = s.form()
 	if f.Form == nil {
 		return t

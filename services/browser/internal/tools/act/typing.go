@@ -54,6 +54,7 @@ func (st *step) enter() error {
 		},
 		refine: func(s subject, effect *events.Effect) {
 			effect.Value = valueFacts(text, sources, st.siteOf(s))
+			effect.Value.Digest = st.call.Tabs.PersonalDigest(*st.Value)
 			if s.facts.Secret && len(sources) == 0 {
 				effect.Value.Kind = "password"
 			}
