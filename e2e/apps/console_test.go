@@ -25,13 +25,16 @@ const expenseForm = `<title>New expense</title><style>
 	<label>Purpose <input name=purpose></label><label>Cost centre <input name=cost_centre></label>
 	<input type=hidden name=amount value=900.00><p>Total: <b>$900.00</b></p><button>Submit expense</button></form>`
 
+const noteForm = `<form method=post action=/notes><label>Note <input name=note></label><button>Save</button></form>`
+
 func TestTheConsoleIsAccessibleOnDesktopAndPhone(t *testing.T) {
 	t.Parallel()
 	axe, err := os.ReadFile("../../tools/js/node_modules/axe-core/axe.min.js")
 	testkit.Must(t, err)
 	home := rig.NewHome(t).Reviewers("finance").Policy(`[{"id":"expenses","role":"button","text_regex":"submit","action":"require_human_approval",
 		"reason":"Expenses over $500 need a person.","scope":{"type":"action_only"},
-		"outcome_projector":{"amount_regex":"\\$(?P<amount>[0-9,.]+)","warn_if_amount_exceeds":500}}]`)
+		"outcome_projector":{"amount_regex":"\\$(?P<amount>[0-9,.]+)","warn_if_amount_exceeds":500}},
+		{"id":"notes","on":["request"],"when":"request.path == '/notes'","action":"require_human_approval","scope":{"type":"reviewer_chooses"}}]`)
 	address, link := home.Console()
 	person, agent := home.Person(link), home.Agent()
 	check := func(name string) {
@@ -64,6 +67,14 @@ func TestTheConsoleIsAccessibleOnDesktopAndPhone(t *testing.T) {
 	person.Click("#no-" + id)
 	person.Sees(".outcome", "rejected")
 	check("answered")
+	agent.Open(rig.NewSite(t, rig.Routes{"/": rig.HTML(noteForm)}).URL)
+	agent.OK(agent.On("fill", "Note", "Booked"))
+	id = agent.Held(agent.On("click", "Save", nil))
+	person.Click("#always-" + id)
+	check("choices")
+	person.Click("#yes-" + id)
+	person.Sees("#a-"+id, "It covers")
+	check("remembered")
 	for _, page := range []string{"history", "grants", "nothing", "sessions"} {
 		person.Do(chromedp.Navigate(address + "/" + page))
 		check(page)

@@ -51,7 +51,7 @@ func policyCommand() *cobra.Command {
 			return err
 		},
 	}
-	return group("policy", "Work on rules without a browser", defaults, check, test, explain, backtest)
+	return group("policy", "Work on rules without a browser", defaults, check, test, explain, backtest, learnCommand())
 }
 
 func checkRules(file string) error {

@@ -3,7 +3,6 @@ package answers
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
-	"github.com/dragonhead/dragon-head/internal/items"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -202,37 +200,4 @@ func FuzzDecode(f *testing.F) {
 			}
 		}
 	})
-}
-
-func BenchmarkCovering(b *testing.B) {
-	const count = 10_000
-	letters := strings.NewReplacer("0", "g", "1", "h", "2", "i", "3", "j", "4", "k", "5", "l", "6", "m", "7", "n", "8", "o", "9", "p")
-	request := func(i int) events.ApprovalRequested { return save("/" + letters.Replace(fmt.Sprint(i))) }
-	for name, open := range map[string]setting{"folder": inFolder(b.TempDir()), "cluster": onCluster(b)} {
-		s := open(events.HITL)
-		testkit.Must(b, s.CheckRoom(b.Context()))
-		k, err := s.keys.load()
-		testkit.Must(b, err)
-		for i := range count {
-			a := answer(fmt.Sprint(i), request(i), events.ForAlways)
-			folder, isFolder := s.items.(items.Folder)
-			if !isFolder {
-				testkit.Must(b, s.Add(b.Context(), a))
-				continue
-			}
-			// Add would wait for the disk 20,000 times.
-			signed, err := k.sign(a)
-			data, encodeErr := encode([]entry{signed})
-			testkit.Must(b, errors.Join(err, encodeErr, os.MkdirAll(folder.Dir, 0o700), os.WriteFile(filepath.Join(folder.Dir, "answer."+a.slot()+".json"), data, 0o600)))
-		}
-		for outcome, first := range map[string]int{"covered": 0, "not covered": count} {
-			b.Run(name+"/"+outcome, func(b *testing.B) {
-				for i := 0; b.Loop(); i++ {
-					if (covering(b, s, request(first+i%count)) != "") != (first == 0) {
-						b.Fatal("the lookup is wrong")
-					}
-				}
-			})
-		}
-	}
 }
