@@ -29,13 +29,13 @@ type Agent struct {
 	results []string
 }
 
-// Agent starts a server and connects to it with the newest protocol.
-func (h *Home) Agent() *Agent { return h.AgentWith("", nil) }
+// Agent starts a server, with any flags of `dragon-head mcp`, and connects to it with the newest protocol.
+func (h *Home) Agent(flags ...string) *Agent { return h.AgentWith("", nil, flags...) }
 
 // AgentWith is Agent with a protocol version and client options.
-func (h *Home) AgentWith(protocol string, opts *mcp.ClientOptions) *Agent {
+func (h *Home) AgentWith(protocol string, opts *mcp.ClientOptions, flags ...string) *Agent {
 	h.T.Helper()
-	a := &Agent{Home: h, Cmd: h.Command("mcp")}
+	a := &Agent{Home: h, Cmd: h.Command(append([]string{"mcp"}, flags...)...)}
 	a.connect(&mcp.CommandTransport{Command: a.Cmd, TerminateDuration: testkit.Patience}, protocol, opts)
 	return a
 }

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"time"
+
+	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
 // Values of [PromptInjection.Mode], [Audit.Durability] and [Privacy.AgentView].
@@ -59,6 +61,8 @@ type Config struct {
 	Skills          Skills
 	Plugins         []Plugin
 	PluginTrustKeys []PluginTrustKey
+
+	Ceilings map[string]events.Limits // by caller
 }
 
 // SealKeyName is the file with the keys that seal the log.

@@ -138,6 +138,12 @@ func TestErrors(t *testing.T) {
 		want string
 	}{
 		{"\n[policy\n", nil, "config.toml:2:8: not valid TOML"},
+		{"callers.kim = 'canary'", nil, ":1: callers.kim: expected a table for each caller"},
+		{"[callers.kim]\nmode = 'canary'", nil, ":2: callers.kim.mode: expected one of read, write"},
+		{"[callers.kim]\nsites = ['canary.test/admin']", nil, ":2: callers.kim.sites: item 1: a limit covers a whole origin"},
+		{"[callers.kim]\nsites = []", nil, ":2: callers.kim.sites: expected 1 to 20 origins"},
+		{"[callers.kim]\nsite = ['a.test']", nil, ":2: callers.kim.site: expected the key mode or sites"},
+		{"[callers.'*']\nmode = 'read'", nil, ":1: callers.*: expected one caller's name"},
 		{"policy = 'canary'", nil, "config.toml:1: policy: expected a table"},
 		{"# c\n[browser]\n\nno_sandbox = 'canary'", nil, "config.toml:4: browser.no_sandbox: expected true or false"},
 		{"\naudit = {max_bytes = -1}", nil, "config.toml:2: audit.max_bytes: expected a whole number"},

@@ -91,6 +91,7 @@ func (c *Config) coreSettings() []setting {
 		{"", "SLACK_SIGNING_SECRET", "the Slack app's signing secret; needed with the bridge", into(&c.HITLBridge.SlackSigningSecret, value.text)},
 		{"", "SLACK_BOT_TOKEN", "the Slack app's bot token; needed with the bridge", into(&c.HITLBridge.SlackBotToken, value.text)},
 		{"", "SLACK_CHANNEL", "the Slack channel to ask in; needed with the bridge", into(&c.HITLBridge.SlackChannel, value.text)},
+		{key: "callers", set: c.setCallers},
 		{key: "skills.files", set: c.setSkills},
 		{key: "plugins", set: c.setPlugins},
 		{key: "plugin_trust_keys", set: c.setTrustKeys},

@@ -47,6 +47,8 @@ func repeats(r events.ApprovalRequested, c events.Choice) string {
 		like = "with the same route and button, whatever its unread part holds,"
 	}
 	switch {
+	case r.Effect.Is(events.EffectWidening):
+		return "the use of this one session until it ends; the rules still judge all that it does"
 	case r.Terms != nil && r.Terms.Scope == events.UntilNavigation:
 		return "this action and its repeats, until the page's URL changes"
 	case r.Terms != nil && r.Terms.Scope == events.Timeboxed:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dragonhead/dragon-head/internal/limits"
 	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/internal/termtext"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -53,6 +54,9 @@ func (f *Facts) AddDetails(r events.ApprovalRequested, maxFields int) {
 	e := r.Effect
 	if r.Projection != nil {
 		f.Add("Risk", r.Projection.Risk)
+	}
+	if e.Is(events.EffectWidening) {
+		f.Add("Adds", limits.Beyond(e.Session.Limits, e.Widens))
 	}
 	f.Add("Rule", strings.TrimSuffix(r.Rule+": "+r.Reason, ": "))
 	f.Add("Class", Class(r.Decision))

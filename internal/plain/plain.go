@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dragonhead/dragon-head/internal/limits"
 	"github.com/dragonhead/dragon-head/internal/termtext"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -25,6 +26,8 @@ const (
 // Action says what an effect would do, such as: click button "Pay".
 func Action(e events.Effect) string {
 	switch {
+	case e.Is(events.EffectWidening):
+		return termtext.Line("widen its limits to "+limits.Describe(e.Session.Limits), maxURL)
 	case e.Verb == events.VerbDownload && e.Request != nil && e.Value != nil:
 		return "download " + Quoted(strings.Join(e.Value.Files, ", ")) + " from " + termtext.Line(e.Request.URL, maxURL)
 	case e.Request != nil && e.Request.URL == "":

@@ -160,9 +160,12 @@ type AskArgs struct {
 	Takeover bool   `json:"takeover"`
 }
 
-// SessionArgs are the arguments of session. The edge answers "open" itself; the
-// browser answers "list" with the session's tabs, and "close".
+// SessionArgs are the arguments of session. The edge opens a session, and passes "open" on only if the browser has
+// a task to note or a person to ask. The browser answers "list" with the session's task and tabs, and "close".
 type SessionArgs struct {
-	Op      string `json:"op" required:"true" enum:"open,list,close"`
-	Profile string `json:"profile" max:"64"`
+	Op      string   `json:"op" required:"true" enum:"open,list,close"`
+	Profile string   `json:"profile" max:"64"`
+	Task    string   `json:"task" max:"500"`
+	Sites   []string `json:"sites"`
+	Mode    string   `json:"mode" enum:"read,write"`
 }

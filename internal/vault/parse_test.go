@@ -11,26 +11,6 @@ import (
 	"github.com/dragonhead/dragon-head/internal/testkit"
 )
 
-func FuzzParseOrigin(f *testing.F) {
-	for given, want := range map[string]string{
-		" HTTPS://Login.Example.com:443/in?x#y ": "https://login.example.com", "example.com": "https://example.com",
-		"http://localhost:03000": "http://localhost:3000", "https://bücher.example": "https://xn--bcher-kva.example",
-		"http://[0:0::1]:80": "http://[::1]", "http://my_host:443": "http://my_host:443",
-		"": "", "https://*.example.com": "", "ftp://example.com": "", "https://kim@example.com": "", "https://example.com:70000": "", "a.test,b.test": "",
-	} {
-		if got, err := ParseOrigin(given); got != want || (err != nil) != (want == "") {
-			f.Errorf("%q gave %q, %v", given, got, err)
-		}
-		f.Add(given)
-	}
-	f.Fuzz(func(t *testing.T, given string) {
-		if origin, err := ParseOrigin(given); err == nil {
-			again, _ := ParseOrigin(origin)
-			same(t, again, origin)
-		}
-	})
-}
-
 func FuzzParseTOTP(f *testing.F) {
 	// The seeds and codes are the test vectors of RFC 6238, at 59 s.
 	seed := func(size int) string {

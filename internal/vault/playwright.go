@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/internal/textfile"
 )
 
@@ -91,7 +92,7 @@ func (p playwrightCookie) cookie() (Cookie, error) {
 	}
 	policies := []string{"", "Strict", "Lax", "None"}
 	policy := slices.IndexFunc(policies, func(name string) bool { return strings.EqualFold(name, strings.TrimSpace(p.SameSite)) })
-	_, badDomain := ParseOrigin(strings.TrimPrefix(c.Domain, "."))
+	_, badDomain := site.ParseOrigin(strings.TrimPrefix(c.Domain, "."))
 	switch {
 	case p.Name == nil || p.Value == nil:
 		return c, errors.New("it needs a name and a value")
@@ -116,7 +117,7 @@ func (p playwrightCookie) cookie() (Cookie, error) {
 }
 
 func (p playwrightOrigin) storage() (string, Storage, error) {
-	origin, err := ParseOrigin(p.Origin)
+	origin, err := site.ParseOrigin(p.Origin)
 	if err != nil {
 		return "", nil, err
 	}

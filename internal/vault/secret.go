@@ -18,7 +18,7 @@ const (
 // Secret is a value that an agent may have typed, and never sees.
 type Secret struct {
 	Header
-	Origins []string `json:"origins"`        // as ParseOrigin spells them
+	Origins []string `json:"origins"`        // as site.ParseOrigin spells them
 	Value   string   `json:"value"`          // with TOTP, the seed in base32
 	TOTP    *TOTP    `json:"totp,omitempty"` // how the seed gives codes
 }

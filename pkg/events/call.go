@@ -11,7 +11,9 @@ type CallRequested struct {
 	Args     []byte    `json:"args"`              // the JSON arguments, encrypted to SessionOpened.Key
 	Key      string    `json:"key"`               // the edge's public curve key
 	Deadline time.Time `json:"deadline"`          // the worker answers by then, and starts nothing later
-	Unasked  bool      `json:"unasked,omitempty"` // the edge's own call, as its client leaves; no agent gets the answer
+	Unasked  bool      `json:"unasked,omitempty"` // the edge's own call, to close a session; no agent gets the answer
+	// Exceeds is set if the agent has read pages under limits that this session is not within. The call then needs a person's leave.
+	Exceeds Limits `json:"exceeds,omitzero"`
 }
 
 // CallCancelled says that the client no longer waits for the call. What has not started will not start.

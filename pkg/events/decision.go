@@ -18,6 +18,13 @@ const (
 // NetworkRule is the rule id of a block by the network guard (Request.Refused).
 const NetworkRule = "navigation-network-policy"
 
+// The rule ids of decisions by a session's limits.
+const (
+	ReadOnlyRule = "session-read-only"
+	SitesRule    = "session-sites"
+	WideningRule = "session-widening"
+)
+
 // PolicyLoaded records the rule set in force from here on.
 type PolicyLoaded struct {
 	Digest string `json:"digest"`

@@ -15,10 +15,14 @@ const (
 	EffectRequest    EffectKind = "request"    // any request but GET, HEAD and OPTIONS
 	EffectConnection EffectKind = "connection" // the first contact with a host and port
 	EffectFetch      EffectKind = "fetch"      // a GET that a script sent after a click; rules see it, as a request, only if it is a write
+	EffectWidening   EffectKind = "widening"   // the use of a session that is wider than an earlier one; no rule sees it
 )
 
 // VerbDownload is the verb of the action that keeps a file which a page has sent.
 const VerbDownload = "download"
+
+// VerbWiden is the verb of a widening.
+const VerbWiden = "widen"
 
 // Effect is all that policy and a reviewer know of something about to happen. Its text is masked.
 type Effect struct {
@@ -31,6 +35,7 @@ type Effect struct {
 	Trigger *Trigger     `json:"trigger,omitempty"` // of traffic sent before an action settled
 	Driver  string       `json:"driver,omitempty"`  // the person whose own input this is, or follows, during a takeover
 	Session SessionFacts `json:"session"`
+	Widens  Limits       `json:"widens,omitzero"` // of a widening: the earlier limits
 	// Withheld is set during a takeover. The rules see all the facts, but the log holds none that could tell what was typed.
 	Withheld bool `json:"withheld,omitempty"`
 	// Quiet says that the request can wait unsent. If its rule's scope is ReviewerChooses, nobody is asked: it is Deferred.
@@ -175,6 +180,8 @@ type Trigger struct {
 type SessionFacts struct {
 	Caller       string            `json:"caller,omitempty"`
 	Task         string            `json:"task,omitempty"`          // the agent's words; unverified
+	Limits       Limits            `json:"limits,omitzero"`         // its mode and sites, which are within Ceiling
+	Ceiling      Limits            `json:"ceiling,omitzero"`        // the operator's, for its caller and its connection
 	Flags        []string          `json:"flags,omitempty"`         // security flags seen on any page
 	FlaggedSites []string          `json:"flagged_sites,omitempty"` // the sites of those pages
 	Actions      int               `json:"actions,omitempty"`

@@ -1,6 +1,29 @@
 package events
 
-import "time"
+import (
+	"slices"
+	"time"
+)
+
+// Mode says whether a session may change anything.
+type Mode string
+
+// The modes. None counts as ModeWrite.
+const (
+	ModeRead  Mode = "read"
+	ModeWrite Mode = "write"
+)
+
+// Limits is what a session may do. The zero value limits nothing.
+type Limits struct {
+	Mode  Mode     `json:"mode,omitempty"`
+	Sites []string `json:"sites,omitzero"` // origins, sorted; nil is any site, and an empty list is none
+}
+
+// Equal reports whether two limits are the same.
+func (l Limits) Equal(other Limits) bool {
+	return l.Mode == other.Mode && (l.Sites == nil) == (other.Sites == nil) && slices.Equal(l.Sites, other.Sites)
+}
 
 // SessionRequested asks for a browser session. The first worker with free capacity takes it.
 type SessionRequested struct {
@@ -11,14 +34,18 @@ type SessionRequested struct {
 	IdleMS int64 `json:"idle_ms,omitempty"`
 	// Once is the same for each resending of the call that asks for the session, and says nothing else.
 	Once string `json:"once,omitempty"`
+
+	Limits  Limits `json:"limits,omitzero"`  // that the agent asks for
+	Ceiling Limits `json:"ceiling,omitzero"` // that the edge sets for the caller and the connection
 }
 
 // SessionOpened says which worker owns the session from now on.
 type SessionOpened struct {
 	Worker  string `json:"worker"`
-	Key     string `json:"key"`     // the worker's public curve key, to which calls are encrypted
-	Browser string `json:"browser"` // Chromium's product and version
-	Sandbox bool   `json:"sandbox"` // false only under the no_sandbox setting
+	Key     string `json:"key"`             // the worker's public curve key, to which calls are encrypted
+	Browser string `json:"browser"`         // Chromium's product and version
+	Sandbox bool   `json:"sandbox"`         // false only under the no_sandbox setting
+	Limits  Limits `json:"limits,omitzero"` // in force for the session's life
 }
 
 // SessionClosed ends a session, or answers a request for one that could not be opened.
@@ -41,6 +68,8 @@ const (
 	CloseStopped     CloseReason = "stopped"             // by a person
 	CloseIdle        CloseReason = "idle"
 	CloseFull        CloseReason = "at_capacity" // it never opened, because every worker was full
+
+	CloseBeyondCeiling CloseReason = "beyond_ceiling" // it never opened, because it asked for more than the operator allows
 )
 
 // SessionLost says that a session's worker has gone silent. Once it is in the

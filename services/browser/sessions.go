@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/limits"
 	"github.com/dragonhead/dragon-head/internal/retry"
 	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
@@ -56,6 +57,11 @@ func (w *Worker) open(ctx context.Context, conn *bus.Conn, e events.Event) error
 	if err != nil || w.capacity.Has(e.Session) || time.Now().After(request.Deadline) {
 		return nil //nolint:nilerr // another delivery would be no better
 	}
+	ceiling := limits.Narrow(request.Ceiling, w.settings.Ceilings[e.Caller])
+	granted, err := limits.Under(request.Limits, ceiling)
+	if err != nil {
+		return refuse(ctx, conn, e, events.SessionClosed{Reason: events.CloseBeyondCeiling, Message: fmt.Sprintf("No session was opened: %v. %s", err, limits.RaiseCeiling)})
+	}
 	if here, elsewhere := w.capacity.Free(); !here && elsewhere {
 		return errFull
 	} else if !here {
@@ -67,12 +73,12 @@ func (w *Worker) open(ctx context.Context, conn *bus.Conn, e events.Event) error
 	if err == nil {
 		opening, cancel := context.WithDeadline(ctx, request.Deadline)
 		defer cancel()
-		s, err = w.newSession(opening, conn, instance.Browser, e, request.Profile)
+		s, err = w.newSession(opening, conn, instance.Browser, e, request.Profile, granted, ceiling)
 	}
 	if err != nil {
 		return refuse(ctx, conn, e, unopened(err))
 	}
-	err = claim(ctx, conn, e, events.SessionOpened{Worker: w.id, Key: w.template.Key.Public(), Browser: instance.Product, Sandbox: w.sandbox})
+	err = claim(ctx, conn, e, events.SessionOpened{Worker: w.id, Key: w.template.Key.Public(), Browser: instance.Product, Sandbox: w.sandbox, Limits: granted})
 	if err != nil {
 		if s.Close(nil); errors.Is(err, bus.ErrConflict) {
 			return nil
@@ -94,7 +100,7 @@ func claim(ctx context.Context, conn *bus.Conn, request events.Event, opened eve
 	return retry.Every(time.Second).Do(ctx, func() error {
 		winner, err := conn.PublishOnce(ctx, request.Next(), opened)
 		if errors.Is(err, bus.ErrConflict) {
-			if theirs, _ := events.Decode[events.SessionOpened](winner); doubt && theirs == opened {
+			if theirs, _ := events.Decode[events.SessionOpened](winner); doubt && theirs.Worker == opened.Worker {
 				return nil
 			}
 			return retry.Permanent(err)

@@ -24,9 +24,9 @@ const minMaskedUnused = 8
 type profileError struct{ error }
 
 // newSession makes the session that e asks for, with its caller's secrets masked and its profile, if it has one, restored.
-func (w *Worker) newSession(ctx context.Context, conn *bus.Conn, browser *driver.Browser, e events.Event, profileName string) (*session.Session, error) {
+func (w *Worker) newSession(ctx context.Context, conn *bus.Conn, browser *driver.Browser, e events.Event, profileName string, granted, ceiling events.Limits) (*session.Session, error) {
 	cfg, v := w.template, vault.Open(w.settings, conn)
-	cfg.Bus, cfg.Browser = conn, browser
+	cfg.Bus, cfg.Browser, cfg.Limits, cfg.Ceiling = conn, browser, granted, ceiling
 	cfg.Read.Vault, cfg.Read.Artifacts, cfg.Read.OnState = v, artifact.Open(w.settings, conn), onstate.New(w.onState)
 	if files := w.settings.Files; files.AllowDownloads {
 		cfg.MaxDownload = cmp.Or(files.MaxDownloadBytes, config.MaxDownloadBytes)

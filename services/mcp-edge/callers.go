@@ -69,7 +69,7 @@ func (cs *callers) server(name string) (*mcp.Server, error) {
 }
 
 func (cs *callers) admit(name string) (*caller, error) {
-	client, err := relay.NewClient(cs.cfg.Bus, name, cs.cfg.TrustClient, cs.shared)
+	client, err := cs.cfg.newClient(name, cs.shared)
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,9 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/artifact"
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/limits"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
+	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/relay"
 	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/stdio"
 	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/usage"
@@ -27,11 +29,22 @@ const eofGrace = 10 * time.Second
 type Config struct {
 	Bus         *bus.Conn
 	Version     string
-	Caller      string // who the log says made the calls, unless a token names another
-	TrustClient bool   // pass ask_human on as an approval
-	Elicitation bool   // put held calls to the person at the client
+	Caller      string                   // who the log says made the calls, unless a token names another
+	TrustClient bool                     // pass ask_human on as an approval
+	Elicitation bool                     // put held calls to the person at the client
+	Ceilings    map[string]events.Limits // by caller
+	Ceiling     events.Limits            // of the connection
 	Artifacts   artifact.Store
 	Log         *slog.Logger
+}
+
+// newClient returns a caller's client, under the caller's ceiling and the connection's.
+func (cfg Config) newClient(caller string, shared *relay.Shared) (*relay.Client, error) {
+	client, err := relay.NewClient(cfg.Bus, caller, cfg.TrustClient, shared)
+	if err == nil {
+		client.Ceiling = limits.Narrow(cfg.Ceilings[caller], cfg.Ceiling)
+	}
+	return client, err
 }
 
 // Run serves one client until its input or ctx ends, and then closes its sessions. Out gets protocol messages and nothing else.
@@ -40,7 +53,7 @@ func Run(ctx context.Context, cfg Config, in io.Reader, out io.Writer) error {
 }
 
 func run(ctx context.Context, cfg Config, in io.Reader, out io.Writer, grace time.Duration) error {
-	client, err := relay.NewClient(cfg.Bus, cfg.Caller, cfg.TrustClient, nil)
+	client, err := cfg.newClient(cfg.Caller, nil)
 	if err != nil {
 		return err
 	}

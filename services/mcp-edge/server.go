@@ -8,6 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/dragonhead/dragon-head/internal/limits"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -29,7 +30,12 @@ type callerServer struct {
 }
 
 func (s *callerServer) server(tools []toolspec.Tool) *mcp.Server {
+	var instructions string
+	if limits.Any(s.client.Ceiling) {
+		instructions = "The operator has limited every session to " + limits.Describe(s.client.Ceiling) + "."
+	}
 	server := mcp.NewServer(&mcp.Implementation{Name: "dragon-head-mcp", Version: s.Version}, &mcp.ServerOptions{
+		Instructions: instructions,
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
 	})
 	for _, tool := range tools {

@@ -78,8 +78,12 @@ func (g guard) applies(e events.Effect) bool {
 	return g.domains == nil || slices.ContainsFunc([]string{page, frame}, g.domains.Covers) || e.Request != nil && g.domains.Covers(site.NormalHost(e.Request.Host))
 }
 
-// judge asks each guard in turn until the effect is blocked. If why is not nil, each adds lines to it.
+// judge asks the session's limits, the rules, and then each guard in turn until the effect is blocked. If why is not nil, each adds lines to it.
 func (r *Rules) judge(e events.Effect, why *[]string) events.Decision {
+	if d, decided := judgeLimits(e); decided {
+		d.RuleSet = r.Digest()
+		return d
+	}
 	d := r.set.Decide(e)
 	changes := d.Class == events.Change || d.Class == events.Grave
 	if e.Is(events.EffectFetch) && changes {
@@ -112,5 +116,5 @@ func (r *Rules) judge(e events.Effect, why *[]string) events.Decision {
 		}
 	}
 	d.RuleSet = r.Digest()
-	return d
+	return askNobody(d, e.Session)
 }

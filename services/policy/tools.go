@@ -12,6 +12,7 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/policy/internal/cases"
 	"github.com/dragonhead/dragon-head/services/policy/internal/classify"
+	"github.com/dragonhead/dragon-head/services/policy/internal/rules"
 )
 
 // Warnings names the rules that can never match.
@@ -20,10 +21,17 @@ func (r *Rules) Warnings() []string { return r.set.Warnings() }
 // Decide is what the service would answer with these rules.
 func (r *Rules) Decide(e events.Effect) events.Decision { return r.judge(e, nil) }
 
-// Explain tells, a line each, what every rule up to the deciding one makes of an effect, and then each guard.
+// Explain tells, a line each, an effect's class, and what the session's limits, every rule up to the deciding one and each guard make of it.
 func (r *Rules) Explain(e events.Effect) []string {
-	why := r.set.Explain(e)
-	r.judge(e, &why)
+	limited, decided := explainLimits(e)
+	why := append(rules.ExplainClass(e), limited...)
+	if decided {
+		return why
+	}
+	why = append(why, r.set.Explain(e)...)
+	if d := r.judge(e, &why); d.Rule == events.ReadOnlyRule {
+		why = append(why, fmt.Sprintf("session limits: a read-only session asks nobody: rule %q: %s", d.Rule, d.Action))
+	}
 	return why
 }
 
@@ -67,14 +75,14 @@ func Test(file string, cfg *config.Config) ([]Outcome, error) {
 	}
 	settings := *cfg
 	settings.Policy.Defaults = cmp.Or(f.Defaults, cfg.Policy.Defaults)
-	var rules *Rules
+	var loaded *Rules
 	switch {
 	case f.Rules == "":
-		rules, err = LoadGuarded(&settings, cfg.Policy.File)
+		loaded, err = LoadGuarded(&settings, cfg.Policy.File)
 	case filepath.IsAbs(f.Rules):
-		rules, err = Load(config.Policy{File: f.Rules, Defaults: settings.Policy.Defaults})
+		loaded, err = Load(config.Policy{File: f.Rules, Defaults: settings.Policy.Defaults})
 	default:
-		rules, err = Load(config.Policy{File: filepath.Join(filepath.Dir(file), f.Rules), Defaults: settings.Policy.Defaults})
+		loaded, err = Load(config.Policy{File: filepath.Join(filepath.Dir(file), f.Rules), Defaults: settings.Policy.Defaults})
 	}
 	if err != nil {
 		return nil, err
@@ -82,10 +90,10 @@ func Test(file string, cfg *config.Config) ([]Outcome, error) {
 	outcomes := make([]Outcome, len(f.Cases))
 	for i, c := range f.Cases {
 		effect, _ := c.Effect() // Parse has checked it
-		o := Outcome{Name: c.Name, Expect: c.Expect, Rule: c.Rule, Decision: rules.Decide(effect)}
+		o := Outcome{Name: c.Name, Expect: c.Expect, Rule: c.Rule, Decision: loaded.Decide(effect)}
 		o.Passed = o.Decision.Action == c.Expect && (c.Rule == "" || c.Rule == o.Decision.Rule)
 		if !o.Passed {
-			o.Why = rules.Explain(effect)
+			o.Why = loaded.Explain(effect)
 		}
 		outcomes[i] = o
 	}

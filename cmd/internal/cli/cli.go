@@ -75,8 +75,9 @@ func execute(root *cobra.Command) int {
 }
 
 func rootCommand(name string) *cobra.Command {
+	serveMCP := mcpCommand()
 	root := group(name, "A browser for AI agents that their owners can trust",
-		mcpCommand(), serveCommand(), demoCommand(), consoleCommand(), approvalsCommand(), auditCommand(), policyCommand(), skillCommand(),
+		serveMCP, serveCommand(), demoCommand(), consoleCommand(), approvalsCommand(), auditCommand(), policyCommand(), skillCommand(),
 		secretCommand(), profileCommand(), vaultCommand(), artifactsCommand(), pluginCommand(), packCommand(), cdpCommand(),
 		setupCommand(), healthCommand(), doctorCommand(), selfTestCommand(), initCommand(), versionCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
@@ -88,6 +89,9 @@ func rootCommand(name string) *cobra.Command {
 	flags.BoolP("version", "V", false, "the same as the version command")
 	client := flags.String("init", "", "the same as the init command, for one `client` or all")
 	flags.Lookup("init").NoOptDefVal = allClients
+	if name == mcpProgram {
+		flags.AddFlagSet(serveMCP.Flags())
+	}
 
 	noCommand := root.RunE
 	root.RunE = func(cmd *cobra.Command, args []string) error {
@@ -103,7 +107,7 @@ func rootCommand(name string) *cobra.Command {
 		switch {
 		case chosen != nil:
 		case name == mcpProgram && len(args) == 0:
-			chosen = mcpCommand()
+			chosen = serveMCP
 		default:
 			return noCommand(cmd, args)
 		}

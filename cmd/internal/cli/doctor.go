@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -17,6 +19,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/dirs"
+	"github.com/dragonhead/dragon-head/internal/limits"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser"
 	"github.com/dragonhead/dragon-head/services/policy"
@@ -87,6 +90,7 @@ func (r *report) examine(ctx context.Context) (*config.Config, *slog.Logger) {
 	} else {
 		r.check("Policy", fmt.Sprintf("%d rules; file: %s; defaults: %s", rules.Len(), cmp.Or(cfg.Policy.File, "none"), cmp.Or(cfg.Policy.Defaults, config.DefaultsChanges)), nil)
 	}
+	r.examineCeilings(cfg)
 	if len(cfg.Skills.Files) > 0 {
 		_, err := browser.CheckSkills(cfg, cfg.Skills.Files...)
 		r.check("Skills", "all valid", err)
@@ -103,6 +107,18 @@ func (r *report) examine(ctx context.Context) (*config.Config, *slog.Logger) {
 		}))
 	}
 	return cfg, log
+}
+
+// examineCeilings shows each caller's ceiling, and points out a name that may be mistyped.
+func (r *report) examineCeilings(cfg *config.Config) {
+	for _, name := range slices.Sorted(maps.Keys(cfg.Ceilings)) {
+		detail := fmt.Sprintf("%q is limited to %s", name, limits.Describe(cfg.Ceilings[name]))
+		if name == osUser() || cfg.HTTP.Tokens[name] != "" {
+			r.check("Ceiling", detail, nil)
+		} else {
+			r.inform("Ceiling", fmt.Sprintf("%s; check the name, since it is neither this user's (%q) nor a token's", detail, osUser()))
+		}
+	}
 }
 
 // checkWritable reports whether dir could be made and written to, without doing either.

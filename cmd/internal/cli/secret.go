@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/internal/textfile"
 	"github.com/dragonhead/dragon-head/internal/vault"
 )
@@ -37,7 +38,7 @@ func setSecretCommand() *cobra.Command {
 				s.Callers = []string{osUser()}
 			}
 			for _, given := range origins {
-				if origin, err := vault.ParseOrigin(given); err != nil {
+				if origin, err := site.ParseOrigin(given); err != nil {
 					return usagef("--origin: %w", err)
 				} else if !slices.Contains(s.Origins, origin) {
 					s.Origins = append(s.Origins, origin)

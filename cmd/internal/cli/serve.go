@@ -13,15 +13,45 @@ import (
 
 	"github.com/dragonhead/dragon-head/cmd/internal/supervisor"
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/limits"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
 func mcpCommand() *cobra.Command {
-	return &cobra.Command{
+	var (
+		readOnly bool
+		sites    []string
+	)
+	cmd := &cobra.Command{
 		Use: "mcp", Short: "Serve MCP on stdin and stdout", Args: cobra.NoArgs,
 		Long: "Serve MCP on stdin and stdout, with every service and the log in this process.\nWith NATS_URL, run only the MCP edge.",
-		RunE: operate(func(ctx context.Context, o operator, _ []string) error { return o.serveMCP(ctx, os.Stdin, os.Stdout) }),
+		RunE: operate(func(ctx context.Context, o operator, _ []string) error {
+			ceiling, err := connectionCeiling(readOnly, sites, o.cfg.Ceilings[osUser()])
+			if err != nil {
+				return err
+			}
+			return o.serveMCP(ctx, ceiling, os.Stdin, os.Stdout)
+		}),
 	}
+	cmd.Flags().BoolVar(&readOnly, "read-only", false, "block every write that is not harmless, in all of this connection's sessions")
+	cmd.Flags().StringArrayVar(&sites, "site", nil, "keep this connection's navigations and writes on this `origin`; repeat it for several")
+	return cmd
+}
+
+// connectionCeiling reads the flags of mcp, which cannot go beyond the caller's ceiling.
+func connectionCeiling(readOnly bool, sites []string, ofCaller events.Limits) (ceiling events.Limits, err error) {
+	if readOnly {
+		ceiling.Mode = events.ModeRead
+	}
+	if sites != nil {
+		if ceiling.Sites, err = limits.ParseSites(sites); err != nil {
+			return ceiling, usagef("--site: %v", err)
+		}
+	}
+	if ceiling, err = limits.Under(ceiling, ofCaller); err != nil {
+		return ceiling, usagef("--site: %v; see callers.%s.sites", err, osUser())
+	}
+	return ceiling, nil
 }
 
 func (o operator) process() *supervisor.Process {
@@ -34,9 +64,9 @@ func (o operator) process() *supervisor.Process {
 	return p
 }
 
-func (o operator) serveMCP(ctx context.Context, in io.Reader, out io.Writer) error {
+func (o operator) serveMCP(ctx context.Context, ceiling events.Limits, in io.Reader, out io.Writer) error {
 	p := o.process()
-	p.In, p.Out = in, out
+	p.In, p.Out, p.Ceiling = in, out, ceiling
 	if o.cfg.NATSURL != "" {
 		return p.Run(ctx, events.Edge)
 	}
@@ -49,7 +79,7 @@ func (o operator) inProcess(ctx context.Context, converse func(mcp.Transport)) e
 	clientIn, serverOut := io.Pipe()
 	served := make(chan error, 1)
 	go func() {
-		err := o.serveMCP(ctx, serverIn, serverOut)
+		err := o.serveMCP(ctx, events.Limits{}, serverIn, serverOut)
 		serverIn.Close()
 		serverOut.Close()
 		served <- err

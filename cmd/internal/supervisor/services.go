@@ -55,7 +55,7 @@ func (p *Process) queued(name events.Service, run service) service {
 func (p *Process) edge() (service, error) {
 	cfg := func(conn *bus.Conn) edge.Config {
 		return edge.Config{
-			Bus: conn, Version: p.Version, Caller: p.User, Log: p.Log,
+			Bus: conn, Version: p.Version, Caller: p.User, Log: p.Log, Ceilings: p.Config.Ceilings, Ceiling: p.Ceiling,
 			TrustClient: p.Config.Approval.TrustClient, Elicitation: p.Config.Approval.Elicitation, Artifacts: artifact.Open(p.Config, conn),
 		}
 	}

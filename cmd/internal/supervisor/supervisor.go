@@ -35,7 +35,8 @@ type Process struct {
 	Log     *slog.Logger
 	Warn    func(string) // writes at every log level
 	Version string
-	User    string // the caller, when MCP is served on In and Out
+	User    string        // the caller, when MCP is served on In and Out
+	Ceiling events.Limits // of that connection
 
 	In     io.Reader
 	Out    io.Writer

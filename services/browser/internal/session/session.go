@@ -46,6 +46,8 @@ type Config struct {
 	Patterns  map[string]string // the operator's own kinds of personal data
 	Detector  *injection.Detector
 	PlainView bool // the agent sees personal data
+	// Limits is what the session may do, and Ceiling what the operator lets its caller ask for.
+	Limits, Ceiling events.Limits
 	// Read configures the reading tools. The acting tools share its vault and artifacts.
 	Read       read.Config
 	UploadDirs []string
@@ -107,7 +109,7 @@ func Open(ctx context.Context, cfg Config, request events.Event) (*Session, erro
 func (s *Session) build() (err error) {
 	cfg := s.cfg
 	s.takeover = takeover.New(&s.changed, func() { s.endTakeover(events.TakeoverEnded{Outcome: events.TakeoverExpired}) })
-	g := gate.New(s.life, cfg.Bus, s.scope.Caller, s.takeover.Typed.Redact)
+	g := gate.New(s.life, cfg.Bus, events.SessionFacts{Caller: s.scope.Caller, Limits: cfg.Limits, Ceiling: cfg.Ceiling}, s.takeover.Typed.Redact)
 	s.traffic, err = traffic.Listen(s.life, traffic.Config{
 		Scope: s.scope, Gate: g, Guard: cfg.Guard, Tabs: s.tabs, Takeover: s.takeover, Inputs: s.inputs, Artifacts: cfg.Read.Artifacts, MaxDownload: cfg.MaxDownload,
 		Tasks: &s.tasks, Changed: &s.changed,
@@ -125,7 +127,7 @@ func (s *Session) build() (err error) {
 	cfg.Read.HasProfile = cfg.Profile != nil
 	reads := read.New(cfg.Read)
 	s.tools = &tools.Set{
-		Runner: s.runner, Traffic: s.traffic, Takeover: s.takeover, Reads: reads, Skills: cfg.Read.Skills,
+		Runner: s.runner, Gate: g, Masker: s.tabs.Masker, Traffic: s.traffic, Takeover: s.takeover, Reads: reads, Skills: cfg.Read.Skills,
 		Acts:         act.New(act.Config{UploadDirs: cfg.UploadDirs, Vault: cfg.Read.Vault, Artifacts: cfg.Read.Artifacts}, reads),
 		CloseSession: func() { go s.Close(&events.SessionClosed{Reason: events.CloseRequested}) },
 	}

@@ -7,11 +7,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/mask"
 	"github.com/dragonhead/dragon-head/internal/skill"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/calls"
 	"github.com/dragonhead/dragon-head/services/browser/internal/calls/runner"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/takeover"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/traffic"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
@@ -26,6 +28,8 @@ const saveLimit = 5 * time.Second
 // Set is the tools of one session.
 type Set struct {
 	Runner   *runner.Runner
+	Gate     *gate.Gate
+	Masker   *mask.Masker
 	Traffic  *traffic.Monitor
 	Takeover *takeover.State
 	Reads    *read.Tools
@@ -139,8 +143,17 @@ func (s *Set) planSkill(args toolspec.SkillArgs) (runner.Plan, error) {
 }
 
 func (s *Set) planSession(args toolspec.SessionArgs) (runner.Plan, error) {
-	if args.Op != "close" {
-		return s.announcing(calls.Inspect, func(c *runner.Call) (result.Object, error) { return s.Reads.For(c).ListTabs(), nil }), nil
+	switch args.Op {
+	case "open":
+		// Now, so that the reviewer of a widening sees it.
+		s.Gate.SetTask(func() string { return s.Masker.Text(args.Task, "") })
+		return runner.Plan{Run: func(c *runner.Call) (result.Object, error) {
+			return result.New(events.StatusOK).With("session", result.Clean{Value: c.Scope().Session}), nil
+		}}, nil
+	case "list":
+		return s.announcing(calls.Inspect, func(c *runner.Call) (result.Object, error) {
+			return s.Reads.For(c).ListTabs().WithText("task", s.Gate.Task()), nil
+		}), nil
 	}
 	plan := s.announcing(calls.Manage, func(c *runner.Call) (result.Object, error) { return s.saveProfile(c, result.New(events.StatusOK)), nil })
 	plan.Then = s.CloseSession

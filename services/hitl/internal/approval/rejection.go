@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/limits"
 	"github.com/dragonhead/dragon-head/internal/plain"
 	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/internal/shape"
@@ -43,6 +44,8 @@ func digests(r events.ApprovalRequested) (same, alike string) {
 		}
 	} else if t := e.Target; t != nil {
 		kind, values = append(kind, cmp.Or(t.Key, t.Name)), append(values, reach.WithoutFragment(e.Page.URL))
+	} else if e.Is(events.EffectWidening) {
+		values = append(values, limits.Describe(e.Session.Limits))
 	}
 	return digest(slices.Concat(kind, values)), digest(kind)
 }

@@ -30,7 +30,7 @@ func (s *session) call(ctx context.Context, c Call) *Answer {
 	}()
 
 	record := context.WithoutCancel(ctx)
-	request := events.CallRequested{Tool: c.Tool, Key: s.key.Public(), Deadline: c.Deadline.Add(-workerMargin), Unasked: c.unasked}
+	request := events.CallRequested{Tool: c.Tool, Key: s.key.Public(), Deadline: c.Deadline.Add(-workerMargin), Unasked: c.unasked, Exceeds: c.exceeds}
 	args, err := json.Marshal(c.Args)
 	if err == nil {
 		request.Args, err = s.key.Seal(args, s.workerKey)

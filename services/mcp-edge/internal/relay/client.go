@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/curve"
+	"github.com/dragonhead/dragon-head/internal/limits"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -21,6 +23,9 @@ const (
 
 // Client is one MCP client's sessions.
 type Client struct {
+	// Ceiling bounds every session of the client. Set it before the first call.
+	Ceiling events.Limits
+
 	conn        *bus.Conn
 	key         *curve.Key
 	caller      string
@@ -31,6 +36,8 @@ type Client struct {
 	mu       sync.Mutex
 	implicit *session // the default: the session that a call without a handle opened
 	sessions []*session
+	read     []events.Limits         // see noteRead
+	widening atomic.Pointer[session] // see followWidening
 }
 
 // NewClient returns a client with no session yet. With trustClient, its ask_human is passed on as an approval.
@@ -69,11 +76,14 @@ func (cl *Client) call(ctx context.Context, c Call) *Answer {
 		if failed != nil {
 			return failed
 		}
-		return cl.announce(s)
+		return cl.introduce(ctx, s, c)
 	case c.Tool == toolspec.Session && op == "list":
 		return cl.list(ctx, c)
 	}
 	s, failed := cl.find(ctx, handle, c)
+	if s != nil && !s.hasEnded() {
+		failed = cl.checkLimits(ctx, s, &c)
+	}
 	var a *Answer
 	switch {
 	case failed != nil:
@@ -100,10 +110,31 @@ func (cl *Client) call(ctx context.Context, c Call) *Answer {
 		a = s.call(ctx, c)
 	}
 	switch code, _ := a.reason(); {
+	case cl.followWidening(ctx, s, c, a):
+		a.lead("session_closed", true)
 	case code == "session_lost" && !s.shared():
 		return cl.reportLoss(s, handle, a)
 	case s.shared() && handle == "":
-		a.JSON = fmt.Appendf(nil, `{"session":%q,%s`, s.scope.Session, a.JSON[1:]) // navigate's result is an object with a status
+		a.lead("session", s.scope.Session)
+	}
+	return a
+}
+
+// introduce answers the call that opened s. The worker gets it too if there is a task, which only it can mask, or a widening.
+func (cl *Client) introduce(ctx context.Context, s *session, c Call) *Answer {
+	a := cl.checkLimits(ctx, s, &c)
+	if task, _ := c.Args["task"].(string); a == nil && (task != "" || limits.Any(c.exceeds)) {
+		c.Acts = false // whatever becomes of it, no page is touched
+		a = s.call(ctx, c)
+	}
+	switch {
+	case a == nil || a.Status == events.StatusOK:
+		return cl.announce(s)
+	case a.Status == events.StatusHeld:
+		cl.widening.Store(s)
+		a.lead("session", s.scope.Session)
+	default:
+		cl.discard(ctx, s, c)
 	}
 	return a
 }
@@ -113,8 +144,9 @@ func (cl *Client) announce(s *session) *Answer {
 	body := struct {
 		Status  events.Status `json:"status"`
 		Session string        `json:"session"`
-		Message string        `json:"message,omitempty"`
-	}{Status: events.StatusOK, Session: s.scope.Session}
+		events.Limits
+		Message string `json:"message,omitempty"`
+	}{Status: events.StatusOK, Session: s.scope.Session, Limits: s.shownLimits()}
 	if others := cl.candidates(); cl.shared == nil && len(others) == 1 && others[0] != s {
 		body.Message = fmt.Sprintf("Pass this handle as session to use it. Calls without session still go to %s.", others[0].scope.Session)
 	}
@@ -156,7 +188,11 @@ func (cl *Client) open(ctx context.Context, c Call) (*session, *Answer) {
 	if len(cl.live()) >= maxSessions {
 		return nil, tooMany(maxSessions)
 	}
-	request, err := cl.conn.Publish(context.WithoutCancel(ctx), cl.newScope(), c.sessionRequest())
+	terms, failed := cl.sessionRequest(c)
+	if failed != nil {
+		return nil, failed
+	}
+	request, err := cl.conn.Publish(context.WithoutCancel(ctx), cl.newScope(), terms)
 	if err != nil {
 		return nil, logUnavailable(err)
 	}
@@ -179,6 +215,7 @@ func (cl *Client) join(request events.Event, c Call) (*session, *Answer) {
 		s = existing
 	} else {
 		if len(cl.sessions) >= 2*maxSessions {
+			cl.noteRead()
 			cl.sessions = slices.DeleteFunc(cl.sessions, (*session).gone)
 		}
 		cl.sessions = append(cl.sessions, s)
@@ -219,8 +256,10 @@ func (cl *Client) each(ctx context.Context, c Call) ([]*session, []*Answer) {
 
 func (cl *Client) list(ctx context.Context, c Call) *Answer {
 	type entry struct {
-		Session string          `json:"session"`
-		Default bool            `json:"default,omitempty"`
+		Session string `json:"session"`
+		Default bool   `json:"default,omitempty"`
+		Task    string `json:"task,omitempty"`
+		events.Limits
 		Tabs    json.RawMessage `json:"tabs,omitempty"`
 		Flags   json.RawMessage `json:"security_flags,omitempty"`
 		Message string          `json:"message,omitempty"`
@@ -239,6 +278,7 @@ func (cl *Client) list(ctx context.Context, c Call) *Answer {
 		var e entry
 		_ = json.Unmarshal(answers[i].JSON, &e) // a session that cannot answer is listed by its handle
 		e.Session, e.Default = s.scope.Session, cl.shared == nil && len(candidates) == 1 && candidates[0] == s
+		e.Limits = s.shownLimits()
 		entries = append(entries, e)
 	}
 	return answer(events.StatusOK, struct {

@@ -27,6 +27,9 @@ func (cl *Client) find(ctx context.Context, handle string, c Call) (*session, *A
 		}
 		return nil, notFound()
 	}
+	if s := cl.widening.Load(); s != nil && c.Tool == toolspec.AskHuman && !s.retired.Load() {
+		return s, nil
+	}
 	cl.opening.Lock()
 	defer cl.opening.Unlock()
 	candidates := cl.candidates()

@@ -13,9 +13,11 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/curve"
+	"github.com/dragonhead/dragon-head/internal/limits"
 	"github.com/dragonhead/dragon-head/internal/plainjson"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/mcp-edge/internal/directory"
 )
 
 const (
@@ -52,6 +54,12 @@ func answer(status events.Status, body any) *Answer {
 	return &Answer{Status: status, JSON: text}
 }
 
+// lead puts a member first in an answer, which is an object with others.
+func (a *Answer) lead(key string, value any) {
+	member, _ := plainjson.Marshal(map[string]any{key: value}) // a string or a boolean
+	a.JSON = fmt.Appendf(nil, "%s,%s", member[:len(member)-1], a.JSON[1:])
+}
+
 // reason returns the code and message of an answer that has them.
 func (a *Answer) reason() (code, message string) {
 	var body struct{ Code, Message string }
@@ -84,7 +92,8 @@ type Call struct {
 	Progress func(string) // told what the call is waiting for
 	Person   *Person      // nil if there is nobody to ask at the client
 
-	unasked bool // the edge made the call, not the agent
+	unasked bool          // the edge made the call, not the agent
+	exceeds events.Limits // see events.CallRequested
 }
 
 // session is the edge's view of one browser session.
@@ -101,10 +110,12 @@ type session struct {
 	ended    chan struct{}
 
 	workerKey string               // set before opened is closed
+	limits    events.Limits        // likewise
 	end       events.SessionClosed // set before ended is closed
 	resumed   resumption           // final once ended is closed
 
 	retired atomic.Bool // the agent has closed it or heard of its end, so no call without a handle means it
+	used    atomic.Bool // an effect has started in it, so the agent may have read a page
 
 	mu      sync.Mutex
 	waiters map[string]chan events.Event // by call id
@@ -122,9 +133,12 @@ type resumption struct {
 }
 
 // sessionRequest is what c asks of a worker.
-func (c Call) sessionRequest() events.SessionRequested {
+func (cl *Client) sessionRequest(c Call) (events.SessionRequested, *Answer) {
 	profile, _ := c.Args["profile"].(string)
-	return events.SessionRequested{Client: c.Client, Profile: profile, Deadline: time.Now().Add(min(openLimit, time.Until(c.Deadline)) - workerMargin)}
+	asked, failed := c.askedLimits()
+	return events.SessionRequested{
+		Client: c.Client, Profile: profile, Limits: asked, Ceiling: cl.Ceiling, Deadline: time.Now().Add(min(openLimit, time.Until(c.Deadline)) - workerMargin),
+	}, failed
 }
 
 // follow returns a view of the session that a session.requested asks for. It may not be open yet, or any more.
@@ -185,7 +199,7 @@ func (s *session) handle(_ context.Context, e events.Event) {
 	switch e.Kind {
 	case events.KindSessionOpened:
 		if opened, err := events.Decode[events.SessionOpened](e); err == nil && s.workerKey == "" && opened.Key != "" {
-			s.workerKey = opened.Key
+			s.workerKey, s.limits = opened.Key, opened.Limits
 			close(s.opened)
 		}
 		return
@@ -204,6 +218,10 @@ func (s *session) handle(_ context.Context, e events.Event) {
 		delete(s.heard, e.Approval)
 		s.resolved(e)
 		return
+	case events.KindEffectStarted:
+		if directory.Uses(e) {
+			s.used.Store(true)
+		}
 	case events.KindCallHeld:
 		if held, err := events.Decode[events.CallHeld](e); err == nil && held.Approval != "" {
 			scope := e.Next()
@@ -225,7 +243,7 @@ func (s *session) handle(_ context.Context, e events.Event) {
 
 // follow takes an event of a call; awaited says that the agent is waiting for that call here, and shared that it may be at another replica.
 func (r *resumption) follow(e events.Event, awaited, shared bool) {
-	if started, err := events.Decode[events.EffectStarted](e); err == nil && started.Approval != "" && !awaited {
+	if started, err := events.Decode[events.EffectStarted](e); err == nil && started.Approval != "" && !awaited && directory.Uses(e) {
 		*r = resumption{call: e.Call}
 	}
 	if r.call == "" || e.Kind != events.KindCallCompleted {
@@ -260,6 +278,8 @@ func (s *session) endMessage() string {
 	case s.end.Reason == events.CloseRequested:
 		return "The session has been closed. Open a new one."
 	case s.end.Reason == events.CloseStopped:
+	case limits.Any(s.terms.Limits) && s.terms.Profile == "":
+		return s.end.Message + " Call session with op open and the same mode and sites first: a wider session needs a person."
 	case s.terms.Profile != "":
 		return s.end.Message + " A new session is signed out, unless you call session with op open and profile " + s.terms.Profile + "."
 	case s.shared():

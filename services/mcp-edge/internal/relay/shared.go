@@ -107,7 +107,10 @@ func (cl *Client) attachAll(ctx context.Context, c Call) *Answer {
 
 // openShared opens a session for c, or returns the one that an earlier sending of c has opened.
 func (cl *Client) openShared(ctx context.Context, c Call) (*session, *Answer) {
-	terms := c.sessionRequest()
+	terms, failed := cl.sessionRequest(c)
+	if failed != nil {
+		return nil, failed
+	}
 	terms.IdleMS = cl.shared.Idle.Milliseconds()
 	if id, _ := c.Args["call_id"].(string); id != "" {
 		terms.Once = digest(cl.conn, "resent calls", cl.caller, c.Args)

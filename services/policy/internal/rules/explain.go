@@ -12,9 +12,8 @@ import (
 	"github.com/dragonhead/dragon-head/services/policy/internal/condition"
 )
 
-// Explain tells, a line each, what every rule up to the deciding one made of an effect.
-func (s *Set) Explain(e events.Effect) []string {
-	var lines []string
+// ExplainClass gives a write's class, signs and shape, a line each.
+func ExplainClass(e events.Effect) (lines []string) {
 	if write := classify.Of(e); write.Class != "" {
 		lines = append(lines, "class: "+string(write.Class))
 		for _, sign := range write.Signs {
@@ -22,6 +21,11 @@ func (s *Set) Explain(e events.Effect) []string {
 		}
 		lines = append(lines, "shape: "+shape.Of(e).String())
 	}
+	return lines
+}
+
+// Explain tells, a line each, what every rule up to the deciding one made of an effect.
+func (s *Set) Explain(e events.Effect) (lines []string) {
 	s.decide(e, func(a aspect, r *rule, verdict string, facts *condition.Facts) {
 		if !r.judges(a.kind) && slices.Contains(s.defaults, r) {
 			return

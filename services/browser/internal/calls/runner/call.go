@@ -40,16 +40,17 @@ type Call struct {
 	Plugins     []events.PluginRun
 
 	// Set before the goroutine starts.
-	runner *Runner
-	id     string
-	tool   string
-	kind   calls.Kind
-	scope  events.Scope
-	trace  context.Context // ends with the session
-	work   context.Context // also ends when the call is stopped
-	cancel context.CancelCauseFunc
-	orders chan calls.Order
-	send   func(o result.Object, final bool)
+	runner  *Runner
+	id      string
+	tool    string
+	kind    calls.Kind
+	exceeds events.Limits // see events.CallRequested
+	scope   events.Scope
+	trace   context.Context // ends with the session
+	work    context.Context // also ends when the call is stopped
+	cancel  context.CancelCauseFunc
+	orders  chan calls.Order
+	send    func(o result.Object, final bool)
 
 	ctx        context.Context // work, with the deadline of the call's present phase
 	release    context.CancelFunc
@@ -126,6 +127,9 @@ func (c *Call) run(plan Plan, order calls.Order) (o calls.Outcome, err error) {
 	if c.ctx.Err() != nil {
 		return calls.Outcome{Skipped: true}, gate.Cancelled(c.ctx)
 	}
+	if err := c.widen(); err != nil {
+		return calls.Outcome{Skipped: true}, err
+	}
 	if c.kind.Interruptible() {
 		if blocked := c.Traffic.TakeBlockedNavigation(); blocked != nil {
 			return calls.Outcome{Skipped: true}, blocked.After("This call did nothing.")
@@ -162,13 +166,7 @@ func (c *Call) Pass(effect events.Effect, recheck func(held bool) error, do func
 	r := c.runner
 	return r.cfg.Gate.Pass(c.ctx, gate.Passage{
 		Scope: c.scope, Effect: effect,
-		Held: func(h *gate.Hold) {
-			r.apply(func(m *calls.Machine) []calls.Order {
-				r.holds[h.ID] = h
-				return m.Hold(c.id, describeHold(h))
-			})
-			c.await(h)
-		},
+		Held: c.waitFor,
 		Recheck: func(held bool) (err error) {
 			if recheck != nil {
 				err = recheck(held)
@@ -195,6 +193,15 @@ func (c *Call) Pass(effect events.Effect, recheck func(held bool) error, do func
 
 // NoteInput describes the input that the effect which has just passed the gate is about to give.
 func (c *Call) NoteInput(in inputs.Input) { c.Traffic.NoteInput(c.action, in) }
+
+// waitFor holds the call for an effect of its own, and awaits the end of that.
+func (c *Call) waitFor(h *gate.Hold) {
+	c.runner.apply(func(m *calls.Machine) []calls.Order {
+		c.runner.holds[h.ID] = h
+		return m.Hold(c.id, describeHold(h))
+	})
+	c.await(h)
+}
 
 // await returns when a hold has ended and the call has the page again, or else has been withdrawn.
 func (c *Call) await(h *gate.Hold) {

@@ -61,8 +61,9 @@ type Plan struct {
 
 // Runner runs the calls of one session. It is safe for concurrent use.
 type Runner struct {
-	cfg  Config
-	life context.Context
+	cfg      Config
+	life     context.Context
+	widening widening
 
 	mu       sync.Mutex
 	machine  calls.Machine
@@ -126,7 +127,7 @@ func (r *Runner) Accept(ctx context.Context, e events.Event, request events.Call
 	}
 	ctx, span := telemetry.Start(ctx, events.Browser, "call")
 	c := r.newCall(ctx, e.Call, e.Next(), request.Deadline)
-	c.tool = request.Tool
+	c.tool, c.exceeds = request.Tool, request.Exceeds
 	if c.ctx.Err() != nil { // its client has given up, so it must not wait for a turn
 		plan = Plan{}
 	}

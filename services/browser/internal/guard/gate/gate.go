@@ -39,6 +39,7 @@ type Gate struct {
 	mu      sync.Mutex
 	tickets map[string]*ticket  // by effect id
 	tally   events.SessionFacts // what the session has done so far, as each proposal states it
+	task    func() string
 }
 
 // ticket is an effect on its way through. Each channel gets at most one event.
@@ -57,10 +58,10 @@ type answer[T any] struct {
 }
 
 // New returns the gate of a session, which shuts when life ends. redact is what the log may hold of a withheld effect.
-func New(life context.Context, log Log, caller string, redact func(events.Effect) events.Effect) *Gate {
+func New(life context.Context, log Log, session events.SessionFacts, redact func(events.Effect) events.Effect) *Gate {
 	return &Gate{
 		log: log, life: life, redact: redact, answerLimit: log.Timeout(),
-		spending: make(chan struct{}, 1), tickets: map[string]*ticket{}, tally: events.SessionFacts{Caller: caller},
+		spending: make(chan struct{}, 1), tickets: map[string]*ticket{}, tally: session, task: func() string { return "" },
 	}
 }
 

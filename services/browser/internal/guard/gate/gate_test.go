@@ -148,7 +148,7 @@ func playTrial(t *rapid.T) {
 	life, end := context.WithCancel(context.Background())
 	ctx, cancel := context.WithCancel(life)
 	defer cancel()
-	tr := &trial{t: t, log: log, gate: New(life, log, "agent", nil)}
+	tr := &trial{t: t, log: log, gate: New(life, log, events.SessionFacts{Caller: "agent"}, nil)}
 	changed, refused := rapid.IntRange(0, 4).Draw(t, "changed") == 2, rapid.IntRange(0, 9).Draw(t, "refused") == 5
 	effect := events.Effect{Kinds: []events.EffectKind{events.EffectRequest}, Verb: "request", Request: &events.Request{Method: "POST", URL: "https://shop.example/pay"}}
 	if refused {
@@ -248,7 +248,7 @@ func firstEffect(log *memoryLog) string {
 func TestAnApprovedEffectHappensWithItsApproval(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		log := &memoryLog{}
-		tr := &trial{log: log, gate: New(t.Context(), log, "agent", nil)}
+		tr := &trial{log: log, gate: New(t.Context(), log, events.SessionFacts{Caller: "agent"}, nil)}
 		var permit Permit
 		go func() {
 			tr.err = tr.gate.Pass(t.Context(), Passage{

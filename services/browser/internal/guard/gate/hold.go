@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/limits"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 )
@@ -90,6 +91,8 @@ const maxQuoted = 200
 // Describe puts an effect into a few words.
 func Describe(e events.Effect) string {
 	switch {
+	case e.Is(events.EffectWidening):
+		return "widening the limits to " + limits.Describe(e.Session.Limits)
 	case e.Verb == events.VerbDownload && e.Value != nil:
 		return fmt.Sprintf("the download of %q", view.Clip(e.Value.Files[0], maxQuoted))
 	case e.Request != nil && e.Request.URL != "":

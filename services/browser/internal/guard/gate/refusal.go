@@ -18,7 +18,8 @@ func blocked(d events.Decision, e events.Effect) *result.Failure {
 	if !admitted(e) {
 		rule, message = events.NetworkRule, "Blocked: "+sentence(e.Request.Refused)
 	}
-	return (&result.Failure{Status: events.StatusBlocked, Message: message, Incidental: d.Has(events.SignTelemetry)}).With("rule_id", result.Clean{Value: rule})
+	incidental := d.Has(events.SignTelemetry) || d.Rule == events.SitesRule && d.Has(events.SignOwnTraffic)
+	return (&result.Failure{Status: events.StatusBlocked, Message: message, Incidental: incidental}).With("rule_id", result.Clean{Value: rule})
 }
 
 func sentence(s string) string {

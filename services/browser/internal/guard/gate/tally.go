@@ -11,10 +11,27 @@ import (
 
 const maxFlaggedSites = 100
 
+// SetTask says what the session is for. masked is called for each use, since a word of the task may later be typed as a password.
+func (g *Gate) SetTask(masked func() string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.task = masked
+}
+
+// Task is what the session is for, masked, or "".
+func (g *Gate) Task() string {
+	g.mu.Lock()
+	masked := g.task
+	g.mu.Unlock()
+	return masked()
+}
+
 func (g *Gate) facts() events.SessionFacts {
+	task := g.Task()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	facts := g.tally
+	facts.Task = task
 	facts.Flags, facts.Spent = slices.Clone(facts.Flags), maps.Clone(facts.Spent)
 	return facts
 }

@@ -117,7 +117,11 @@ func (m *Monitor) update(change func()) {
 
 // block lists refused traffic for the next result. m.mu is held.
 func (m *Monitor) block(what string, why *result.Failure) {
-	line := fmt.Sprintf("%s (%s)", what, cmp.Or(why.Details.Text("rule_id"), why.Code))
+	rule := why.Details.Text("rule_id")
+	if (rule == events.ReadOnlyRule || rule == events.SitesRule) && !why.Incidental {
+		m.news.notes = appendBounded(m.news.notes, "something under blocked_traffic was not sent or saved: "+why.Message)
+	}
+	line := fmt.Sprintf("%s (%s)", what, cmp.Or(rule, why.Code))
 	switch n := &m.news; {
 	case slices.Contains(n.blocked, line):
 	case len(n.blocked) < maxBlocked:

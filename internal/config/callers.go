@@ -1,0 +1,52 @@
+package config
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dragonhead/dragon-head/internal/limits"
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+// setCallers reads the callers' ceilings. An unknown key is an error, since ignoring it would leave a limit off.
+func (c *Config) setCallers(v value) error {
+	errTables := errors.New("expected a table for each caller, headed [callers.NAME]")
+	callers, ok := v.raw.(map[string]any)
+	if !ok {
+		return errTables
+	}
+	c.Ceilings = make(map[string]events.Limits, len(callers))
+	for _, name := range slices.Sorted(maps.Keys(callers)) {
+		table, ok := callers[name].(map[string]any)
+		if !ok {
+			return within("."+name, errTables)
+		}
+		if name == "" || strings.Contains(name, "*") {
+			return within("."+name, errors.New("expected one caller's name, with no wildcard"))
+		}
+		var ceiling events.Limits
+		for _, key := range slices.Sorted(maps.Keys(table)) {
+			if err := setCeiling(&ceiling, key, value{raw: table[key]}); err != nil {
+				return within("."+name+"."+key, err)
+			}
+		}
+		c.Ceilings[name] = ceiling
+	}
+	return nil
+}
+
+func setCeiling(ceiling *events.Limits, key string, v value) error {
+	switch key {
+	case "mode":
+		return oneOf(&ceiling.Mode, events.ModeRead, events.ModeWrite)(v)
+	case "sites":
+		typed, err := v.list()
+		if err == nil {
+			ceiling.Sites, err = limits.ParseSites(typed)
+		}
+		return err
+	}
+	return errors.New("expected the key mode or sites; put a caller's name in quotes if it has a dot")
+}
