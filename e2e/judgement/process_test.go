@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -62,9 +63,16 @@ func background(t *testing.T, cmd *exec.Cmd, ready func() bool) {
 	}
 	cmd.SysProcAttr.Setpgid = true
 	testkit.Must(t, cmd.Start())
+	// The watcher kills the group once its input closes, which also happens if the test is interrupted or times out.
+	watcher := exec.Command("sh", "-c", `read -r _; kill -s KILL -- "-$0"`, strconv.Itoa(cmd.Process.Pid))
+	watcher.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	input, err := watcher.StdinPipe()
+	testkit.Must(t, err)
+	testkit.Must(t, watcher.Start())
 	started := false
 	t.Cleanup(func() {
-		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+		_ = input.Close()
+		_ = watcher.Wait()
 		_ = cmd.Wait()
 		if !started {
 			t.Logf("%s printed:\n%s", cmd.Path, log.String())
