@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/e2e/rig"
 	"github.com/dragonhead/dragon-head/internal/testkit"
+	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
 // The button's name, and a field's, would end a string in CEL, JSON and HTML if they were not escaped.
@@ -146,10 +149,11 @@ func TestLearnedRulesAllowWhatTheAnswersCover(t *testing.T) {
 	}
 }
 
+const transferForm = `<form method=post action=/transfer><label>Account <input name=iban></label><input type=hidden name=amount value=900><button>Go on</button></form>`
+
 func TestARejectedTransferIsKnownByItsRealAccount(t *testing.T) {
 	const wrong, corrected, own = "DE89370400440532013000", "GB82WEST12345698765432", "FR1420041010050500013M02606"
-	form := `<form method=post action=/transfer><label>Account <input name=iban></label><input type=hidden name=amount value=900><button>Go on</button></form>`
-	v := visit(t, form, rig.Routes{"/own": rig.HTML("<p>Your account: " + own + "</p>" + form)})
+	v := visit(t, transferForm, rig.Routes{"/own": rig.HTML("<p>Your account: " + own + "</p>" + transferForm)})
 	transfer := func(path, account string) rig.Reply {
 		v.OK(v.Call("session", obj{"op": "close"}))
 		v.Open(v.site.URL + path)
@@ -168,6 +172,25 @@ func TestARejectedTransferIsKnownByItsRealAccount(t *testing.T) {
 	if got := v.site.Bodies("POST /transfer"); len(got) != 1 || !strings.Contains(got[0], corrected) {
 		t.Errorf("the bank has had %q", got)
 	}
+}
+
+// The file is a decision as it was logged before writes had classes and fields had digests.
+func TestARejectionOfATransferWithNoDigestsStillRefuses(t *testing.T) {
+	c := startCluster(t, transferForm)
+	var old events.PolicyDecided
+	testkit.Must(t, json.Unmarshal([]byte(readFile(t, "testdata/decision-before-digests.json")), &old))
+	history := c.history()
+	opened := history[slices.IndexFunc(history, func(e events.Event) bool { return e.Kind == events.KindSessionRequested })]
+	scope := events.Scope{Session: events.NewID(), Caller: opened.Caller, Effect: events.NewID()}
+	_, err := c.bus.As(events.Policy).Publish(t.Context(), scope, old)
+	testkit.Must(t, err)
+	id := events.ApprovalID(scope.Effect)
+	testkit.Eventually(t, "it waits", func() bool { return strings.Contains(c.Run("approvals", "list"), id) })
+	c.Run("approvals", "reject", id, "--note", "wrong account")
+
+	c.OK(c.On("fill", "Account", "DE89370400440532013000"))
+	c.Expect(c.On("click", "Go on", nil), "note", "^wrong account$")
+	c.arrived("POST /transfer", 0)
 }
 
 func TestARejectedTransferIsKnownByTheAccountThatItsPageShows(t *testing.T) {
