@@ -288,7 +288,7 @@ func TestOKIsNotSaidOfWhatDidNotHappen(t *testing.T) {
 	v.Expect(v.On("fill", "Price", "900"), "changes", "=900.00")
 	v.Fails(v.Act(obj{"steps": []obj{{"action": "click", "target": obj{"name": "Try"}}, {"action": "wait", "value": "Confirmed", "timeout_ms": 30000}}}), "dialog_open", "Declined")
 	v.OK(v.Act(obj{"action": "accept_dialog"}))
-	v.Click("Send")
+	v.approve(v.On("click", "Send", nil))
 	v.Fails(v.Act(obj{"action": "reload"}), "would_resend", "")
 	v.arrived("POST /comment", 1)
 }

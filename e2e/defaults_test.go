@@ -17,6 +17,12 @@ func (v browsing) approve(held rig.Reply, flags ...string) rig.Reply {
 	return v.OK(v.Ask().In("result"))
 }
 
+// raise brings a write that is held quietly to a person, and does not wait for the answer.
+func (v browsing) raise() rig.Reply {
+	v.T.Helper()
+	return v.Call("ask_human", obj{"reason": "the task needs it", "wait_ms": 0})
+}
+
 // lists ends the test unless a result's list has exactly one line, with some text.
 func (v browsing) lists(r rig.Reply, key, text string) {
 	v.T.Helper()

@@ -220,7 +220,7 @@ func TestElicitationCoversARequestThatThePageMadeByItself(t *testing.T) {
 	v := attend(rig.NewHome(t), formsAsResults, mcp.ClientOptions{})
 	release := make(chan struct{})
 	v.site = rig.NewSite(t, rig.Routes{
-		"/": rig.HTML(`<script>onload = () => setTimeout(() => fetch('/go').then(() => fetch('/step', {method: 'POST', body: new URLSearchParams('amount=900')})), 1200)</script>`),
+		"/": rig.HTML(`<script>onload = () => setTimeout(() => fetch('/go').then(() => { ` + payAndWait(900) + ` }), 1200)</script>`),
 		"/go": func(_ http.ResponseWriter, r *http.Request) {
 			select {
 			case <-release:

@@ -26,6 +26,11 @@ func (v browsing) awaitLogged(kind string, n int) {
 	testkit.Eventually(v.T, "the log has "+kind, func() bool { return strings.Count(v.Run("audit", "export"), `"dragonhead.`+kind) >= n })
 }
 
+// payAndWait is a script that sends a payment and stops its page until that is answered. A page's own payment is otherwise held quietly.
+func payAndWait(amount int) string {
+	return fmt.Sprintf(`try { const x = new XMLHttpRequest(); x.open('POST', '/step', false); x.send('amount=%d') } catch {};`, amount)
+}
+
 // awaitPending returns the id of the one approval that waits, once there is one.
 func (v browsing) awaitPending() (id string) {
 	v.T.Helper()
@@ -118,7 +123,7 @@ func TestAskHumanReportsAPagesOwnRequestThatWasApproved(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			release := make(chan struct{})
-			v := visit(t, whenReleased(`await fetch('/step', {method: 'POST', body: 'amount=900'}); fetch('/ran')`), rig.Routes{"/go": rig.Gated(release, rig.HTML(""))})
+			v := visit(t, whenReleased(payAndWait(900)+`fetch('/ran')`), rig.Routes{"/go": rig.Gated(release, rig.HTML(""))})
 			close(release)
 			id := v.awaitPending()
 			v.Run("approvals", "approve", id)
@@ -137,7 +142,7 @@ func TestAskHumanDescribesTheHoldThatFollows(t *testing.T) {
 		first func(browsing) string
 	}{
 		"of a call":   {`<button id=b>Continue</button><script>b.onclick = async () => { ` + twice + ` }</script>`, func(v browsing) string { return v.Held(v.On("click", "Continue", nil)) }},
-		"of the page": {whenReleased(twice), browsing.awaitPending},
+		"of the page": {whenReleased(payAndWait(900) + payAndWait(901)), browsing.awaitPending},
 	} {
 		t.Run(name, func(t *testing.T) {
 			release := make(chan struct{})
@@ -265,7 +270,7 @@ func TestTryingAgainAfterAnExpiryOrATakeoverAsksAgain(t *testing.T) {
 
 func TestAskHumanMentionsARequestThatIsHeldAfterTheCallHasEnded(t *testing.T) {
 	release := make(chan struct{})
-	v := visit(t, `<p>Total: $900</p><button>Pay now</button>`+whenReleased(`fetch('/step', {method: 'POST', body: 'amount=901'})`), rig.Routes{"/go": rig.Gated(release, rig.HTML(""))})
+	v := visit(t, `<p>Total: $900</p><button>Pay now</button>`+whenReleased(payAndWait(901)), rig.Routes{"/go": rig.Gated(release, rig.HTML(""))})
 	first := v.Held(v.On("click", "Pay now", nil))
 	v.Run("approvals", "approve", first)
 	v.awaitLogged("call.completed", 2)
@@ -278,10 +283,10 @@ func TestAskHumanMentionsARequestThatIsHeldAfterTheCallHasEnded(t *testing.T) {
 }
 
 func TestAPageThatLoadedIsOKThoughItsOwnRequestWasRejected(t *testing.T) {
-	v := visit(t, `<p>Start</p>`, rig.Routes{"/next": rig.HTML(`<p>Loaded</p><script>fetch('/step', {method: 'POST', body: 'amount=900'})</script>`)})
+	v := visit(t, `<p>Start</p>`, rig.Routes{"/next": rig.HTML(`<p>Loaded</p><script>` + payAndWait(900) + `</script>`)})
 	v.Run("approvals", "reject", v.Held(v.Call("navigate", obj{"url": v.site.URL + "/next"})))
 	r := v.answers(v.Ask(), false, false)
-	if v.Expect(v.OK(r.In("result")), "page", "Loaded"); !strings.Contains(r.Text, "/step (hold-money)") {
+	if v.Expect(v.OK(r.In("result")), "page", "Loaded"); !strings.Contains(r.Text, "/step (hold-grave)") {
 		t.Errorf("got %s", r.Text)
 	}
 	v.arrived(payment, 0)

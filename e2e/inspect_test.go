@@ -59,7 +59,7 @@ func TestTokensInHeadersURLsAndBodiesReachNoOutput(t *testing.T) {
 			http.Redirect(w, r, "/there?signature=canary-redirect", http.StatusFound)
 		},
 	})
-	v.Click("Sync")
+	v.approve(v.On("click", "Sync", nil))
 	v.OK(v.Act(obj{"action": "wait", "value": "Synced", "timeout_ms": 30000}))
 	hasAll(t, v.inspect("console").Text, `"untrusted_content":true`, "X-Trace: trace-7", `weekly`, `"level":"warning"`, "was refused")
 	hasAll(t, v.inspect("network", obj{"headers": true}).Text, `"untrusted_content":true`, `"method":"POST"`, `page=2"`, `"status":302`, "/there?", "/logo.png",

@@ -26,6 +26,15 @@ func visit(t *testing.T, page string, more ...rig.Routes) browsing {
 	return visitFrom(rig.NewHome(t), page, more...)
 }
 
+// visitWithoutDefaults is visit for a test about something else than which writes ask.
+func visitWithoutDefaults(t *testing.T, page string, more ...rig.Routes) browsing {
+	t.Helper()
+	t.Parallel()
+	return visitFrom(rig.NewHome(t, noDefaults), page, more...)
+}
+
+const noDefaults = "POLICY_DEFAULTS=off"
+
 func visitFrom(home *rig.Home, page string, more ...rig.Routes) browsing {
 	home.T.Helper()
 	routes := rig.Routes{"/": rig.HTML(page)}

@@ -94,7 +94,7 @@ func TestAPlaceholderTypesItsValue(t *testing.T) {
 		t.Errorf("a placeholder that was never given out gave %s", r.Text)
 	}
 	v.Expect(v.On("fill", "To", "[EMAIL_1]"), "changes", `\[EMAIL_1\]`)
-	v.Click("Next")
+	v.approve(v.On("click", "Next", nil))
 	if got := v.site.Bodies("POST /send"); len(got) != 1 || got[0] != "to=kim%40example.com" {
 		t.Errorf("the site got %q", got)
 	}
@@ -107,7 +107,7 @@ func TestAPlainViewShowsPersonalDataButNoSecretAndTheLogStaysMasked(t *testing.T
 	v.Expect(v.opened, "page", `(?s)Contact kim@example\.com.*Echo \[SECRET_1\]`)
 	v.gave(v.extract(`{"selector":"p"}`), `"Contact kim@example.com"`)
 	v.Expect(v.On("fill", "To", "lee@example.org"), "changes", `lee@example\.org`)
-	v.Click("Next")
+	v.approve(v.On("click", "Next", nil))
 	log := v.logged()
 	lacks(t, "a result", v.Transcript(), "canary")
 	lacks(t, "the log", log, "canary", "kim@", "lee@", "lee%40")

@@ -167,6 +167,8 @@ func TestAnyWorkerRestoresAProfileAcrossARotation(t *testing.T) {
 	c.Run("vault", "rotate")
 	p.load(site.URL + "/in?as=ann")
 	c.OK(c.On("fill", "Key", "{{secret.KEY}}"))
+	c.Run("approvals", "approve", c.raise().Str("approval_id"))
+	c.OK(c.Ask().In("result"))
 	if got := c.site.Bodies("POST /typed"); len(got) != 1 || got[0] != "canary-in-a-cluster" {
 		t.Errorf("the site got %q", got)
 	}

@@ -21,13 +21,13 @@ func cookbook(t *testing.T, name string) *rig.Home {
 }
 
 func TestABlockedWriteIsTheActionsResultButNotThePages(t *testing.T) {
-	v := visitFrom(cookbook(t, "read-only"), `<button onclick="fetch('/save', {method: 'POST'})">Save</button><script>fetch('/seen', {method: 'POST'})</script>`)
+	v := visitFrom(cookbook(t, "read-only"), `<button onclick="fetch('/save', {method: 'POST'})">Save</button><script>fetch('/seen', {method: 'DELETE'})</script>`)
 	if !strings.Contains(v.opened.Text, "/seen (read-only)") {
 		t.Errorf("the page loaded as %s", v.opened.Text)
 	}
 	v.Expect(v.Expect(v.On("click", "Save", nil), "status", "blocked"), "message", "^The click itself happened.*POST .*/save.*may only read")
 	v.arrived("POST /save", 0)
-	v.arrived("POST /seen", 0)
+	v.arrived("DELETE /seen", 0)
 }
 
 func TestRequestsSentAtOnceCannotOverrunASpendingLimit(t *testing.T) {
@@ -82,7 +82,7 @@ func TestRulesReloadAndHostsAreJudgedAgain(t *testing.T) {
 	}
 	reload(`[{"id":"no","domain":"localhost","action":"block"}]`, "rules reloaded")
 	reload(`[{"id":"broken"`, "keeping the old rules")
-	if r := v.Click("Load"); !regexp.MustCompile(`"blocked_traffic":\["localhost:\d+ \(no\)"\]`).MatchString(r.Text) {
+	if r := v.Click("Load"); !regexp.MustCompile(`"blocked_traffic":\["GET http://localhost:\d+/pixel \(no\)"\]`).MatchString(r.Text) {
 		t.Errorf("got %s", r.Text)
 	}
 	v.arrived("GET /pixel", 2)
@@ -98,13 +98,11 @@ func TestExplainAndBacktestReadTheLog(t *testing.T) {
 	v := visit(t, `<button onclick="fetch('/step', {method: 'POST', body: 'amount=900'})">Continue</button>`)
 	id := v.Held(v.On("click", "Continue", nil))
 	for _, args := range [][]string{{"policy", "explain"}, {"policy", "explain", id}} {
-		if out := v.Run(args...); !strings.Contains(out, `rule "hold-money": matches`) || !strings.Contains(out, `rule "hold-deletion": its when is false`) {
+		if out := v.Run(args...); !strings.Contains(out, `rule "hold-grave": matches`) || !strings.Contains(out, `rule "hold-write-after-flagged-page": its when is false`) {
 			t.Errorf("%v says\n%s", args, out)
 		}
 	}
-	defaults, err := filepath.Abs("../services/policy/internal/rules/defaults.json")
-	testkit.Must(t, err)
-	if out := v.Run("policy", "backtest", defaults, "--json"); out != "" {
+	if out := v.Run("policy", "backtest", v.Write("none.json", "[]"), "--json"); out != "" {
 		t.Errorf("unchanged rules would change\n%s", out)
 	}
 	stricter := v.Write("stricter.json", `[{"id":"cap","on":["request"],"when":"amount > 500.0","action":"block"}]`)

@@ -91,7 +91,7 @@ func TestASecretIsTypedOnlyInAFrameOfItsOrigin(t *testing.T) {
 		return fmt.Sprintf(`<input id=f aria-label=%s oninput="fetch('/typed/%[1]s', {method: 'POST', mode: 'no-cors', body: this.value})">`, name)
 	}
 	own := rig.NewSite(t, rig.Routes{"/own": rig.HTML(field("Own") + "<input aria-label=Short maxlength=9>"), "/boxed": rig.HTML(field("Boxed")), "/host": rig.HTML(field("Host"))})
-	home := rig.NewHome(t)
+	home := rig.NewHome(t, noDefaults)
 	setSecret(home, "KEY", "canary-for-one-origin", "--origin", own.CrossSiteURL())
 	setSecret(home, "THEIRS", "canary-of-another-caller", "--origin", own.CrossSiteURL(), "--caller", "billing-agent")
 	// The page around the frames takes the focus back whenever it loses it.

@@ -47,7 +47,7 @@ func TestSkillsOfDragonHead04(t *testing.T) {
 	act := func(target, label, rest string) string {
 		return fmt.Sprintf(`{"type":"verify","target":%q,"expected":%q},{"type":"act","target":%[1]q,%[3]s}`, target, label, rest)
 	}
-	v := visitFrom(withSkills(rig.NewHome(t), 1, map[string]string{
+	v := visitFrom(withSkills(rig.NewHome(t, noDefaults), 1, map[string]string{
 		"save": `{"type":"extract","key":"code","selector":"#code"},` + act("{{field}}", "Note", `"action":"type","value":"{{extracted.code}}"`) + "," +
 			act("{{params.button}}", "save", `"action":"click"`) + `,{"type":"wait","condition":"intent:SAVED","timeout_ms":20000},
 			{"type":"wait","condition":"{{enabled}}","timeout_ms":20000},{"type":"extract","key":"none","selector":".absent"}`,

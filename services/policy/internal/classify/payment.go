@@ -56,13 +56,14 @@ func (w *write) pays(found *signs) {
 	if verb := said(code.pays, w.verbs()...); verb != "" {
 		found.add(events.SignPays, "it pays: the request says %s", verb)
 	}
-	// An invoice or a price list has amounts too, and editing one moves no money.
-	editing := w.saves() || code.edits.In(w.verbs()...) || !w.clicked() && w.Cause != events.CauseNavigate
+	// An invoice or a price list has amounts too, and editing one moves no money. Nor does a page pay by telling another site of one.
+	unasked := !w.clicked() && w.Cause != events.CauseNavigate
+	editing := w.saves() || code.edits.In(w.verbs()...) || unasked && (w.Edits != nil || !w.sameSite() && !w.TopLevel)
 	amount := money.InFields(w.Fields, code.aboutMoney.In(w.verbs()...))
 	if amount != nil && amount.Value.IsPositive() && (!editing || code.aboutMoney.In(w.verbs()...)) {
 		found.add(events.SignPays, "it pays: it carries the amount %s", amount)
 	}
-	if editing || w.button.Empty() && w.target.Form == nil || shown.cancels.Is(w.button) || !w.sameSite() && !w.TopLevel && w.Edits == nil {
+	if editing || unasked || w.button.Empty() && w.target.Form == nil || shown.cancels.Is(w.button) || !w.sameSite() && !w.TopLevel && w.Edits == nil {
 		return
 	}
 	checkout := code.checkout.In(w.pagePath()) || code.checkout.In(w.segments...)
