@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/pem"
 	"fmt"
 	"net"
 	"net/http"
@@ -18,7 +19,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/testkit"
 )
 
-// trust has the home's Chromium accept one test certificate, through a wrapper: the product has no such setting.
+// trust has the home accept one test certificate. The product has no such setting, so a wrapper adds its key to those that Chromium is given.
 func trust(home *rig.Home, site *rig.Site) {
 	chromium := os.Getenv("CHROME_PATH")
 	for _, name := range []string{"chromium-headless-shell", "chromium", "google-chrome"} {
@@ -27,8 +28,14 @@ func trust(home *rig.Home, site *rig.Site) {
 	}
 	key := sha256.Sum256(site.Certificate().RawSubjectPublicKeyInfo)
 	wrapper := filepath.Join(home.Tmp, "chromium")
-	testkit.Must(home.T, os.WriteFile(wrapper, fmt.Appendf(nil, "#!/bin/sh\nexec %q --ignore-certificate-errors-spki-list=%s \"$@\"\n", chromium, base64.StdEncoding.EncodeToString(key[:])), 0o755))
-	home.Env("CHROME_PATH=" + wrapper)
+	const script = `#!/bin/sh
+keys=--ignore-certificate-errors-spki-list=
+for arg; do case $arg in "$keys"*) keys=$arg, ;; esac; done
+exec %q "$@" "${keys}%s"
+`
+	testkit.Must(home.T, os.WriteFile(wrapper, fmt.Appendf(nil, script, chromium, base64.StdEncoding.EncodeToString(key[:])), 0o755))
+	authority := home.Write("authority.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: site.Certificate().Raw})))
+	home.Env("CHROME_PATH="+wrapper, "SSL_CERT_FILE="+authority)
 }
 
 // leaks are the ways for a page to reach the origin B. Each is tried from a fresh load.

@@ -16,12 +16,17 @@ var (
 	settingName = regexp.MustCompile(`(^| )(type|kind|status|state|roles?|admin|superuser|permissions?|visibility|private|public|enabled|disabled|active|draft)$`)
 	idName      = regexp.MustCompile(`(^| )(id|pk|key|uuid|slug|path)$`)
 	listingName = regexp.MustCompile(`(^| )(page|paged|offset|cursor|start|limit|skip|after|before|sort|order|orderby|dir|direction|filters?|search|q|term|keywords?)( |$)`)
+	heartbeat   = regexp.MustCompile(`(?i)^\W*(ping|pong|heart.?beat|keep.?alive|ka|hb)\W*$`)
 	// Not every token guards against forgery: some page through a list, or sign in.
 	tokenName = regexp.MustCompile(`(?i)csrf|xsrf|nonce|sesskey|sectok|forgery|(^_|authenticity.?|verification.?|form.?|edit.?|login.?|security.?|request.?|link.?)token$`)
 )
 
-// maxOperation is the length of the longest value that can name an operation.
-const maxOperation = 100
+const (
+	// maxOperation is the length of the longest value that can name an operation.
+	maxOperation = 100
+	// maxHeartbeatFields allows for a heartbeat's type, topic, counter and time.
+	maxHeartbeatFields = 8
+)
 
 // Words splits a name or a path into lower-case words, at punctuation and camel case.
 func Words(s string) string {
@@ -38,6 +43,23 @@ func IsListing(name string) bool { return listingName.MatchString(Words(name)) }
 
 // IsToken reports whether a field's name is that of an anti-forgery token.
 func IsToken(name string) bool { return tokenName.MatchString(name) }
+
+// IsHeartbeat reports whether a request is a WebSocket message that only keeps its connection open:
+// one that says so, or a digit or an empty object that no input caused.
+func IsHeartbeat(r *events.Request) bool {
+	if r.Method != events.MethodMessage || r.Unread != "" || len(r.Fields) > maxHeartbeatFields {
+		return false
+	}
+	named, bare := false, r.Routine || r.Cause == events.CauseTimer || r.Cause == events.CauseLoad
+	for _, f := range r.Fields {
+		if f.Entered {
+			return false
+		}
+		named = named || (IsAction(f) || len(r.Fields) == 1) && heartbeat.MatchString(f.Value)
+		bare = bare && len(r.Fields) == 1 && len(f.Value) <= 1 && strings.Trim(f.Value, "0123456789\n") == ""
+	}
+	return named || bare
+}
 
 func operation(fields []events.Field) []string {
 	var values []string

@@ -130,7 +130,7 @@ func (w *write) formHasInputs() bool {
 
 // carriesOnlySearch reports whether Enter in a search box sent the request. A field's name is not enough: SQL also travels as "q".
 func (w *write) carriesOnlySearch() bool {
-	inBox := w.target.Type == "search" || w.target.Role == "searchbox"
+	inBox := w.target.Type == "search" || w.target.Role == "searchbox" || w.target.Role == "textbox" && shown.searches.In(words.Fold(w.target.Name))
 	return inBox && !w.carriesCode() && slices.ContainsFunc(w.Fields, func(f events.Field) bool { return f.Entered })
 }
 
@@ -145,6 +145,9 @@ func (w *write) statement() (keyword string) {
 }
 
 func (w *write) telemetry() string {
+	if shape.IsHeartbeat(w.Request) {
+		return "it only keeps a connection open"
+	}
 	if w.Method != http.MethodPost && w.Method != events.MethodMessage || w.TopLevel || slices.ContainsFunc(w.Fields, func(f events.Field) bool { return f.Entered }) {
 		return ""
 	}

@@ -3,13 +3,12 @@ package driver
 import (
 	"time"
 
-	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/devtools"
 )
 
 // How long each kind of work is worth waiting for. Past that, a result says that it is still going on.
 const (
-	expectedLimit  = 500 * time.Millisecond // for a navigation or popup that was asked for to begin
+	expectedLimit  = 500 * time.Millisecond // for a navigation or popup that was asked for to begin, or a message to reach the gate
 	documentLimit  = 30 * time.Second       // for the top-level response
 	parseLimit     = 10 * time.Second       // for the top-level document to be parsed
 	loadEventLimit = time.Second            // for its images
@@ -55,7 +54,7 @@ func (t *Tab) handleNetwork(e devtools.Event) bool {
 			return false
 		}
 		r.heard = time.Now()
-	case "Network.loadingFinished", "Network.loadingFailed", "Network.webSocketClosed":
+	case "Network.loadingFinished", "Network.loadingFailed":
 		p := devtools.Params[struct{ RequestID, ErrorText string }](e)
 		id := p.RequestID
 		if p.ErrorText != "" {
@@ -67,17 +66,15 @@ func (t *Tab) handleNetwork(e devtools.Event) bool {
 			return false
 		}
 		delete(t.requests, id)
-	case "Network.webSocketCreated":
-		if p := devtools.Params[struct{ RequestID, URL string }](e); len(t.conversations) < maxInFlight {
-			t.conversations[p.RequestID], _ = site.Split(p.URL)
-		}
+	case "Network.webSocketWillSendHandshakeRequest", "Network.webSocketFrameSent", "Network.webSocketFrameReceived", "Network.webSocketClosed":
+		return t.handleSocket(e)
 	default:
 		return false
 	}
 	return true
 }
 
-// Converses reports whether the tab has a WebSocket open to a host, or a write other than r that has been sent there and not answered.
+// Converses reports whether the tab has a write other than r that has been sent to a host and not answered.
 func (t *Tab) Converses(host string, r *Request) bool {
 	defer t.lock()()
 	for id, other := range t.conversations {
@@ -146,6 +143,14 @@ func (t *Tab) Work(since, resumed time.Time) Work {
 			wait(f.since, documentLimit)
 		default:
 			wait(f.since, parseLimit)
+		}
+	}
+	for _, s := range t.sockets {
+		if s.announced > s.arrived && !s.spoke.Before(since) {
+			wait(s.spoke, expectedLimit)
+		}
+		if !s.awaited.Before(since) {
+			wait(s.awaited, bodyLimit)
 		}
 	}
 	// A page that polls always has a request out, so reads count only if they began soon enough.

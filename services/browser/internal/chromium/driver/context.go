@@ -74,10 +74,14 @@ type TabClosed struct{ Number int }
 // Download is a download that the page tried to start. As news, it was denied.
 type Download struct{ URL, Name string }
 
-// NewContext makes a context, with one blank tab, whose traffic all goes through an HTTP proxy.
-func (b *Browser) NewContext(ctx context.Context, proxy string, hooks Hooks) (*Context, error) {
+// Proxies are the addresses of the HTTP proxies that carry all of a context's traffic.
+type Proxies struct{ Pages, WebSockets string }
+
+// NewContext makes a context with one blank tab.
+func (b *Browser) NewContext(ctx context.Context, proxies Proxies, hooks Hooks) (*Context, error) {
 	created, err := devtools.Call(ctx, b.root, target.CreateBrowserContext, target.CreateBrowserContextParams{
-		ProxyServer: "http://" + proxy, ProxyBypassList: "<-loopback>",
+		// Chromium gives WebSockets to the proxy that is listed as "socks", whatever its kind.
+		ProxyServer: fmt.Sprintf("http=%[1]s;https=%[1]s;socks=http://%s", proxies.Pages, proxies.WebSockets), ProxyBypassList: "<-loopback>",
 	})
 	if err != nil {
 		return nil, fmt.Errorf("create a browser context: %w", err)

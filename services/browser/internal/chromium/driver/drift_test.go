@@ -54,7 +54,7 @@ func TestProtocolDriftStrandsNoRequest(t *testing.T) {
 	browser, err := driver.Attach(t.Context(), transport, "")
 	testkit.Must(t, err)
 	paused := make(chan *driver.Request, 1)
-	_, err = browser.NewContext(t.Context(), "127.0.0.1:1", driver.Hooks{Changed: &wake.Signal{}, Paused: func(r *driver.Request) { paused <- r }})
+	_, err = browser.NewContext(t.Context(), driver.Proxies{Pages: "127.0.0.1:1", WebSockets: "127.0.0.1:1"}, driver.Hooks{Changed: &wake.Signal{}, Paused: func(r *driver.Request) { paused <- r }})
 	testkit.Must(t, err)
 
 	emit(`{"method":"Novel.event","sessionId":"S","params":"text"}`)

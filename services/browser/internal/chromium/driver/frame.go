@@ -134,6 +134,7 @@ func (t *Tab) committed(e devtools.Event) {
 		return
 	}
 	clear(t.requests)
+	clear(t.sockets)
 	clear(t.conversations)
 	t.chooser, t.hung = nil, false
 	if foreign(f.URL) {

@@ -41,8 +41,9 @@ type Tab struct {
 	// Guarded by context.browser.mu.
 	frames        map[string]*frame
 	requests      map[string]*inFlight
-	conversations map[string]string // the host of each open WebSocket and unanswered write, by request id
+	conversations map[string]string // the host of each unanswered write, by request id
 	parked        map[string]bool   // the paused requests that nobody waits for, likewise
+	sockets       map[string]*Socket
 	dialog        *Dialog
 	chooser       *Chooser
 	drag          json.RawMessage
@@ -90,7 +91,7 @@ type State struct {
 }
 
 func newTab(c *Context, session devtools.Session, id string, opener *Tab) *Tab {
-	t := &Tab{Number: c.lastTab, context: c, session: session, id: id, opener: opener, frames: map[string]*frame{}, requests: map[string]*inFlight{}, conversations: map[string]string{}, parked: map[string]bool{}}
+	t := &Tab{Number: c.lastTab, context: c, session: session, id: id, opener: opener, frames: map[string]*frame{}, requests: map[string]*inFlight{}, conversations: map[string]string{}, parked: map[string]bool{}, sockets: map[string]*Socket{}}
 	t.usable, t.stall = context.WithCancelCause(context.Background())
 	main := t.frame(id, "", session)
 	main.URL = "about:blank"

@@ -81,6 +81,9 @@ func arguments(opts Options) []string {
 	if !opts.ShowWindow {
 		args = append(args, headlessFlags...)
 	}
+	if opts.TrustedKey != "" {
+		args = append(args, "--ignore-certificate-errors-spki-list="+opts.TrustedKey)
+	}
 	if opts.NoSandbox {
 		args = append(args, "--no-sandbox")
 	}

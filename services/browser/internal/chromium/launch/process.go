@@ -34,6 +34,8 @@ type Options struct {
 	NoSandbox bool
 	// Proxy is the 127.0.0.1:port of an HTTP proxy for the default context, which otherwise has no network.
 	Proxy string
+	// TrustedKey is the pin of a key whose certificates are accepted for any site, or "".
+	TrustedKey string
 	// Log never receives Chromium's own output, which can hold page text. It may be nil.
 	Log *slog.Logger
 }

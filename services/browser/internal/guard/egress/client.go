@@ -78,6 +78,9 @@ func (c *client) relay(ctx context.Context) (failed bool) {
 		if req == nil {
 			return true
 		}
+		if err == nil && c.proxy.hooks.Tunnel != nil {
+			return c.handOver(ctx, req)
+		}
 		if err == nil {
 			err = c.connect(ctx, req)
 		}
@@ -122,6 +125,32 @@ func (c *client) connect(ctx context.Context, req *request) error {
 	}
 	c.link = newLink(ctx, c, req, site)
 	return nil
+}
+
+// handOver opens a tunnel for Hooks.Tunnel to carry, and reports whether it was refused or could not be opened.
+// The browser waits for the tunnel before it speaks, so nothing is left in c.br.
+func (c *client) handOver(ctx context.Context, req *request) (failed bool) {
+	if req.method != http.MethodConnect {
+		return true
+	}
+	stop := c.watchForHangUp()
+	var site net.Conn
+	err := c.proxy.admit(ctx, req.target)
+	if err == nil {
+		site, err = c.proxy.guard.dial(ctx, req.target)
+	}
+	stop()
+	if err != nil {
+		c.proxy.report(ctx, req.target, err)
+		return true
+	}
+	defer site.Close()
+	defer context.AfterFunc(ctx, func() { _ = site.Close() })()
+	_, _ = io.WriteString(c.conn, tunnelOpen) // a failure shows in the next read
+	if err := c.proxy.hooks.Tunnel(ctx, c.conn, site, req.target.host, req.target.port); err != nil {
+		c.proxy.report(ctx, req.target, err)
+	}
+	return false
 }
 
 // watchForHangUp notices, until stop is called, that the browser has given up,

@@ -32,6 +32,9 @@ type Hooks struct {
 	Refused func(host string, port int, r *Refusal)
 	// Failed reports a destination that could not be reached or did not answer.
 	Failed func(host string, port int, err error)
+	// Tunnel carries each tunnel in the proxy's place, and the proxy then takes nothing but tunnels.
+	// Both connections are closed when it returns or ctx ends. An error is reported to Failed.
+	Tunnel func(ctx context.Context, page, site net.Conn, host string, port int) error
 }
 
 // A Proxy carries one session's traffic: plain HTTP, and CONNECT tunnels for

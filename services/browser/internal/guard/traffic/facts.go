@@ -95,7 +95,11 @@ func (m *Monitor) destination(ctx context.Context, method, rawURL string, u *url
 // describe adds what a request carries and what led to it. action was settling when it was sent, or is nil.
 func (m *Monitor) describe(e *events.Effect, action *Action, r *driver.Request) {
 	request := e.Request
-	request.Fields, request.Unread = fields.Parse(fields.Request{URL: r.URL, ContentType: r.ContentType, Body: r.Body, BodyMissing: r.BodyMissing})
+	if r.Method == events.MethodMessage {
+		request.Fields, request.Unread = fields.ParseMessage(r.Body)
+	} else {
+		request.Fields, request.Unread = fields.Parse(fields.Request{URL: r.URL, ContentType: r.ContentType, Body: r.Body, BodyMissing: r.BodyMissing})
+	}
 	kind, _, _ := mime.ParseMediaType(r.ContentType) // "" if it has none
 	request.ContentType = view.Clip(m.tabs.Masker.Text(kind, ""), maxFieldValue)
 	gesture := m.gestureBehind(*e, action)

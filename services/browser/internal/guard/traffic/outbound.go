@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"sync"
@@ -14,11 +15,24 @@ import (
 // outbound is some of a page's own traffic, on its way through the gate.
 type outbound struct {
 	effect   events.Effect
-	request  *driver.Request // nil for a connection or a download
+	request  *driver.Request // nil for a connection, a download or a heartbeat, which are never held quietly
 	stalls   *driver.Tab     // cannot run script while this is held
 	mayStall *driver.Request // stalls its frame if that waits for it
 	send     func(gate.Permit) error
 	drop     func()
+
+	// Only a WebSocket message has these.
+	open   context.Context      // ends with its connection
+	parked func()               // is called, under Monitor.mu, once it is held quietly
+	revise func() events.Effect // gives its facts anew, for when it is then proposed again
+}
+
+// findStall finds out, once, whether the page waits for a request that is not going out now.
+func (o *outbound) findStall(ctx context.Context) {
+	if r := o.mayStall; r != nil && !r.Tab.Responds(ctx, r.FrameID) {
+		o.stalls = r.Tab
+	}
+	o.mayStall = nil
 }
 
 // Held is traffic that waits for a person.
@@ -45,16 +59,17 @@ func (m *Monitor) pass(o outbound, ended func(err error, wasHeld bool)) {
 	decided := sync.OnceFunc(m.decided)
 	defer decided()
 	var held *Held
-	thaw := func() {}
+	thaw, unwatch := func() {}, func() bool { return false }
 	passage := gate.Passage{Scope: scope, Do: o.send, Held: func(h *gate.Hold) {
-		if o.mayStall != nil && !o.mayStall.Tab.Responds(ctx, o.mayStall.FrameID) {
-			o.stalls = o.mayStall.Tab
-		}
+		o.findStall(ctx)
 		if o.stalls != nil {
 			thaw = o.stalls.Freeze()
 		}
 		held = &Held{Hold: h, Since: since, done: make(chan struct{})}
 		m.update(func() { m.held = append(m.held, held) })
+		if o.open != nil {
+			unwatch = context.AfterFunc(o.open, func() { h.Withdraw("the page's WebSocket closed") })
+		}
 		m.cfg.OnHeld(held)
 		decided()
 	}}
@@ -72,6 +87,7 @@ func (m *Monitor) pass(o outbound, ended func(err error, wasHeld bool)) {
 		o.drop()
 	}
 	thaw()
+	unwatch()
 	m.update(func() {
 		ended(err, held != nil)
 		m.held = slices.DeleteFunc(m.held, func(h *Held) bool { return h == held })

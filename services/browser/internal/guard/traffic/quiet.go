@@ -9,6 +9,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/shape"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
 )
 
@@ -22,40 +23,47 @@ var errDropped = errors.New("it was held quietly, and dropped")
 
 // unsent is a write that is held quietly: nobody has been asked about it.
 type unsent struct {
-	effect events.Effect
-	next   chan bool // gets true to ask a person, and false to drop it
+	effect  events.Effect
+	request *driver.Request
+	next    chan bool // gets true to ask a person, and false to drop it
 	// replaced says that a later write has the same fields, so the agent need not hear that this one was dropped.
 	replaced bool
 }
 
 // postpone keeps a request that the gate has deferred, and returns nil when it is to be proposed again.
 func (m *Monitor) postpone(ctx context.Context, o *outbound, deferred *gate.Deferred) error {
-	stalls := o.stalls
-	if o.mayStall != nil && !o.mayStall.Tab.Responds(ctx, o.mayStall.FrameID) {
-		stalls = o.mayStall.Tab
+	if o.request == nil && deferred.Behind == nil {
+		return errDropped
 	}
-	if deferred.Behind == nil && stalls != nil {
+	o.findStall(ctx)
+	if deferred.Behind == nil && o.stalls != nil {
 		o.effect.Quiet = false // the agent could do nothing meanwhile
 		return nil
 	}
-	if stalls != nil {
-		defer stalls.Freeze()()
+	if o.stalls != nil {
+		defer o.stalls.Freeze()()
 	}
 	if deferred.Behind != nil {
 		return m.awaitSibling(o, deferred.Behind)
 	}
 	defer o.request.Park()()
-	u := &unsent{effect: o.effect, next: make(chan bool, 1)}
+	u := &unsent{effect: o.effect, request: o.request, next: make(chan bool, 1)}
 	m.update(func() {
 		m.supersede(o.effect)
 		if len(m.unsent) >= maxUnsent {
 			m.release(m.unsent[0], false)
 		}
 		m.unsent = append(m.unsent, u)
+		if o.parked != nil {
+			o.parked()
+		}
 	})
 	m.decided()
 	if !m.awaitAsk(u, o) {
 		return errDropped
+	}
+	if o.revise != nil {
+		o.effect = o.revise()
 	}
 	o.effect.Quiet = false
 	return nil
@@ -76,7 +84,7 @@ func (m *Monitor) awaitSibling(o *outbound, first *gate.Hold) error {
 
 // awaitAsk reports whether the agent has asked for an unsent write. Either way, release has counted it as deciding again.
 func (m *Monitor) awaitAsk(u *unsent, o *outbound) bool {
-	ctx, cancel := context.WithTimeout(m.life, unsentLimit)
+	ctx, cancel := context.WithTimeout(cmp.Or(o.open, m.life), unsentLimit)
 	defer cancel()
 	tab := cmp.Or(o.request.Tab, m.tabs.Current())
 	_ = m.cfg.Changed.Until(ctx, func() bool { // it is dropped when the time is up
@@ -102,6 +110,9 @@ func (m *Monitor) release(u *unsent, ask bool) {
 
 // supersede drops the unsent writes that a later one replaces. Sent after it, they would put older values back. m.mu is held.
 func (m *Monitor) supersede(later events.Effect) {
+	if later.Request.Method == events.MethodMessage {
+		return // messages keep their order, and each builds on the last
+	}
 	for _, u := range slices.Clone(m.unsent) {
 		if r := u.effect.Request; r.Path == later.Request.Path && r.PathDigest == later.Request.PathDigest && sameRecord(r, later.Request) {
 			u.replaced = true

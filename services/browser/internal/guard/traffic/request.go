@@ -146,7 +146,7 @@ func (m *Monitor) outboundRequest(ctx context.Context, r *driver.Request, effect
 
 // freshConnection has an approved write go out on a new connection. When a reused one dies before the
 // answer, Chromium sends the request again without pausing it; on a new one it does not.
-// It leaves the connections alone if closing them would cut off another write or a WebSocket.
+// It leaves the connections alone if closing them would cut off another write.
 func (m *Monitor) freshConnection(r *driver.Request, host string) {
 	for _, tab := range m.tabs.Tabs() {
 		if tab.Converses(host, r) {

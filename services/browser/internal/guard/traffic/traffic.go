@@ -1,5 +1,5 @@
-// Package traffic puts what a session's pages send through the gate: each paused request, each
-// first connection to a host, and each download. It gathers the facts, and keeps what was refused for the agent.
+// Package traffic puts what a session's pages send through the gate: each paused request, each WebSocket
+// message, each first connection to a host, and each download. It gathers the facts, and keeps what was refused for the agent.
 package traffic
 
 import (
@@ -16,6 +16,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/egress"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/inputs"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/sockets"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/takeover"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/tabs"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
@@ -28,13 +29,15 @@ const maxBlocked = 8
 
 // Config is what a Monitor needs of its session.
 type Config struct {
-	Scope     events.Scope
-	Gate      *gate.Gate
-	Guard     *egress.Guard
-	Tabs      *tabs.Set
-	Takeover  *takeover.State
-	Inputs    *inputs.Record
-	Artifacts artifact.Store
+	Scope events.Scope
+	Gate  *gate.Gate
+	Guard *egress.Guard
+	// Certificate is the one that the session's Chromium accepts from the relay of WebSockets.
+	Certificate *sockets.Certificate
+	Tabs        *tabs.Set
+	Takeover    *takeover.State
+	Inputs      *inputs.Record
+	Artifacts   artifact.Store
 	// MaxDownload is the size of the largest download to keep, in bytes. With 0 all are denied.
 	MaxDownload int64
 	Tasks       *tasks.Group
@@ -51,8 +54,9 @@ type Monitor struct {
 	tabs      *tabs.Set
 	inputs    *inputs.Record
 	proxy     *egress.Proxy
-	deciding  atomic.Int32 // requests at the gate that are not held
-	transfers atomic.Int32 // downloads that have begun and not ended
+	sockets   *egress.Proxy // for WebSockets alone
+	deciding  atomic.Int32  // requests at the gate that are not held
+	transfers atomic.Int32  // downloads that have begun and not ended
 
 	mu           sync.Mutex
 	action       *Action         // of the call that has the page
@@ -83,21 +87,32 @@ type news struct {
 	dropped       []string // after being held quietly
 }
 
-// Listen starts a session's proxy. Its traffic is refused once life has ended.
+// Listen starts a session's proxies. Its traffic is refused once life has ended.
 func Listen(life context.Context, cfg Config) (m *Monitor, err error) {
 	m = &Monitor{cfg: cfg, life: life, tabs: cfg.Tabs, inputs: cfg.Inputs}
 	m.routine, m.tokens, m.background, m.refusedHosts = map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
-	if m.proxy, err = cfg.Guard.Listen(m.proxyHooks()); err != nil {
+	hooks := m.proxyHooks()
+	if m.proxy, err = cfg.Guard.Listen(hooks); err != nil {
 		return nil, fmt.Errorf("start the session's proxy: %w", err)
+	}
+	hooks.Tunnel = m.converse
+	if m.sockets, err = cfg.Guard.Listen(hooks); err != nil {
+		m.proxy.Close()
+		return nil, fmt.Errorf("start the session's proxy for WebSockets: %w", err)
 	}
 	return m, nil
 }
 
-// Proxy is the address that the session's browser context must send everything to.
-func (m *Monitor) Proxy() string { return m.proxy.Addr() }
+// Proxies are the addresses that the session's browser context must send everything to.
+func (m *Monitor) Proxies() driver.Proxies {
+	return driver.Proxies{Pages: m.proxy.Addr(), WebSockets: m.sockets.Addr()}
+}
 
-// Close closes the proxy, so that nothing more is sent.
-func (m *Monitor) Close() { m.proxy.Close() }
+// Close closes the proxies, so that nothing more is sent.
+func (m *Monitor) Close() {
+	m.proxy.Close()
+	m.sockets.Close()
+}
 
 // Hooks returns the hooks by which a browser context hands over its traffic.
 func (m *Monitor) Hooks() driver.Hooks {

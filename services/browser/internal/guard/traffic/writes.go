@@ -16,7 +16,7 @@ const maxSent = 20
 // sentWrite is a write that has gone out and that the agent has not been told of.
 type sentWrite struct {
 	what   string
-	answer func() driver.Answer
+	answer func() driver.Answer // nil for a message, which has none
 }
 
 // noteWrite keeps what follows from a write that is going out. Call it before r.Continue, and forget if that fails.
@@ -37,7 +37,10 @@ func (m *Monitor) noteWrite(r *driver.Request, e events.Effect, d events.Decisio
 	if e.Withheld || d.Has(events.SignOwnTraffic) || d.Has(events.SignTelemetry) || d.Class == events.Harmless && e.Trigger == nil {
 		return func() {}
 	}
-	w := &sentWrite{gate.Describe(e), r.Watch()}
+	w := &sentWrite{what: gate.Describe(e)}
+	if r.Method != events.MethodMessage {
+		w.answer = r.Watch()
+	}
 	m.update(func() {
 		m.supersede(e)
 		if len(m.news.sent) < maxSent {
@@ -67,6 +70,10 @@ func (m *Monitor) TakeWrites() (sent, unsent []string) {
 		unsent = append(unsent, what+" (dropped)")
 	}
 	for _, w := range n.sent {
+		if w.answer == nil {
+			sent = append(sent, w.what+" (sent)")
+			continue
+		}
 		switch answer := w.answer(); {
 		case answer.Status != 0:
 			sent = append(sent, fmt.Sprintf("%s (%d)", w.what, answer.Status))

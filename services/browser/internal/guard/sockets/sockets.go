@@ -1,0 +1,148 @@
+// Package sockets stands between a page's WebSocket and its site, so that each outgoing message can be judged before it is sent.
+// It ends Chromium's TLS and makes its own to the site. What the site sends passes unread.
+package sockets
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gobwas/ws"
+)
+
+const (
+	// MaxMessage is the size of the largest message that a page may send, in bytes.
+	MaxMessage = 64 << 20
+
+	handshakeTimeout = 30 * time.Second
+	tlsHandshake     = 0x16 // the first byte of a TLS connection
+)
+
+// ErrTooLarge ends a connection whose page sends a message of over MaxMessage.
+var ErrTooLarge = fmt.Errorf("a message is over %d MiB", MaxMessage>>20)
+
+// Conn is an open WebSocket. One goroutine may read while others send.
+type Conn struct {
+	URL *url.URL // with http or https for its scheme
+	Key string   // the handshake's Sec-WebSocket-Key, by which Chromium's events can be matched to it
+
+	page net.Conn
+	from *bufio.Reader
+	site net.Conn
+
+	sending sync.Mutex
+}
+
+// Message is a whole message from the page, or its closing frame.
+type Message struct {
+	Data   []byte
+	opcode ws.OpCode
+}
+
+// Closes reports whether it is the closing frame.
+func (m Message) Closes() bool { return m.opcode == ws.OpClose }
+
+// Open passes on the handshake that comes through a tunnel to host and port. The site's certificate is checked against the system's authorities.
+func Open(ctx context.Context, certificate *Certificate, page, site net.Conn, host, port string) (*Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { _ = page.Close() })()
+	c := &Conn{page: page, from: bufio.NewReader(page), site: site}
+	first, err := c.from.Peek(1)
+	if err != nil {
+		return nil, err
+	}
+	scheme := "http"
+	if first[0] == tlsHandshake {
+		secured := tls.Client(site, &tls.Config{ServerName: host, NextProtos: []string{"http/1.1"}})
+		if err := secured.HandshakeContext(ctx); err != nil {
+			return nil, err
+		}
+		scheme, c.site, c.page = "https", secured, tls.Server(peeked{page, c.from}, certificate.config)
+		c.from = bufio.NewReader(c.page)
+	}
+	request, err := http.ReadRequest(c.from)
+	if err != nil {
+		return nil, err
+	}
+	if request.Method != http.MethodGet || request.ContentLength != 0 || !strings.EqualFold(request.Header.Get("Upgrade"), "websocket") {
+		return nil, errors.New("it is no WebSocket handshake")
+	}
+	c.URL, c.Key = &url.URL{Scheme: scheme, Host: net.JoinHostPort(host, port), Path: request.URL.Path, RawPath: request.URL.RawPath, RawQuery: request.URL.RawQuery}, request.Header.Get("Sec-WebSocket-Key")
+	request.Header.Del("Sec-WebSocket-Extensions") // a compressed message depends on those before it, which may not have been sent
+	return c, request.Write(c.site)
+}
+
+// peeked is a connection whose first bytes are in a buffer.
+type peeked struct {
+	net.Conn
+	from io.Reader
+}
+
+func (p peeked) Read(b []byte) (int, error) { return p.from.Read(b) }
+
+// Receive passes what the site sends to the page, until either has gone.
+func (c *Conn) Receive() { _, _ = io.Copy(c.page, c.site) } // the page sees the connection end
+
+// Read returns the page's next message. Pings and pongs, which a script cannot send, are passed on at once.
+func (c *Conn) Read() (Message, error) {
+	var m Message
+	for state := ws.StateServerSide; ; {
+		header, err := ws.ReadHeader(c.from)
+		if err == nil {
+			err = ws.CheckHeader(header, state)
+		}
+		if err != nil {
+			return Message{}, err
+		}
+		if header.Length > int64(MaxMessage-len(m.Data)) {
+			return Message{}, ErrTooLarge
+		}
+		frame := Message{make([]byte, header.Length), header.OpCode}
+		if _, err := io.ReadFull(c.from, frame.Data); err != nil {
+			return Message{}, err
+		}
+		ws.Cipher(frame.Data, header.Mask, 0)
+		switch {
+		case frame.Closes():
+			return frame, nil
+		case header.OpCode.IsControl():
+			if err := c.Send(frame); err != nil {
+				return Message{}, err
+			}
+			continue
+		case header.OpCode == ws.OpContinuation:
+			m.Data = append(m.Data, frame.Data...)
+		default:
+			m, state = frame, state.Set(ws.StateFragmented)
+		}
+		if header.Fin {
+			return m, nil
+		}
+	}
+}
+
+// Send gives a message to the site.
+func (c *Conn) Send(m Message) error {
+	var mask [4]byte
+	_, _ = rand.Read(mask[:]) // never fails
+	frame, err := ws.CompileFrame(ws.MaskFrameInPlaceWith(ws.NewFrame(m.opcode, true, slices.Clone(m.Data)), mask))
+	if err != nil {
+		return err
+	}
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	_, err = c.site.Write(frame)
+	return err
+}

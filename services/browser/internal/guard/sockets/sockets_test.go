@@ -1,0 +1,70 @@
+package sockets
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"net"
+	"testing"
+
+	"github.com/gobwas/ws"
+	"pgregory.net/rapid"
+)
+
+// recorder is a site that keeps what it is sent.
+type recorder struct {
+	net.Conn
+	got bytes.Buffer
+}
+
+func (r *recorder) Write(p []byte) (int, error) { return r.got.Write(p) }
+
+func connWith(frames ...ws.Frame) (*Conn, *recorder) {
+	var stream bytes.Buffer
+	for _, f := range frames {
+		ws.MustWriteFrame(&stream, ws.MaskFrame(f))
+	}
+	site := &recorder{}
+	return &Conn{from: bufio.NewReader(&stream), site: site}, site
+}
+
+func TestAMessageIsReadWholeAndOnlyPongsPassBeforeItIsSent(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		parts := rapid.SliceOfN(rapid.SliceOf(rapid.Byte()), 1, 5).Draw(t, "parts")
+		var frames []ws.Frame
+		for i, part := range parts {
+			opcode := ws.OpContinuation
+			if i == 0 {
+				opcode = ws.OpBinary
+			}
+			frames = append(frames, ws.NewPongFrame([]byte("p")), ws.NewFrame(opcode, i == len(parts)-1, part))
+		}
+		c, site := connWith(frames...)
+		m, err := c.Read()
+		if err != nil || !bytes.Equal(m.Data, bytes.Join(parts, nil)) {
+			t.Fatalf("read %q, %v", m.Data, err)
+		}
+		for range parts {
+			if f := ws.MustReadFrame(&site.got); f.Header.OpCode != ws.OpPong {
+				t.Fatalf("the site had %v", f.Header)
+			}
+		}
+		if site.got.Len() != 0 || c.Send(m) != nil {
+			t.Fatalf("the site had %d bytes more", site.got.Len())
+		}
+		if f := ws.MustReadFrame(&site.got); !f.Header.Masked || f.Header.OpCode != ws.OpBinary || !bytes.Equal(ws.UnmaskFrame(f).Payload, m.Data) {
+			t.Fatalf("the site had %v", f)
+		}
+	})
+}
+
+func TestWhatCannotBeJudgedEndsTheConnection(t *testing.T) {
+	huge, compressed := ws.NewTextFrame(nil), ws.NewTextFrame([]byte("x"))
+	huge.Header.Length, compressed.Header.Rsv = MaxMessage+1, ws.Rsv(true, false, false)
+	for want, frame := range map[error]ws.Frame{ErrTooLarge: huge, ws.ErrProtocolNonZeroRsv: compressed} {
+		c, site := connWith(frame)
+		if _, err := c.Read(); !errors.Is(err, want) || site.got.Len() != 0 {
+			t.Errorf("got %v and sent %d bytes, want %v", err, site.got.Len(), want)
+		}
+	}
+}
