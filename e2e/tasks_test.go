@@ -19,13 +19,16 @@ const (
 		<form role=search method=post action=/find><input name=s aria-label=Words><button>Search</button></form>
 		<textarea aria-label=Note oninput="fetch('/notes/7', {method: 'PUT', body: JSON.stringify({text: this.value})})"></textarea>
 		<form method=post action=/notes><input name=title aria-label=Title><button>Save</button></form>
-		<a href=/notes/7/delete>Remove</a> <div>Total: $12 <button onclick="fetch('/pay', {method: 'POST'})">Pay</button></div>`
+		<a href=/notes/7/delete>Remove</a>`
+	billPage = `<div>Total: $12 <button onclick="fetch('/pay', {method: 'POST'})">Pay</button></div>`
 	saveNote = "POST /notes"
 
-	allowAll = `[{"id": "all", "action": "allow", "on": ["action", "navigation", "request", "connection"], "skip_defaults": true}]`
+	allowEverything = `[{"id": "all", "action": "allow", "on": ["action", "navigation", "request", "connection"], "skip_defaults": true}]`
 )
 
-func notesSite(t *testing.T) *rig.Site { return rig.NewSite(t, rig.Routes{"/": rig.HTML(notesPage)}) }
+func notesSite(t *testing.T) *rig.Site {
+	return rig.NewSite(t, rig.Routes{"/": rig.HTML(notesPage), "/bill": rig.HTML(billPage)})
+}
 
 func openSession(a *rig.Agent, args obj) rig.Reply {
 	a.T.Helper()
@@ -49,15 +52,6 @@ func (v browsing) stopped(r rig.Reply, rule, message string) {
 func widens(a *rig.Agent, r rig.Reply) string {
 	a.T.Helper()
 	return a.Held(a.Expect(r, "rule_id", "^session-widening$"))
-}
-
-func hasAll(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
 }
 
 func TestAReadOnlySessionSignsInAndSearchesAndChangesNothing(t *testing.T) {
@@ -84,17 +78,18 @@ func TestAReadOnlySessionSignsInAndSearchesAndChangesNothing(t *testing.T) {
 	if hasAll(t, filled.Text, "not sent or saved", "open another session with mode write"); filled.Fields["sent"] != nil || filled.Fields["unsent"] != nil {
 		t.Errorf("the autosave looks sent or waiting: %s", filled.Text)
 	}
-	v.stopped(v.On("click", "Pay", nil), "session-read-only", "asks nobody")
 	v.stopped(v.On("click", "Remove", nil), "session-read-only", "read-only")
 	v.stopped(v.Call("navigate", obj{"url": site.URL + "/notes/7/delete"}), "session-read-only", "read-only")
 	v.stopped(v.On("click", "Save", nil), "session-read-only", "read-only.*a person must approve")
+	hasAll(t, home.Run("policy", "explain"), "class: change", `session limits: read-only on any site: rule "session-read-only": block`)
+	lacks(t, "the backtest", home.Run("policy", "backtest", home.Write("all.json", allowEverything)), "session-read-only")
+
+	v.Open(site.URL + "/bill")
+	v.stopped(v.On("click", "Pay", nil), "session-read-only", "asks nobody")
 	v.Expect(v.Call("ask_human", obj{"reason": "please", "wait_ms": 0}), "message", "Nothing waits")
 	for request, n := range map[string]int{saveNote: 1, "PUT /notes/7": 0, "POST /pay": 0, "GET /notes/7/delete": 0} {
 		v.arrived(request, n)
 	}
-
-	hasAll(t, home.Run("policy", "explain"), "class: change", `session limits: read-only on any site: rule "session-read-only": block`)
-	lacks(t, "the backtest", home.Run("policy", "backtest", home.Write("all.json", allowAll)), "session-read-only")
 }
 
 func TestSitesKeepNavigationsAndWritesOnTheirOrigins(t *testing.T) {
@@ -111,7 +106,7 @@ func TestSitesKeepNavigationsAndWritesOnTheirOrigins(t *testing.T) {
 			<button onclick="post('OTHER/write')">Write</button> <button onclick="post('OTHER/collect'); this.textContent = 'Shown'">More</button>
 			<button onclick="post('/write')">Save</button>`, "OTHER", other.URL)),
 	})
-	a := rig.NewHome(t).Policy(allowAll).Agent()
+	a := rig.NewHome(t).Policy(allowEverything).Agent()
 	for typed, why := range map[string]string{"example.com:8080": "http:// or https://", "*.example.com": "wildcard", site.URL + "/admin": "path"} {
 		a.Fails(openSession(a, obj{"sites": []string{site.URL, typed}}), "invalid_arguments", "item 2: .*"+why)
 	}
@@ -156,7 +151,7 @@ func TestTheTaskIsMaskedAndShownToReviewers(t *testing.T) {
 
 func TestTheAgentCannotWidenItsOwnLimits(t *testing.T) {
 	t.Parallel()
-	site, other, home := notesSite(t), notesSite(t), rig.NewHome(t).Policy(allowAll)
+	site, other, home := notesSite(t), notesSite(t), rig.NewHome(t).Policy(allowEverything)
 	home.Run("profile", "import", "work", storageState(home, site.URL, "visit"))
 	a := home.Agent()
 	narrow := func() obj { return obj{"mode": "read", "sites": []string{site.URL}} }
@@ -202,7 +197,9 @@ func TestTheAgentCannotWidenItsOwnLimits(t *testing.T) {
 	again := limited(a, site, narrow())
 	again.Open(site.URL)
 	home.Run("approvals", "approve", widens(a, openSession(a, obj{"sites": []string{site.URL}})))
-	writing := browsing{Agent: a.In(a.OK(a.Ask().In("result")).Str("session")), site: site}
+	opened := a.OK(a.Ask().In("result"))
+	hasAll(t, opened.Text, `"mode":"write"`, `"sites":["`+site.URL+`"]`)
+	writing := browsing{Agent: a.In(opened.Str("session")), site: site}
 	writing.Open(site.URL)
 	again.Open(site.URL)
 	writing.Click("Save")
@@ -227,7 +224,7 @@ func TestAPersonAtTheClientAllowsAWiderSessionAndItsCallGoesOn(t *testing.T) {
 
 func TestAConnectionsFlagsBindItsSessionsAndSkillsOnARunningServer(t *testing.T) {
 	t.Parallel()
-	site, other, home := notesSite(t), notesSite(t), rig.NewHome(t).Policy(allowAll)
+	site, other, home := notesSite(t), notesSite(t), rig.NewHome(t).Policy(allowEverything)
 	me, err := user.Current()
 	testkit.Must(t, err)
 	home.UseBus()

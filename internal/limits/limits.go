@@ -68,6 +68,14 @@ func Under(asked, ceiling events.Limits) (events.Limits, error) {
 // RaiseCeiling says who can raise a ceiling, and how.
 const RaiseCeiling = "Only the operator can raise that, with callers.NAME.mode and callers.NAME.sites or the flags --read-only and --site of `dragon-head mcp`."
 
+// Shown is limits as a result gives them: with the mode spelt out, unless they limit nothing.
+func Shown(l events.Limits) events.Limits {
+	if Any(l) && l.Mode == "" {
+		l.Mode = events.ModeWrite
+	}
+	return l
+}
+
 // Describe puts limits into words, such as "read-only on https://example.com".
 func Describe(l events.Limits) string {
 	if l.Mode == events.ModeRead {

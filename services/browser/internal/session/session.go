@@ -130,7 +130,7 @@ func (s *Session) build() (err error) {
 	cfg.Read.HasProfile = cfg.Profile != nil
 	reads := read.New(cfg.Read)
 	s.tools = &tools.Set{
-		Runner: s.runner, Gate: g, Masker: s.tabs.Masker, Traffic: s.traffic, Takeover: s.takeover, Reads: reads, Skills: cfg.Read.Skills,
+		Runner: s.runner, Gate: g, Masker: s.tabs.Masker, Traffic: s.traffic, Takeover: s.takeover, Reads: reads, Skills: cfg.Read.Skills, Limits: cfg.Limits,
 		Acts:         act.New(act.Config{UploadDirs: cfg.UploadDirs, Vault: cfg.Read.Vault, Artifacts: cfg.Read.Artifacts}, reads),
 		CloseSession: func() { go s.Close(&events.SessionClosed{Reason: events.CloseRequested}) },
 	}

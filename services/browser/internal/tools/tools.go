@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/limits"
 	"github.com/dragonhead/dragon-head/internal/mask"
 	"github.com/dragonhead/dragon-head/internal/skill"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
@@ -34,6 +35,7 @@ type Set struct {
 	Takeover *takeover.State
 	Reads    *read.Tools
 	Acts     *act.Tools
+	Limits   events.Limits
 	Skills   map[string]*skill.Skill
 	// SaveProfile is nil for a session without a profile.
 	SaveProfile func(context.Context) error
@@ -147,9 +149,7 @@ func (s *Set) planSession(args toolspec.SessionArgs) (runner.Plan, error) {
 	case "open":
 		// Now, so that the reviewer of a widening sees it.
 		s.Gate.SetTask(func() string { return s.Masker.Text(args.Task, "") })
-		return runner.Plan{Run: func(c *runner.Call) (result.Object, error) {
-			return result.New(events.StatusOK).With("session", result.Clean{Value: c.Scope().Session}), nil
-		}}, nil
+		return runner.Plan{Run: s.opened}, nil
 	case "list":
 		return s.announcing(calls.Inspect, func(c *runner.Call) (result.Object, error) {
 			return s.Reads.For(c).ListTabs().WithText("task", s.Gate.Task()), nil
@@ -158,6 +158,16 @@ func (s *Set) planSession(args toolspec.SessionArgs) (runner.Plan, error) {
 	plan := s.announcing(calls.Manage, func(c *runner.Call) (result.Object, error) { return s.saveProfile(c, result.New(events.StatusOK)), nil })
 	plan.Then = s.CloseSession
 	return plan, nil
+}
+
+// opened is the result of open. The agent gets it from ask_human, if the call was held as a widening.
+func (s *Set) opened(c *runner.Call) (result.Object, error) {
+	shown := limits.Shown(s.Limits)
+	o := result.New(events.StatusOK).With("session", result.Clean{Value: c.Scope().Session}).WithText("mode", string(shown.Mode))
+	if shown.Sites != nil {
+		o = o.With("sites", result.Clean{Value: shown.Sites})
+	}
+	return o, nil
 }
 
 // saveProfile comes before a result, so that a login which the agent has heard of survives a kill.

@@ -62,3 +62,35 @@ func TestAReplicaListsExactlyTheCallersLiveSharedSessions(t *testing.T) {
 		check(t.Fatalf, late, caller)
 	}
 }
+
+func TestALimitedSessionCountsFromItsFirstEffectUntilItsIdleTimeAfterItsEnd(t *testing.T) {
+	b := testkit.NewBus(t)
+	edge, worker := b.As(events.Edge), b.As(events.Browser)
+	d, err := directory.Open(t.Context(), edge)
+	testkit.Must(t, err)
+	readOnly, scope := events.Limits{Mode: events.ModeRead}, events.Scope{Session: events.NewID(), Caller: "billing"}
+	counts := func(caller string) bool {
+		read, err := d.ReadUnder(t.Context(), caller)
+		testkit.Must(t, err)
+		return slices.ContainsFunc(read, readOnly.Equal)
+	}
+	_, err = edge.Publish(t.Context(), scope, events.SessionRequested{Deadline: time.Now().Add(time.Hour), IdleMS: 2000, Limits: readOnly})
+	testkit.Must(t, err)
+	for _, step := range []struct {
+		event        events.Payload
+		open, counts bool
+	}{
+		{events.SessionOpened{Limits: readOnly}, true, false},
+		{events.EffectStarted{Kinds: []events.EffectKind{events.EffectWidening}}, true, false},
+		{events.EffectStarted{Kinds: []events.EffectKind{events.EffectNavigation}}, true, true},
+		{events.SessionClosed{}, false, true},
+	} {
+		_, err := worker.Publish(t.Context(), scope, step.event)
+		testkit.Must(t, err)
+		open, err := d.Of(t.Context(), "billing")
+		if testkit.Must(t, err); (len(open) == 1) != step.open || counts("billing") != step.counts || counts("support") {
+			t.Errorf("after %+v the caller has %v, and its limits count: %v", step.event, open, counts("billing"))
+		}
+	}
+	testkit.Eventually(t, "the limits have lapsed", func() bool { return !counts("billing") })
+}

@@ -146,7 +146,7 @@ func (cl *Client) announce(s *session) *Answer {
 		Session string        `json:"session"`
 		events.Limits
 		Message string `json:"message,omitempty"`
-	}{Status: events.StatusOK, Session: s.scope.Session, Limits: s.shownLimits()}
+	}{Status: events.StatusOK, Session: s.scope.Session, Limits: limits.Shown(s.limits)}
 	if others := cl.candidates(); cl.shared == nil && len(others) == 1 && others[0] != s {
 		body.Message = fmt.Sprintf("Pass this handle as session to use it. Calls without session still go to %s.", others[0].scope.Session)
 	}
@@ -278,7 +278,7 @@ func (cl *Client) list(ctx context.Context, c Call) *Answer {
 		var e entry
 		_ = json.Unmarshal(answers[i].JSON, &e) // a session that cannot answer is listed by its handle
 		e.Session, e.Default = s.scope.Session, cl.shared == nil && len(candidates) == 1 && candidates[0] == s
-		e.Limits = s.shownLimits()
+		e.Limits = limits.Shown(s.limits)
 		entries = append(entries, e)
 	}
 	return answer(events.StatusOK, struct {

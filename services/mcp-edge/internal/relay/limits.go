@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -33,17 +32,8 @@ func (c Call) askedLimits() (asked events.Limits, failed *Answer) {
 	return asked, nil
 }
 
-// shownLimits is a session's limits as results give them: with the mode spelt out, or not at all.
-func (s *session) shownLimits() events.Limits {
-	shown := s.limits
-	if limits.Any(shown) {
-		shown.Mode = cmp.Or(shown.Mode, events.ModeWrite)
-	}
-	return shown
-}
-
 // checkLimits refuses a call to a session that is beyond the ceiling, and notes in c the limits that the session would widen.
-// Closing a session and waiting for a person are always allowed.
+// A session can always be closed, and waiting for a person widens nothing.
 func (cl *Client) checkLimits(ctx context.Context, s *session, c *Call) *Answer {
 	if c.Tool == toolspec.Session && c.Args["op"] == "close" {
 		return nil
