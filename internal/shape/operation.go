@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
+	"unicode"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
 var (
-	wordBreak = regexp.MustCompile(`(\p{Ll})(\p{Lu})|[^\pL\pN\pM]+`)
 	// Programs name their fields in English, whatever language their pages are in.
 	actionName = regexp.MustCompile(`^((bulk|batch|form|sub|ajax|rpc|http) ?)?(action|act|op|operation|method|cmd|command|do|intent|task|verb|func|function|route|rest route|mode)\d?$|^operation name$|^graphql (operation|name|field)$|^(params |(\w+ )*\d+ )?(method|action)$|(^| )(msg|message) type$`)
 	// These tell one operation from another without being its name.
@@ -30,7 +30,21 @@ const (
 
 // Words splits a name or a path into lower-case words, at punctuation and camel case.
 func Words(s string) string {
-	return strings.ToLower(strings.TrimSpace(wordBreak.ReplaceAllString(s, "$1 $2")))
+	var words strings.Builder
+	words.Grow(len(s))
+	apart, afterLower := false, false
+	for _, r := range s {
+		if !unicode.IsLetter(r) && !unicode.IsNumber(r) && !unicode.IsMark(r) {
+			apart = true
+			continue
+		}
+		if words.Len() > 0 && (apart || afterLower && unicode.IsUpper(r)) {
+			words.WriteByte(' ')
+		}
+		words.WriteRune(unicode.ToLower(r))
+		apart, afterLower = false, unicode.IsLower(r)
+	}
+	return words.String()
 }
 
 // IsAction reports whether a field says what its request does, as "action", "_method" and a GraphQL operation do.

@@ -2,6 +2,7 @@ package shape
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -84,6 +85,17 @@ func FuzzStatement(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		if Statement(text+"; drop table t") == Reads {
 			t.Fatal("a drop reads")
+		}
+	})
+}
+
+// Stored shapes depend on how names are split.
+func TestWordsBreakAtPunctuationAndCamelCase(t *testing.T) {
+	breaks := regexp.MustCompile(`(\p{Ll})(\p{Lu})|[^\pL\pN\pM]+`)
+	rapid.Check(t, func(t *rapid.T) {
+		s := rapid.OneOf(rapid.String(), rapid.StringMatching(`[abAB1_. éÉ\x{301}語]*`)).Draw(t, "name")
+		if got, want := Words(s), strings.ToLower(strings.TrimSpace(breaks.ReplaceAllString(s, "$1 $2"))); got != want {
+			t.Fatalf("got %q, want %q", got, want)
 		}
 	})
 }
