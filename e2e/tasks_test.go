@@ -132,6 +132,20 @@ func TestSitesKeepNavigationsAndWritesOnTheirOrigins(t *testing.T) {
 	}
 }
 
+func TestAWebSocketMessageIsAWriteOnItsServersOrigin(t *testing.T) {
+	t.Parallel()
+	const search = `{"type":"search"}`
+	server := &socketServer{}
+	site := rig.NewSite(t, rig.Routes{"/socket": server.serve, "/": rig.HTML(
+		`<button onclick='ws.send("{\"type\":\"rename\"}")'>Rename</button><button onclick='ws.send(JSON.stringify(` + search + `))'>More</button>` + withSocket)})
+	v := browsing{Agent: rig.NewHome(t).Agent("--read-only", "--site", site.URL), site: site}
+	v.Open(site.URL)
+	v.OK(v.Act(obj{"action": "wait", "value": "Open for chat", "timeout_ms": 30000}))
+	v.stopped(v.On("click", "Rename", nil), "session-read-only", "MESSAGE ws://")
+	v.Click("More")
+	server.has(t, search)
+}
+
 func TestTheTaskIsMaskedAndShownToReviewers(t *testing.T) {
 	t.Parallel()
 	site, home := notesSite(t), rig.NewHome(t)
