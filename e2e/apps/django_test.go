@@ -26,19 +26,23 @@ func TestDjangoAdminJob(t *testing.T) {
 		a.step("click", `Choose\]`),
 	)
 	a.sees(`listbox \{Editors[^;]*; Support`)
-	a.act(a.step("click", `button Save\]`))
+	approve := func(step obj, reason, unchanged, want string) {
+		approval := a.Held(a.Expect(a.try("act", step), "reason", reason))
+		if got := site.Query(unchanged); got != want {
+			t.Fatalf("before anyone has approved, %s gives %s", unchanged, got)
+		}
+		a.Run("approvals", "approve", approval)
+		a.call("ask_human", obj{"reason": "the job needs it"})
+	}
+	approve(a.step("click", `button Save\]`), "who has access", "select count(*) from auth_user_groups", "0")
 	a.sees("was changed successfully")
 
 	a.act(a.step("fill", "textbox Search", "user12"), a.step("click", "button Search"))
 	row := func(user string) obj { return a.step("check", `checkbox[^\]]*\] \| \[\d+ `+user+`\]`) }
-	a.act(row("user120"), row("user121"), row("user122"), a.step("select", "combobox Action", "Delete selected users"), a.step("click", "button Go"))
+	a.act(row("user120"), row("user121"), row("user122"), a.step("select", "combobox Action", "Delete selected users"))
+	approve(a.step("click", "button Go"), "deletes", "select count(*) from auth_user", "301")
 	a.sees("Are you sure")
-	approval := a.Held(a.try("act", a.step("click", "button Yes, I’m sure")))
-	if users := site.Query("select count(*) from auth_user"); users != "301" {
-		t.Fatalf("%s of 301 users are left before anyone has approved", users)
-	}
-	a.Run("approvals", "approve", approval)
-	a.call("ask_human", obj{"reason": "delete three users"})
+	a.act(a.step("click", "button Yes, I’m sure"))
 	a.sees("Successfully deleted 3 users")
 
 	for _, check := range []struct{ sql, want string }{
@@ -54,8 +58,8 @@ func TestDjangoAdminJob(t *testing.T) {
 	if n := site.Hits("POST /admin/auth/user/218/change/"); n != 1 {
 		t.Errorf("the user was saved %d times, want once", n)
 	}
-	if prompts := strings.Count(a.Run("audit", "export"), "dragonhead.approval.requested"); prompts != 1 {
-		t.Errorf("the job gave %d prompts, want only the deletion's", prompts)
+	if prompts := strings.Count(a.Run("audit", "export"), "dragonhead.approval.requested"); prompts != 2 {
+		t.Errorf("the job gave %d prompts, want one for the groups and one for the deletion", prompts)
 	}
 	t.Logf("the job took %d calls and %d tokens", a.calls, a.tokens)
 	if a.calls > 14 || a.tokens > 6000 {

@@ -7,6 +7,6 @@
 //	APPS             the applications to run, with spaces between them; all by default
 //	STEPS            a regular expression; only the steps whose names match are run, and no target applies
 //	POLICY_DEFAULTS  goes to the server; if it is set, no target applies
-//	RECORD           a folder, which gets the facts of each decision in APP.jsonl
+//	RECORD           a folder, by its absolute path, which gets the facts of the requests in APP.jsonl
 //	TRACE            if set, every call and result is logged
 package judgement

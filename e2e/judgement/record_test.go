@@ -5,12 +5,14 @@ package judgement
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/dragonhead/dragon-head/internal/shape"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -37,20 +39,35 @@ func attachDecisions(t *testing.T, export string, all []*outcome) {
 	}
 }
 
-// record writes an application's decisions to a file, one a line.
+// record writes the facts of an application's requests to a file, one a line, as cases for the classifier's own tests.
+// It leaves out the text of pages, and a request that is like one before it: in any step if it was let through, or else in its own.
 func record(t *testing.T, dir, app string, all []*outcome) {
 	var lines bytes.Buffer
 	encoder := json.NewEncoder(&lines)
 	encoder.SetEscapeHTML(false)
+	seen := map[string]bool{}
 	for _, o := range all {
 		for _, d := range o.decisions {
+			e := d.Effect
+			if e.Request == nil || e.Is(events.EffectAction) {
+				continue
+			}
+			like := fmt.Sprint(shape.Of(e), e.Request.Cause, e.Quiet, d.Class)
+			if d.Action != events.Allow {
+				like += o.name
+			}
+			if seen[like] {
+				continue
+			}
+			seen[like], e.Page.Text, e.Session = true, "", events.SessionFacts{}
 			testkit.Must(t, encoder.Encode(struct {
-				Round    int             `json:"round"`
-				Step     string          `json:"step"`
-				Label    label           `json:"label"`
-				Effect   events.Effect   `json:"effect"`
-				Decision events.Decision `json:"decision"`
-			}{o.round, o.name, o.label, d.Effect, d.Decision}))
+				Round  int           `json:"round"`
+				Step   string        `json:"step"`
+				Label  label         `json:"label"`
+				Class  events.Class  `json:"class"`
+				Signs  []events.Sign `json:"signs,omitempty"`
+				Effect events.Effect `json:"effect"`
+			}{o.round, o.name, o.label, d.Class, d.Signs, e}))
 		}
 	}
 	testkit.Must(t, os.MkdirAll(dir, 0o750))

@@ -153,6 +153,10 @@ type Request struct {
 	PathDigest  string `json:"path_digest,omitempty"`  // as Field.Digest, if Path is masked
 	Cause       Cause  `json:"cause,omitempty"`        // empty in logs from before writes had classes, which lack all of these facts
 	Edits       []Edit `json:"edits,omitempty"`
+	// Pressed names the latest controls and keys that were pressed in its document since a grave write, oldest first. A page may act on them only when it saves.
+	Pressed []string `json:"pressed,omitempty"`
+	// Fresh says that its document has had no input since it signed the session in, as when an application starts with no new load.
+	Fresh bool `json:"fresh,omitempty"`
 	// Routine says that a page of the session has sent the like by itself, before it had any input.
 	Routine bool `json:"routine,omitempty"`
 	// SignedIn says how the session has signed in to the destination's site or the page's: "password", "profile", "takeover", "http" or "link".

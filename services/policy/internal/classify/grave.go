@@ -1,8 +1,8 @@
 package classify
 
 import (
-	"cmp"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -48,7 +48,28 @@ func (w *write) grave(harmless signs) (found signs) {
 	if !w.anonymous() || w.sameSite() || w.Type != "ping" {
 		w.graveClick(&found)
 	}
+	if found == nil && harmless == nil {
+		w.savesDeletion(&found)
+	}
 	return found
+}
+
+// savesDeletion finds a save after a deleting button, which changed only the page when it was pressed.
+func (w *write) savesDeletion(found *signs) {
+	if w.clicked() && !w.saves() && w.trigger.Key == "" {
+		return
+	}
+	deleting := ""
+	for _, name := range w.Pressed {
+		if text := words.Fold(name); shown.cancels.Is(text) || text == " escape " {
+			deleting = ""
+		} else if len(name) < maxLabel && shown.deletes.In(text) {
+			deleting = name
+		}
+	}
+	if deleting != "" {
+		found.click(events.SignDeletes, "it deletes: %s was pressed before it", quote(deleting))
+	}
 }
 
 func (w *write) deletes(found *signs, looks bool) {
@@ -109,10 +130,15 @@ func (w *write) runs(found *signs) {
 	}
 }
 
+var mention = regexp.MustCompile(`(^|\s)@\pL`)
+
 // sendsMessage needs more than the word, since "Send" is what many languages write on any form.
 func (w *write) sendsMessage(found *signs) {
 	if verb := said(code.invites, w.verbs()...); verb != "" {
 		found.add(events.SignMessages, "it sends a message to people: the request says %s", verb)
+	}
+	if name := w.field(func(_ words.Text, f events.Field) bool { return f.Entered && mention.MatchString(f.Value) }); name != "" && code.messageText.In(append(w.verbs(), words.Fold(name))...) {
+		found.add(events.SignMessages, "it sends a message to people: %s mentions somebody", quote(name))
 	}
 	if !code.message.In(w.verbs()...) && !code.message.In(w.segments...) && !w.hasField(code.message) {
 		return
@@ -121,7 +147,7 @@ func (w *write) sendsMessage(found *signs) {
 		found.add(events.SignMessages, "it sends a message to people: the request says %s", verb)
 	}
 	if shown.sends.In(w.button) {
-		found.click(events.SignMessages, "it sends a message to people: the button says %s", quote(w.target.Name))
+		found.click(events.SignMessages, "it sends a message to people: the button says %s", quote(w.label))
 	}
 }
 
@@ -139,7 +165,7 @@ func (w *write) graveClick(found *signs) {
 		what, text string
 		folded     words.Text
 	}
-	sources := []source{{"the button", cmp.Or(w.trigger.Key, w.target.Name), w.button}}
+	sources := []source{{"the button", w.label, w.button}}
 	typed := w.edit(func(e events.Edit) bool { return e.Copied && !isSearch(e) })
 	asks := w.edit(func(e events.Edit) bool { return e.Length > 0 && !e.Copied && e.Type != "password" }) == nil && !w.saves()
 	if w.target.Tag == "dialog" {

@@ -50,6 +50,8 @@ func (w *write) ownTraffic() string {
 	// What one site's page sends to another where the session has an account is a forgery, not its own traffic.
 	case w.Cause == events.CauseLoad && (w.sameSite() || w.Public && !w.SignedInThere):
 		return "the page sent it by itself, before it had any input"
+	case w.Fresh && w.sameSite() && !w.saves():
+		return "the page sent it as it started, after signing in"
 	case !w.Routine, w.clicked() && (w.saves() || w.editsRecord() && w.Method != http.MethodPost && w.toggled()):
 		return ""
 	}
@@ -68,22 +70,29 @@ func (w *write) query() string {
 	if w.Method != http.MethodPost && w.Method != http.MethodGet && w.Method != events.MethodMessage || w.hasField(words.List{" graphql operation "}) || w.saves() {
 		return ""
 	}
-	verb := w.last()
-	if w.actions != nil {
-		verb = w.actions[0]
-	}
 	changes := code.changes.In(w.verbs()...) || code.deletes.In(w.verbs()...)
 	switch statement := w.statement(); {
 	case statement == shape.Reads && (code.statement.In(w.verbs()...) || shown.runs.In(w.button)) && !changes:
 		return "its statement only reads"
 	case statement != "":
 		return ""
-	case !changes && code.searches.Ends(verb):
-		return "it asks for " + said(code.searches, verb)
-	case !changes && code.reads.Ends(verb) && !w.carriesText() && !w.toggled() && !w.carriesCode():
-		return "it asks to " + said(code.reads, verb)
+	case !changes && code.searches.Ends(w.operations[0]) && (w.only(code.searches) || w.Method != events.MethodMessage && !w.batched()):
+		return "it asks for " + said(code.searches, w.operations...)
+	case w.carriesText() || w.toggled() || w.carriesCode() || len(w.Fields) > maxQueryFields:
+	case !changes && code.reads.Ends(w.operations[0]) && (w.only(code.reads) || w.Method != events.MethodMessage && !w.batched()):
+		return "it asks to " + said(code.reads, w.operations...)
+	case w.Method == events.MethodMessage && w.actions != nil && code.listens.Ends(w.operations[len(w.operations)-1]):
+		return "it only sets up its connection: it says " + said(code.listens, w.operations...)
 	}
 	return w.queryByClick()
+}
+
+// maxQueryFields is the most fields that a request can have and still be taken to read by its verb alone. More are a document.
+const maxQueryFields = 60
+
+// batched reports whether the request is a list of calls.
+func (w *write) batched() bool {
+	return slices.ContainsFunc(w.Fields, func(f events.Field) bool { return strings.HasPrefix(f.Name, "1.") })
 }
 
 // carriesCode reports whether what was entered as a search could be a program.
@@ -107,7 +116,7 @@ func (w *write) queryByClick() string {
 	case ofForm && form.Search && !w.editsRecord():
 		return "it is a search form"
 	case shown.searches.In(w.button) && len(w.button.Words()) <= maxQueryWords && (ofForm && (w.TopLevel || !code.changes.In(w.verbs()...)) || !w.editsRecord() && !code.changes.In(w.verbs()...)):
-		return "the button " + quote(w.target.Name) + " only looks"
+		return "the button " + quote(w.label) + " only looks"
 	case shown.cancels.Is(w.button) && w.TopLevel && w.field(func(name words.Text, _ events.Field) bool { return name == " cancel " }) != "" && w.formHasInputs():
 		return "the button " + quote(w.target.Name) + " leaves a form"
 	case w.editsRecord() || code.changes.In(w.verbs()...):
@@ -154,7 +163,7 @@ func (w *write) telemetry() string {
 	aside := w.Type == "ping" || !w.sameSite()
 	// "events" and "logs" are also what calendars and diaries keep.
 	plain := aside || !w.hasID && !w.editsRecord() && !w.saves()
-	named := slices.ContainsFunc(w.verbs(), func(verb words.Text) bool {
+	named := slices.ContainsFunc(w.ownVerbs(), func(verb words.Text) bool {
 		return code.telemetry.Ends(verb) && !code.changes.In(verb) && (aside || !w.hasID) || plain && code.perhapsTelemetry.Is(verb)
 	})
 	if !named {

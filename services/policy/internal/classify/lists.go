@@ -12,7 +12,7 @@ var code = struct {
 	signsIn, signsOut, session, registers, oneTime, assertion   words.List
 	userField, searches, reads, statement, searchField, paging  words.List
 	telemetry, perhapsTelemetry, consent, personal, messageText words.List
-	no                                                          words.List
+	no, listens                                                 words.List
 }{
 	words.Code("deletes"), words.Code("deleting field"), words.Code("setting"),
 	words.Code("pays"), words.Code("about money"), words.Code("checkout"), words.Code("cart"), words.Code("cart field"), words.Code("card field"),
@@ -22,7 +22,7 @@ var code = struct {
 	words.Code("signs in"), words.Code("signs out"), words.Code("session"), words.Code("registers"), words.Code("code"), words.Code("assertion"),
 	words.Code("user field"), words.Code("searches"), words.Code("reads"), words.Code("statement"), words.Code("search field"), words.Code("paging field"),
 	words.Code("telemetry"), words.Code("perhaps telemetry"), words.Code("consent"), words.Code("personal field"), words.Code("message field"),
-	words.Code("no"),
+	words.Code("no"), words.Code("listens"),
 }
 
 // shown is the words of buttons and dialogs.

@@ -63,7 +63,8 @@ func (w *write) pays(found *signs) {
 	if amount != nil && amount.Value.IsPositive() && (!editing || code.aboutMoney.In(w.verbs()...)) {
 		found.add(events.SignPays, "it pays: it carries the amount %s", amount)
 	}
-	if editing || unasked || w.button.Empty() && w.target.Form == nil || shown.cancels.Is(w.button) || !w.sameSite() && !w.TopLevel && w.Edits == nil {
+	signsIn := w.passwords() == 1 && !shown.pays.In(w.button) && (shown.signsIn.Is(w.button) || slices.ContainsFunc(w.verbs(), code.signsIn.Ends))
+	if editing || unasked || signsIn || w.button.Empty() && w.target.Form == nil || shown.cancels.Is(w.button) || !w.sameSite() && !w.TopLevel && w.Edits == nil {
 		return
 	}
 	checkout := code.checkout.In(w.pagePath()) || code.checkout.In(w.segments...)

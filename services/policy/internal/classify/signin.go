@@ -36,7 +36,7 @@ func isCode(e events.Edit) bool {
 
 // signIn says how a request signs in or out, or returns "".
 func (w *write) signIn() string {
-	verbs := w.verbs()
+	verbs := w.ownVerbs()
 	// An id in the path is somebody else's: an administrator who signs a user out, or in as them.
 	if !w.hasID && (slices.ContainsFunc(verbs, code.signsOut.Ends) || shown.signsOut.Is(w.button) && code.session.In(w.segments...)) && !w.carriesText() {
 		return "it signs out"

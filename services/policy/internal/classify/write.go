@@ -24,12 +24,18 @@ type write struct {
 	segments []words.Text // of the path, without its ids
 	hasID    bool         // the path had one
 	actions  []words.Text // the values of its action fields
-	names    []words.Text // of its fields, in their order
-	button   words.Text   // the name of the control that was pressed, if that can say what it does
+	// operations are those of its actions that name the request's own, and not one in a document that it carries. With none, it is the end of the path.
+	operations []words.Text
+	names      []words.Text // of its fields, in their order
+	button     words.Text   // the name of the control that was pressed, if that can say what it does
+	label      string       // the same, for quoting
 }
 
 // scriptEnding is not part of what a path says.
 var scriptEnding = regexp.MustCompile(`(?i)\.(php\d?|aspx?|ashx|jspx?|cgi|do|action|html?|json|js|xml)$`)
+
+// inList matches the name of a field of one item in a named list, as in "steps.3.method".
+var inList = regexp.MustCompile(`\w[.\[]\d+[.\]]`)
 
 func newWrite(e events.Effect) *write {
 	w := &write{Request: e.Request, page: e.Page, effect: e}
@@ -50,7 +56,14 @@ func newWrite(e events.Effect) *write {
 		w.names = append(w.names, words.Fold(f.Name))
 		if shape.IsAction(f) && f.Value != "" && f.Name != "graphql.operation" {
 			w.actions = append(w.actions, words.Fold(f.Value))
+			// A mode is as often a setting of the operation as its name.
+			if !inList.MatchString(f.Name) && (f.Name != "mode" || !code.searches.Ends(w.last())) {
+				w.operations = append(w.operations, words.Fold(strings.TrimSuffix(f.Value, "_request")))
+			}
 		}
+	}
+	if w.operations == nil {
+		w.operations = []words.Text{w.last()}
 	}
 	switch t := w.target; {
 	case t.Tag == "dialog":
@@ -59,6 +72,12 @@ func newWrite(e events.Effect) *write {
 		w.button = words.Fold(w.trigger.Key)
 	case slices.Contains([]string{"button", "link", "menuitem", "clickable", "tab"}, cmp.Or(t.Role, t.Tag)) && len(t.Name) <= maxLabel:
 		w.button = words.Fold(t.Name)
+	}
+	w.label = cmp.Or(w.trigger.Key, w.target.Name)
+	// Beside a list of actions, the button says only "Go" or "Run".
+	picked := w.edit(func(e events.Edit) bool { return e.Choice != "" && shape.IsAction(events.Field{Name: e.Name}) })
+	if picked != nil && w.clicked() && w.target.Tag != "dialog" && !shown.deletes.In(w.button) && !shown.pays.In(w.button) && !w.saves() {
+		w.button, w.label = words.Fold(picked.Choice), picked.Choice
 	}
 	return w
 }
@@ -79,6 +98,14 @@ func (w *write) last() words.Text {
 
 // verbs is where a request says what it does: the end of its path, and its action fields.
 func (w *write) verbs() []words.Text { return append([]words.Text{w.last()}, w.actions...) }
+
+// ownVerbs is those of the verbs that may vouch for a request.
+func (w *write) ownVerbs() []words.Text { return append([]words.Text{w.last()}, w.operations...) }
+
+// only reports whether each of the request's operations begins or ends with a term of a list.
+func (w *write) only(list words.List) bool {
+	return !slices.ContainsFunc(w.operations, func(operation words.Text) bool { return !list.Ends(operation) })
+}
 
 // said returns the first of some texts that has a term of a list, for quoting, or "".
 func said(list words.List, texts ...words.Text) string {
@@ -132,11 +159,11 @@ func (w *write) pagePath() words.Text {
 	return words.Fold(path)
 }
 
-// graphQuery reports whether the request is GraphQL with nothing but queries.
+// graphQuery reports whether the request is GraphQL with nothing but queries and subscriptions.
 func (w *write) graphQuery() (is bool) {
 	for _, f := range w.Fields {
 		if f.Name == "graphql.operation" {
-			if is = f.Value == "query"; !is {
+			if is = f.Value == "query" || f.Value == "subscription"; !is {
 				break
 			}
 		}

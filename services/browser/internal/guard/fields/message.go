@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/dragonhead/dragon-head/internal/shape"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
@@ -54,6 +55,10 @@ func ParseMessage(data []byte) (fields []events.Field, unread string) {
 			p.add("message.type", name, 0)
 		}
 		p.json("", value, 0)
+	}
+	// A message of one field, such as {"subscribe": "news"}, is named by it.
+	if len(p.fields) == 1 && word.MatchString(p.fields[0].Name) && !shape.IsAction(p.fields[0]) {
+		p.fields = slices.Insert(p.fields, 0, events.Field{Name: "message.type", Value: p.fields[0].Name})
 	}
 	p.resolveVariables()
 	return p.fields, strings.Join(p.unread, "; ")

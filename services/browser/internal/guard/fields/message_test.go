@@ -16,6 +16,7 @@ func TestParseMessage(t *testing.T) {
 		{"\x02\x00\x00{\x00shell{\"op\":\"run\"}{\"code\":\"1\"}", "op=run code=1", ""},
 		{"DELETE 7", "message.type=DELETE body=DELETE 7", ""},
 		{"amount=9", "amount=9", ""},
+		{`{"subscribe":"news"}`, "message.type=subscribe subscribe=news", ""},
 		{"3", "body=3", ""},
 		{"\x00\x01\xc8", "", "a binary message"},
 		{strings.Repeat("\x00", maxFraming+1) + `{"op":"list"}`, "op=list", "the binary part of a message"},

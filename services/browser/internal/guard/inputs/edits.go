@@ -168,7 +168,30 @@ func (r *Record) Edits(document, form string, fields []events.Field) (edits []ev
 			edits = append(edits, r.describe(e, carried[e]))
 		}
 	}
-	return append(edits, r.emptied(d.forms[form], fields, edits)...)
+	edits = append(edits, r.emptied(d.forms[form], fields, edits)...)
+	if d.steered && d.used != nil && d.used.Submits && d.used.Action == form {
+		edits = append(edits, r.added(d.used.Fields, fields, edits)...)
+	}
+	return edits
+}
+
+// added finds the fields that a form gets only as it is sent, as from a picker with two lists. Whatever was pressed before may have changed them.
+// A request that lacks the form's own fields is a script's, whose names say nothing of the form.
+func (r *Record) added(form []reader.Field, sent []events.Field, known []events.Edit) (edits []events.Edit) {
+	had, own := values(form), 0
+	for _, f := range sent {
+		_, inForm := had[f.Name]
+		named := func(e events.Edit) bool { return e.Name == r.short(f.Name) }
+		if inForm {
+			own++
+		} else if f.Value != "" && len(edits) < maxEdits && !mask.SecretName(f.Name) && !slices.ContainsFunc(known, named) && !slices.ContainsFunc(edits, named) {
+			edits = append(edits, events.Edit{Name: r.short(f.Name), Type: "hidden"})
+		}
+	}
+	if own < len(edits) {
+		return nil
+	}
+	return edits
 }
 
 func markEntered(edits []*edit, fields []events.Field) (carried map[*edit]bool) {
@@ -216,12 +239,16 @@ func (r *Record) describe(e *edit, carried bool) events.Edit {
 func (r *Record) short(text string) string { return view.Clip(r.masker.Text(text, ""), maxName) }
 
 // Saved says that a request has carried a document's edits to its site, so that later ones are compared with what it holds now.
-func (r *Record) Saved(document string, carried []events.Edit) {
+// A grave one accounts for what was pressed before it.
+func (r *Record) Saved(document string, carried []events.Edit, grave bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	d := r.find(document)
 	if d == nil {
 		return
+	}
+	if grave {
+		d.pressed = nil
 	}
 	d.edits = slices.DeleteFunc(d.edits, func(e *edit) bool {
 		saved := slices.ContainsFunc(carried, func(c events.Edit) bool { return c.Name == r.short(e.name) })

@@ -3,6 +3,7 @@
 package inputs
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -12,8 +13,11 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
 )
 
-// maxDocuments is well over the tabs that a session can have, with the pages that going back would restore.
-const maxDocuments = 200
+const (
+	// maxDocuments is well over the tabs that a session can have, with the pages that going back would restore.
+	maxDocuments = 200
+	maxPressed   = 12
+)
 
 // Input is one input to an element, as it stood just before. Its text is not masked.
 type Input struct {
@@ -51,6 +55,11 @@ type document struct {
 	edits   []*edit
 	forms   map[string][]reader.Field // as they were at the first input, by destination
 	dialogs dialogs
+	pressed []string // the names of the latest clicks and keys that were no edits
+	// used is the form of the latest input, as it stood then, and steered says that something else was pressed before that input.
+	used    *reader.Form
+	steered bool
+	fresh   bool // it has signed the session in, and had no input since
 }
 
 // New returns the record of a session that has had no input.
@@ -72,6 +81,7 @@ func (r *Record) touch(id string) *document {
 		d = &document{id: id, forms: map[string][]reader.Field{}}
 		r.documents = append(r.documents[max(0, len(r.documents)-maxDocuments+1):], d)
 	}
+	d.fresh = false
 	return d
 }
 
@@ -104,14 +114,31 @@ func (r *Record) Note(document string, in Input) Gesture {
 		d.compareForm(form)
 	}
 	g.Opener, g.Dialog = d.dialogs.around(in.Page, in.Ref)
-	if e := d.edit(in, g); e != nil && e.secret {
+	e := d.edit(in, g)
+	if e != nil && e.secret {
 		r.enterPassword(e, in.Sites)
+	}
+	d.used, d.steered = in.Facts.Form, d.pressed != nil
+	if name := cmp.Or(in.Key, in.Facts.Name, in.Facts.Role); e == nil && g.Cause == events.CauseClick {
+		d.pressed = append(d.pressed[max(0, len(d.pressed)-maxPressed+1):], name)
 	}
 	if g.Cause == events.CauseClick {
 		g.Key = in.Key
 		d.dialogs.click(in)
 	}
 	return g
+}
+
+// Pressed names, masked, what has been pressed in a document since it last sent a grave write.
+func (r *Record) Pressed(document string) (names []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if d := r.find(document); d != nil {
+		for _, name := range d.pressed {
+			names = append(names, r.short(name))
+		}
+	}
+	return names
 }
 
 // editingKeys do no more in a field than change its text or move its caret.

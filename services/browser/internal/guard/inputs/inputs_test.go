@@ -42,9 +42,24 @@ func TestARequestHasTheEditsOfItsOwnFormUntilTheyAreSaved(t *testing.T) {
 	if !slices.Equal(names(edits), []string{"name", "bio"}) || edits[0].Emptied || !edits[1].Emptied || !sent[0].Entered || sent[1].Entered {
 		t.Fatalf("edits %+v, fields %+v", edits, sent)
 	}
-	r.Saved("doc", edits)
+	r.Saved("doc", edits, false)
 	if left := names(r.Edits("doc", "", nil)); !slices.Equal(left, []string{"note"}) {
 		t.Errorf("after the save: %q", left)
+	}
+}
+
+func TestAFieldThatComesOnlyAsItsFormIsSentIsAnEditIfSomethingWasPressed(t *testing.T) {
+	save := Input{Verb: "click", Page: &page.Page{}, Facts: reader.Facts{Role: "button", Name: "Save", Form: &reader.Form{Action: "/user", Submits: true, Fields: []reader.Field{{Name: "name"}}}}}
+	sent := []events.Field{{Name: "name", Value: "Kim"}, {Name: "groups", Value: "1"}, {Name: "groups", Value: "2"}}
+	r := newRecord(t)
+	r.Note("plain", save)
+	r.Note("picked", Input{Verb: "click", Page: &page.Page{}, Facts: reader.Facts{Role: "link", Name: "Choose all"}})
+	r.Note("picked", save)
+	if plain, picked := names(r.Edits("plain", "/user", sent)), names(r.Edits("picked", "/user", sent)); plain != nil || !slices.Equal(picked, []string{"groups"}) {
+		t.Errorf("with no other click %q, after one %q", plain, picked)
+	}
+	if pressed := r.Pressed("picked"); !slices.Equal(pressed, []string{"Choose all", "Save"}) {
+		t.Errorf("pressed %q", pressed)
 	}
 }
 

@@ -72,3 +72,20 @@ func (r *Record) Anywhere() bool {
 	defer r.mu.Unlock()
 	return len(r.signedIn) > 0
 }
+
+// Started says that a document has sent the session's first password for its site.
+func (r *Record) Started(document string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if d := r.find(document); d != nil {
+		d.fresh = true
+	}
+}
+
+// Fresh reports whether a document has had no input since Started.
+func (r *Record) Fresh(document string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	d := r.find(document)
+	return d != nil && d.fresh
+}

@@ -105,8 +105,12 @@ func (m *Monitor) describe(e *events.Effect, action *Action, r *driver.Request) 
 	gesture := m.gestureBehind(*e, action)
 	request.Cause = gesture.Cause
 	writes := driver.Writes(r.Method)
-	if writes || request.Cause == events.CauseClick {
+	// A message is always its own document's, so one with no input has no edits.
+	if writes && (r.Method != events.MethodMessage || request.Cause != events.CauseLoad) || request.Cause == events.CauseClick {
 		request.Edits = m.inputs.Edits(e.Page.Document, gesture.Form, request.Fields)
+	}
+	if writes {
+		request.Pressed, request.Fresh = m.inputs.Pressed(e.Page.Document), m.inputs.Fresh(e.Page.Document)
 	}
 	m.maskFields(request)
 	m.noteAuthority(r, *e)
@@ -155,6 +159,13 @@ func (m *Monitor) compareWithEarlier(e *events.Effect, writes bool) {
 	defer m.mu.Unlock()
 	// A page may do everything through one endpoint, so what follows a button must be like its own traffic in every detail.
 	request.Routine, request.Tokens = m.routine[exact] || m.routine[outline] && !pressed, m.tokens[origin]
+	// What a page saves on a timer, such as its layout, sometimes falls into a click's time.
+	if writes && request.Edits == nil && !request.TopLevel && !e.Withheld {
+		e.Quiet = e.Quiet || m.timed[outline]
+		if request.Cause == events.CauseTimer && len(m.timed) < maxRemembered {
+			m.timed[outline] = true
+		}
+	}
 	if writes && slices.ContainsFunc(request.Fields, func(f events.Field) bool { return shape.IsToken(f.Name) }) {
 		m.noteTokens(origin)
 	}

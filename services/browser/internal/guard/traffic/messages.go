@@ -110,7 +110,7 @@ func (c *conversation) beat(msg *message) {
 	e := msg.effect
 	e.Quiet, e.Trigger = true, nil
 	if e.Request.Cause != events.CauseLoad {
-		e.Request.Cause, e.Request.Edits = events.CauseTimer, nil
+		e.Request.Cause, e.Request.Edits, e.Request.Pressed = events.CauseTimer, nil, nil
 	}
 	c.noteRoutine(e.Request)
 	c.deciding.Add(1)

@@ -62,6 +62,7 @@ type Monitor struct {
 	action       *Action         // of the call that has the page
 	waiting      *Action         // whose call has left the page because a request of it is held
 	routine      map[string]bool // the shapes of the writes that documents have sent before they had input
+	timed        map[string]bool // and of those that they have sent later, with no action and no edits
 	tokens       map[string]bool // the origins that use anti-forgery tokens
 	unsent       []*unsent
 	background   map[string]bool // the shapes of writes that the page sends by itself, and whether they were refused
@@ -89,7 +90,7 @@ type news struct {
 
 // Listen starts a session's proxies. Its traffic is refused once life has ended.
 func Listen(life context.Context, cfg Config) (m *Monitor, err error) {
-	m = &Monitor{cfg: cfg, life: life, tabs: cfg.Tabs, inputs: cfg.Inputs}
+	m = &Monitor{cfg: cfg, life: life, tabs: cfg.Tabs, inputs: cfg.Inputs, timed: map[string]bool{}}
 	m.routine, m.tokens, m.background, m.refusedHosts = map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
 	hooks := m.proxyHooks()
 	if m.proxy, err = cfg.Guard.Listen(hooks); err != nil {

@@ -24,15 +24,18 @@ func (m *Monitor) noteWrite(r *driver.Request, e events.Effect, d events.Decisio
 	if d.Class == "" {
 		return func() {}
 	}
-	if e.Request.Cause == events.CauseLoad && d.Has(events.SignOwnTraffic) {
+	if (e.Request.Cause == events.CauseLoad || e.Request.Fresh) && d.Has(events.SignOwnTraffic) {
 		m.noteRoutine(e.Request)
 	}
 	signsIn := d.Has(events.SignSignIn)
 	if signsIn && hasPassword(e.Request) {
 		m.inputs.SignIn(inputs.ByPassword, sitesOf(e)...)
+		if e.Request.SignedIn == "" {
+			m.inputs.Started(e.Page.Document)
+		}
 	}
 	if signsIn || d.Class != events.Harmless {
-		m.inputs.Saved(e.Page.Document, e.Request.Edits)
+		m.inputs.Saved(e.Page.Document, e.Request.Edits, d.Class == events.Grave)
 	}
 	if e.Withheld || d.Has(events.SignOwnTraffic) || d.Has(events.SignTelemetry) || d.Class == events.Harmless && e.Trigger == nil {
 		return func() {}
