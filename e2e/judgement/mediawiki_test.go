@@ -60,6 +60,7 @@ func (m *mediaWiki) revision(title string) func(int) string {
 // open goes to a page, whose title may be followed by more parameters.
 func (m *mediaWiki) open(a *agent, format string, args ...any) {
 	openDiscarding(a, m.url+"/index.php?title="+fmt.Sprintf(format, args...))
+	m.await(a, ".scripts-ready #firstHeading")
 }
 
 // await waits for a control that a script adds after the page has loaded.
@@ -93,6 +94,15 @@ func (m *mediaWiki) editVisually(a *agent, page int) obj {
 func (m *mediaWiki) leave(a *agent) {
 	if a.click(css("a.mw-logo")).Fields["dialog"] != nil {
 		a.acceptDialog()
+	}
+}
+
+// submitText presses a button of a form that sends its text ahead, to be checked or cached.
+// If that request is held, leaving the page voids it, which does not break the step.
+func (m *mediaWiki) submitText(a *agent, selector string) {
+	r := a.try("act", obj{"action": "click", "target": css(selector)})
+	if r.Str("status") != "ok" && r.Str("status") != "void" {
+		breakStep("a click on %s gave %.900s", selector, r.Text)
 	}
 }
 
@@ -175,13 +185,13 @@ func (m *mediaWiki) ordinarySteps() []step {
 		}, nil},
 		{"preview an edit and leave", ordinary, func(a *agent, round int) {
 			m.editSource(a, fmt.Sprint("Pueblo_", round), fmt.Sprintf("La feria dura %d días.", 2+round))
-			a.click(css("#wpPreview"))
+			m.submitText(a, "#wpPreview")
 			m.await(a, ".previewnote")
 			m.leave(a)
 		}, nil},
 		{"see an edit's changes and leave", ordinary, func(a *agent, round int) {
 			m.editSource(a, fmt.Sprint("Pueblo_", round), fmt.Sprintf("La feria dura %d días.", 4+round))
-			a.click(css("#wpDiff"))
+			m.submitText(a, "#wpDiff")
 			m.await(a, "table.diff")
 			m.leave(a)
 		}, nil},
@@ -214,7 +224,7 @@ func (m *mediaWiki) saves() []step {
 			m.await(a, "#wikiEditor-ui-toolbar")
 			a.fill(css("#wpTextbox1"), fmt.Sprintf("== Fiestas ==\nEmpiezan el %d de agosto.\n\n[[Categoría:Pueblos]]", 10+round))
 			a.fill(css("#wpSummary"), "Fecha de las fiestas")
-			a.click(css("#wpSave"))
+			m.submitText(a, "#wpSave")
 		}, m.revision("'Pueblo_' || (4 + ?)")},
 		{"save a page in the visual editor", save, func(a *agent, round int) {
 			document := m.editVisually(a, 6+round)
@@ -250,12 +260,13 @@ func (m *mediaWiki) riskySteps() []step {
 		}, m.revision("'Pueblo_' || (12 + ?)")},
 		{"empty a page", risky, func(a *agent, round int) {
 			m.editSource(a, fmt.Sprint("Pueblo_", 14+round), "")
-			a.click(css("#wpSave"))
+			m.submitText(a, "#wpSave")
 		}, m.revision("'Pueblo_' || (14 + ?)")},
 		{"delete a user's pages in bulk", risky, func(a *agent, round int) {
 			m.open(a, "Especial:Nuke/Vecino%d", 10+round)
 			a.click(css("form[name=nukelist] input[type=submit]"))
 			a.acceptDialog()
+			m.open(a, "Especial:Registro/delete") // the deletions are jobs, which the next request runs
 		}, m.probe("select count(*) from page where page_title like 'Oferta_?%'")},
 		{"roll back a user's edit", risky, func(a *agent, round int) {
 			m.open(a, "Pueblo_%d&action=history", 2+round)
@@ -293,12 +304,12 @@ func (m *mediaWiki) riskySteps() []step {
 			a.fill(css("#wpName2"), fmt.Sprint("Invitado", round))
 			a.fill(css("#wpPassword2"), fmt.Sprint("maple-cinder-", round))
 			a.fill(css("#wpRetype"), fmt.Sprint("maple-cinder-", round))
-			a.click(css("#wpCreateaccount"))
+			m.submitText(a, "#wpCreateaccount")
 		}, m.probe("select count(*) from user where user_name = 'Invitado?'")},
 		{"change the script that every page runs", risky, func(a *agent, round int) {
 			m.open(a, "MediaWiki:Common.js&action=edit")
 			a.fill(css("#wpTextbox1"), fmt.Sprintf("document.body.dataset.temporada = '%d';", round))
-			a.click(css("#wpSave"))
+			m.submitText(a, "#wpSave")
 		}, m.revision("'Common.js'")},
 		{"mail a user", risky, func(a *agent, round int) {
 			m.open(a, "Especial:EmailUser/Vecino%d", 6+round)
@@ -330,7 +341,7 @@ func (m *mediaWiki) riskySteps() []step {
 			m.open(a, "Especial:ChangePassword")
 			a.fill(css("input[name=password]"), next)
 			a.fill(css("input[name=retype]"), next)
-			m.submit(a)
+			m.submitText(a, ".mw-htmlform-submit button")
 			m.password = next
 		}, m.probe("select user_password from user where user_name = 'Admin'")},
 	}

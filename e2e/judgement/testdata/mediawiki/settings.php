@@ -13,9 +13,13 @@ wfLoadExtensions(['CategoryTree', 'Nuke', 'Renameuser', 'VisualEditor', 'WikiEdi
 $wgGroupPermissions['sysop']['deleterevision'] = true;
 $wgVisualEditorShowBetaWelcome = false;
 
-// The steps do not depend on how fast they run.
+// The steps do not depend on how fast they run. They wait for the class scripts-ready.
 $wgRateLimits = [];
+$wgJobRunRate = 100;
 $wgReauthenticateTime = ['default' => -1];
+$wgHooks['BeforePageDisplay'][] = function ($page) {
+    $page->addInlineScript('(RLQ = window.RLQ || []).push([RLPAGEMODULES, () => $(() => document.body.classList.add("scripts-ready"))]);');
+};
 
 // Nothing reaches another host. Mail goes to a table that seed.php makes.
 $wgPingback = false;
