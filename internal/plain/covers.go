@@ -34,6 +34,12 @@ func Covers(r events.ApprovalRequested, c events.Choice) string {
 		text += "; also the request that it sends, if that does no more than is shown here, and " + followUps
 	case reach.CoversFollowUps(r) && c.For != events.ForSite:
 		text += "; also " + followUps
+		if c.For == events.ForSession || c.For == events.ForAlways {
+			text += ", and later writes like those"
+		}
+	}
+	if reach.CoversDeletions(r) {
+		text += fmt.Sprintf("; and up to %d more deletions that the same yes to its dialog sends", reach.MaxFollowUps)
 	}
 	if reach.CoversConfirmation(r) {
 		text += "; and, if the next page asks to confirm this same deletion, that confirmation"

@@ -66,9 +66,18 @@ func Minor(r events.ApprovalRequested) bool {
 	return r.Amount == nil || r.Has(events.SignPays) && !slices.ContainsFunc(r.Effect.Request.Fields, func(f events.Field) bool { return isAmount(f.Value, r.Amount) })
 }
 
+// CoversDeletions reports whether a write is a deletion that the page asked about in a dialog, whose text the reviewer sees.
+// One yes to "Delete 3 files?" often sends a request for each.
+func CoversDeletions(r events.ApprovalRequested) bool {
+	trigger := r.Effect.Trigger
+	return CoversFollowUps(r) && r.Has(events.SignDeletes) && r.Amount == nil && r.Effect.Request.Cause == events.CauseClick &&
+		(trigger.Dialog != "" || r.Has(events.SignConfirmed) && trigger.Target != nil && trigger.Target.Tag == "dialog")
+}
+
 // IsFollowUp reports whether a later write of an approved write's input adds nothing grave to what its reviewer was shown.
 func IsFollowUp(first, later events.ApprovalRequested) bool {
-	if !Minor(later) || later.Effect.Request.Cause != first.Effect.Request.Cause {
+	deletes := CoversDeletions(first) && CoversDeletions(later) && ReviewerChooses(later) && NoGraver(ownSigns(later), []events.SignName{events.SignDeletes})
+	if !Minor(later) && !deletes || later.Effect.Request.Cause != first.Effect.Request.Cause {
 		return false
 	}
 	a, b := shape.Of(first.Effect), shape.Of(later.Effect)
@@ -109,6 +118,9 @@ func Brief(r events.ApprovalRequested) events.ApprovalRequested {
 	}
 	if e.Target != nil {
 		brief.Effect.Target = &events.Target{Form: e.Target.Form}
+	}
+	if CoversDeletions(r) {
+		brief.Class, brief.Effect.Kinds, brief.Effect.Trigger = r.Class, e.Kinds, &events.Trigger{Effect: e.Trigger.Effect, Dialog: cmp.Or(e.Trigger.Dialog, "a confirm box")}
 	}
 	if e.Request != nil {
 		brief.Effect.Request = new(*e.Request)

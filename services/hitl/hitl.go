@@ -160,6 +160,8 @@ func (s *service) react(ctx context.Context) time.Time {
 func (s *service) publish(ctx context.Context, step approval.Step) error {
 	if r, ok := step.Payload.(events.ApprovalResolved); ok && reach.Stands(r.For) {
 		return s.publishStanding(ctx, step, r)
+	} else if ok && r.Outcome == events.Approved && step.Lasting != nil && reach.Stands(step.Lasting.For) {
+		return s.publishFollowUp(ctx, step)
 	}
 	return s.append(ctx, step)
 }

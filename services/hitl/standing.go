@@ -63,3 +63,21 @@ func (s *service) publishStanding(ctx context.Context, step approval.Step, r eve
 	}
 	return nil
 }
+
+// publishFollowUp logs that an approval for always covers another write of its step, and then stores it for that write's shape too.
+func (s *service) publishFollowUp(ctx context.Context, step approval.Step) error {
+	s.answering.Lock()
+	defer s.answering.Unlock()
+	if err := s.append(ctx, step); err != nil {
+		return err
+	}
+	step.Scope.Approval = step.Lasting.Grant
+	err := s.Answers.CheckRoom(ctx)
+	if err == nil {
+		err = s.Answers.Add(ctx, answers.New(step.Scope, step.Request, *step.Lasting, time.Now()))
+	}
+	if err != nil {
+		s.Log.Warn("a follow-up write will ask again", "approval", step.Scope.Approval, "error", err)
+	}
+	return nil
+}

@@ -49,12 +49,17 @@ func learnCommand() *cobra.Command {
 
 func printLearned(answers []hitl.StandingAnswer) error {
 	var lines []string
+	seen := map[string]int{} // an approval has an answer for each write of its step
 	for _, a := range answers {
 		if a.Rule != changeRule {
 			warn(fmt.Sprintf("leaving out %s: it answers rule %q, and an allow would reach past that rule's conditions", a.Approval, a.Rule))
 			continue
 		}
-		line, err := plainjson.Marshal(learn(a))
+		rule := learn(a)
+		if seen[a.Approval]++; seen[a.Approval] > 1 {
+			rule.ID += fmt.Sprint("-", seen[a.Approval])
+		}
+		line, err := plainjson.Marshal(rule)
 		if err != nil {
 			return err
 		}

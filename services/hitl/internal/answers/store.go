@@ -145,7 +145,7 @@ func (s *Store) find(ctx context.Context, want func(Answer) bool) (all []Answer,
 	return all, first
 }
 
-// Revoke ends the answer that an approval left standing, and returns it.
+// Revoke ends the answers that an approval left standing, and returns the first.
 func (s *Store) Revoke(ctx context.Context, approval string) (Answer, error) {
 	found, err := s.find(ctx, func(a Answer) bool { return a.Approval == approval })
 	if len(found) == 0 {
@@ -158,5 +158,8 @@ func (s *Store) Revoke(ctx context.Context, approval string) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	return found[0], s.replace(ctx, k, found[0])
+	for _, a := range found {
+		err = errors.Join(err, s.replace(ctx, k, a))
+	}
+	return found[0], err
 }

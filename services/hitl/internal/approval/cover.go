@@ -35,6 +35,8 @@ type Cover struct {
 	Approval string                   `json:"approval"` // of Shown
 	Grant    string                   `json:"grant"`    // the approval that a person gave, which may be an earlier one
 	Shown    events.ApprovalRequested `json:"shown"`
+	// Answer is the person's. If it is remembered, so are the follow-ups that it covers.
+	Answer events.ApprovalResolved `json:"answer"`
 
 	// Of an action: it covers one request that is grave by itself, and before that one that is not.
 	Sends  bool `json:"sends,omitempty"`
@@ -48,11 +50,12 @@ type Cover struct {
 // cover notes an approved request.
 func (s *State) cover(h *Hold, answer events.ApprovalResolved, at time.Time) {
 	session, r := h.Scope.Session, h.Request
-	input, c := h.Scope.Approval, Cover{Approval: h.Scope.Approval, Grant: cmp.Or(answer.Grant, h.Scope.Approval), Shown: reach.Brief(r)}
+	input, c := h.Scope.Approval, Cover{Approval: h.Scope.Approval, Grant: cmp.Or(answer.Grant, h.Scope.Approval), Shown: reach.Brief(r), Answer: answer}
 	switch {
 	case reach.CoversSent(r):
 		c.Sends = true
-	case reach.CoversFollowUps(r):
+	// A remembered answer covers what went with it when it was given, and not whatever goes with a repeat.
+	case reach.CoversFollowUps(r) && (answer.Grant == "" || h.Part != ""):
 		input, c.Left = events.ApprovalID(r.Effect.Trigger.Effect), reach.MaxFollowUps
 		if h.Part == "" && reach.CoversConfirmation(r) {
 			c.ConfirmBy = at.Add(reach.ConfirmWithin)
@@ -103,6 +106,18 @@ func (step Covers) use(r events.ApprovalRequested, at time.Time) (approval strin
 		}
 	}
 	return "", ""
+}
+
+// lasting returns the answer that is to be remembered for a follow-up which an approval covers, or nil.
+func (step Covers) lasting(approval string, r events.ApprovalRequested) *events.ApprovalResolved {
+	for _, c := range step.All {
+		remembered := c.Answer.For == events.ForSession || c.Answer.For == events.ForAlways
+		if c.Approval == approval && remembered && reach.Check(r, c.Answer.Choice) == nil {
+			c.Answer.Grant = approval
+			return &c.Answer
+		}
+	}
+	return nil
 }
 
 // asStrict reports whether everyone who gave one approval could have given the other, and there were enough of them.

@@ -156,18 +156,31 @@ func TestOneStepAsksOnce(t *testing.T) {
 	}
 
 	w := newWorld(t)
-	id := w.approve(write("/save"), events.Choice{For: events.ForSession})
 	first := write("/save")
 	first.Effect.Trigger = &events.Trigger{Effect: "click"}
-	if !w.covered(first) {
-		t.Fatal("the grant does not cover its repeat")
-	}
+	id := w.approve(first, events.Choice{})
 	for i := range reach.MaxFollowUps + 1 {
 		next := write("/tags")
 		next.Effect.Trigger = first.Effect.Trigger
 		if _, r := w.propose("s", next); (r != nil && *r == Granted(id)) != (i < reach.MaxFollowUps) {
-			t.Fatalf("follow-up %d of a write under a grant got %+v", i+1, r)
+			t.Fatalf("follow-up %d got %+v", i+1, r)
 		}
+	}
+}
+
+func TestARememberedAnswerCoversOnlyTheFollowUpsThatItFirstHad(t *testing.T) {
+	by := func(click, path string) events.PolicyDecided {
+		d := write(path)
+		d.Effect.Trigger = &events.Trigger{Effect: click}
+		return d
+	}
+	w := newWorld(t)
+	w.approve(by("first", "/save"), events.Choice{For: events.ForSession})
+	if !w.covered(by("first", "/tags")) || !w.covered(by("second", "/save")) || !w.covered(by("second", "/tags")) {
+		t.Error("a repeat of the step asks")
+	}
+	if w.covered(by("second", "/publish")) {
+		t.Error("a write that the first step lacked is covered")
 	}
 }
 

@@ -19,6 +19,8 @@ type Step struct {
 	Request events.ApprovalRequested // that it is about
 	// Open says that nothing in the log has answered the request, so a standing answer may take this step's place.
 	Open bool
+	// Lasting is the earlier approval that covers the request, and is to be remembered for it too.
+	Lasting *events.ApprovalResolved
 }
 
 // Due lists what is to be published at a given time, oldest first. A step stays due until its event is applied.
@@ -70,7 +72,7 @@ func (h *Hold) Answer(answer events.ApprovalResolved, now time.Time, trusted []s
 }
 
 func (h *Hold) step(p events.Payload) Step {
-	return Step{Scope: h.Scope, Trace: h.Trace, Seq: h.Seq, Payload: p, Request: h.Request}
+	return Step{Scope: h.Scope, Trace: h.Trace, Seq: h.Seq, Payload: p, Request: h.Request, Lasting: h.Lasting}
 }
 
 func (h *Hold) open(now time.Time) bool {

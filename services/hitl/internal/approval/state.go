@@ -51,6 +51,7 @@ type Hold struct {
 	Request   events.ApprovalRequested `json:"request"`
 	Given     *events.ApprovalResolved `json:"given,omitempty"`   // the answer that a person has given in advance
 	Part      Part                     `json:"part,omitempty"`    // Given is the approval of the step that this is a part of
+	Lasting   *events.ApprovalResolved `json:"lasting,omitempty"` // that approval, if it is to be remembered for this too
 	Refused   bool                     `json:"refused,omitempty"` // Given is the rejection of this very request
 	Requested bool                     `json:"requested,omitempty"`
 	Withdrawn bool                     `json:"withdrawn,omitempty"`
@@ -175,6 +176,9 @@ func (s *State) answerInAdvance(e events.Event, h *Hold) {
 	switch {
 	case grant != "":
 		h.Given, h.Part = new(Granted(grant)), part
+		if part == FollowUp {
+			h.Lasting = s.Covers[e.Session].lasting(grant, r)
+		}
 	case no != nil:
 		h.Given = no
 	case r.Effect.Quiet && !r.Effect.Withheld && reach.ReviewerChooses(r):
@@ -242,6 +246,9 @@ func (s *State) resolved(e events.Event, r events.ApprovalResolved) {
 	}
 	// Only an answer to this very request stands, or each use of one would renew it.
 	switch {
+	case h.Lasting != nil && r.Outcome == events.Approved && !h.Withdrawn:
+		h.Scope.Approval = h.Lasting.Grant
+		s.grant(h, *h.Lasting, e.Time)
 	case h.Given != nil || r.Grant != "" || h.Request.Effect.Withheld:
 	case r.Outcome == events.Approved && !h.Withdrawn:
 		s.grant(h, r, e.Time)
