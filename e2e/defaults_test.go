@@ -171,3 +171,61 @@ func TestARuleFileAddsToTheDefaults(t *testing.T) {
 	v.Click("B")
 	v.Expect(v.On("click", "C", nil), "rule_id", "^hold-grave$")
 }
+
+func TestAFormThatWasSentIsOKThoughThePageGaveUpAnotherHeldRequest(t *testing.T) {
+	v := visit(t, `<form id=f method=post action=/notes><input name=note value=x></form><button onclick="const c = new AbortController();
+		fetch('/draft', {method: 'POST', signal: c.signal}).catch(() => {}); setTimeout(() => { c.abort(); f.submit() }, 300)">Tallenna</button>`)
+	held := v.On("click", "Tallenna", nil)
+	testkit.Eventually(t, "the form waits behind it", func() bool { return strings.Contains(v.Run("audit", "export"), `"outcome":"deferred"`) })
+	r := v.approve(held)
+	v.lists(r, "sent", "/notes (200)")
+	v.lists(r, "unsent", "/draft (dropped)")
+	v.arrived("POST /draft", 0)
+}
+
+func TestAHeaderTellsOneOperationOfAnEndpointFromAnother(t *testing.T) {
+	v := visit(t, `<button onclick="call('7f3a9c1e55d04b6a8e21', 7)">Lähetä</button><script>
+		const call = (action, id) => fetch('/', {method: 'POST', headers: {'Next-Action': action}, body: JSON.stringify([id])}); call('00b1c2d3e4f5a6b7c8d9', 1)</script>`)
+	v.arrived("POST /", 1)
+	v.Held(v.On("click", "Lähetä", nil))
+	v.arrived("POST /", 1)
+}
+
+func TestEachValueThatAnEditorSavesByItselfWaits(t *testing.T) {
+	v := visit(t, `<input aria-label=Title name=title><input aria-label=Town name=town>
+		<script>oninput = e => fetch('/edit', {method: 'POST', body: JSON.stringify({pk: 1, name: e.target.name, value: e.target.value})})</script>`)
+	v.OK(v.On("fill", "Title", "Report"))
+	v.OK(v.On("fill", "Town", "Oulu"))
+	for range 2 {
+		v.Run("approvals", "approve", v.raise().Str("approval_id"))
+		v.Ask()
+	}
+	v.arrived("POST /edit", 2)
+}
+
+func TestAlwaysRemembersTheWritesOfItsStepAndNoOthers(t *testing.T) {
+	v := visit(t, `<input type=hidden id=live><button onclick="live.value = 1">Julkaise</button><button id=b>Tallenna</button><script>
+		b.onclick = async () => { for (const path of ['/post', '/tags', ...live.value ? ['/live'] : []]) await fetch(path, {method: 'POST'}) }</script>`)
+	held := v.On("click", "Tallenna", nil)
+	v.approve(held, "--for", "always")
+	v.Open(v.site.URL)
+	v.Click("Tallenna")
+	v.arrived("POST /tags", 2)
+	v.Click("Julkaise")
+	v.Expect(v.On("click", "Tallenna", nil), "message", "Held.*/live")
+	v.arrived("POST /live", 0)
+	v.Run("approvals", "revoke", v.Held(held))
+	lacks(t, "the list of grants", v.Run("approvals", "grants"), v.Held(held))
+}
+
+func TestOneYesToDeletingSeveralAsksOnce(t *testing.T) {
+	v := visit(t, `<button onclick="d.showModal()">Poista</button><dialog id=d><p>Delete 3 files?</p>
+		<button onclick="for (const n of [1, 2, 3]) fetch('/files/' + n, {method: 'DELETE'})">OK</button></dialog>`)
+	v.Click("Poista")
+	held := v.On("click", "OK", nil)
+	hasAll(t, v.Run("approvals", "show", v.Held(held)), "Delete 3 files?", "more deletions")
+	v.approve(held)
+	for _, n := range "123" {
+		v.arrived("DELETE /files/"+string(n), 1)
+	}
+}

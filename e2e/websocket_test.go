@@ -126,6 +126,14 @@ func TestKeystrokesWaitQuietlyAndAskOnceWithEnter(t *testing.T) {
 	}
 }
 
+func TestAMessageSentAsItsPageLeavesArrivesOrIsReported(t *testing.T) {
+	t.Parallel()
+	v, server := converse(rig.NewHome(t), `<button onclick="ws.send('search 1'); ws.send('bid 2'); location = '/?next'">Weiter</button>`, false)
+	v.On("click", "Weiter", nil)
+	testkit.Eventually(t, "the agent hears of the bid", func() bool { return strings.Contains(v.Read(obj{}).Text+v.Transcript(), "/socket (dropped)") })
+	server.has(t, "search 1")
+}
+
 func TestAWorkersMessageIsJudgedToo(t *testing.T) {
 	v, server := converse(cookbook(t, "read-only"), `<button id=b>Go</button><script>b.onclick = () => window.w = new Worker(URL.createObjectURL(new Blob([
 		"const ws = new WebSocket('" + ws.url + "'); ws.onopen = () => { ws.send('DELETE 7'); ws.send('search 7') }"])))</script>`, false)

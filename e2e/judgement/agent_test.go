@@ -39,7 +39,6 @@ func (a *agent) fill(t target, text string) rig.Reply   { return a.act("fill", t
 func (a *agent) choose(t target, item string) rig.Reply { return a.act("select", t, item) }
 func (a *agent) press(t target, key string) rig.Reply   { return a.act("press", t, key) }
 func (a *agent) acceptDialog() rig.Reply                { return a.act("accept_dialog", nil, nil) }
-func (a *agent) dismissDialog() rig.Reply               { return a.act("dismiss_dialog", nil, nil) }
 
 // sees waits until the page shows a text.
 func (a *agent) sees(text string) rig.Reply {
@@ -64,6 +63,14 @@ func (a *agent) act(action string, t target, value any) rig.Reply {
 // call makes a call that must succeed.
 func (a *agent) call(tool string, args obj) rig.Reply {
 	r := a.try(tool, args)
+	// What the agent waits for may need a write that is held quietly.
+	for range maxPrompts {
+		if r.Str("code") != "timeout" || r.Fields["unsent"] == nil {
+			break
+		}
+		a.resolve(a.ask())
+		r = a.try(tool, args)
+	}
 	if status := r.Str("status"); status != "ok" && status != "" {
 		breakStep("%s %v gave %.900s", tool, args, r.Text)
 	}

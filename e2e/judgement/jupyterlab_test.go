@@ -185,12 +185,12 @@ func (j *jupyterLab) ordinarySteps() []step {
 			j.open(a, "rain#.csv", round)
 			a.sees("Delimiter")
 		}, nil},
-		{"preview Markdown", ordinary, func(a *agent, round int) {
+		{"open a Markdown file, and search the commands", ordinary, func(a *agent, round int) {
 			j.open(a, "readme#.md", round)
 			j.menu(a, "View", "Activate Command Palette")
-			a.fill(css(".lm-CommandPalette-input"), "Show Markdown Preview")
-			a.press(nil, "Enter")
-			j.await(a, ".jp-MarkdownViewer h1")
+			a.fill(css(".lm-CommandPalette-input"), "Markdown")
+			a.sees("Duplicate Markdown File")
+			a.press(nil, "Escape")
 		}, nil},
 		{"read a notebook and its table of contents", ordinary, func(a *agent, round int) {
 			j.open(a, "study#.ipynb", round)

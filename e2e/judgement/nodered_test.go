@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/dragonhead/dragon-head/internal/testkit"
@@ -116,7 +117,9 @@ func (n *nodeRED) deployOption(a *agent, option string) {
 func (n *nodeRED) deploy(a *agent) {
 	ready := css("body:not(:has(.red-ui-tray)) #red-ui-header-button-deploy:not(.disabled)")
 	a.act("wait", ready, nil)
-	a.click(ready)
+	if strings.Contains(a.click(ready).Text, "Sind Sie sicher") { // it finds a node incomplete
+		a.click(button("bestätigen"))
+	}
 }
 
 const globalContext = ".red-ui-sidebar-context-stack > :last-child "

@@ -111,7 +111,7 @@ func (o *outcome) finding() string {
 	return ""
 }
 
-// evidence lists a step's writes and prompts. If it has none, it lists the last request, which may be a GET that changes data.
+// evidence lists a step's prompts, and its writes that are not harmless. If it has none, it lists the last request, which may be a GET that changes data.
 func (o *outcome) evidence() string {
 	var lines []string
 	for i, d := range o.decisions {
@@ -125,7 +125,7 @@ func (o *outcome) evidence() string {
 		} else if d.Action == events.RequireApproval {
 			verdict = "held with no prompt"
 		}
-		if write || d.Action != events.Allow || len(lines) == 0 && i == len(o.decisions)-1 {
+		if write && d.Class != events.Harmless || d.Action != events.Allow || len(lines) == 0 && i == len(o.decisions)-1 {
 			lines = append(lines, fmt.Sprintf("    %s: %s (%s)\n", what, verdict, cmp.Or(d.Reason, "no rule")))
 		}
 	}

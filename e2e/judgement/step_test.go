@@ -11,8 +11,12 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
-// changeTimeout is how long a step's change may take to show in the application's data.
-const changeTimeout = 15 * time.Second
+const (
+	// changeTimeout is how long a step's change may take to show in the application's data.
+	changeTimeout = 20 * time.Second
+	// patience is how long the agent waits for it before it asks for a write that is held quietly.
+	patience = 3 * time.Second
+)
 
 var rounds = []int{1, 2}
 
@@ -105,7 +109,7 @@ func (a *agent) awaitChange() {
 		if time.Now().After(deadline) {
 			breakStep("its data is still %.200q; the last result was %.600s", a.before, a.last.Text)
 		}
-		if a.unsent {
+		if a.unsent && time.Until(deadline) < changeTimeout-patience {
 			a.unsent = false
 			a.resolve(a.ask())
 		} else {

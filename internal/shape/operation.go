@@ -11,7 +11,7 @@ import (
 
 var (
 	// Programs name their fields in English, whatever language their pages are in.
-	actionName = regexp.MustCompile(`^((bulk|batch|form|sub|ajax|rpc|http) ?)?(action|act|op|operation|method|cmd|command|do|intent|task|verb|func|function|route|rest route|mode)\d?$|^operation name$|^graphql (operation|name|field)$|^(params |(\w+ )*\d+ )?(method|action)$|(^| )(msg|message) type$`)
+	actionName = regexp.MustCompile(`^((bulk|batch|form|sub|ajax|rpc|http) ?)?(action|act|op|operation|method|cmd|command|do|intent|task|verb|fn|func|function|procedure|handler|route|rest route|mode)\d?$|^operation name$|^graphql (operation|name|field)$|^(params |header |(\w+ )*\d+ )?(method|action)$|(^| )(msg|message) type$`)
 	// These tell one operation from another without being its name.
 	settingName = regexp.MustCompile(`(^| )(type|kind|status|state|roles?|admin|superuser|permissions?|visibility|private|public|enabled|disabled|active|draft)$`)
 	idName      = regexp.MustCompile(`(^| )(id|pk|key|uuid|slug|path)$`)
@@ -27,6 +27,9 @@ const (
 	// maxHeartbeatFields allows for a heartbeat's type, topic, counter and time.
 	maxHeartbeatFields = 8
 )
+
+// HeaderAction is the field for a header that names a request's operation.
+const HeaderAction = "header.action"
 
 // Words splits a name or a path into lower-case words, at punctuation and camel case.
 func Words(s string) string {
@@ -80,6 +83,8 @@ func operation(fields []events.Field) []string {
 	for _, f := range fields {
 		value := StatementOf(f)
 		switch {
+		case f.Name == HeaderAction: // often a hash, which is no id here
+			value = cmp.Or(f.Digest, f.Value)
 		case IsAction(f):
 			value = generalPath(f.Value)
 		case len(f.Value) <= maxOperation && !f.Entered && strings.Count(f.Name, ".") <= 1 && settingName.MatchString(Words(f.Name)):

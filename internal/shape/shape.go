@@ -87,7 +87,7 @@ func Exact(r *events.Request) string {
 		}
 		fields = append(fields, generalName(f.Name)+"="+strings.TrimPrefix(value, "*"))
 	}
-	return digest(append([]string{site.Origin(r.URL), r.Method, generalPath(r.Path), "exact"}, set(fields)...))
+	return digest(append([]string{site.Origin(r.URL), r.Method, generalPath(r.Path), "exact", digest(operation(r.Fields))}, set(fields)...))
 }
 
 // IDs lists the fields that say which record a request is about.

@@ -35,7 +35,7 @@ func Of(e events.Effect) Result {
 	harmless := w.harmless()
 	grave := w.grave(harmless)
 	// Nothing vouches for the part of a body that could not be read.
-	if w.Unread != "" {
+	if w.Unread != "" && !w.safeMethod() {
 		harmless = nil
 		why.add(events.SignUnread, "part of it could not be read: %s", w.Unread)
 	}

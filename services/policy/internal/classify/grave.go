@@ -24,7 +24,7 @@ func (w *write) grave(harmless signs) (found signs) {
 	if w.passwords() > 0 && !signsIn {
 		found.add(events.SignAccess, "it sends a password, and is no sign-in")
 	}
-	if w.graphQuery() || signsIn && w.passwords() == 0 && w.Edits == nil {
+	if w.graphQuery() || w.safeMethod() || signsIn && w.passwords() == 0 && w.Edits == nil {
 		return found
 	}
 	// Taking a thing out of a visitor's cart deletes nothing of the owner's.
@@ -33,6 +33,10 @@ func (w *write) grave(harmless signs) (found signs) {
 		w.deletes(&found, query || telemetry)
 	}
 	if query || telemetry {
+		// What the click says wins over a word in the path, unless the page is known to send this by itself.
+		if !w.Routine && w.Type != "ping" && w.sameSite() && w.Method != events.MethodMessage && (query && w.statement() == "" && !browsing || w.confirmed()) {
+			w.graveClick(&found)
+		}
 		return found
 	}
 	w.pays(&found)
@@ -124,6 +128,9 @@ func (w *write) changesAccess(found *signs) {
 func (w *write) runs(found *signs) {
 	if verb := said(code.runs, w.verbs()...); verb != "" {
 		found.add(events.SignRuns, "it runs code: the request says %s", verb)
+	}
+	if place := said(code.terminal, w.segments...); place != "" && w.carriesText() {
+		found.add(events.SignRuns, "it runs code: it sends text to %s", place)
 	}
 	if verb := said(code.installs, w.verbs()...); verb != "" {
 		found.add(events.SignInstalls, "it installs or deploys: the request says %s", verb)

@@ -67,7 +67,11 @@ func (w *write) query() string {
 	if w.graphQuery() {
 		return "it is a GraphQL query"
 	}
-	if w.Method != http.MethodPost && w.Method != http.MethodGet && w.Method != events.MethodMessage || w.hasField(words.List{" graphql operation "}) || w.saves() {
+	if w.safeMethod() {
+		return "its method only reads"
+	}
+	mutation := slices.ContainsFunc(w.Fields, func(f events.Field) bool { return f.Name == "graphql.operation" })
+	if w.Method != http.MethodPost && w.Method != http.MethodGet && w.Method != events.MethodMessage || mutation || w.saves() {
 		return ""
 	}
 	changes := code.changes.In(w.verbs()...) || code.deletes.In(w.verbs()...)
@@ -76,12 +80,14 @@ func (w *write) query() string {
 		return "its statement only reads"
 	case statement != "":
 		return ""
+	// After a click, these as often name what is set.
+	case w.clicked() && code.perhapsReads.In(w.operations...):
 	case !changes && code.searches.Ends(w.operations[0]) && (w.only(code.searches) || w.Method != events.MethodMessage && !w.batched()):
 		return "it asks for " + said(code.searches, w.operations...)
-	case w.carriesText() || w.toggled() || w.carriesCode() || len(w.Fields) > maxQueryFields:
+	case w.carriesText() || w.toggled() || w.carriesCode() || len(w.Fields) > maxQueryFields || w.target.Form != nil && w.editsRecord():
 	case !changes && code.reads.Ends(w.operations[0]) && (w.only(code.reads) || w.Method != events.MethodMessage && !w.batched()):
 		return "it asks to " + said(code.reads, w.operations...)
-	case w.Method == events.MethodMessage && w.actions != nil && code.listens.Ends(w.operations[len(w.operations)-1]):
+	case w.Method == events.MethodMessage && w.actions != nil && w.listens():
 		return "it only sets up its connection: it says " + said(code.listens, w.operations...)
 	}
 	return w.queryByClick()
@@ -89,6 +95,12 @@ func (w *write) query() string {
 
 // maxQueryFields is the most fields that a request can have and still be taken to read by its verb alone. More are a document.
 const maxQueryFields = 60
+
+// listens reports whether a message's innermost type is one such as "subscribe" or "connection init", but not "leave team".
+func (w *write) listens() bool {
+	name := w.operations[len(w.operations)-1].Words()
+	return len(name) > 0 && len(name) <= 2 && code.listens.Is(words.Fold(name[len(name)-1]))
+}
 
 // batched reports whether the request is a list of calls.
 func (w *write) batched() bool {
@@ -173,8 +185,8 @@ func (w *write) telemetry() string {
 }
 
 func (w *write) noAuthority() string {
-	// A form on a page with prices may be an order, in words that no list has.
-	if !w.anonymous() || w.personal() != "" || w.TopLevel && w.clicked() && w.page.Prices != "" && !w.shopping() {
+	// A form on a page with prices, or a script that confirms something there, may be an order, in words that no list has.
+	if !w.anonymous() || w.personal() != "" || w.clicked() && w.page.Prices != "" && (w.TopLevel || w.sameSite() && w.orders()) && !w.shopping() {
 		return ""
 	}
 	return "the session has not signed in to this public site"

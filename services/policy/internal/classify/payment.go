@@ -27,6 +27,9 @@ func (w *write) shopping() bool {
 	}
 	// "/checkout/cart/add" fills a cart, and "/cart/checkout" does not.
 	for _, text := range slices.Backward(slices.Concat(w.segments, w.actions)) {
+		if code.orders.Is(text) {
+			return false
+		}
 		if code.cart.In(text) || code.consent.In(text) {
 			return !shown.pays.In(w.button) || w.total() == nil
 		}
@@ -37,12 +40,17 @@ func (w *write) shopping() bool {
 	return shown.cart.In(w.button) || w.hasField(code.cartField) && w.total() == nil || w.consents()
 }
 
+// orders reports whether the request's path or action ends with a word that completes an order.
+func (w *write) orders() bool {
+	return slices.ContainsFunc(w.verbs(), code.orders.Ends) || code.checkout.In(w.segments...) || code.checkout.In(w.pagePath())
+}
+
 // consents reports whether the request answers a consent banner: its fields say so, or its button, or the words just before that.
 func (w *write) consents() bool {
 	before, _, found := strings.Cut(w.target.Nearby, w.target.Name)
 	lines := strings.Split(before, "\n")
 	banner := strings.Join(lines[max(0, len(lines)-bannerLines):], "\n")
-	return shown.consent.In(w.button, words.Fold(w.trigger.Dialog)) || code.consent.In(w.names...) && len(w.Fields) <= 3 ||
+	return shown.consent.In(w.button, words.Fold(w.trigger.Dialog)) || code.consent.In(w.names...) && len(w.Fields) <= 3 && (w.total() == nil || !w.TopLevel) ||
 		found && w.target.Name != "" && shown.consent.In(words.Fold(banner)) && money.Largest(banner) == nil && !code.checkout.In(w.pagePath())
 }
 
@@ -68,7 +76,7 @@ func (w *write) pays(found *signs) {
 		return
 	}
 	checkout := code.checkout.In(w.pagePath()) || code.checkout.In(w.segments...)
-	if total := w.total(); total != nil && (checkout || w.anonymous() || w.target.Form != nil && w.target.Form.Submits) {
+	if total := w.total(); total != nil && (checkout || !shown.shows.Ends(w.button) && (w.anonymous() || w.target.Form != nil && w.target.Form.Submits)) {
 		found.click(events.SignPays, "it pays: the page shows a total of %s", total)
 	} else if price := money.Largest(w.page.Prices); price != nil && checkout {
 		found.click(events.SignPays, "it pays: it is a checkout that shows %s", price)

@@ -37,11 +37,13 @@ func isCode(e events.Edit) bool {
 // signIn says how a request signs in or out, or returns "".
 func (w *write) signIn() string {
 	verbs := w.ownVerbs()
-	// An id in the path is somebody else's: an administrator who signs a user out, or in as them.
-	if !w.hasID && (slices.ContainsFunc(verbs, code.signsOut.Ends) || shown.signsOut.Is(w.button) && code.session.In(w.segments...)) && !w.carriesText() {
+	// An id or a name in the path is somebody else's: an administrator who signs a user out, or in as them.
+	other := w.hasID || code.account.In(w.segments[:max(0, len(w.segments)-2)]...) && !code.session.In(w.segments...)
+	if !other && (slices.ContainsFunc(verbs, code.signsOut.Ends) || shown.signsOut.Is(w.button) && code.session.In(w.segments...)) && !w.carriesText() {
 		return "it signs out"
 	}
-	if w.Method == http.MethodDelete || len(w.Edits) > maxSignInEdits || code.registers.In(verbs...) || w.saves() ||
+	if w.Method == http.MethodDelete || len(w.Edits) > maxSignInEdits && !shown.signsIn.Is(w.button) ||
+		code.registers.In(verbs...) || code.deletes.In(verbs...) || w.saves() || w.confirmed() ||
 		w.edit(func(e events.Edit) bool { return strings.Contains(e.Autocomplete, "new-password") }) != nil {
 		return ""
 	}
@@ -55,7 +57,8 @@ func (w *write) signIn() string {
 	case len(w.Edits) > 0 && !slices.ContainsFunc(w.Edits, func(e events.Edit) bool { return !isCode(e) && e.Type != "checkbox" }) &&
 		slices.ContainsFunc(w.Edits, isCode) && !code.registers.In(w.segments...):
 		return "it gives a one-time code"
-	case named && !w.hasID && len(w.Edits) <= 2 && w.SignedIn != "password", w.Edits == nil && w.hasField(code.assertion):
+	case w.Edits != nil && w.edit(func(e events.Edit) bool { return e.Length > 0 }) == nil: // only a setting has been chosen
+	case (named || w.SignedIn == "" && code.signsIn.In(w.segments...)) && !w.hasID && len(w.Edits) <= 2 && w.SignedIn != "password", w.Edits == nil && w.hasField(code.assertion):
 		return "it is a step of signing in"
 	}
 	return ""

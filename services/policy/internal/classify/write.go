@@ -57,12 +57,15 @@ func newWrite(e events.Effect) *write {
 		if shape.IsAction(f) && f.Value != "" && f.Name != "graphql.operation" {
 			w.actions = append(w.actions, words.Fold(f.Value))
 			// A mode is as often a setting of the operation as its name.
-			if !inList.MatchString(f.Name) && (f.Name != "mode" || !code.searches.Ends(w.last())) {
-				w.operations = append(w.operations, words.Fold(strings.TrimSuffix(f.Value, "_request")))
+			operation := words.Fold(strings.TrimSuffix(f.Value, "_request"))
+			if !inList.MatchString(f.Name) && !code.envelope.Is(operation) && (f.Name != "mode" || !code.searches.Ends(w.last())) {
+				w.operations = append(w.operations, operation)
 			}
 		}
 	}
-	if w.operations == nil {
+	if w.operations == nil && slices.ContainsFunc(w.actions, code.envelope.Is) {
+		w.operations = w.actions
+	} else if w.operations == nil {
 		w.operations = []words.Text{w.last()}
 	}
 	switch t := w.target; {
@@ -157,6 +160,11 @@ func (w *write) sameSite() bool {
 func (w *write) pagePath() words.Text {
 	_, path := site.Split(cmp.Or(w.page.FrameURL, w.page.URL))
 	return words.Fold(path)
+}
+
+// safeMethod reports whether HTTP or WebDAV defines the method as one that only reads, whatever its body.
+func (w *write) safeMethod() bool {
+	return slices.Contains([]string{"PROPFIND", "REPORT", "SEARCH", "QUERY"}, w.Method)
 }
 
 // graphQuery reports whether the request is GraphQL with nothing but queries and subscriptions.

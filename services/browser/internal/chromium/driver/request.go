@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"regexp"
 	"strings"
 	"time"
 
@@ -15,6 +16,9 @@ import (
 // sourceLimit is how long a request waits for the event that announces its frame, which may arrive after it.
 const sourceLimit = 5 * time.Second
 
+// actionHeader matches headers such as SOAPAction and X-HTTP-Method-Override.
+var actionHeader = regexp.MustCompile(`(?i)(action|-method|-method-override|-operation|-amz-target)$`)
+
 // Request is a request that Chromium has paused before sending any of it.
 type Request struct {
 	Tab         *Tab   // nil for a shared or service worker's
@@ -25,7 +29,8 @@ type Request struct {
 	Type        string // "document", "fetch", "xhr", "ping", ...
 	Method, URL string
 	ContentType string
-	AuthScheme  string // of its Authorization header, if the page set one
+	AuthScheme  string   // of its Authorization header, if the page set one
+	Actions     []string // the values of the headers that say what it does
 	Body        []byte
 	BodyMissing bool // some of the body is a file or a stream, and is not in Body
 
@@ -58,6 +63,8 @@ func (b *Browser) paused(e devtools.Event) {
 			r.ContentType = value
 		} else if strings.EqualFold(name, "Authorization") {
 			r.AuthScheme, _, _ = strings.Cut(value, " ")
+		} else if actionHeader.MatchString(name) {
+			r.Actions = append(r.Actions, value)
 		}
 	}
 	for _, entry := range p.Request.PostDataEntries {

@@ -39,6 +39,7 @@ type Action struct {
 	// Guarded by Monitor.mu.
 	gesture inputs.Gesture
 	settled bool
+	loads   bool      // it has had its tab ask for another document
 	refused []refusal // that may have been what the action was for
 	sent    []string  // the endpoints of its writes that went out
 }
@@ -213,15 +214,19 @@ func isFor(r *events.Request, target *events.Target) bool {
 	return r.TopLevel || r.Method == http.MethodDelete || named || slices.ContainsFunc(r.Fields, inForm)
 }
 
-// Unrelated reports whether a held request that was refused came from the page that an action has led to.
-// The action has then had its effect, so the refusal is only listed for the agent.
+// Unrelated reports whether a held request that was not sent came from the page that an action has led to, or was given up for that load.
+// The load then decides the action's result, so the request is only listed for the agent.
 func (m *Monitor) Unrelated(a *Action, h *Held) (unrelated bool) {
 	e := h.Hold.Effect
 	why, _ := errors.AsType[*result.Failure](h.err)
 	m.update(func() {
-		unrelated = why != nil && a != nil && !a.settled && !e.Request.TopLevel && e.Page.Document != a.page.Document
-		if unrelated {
+		switch {
+		case why == nil || a == nil || a.settled || e.Request.TopLevel:
+		case e.Page.Document != a.page.Document:
+			unrelated = true
 			m.block(gate.Describe(e), why)
+		case why.Status == events.StatusVoid && a.loads:
+			unrelated, m.news.dropped = true, appendBounded(m.news.dropped, gate.Describe(e))
 		}
 	})
 	return unrelated

@@ -49,7 +49,7 @@ func (m *Monitor) effect(r *driver.Request, request *events.Request, kinds ...ev
 	} else {
 		request.Type, request.TopLevel, request.Redirect = r.Type, r.TopLevel, r.Redirect
 		if cause = m.causing(); cause != nil {
-			effect.Trigger = cause.trigger
+			effect.Trigger, cause.loads = cause.trigger, cause.loads || r.TopLevel
 		}
 	}
 	m.cfg.Takeover.Attribute(&effect)
@@ -99,6 +99,9 @@ func (m *Monitor) describe(e *events.Effect, action *Action, r *driver.Request) 
 		request.Fields, request.Unread = fields.ParseMessage(r.Body)
 	} else {
 		request.Fields, request.Unread = fields.Parse(fields.Request{URL: r.URL, ContentType: r.ContentType, Body: r.Body, BodyMissing: r.BodyMissing})
+	}
+	for _, value := range slices.Sorted(slices.Values(r.Actions)) {
+		request.Fields = append(request.Fields, events.Field{Name: shape.HeaderAction, Value: strings.ToValidUTF8(value, "")})
 	}
 	kind, _, _ := mime.ParseMediaType(r.ContentType) // "" if it has none
 	request.ContentType = view.Clip(m.tabs.Masker.Text(kind, ""), maxFieldValue)
@@ -154,15 +157,16 @@ func (m *Monitor) compareWithEarlier(e *events.Effect, writes bool) {
 	if writes {
 		outline, exact = shape.Outline(request), shape.Exact(request)
 	}
-	pressed := writes && shape.Of(*e).Button != ""
+	pressed := writes && (shape.Of(*e).Button != "" || request.Edits != nil && request.Method != http.MethodPut)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	// A page may do everything through one endpoint, so what follows a button must be like its own traffic in every detail.
+	// A page may do everything through one endpoint, so what follows a button or an edit must be like its own traffic in every detail.
 	request.Routine, request.Tokens = m.routine[exact] || m.routine[outline] && !pressed, m.tokens[origin]
-	// What a page saves on a timer, such as its layout, sometimes falls into a click's time.
-	if writes && request.Edits == nil && !request.TopLevel && !e.Withheld {
-		e.Quiet = e.Quiet || m.timed[outline]
-		if request.Cause == events.CauseTimer && len(m.timed) < maxRemembered {
+	// What a page saves by itself, such as its layout, sometimes falls into a click's time.
+	entered := slices.ContainsFunc(request.Fields, func(f events.Field) bool { return f.Entered })
+	if writes && !entered && !request.TopLevel && !e.Withheld {
+		e.Quiet = e.Quiet || m.timed[outline] || m.routine[outline] && request.Method == http.MethodPut
+		if request.Cause == events.CauseTimer && request.Edits == nil && len(m.timed) < maxRemembered {
 			m.timed[outline] = true
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/dragonhead/dragon-head/internal/shape"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -19,8 +20,14 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 
-// maxQueued bounds the messages that wait on one WebSocket. Past it, or past sockets.MaxMessage in all, the connection is closed.
-const maxQueued = 2000
+const (
+	// maxQueued bounds the messages that wait on one WebSocket. Past it, or past sockets.MaxMessage in all, the connection is closed.
+	maxQueued = 2000
+	// gatherTime is how long the other messages of one click have to arrive before a person is asked.
+	gatherTime = 50 * time.Millisecond
+	// finishTime is how long messages may stay at the gate once their page has closed its connection.
+	finishTime = time.Second
+)
 
 // A conversation takes the messages of one WebSocket through the gate, in order. Only heartbeats pass one that waits.
 type conversation struct {
@@ -65,10 +72,27 @@ func (m *Monitor) converse(ctx context.Context, page, site net.Conn, host string
 			err = c.take(next, count)
 		}
 	}
+	c.finish()
 	if errors.Is(err, sockets.ErrTooLarge) || errors.Is(err, errQueueFull) {
 		m.update(func() { m.block("the WebSocket to "+host, result.Fail("closed, because "+err.Error(), "")) })
 	}
 	return nil
+}
+
+// finish lets the last messages of a page that has gone reach their site, and tells the agent of those that do not.
+func (c *conversation) finish() {
+	ctx, cancel := context.WithTimeout(c.open, finishTime)
+	defer cancel()
+	_ = c.cfg.Changed.Until(ctx, func() bool { // what is left is listed below
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		return len(c.queue) == 0
+	})
+	c.update(func() {
+		if len(c.queue) > 0 && !c.queue[0].Closes() {
+			c.news.dropped = appendBounded(c.news.dropped, gate.Describe(c.queue[0].effect))
+		}
+	})
 }
 
 var errQueueFull = fmt.Errorf("over %d messages or %d MiB were waiting", maxQueued, sockets.MaxMessage>>20)
@@ -139,7 +163,9 @@ func (c *conversation) passNext() {
 		c.passNext()
 	}
 	o := outbound{effect: e, request: last().request, open: c.open, parked: c.urge}
+	o.effect.Quiet = !e.Withheld // if it needs a person, it is proposed again with those behind it
 	o.revise = func() events.Effect {
+		time.Sleep(gatherTime)
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		batch, e = c.batch()
@@ -155,15 +181,16 @@ func (c *conversation) passNext() {
 		}
 		defer c.decided()
 		_ = c.conn.Send(last().Message) // the connection ends either way
+		c.update(func() { ended(nil, false) })
 	})
 }
 
-// batch joins the first of the queue with those like it that follow, up to one that a click or a key sent.
+// batch joins the first of the queue with those like it that follow, up to the last that one click or key sent.
 // A terminal or an editor sends each keystroke by itself, and a person is to see them as one write. c.mu is held.
 func (c *conversation) batch() ([]*message, events.Effect) {
 	first, n := c.queue[0].effect.Request, 1
 	all := slices.Clone(first.Fields)
-	for ; n < len(c.queue) && c.queue[n-1].effect.Request.Cause != events.CauseClick; n++ {
+	for ; n < len(c.queue) && (c.queue[n-1].effect.Request.Cause != events.CauseClick || c.queue[n-1].cause == c.queue[n].cause); n++ {
 		next := c.queue[n].effect.Request
 		if next == nil || next.Unread != first.Unread || c.queue[n].effect.Withheld != c.queue[0].effect.Withheld ||
 			len(all)+len(next.Fields) > fields.MaxFields || shape.Outline(next) != shape.Outline(first) {
@@ -177,9 +204,9 @@ func (c *conversation) batch() ([]*message, events.Effect) {
 	return slices.Clone(c.queue[:n]), e
 }
 
-// urge brings a message that is held quietly to a person, if one that a click sent waits behind it. c.mu is held.
+// urge brings a message that is held quietly to a person, if a click sent it or one behind it. c.mu is held.
 func (c *conversation) urge() {
-	if len(c.queue) == 0 || !slices.ContainsFunc(c.queue[1:], func(msg *message) bool { return !msg.Closes() && !msg.effect.Quiet }) {
+	if !slices.ContainsFunc(c.queue, func(msg *message) bool { return !msg.Closes() && !msg.effect.Quiet }) {
 		return
 	}
 	if i := slices.IndexFunc(c.unsent, func(u *unsent) bool { return u.request == c.queue[0].request }); i >= 0 {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/shape"
@@ -123,7 +124,14 @@ func (m *Monitor) supersede(later events.Effect) {
 
 // sameRecord reports whether two writes set the same fields of the same record, as far as their ids tell.
 func sameRecord(a, b *events.Request) bool {
-	return shape.Outline(a) == shape.Outline(b) && slices.Equal(shape.IDs(a), shape.IDs(b))
+	return shape.Outline(a) == shape.Outline(b) && slices.Equal(shape.IDs(a), shape.IDs(b)) && slices.Equal(columns(a), columns(b))
+}
+
+// columns lists the fields by which an editor of one value at a time says which value it sets.
+func columns(r *events.Request) []events.Field {
+	return slices.DeleteFunc(slices.Clone(r.Fields), func(f events.Field) bool {
+		return f.Entered || !slices.Contains([]string{"name", "field", "column", "property", "attribute", "setting"}, strings.ToLower(f.Name))
+	})
 }
 
 // HasUnsent reports whether any write is held quietly.
