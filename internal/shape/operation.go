@@ -11,7 +11,7 @@ import (
 
 var (
 	// Programs name their fields in English, whatever language their pages are in.
-	actionName = regexp.MustCompile(`^((bulk|batch|form|sub|ajax|rpc|http) ?)?(action|act|op|operation|method|cmd|command|do|intent|task|verb|fn|func|function|procedure|handler|route|rest route|mode)\d?$|^operation name$|^graphql (operation|name|field)$|^(params |header |(\w+ )*\d+ )?(method|action)$|(^| )(msg|message) type$`)
+	actionName = regexp.MustCompile(`^((bulk|batch|form|sub|ajax|rpc|http) ?)?(action|act|op|operation|method|cmd|command|do|intent|task|verb|fn|func|function|procedure|handler|route|rest route|mode)\d?$|^operation name$|^method call method name$|^graphql (operation|name|field)$|^(params |header |(\w+ )*\d+ )?(method|action)$|(^| )(msg|message) type$`)
 	// These tell one operation from another without being its name.
 	settingName = regexp.MustCompile(`(^| )(type|kind|status|state|roles?|admin|superuser|permissions?|visibility|private|public|enabled|disabled|active|draft)$`)
 	idName      = regexp.MustCompile(`(^| )(id|pk|key|uuid|slug|path)$`)

@@ -3,6 +3,7 @@ package fields
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -46,7 +47,7 @@ func Parse(r Request) (fields []events.Field, unread string) {
 		p.skip("a file or a stream")
 	}
 	kind, params, _ := mime.ParseMediaType(r.ContentType) // no type is read by its content
-	switch body := r.Body; {
+	switch body := inflated(r.Body); {
 	case len(body) == 0:
 	case len(body) > MaxBody:
 		p.skip(fmt.Sprintf("a body of over %d MiB", MaxBody>>20))
@@ -58,16 +59,28 @@ func Parse(r Request) (fields []events.Field, unread string) {
 		p.add("query", string(body), 0)
 	case kind == "application/x-www-form-urlencoded", looksLikeForm.Match(body):
 		p.form(strings.ReplaceAll(strings.TrimSpace(string(body)), "\r\n", "&"))
+	case strings.HasSuffix(kind, "xml"), bytes.HasPrefix(bytes.TrimLeft(body, " \t\r\n\ufeff"), []byte("<")):
+		p.xml(bytes.TrimPrefix(body, []byte("\ufeff")))
 	case utf8.Valid(body):
 		p.add("body", string(body), 0)
-		if bytes.HasPrefix(bytes.TrimSpace(body), []byte("<")) {
-			p.skip("XML")
-		}
 	default:
 		p.skip("a binary or compressed body")
 	}
 	p.resolveVariables()
 	return p.fields, strings.Join(p.unread, "; ")
+}
+
+// inflated is a body without its gzip, up to a byte past MaxBody. One that is not gzip, or is damaged, is returned as it is.
+func inflated(body []byte) []byte {
+	z, err := gzip.NewReader(bytes.NewReader(body))
+	if err != nil {
+		return body
+	}
+	plain, err := io.ReadAll(io.LimitReader(z, MaxBody+1))
+	if err != nil {
+		return body
+	}
+	return plain
 }
 
 var looksLikeForm = regexp.MustCompile(`^[\w.%\[\]-]{1,100}=`)

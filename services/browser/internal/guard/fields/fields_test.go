@@ -1,6 +1,9 @@
 package fields
 
 import (
+	"bytes"
+	"compress/gzip"
+	"io"
 	"net/url"
 	"strings"
 	"testing"
@@ -8,6 +11,14 @@ import (
 
 	"pgregory.net/rapid"
 )
+
+func zipped(text string) []byte {
+	var b bytes.Buffer
+	z := gzip.NewWriter(&b)
+	_, _ = io.WriteString(z, text) // a buffer takes it all
+	_ = z.Close()
+	return b.Bytes()
+}
 
 func TestParse(t *testing.T) {
 	const boundary = "multipart/form-data; boundary=X"
@@ -26,7 +37,11 @@ func TestParse(t *testing.T) {
 		"|a file or a stream":                        {BodyMissing: true},
 		"|a binary or compressed body":               {Body: []byte{0x1f, 0x8b, 0xff}},
 		"body=two words|":                            {ContentType: "text/plain", Body: []byte("two words")},
-		"body=<a/>|XML":                              {ContentType: "text/xml", Body: []byte("<a/>")},
+		"pay.to=kim pay.amount=9 pay.now=|":          {Body: []byte("\ufeff" + `<?xml version="1.0"?><d:pay xmlns:d="x" to="kim"> <d:amount><![CDATA[9]]></d:amount><now/></d:pay>`)},
+		"a.b=1|the rest of malformed XML":            {ContentType: "text/xml", Body: []byte("<a><b>1</b></c>")},
+		"|XML from where it nests over 32 deep":      {Body: []byte(strings.Repeat("<a>", 40))},
+		"amount=9|":                                  {Body: zipped(`{"amount":9}`)},
+		"|a body of over 16 MiB":                     {Body: zipped(strings.Repeat("0", MaxBody+1))},
 		"query=red {shoes|":                          {URL: "/?query=red+{shoes"},
 		"graphql.operation=mutation graphql.name=M graphql.field=transfer graphql.args.to.id=7 variables.x=900 graphql.args.amount=900|": {Body: []byte(
 			`{"query":"mutation M($x: Int) { ...F } fragment F on Mutation { harmless: transfer(to: {id: 7}, amount: $x) { ok ...F } }","variables":{"x":900}}`)},
@@ -59,6 +74,7 @@ func TestAnEncodedFormReadsBack(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add("/?a=%zz", "application/json", []byte(`{"query":"mutation($a:I=[{b:1}]){x(y:$a)}","a":["{\"b\":1}"]}`))
 	f.Add("", "multipart/form-data; boundary=X", []byte("--X\r\nContent-Disposition: form-data; name=a\r\n\r\n1\r\n--X--"))
+	f.Add("", "text/xml", []byte(`<a b="1">x<c/>y</a>`))
 	f.Fuzz(func(t *testing.T, address, contentType string, body []byte) {
 		fields, _ := Parse(Request{URL: address, ContentType: contentType, Body: body})
 		for _, field := range fields {
