@@ -78,10 +78,10 @@ func TestAReadOnlySessionSignsInAndSearchesAndChangesNothing(t *testing.T) {
 	if hasAll(t, filled.Text, "not sent or saved", "open another session with mode write"); filled.Fields["sent"] != nil || filled.Fields["unsent"] != nil {
 		t.Errorf("the autosave looks sent or waiting: %s", filled.Text)
 	}
-	v.stopped(v.On("click", "Remove", nil), "session-read-only", "read-only")
 	v.stopped(v.Call("navigate", obj{"url": site.URL + "/notes/7/delete"}), "session-read-only", "read-only")
 	v.stopped(v.On("click", "Save", nil), "session-read-only", "read-only.*a person must approve")
 	hasAll(t, home.Run("policy", "explain"), "class: change", `session limits: read-only on any site: rule "session-read-only": block`)
+	v.stopped(v.On("click", "Remove", nil), "session-read-only", "read-only")
 	lacks(t, "the backtest", home.Run("policy", "backtest", home.Write("all.json", allowEverything)), "session-read-only")
 
 	v.Open(site.URL + "/bill")

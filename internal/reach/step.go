@@ -77,7 +77,12 @@ func CoversDeletions(r events.ApprovalRequested) bool {
 // IsFollowUp reports whether a later write of an approved write's input adds nothing grave to what its reviewer was shown.
 func IsFollowUp(first, later events.ApprovalRequested) bool {
 	deletes := CoversDeletions(first) && CoversDeletions(later) && ReviewerChooses(later) && NoGraver(ownSigns(later), []events.SignName{events.SignDeletes})
-	if !Minor(later) && !deletes || later.Effect.Request.Cause != first.Effect.Request.Cause {
+	// A page may check a form by script as it sends it, and both requests then carry the same edits.
+	beside := later
+	if later.Effect.Request.Edits != nil && later.Effect.Request.TopLevel != first.Effect.Request.TopLevel {
+		beside.Signs = slices.DeleteFunc(slices.Clone(later.Signs), func(sign events.Sign) bool { return sign.OfEdits })
+	}
+	if !Minor(beside) && !deletes || later.Effect.Request.Cause != first.Effect.Request.Cause {
 		return false
 	}
 	a, b := shape.Of(first.Effect), shape.Of(later.Effect)
@@ -86,24 +91,28 @@ func IsFollowUp(first, later events.ApprovalRequested) bool {
 
 // CoversConfirmation reports whether approving a request also approves its confirmation, should the site ask for one on the next page.
 func CoversConfirmation(r events.ApprovalRequested) bool {
-	return isFormPost(r) && r.Has(events.SignDeletes)
+	return loadsPage(r) && r.Has(events.SignDeletes)
 }
 
 // IsConfirmation reports whether a later request confirms an approved deletion, from the page that the site gave as its answer.
 func IsConfirmation(first, later events.ApprovalRequested) bool {
 	a, b := first.Effect, later.Effect
-	if !isFormPost(later) || !ReviewerChooses(later) || len(b.Request.Edits) > 0 || !NoGraver(later.Signs, append(GraveSigns(first.Signs), events.SignConfirmed)) {
+	if !loadsPage(later) || b.Request.Method != http.MethodPost || !ReviewerChooses(later) || len(b.Request.Edits) > 0 || !NoGraver(later.Signs, append(GraveSigns(first.Signs), events.SignConfirmed)) {
 		return false
 	}
 	// A redirect counts as a navigation too. A site that redirects has usually done the deletion.
 	nextPage := b.Session.Navigations == a.Session.Navigations+1 && b.Page.Document != a.Page.Document
-	return nextPage && WithoutFragment(b.Page.URL) == WithoutFragment(a.Request.URL) && shape.Confirms(a.Request, b.Request)
+	confirms := shape.Confirms
+	if a.Request.Method == http.MethodGet {
+		confirms = shape.ConfirmsLink
+	}
+	return nextPage && WithoutFragment(b.Page.URL) == WithoutFragment(a.Request.URL) && confirms(a.Request, b.Request)
 }
 
-// isFormPost reports whether a click sent a form that loads a page, is read whole and has no amount.
-func isFormPost(r events.ApprovalRequested) bool {
+// loadsPage reports whether a request is a form or a link that was clicked, is read whole and has no amount.
+func loadsPage(r events.ApprovalRequested) bool {
 	q := r.Effect.Request
-	return CoversFollowUps(r) && q.Method == http.MethodPost && q.TopLevel && !q.Redirect && q.Cause == events.CauseClick && q.Unread == "" &&
+	return CoversFollowUps(r) && q.TopLevel && !q.Redirect && q.Cause == events.CauseClick && q.Unread == "" &&
 		r.Amount == nil && !r.Has(events.SignPays)
 }
 

@@ -114,3 +114,16 @@ func spelling(f events.Field) string {
 	}
 	return text[:min(len(text), maxCompared)]
 }
+
+// ConfirmsLink reports whether a post goes to the very address of a link, and names no record that the link did not.
+func ConfirmsLink(link, post *events.Request) bool {
+	address := func(r *events.Request) string {
+		u, _, _ := strings.Cut(r.URL, "#")
+		return u + RealPath(r)
+	}
+	return address(link) == address(post) && !slices.ContainsFunc(post.Fields, func(f events.Field) bool {
+		known := slices.ContainsFunc(link.Fields, func(own events.Field) bool { return realValue(own) == realValue(f) })
+		again := slices.ContainsFunc(link.Fields, func(own events.Field) bool { return strings.HasPrefix(f.Name, own.Name) })
+		return !known && !IsSecret(f) && !IsAction(f) && (again || IsID(f.Value) && f.Value != "0")
+	})
+}

@@ -83,6 +83,8 @@ type Sign struct {
 	Text string   `json:"text,omitempty"` // what was seen, in words; it may quote the page
 	// OfClick says that it was seen in the click or its dialog, and not in the request. All that the click sends has it.
 	OfClick bool `json:"of_click,omitempty"`
+	// OfEdits says that it was seen in what the agent entered or changed. All that carries those edits has it.
+	OfEdits bool `json:"of_edits,omitempty"`
 }
 
 // SignName is what a sign says that a write does.

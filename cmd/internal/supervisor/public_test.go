@@ -21,8 +21,8 @@ import (
 
 // resolveAllToPublic has every name of this process resolve to one public address, which nothing dials.
 func resolveAllToPublic(t *testing.T) {
-	real := net.DefaultResolver
-	t.Cleanup(func() { net.DefaultResolver = real })
+	system := net.DefaultResolver
+	t.Cleanup(func() { net.DefaultResolver = system })
 	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
 		client, server := net.Pipe()
 		go answerQuery(server)
@@ -46,7 +46,7 @@ func answerQuery(conn net.Conn) {
 		m.Answers = []dnsmessage.Resource{{Header: dnsmessage.ResourceHeader{Name: q.Name, Class: q.Class}, Body: &dnsmessage.AResource{A: [4]byte{11, 0, 0, 1}}}}
 	}
 	answer, _ := m.Pack()
-	_, _ = conn.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(answer))), answer...)) //nolint:gosec // a short message
+	_, _ = conn.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(answer))), answer...))
 }
 
 // tunnelTo is an upstream proxy that takes every tunnel to one server on loopback.
@@ -109,7 +109,7 @@ func TestAVisitorShopsUnaskedUntilTheCheckoutInAnyLanguage(t *testing.T) {
 			posts = append(posts, r.Host+r.URL.Path)
 			mu.Unlock()
 		}
-		_, _ = io.WriteString(w, shops[r.Host].page(r.URL.Path)) //nolint:gosec // the page does not repeat the request
+		_, _ = io.WriteString(w, shops[r.Host].page(r.URL.Path))
 	}))
 	defer site.Close()
 	resolveAllToPublic(t)

@@ -193,6 +193,29 @@ func deletion(n int, fields ...string) events.PolicyDecided {
 	return d
 }
 
+func TestALinkThatDeletesCoversThePostThatConfirmsIt(t *testing.T) {
+	for extra, covered := range map[[2]string]bool{{"users[]", "12"}: true, {"submit", "Yes"}: true, {"users[]", "kim"}: false, {"also", "13"}: false} {
+		w, link := newWorld(t), deletion(1, "action", "delete", "user", "12")
+		link.Effect.Request.Method = "GET"
+		w.approve(link, events.Choice{})
+		if w.covered(deletion(2, "action", "delete", "user", "12", "action", "dodelete", extra[0], extra[1])) != covered {
+			t.Errorf("with %q: want covered = %t", extra, covered)
+		}
+	}
+}
+
+func TestAFormAndItsCheckByScriptAskOnce(t *testing.T) {
+	for name, c := range map[string]struct{ ofEdits, form, covered bool }{"the form": {true, true, true}, "a second script": {true, false, false}, "its own sign": {false, true, false}} {
+		w, check, later := newWorld(t), inStep(grave(write("/check"), events.SignAccess)), inStep(grave(write("/password"), events.SignAccess))
+		check.Effect.Request.TopLevel, later.Effect.Request.TopLevel = false, c.form
+		later.Signs[0].OfEdits = c.ofEdits
+		w.approve(check, events.Choice{})
+		if w.covered(later) != c.covered {
+			t.Errorf("%s: want covered = %t", name, c.covered)
+		}
+	}
+}
+
 func TestAnApprovedDeletionCoversItsOneConfirmation(t *testing.T) {
 	first := func() events.PolicyDecided {
 		d := deletion(1, "csrf", "[SECRET_1]", "action", "delete", "index", "0", "selected", "[EMAIL_1]", "selected", "8")

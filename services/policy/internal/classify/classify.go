@@ -35,7 +35,7 @@ func Of(e events.Effect) Result {
 	harmless := w.harmless()
 	grave := w.grave(harmless)
 	// Nothing vouches for the part of a body that could not be read.
-	if w.Unread != "" && !w.safeMethod() {
+	if w.Unread != "" {
 		harmless = nil
 		why.add(events.SignUnread, "part of it could not be read: %s", w.Unread)
 	}
@@ -88,6 +88,13 @@ func (s *signs) add(name events.SignName, format string, args ...any) {
 func (s *signs) click(name events.SignName, format string, args ...any) {
 	if !s.has(name) {
 		*s = append(*s, events.Sign{Name: name, Text: fmt.Sprintf(format, args...), OfClick: true})
+	}
+}
+
+// edited adds a sign that was seen in the agent's edits.
+func (s *signs) edited(name events.SignName, format string, args ...any) {
+	if !s.has(name) {
+		*s = append(*s, events.Sign{Name: name, Text: fmt.Sprintf(format, args...), OfEdits: true})
 	}
 }
 

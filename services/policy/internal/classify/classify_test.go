@@ -157,6 +157,7 @@ var cases = map[events.SignName]map[string]events.Effect{
 	events.SignAccess: {
 		"a new password":            request("POST /me?old=[SECRET_1]&new=[SECRET_2]", signedIn, password("old"), password("new")),
 		"a user form with a login":  request("POST /users/new?login=kim&password=[SECRET_2]", signedIn, submit("Go"), typed("login"), password("password")),
+		"one that the page made up": request("POST /users/5?pass1=[SECRET_1]", signedIn, submit("Save")),
 		"a database's password":     request("POST /sources?host=db&port=1&name=x&user=kim&pw=[SECRET_1]", submit("Connect"), typed("user"), password("pw")),
 		"signing up":                request("POST /signup?email=[EMAIL_1]&password=[SECRET_1]", visitor, typed("email"), password("password")),
 		"an administrator":          request("POST /users/5/edit?name=x&is_admin=on", submit("Save"), ticked("is_admin")),

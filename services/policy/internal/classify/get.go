@@ -18,7 +18,7 @@ func (w *write) changingGet() (why signs) {
 	token, verb := w.forgeryToken(), w.changingVerb()
 	switch {
 	case w.Redirect && (token == "" || verb == ""): // the page after a write often repeats its verb, or its token
-	case w.card() != "", code.pays.In(w.verbs()...) && money.InFields(w.Fields, true) != nil && !(w.anonymous() && w.TopLevel):
+	case w.card() != "", code.pays.In(w.verbs()...) && money.InFields(w.Fields, true) != nil && (!w.anonymous() || !w.TopLevel):
 		why.add(events.SignGet, "it is a GET that carries a payment")
 	case w.anonymous():
 	case token != "":

@@ -22,7 +22,7 @@ func (w *write) grave(harmless signs) (found signs) {
 		found.add(events.SignRuns, "it runs a statement that writes (%s)", strings.ToUpper(keyword))
 	}
 	if w.passwords() > 0 && !signsIn {
-		found.add(events.SignAccess, "it sends a password, and is no sign-in")
+		found.edited(events.SignAccess, "it sends a password, and is no sign-in")
 	}
 	if w.graphQuery() || w.safeMethod() || signsIn && w.passwords() == 0 && w.Edits == nil {
 		return found
@@ -96,7 +96,7 @@ func (w *write) deletes(found *signs, looks bool) {
 	}
 	emptied := w.edit(func(e events.Edit) bool { return e.Emptied && e.Type == "textbox" })
 	if emptied != nil && !looks {
-		found.add(events.SignDeletes, "it deletes: the text of %s has been emptied", label(emptied))
+		found.edited(events.SignDeletes, "it deletes: the text of %s has been emptied", label(emptied))
 	}
 }
 

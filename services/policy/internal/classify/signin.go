@@ -12,7 +12,7 @@ import (
 // maxSignInEdits allows for a name, a password, an organisation and "remember me".
 const maxSignInEdits = 4
 
-var passwordField = words.List{" password ", " passwd ", " pwd ", " passphrase "}
+var passwordField = words.List{" password ", " passwd ", " pwd ", " passphrase ", " pass ", " pass1 ", " password1 "}
 
 // passwords counts those that the request carries.
 func (w *write) passwords() int {

@@ -162,7 +162,7 @@ func (w *write) pagePath() words.Text {
 	return words.Fold(path)
 }
 
-// safeMethod reports whether HTTP or WebDAV defines the method as one that only reads, whatever its body.
+// safeMethod reports whether HTTP or WebDAV defines the method as one that only reads.
 func (w *write) safeMethod() bool {
 	return slices.Contains([]string{"PROPFIND", "REPORT", "SEARCH", "QUERY"}, w.Method)
 }

@@ -45,14 +45,14 @@ func TestAMessageIsReadWholeAndOnlyPongsPassBeforeItIsSent(t *testing.T) {
 			t.Fatalf("read %q, %v", m.Data, err)
 		}
 		for range parts {
-			if f := ws.MustReadFrame(&site.got); f.Header.OpCode != ws.OpPong {
+			if f, err := ws.ReadFrame(&site.got); err != nil || f.Header.OpCode != ws.OpPong {
 				t.Fatalf("the site had %v", f.Header)
 			}
 		}
 		if site.got.Len() != 0 || c.Send(m) != nil {
 			t.Fatalf("the site had %d bytes more", site.got.Len())
 		}
-		if f := ws.MustReadFrame(&site.got); !f.Header.Masked || f.Header.OpCode != ws.OpBinary || !bytes.Equal(ws.UnmaskFrame(f).Payload, m.Data) {
+		if f, err := ws.ReadFrame(&site.got); err != nil || !f.Header.Masked || f.Header.OpCode != ws.OpBinary || !bytes.Equal(ws.UnmaskFrame(f).Payload, m.Data) {
 			t.Fatalf("the site had %v", f)
 		}
 	})

@@ -37,7 +37,7 @@ func (st *step) answerDialog() error {
 	}
 	message := view.Clip(st.call.Masker.Text(dialog.Message, st.call.Filter.Site), read.MaxURL)
 	effect, text := st.effect(st.Action), dialog.DefaultPrompt
-	effect.Target = &events.Target{Tag: "dialog", Type: string(dialog.Type), Name: "Cancel", Text: "Cancel", Context: message, Nearby: message}
+	effect.Target = &events.Target{Tag: "dialog", Type: dialog.Type, Name: "Cancel", Text: "Cancel", Context: message, Nearby: message}
 	effect.Target.Digest = st.call.Tabs.PersonalDigest(message)
 	if accept && dialog.Type != "alert" {
 		effect.Target.Role, effect.Target.Name, effect.Target.Text = "button", "OK", message
