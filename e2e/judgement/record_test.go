@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -38,6 +39,9 @@ func attachDecisions(t *testing.T, export string, all []*outcome) {
 		}
 	}
 }
+
+// scratch matches a test's own folder.
+var scratch = regexp.MustCompile(regexp.QuoteMeta(os.TempDir()) + `/Test\w+`)
 
 // record writes the facts of an application's requests to a file, one a line, as cases for the classifier's own tests.
 // It leaves out the text of pages, and a request that is like one before it: in any step if it was let through, or else in its own.
@@ -71,5 +75,5 @@ func record(t *testing.T, dir, app string, all []*outcome) {
 		}
 	}
 	testkit.Must(t, os.MkdirAll(dir, 0o750))
-	testkit.Must(t, os.WriteFile(filepath.Join(dir, app+".jsonl"), lines.Bytes(), 0o600))
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, app+".jsonl"), scratch.ReplaceAll(lines.Bytes(), []byte("/data")), 0o600))
 }
