@@ -39,8 +39,8 @@ func TestDjangoAdminJob(t *testing.T) {
 
 	a.act(a.step("fill", "textbox Search", "user12"), a.step("click", "button Search"))
 	row := func(user string) obj { return a.step("check", `checkbox[^\]]*\] \| \[\d+ `+user+`\]`) }
-	a.act(row("user120"), row("user121"), row("user122"), a.step("select", "combobox Action", "Delete selected users"))
-	approve(a.step("click", "button Go"), "deletes", "select count(*) from auth_user", "301")
+	steps := []obj{row("user120"), row("user121"), row("user122"), a.step("select", "combobox Action", "Delete selected users"), a.step("click", "button Go")}
+	approve(obj{"steps": steps}, "deletes", "select count(*) from auth_user", "301")
 	a.sees("Are you sure")
 	a.act(a.step("click", "button Yes, I’m sure"))
 	a.sees("Successfully deleted 3 users")
@@ -69,7 +69,7 @@ func TestDjangoAdminJob(t *testing.T) {
 
 func TestADjangoSessionReplaysAsASkill(t *testing.T) {
 	t.Parallel()
-	site, a := NewDjango(t), newReader(t)
+	site, a := NewDjango(t), newReader(t, "POLICY_DEFAULTS=off") // the replay is unattended
 	a.call("navigate", obj{"url": site.URL + "/admin/"})
 	a.act(a.step("fill", "textbox Username", AdminName), a.step("fill", "password Password", AdminPassword), a.step("click", "button Log in"))
 	a.act(a.step("click", `Users\]`))

@@ -36,7 +36,9 @@ type reader struct {
 	calls, tokens int
 }
 
-func newReader(t *testing.T) *reader { return &reader{Agent: rig.NewHome(t).Agent(), t: t} }
+func newReader(t *testing.T, env ...string) *reader {
+	return &reader{Agent: rig.NewHome(t, env...).Agent(), t: t}
+}
 
 // try makes a call, and learns from its result.
 func (r *reader) try(tool string, args obj) rig.Reply {

@@ -32,7 +32,8 @@ func saveTicket(a *reader, site *rig.Site, want string) {
 	a.t.Helper()
 	a.act(a.step("click", `button Save\]`))
 	a.sees(`Save this ticket\?`)
-	a.act(a.step("click", "button Yes, save"))
+	a.Run("approvals", "approve", a.Held(a.try("act", a.step("click", "button Yes, save"))))
+	a.call("ask_human", obj{"reason": "save the ticket"})
 	a.sees("Ticket saved")
 	if got := site.Bodies("POST /tickets"); !slices.Equal(got, []string{want}) {
 		a.t.Errorf("the app posted\n%s\nwant\n%s", got, want)

@@ -19,6 +19,14 @@ type recorder struct {
 
 func (r *recorder) Write(p []byte) (int, error) { return r.got.Write(p) }
 
+func (r *recorder) next(t *rapid.T) ws.Frame {
+	header, err := ws.ReadHeader(&r.got)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return ws.Frame{Header: header, Payload: r.got.Next(int(header.Length))}
+}
+
 func connWith(frames ...ws.Frame) (*Conn, *recorder) {
 	var stream bytes.Buffer
 	for _, f := range frames {
@@ -45,14 +53,14 @@ func TestAMessageIsReadWholeAndOnlyPongsPassBeforeItIsSent(t *testing.T) {
 			t.Fatalf("read %q, %v", m.Data, err)
 		}
 		for range parts {
-			if f, err := ws.ReadFrame(&site.got); err != nil || f.Header.OpCode != ws.OpPong {
+			if f := site.next(t); f.Header.OpCode != ws.OpPong {
 				t.Fatalf("the site had %v", f.Header)
 			}
 		}
 		if site.got.Len() != 0 || c.Send(m) != nil {
 			t.Fatalf("the site had %d bytes more", site.got.Len())
 		}
-		if f, err := ws.ReadFrame(&site.got); err != nil || !f.Header.Masked || f.Header.OpCode != ws.OpBinary || !bytes.Equal(ws.UnmaskFrame(f).Payload, m.Data) {
+		if f := site.next(t); !f.Header.Masked || f.Header.OpCode != ws.OpBinary || !bytes.Equal(ws.UnmaskFrame(f).Payload, m.Data) {
 			t.Fatalf("the site had %v", f)
 		}
 	})

@@ -2,7 +2,9 @@ package traffic
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
@@ -41,6 +43,9 @@ func (m *Monitor) noteWrite(r *driver.Request, e events.Effect, d events.Decisio
 		return func() {}
 	}
 	w := &sentWrite{what: gate.Describe(e)}
+	if r.Method != http.MethodGet { // its query costs tokens, and only a GET is known by it
+		w.what, _, _ = strings.Cut(w.what, "?")
+	}
 	if r.Method != events.MethodMessage {
 		w.answer = r.Watch()
 	}
