@@ -41,16 +41,6 @@ func Of(e events.Effect) Shape {
 	if r.Cause == events.CauseClick {
 		s.Button = button(e.Trigger, r.Edits)
 	}
-	// In a form that was only filled in and sent, the fields that are left empty differ from record to record and say nothing.
-	if r.TopLevel && len(r.Edits) > 0 && len(r.Pressed) <= 1 {
-		fields := slices.Clone(r.Fields)
-		for i, f := range fields {
-			if !slices.ContainsFunc(r.Edits, func(edit events.Edit) bool { return edit.Name == f.Name }) {
-				fields[i].Value = "any"
-			}
-		}
-		s.Fields = names(fields)
-	}
 	if r.Unread != "" {
 		s.Operation = append(s.Operation, "unread="+r.Unread)
 	}

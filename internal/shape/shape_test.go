@@ -99,16 +99,3 @@ func TestWordsBreakAtPunctuationAndCamelCase(t *testing.T) {
 		}
 	})
 }
-
-func TestAFormsUntouchedFieldsMayBeEmptyUnlessSomethingElseWasPressed(t *testing.T) {
-	save := func(name, town string, pressed ...string) Shape {
-		return Of(events.Effect{Request: &events.Request{
-			Method: "POST", URL: "https://app.test/users/7", Path: "/users/7", TopLevel: true, Pressed: append(pressed, "Save"),
-			Fields: []events.Field{{Name: "name", Value: name}, {Name: "town", Value: town}}, Edits: []events.Edit{{Name: "name"}},
-		}})
-	}
-	answer := save("Kim", "Oulu")
-	if !answer.Covers(save("Kai", "")) || answer.Covers(save("", "Oulu")) || answer.Covers(save("Kai", "", "Clear")) {
-		t.Error("want only the record with no town to be covered")
-	}
-}
