@@ -82,10 +82,10 @@ func (w *write) query() string {
 		return ""
 	// After a click, these as often name what is set.
 	case w.clicked() && code.perhapsReads.In(w.operations...):
-	case !changes && code.searches.Ends(w.operations[0]) && (w.only(code.searches) || w.Method != events.MethodMessage && !w.batched()):
+	case !changes && w.asks(code.searches):
 		return "it asks for " + said(code.searches, w.operations...)
 	case w.carriesText() || w.toggled() || w.carriesCode() || len(w.Fields) > maxQueryFields || w.target.Form != nil && w.editsRecord():
-	case !changes && code.reads.Ends(w.operations[0]) && (w.only(code.reads) || w.Method != events.MethodMessage && !w.batched()):
+	case !changes && w.asks(code.reads):
 		return "it asks to " + said(code.reads, w.operations...)
 	case w.Method == events.MethodMessage && w.actions != nil && w.listens():
 		return "it only sets up its connection: it says " + said(code.listens, w.operations...)
@@ -102,9 +102,13 @@ func (w *write) listens() bool {
 	return len(name) > 0 && len(name) <= 2 && code.listens.Is(words.Fold(name[len(name)-1]))
 }
 
-// batched reports whether the request is a list of calls.
-func (w *write) batched() bool {
-	return slices.ContainsFunc(w.Fields, func(f events.Field) bool { return strings.HasPrefix(f.Name, "1.") })
+// asks reports whether the request's operation begins or ends with a term of a list. In a message or a list of calls, each must.
+func (w *write) asks(list words.List) bool {
+	batched := slices.ContainsFunc(w.Fields, func(f events.Field) bool { return strings.HasPrefix(f.Name, "1.") })
+	if w.Method != events.MethodMessage && !batched {
+		return list.Ends(w.operations[0])
+	}
+	return !slices.ContainsFunc(w.operations, func(operation words.Text) bool { return !list.Ends(operation) })
 }
 
 // carriesCode reports whether what was entered as a search could be a program.

@@ -105,11 +105,6 @@ func (w *write) verbs() []words.Text { return append([]words.Text{w.last()}, w.a
 // ownVerbs is those of the verbs that may vouch for a request.
 func (w *write) ownVerbs() []words.Text { return append([]words.Text{w.last()}, w.operations...) }
 
-// only reports whether each of the request's operations begins or ends with a term of a list.
-func (w *write) only(list words.List) bool {
-	return !slices.ContainsFunc(w.operations, func(operation words.Text) bool { return !list.Ends(operation) })
-}
-
 // said returns the first of some texts that has a term of a list, for quoting, or "".
 func said(list words.List, texts ...words.Text) string {
 	if i := slices.IndexFunc(texts, func(t words.Text) bool { return list.In(t) }); i >= 0 {

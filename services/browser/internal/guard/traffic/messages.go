@@ -150,7 +150,7 @@ func (c *conversation) passNext() {
 	if len(c.queue) == 0 || c.open.Err() != nil {
 		return
 	}
-	batch, e := c.queue[:1], c.queue[0].effect
+	batch, e := []*message{c.queue[0]}, c.queue[0].effect
 	last := func() *message { return batch[len(batch)-1] }
 	ended := func(err error, wasHeld bool) {
 		if err != nil && !wasHeld {
@@ -172,7 +172,6 @@ func (c *conversation) passNext() {
 		return e
 	}
 	o.send = func(permit gate.Permit) error { return c.send(batch, e, permit) }
-	batch = slices.Clone(batch)
 	c.deciding.Add(1)
 	c.cfg.Tasks.Go(func() {
 		if !last().Closes() {
