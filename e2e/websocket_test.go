@@ -134,6 +134,21 @@ func TestAMessageSentAsItsPageLeavesArrivesOrIsReported(t *testing.T) {
 	server.has(t, "search 1")
 }
 
+func TestASecretInASocketsAddressIsMaskedOnceItIsKnown(t *testing.T) {
+	t.Parallel()
+	v, server := converse(rig.NewHome(t), `<input type=password aria-label=Key><button onclick="room.send('search 1')">Go</button><p id=ready></p>
+		<script>const room = new WebSocket(origin.replace('http', 'ws') + '/socket?room=tulip-gravel'); room.onopen = () => ready.append('Joined')</script>`, false)
+	v.OK(v.Act(obj{"action": "wait", "value": "Joined", "timeout_ms": 30000}))
+	v.OK(v.On("fill", "Key", "tulip-gravel"))
+	if r := v.On("click", "Go", nil); r.Str("status") != "ok" {
+		v.approve(r)
+	}
+	server.has(t, "search 1")
+	log := v.Run("audit", "export")
+	hasAll(t, log, "room=[SECRET_1]")
+	lacks(t, "the log", log, "tulip-gravel")
+}
+
 func TestAWorkersMessageIsJudgedToo(t *testing.T) {
 	v, server := converse(cookbook(t, "read-only"), `<button id=b>Go</button><script>b.onclick = () => window.w = new Worker(URL.createObjectURL(new Blob([
 		"const ws = new WebSocket('" + ws.url + "'); ws.onopen = () => { ws.send('DELETE 7'); ws.send('search 7') }"])))</script>`, false)

@@ -108,6 +108,8 @@ func (c *conversation) take(next sockets.Message, count int) (err error) {
 	}
 	if !next.Closes() {
 		request := c.destination
+		// A value in the address may have become a secret since the connection opened.
+		request.URL, request.Path = c.tabs.Masker.Text(request.URL, ""), c.tabs.Masker.Text(request.Path, "")
 		msg.effect, msg.cause = c.effect(msg.request, &request, events.EffectRequest)
 		c.describe(&msg.effect, msg.cause, msg.request)
 		if shape.IsHeartbeat(&request) {
