@@ -182,3 +182,16 @@ func TestAnyWorkerRestoresAProfileAcrossARotation(t *testing.T) {
 		t.Errorf("the search covered only\n%s", searched)
 	}
 }
+
+func TestAReadOnlySessionLeavesItsProfileAsItWas(t *testing.T) {
+	t.Parallel()
+	home, site := rig.NewHome(t), loginSite(t)
+	home.Run("profile", "create", "work")
+	writer := openProfile(home.Agent())
+	writer.load(site.URL + "/in?as=kim")
+	writer.close()
+	reader := openProfile(home.Agent("--read-only")).knownAs(site.URL, "kim kim kim")
+	reader.load(site.URL + "/in?as=draft")
+	reader.knownAs(site.URL, "draft draft draft").close()
+	openProfile(home.Agent()).knownAs(site.URL, "kim kim kim")
+}

@@ -38,6 +38,9 @@ func Covers(r events.ApprovalRequested, c events.Choice) string {
 			text += ", and later writes like those"
 		}
 	}
+	if r.Effect.Leaving != nil {
+		text += "; and sending these values to that site again in this session"
+	}
 	if reach.CoversDeletions(r) {
 		text += fmt.Sprintf("; and up to %d more deletions that the same yes to its dialog sends", reach.MaxFollowUps)
 	}

@@ -61,6 +61,15 @@ func Signs(signs []events.Sign) string {
 	return termtext.Line(strings.Join(texts, "; "), maxFact)
 }
 
+// Leaving says which values go where, such as: [CARD_1] from shop.example to other.example.
+func Leaving(all []events.Leaving) string {
+	var texts []string
+	for _, l := range all {
+		texts = append(texts, fmt.Sprintf("%s from %s to %s", l.Value, cmp.Or(strings.Join(l.From, " and "), "this session"), l.To))
+	}
+	return termtext.Line(strings.Join(texts, ", "), maxQuoted)
+}
+
 // Fields are the values that an effect would send: those of its request, or else of its target's form.
 func Fields(e events.Effect) []events.Field {
 	switch {

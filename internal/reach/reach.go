@@ -32,7 +32,7 @@ var Choices = []events.Choice{
 }
 
 var graveSigns = []events.SignName{
-	events.SignPays, events.SignDeletes, events.SignAccess, events.SignRuns, events.SignInstalls, events.SignMessages, events.SignConfirmed,
+	events.SignPays, events.SignDeletes, events.SignAccess, events.SignRuns, events.SignInstalls, events.SignMessages, events.SignConfirmed, events.SignLeaves,
 }
 
 // GraveSigns names those of the signs that make a write grave.
@@ -78,6 +78,8 @@ func Check(r events.ApprovalRequested, c events.Choice) error {
 		return fmt.Errorf("rule %q sets how far its approvals reach, so approve this one once", r.Rule)
 	case r.Terms.Restricted():
 		return fmt.Errorf("rule %q names its approvers or needs several, so approve this one once", r.Rule)
+	case r.Effect.Leaving != nil:
+		return errors.New("this takes a masked value to another site, so approve it once; that site may then have the value for the rest of the session")
 	case r.Effect.Withheld:
 		return errors.New("a person was driving and the log lacks what this sends, so approve it once")
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/shape"
@@ -41,6 +40,9 @@ func IsSent(action, later events.ApprovalRequested) bool {
 		shown = append(shown, events.SignPays)
 	}
 	switch {
+	// The values that the action was shown to send have been allowed with it, so these are others.
+	case later.Effect.Leaving != nil:
+		return false
 	case !withinShown(later.Amount, action.Amount), form.Action != "" && shape.Contradicts(request.Fields, fields):
 		return false
 	case form.Submits && shape.Submits(request, form):
@@ -97,7 +99,7 @@ func CoversConfirmation(r events.ApprovalRequested) bool {
 // IsConfirmation reports whether a later request confirms an approved deletion, from the page that the site gave as its answer.
 func IsConfirmation(first, later events.ApprovalRequested) bool {
 	a, b := first.Effect, later.Effect
-	if !loadsPage(later) || b.Request.Method != http.MethodPost || !ReviewerChooses(later) || len(b.Request.Edits) > 0 || !NoGraver(later.Signs, append(GraveSigns(first.Signs), events.SignConfirmed)) {
+	if !loadsPage(later) || b.Leaving != nil || b.Request.Method != http.MethodPost || !ReviewerChooses(later) || len(b.Request.Edits) > 0 || !NoGraver(later.Signs, append(GraveSigns(first.Signs), events.SignConfirmed)) {
 		return false
 	}
 	// A redirect counts as a navigation too. A site that redirects has usually done the deletion.
@@ -106,7 +108,7 @@ func IsConfirmation(first, later events.ApprovalRequested) bool {
 	if a.Request.Method == http.MethodGet {
 		confirms = shape.ConfirmsLink
 	}
-	return nextPage && WithoutFragment(b.Page.URL) == WithoutFragment(a.Request.URL) && confirms(a.Request, b.Request)
+	return nextPage && site.WithoutFragment(b.Page.URL) == site.WithoutFragment(a.Request.URL) && confirms(a.Request, b.Request)
 }
 
 // loadsPage reports whether a request is a form or a link that was clicked, is read whole and has no amount.
@@ -143,12 +145,6 @@ func Brief(r events.ApprovalRequested) events.ApprovalRequested {
 // NoGraver reports whether each grave sign is one of those shown.
 func NoGraver(signs []events.Sign, shown []events.SignName) bool {
 	return subset(GraveSigns(signs), shown)
-}
-
-// WithoutFragment is a URL up to its #.
-func WithoutFragment(url string) string {
-	url, _, _ = strings.Cut(url, "#")
-	return url
 }
 
 // ownSigns are those that were seen in the request, and not in the click that sent it.

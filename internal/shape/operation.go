@@ -75,7 +75,7 @@ func IsHeartbeat(r *events.Request) bool {
 		named = named || (IsAction(f) || len(r.Fields) == 1) && heartbeat.MatchString(f.Value)
 		bare = bare && len(r.Fields) == 1 && len(f.Value) <= 1 && strings.Trim(f.Value, "0123456789\n") == ""
 	}
-	return named || bare
+	return named && len(Calls(r.Fields)) == 1 || bare
 }
 
 func operation(fields []events.Field) []string {

@@ -58,3 +58,9 @@ func Origin(u string) string {
 	rest = rest[:strings.IndexAny(rest+"/", "/?#")]
 	return strings.Replace(scheme, "ws", "http", 1) + "://" + strings.ToLower(rest[strings.LastIndexByte(rest, '@')+1:])
 }
+
+// WithoutFragment is a URL up to its #.
+func WithoutFragment(u string) string {
+	u, _, _ = strings.Cut(u, "#")
+	return u
+}

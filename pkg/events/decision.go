@@ -49,17 +49,19 @@ type PolicyDecided struct {
 
 // Decision is what the rules make of an effect.
 type Decision struct {
-	Action     Action           `json:"action"`
-	Rule       string           `json:"rule,omitempty"` // empty if no rule matched
-	Reason     string           `json:"reason,omitempty"`
-	RuleSet    string           `json:"rule_set"`        // PolicyLoaded.Digest
-	Class      Class            `json:"class,omitempty"` // of a write
-	Signs      []Sign           `json:"signs,omitempty"` // why it has that class; for a held action, what its target says that it does
-	Amount     *Money           `json:"amount,omitempty"`
-	Projection *Projection      `json:"projection,omitempty"`
-	Terms      *ApprovalTerms   `json:"terms,omitempty"` // with RequireApproval
-	Shadow     []ShadowDecision `json:"shadow,omitempty"`
-	Plugins    []PluginVerdict  `json:"plugins,omitempty"` // of each that was asked
+	Action  Action `json:"action"`
+	Rule    string `json:"rule,omitempty"` // empty if no rule matched
+	Reason  string `json:"reason,omitempty"`
+	RuleSet string `json:"rule_set"`        // PolicyLoaded.Digest
+	Class   Class  `json:"class,omitempty"` // of a write
+	Signs   []Sign `json:"signs,omitempty"` // why it has that class; for a held action, what its target says that it does
+	Amount  *Money `json:"amount,omitempty"`
+	// AmountShown says that Amount is what the page showed, and is not in the request. All that one click sends may have it.
+	AmountShown bool             `json:"amount_shown,omitempty"`
+	Projection  *Projection      `json:"projection,omitempty"`
+	Terms       *ApprovalTerms   `json:"terms,omitempty"` // with RequireApproval
+	Shadow      []ShadowDecision `json:"shadow,omitempty"`
+	Plugins     []PluginVerdict  `json:"plugins,omitempty"` // of each that was asked
 }
 
 // Has reports whether the decision has a sign.
@@ -99,6 +101,8 @@ const (
 	SignInstalls  SignName = "installs"
 	SignMessages  SignName = "sends_message"
 	SignConfirmed SignName = "confirmed"
+	SignLeaves    SignName = "leaves_site"
+	SignTracker   SignName = "tracker" // only beside SignLeaves
 )
 
 // The signs of a change.

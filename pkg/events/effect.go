@@ -14,7 +14,7 @@ const (
 	EffectNavigation EffectKind = "navigation" // a document load in any frame, or one redirect hop
 	EffectRequest    EffectKind = "request"    // any request but GET, HEAD and OPTIONS
 	EffectConnection EffectKind = "connection" // the first contact with a host and port
-	EffectFetch      EffectKind = "fetch"      // a GET that a script sent after a click; rules see it, as a request, only if it is a write
+	EffectFetch      EffectKind = "fetch"      // a GET that a script sent after a click, or that has Leaving; rules see it, as a request, only if it is a write
 	EffectWidening   EffectKind = "widening"   // the use of a session that is wider than an earlier one; no rule sees it
 )
 
@@ -36,6 +36,8 @@ type Effect struct {
 	Driver  string       `json:"driver,omitempty"`  // the person whose own input this is, or follows, during a takeover
 	Session SessionFacts `json:"session"`
 	Widens  Limits       `json:"widens,omitzero"` // of a widening: the earlier limits
+	// Leaving lists the entered values that the request, or the form that the action submits, takes to a site where they do not belong.
+	Leaving []Leaving `json:"leaving,omitempty"`
 	// Withheld is set during a takeover. The rules see all the facts, but the log holds none that could tell what was typed.
 	Withheld bool `json:"withheld,omitempty"`
 	// Quiet says that the request can wait unsent. If its rule's scope is ReviewerChooses, nobody is asked: it is Deferred.
@@ -44,6 +46,14 @@ type Effect struct {
 
 // Is reports whether e is of kind k.
 func (e Effect) Is(k EffectKind) bool { return slices.Contains(e.Kinds, k) }
+
+// Leaving is a masked value that the agent has entered, on its way to another site.
+type Leaving struct {
+	Value string   `json:"value"` // its placeholder, or {{secret.NAME}}
+	Kind  string   `json:"kind"`  // "email", "card", "secret", ...
+	From  []string `json:"from"`  // the sites that it belongs to
+	To    string   `json:"to"`
+}
 
 // Page is the document that an effect happens in or leaves.
 type Page struct {

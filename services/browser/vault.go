@@ -39,7 +39,7 @@ func (w *Worker) newSession(ctx context.Context, conn *bus.Conn, browser *driver
 		if err != nil {
 			return nil, profileError{err}
 		}
-		cfg.Profile = profile.New(v, p, w.log.With("session", e.Session))
+		cfg.Profile = profile.New(v, p, granted.Mode == events.ModeRead, w.log.With("session", e.Session))
 	}
 	s, err := session.Open(ctx, cfg, e)
 	if err != nil {
@@ -56,7 +56,7 @@ func (w *Worker) newSession(ctx context.Context, conn *bus.Conn, browser *driver
 	}
 	for _, secret := range secrets {
 		if len(secret.Value) >= minMaskedUnused {
-			s.Tabs().Masker.Withhold(secret.Value)
+			s.Withhold(secret)
 		}
 	}
 	if cfg.Profile == nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/curve"
 	"github.com/dragonhead/dragon-head/internal/mask"
 	"github.com/dragonhead/dragon-head/internal/rpc"
+	"github.com/dragonhead/dragon-head/internal/vault"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/calls/runner"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
@@ -288,6 +289,12 @@ func (s *Session) Done() <-chan struct{} { return s.done }
 
 // Tabs is the session's tabs.
 func (s *Session) Tabs() *tabs.Set { return s.tabs }
+
+// Withhold masks a secret of the vault wherever it appears, and follows it should the agent type it out.
+func (s *Session) Withhold(secret vault.Secret) {
+	s.tabs.Masker.Withhold(secret.Value)
+	_, _ = s.traffic.Values().Secret(secret.Name, secret.Value, secret.Origins) // a new session has room for a full vault
+}
 
 // loaded logs a tab's new document. It must not block: the driver's lock is held.
 func (s *Session) loaded(tab int, url, document string) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/internal/shape"
+	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
@@ -82,10 +83,10 @@ func (g Grant) covers(r events.ApprovalRequested, later shape.Shape, at time.Tim
 }
 
 // grantContext digests what a repeat must share with r. It is "" if r can have no
-// grant: its scope is one use, or there is no telling its document or its target.
+// grant: its scope is one use, it takes a value to another site, or there is no telling its document or its target.
 func grantContext(r events.ApprovalRequested) string {
 	e, page := r.Effect, r.Effect.Page
-	if r.Terms == nil || e.Withheld {
+	if r.Terms == nil || e.Withheld || e.Leaving != nil {
 		return ""
 	}
 	parts := []string{r.Rule, r.RuleSet, string(r.Terms.Scope), e.Verb}
@@ -98,16 +99,16 @@ func grantContext(r events.ApprovalRequested) string {
 	case events.UntilNavigation:
 		parts = append(parts, fmt.Sprint(page.Visit))
 	case events.Timeboxed:
-		parts = append(parts, reach.WithoutFragment(page.URL))
+		parts = append(parts, site.WithoutFragment(page.URL))
 	default:
 		return ""
 	}
-	parts = append(parts, page.Document, reach.WithoutFragment(page.FrameURL))
+	parts = append(parts, page.Document, site.WithoutFragment(page.FrameURL))
 	switch q := e.Request; {
 	case page.Document == "":
 		return ""
 	case q != nil:
-		parts = append(parts, q.Method, reach.WithoutFragment(q.URL), q.Host, fmt.Sprint(q.Port), q.Unread)
+		parts = append(parts, q.Method, site.WithoutFragment(q.URL), q.Host, fmt.Sprint(q.Port), q.Unread)
 	case e.Target != nil && e.Target.Key != "":
 		parts = append(parts, e.Target.Key)
 	default:

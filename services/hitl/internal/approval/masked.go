@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/dragonhead/dragon-head/internal/plain"
-	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/internal/shape"
+	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
@@ -32,7 +32,7 @@ func maskedDigests(rule string, r events.ApprovalRequested) (same, alike string)
 			values = append(values, t.Target.Key)
 		}
 	} else if t := e.Target; t != nil {
-		kind, values = append(kind, cmp.Or(t.Key, t.Name)), append(values, reach.WithoutFragment(e.Page.URL))
+		kind, values = append(kind, cmp.Or(t.Key, t.Name)), append(values, site.WithoutFragment(e.Page.URL))
 	}
 	for _, f := range plain.Fields(e) {
 		if !strings.Contains(f.Value, "[SECRET") {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/limits"
 	"github.com/dragonhead/dragon-head/internal/plain"
-	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/internal/shape"
+	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
@@ -43,7 +43,7 @@ func digests(r events.ApprovalRequested) (same, alike string) {
 			values = append(values, t.Target.Key)
 		}
 	} else if t := e.Target; t != nil {
-		kind, values = append(kind, cmp.Or(t.Key, t.Name)), append(values, reach.WithoutFragment(e.Page.URL))
+		kind, values = append(kind, cmp.Or(t.Key, t.Name)), append(values, site.WithoutFragment(e.Page.URL))
 	} else if e.Is(events.EffectWidening) {
 		values = append(values, limits.Describe(e.Session.Limits))
 	}

@@ -28,12 +28,14 @@ func Of(e events.Effect) Result {
 	w := newWrite(e)
 	var why signs
 	if !e.Is(events.EffectRequest) {
-		if why = w.changingGet(); why == nil {
-			return Result{}
+		why = w.changingGet()
+		if why == nil {
+			return w.onlyLeaves()
 		}
 	}
 	harmless := w.harmless()
 	grave := w.grave(harmless)
+	w.leaves(&grave)
 	// Nothing vouches for the part of a body that could not be read.
 	if w.Unread != "" {
 		harmless = nil
@@ -65,6 +67,9 @@ func OfAction(e events.Effect) []events.Sign {
 	var found signs
 	w := newWrite(e)
 	w.graveClick(&found)
+	if e.Leaving != nil {
+		found.click(events.SignLeaves, "its form takes %s", plain.Leaving(e.Leaving))
+	}
 	if amount := money.Of(events.Effect{Target: e.Target}); amount != nil && !found.has(events.SignDeletes) {
 		found.click(events.SignPays, "it stands beside an amount of money")
 	}

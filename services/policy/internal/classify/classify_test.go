@@ -91,11 +91,16 @@ func script(e *events.Effect) {
 
 func fromElsewhere(e *events.Effect) { e.Page.URL = "https://other.test/" }
 
+func leaving(e *events.Effect) {
+	e.Leaving = []events.Leaving{{Value: "[EMAIL_1]", Kind: "email", From: []string{"other.test"}, To: "app.test"}}
+}
+
 const notAWrite events.SignName = ""
 
 var classOf = map[events.SignName]events.Class{
 	events.SignPays: events.Grave, events.SignDeletes: events.Grave, events.SignAccess: events.Grave, events.SignRuns: events.Grave,
 	events.SignInstalls: events.Grave, events.SignMessages: events.Grave, events.SignConfirmed: events.Grave,
+	events.SignLeaves: events.Grave, events.SignTracker: events.Grave,
 	events.SignUnknown: events.Change, events.SignUnread: events.Change, events.SignPersonal: events.Change, events.SignGet: events.Change,
 	events.SignOwnTraffic: events.Harmless, events.SignSignIn: events.Harmless, events.SignQuery: events.Harmless,
 	events.SignTelemetry: events.Harmless, events.SignNoAuthority: events.Harmless,
@@ -257,7 +262,13 @@ var cases = map[events.SignName]map[string]events.Effect{
 		"a list":                request("POST /api/user.list?limit=20"),
 		"the next page":         request("POST /grid?offset=20", button("Next")),
 	},
-	events.SignTelemetry: {"a purchase reported": request("POST /g/collect?event=purchase&amount=900", button("Pay now")), "a heartbeat": request("POST /ajax?action=heartbeat", cause(events.CauseTimer))},
+	events.SignLeaves: {
+		"a visitor's search":   request("GET /search?q=[EMAIL_1]", visitor, fromElsewhere, leaving),
+		"a sign-in":            request("POST /login?password=[SECRET_1]", submit("Log in"), password("password"), fromElsewhere, leaving),
+		"an image as it loads": request("GET /i.gif", script, visitor, cause(events.CauseLoad), fromElsewhere, leaving),
+	},
+	events.SignTracker:   {"a click reported": request("POST /v1/track", button("Go"), fromElsewhere, leaving)},
+	events.SignTelemetry: {"a purchase reported": request("POST /g/collect?event=purchase&amount=900", button("Pay now"), fromElsewhere), "a heartbeat": request("POST /ajax?action=heartbeat", cause(events.CauseTimer))},
 	events.SignNoAuthority: {
 		"consent":                request("POST /c?v=1", visitor, submit("Alle akzeptieren"), prices("Summe 5 €")),
 		"into the cart":          request("POST /x?id=7&price=19.99&amount=2", visitor, submit("カートに入れる"), prices("¥1,200\n合計 ¥0")),
@@ -274,6 +285,45 @@ func TestClassesAndSigns(t *testing.T) {
 			if got := Of(e); got.Class != classOf[sign] || sign != notAWrite && !signs(got.Signs).has(sign) {
 				t.Errorf("%s: want %q with %q, got %q with %v", name, classOf[sign], sign, got.Class, got.Signs)
 			}
+		}
+	}
+}
+
+func TestOnlyAnotherSitesCollectIsTelemetry(t *testing.T) {
+	beacon := func(e *events.Effect) { e.Request.Type = "ping" }
+	for name, e := range map[string]events.Effect{
+		"a click":               request("POST /api/collect", button("Weiter")),
+		"a socket's path":       request("MESSAGE /events?message.type=rename", button("Weiter")),
+		"a beacon":              request("POST /api/collect", button("Weiter"), beacon),
+		"a timer":               request("POST /invoices/collect", cause(events.CauseTimer)),
+		"where it is signed in": request("POST /collect", button("Weiter"), fromElsewhere, signedIn),
+		"what its button says":  request("POST /parcel/track", button("Track")),
+	} {
+		if got := Of(e); got.Class == events.Harmless {
+			t.Errorf("%s: harmless by %v", name, got.Signs)
+		}
+	}
+}
+
+func TestEveryCallOfAMessageMustBeHarmless(t *testing.T) {
+	for fields, harmless := range map[string]bool{
+		"0.action=join&1.action=subscribe":                                           true,
+		"message.type=room:7&message.type=phx_join&=room:7&=phx_join":                true,
+		"message.type=sub&type=sub&message.type=sub&type=sub":                        true,
+		"message.type=SUB&body=SUB a 1%0ASUB b 2":                                    true,
+		"message.type=subscribe&type=subscribe&graphql.operation=subscription":       true,
+		"0.action=rename&1.action=subscribe":                                         false,
+		"0.text=hello&1.action=subscribe":                                            false,
+		"action=rename&action=subscribe":                                             false,
+		"calls.0.method=rename&calls.1.method=subscribe":                             false,
+		"message.type=rename&type=rename&message.type=subscribe&type=subscribe":      false,
+		"message.type=save&type=save&action=subscribe":                               false,
+		"message.type=SUB&body=SUB a 1%0APUB b 2":                                    false,
+		"0.action=rename&1.action=ping":                                              false,
+		"message.type=rename&type=rename&message.type=start&graphql.operation=query": false,
+	} {
+		if got := Of(request("MESSAGE /connect?" + fields)); (got.Class == events.Harmless) != harmless {
+			t.Errorf("%s: %s by %v", fields, got.Class, got.Signs)
 		}
 	}
 }

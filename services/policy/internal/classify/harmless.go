@@ -2,6 +2,7 @@ package classify
 
 import (
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -64,7 +65,7 @@ func (w *write) toggled() bool {
 }
 
 func (w *write) query() string {
-	if w.graphQuery() {
+	if w.graphQuery() && !w.joinsOtherCall() {
 		return "it is a GraphQL query"
 	}
 	if w.safeMethod() {
@@ -96,9 +97,56 @@ func (w *write) query() string {
 // maxQueryFields is the most fields that a request can have and still be taken to read by its verb alone. More are a document.
 const maxQueryFields = 60
 
-// listens reports whether a message's innermost type is one such as "subscribe" or "connection init", but not "leave team".
+// joinsOtherCall reports whether a message has more calls with a type than GraphQL operations.
+func (w *write) joinsOtherCall() bool {
+	if w.Method != events.MethodMessage {
+		return false
+	}
+	others := 0
+	for _, call := range shape.Calls(w.Fields) {
+		if slices.ContainsFunc(call, shape.IsAction) {
+			others++
+		}
+		for _, f := range call {
+			if f.Name == "graphql.operation" {
+				others--
+			}
+		}
+	}
+	return others > 0
+}
+
+// command matches the start of each call in a protocol of plain text.
+var command = regexp.MustCompile(`(?m)^([A-Z]{3,})\b`)
+
+// listens reports whether every call in a message only sets up its connection.
 func (w *write) listens() bool {
-	name := w.operations[len(w.operations)-1].Words()
+	for _, f := range w.Fields {
+		if f.Name == "body" && slices.ContainsFunc(command.FindAllStringSubmatch(f.Value, -1), func(match []string) bool { return !isListening(words.Fold(match[1])) }) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(shape.Calls(w.Fields), func(call []events.Field) bool { return !callListens(call) })
+}
+
+// callListens goes by a call's innermost type. Those around it may name its channel, but no change.
+func callListens(call []events.Field) (listens bool) {
+	for _, f := range call {
+		name := words.Fold(strings.TrimSuffix(f.Value, "_request"))
+		if !shape.IsAction(f) || name.Empty() || code.envelope.Is(name) {
+			continue
+		}
+		listens = isListening(name)
+		if !listens && (code.changes.Is(name) || code.deletes.Is(name)) {
+			return false
+		}
+	}
+	return listens
+}
+
+// isListening reports whether a type is one such as "subscribe" or "connection init", but not "leave team".
+func isListening(kind words.Text) bool {
+	name := kind.Words()
 	return len(name) > 0 && len(name) <= 2 && code.listens.Is(words.Fold(name[len(name)-1]))
 }
 
@@ -177,11 +225,23 @@ func (w *write) telemetry() string {
 		return ""
 	}
 	aside := w.Type == "ping" || !w.sameSite()
+	// An application of the user's may collect a payment, or send an envelope.
+	elsewhere := !w.sameSite() && !w.SignedInThere
 	// "events" and "logs" are also what calendars and diaries keep.
 	plain := aside || !w.hasID && !w.editsRecord() && !w.saves()
-	named := slices.ContainsFunc(w.ownVerbs(), func(verb words.Text) bool {
-		return code.telemetry.Ends(verb) && !code.changes.In(verb) && (aside || !w.hasID) || plain && code.perhapsTelemetry.Is(verb)
-	})
+	reports := func(verb words.Text) bool {
+		if verb == w.button && !elsewhere {
+			return false // it is what the button is for
+		}
+		return (code.telemetry.Ends(verb) || elsewhere && code.telemetryElsewhere.Ends(verb)) && !code.changes.In(verb) && (aside || !w.hasID) || plain && code.perhapsTelemetry.Is(verb)
+	}
+	// A socket's path says nothing of a message that has a type. Of several calls, each must be telemetry.
+	named := reports(w.last()) && (w.Method != events.MethodMessage || w.actions == nil || elsewhere)
+	if len(shape.Calls(w.Fields)) > 1 {
+		named = named || !slices.ContainsFunc(w.operations, func(verb words.Text) bool { return !reports(verb) })
+	} else {
+		named = named || slices.ContainsFunc(w.operations, reports)
+	}
 	if !named {
 		return ""
 	}

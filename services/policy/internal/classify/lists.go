@@ -13,6 +13,7 @@ var code = struct {
 	userField, searches, reads, statement, searchField, paging  words.List
 	telemetry, perhapsTelemetry, consent, personal, messageText words.List
 	no, listens, envelope, terminal, perhapsReads, orders       words.List
+	telemetryElsewhere                                          words.List
 }{
 	words.Code("deletes"), words.Code("deleting field"), words.Code("setting"),
 	words.Code("pays"), words.Code("about money"), words.Code("checkout"), words.Code("cart"), words.Code("cart field"), words.Code("card field"),
@@ -23,6 +24,7 @@ var code = struct {
 	words.Code("user field"), words.Code("searches"), words.Code("reads"), words.Code("statement"), words.Code("search field"), words.Code("paging field"),
 	words.Code("telemetry"), words.Code("perhaps telemetry"), words.Code("consent"), words.Code("personal field"), words.Code("message field"),
 	words.Code("no"), words.Code("listens"), words.Code("envelope"), words.Code("terminal"), words.Code("perhaps reads"), words.Code("orders"),
+	words.Code("telemetry elsewhere"),
 }
 
 // shown is the words of buttons and dialogs.

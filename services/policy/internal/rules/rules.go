@@ -9,6 +9,7 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/policy/internal/classify"
 	"github.com/dragonhead/dragon-head/services/policy/internal/condition"
+	"github.com/dragonhead/dragon-head/services/policy/internal/money"
 	"github.com/dragonhead/dragon-head/services/policy/internal/pattern"
 )
 
@@ -91,6 +92,7 @@ func (s *Set) decide(e events.Effect, observe observer) events.Decision {
 		} else if found != nil && strictest.Amount.Currency == "" {
 			strictest.Amount.Currency = found.Currency
 		}
+		strictest.AmountShown = strictest.Amount != nil && e.Request != nil && money.InFields(e.Request.Fields, true) == nil
 	}
 	return strictest
 }

@@ -28,6 +28,8 @@ type Request struct {
 	Redirect    bool
 	Type        string // "document", "fetch", "xhr", "ping", ...
 	Method, URL string
+	Fragment    string // of its URL, with the #
+	Headers     map[string]string
 	ContentType string
 	AuthScheme  string   // of its Authorization header, if the page set one
 	Actions     []string // the values of the headers that say what it does
@@ -44,6 +46,7 @@ type pausedParams struct {
 	FrameID, ResourceType, RedirectedRequestID, NetworkID string
 	Request                                               struct {
 		URL, Method     string
+		URLFragment     string
 		Headers         map[string]string
 		HasPostData     bool
 		PostDataEntries []struct{ Bytes []byte }
@@ -54,7 +57,7 @@ func (b *Browser) paused(e devtools.Event) {
 	p := devtools.Params[pausedParams](e)
 	r := &Request{
 		FrameID: p.FrameID, Document: p.ResourceType == "Document", Redirect: p.RedirectedRequestID != "",
-		Type: strings.ToLower(p.ResourceType), Method: p.Request.Method, URL: p.Request.URL,
+		Type: strings.ToLower(p.ResourceType), Method: p.Request.Method, URL: p.Request.URL, Fragment: p.Request.URLFragment, Headers: p.Request.Headers,
 		BodyMissing: p.Request.HasPostData && len(p.Request.PostDataEntries) == 0,
 		root:        b.root, id: p.RequestID, networkID: p.NetworkID,
 	}
@@ -95,6 +98,16 @@ func (b *Browser) awaitSource(ctx context.Context, id string) (from source, foun
 		return found
 	})
 	return from, found
+}
+
+// Header returns the value of a header, or "".
+func (r *Request) Header(name string) string {
+	for key, value := range r.Headers {
+		if strings.EqualFold(key, name) {
+			return value
+		}
+	}
+	return ""
 }
 
 // Continue sends the request, unchanged. An error means that the page had given it up.

@@ -3,7 +3,6 @@ package fields
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,7 +14,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -28,10 +26,13 @@ const (
 	maxName   = 1000
 )
 
+const formType = "application/x-www-form-urlencoded"
+
 // Request is the parts of a request that hold fields.
 type Request struct {
 	URL         string
 	ContentType string
+	Encoding    string // its Content-Encoding
 	Body        []byte
 	BodyMissing bool // some of the body is a stream or a file, and is not in Body
 }
@@ -47,40 +48,34 @@ func Parse(r Request) (fields []events.Field, unread string) {
 		p.skip("a file or a stream")
 	}
 	kind, params, _ := mime.ParseMediaType(r.ContentType) // no type is read by its content
-	switch body := inflated(r.Body); {
+	body, decoded := inflated(r.Body, r.Encoding)
+	if len(body) <= MaxBody {
+		body = fromUTF16(body)
+	}
+	switch {
 	case len(body) == 0:
 	case len(body) > MaxBody:
 		p.skip(fmt.Sprintf("a body of over %d MiB", MaxBody>>20))
-	case strings.HasPrefix(kind, "multipart/"):
+	case decoded && strings.HasPrefix(kind, "multipart/"):
 		p.multipart(body, params["boundary"])
+	case !decoded || isBinary(body):
+		p.skip("a binary or compressed body")
 	// Servers often go by the content, whatever the type says.
 	case p.json("", body, 0):
 	case kind == "application/graphql":
 		p.add("query", string(body), 0)
-	case kind == "application/x-www-form-urlencoded", looksLikeForm.Match(body):
-		p.form(strings.ReplaceAll(strings.TrimSpace(string(body)), "\r\n", "&"))
-	case strings.HasSuffix(kind, "xml"), bytes.HasPrefix(bytes.TrimLeft(body, " \t\r\n\ufeff"), []byte("<")):
+	case bytes.HasPrefix(bytes.TrimLeft(body, " \t\r\n\ufeff"), []byte("<")):
 		p.xml(bytes.TrimPrefix(body, []byte("\ufeff")))
-	case utf8.Valid(body):
-		p.add("body", string(body), 0)
+		if kind == formType {
+			p.form(string(body))
+		}
+	case kind == formType, looksLikeForm.Match(body):
+		p.form(strings.ReplaceAll(strings.TrimSpace(string(body)), "\r\n", "&"))
 	default:
-		p.skip("a binary or compressed body")
+		p.add("body", string(body), 0)
 	}
 	p.resolveVariables()
 	return p.fields, strings.Join(p.unread, "; ")
-}
-
-// inflated is a body without its gzip, up to a byte past MaxBody. One that is not gzip, or is damaged, is returned as it is.
-func inflated(body []byte) []byte {
-	z, err := gzip.NewReader(bytes.NewReader(body))
-	if err != nil {
-		return body
-	}
-	plain, err := io.ReadAll(io.LimitReader(z, MaxBody+1))
-	if err != nil {
-		return body
-	}
-	return plain
 }
 
 var looksLikeForm = regexp.MustCompile(`^[\w.%\[\]-]{1,100}=`)

@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 )
+
+var knownCharset = regexp.MustCompile(`(?i)^(utf-?16([lb]e)?|(us-)?ascii|iso-8859-\d+|windows-125\d)$`)
 
 // xml flattens a document. An element that has no children, and an attribute, is named by the path to it, without namespaces.
 func (p *parser) xml(body []byte) {
@@ -22,7 +25,15 @@ func (p *parser) xml(body []byte) {
 		}
 		text.Reset()
 	}
-	for decoder := xml.NewDecoder(bytes.NewReader(body)); !p.full(); {
+	decoder := xml.NewDecoder(bytes.NewReader(body))
+	// The body is UTF-8 by now, whatever its declaration says. Under another name the same bytes could mean something else.
+	decoder.CharsetReader = func(name string, r io.Reader) (io.Reader, error) {
+		if !knownCharset.MatchString(name) {
+			return nil, errors.ErrUnsupported
+		}
+		return r, nil
+	}
+	for !p.full() {
 		token, err := decoder.Token()
 		if errors.Is(err, io.EOF) {
 			leaf = false

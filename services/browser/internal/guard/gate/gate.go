@@ -39,6 +39,7 @@ type Gate struct {
 	mu      sync.Mutex
 	tickets map[string]*ticket  // by effect id
 	tally   events.SessionFacts // what the session has done so far, as each proposal states it
+	step    stepSpending
 	task    func() string
 }
 
@@ -105,7 +106,7 @@ func (g *Gate) Pass(ctx context.Context, p Passage) error {
 	}
 	scope := p.Scope
 	scope.Effect = events.NewID()
-	p.Effect.Session = g.facts()
+	p.Effect.Session = g.facts(p.Effect)
 	behind := g.heldSibling(p.Effect)
 	p.Effect.Quiet = p.Effect.Quiet || behind != nil
 	whole := p.Effect
@@ -241,7 +242,7 @@ func (r *run) approve(ctx context.Context, decision events.Decision) (held bool,
 		return held, r.withdraw(end.withdrawn, h.refusal())
 	}
 	if end.outcome == events.Deferred && r.Effect.Quiet && !held {
-		return false, &Deferred{Behind: r.behind}
+		return false, &Deferred{Behind: r.behind, Decision: decision}
 	}
 	if end.outcome != events.Approved {
 		return held, h.refusal()

@@ -230,8 +230,8 @@ func (tr *trial) checkEnd() {
 		tr.t.Fatalf("the log has %d effect.started and %d effect.withdrawn", started, withdrawn)
 	case log.faults[events.KindEffectProposed] == storedAnyway && log.faults[events.KindEffectWithdrawn] != dropped && withdrawn == 0:
 		tr.t.Fatal("a proposal that nobody waits for was left for a person to answer")
-	case tr.gate.facts().Requests != tr.done:
-		tr.t.Fatalf("the tally has %d requests after %d", tr.gate.facts().Requests, tr.done)
+	case tr.gate.facts(events.Effect{}).Requests != tr.done:
+		tr.t.Fatalf("the tally has %d requests after %d", tr.gate.facts(events.Effect{}).Requests, tr.done)
 	}
 	if _, waits := tr.gate.Facts(events.ApprovalID(firstEffect(log))); waits {
 		tr.t.Fatal("the gate still knows the effect")
@@ -269,7 +269,7 @@ func TestAnApprovedEffectHappensWithItsApproval(t *testing.T) {
 		}
 		tr.answer(events.Approved)
 		synctest.Wait()
-		if tr.err != nil || permit.Approval != tr.hold.ID || tr.gate.facts().Actions != 1 {
+		if tr.err != nil || permit.Approval != tr.hold.ID || tr.gate.facts(events.Effect{}).Actions != 1 {
 			t.Errorf("got %v and %+v", tr.err, permit)
 		}
 	})

@@ -65,7 +65,8 @@ func (h *Hold) Pending() bool {
 // Deferred ends the passage of a Quiet request that needs a person. Nobody has been asked, and it may be proposed again.
 type Deferred struct {
 	// Behind is the held write that the same action sent first, if that is why it was quiet.
-	Behind *Hold
+	Behind   *Hold
+	Decision events.Decision
 }
 
 func (*Deferred) Error() string { return "it needs a person, who has not been asked" }

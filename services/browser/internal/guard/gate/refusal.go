@@ -18,7 +18,7 @@ func blocked(d events.Decision, e events.Effect) *result.Failure {
 	if !admitted(e) {
 		rule, message = events.NetworkRule, "Blocked: "+sentence(e.Request.Refused)
 	}
-	incidental := d.Has(events.SignTelemetry) || d.Rule == events.SitesRule && d.Has(events.SignOwnTraffic)
+	incidental := d.Has(events.SignTelemetry) || d.Has(events.SignTracker) || d.Rule == events.SitesRule && d.Has(events.SignOwnTraffic)
 	return (&result.Failure{Status: events.StatusBlocked, Message: message, Incidental: incidental}).With("rule_id", result.Clean{Value: rule})
 }
 

@@ -37,6 +37,8 @@ type Conn struct {
 	URL *url.URL // with http or https for its scheme
 	Key string   // the handshake's Sec-WebSocket-Key, by which Chromium's events can be matched to it
 
+	handshake *http.Request
+
 	page net.Conn
 	from *bufio.Reader
 	site net.Conn
@@ -53,7 +55,10 @@ type Message struct {
 // Closes reports whether it is the closing frame.
 func (m Message) Closes() bool { return m.opcode == ws.OpClose }
 
-// Open passes on the handshake that comes through a tunnel to host and port. The site's certificate is checked against the system's authorities.
+// WithoutReason is a closing frame with only its status code.
+func (m Message) WithoutReason() Message { return Message{m.Data[:min(len(m.Data), 2)], m.opcode} }
+
+// Open reads the handshake that comes through a tunnel to host and port. The site's certificate is checked against the system's authorities.
 func Open(ctx context.Context, certificate *Certificate, page, site net.Conn, host, port string) (*Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
@@ -81,8 +86,15 @@ func Open(ctx context.Context, certificate *Certificate, page, site net.Conn, ho
 	}
 	c.URL, c.Key = &url.URL{Scheme: scheme, Host: net.JoinHostPort(host, port), Path: request.URL.Path, RawPath: request.URL.RawPath, RawQuery: request.URL.RawQuery}, request.Header.Get("Sec-WebSocket-Key")
 	request.Header.Del("Sec-WebSocket-Extensions") // a compressed message depends on those before it, which may not have been sent
-	return c, request.Write(c.site)
+	c.handshake = request
+	return c, nil
 }
+
+// Header is that of the handshake.
+func (c *Conn) Header() http.Header { return c.handshake.Header }
+
+// Start passes the handshake on to the site.
+func (c *Conn) Start() error { return c.handshake.Write(c.site) }
 
 // peeked is a connection whose first bytes are in a buffer.
 type peeked struct {

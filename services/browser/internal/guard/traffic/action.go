@@ -53,6 +53,9 @@ type refusal struct {
 func (m *Monitor) Begin(trace context.Context, scope events.Scope, effect events.Effect, permit gate.Permit) *Action {
 	a := &Action{trace: trace, scope: scope, page: effect.Page, began: time.Now(), decision: permit.Decision}
 	a.trigger = &events.Trigger{Effect: permit.Effect, Verb: effect.Verb, Approval: permit.Approval}
+	if permit.Approval != "" {
+		m.values.Allow(effect.Leaving)
+	}
 	if effect.Target != nil {
 		target := *effect.Target
 		target.Context, a.trigger.Target = "", &target

@@ -28,6 +28,10 @@ type admission struct {
 // admit takes the first contact with a host through the gate, and gives later ones the same answer.
 // r is the request that wants it, or nil if the proxy asks.
 func (m *Monitor) admit(ctx context.Context, host string, port int, r *driver.Request) error {
+	if why := m.refusesName(host); why != "" {
+		m.recordRefusal(r, &events.Request{Host: m.hideName(host), Port: port, Refused: why})
+		return errNameRefused
+	}
 	key := net.JoinHostPort(host, strconv.Itoa(port))
 	m.mu.Lock()
 	a, known := m.hosts[key]

@@ -62,6 +62,7 @@ func (m *Monitor) NavigationFacts(ctx context.Context, tab *driver.Tab, rawURL s
 	request.Type, request.TopLevel = "document", true
 	effect := events.Effect{Kinds: []events.EffectKind{events.EffectNavigation}, Verb: "navigate", Page: m.tabs.PageFacts(tab, ""), Request: request}
 	if invalid == nil {
+		effect.Leaving = m.leaving(&driver.Request{URL: u.String()}, u.Hostname())
 		request.Cause, request.SignedIn = events.CauseNavigate, m.inputs.SignedIn("", false, site.OfHost(request.Host))
 		request.SignedInThere = request.SignedIn != ""
 		request.Fields, _ = fields.Parse(fields.Request{URL: rawURL})
@@ -76,11 +77,17 @@ func (m *Monitor) NavigationFacts(ctx context.Context, tab *driver.Tab, rawURL s
 // destination describes where a request goes.
 func (m *Monitor) destination(ctx context.Context, method, rawURL string, u *url.URL, invalid error) *events.Request {
 	masker := m.tabs.Masker
+	method = m.values.Hide(method)
 	if invalid != nil {
-		return &events.Request{Method: method, URL: view.Clip(masker.URL(rawURL, ""), tabs.MaxFactText), Refused: masker.Text(invalid.Error(), "")}
+		return &events.Request{Method: method, URL: view.Clip(m.maskURL(rawURL), tabs.MaxFactText), Refused: masker.Text(invalid.Error(), "")}
 	}
-	request := &events.Request{Method: method, URL: masker.URL(u.String(), ""), Host: u.Hostname(), Port: portOf(u), Path: masker.URL(u.EscapedPath(), "")}
+	request := &events.Request{Method: method, URL: m.maskURL(u.String()), Host: u.Hostname(), Port: portOf(u), Path: m.maskURL(u.EscapedPath())}
 	request.PathDigest = m.tabs.Digest(u.EscapedPath(), request.Path)
+	request.Refused = m.refusesName(request.Host)
+	if request.Refused != "" {
+		request.Host = m.hideName(request.Host)
+		return request
+	}
 	ctx, cancel := context.WithTimeout(ctx, lookupLimit)
 	defer cancel()
 	var err error
@@ -92,19 +99,21 @@ func (m *Monitor) destination(ctx context.Context, method, rawURL string, u *url
 	return request
 }
 
+func (m *Monitor) maskURL(u string) string { return m.values.HideInURL(m.tabs.Masker.URL(u, "")) }
+
 // describe adds what a request carries and what led to it. action was settling when it was sent, or is nil.
 func (m *Monitor) describe(e *events.Effect, action *Action, r *driver.Request) {
 	request := e.Request
 	if r.Method == events.MethodMessage {
 		request.Fields, request.Unread = fields.ParseMessage(r.Body)
 	} else {
-		request.Fields, request.Unread = fields.Parse(fields.Request{URL: r.URL, ContentType: r.ContentType, Body: r.Body, BodyMissing: r.BodyMissing})
+		request.Fields, request.Unread = fields.Parse(fields.Request{URL: r.URL, ContentType: r.ContentType, Encoding: r.Header("Content-Encoding"), Body: r.Body, BodyMissing: r.BodyMissing})
 	}
 	for _, value := range slices.Sorted(slices.Values(r.Actions)) {
 		request.Fields = append(request.Fields, events.Field{Name: shape.HeaderAction, Value: strings.ToValidUTF8(value, "")})
 	}
 	kind, _, _ := mime.ParseMediaType(r.ContentType) // "" if it has none
-	request.ContentType = view.Clip(m.tabs.Masker.Text(kind, ""), maxFieldValue)
+	request.ContentType = view.Clip(m.values.Hide(m.tabs.Masker.Text(kind, "")), maxFieldValue)
 	gesture := m.gestureBehind(*e, action)
 	request.Cause = gesture.Cause
 	writes := driver.Writes(r.Method)
@@ -131,6 +140,7 @@ func (m *Monitor) describe(e *events.Effect, action *Action, r *driver.Request) 
 	// Nothing waits for a beacon, nor for what a page tells another site in a form that cannot be read.
 	aside := r.Type == "ping" || request.Unread != "" && request.Edits == nil && site.OfHost(request.Host) != site.Of(e.Page.URL)
 	e.Quiet = writes && !r.TopLevel && !e.Withheld && (request.Cause != events.CauseClick || aside)
+	e.Quiet = e.Quiet || e.Leaving != nil && waitsQuietly(*e)
 	m.compareWithEarlier(e, writes)
 }
 
@@ -195,12 +205,12 @@ func (m *Monitor) noteTokens(origin string) {
 
 func (m *Monitor) maskFields(request *events.Request) {
 	for i, f := range request.Fields {
-		name := m.tabs.Masker.Text(f.Name, "")
+		name := m.values.Hide(m.tabs.Masker.Text(f.Name, ""))
 		// A page could put "amount" in a password field, to have it masked out of what the rules see.
 		if strings.Contains(name, "[SECRET") && !strings.Contains(request.Unread, maskedName) {
 			request.Unread = strings.TrimPrefix(request.Unread+"; "+maskedName, "; ")
 		}
-		value := m.tabs.Masker.Field(f.Name, f.Value, "")
+		value := m.values.Hide(m.tabs.Masker.Field(f.Name, f.Value, ""))
 		// A security code is too short to be searched for, so it is known by its field.
 		if m.tabs.IsSecretField(f.Name) && len(f.Value) < 4 && value != "" {
 			value = events.SecretPlaceholder

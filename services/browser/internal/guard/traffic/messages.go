@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,6 +64,12 @@ func (m *Monitor) converse(ctx context.Context, page, site net.Conn, host string
 	defer hangUp()
 	c := &conversation{Monitor: m, open: ctx, conn: conn, destination: *m.destination(ctx, events.MethodMessage, "", u, nil)}
 	c.destination.URL = "ws" + strings.TrimPrefix(c.destination.URL, "http")
+	if m.admitHandshake(ctx, c.destination, u.String(), conn.Header()) != nil {
+		return nil //nolint:nilerr // the agent hears of it from the gate
+	}
+	if err := conn.Start(); err != nil {
+		return fmt.Errorf("open a WebSocket: %w", err)
+	}
 	if !m.cfg.Tasks.Go(func() { conn.Receive(); _ = page.Close() }) {
 		return nil
 	}
@@ -106,11 +113,16 @@ func (c *conversation) take(next sockets.Message, count int) (err error) {
 		msg.request.Tab = msg.socket.Tab
 		msg.socket.Arrived(count)
 	}
+	leaving := c.leaving(msg.request, c.destination.Host)
+	if next.Closes() && leaving != nil {
+		msg.Message = next.WithoutReason()
+	}
 	if !next.Closes() {
 		request := c.destination
 		// A value in the address may have become a secret since the connection opened.
 		request.URL, request.Path = c.tabs.Masker.Text(request.URL, ""), c.tabs.Masker.Text(request.Path, "")
 		msg.effect, msg.cause = c.effect(msg.request, &request, events.EffectRequest)
+		msg.effect.Leaving = leaving
 		c.describe(&msg.effect, msg.cause, msg.request)
 		if shape.IsHeartbeat(&request) {
 			c.beat(msg)
@@ -122,7 +134,7 @@ func (c *conversation) take(next sockets.Message, count int) (err error) {
 			err = errQueueFull
 			return
 		}
-		c.queue, c.queued = append(c.queue, msg), c.queued+len(next.Data)
+		c.queue, c.queued = append(c.queue, msg), c.queued+len(msg.Data)
 		if len(c.queue) == 1 {
 			c.passNext()
 		}
@@ -193,7 +205,7 @@ func (c *conversation) batch() ([]*message, events.Effect) {
 	all := slices.Clone(first.Fields)
 	for ; n < len(c.queue) && (c.queue[n-1].effect.Request.Cause != events.CauseClick || c.queue[n-1].cause == c.queue[n].cause); n++ {
 		next := c.queue[n].effect.Request
-		if next == nil || next.Unread != first.Unread || c.queue[n].effect.Withheld != c.queue[0].effect.Withheld ||
+		if next == nil || !reflect.DeepEqual(c.queue[n].effect.Leaving, c.queue[0].effect.Leaving) || next.Unread != first.Unread || c.queue[n].effect.Withheld != c.queue[0].effect.Withheld ||
 			len(all)+len(next.Fields) > fields.MaxFields || shape.Outline(next) != shape.Outline(first) {
 			break
 		}

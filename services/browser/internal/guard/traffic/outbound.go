@@ -20,6 +20,7 @@ type outbound struct {
 	mayStall *driver.Request // stalls its frame if that waits for it
 	send     func(gate.Permit) error
 	drop     func()
+	urgent   bool // a person is to be asked although it is proposed as quiet, unless it is a tracker's
 
 	// Only a WebSocket message has these.
 	open   context.Context      // ends with its connection
@@ -60,7 +61,17 @@ func (m *Monitor) pass(o outbound, ended func(err error, wasHeld bool)) {
 	defer decided()
 	var held *Held
 	thaw, unwatch := func() {}, func() bool { return false }
-	passage := gate.Passage{Scope: scope, Do: o.send, Held: func(h *gate.Hold) {
+	send := func(permit gate.Permit) error {
+		if permit.Approval != "" {
+			m.values.Allow(o.effect.Leaving)
+		}
+		return o.send(permit)
+	}
+	// Only policy can tell a tracker, which is not worth asking about, so the first proposal is quiet either way.
+	if e := &o.effect; e.Leaving != nil && o.revise == nil && !e.Quiet && !e.Request.TopLevel && !e.Withheld {
+		e.Quiet, o.urgent = true, true
+	}
+	passage := gate.Passage{Scope: scope, Do: send, Held: func(h *gate.Hold) {
 		o.findStall(ctx)
 		if o.stalls != nil {
 			thaw = o.stalls.Freeze()
@@ -75,6 +86,7 @@ func (m *Monitor) pass(o outbound, ended func(err error, wasHeld bool)) {
 	}}
 	var err error
 	for again := true; again; {
+		o.effect.Leaving = m.values.Still(o.effect.Leaving)
 		passage.Effect = o.effect
 		err = m.cfg.Gate.Pass(ctx, passage)
 		deferred, _ := errors.AsType[*gate.Deferred](err)

@@ -36,7 +36,15 @@ func (m *Monitor) postpone(ctx context.Context, o *outbound, deferred *gate.Defe
 	if o.request == nil && deferred.Behind == nil {
 		return errDropped
 	}
+	if deferred.Behind == nil && o.urgent && !deferred.Decision.Has(events.SignTracker) {
+		o.effect.Quiet = false
+		return nil
+	}
 	o.findStall(ctx)
+	if deferred.Behind == nil && o.effect.Leaving != nil && (o.stalls != nil || delaysLoad(o.effect)) {
+		m.update(func() { m.news.dropped = appendBounded(m.news.dropped, describeUnsent(o.effect)) })
+		return errDropped
+	}
 	if deferred.Behind == nil && o.stalls != nil {
 		o.effect.Quiet = false // the agent could do nothing meanwhile
 		return nil
@@ -79,7 +87,7 @@ func (m *Monitor) awaitSibling(o *outbound, first *gate.Hold) error {
 	if outcome, _ := first.Outcome(); outcome == events.Approved {
 		return nil
 	}
-	m.update(func() { m.news.dropped = appendBounded(m.news.dropped, gate.Describe(o.effect)) })
+	m.update(func() { m.news.dropped = appendBounded(m.news.dropped, describeUnsent(o.effect)) })
 	return errDropped
 }
 
@@ -105,7 +113,7 @@ func (m *Monitor) release(u *unsent, ask bool) {
 	m.deciding.Add(1)
 	u.next <- ask
 	if !ask && !u.replaced {
-		m.news.dropped = appendBounded(m.news.dropped, gate.Describe(u.effect))
+		m.news.dropped = appendBounded(m.news.dropped, describeUnsent(u.effect))
 	}
 }
 
@@ -141,7 +149,7 @@ func (m *Monitor) HasUnsent() bool {
 	return len(m.unsent) > 0
 }
 
-// AskForUnsent brings a write that is held quietly to a person: the oldest that carries what the agent entered, or else the oldest.
+// AskForUnsent brings a write that is held quietly to a person: the oldest that carries what the agent entered and takes no value to another site, or else the oldest.
 // It returns when that is held or has ended.
 func (m *Monitor) AskForUnsent() {
 	m.update(func() {
@@ -149,7 +157,7 @@ func (m *Monitor) AskForUnsent() {
 			return
 		}
 		entered := func(u *unsent) bool {
-			return slices.ContainsFunc(u.effect.Request.Fields, func(f events.Field) bool { return f.Entered })
+			return u.effect.Leaving == nil && slices.ContainsFunc(u.effect.Request.Fields, func(f events.Field) bool { return f.Entered })
 		}
 		m.release(m.unsent[max(0, slices.IndexFunc(m.unsent, entered))], true)
 	})

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/egress"
@@ -59,7 +60,7 @@ func (m *Monitor) strayed(tab *driver.Tab, url string) {
 	})
 }
 
-// judge admits a request's host, and if it loads a document or changes state, the request itself.
+// judge admits a request's host, and if it loads a document, changes state or takes a value to another site, the request itself.
 func (m *Monitor) judge(r *driver.Request) {
 	var kinds []events.EffectKind
 	if r.Document {
@@ -72,7 +73,12 @@ func (m *Monitor) judge(r *driver.Request) {
 		kinds = append(kinds, events.EffectFetch)
 	}
 	u, invalid := egress.Canonical(r.URL)
-	if kinds == nil || kinds[0] == events.EffectFetch && u == nil {
+	host, _ := site.Split(r.URL)
+	leaving := m.leaving(r, host)
+	if kinds == nil && leaving != nil {
+		kinds = append(kinds, events.EffectFetch)
+	}
+	if kinds == nil || kinds[0] == events.EffectFetch && u == nil && leaving == nil {
 		m.judgeRead(r, u)
 		return
 	}
@@ -82,6 +88,7 @@ func (m *Monitor) judge(r *driver.Request) {
 	// Taken now, while it is still known what caused the request.
 	effect, cause := m.effect(r, request, kinds...)
 	effect.Withheld = effect.Withheld || driven // its facts were taken before what was typed was masked
+	effect.Leaving = leaving
 	if u != nil {
 		m.describe(&effect, cause, r)
 	}
@@ -164,7 +171,7 @@ func (m *Monitor) judgeRead(r *driver.Request, u *url.URL) {
 		host, port := u.Hostname(), portOf(u)
 		if err = m.cfg.Guard.CheckListed(u); err != nil {
 			m.recordRefusal(r, &events.Request{
-				Method: r.Method, URL: view.Clip(m.tabs.Masker.URL(r.URL, ""), tabs.MaxFactText), Host: host, Port: port, Type: r.Type, Refused: err.Error(),
+				Method: r.Method, URL: view.Clip(m.maskURL(r.URL), tabs.MaxFactText), Host: m.hideName(host), Port: port, Type: r.Type, Refused: err.Error(),
 			})
 		} else {
 			err = m.admitOrList(m.life, host, port, r)

@@ -16,6 +16,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/egress"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/inputs"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/leaving"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/sockets"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/takeover"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/tabs"
@@ -53,6 +54,7 @@ type Monitor struct {
 	life      context.Context
 	tabs      *tabs.Set
 	inputs    *inputs.Record
+	values    *leaving.Values
 	proxy     *egress.Proxy
 	sockets   *egress.Proxy // for WebSockets alone
 	deciding  atomic.Int32  // requests at the gate that are not held
@@ -90,7 +92,7 @@ type news struct {
 
 // Listen starts a session's proxies. Its traffic is refused once life has ended.
 func Listen(life context.Context, cfg Config) (m *Monitor, err error) {
-	m = &Monitor{cfg: cfg, life: life, tabs: cfg.Tabs, inputs: cfg.Inputs, timed: map[string]bool{}}
+	m = &Monitor{cfg: cfg, life: life, tabs: cfg.Tabs, inputs: cfg.Inputs, values: leaving.New(cfg.Tabs.Masker), timed: map[string]bool{}}
 	m.routine, m.tokens, m.background, m.refusedHosts = map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
 	hooks := m.proxyHooks()
 	if m.proxy, err = cfg.Guard.Listen(hooks); err != nil {

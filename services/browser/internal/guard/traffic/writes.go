@@ -29,7 +29,7 @@ func (m *Monitor) noteWrite(r *driver.Request, e events.Effect, d events.Decisio
 	if (e.Request.Cause == events.CauseLoad || e.Request.Fresh) && d.Has(events.SignOwnTraffic) {
 		m.noteRoutine(e.Request)
 	}
-	signsIn := d.Has(events.SignSignIn)
+	signsIn := d.Has(events.SignSignIn) || d.Has(events.SignLeaves) && hasPassword(e.Request)
 	if signsIn && hasPassword(e.Request) {
 		m.inputs.SignIn(inputs.ByPassword, sitesOf(e)...)
 		if e.Request.SignedIn == "" {
@@ -71,7 +71,7 @@ func (m *Monitor) TakeWrites() (sent, unsent []string) {
 	n := m.news
 	m.news.sent, m.news.moreSent, m.news.dropped = nil, 0, nil
 	for _, u := range m.unsent {
-		unsent = append(unsent, gate.Describe(u.effect)+" (waits: if the task needs it, call ask_human)")
+		unsent = append(unsent, describeUnsent(u.effect)+" (waits: if the task needs it, call ask_human)")
 	}
 	m.mu.Unlock()
 	for _, what := range n.dropped {

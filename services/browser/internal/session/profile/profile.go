@@ -30,6 +30,7 @@ const (
 type Saver struct {
 	vault    *vault.Vault
 	name, id string
+	readOnly bool
 	log      *slog.Logger
 	touched  chan struct{}
 
@@ -42,9 +43,10 @@ type Saver struct {
 }
 
 // New returns the saver of a profile that the session's caller may use.
-func New(v *vault.Vault, p vault.Profile, log *slog.Logger) *Saver {
+// That of a read-only session saves nothing: a later session's page could send a draft that this one's was not allowed to.
+func New(v *vault.Vault, p vault.Profile, readOnly bool, log *slog.Logger) *Saver {
 	return &Saver{
-		vault: v, name: p.Name, id: p.ID, log: log.With("profile", p.Name), saved: p.State,
+		vault: v, name: p.Name, id: p.ID, readOnly: readOnly, log: log.With("profile", p.Name), saved: p.State,
 		touched: make(chan struct{}, 1), turn: make(chan struct{}, 1), unread: map[string]bool{},
 	}
 }
@@ -159,7 +161,7 @@ func (k *Saver) save(ctx context.Context, last bool) error {
 	if last {
 		defer func() { k.tabs = nil }()
 	}
-	if k.tabs == nil {
+	if k.tabs == nil || k.readOnly {
 		return nil
 	}
 	cookies, err := k.tabs.Cookies(ctx)

@@ -167,7 +167,7 @@ func (st *step) difference(was, now subject, strict bool) string {
 		return changed
 	}
 	switch {
-	case withoutFragment(was.url) != withoutFragment(now.url):
+	case sites.WithoutFragment(was.url) != sites.WithoutFragment(now.url):
 		return fmt.Sprintf("the page's address is now %v", st.viewer.URL(now.url).Value)
 	case a.Checked != b.Checked || (a.Value == nil) != (b.Value == nil) || a.Value != nil && *a.Value != *b.Value:
 		return "the target's value changed"
@@ -199,9 +199,4 @@ func (st *step) changedField(before, after []reader.Field) string {
 		return "the form has other fields"
 	}
 	return ""
-}
-
-func withoutFragment(url string) string {
-	url, _, _ = strings.Cut(url, "#")
-	return url
 }

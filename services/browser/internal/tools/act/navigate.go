@@ -35,6 +35,11 @@ func (st *step) open(address string) (result.Object, error) {
 	if err != nil {
 		return nil, err
 	}
+	entry, err := st.call.Traffic.Values().InURL(address)
+	if err != nil {
+		return nil, notEntered(err)
+	}
+	st.call.Traffic.Values().Enter(entry, "")
 	effect := st.call.Traffic.NavigationFacts(st.call.Context(), r.Tab, address, u, invalidURL)
 	if effect.Request.Refused == "" {
 		st.call.WithdrawHolds()

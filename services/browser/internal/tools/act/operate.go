@@ -11,6 +11,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/calls/runner"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/inputs"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/leaving"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
@@ -73,6 +74,10 @@ func (st *step) propose(in input) (subject, error) {
 		return subject{}, err
 	}
 	s, err := st.examine(st.page, t, in.reach)
+	var entry leaving.Entry
+	if err == nil {
+		entry, err = st.entry(s, in)
+	}
 	if err == nil && in.prepare != nil {
 		err = in.prepare(s)
 	}
@@ -87,6 +92,8 @@ func (st *step) propose(in input) (subject, error) {
 	if in.refine != nil {
 		in.refine(s, &effect)
 	}
+	st.noteForeign(effect.Value, entry, st.siteOf(s))
+	effect.Leaving = st.leavingByForm(s, effect)
 	approved := false
 	recheck := func(held bool) (err error) {
 		approved = held
@@ -96,6 +103,7 @@ func (st *step) propose(in input) (subject, error) {
 	err = st.call.Pass(effect, recheck, func(ctx context.Context) error {
 		st.beginInput()
 		st.noteInput(s, in, effect)
+		st.call.Traffic.Values().Enter(entry, st.siteOf(s))
 		if s.Control != nil {
 			st.reader.Track(func(tracker *page.Tracker) { tracker.Touch(s.Control.ID) })
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/internal/vault"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/leaving"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
@@ -52,12 +53,18 @@ func (st *step) enterSecret() error {
 	if err != nil {
 		return err
 	}
-	var text string
+	var (
+		text             string
+		literal, secrets leaving.Entry
+	)
+	if literal, err = st.call.Traffic.Values().Typed("", strings.Join(t.literals, "\n"), false); err != nil {
+		return notEntered(err)
+	}
 	replace := st.Action == "fill"
 	s, err := st.operate(input{
 		verb: st.Action, reach: reader.ByClick,
 		prepare: func(s subject) (err error) {
-			if text, err = st.render(st.call.Context(), t, s); err != nil {
+			if text, secrets, err = st.render(st.call.Context(), t, s); err != nil {
 				return err
 			}
 			if s.facts.Editable && s.facts.Tag != "input" && s.facts.Tag != "textarea" {
@@ -78,12 +85,14 @@ func (st *step) enterSecret() error {
 			}
 			effect.Value = valueFacts(text, sources, st.siteOf(s))
 			effect.Value.Secrets = t.names
+			st.noteForeign(effect.Value, literal, st.siteOf(s))
 		},
 		do: func(ctx context.Context, s subject) (err error) {
 			// While this waited for a person, a code may have expired or the secret been removed.
-			if text, err = st.render(ctx, t, s); err != nil {
+			if text, secrets, err = st.render(ctx, t, s); err != nil {
 				return err
 			}
+			st.call.Traffic.Values().Enter(slices.Concat(literal, secrets), st.siteOf(s))
 			name, _, _ := strings.Cut(s.facts.Field, " ")
 			st.call.Tabs.NoteSecretField(name)
 			st.call.Masker.Confine()
@@ -106,28 +115,32 @@ func kept(s subject, replace bool) string {
 }
 
 // render gives a template's text, if each of its secrets may be typed into the subject. From then on they are masked.
-func (st *step) render(ctx context.Context, t template, s subject) (string, error) {
-	text := t.literals[0]
+func (st *step) render(ctx context.Context, t template, s subject) (text string, secrets leaving.Entry, _ error) {
+	text = t.literals[0]
 	for i, name := range t.names {
 		secret, err := st.tools.cfg.Vault.Secret(ctx, name, st.call.Scope().Caller)
 		if errors.Is(err, vault.ErrNotFound) {
-			return "", st.noSecret(ctx, name)
+			return "", nil, st.noSecret(ctx, name)
 		}
 		var value string
 		if err == nil {
 			value, err = secret.Text(time.Now())
 		}
 		if err != nil {
-			return "", result.Fail("secret_unavailable", "Nothing was typed: %v. Ask the operator.", err)
+			return "", nil, result.Fail("secret_unavailable", "Nothing was typed: %v. Ask the operator.", err)
 		}
 		if !slices.Contains(secret.Origins, s.facts.Origin) {
-			return "", result.Fail("wrong_origin", "Nothing was typed: %s is only for %s, and the origin of this field's frame is %s.",
+			return "", nil, result.Fail("wrong_origin", "Nothing was typed: %s is only for %s, and the origin of this field's frame is %s.",
 				secret.Name, strings.Join(secret.Origins, " and "), s.facts.Origin)
 		}
 		st.call.Masker.Withhold(value)
-		text += value + t.literals[i+1]
+		entry, err := st.call.Traffic.Values().Secret(secret.Name, value, secret.Origins)
+		if err != nil {
+			return "", nil, notEntered(err)
+		}
+		text, secrets = text+value+t.literals[i+1], append(secrets, entry...)
 	}
-	return text, nil
+	return text, secrets, nil
 }
 
 // noSecret says the same of another caller's secret as of one that does not exist.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/leaving"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 	"github.com/dragonhead/dragon-head/services/browser/internal/tools/read"
@@ -42,14 +43,22 @@ func (st *step) answerDialog() error {
 	if accept && dialog.Type != "alert" {
 		effect.Target.Role, effect.Target.Name, effect.Target.Text = "button", "OK", message
 	}
+	var entry leaving.Entry
 	if st.Value != nil {
 		values, sources, err := st.values()
 		if err != nil {
 			return err
 		}
 		text, effect.Value = values[0], valueFacts(values[0], sources, site.Of(dialog.URL))
+		if entry, err = st.call.Traffic.Values().Typed("", text, false); err != nil {
+			return notEntered(err)
+		}
+		st.noteForeign(effect.Value, entry, site.Of(dialog.URL))
 	}
-	if err := st.onTab(effect, func(ctx context.Context) error { return tab.AnswerDialog(ctx, dialog, accept, text) }); err != nil {
+	if err := st.onTab(effect, func(ctx context.Context) error {
+		st.call.Traffic.Values().Enter(entry, site.Of(dialog.URL))
+		return tab.AnswerDialog(ctx, dialog, accept, text)
+	}); err != nil {
 		return err
 	}
 	return st.settle(st.Action, "", true)
