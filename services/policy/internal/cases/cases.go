@@ -37,6 +37,7 @@ type Case struct {
 	Page    events.Page         `json:"page"`
 	Target  *events.Target      `json:"target"`
 	Value   *events.Value       `json:"value"`
+	Leaving []events.Leaving    `json:"leaving"`
 	Session events.SessionFacts `json:"session"`
 	Request *struct {
 		Method string            `json:"method"`
@@ -88,7 +89,7 @@ func (c Case) Effect() (events.Effect, error) {
 	if !slices.Contains([]events.Action{events.Allow, events.Block, events.RequireApproval}, c.Expect) {
 		return events.Effect{}, errors.New("expect: expected allow, block or require_human_approval")
 	}
-	e := events.Effect{Kinds: c.On, Verb: c.Verb, Page: c.Page, Value: c.Value, Session: c.Session}
+	e := events.Effect{Kinds: c.On, Verb: c.Verb, Page: c.Page, Value: c.Value, Leaving: c.Leaving, Session: c.Session}
 	var target *events.Target
 	if c.Target != nil {
 		target = new(*c.Target)

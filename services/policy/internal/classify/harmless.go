@@ -225,15 +225,16 @@ func (w *write) telemetry() string {
 		return ""
 	}
 	aside := w.Type == "ping" || !w.sameSite()
-	// An application of the user's may collect a payment, or send an envelope.
 	elsewhere := !w.sameSite() && !w.SignedInThere
+	// An application of the user's may collect a payment, or send an envelope, but not by a beacon that any visitor causes.
+	unowned := elsewhere || w.Type == "ping" && (w.Cause == events.CauseLoad || w.Routine)
 	// "events" and "logs" are also what calendars and diaries keep.
 	plain := aside || !w.hasID && !w.editsRecord() && !w.saves()
 	reports := func(verb words.Text) bool {
 		if verb == w.button && !elsewhere {
 			return false // it is what the button is for
 		}
-		return (code.telemetry.Ends(verb) || elsewhere && code.telemetryElsewhere.Ends(verb)) && !code.changes.In(verb) && (aside || !w.hasID) || plain && code.perhapsTelemetry.Is(verb)
+		return (code.telemetry.Ends(verb) || unowned && code.telemetryElsewhere.Ends(verb)) && !code.changes.In(verb) && (aside || !w.hasID) || plain && code.perhapsTelemetry.Is(verb)
 	}
 	// A socket's path says nothing of a message that has a type. Of several calls, each must be telemetry.
 	named := reports(w.last()) && (w.Method != events.MethodMessage || w.actions == nil || elsewhere)
