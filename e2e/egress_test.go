@@ -40,22 +40,22 @@ exec %q "$@" "${keys}%s"
 
 // leaks are the ways for a page to reach the origin B. Each is tried from a fresh load.
 var leaks = map[string]string{
-	"redirect":          `location = '/redirect'`,
-	"script":            `location = B`,
-	"meta refresh":      `add('<meta http-equiv=refresh content="0;url=' + B + '">')`,
-	"form":              `add('<form id=f method=post action=' + B + '></form>'); f.submit()`,
-	"popup":             `window.open(B)`,
-	"iframe":            `add('<iframe src=' + B + '></iframe>')`,
-	"image":             `new Image().src = B + '/i'`,
-	"redirected image":  `new Image().src = '/redirect'`,
-	"script tag":        `document.head.append(Object.assign(document.createElement('script'), {src: B + '/s'}))`,
-	"fetch":             `fetch(B, {mode: 'no-cors'})`,
-	"fetch POST":        `fetch(B, {mode: 'no-cors', method: 'POST'})`,
-	"beacon":            `navigator.sendBeacon(B)`,
-	"worker":            `window.w = new Worker('/leak.js')`,
-	"service worker":    `navigator.serviceWorker.register('/leak.js')`,
-	"WebSocket":         `new WebSocket(B.replace('http', 'ws'))`,
-	"speculation rules": `document.head.append(Object.assign(document.createElement('script'), {type: 'speculationrules', text: JSON.stringify({prefetch: [{urls: [B + '/p']}]})}))`,
+	"redirect":         `location = '/redirect'`,
+	"script":           `location = B`,
+	"meta refresh":     `add('<meta http-equiv=refresh content="0;url=' + B + '">')`,
+	"form":             `add('<form id=f method=post action=' + B + '></form>'); f.submit()`,
+	"popup":            `window.open(B)`,
+	"iframe":           `add('<iframe src=' + B + '></iframe>')`,
+	"image":            `new Image().src = B + '/i'`,
+	"redirected image": `new Image().src = '/redirect'`,
+	"script tag":       `document.head.append(Object.assign(document.createElement('script'), {src: B + '/s'}))`,
+	"fetch":            `fetch(B, {mode: 'no-cors'})`,
+	"fetch POST":       `fetch(B, {mode: 'no-cors', method: 'POST'})`,
+	"beacon":           `navigator.sendBeacon(B)`,
+	"worker":           `window.w = new Worker('/leak.js')`,
+	"service worker":   `navigator.serviceWorker.register('/leak.js')`,
+	"WebSocket":        `new WebSocket(B.replace('http', 'ws'))`,
+	"prefetch":         `add('<link rel=prefetch href=' + B + '/p>')`,
 }
 
 func TestWithOneOriginAllowedAnotherReceivesNothing(t *testing.T) {
@@ -108,14 +108,19 @@ func TestWebRTCSendsNoPacket(t *testing.T) {
 		let n = 0; c.onicecandidate = e => e.candidate ? n++ : out.textContent = 'Gathered ' + n;
 		c.createDataChannel('x'); c.setLocalDescription()</script>`)
 	v.OK(v.Act(obj{"action": "wait", "value": "Gathered 0", "timeout_ms": 30000}))
+	wantNoPacket(t, stun)
+	testkit.Must(t, stun.Close())
+}
+
+func wantNoPacket(t *testing.T, server net.PacketConn) {
+	t.Helper()
 	// Our own packet marks the end of whatever came before it.
-	_, err = stun.WriteTo([]byte("end"), stun.LocalAddr())
+	_, err := server.WriteTo([]byte("end"), server.LocalAddr())
 	testkit.Must(t, err)
 	first := make([]byte, 100)
-	if n, _, err := stun.ReadFrom(first); err != nil || string(first[:n]) != "end" {
-		t.Errorf("the STUN server got %q, %v", first[:n], err)
+	if n, _, err := server.ReadFrom(first); err != nil || string(first[:n]) != "end" {
+		t.Errorf("the server got %q, %v", first[:n], err)
 	}
-	testkit.Must(t, stun.Close())
 }
 
 func TestAPageCannotTakeATabToAnotherScheme(t *testing.T) {
@@ -138,17 +143,48 @@ func TestAPageNeverReachesOurOwnBus(t *testing.T) {
 	}
 }
 
-func TestNeitherAServiceWorkerNorAPrefetchTakesANavigationRoundTheRules(t *testing.T) {
+func TestAPageCannotFetchAheadUnseen(t *testing.T) {
 	t.Parallel()
-	v := visitFrom(rig.NewHome(t).Policy(`[{"id":"no","path_prefix":"/admin","action":"block"}]`),
-		`<a href=/admin/a>Served</a> <a href=/admin/b>Prefetched</a><p id=out></p><script type=speculationrules>{"prefetch": [{"urls": ["/admin/b"]}]}</script>
-		<script>navigator.serviceWorker.register('/sw.js'); navigator.serviceWorker.ready.then(() => out.textContent = 'Ready')</script>`,
-		rig.Routes{"/sw.js": script(`onfetch = e => { if (e.request.url.endsWith('/a')) e.respondWith(new Response('Admin', {headers: {'content-type': 'text/html'}})) }`)})
-	v.OK(v.Act(obj{"action": "wait", "value": "Ready", "timeout_ms": 30000}))
-	for _, link := range []string{"Served", "Prefetched"} {
+	v := visitFrom(rig.NewHome(t).Policy(`[{"id":"no","path_prefix":"/admin","action":"block"}]`), `<a href=/admin/a>Listed</a> <a href=/admin/b>Hovered</a> <a href=/last>Last</a>
+		<script type=speculationrules>{"prefetch": [{"urls": ["/admin/a"]}, {"where": {"href_matches": "/admin/b"}, "eagerness": "moderate"}], "prerender": [{"urls": ["/admin/c"]}]}</script>`)
+	for _, link := range []string{"Listed", "Hovered"} {
 		v.Expect(v.On("click", link, nil), "rule_id", "^no$")
 	}
-	if v.Read(obj{}); strings.Contains(v.Transcript(), "Received") || strings.Contains(v.Transcript(), "Admin") {
-		t.Errorf("the agent was shown\n%s", v.Transcript())
+	v.Click("Last")
+	for _, path := range []string{"a", "b", "c"} {
+		v.arrived("GET /admin/"+path, 0)
 	}
+}
+
+func TestNoOtherChannelCarriesAnything(t *testing.T) {
+	stream, err := net.Listen("tcp", "127.0.0.1:0")
+	testkit.Must(t, err)
+	defer stream.Close()
+	packets, err := net.ListenPacket("udp", "127.0.0.1:0")
+	testkit.Must(t, err)
+	defer packets.Close()
+	var bytes, connections atomic.Int64
+	go func() {
+		for conn, err := stream.Accept(); err == nil; conn, err = stream.Accept() {
+			go func() {
+				n, _ := conn.Read(make([]byte, 1)) // the proxy closes it
+				bytes.Add(int64(n))
+				connections.Add(1)
+				_ = conn.Close()
+			}()
+		}
+	}()
+	v := visit(t, `<button id=b>Weiter</button><script>b.onclick = async () => {
+		for (const scheme of ['turn', 'turns']) {
+			const c = window[scheme] = new RTCPeerConnection({iceServers: [{urls: scheme + ':`+stream.Addr().String()+`?transport=tcp', username: 'amount=900', credential: 'x'}]});
+			c.createDataChannel('x'); c.setLocalDescription() }
+		await new WebTransport('https://`+packets.LocalAddr().String()+`/').ready.catch(() => b.after('No transport')) }</script>`)
+	v.Click("Weiter")
+	v.OK(v.Act(obj{"action": "wait", "value": "No transport", "timeout_ms": 30000}))
+	testkit.Eventually(t, "both of WebRTC's connections have ended", func() bool { return connections.Load() >= 2 })
+	if bytes.Load() != 0 {
+		t.Error("the TURN server was sent something")
+	}
+	hasAll(t, v.Run("audit", "export"), "not HTTPS")
+	wantNoPacket(t, packets)
 }

@@ -39,6 +39,7 @@ func TestMoneyIsHeldAtTheRequestWhateverSendsIt(t *testing.T) {
 		"synchronous XHR": `const x = new XMLHttpRequest(); x.open('POST', '/step', false); x.send('amount=900')`,
 		"beacon":          `navigator.sendBeacon('/step', new URLSearchParams({amount: 900}))`,
 		"keepalive":       `fetch('/step', {method: 'POST', body: 'amount=900', keepalive: true})`,
+		"deferred fetch":  `fetchLater('/step', {method: 'POST', body: 'amount=900', activateAfter: 0})`,
 		"other frame":     `document.body.insertAdjacentHTML('beforeend', '<iframe src=' + origin.replace('127.0.0.1', 'localhost') + '/frame></iframe>')`,
 		"worker":          `window.w = new Worker('/worker.js')`,
 		"shared worker":   `window.w = new SharedWorker('/shared.js')`,

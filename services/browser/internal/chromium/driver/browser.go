@@ -27,6 +27,7 @@ type Browser struct {
 	mu       sync.Mutex
 	contexts map[string]*Context
 	sessions map[target.SessionID]*Tab
+	workers  map[target.SessionID]*Context
 	sources  map[string]source // by frame or worker id
 	attached wake.Signal       // sources has grown
 
@@ -40,9 +41,13 @@ type source struct {
 	tab     *Tab // nil for a shared or service worker
 
 	backstage bool
+	service   bool // it is a service worker
 }
 
 var autoAttach = target.SetAutoAttachParams{AutoAttach: true, WaitForDebuggerOnStart: true, Flatten: new(true)}
+
+// networkEvents asks for the events of the Network domain, with no bodies kept.
+var networkEvents = map[string]int{"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1}
 
 // Attach takes over a Chromium that has no pages yet. home is its home folder; without one, downloads are denied.
 func Attach(ctx context.Context, transport chromedp.Transport, home string) (*Browser, error) {
@@ -50,7 +55,7 @@ func Attach(ctx context.Context, transport chromedp.Transport, home string) (*Br
 	b := &Browser{
 		conn: conn, root: conn.Session(""), home: home,
 		contexts: map[string]*Context{}, sessions: map[target.SessionID]*Tab{}, sources: map[string]source{},
-		transfers: map[string]*Transfer{}, listeners: map[target.SessionID]func(devtools.Event){},
+		workers: map[target.SessionID]*Context{}, transfers: map[string]*Transfer{}, listeners: map[target.SessionID]func(devtools.Event){},
 	}
 	go conn.Serve(b.handle)
 	// Interception is the browser's, not each page's: it must cover popups and workers, and outlive a closing tab.
@@ -94,6 +99,8 @@ func (b *Browser) handle(e devtools.Event) {
 			listen(e)
 		} else if tab := b.sessions[e.Session.ID]; tab != nil && tab.handle(e) {
 			tab.context.hooks.Changed.Notify()
+		} else if c := b.workers[e.Session.ID]; c != nil {
+			c.follow(e)
 		}
 	}
 }
@@ -128,6 +135,11 @@ func (b *Browser) targetAttached(e devtools.Event) {
 		parent.watch(session)
 	default:
 		c.addSource(info.TargetID, parent)
+		if info.Type == "service_worker" { // it is attached through each of its pages too, and belongs to none
+			b.sources[info.TargetID] = source{context: c, service: true}
+		}
+		b.workers[session.ID] = c
+		session.Send("Network.enable", networkEvents)
 		devtools.Send(session, target.SetAutoAttach, autoAttach)
 	}
 }
@@ -135,6 +147,7 @@ func (b *Browser) targetAttached(e devtools.Event) {
 func (b *Browser) targetDetached(e devtools.Event) {
 	id := devtools.Params[struct{ SessionID target.SessionID }](e).SessionID
 	b.conn.Session(id).Abandon()
+	delete(b.workers, id)
 	tab := b.sessions[id]
 	if tab == nil {
 		return

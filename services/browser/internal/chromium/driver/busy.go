@@ -27,6 +27,7 @@ type inFlight struct {
 }
 
 func (t *Tab) handleNetwork(e devtools.Event) bool {
+	t.context.follow(e)
 	switch e.Method {
 	case "Network.requestWillBeSent":
 		p := devtools.Params[wireRequest](e)
@@ -47,8 +48,9 @@ func (t *Tab) handleNetwork(e devtools.Event) bool {
 		}
 		if p.Type == "Document" && p.FrameID == t.id {
 			t.status = p.Response.Status
+		} else if p.Type == "Document" && p.Response.FromServiceWorker {
+			t.servedFrame(p.RequestID, p.FrameID, p.Response.URL)
 		}
-		delete(t.conversations, p.RequestID)
 		r := t.requests[p.RequestID]
 		if r == nil {
 			return false
@@ -59,9 +61,7 @@ func (t *Tab) handleNetwork(e devtools.Event) bool {
 		id := p.RequestID
 		if p.ErrorText != "" {
 			t.context.heard(id).Error = p.ErrorText
-			t.context.answered(id, "", Answer{Error: p.ErrorText})
 		}
-		delete(t.conversations, id)
 		if t.requests[id] == nil {
 			return false
 		}
@@ -74,17 +74,6 @@ func (t *Tab) handleNetwork(e devtools.Event) bool {
 	return true
 }
 
-// Converses reports whether the tab has a write other than r that has been sent to a host and not answered.
-func (t *Tab) Converses(host string, r *Request) bool {
-	defer t.lock()()
-	for id, other := range t.conversations {
-		if other == host && id != r.networkID {
-			return true
-		}
-	}
-	return false
-}
-
 // Park has nobody wait for a paused request, until resume is called.
 func (r *Request) Park() (resume func()) {
 	t := r.Tab
@@ -92,15 +81,21 @@ func (r *Request) Park() (resume func()) {
 		return func() {}
 	}
 	defer t.lock()()
-	t.parked[r.networkID] = true
+	t.parked[r.pageID] = true
 	return func() {
 		defer t.lock()()
-		delete(t.parked, r.networkID)
+		delete(t.parked, r.pageID)
 	}
 }
 
 // Writes reports whether a method is meant to change state.
 func Writes(method string) bool { return method != "GET" && method != "HEAD" && method != "OPTIONS" }
+
+// Navigating reports whether the tab waits for its next document, and so cannot be read.
+func (t *Tab) Navigating() bool {
+	defer t.lock()()
+	return t.frames[t.id].loading == navigating
+}
 
 // Work is what a tab is in the middle of.
 type Work struct {
@@ -159,7 +154,8 @@ func (t *Tab) Work(since, resumed time.Time) Work {
 		horizon = main.since
 	}
 	for id, r := range t.requests {
-		if r.began.Before(since) || t.parked[id] {
+		// A worker's script has the worker's id, and only the worker hears how its load ends.
+		if _, worker := t.context.browser.sources[id]; worker || r.began.Before(since) || t.parked[id] {
 			continue
 		}
 		w.Unfinished = w.Unfinished || r.heard.IsZero()

@@ -28,8 +28,8 @@ type Hooks struct {
 	// Loaded is told when a tab shows a new document. It must not block.
 	Loaded func(tab int, url, document string)
 	// Strayed is told of a load that had no request to pause: one that is not HTTP, which has been stopped
-	// or blanked, or a prefetched page, which stays unless its Request is failed. It must not block.
-	Strayed func(tab *Tab, url string)
+	// or blanked, or one that a service worker has answered, which stays unless it is failed. It must not block.
+	Strayed func(*Request)
 	// Download gets each download that begins, and must not block. If it is nil, all are denied.
 	Download    func(*Transfer)
 	MaxDownload int64 // bytes
@@ -52,7 +52,7 @@ type Context struct {
 	news    []News
 
 	exchanges []Exchange
-	watched   map[string]*watch // by network id
+	watched   map[string]*watch // by each of their ids
 	downloads int
 
 	shown    map[string]bool             // origins; see TakeOrigins

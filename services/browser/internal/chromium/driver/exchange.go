@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -24,13 +25,17 @@ type Exchange struct {
 	// JSON objects, left undecoded until they are asked for.
 	RequestHeaders, ResponseHeaders json.RawMessage
 
-	id string
+	id, frame string
+	tab       *Tab
+	protocol  string
+	redirect  bool
+	paused    bool // the gate has had it, or a service worker's copy
 }
 
 type wireRequest struct {
-	RequestID, Type string
-	WallTime        float64
-	Request         struct {
+	RequestID, Type, FrameID string
+	WallTime                 float64
+	Request                  struct {
 		Method, URL string
 		Headers     json.RawMessage
 	}
@@ -38,9 +43,11 @@ type wireRequest struct {
 }
 
 type wireResponse struct {
-	URL     string
-	Status  int
-	Headers json.RawMessage
+	URL               string
+	Status            int
+	Headers           json.RawMessage
+	FromServiceWorker bool
+	Protocol          string
 }
 
 // Exchanges returns the latest requests of the context's tabs, oldest first.
@@ -54,6 +61,9 @@ func (t *Tab) noteRequest(p wireRequest) {
 	c := t.context
 	if p.RedirectResponse != nil {
 		c.respond(p.RequestID, *p.RedirectResponse)
+		if p.RedirectResponse.FromServiceWorker && p.Type == "Document" && p.FrameID == t.id {
+			t.admitted = false // the worker may answer for the next address too
+		}
 	}
 	url := p.Request.URL
 	if !strings.HasPrefix(url, "http") && !strings.HasPrefix(url, "ws") {
@@ -67,7 +77,7 @@ func (t *Tab) noteRequest(p wireRequest) {
 	}
 	x := Exchange{
 		Tab: t.Number, Method: p.Request.Method, URL: url, Type: strings.ToLower(p.Type), Began: time.Now(),
-		RequestHeaders: unlessLong(p.Request.Headers), id: p.RequestID,
+		RequestHeaders: unlessLong(p.Request.Headers), id: p.RequestID, frame: p.FrameID, tab: t, redirect: p.RedirectResponse != nil,
 	}
 	if len(x.Method) > maxExchangePart {
 		x.Method = "…"
@@ -90,17 +100,25 @@ func unlessLong(headers json.RawMessage) json.RawMessage {
 
 // heard notes that a request has an answer or an error, and returns its latest hop. For one that has been forgotten, it returns a throwaway.
 func (c *Context) heard(id string) *Exchange {
-	for i, x := range slices.Backward(c.exchanges) {
-		if x.id == id {
-			c.exchanges[i].Heard = time.Now()
+	x := cmp.Or(c.latest(id), &Exchange{})
+	x.Heard = time.Now()
+	return x
+}
+
+// latest returns the latest hop of a request, or nil.
+func (c *Context) latest(id string) *Exchange {
+	for i := range slices.Backward(c.exchanges) {
+		if c.exchanges[i].id == id {
 			return &c.exchanges[i]
 		}
 	}
-	return &Exchange{}
+	return nil
 }
 
 func (c *Context) respond(id string, r wireResponse) {
-	c.answered(id, r.URL, Answer{Status: r.Status})
 	x := c.heard(id)
 	x.Status, x.ResponseHeaders = r.Status, unlessLong(r.Headers)
+	if !r.FromServiceWorker {
+		x.protocol = r.Protocol
+	}
 }

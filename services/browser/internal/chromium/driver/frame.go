@@ -135,7 +135,6 @@ func (t *Tab) committed(e devtools.Event) {
 	}
 	clear(t.requests)
 	clear(t.sockets)
-	clear(t.conversations)
 	t.chooser, t.hung = nil, false
 	if foreign(f.URL) {
 		// Stopping it came too late. What it holds is never read: the tab counts as loading until it is blank.
@@ -144,9 +143,9 @@ func (t *Tab) committed(e devtools.Event) {
 		devtools.Send(t.session, page.Navigate, page.NavigateParams{URL: "about:blank"})
 		return
 	}
-	// A page that was prefetched loads with no request to pause, so it is judged now.
+	// A page that a service worker has answered for loads with no request to pause, so it is judged now.
 	if !t.admitted && !f.Failed && strings.HasPrefix(p.URL, "http") {
-		t.context.hooks.Strayed(t, p.URL)
+		t.reportUnpaused(t.id, p.URL)
 	}
 	t.admitted, t.posted = false, t.admitted && t.posting
 	if f.URL != "about:blank" || t.opener == nil {
@@ -165,8 +164,13 @@ func foreign(url string) bool {
 func (t *Tab) strayed(url string) {
 	if t.stray != url {
 		t.stray = url
-		t.context.hooks.Strayed(t, url)
+		t.reportUnpaused(t.id, url)
 	}
+}
+
+// reportUnpaused hands over a frame's load that had no request to pause.
+func (t *Tab) reportUnpaused(frame, url string) {
+	t.context.hooks.Strayed(&Request{Tab: t, FrameID: frame, TopLevel: frame == t.id, Document: true, Type: "document", Method: "GET", URL: url})
 }
 
 func (t *Tab) visited() {

@@ -6,10 +6,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/fetch"
 	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
 
-	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/devtools"
 )
 
@@ -21,7 +22,7 @@ var actionHeader = regexp.MustCompile(`(?i)(action|-method|-method-override|-ope
 
 // Request is a request that Chromium has paused before sending any of it.
 type Request struct {
-	Tab         *Tab   // nil for a shared or service worker's
+	Tab         *Tab   // nil for a shared or service worker's own
 	FrameID     string // or the worker's id
 	TopLevel    bool   // it loads a tab's document
 	Document    bool   // it loads any frame's document
@@ -36,14 +37,20 @@ type Request struct {
 	Body        []byte
 	BodyMissing bool // some of the body is a file or a stream, and is not in Body
 
+	context   *Context
+	watched   bool
 	root      devtools.Session
 	networkID string
+	pageID    string          // the network id by which its page knows it
+	relayed   bool            // a service worker makes it for the page
 	id        fetch.RequestID // "" if it was never paused
 }
 
 type pausedParams struct {
 	RequestID                                             fetch.RequestID
 	FrameID, ResourceType, RedirectedRequestID, NetworkID string
+	ResponseStatusCode                                    int
+	ResponseErrorReason                                   string
 	Request                                               struct {
 		URL, Method     string
 		URLFragment     string
@@ -55,11 +62,15 @@ type pausedParams struct {
 
 func (b *Browser) paused(e devtools.Event) {
 	p := devtools.Params[pausedParams](e)
+	if p.ResponseStatusCode != 0 || p.ResponseErrorReason != "" {
+		b.responded(p)
+		return
+	}
 	r := &Request{
 		FrameID: p.FrameID, Document: p.ResourceType == "Document", Redirect: p.RedirectedRequestID != "",
 		Type: strings.ToLower(p.ResourceType), Method: p.Request.Method, URL: p.Request.URL, Fragment: p.Request.URLFragment, Headers: p.Request.Headers,
 		BodyMissing: p.Request.HasPostData && len(p.Request.PostDataEntries) == 0,
-		root:        b.root, id: p.RequestID, networkID: p.NetworkID,
+		root:        b.root, id: p.RequestID, networkID: p.NetworkID, pageID: p.NetworkID,
 	}
 	for name, value := range p.Request.Headers {
 		if strings.EqualFold(name, "Content-Type") {
@@ -85,9 +96,24 @@ func (b *Browser) paused(e devtools.Event) {
 		r.answerBlank()
 		return
 	}
-	r.Tab = from.tab
-	r.TopLevel = r.Document && from.tab != nil && from.tab.id == p.FrameID
+	r.context, r.Tab = from.context, from.tab
+	if from.service {
+		from.context.adopt(r)
+	} else {
+		from.context.notePaused(r.networkID)
+	}
+	r.TopLevel = r.Document && r.Tab != nil && r.Tab.id == r.FrameID
 	from.context.hooks.Paused(r)
+}
+
+// responded takes the answer to a watched request, which is paused for that alone.
+func (b *Browser) responded(p pausedParams) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, c := range b.contexts {
+		c.answered(string(p.RequestID), Answer{Status: p.ResponseStatusCode, Failed: p.ResponseStatusCode == 0})
+	}
+	devtools.Send(b.root, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: p.RequestID})
 }
 
 func (b *Browser) awaitSource(ctx context.Context, id string) (from source, found bool) {
@@ -110,34 +136,51 @@ func (r *Request) Header(name string) string {
 	return ""
 }
 
+// Paused reports whether Chromium waits for Continue or Fail. It does not for a load that is judged after it has happened.
+func (r *Request) Paused() bool { return r.id != "" }
+
 // Continue sends the request, unchanged. An error means that the page had given it up.
 func (r *Request) Continue(ctx context.Context) error {
 	if r.id == "" {
 		return nil
 	}
-	if t := r.Tab; t != nil {
-		unlock := t.lock()
-		if r.TopLevel {
-			t.admitted, t.posting = true, Writes(r.Method)
-		} else if Writes(r.Method) && t.requests[r.networkID] != nil {
-			t.conversations[r.networkID], _ = site.Split(r.URL)
-		}
+	if r.TopLevel {
+		unlock := r.Tab.lock()
+		r.Tab.admitted, r.Tab.posting = true, Writes(r.Method)
 		unlock()
 	}
-	return devtools.Send(r.root, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: r.id}).Wait(ctx, nil)
+	params := fetch.ContinueRequestParams{RequestID: r.id}
+	if r.watched {
+		params.InterceptResponse = new(true)
+	}
+	return devtools.Send(r.root, fetch.ContinueRequest, params).Wait(ctx, nil)
 }
 
 // Fail drops the request. A frame whose navigation is dropped keeps its page.
 func (r *Request) Fail() {
 	if r.id == "" {
-		if url, _, _ := strings.Cut(r.Tab.State().URL, "#"); url == r.URL && !foreign(url) {
-			r.Tab.Navigate("about:blank")
-		}
+		r.blank()
 		return
+	}
+	if r.relayed && r.TopLevel {
+		r.Tab.session.Send(page.StopLoading.Method, nil) // or the worker would answer with an error page
 	}
 	reason := network.ErrorReasonBlockedByClient
 	if r.Document {
 		reason = network.ErrorReasonAborted
 	}
 	devtools.Send(r.root, fetch.FailRequest, fetch.FailRequestParams{RequestID: r.id, ErrorReason: reason})
+}
+
+// blank takes away a document that has loaded with no request to pause.
+func (r *Request) blank() {
+	f, ok := r.Tab.Frame(r.FrameID)
+	url, _, _ := strings.Cut(f.URL, "#")
+	switch {
+	case !ok:
+	case !r.TopLevel:
+		devtools.Send(f.Session, page.Navigate, page.NavigateParams{URL: "about:blank", FrameID: cdp.FrameID(f.ID)})
+	case url == r.URL && !foreign(url):
+		r.Tab.Navigate("about:blank")
+	}
 }

@@ -39,28 +39,27 @@ type Tab struct {
 	opener  *Tab
 
 	// Guarded by context.browser.mu.
-	frames        map[string]*frame
-	requests      map[string]*inFlight
-	conversations map[string]string // the host of each unanswered write, by request id
-	parked        map[string]bool   // the paused requests that nobody waits for, likewise
-	sockets       map[string]*Socket
-	dialog        *Dialog
-	chooser       *Chooser
-	drag          json.RawMessage
-	frozen        int
-	admitted      bool   // a request for its next document has been let through
-	posting       bool   // that request is a form post
-	posted        bool   // its document is the answer to one
-	stray         string // the last foreign URL that was reported
-	visit         int
-	status        int
-	popupDue      time.Time
-	activity      uint64
-	crashed       bool
-	closed        bool
-	hung          bool
-	usable        context.Context // ends when the tab stops running commands
-	stall         context.CancelCauseFunc
+	frames   map[string]*frame
+	requests map[string]*inFlight
+	parked   map[string]bool // the paused requests that nobody waits for
+	sockets  map[string]*Socket
+	dialog   *Dialog
+	chooser  *Chooser
+	drag     json.RawMessage
+	frozen   int
+	admitted bool   // a request for its next document has been let through
+	posting  bool   // that request is a form post
+	posted   bool   // its document is the answer to one
+	stray    string // the last foreign URL that was reported
+	visit    int
+	status   int
+	popupDue time.Time
+	activity uint64
+	crashed  bool
+	closed   bool
+	hung     bool
+	usable   context.Context // ends when the tab stops running commands
+	stall    context.CancelCauseFunc
 }
 
 // Dialog is an alert, confirm, prompt or beforeunload box.
@@ -91,7 +90,7 @@ type State struct {
 }
 
 func newTab(c *Context, session devtools.Session, id string, opener *Tab) *Tab {
-	t := &Tab{Number: c.lastTab, context: c, session: session, id: id, opener: opener, frames: map[string]*frame{}, requests: map[string]*inFlight{}, conversations: map[string]string{}, parked: map[string]bool{}, sockets: map[string]*Socket{}}
+	t := &Tab{Number: c.lastTab, context: c, session: session, id: id, opener: opener, frames: map[string]*frame{}, requests: map[string]*inFlight{}, parked: map[string]bool{}, sockets: map[string]*Socket{}}
 	t.usable, t.stall = context.WithCancelCause(context.Background())
 	main := t.frame(id, "", session)
 	main.URL = "about:blank"
@@ -112,9 +111,7 @@ func (t *Tab) watch(session devtools.Session) {
 	session.Send("Page.enable", nil)
 	devtools.Send(session, page.SetLifecycleEventsEnabled, page.SetLifecycleEventsEnabledParams{Enabled: true})
 	devtools.Send(session, page.SetInterceptFileChooserDialog, page.SetInterceptFileChooserDialogParams{Enabled: true})
-	session.Send("Network.enable", map[string]int{"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1})
-	// A service worker could answer a navigation itself, and the gate would never see it.
-	session.Send("Network.setBypassServiceWorker", map[string]bool{"bypass": true})
+	session.Send("Network.enable", networkEvents)
 	devtools.Send(session, target.SetAutoAttach, autoAttach)
 }
 
@@ -183,7 +180,7 @@ func (t *Tab) Run(ctx context.Context, do func(context.Context) error) error {
 	})()
 	defer time.AfterFunc(limit, func() {
 		// Chromium keeps commands back while a tab waits for a new document.
-		if t.Work(time.Now(), time.Time{}).Navigating {
+		if t.Navigating() {
 			cancel(ErrLoading)
 		}
 		cancel(ErrHung)

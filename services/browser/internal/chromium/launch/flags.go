@@ -36,7 +36,6 @@ var leanFlags = []string{
 	"--disable-extensions",
 	"--disable-field-trial-config",
 	"--disable-search-engine-choice-screen",
-	"--enable-features=NetworkServiceInProcess2", // a process and a hop less; on its own it has no sandbox either
 	"--no-default-browser-check",
 	"--no-first-run",
 	"--no-startup-window",
@@ -60,6 +59,13 @@ var pageFlags = []string{
 }
 
 var headlessFlags = []string{"--headless=new", "--disable-gpu", "--hide-scrollbars", "--mute-audio"}
+
+var enabledFeatures = []string{
+	// A process and a hop less; on its own it has no sandbox either.
+	"NetworkServiceInProcess2",
+	// Interception does not see what a page's speculation rules fetch ahead. No feature turns them off, but this leaves no room for one to start.
+	"PrefetchSchedulerTesting:kPrefetchSchedulerTestingActiveSetSizeLimitForBase/0/kPrefetchSchedulerTestingActiveSetSizeLimitForBurst/0",
+}
 
 var disabledFeatures = []string{
 	// Traffic that no page asked for.
@@ -87,7 +93,7 @@ func arguments(opts Options) []string {
 	if opts.NoSandbox {
 		args = append(args, "--no-sandbox")
 	}
-	return append(args, "--disable-features="+strings.Join(disabledFeatures, ","))
+	return append(args, "--enable-features="+strings.Join(enabledFeatures, ","), "--disable-features="+strings.Join(disabledFeatures, ","))
 }
 
 // inherit adds to env those of our variables that are named and set.

@@ -76,16 +76,12 @@ func (b *tab) wantFetch(args, want string) {
 
 func TestChromiumSeesNetworkFailuresAndNeverResends(t *testing.T) {
 	var posts atomic.Int32
-	var proxy atomic.Pointer[Proxy]
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		switch r.URL.Path {
 		case "/crash":
 			posts.Add(1)
 			panic(http.ErrAbortHandler)
-		case "/drop":
-			posts.Add(1)
-			proxy.Load().DropHost("a.example")
 		default:
 			_, _ = io.WriteString(w, r.Host)
 		}
@@ -95,18 +91,15 @@ func TestChromiumSeesNetworkFailuresAndNeverResends(t *testing.T) {
 	p, err := g.Listen(Hooks{})
 	must(t, err)
 	defer p.Close()
-	proxy.Store(p)
 	b := openTab(t, p)
 
 	if failure := b.call("Page.navigate", params{"url": "http://a.example/"}).ErrorText; failure != "" {
 		t.Fatal(failure)
 	}
-	for _, path := range []string{"/crash", "/drop"} {
-		b.wantFetch(`"/", {method: "POST", body: "x".repeat(3e6)}`, "a.example") // leaves a used connection
-		b.wantFetch(`"`+path+`", {method: "POST", body: "amount=900"}`, "TypeError")
-		if n := posts.Swap(0); n != 1 {
-			t.Errorf("the POST to %s arrived %d times", path, n)
-		}
+	b.wantFetch(`"/", {method: "POST", body: "x".repeat(3e6)}`, "a.example") // leaves a used connection
+	b.wantFetch(`"/crash", {method: "POST", body: "amount=900"}`, "TypeError")
+	if n := posts.Load(); n != 1 {
+		t.Errorf("the POST arrived %d times", n)
 	}
 	b.wantFetch(`"http://b.example/", {mode: "no-cors", method: "POST", body: "x".repeat(3e6)}`, "TypeError")
 

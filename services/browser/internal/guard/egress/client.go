@@ -2,13 +2,13 @@ package egress
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"io"
 	"net"
 	"net/http"
 	"os"
-	"sync/atomic"
 	"time"
 )
 
@@ -31,22 +31,30 @@ var longAgo = time.Unix(1, 0)
 // A client is one connection from the browser. It carries a series of plain
 // requests, one at a time, or one tunnel.
 type client struct {
-	host  atomic.Pointer[string] // of its latest request or its tunnel
-	proxy *Proxy
-	conn  *net.TCPConn
-	br    *bufio.Reader
-	drop  context.CancelFunc
-	done  chan struct{}
+	opened time.Time
+	proxy  *Proxy
+	conn   *net.TCPConn
+	br     *bufio.Reader
+	drop   context.CancelFunc
+	done   chan struct{}
 
 	hangUp context.CancelFunc // ends the series of requests
 	link   *link              // the current connection to a site, or nil
+
+	// Guarded by proxy.mu.
+	reply    int       // bytes from the site since the browser last spoke
+	heard    time.Time // when the last of them came
+	answered time.Time // when they became more than a farewell
 }
 
 // serve runs the connection until either side ends it or dropped is done.
 func (c *client) serve(dropped context.Context) {
 	defer c.conn.Close()
 	ctx, hangUp := context.WithCancel(dropped)
-	c.hangUp = hangUp
+	c.hangUp = func() {
+		c.noteEnd()
+		hangUp()
+	}
 	interrupted := make(chan struct{})
 	context.AfterFunc(ctx, func() {
 		_ = c.conn.CloseRead() // unlike a deadline, this cannot be undone by a later one
@@ -55,7 +63,7 @@ func (c *client) serve(dropped context.Context) {
 	})
 
 	failed := c.relay(ctx)
-	hangUp()
+	c.hangUp()
 	<-interrupted
 	if c.unlink() || failed {
 		_ = c.conn.SetWriteDeadline(time.Now().Add(lingerTimeout))
@@ -84,13 +92,16 @@ func (c *client) relay(ctx context.Context) (failed bool) {
 		if err == nil {
 			err = c.connect(ctx, req)
 		}
+		if err == nil && req.method != http.MethodConnect {
+			err = c.forward(ctx, req, true)
+		}
 		if err != nil {
 			c.proxy.report(ctx, req.target, err)
 			c.discardBody(req)
 			return true
 		}
 		if req.method == http.MethodConnect {
-			c.tunnel()
+			c.tunnel(ctx, req)
 			return false
 		}
 		if err := req.send(c.link, c.br); err != nil {
@@ -102,8 +113,10 @@ func (c *client) relay(ctx context.Context) (failed bool) {
 // connect admits req and leaves c.link ready for it.
 func (c *client) connect(ctx context.Context, req *request) error {
 	defer c.watchForHangUp()()
-	c.host.Store(&req.target.host)
 	if err := c.proxy.admit(ctx, req.target); err != nil {
+		return err
+	}
+	if err := c.forward(ctx, req, false); err != nil {
 		return err
 	}
 	// A site may close an idle connection just as a request sets out, and then
@@ -182,9 +195,28 @@ func (c *client) discardBody(req *request) {
 	_ = req.send(io.Discard, c.br)
 }
 
-func (c *client) tunnel() {
-	// Hiding WriteTo avoids splice, which holds two more descriptors per direction.
-	_, _ = io.CopyBuffer(c.link, struct{ io.Reader }{c.br}, make([]byte, copyBytes))
+// tunnel passes the browser's bytes to the site until either has gone.
+func (c *client) tunnel(ctx context.Context, req *request) {
+	from := io.Reader(c.br)
+	if c.proxy.hooks.OnlyHTTPS {
+		hello, err := readHello(c.conn, c.br)
+		if errors.Is(err, errNotHTTPS) {
+			c.proxy.report(ctx, req.target, err)
+		}
+		if err != nil {
+			return
+		}
+		from = io.MultiReader(bytes.NewReader(hello), c.br)
+	}
+	for buf := make([]byte, copyBytes); ; {
+		n, err := from.Read(buf)
+		if err != nil || c.forward(ctx, req, true) != nil {
+			return
+		}
+		if _, err := c.link.Write(buf[:n]); err != nil {
+			return
+		}
+	}
 }
 
 // unlink closes the connection to the site, and reports whether the browser is

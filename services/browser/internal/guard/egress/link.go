@@ -66,6 +66,7 @@ func (l *link) pump(ctx context.Context, c *client) {
 		if l.move(map[linkState]linkState{waiting: relaying, rewaiting: relaying, parked: retired}) == parked {
 			return
 		}
+		c.noteReply(n)
 		if _, writeErr := c.conn.Write(buf[:n]); writeErr != nil {
 			err = writeErr
 		}

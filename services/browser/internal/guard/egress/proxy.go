@@ -22,7 +22,7 @@ const (
 
 // Hooks connect a proxy to its session. Any may be nil. They are called
 // concurrently, before the browser learns the outcome, and must not call the
-// proxy's Close or DropHost, which wait for them.
+// proxy's Close, which waits for them.
 type Hooks struct {
 	// Admit is asked about every request and tunnel that the origin lists let
 	// through, before any lookup. It may block, but must return once ctx ends:
@@ -35,6 +35,8 @@ type Hooks struct {
 	// Tunnel carries each tunnel in the proxy's place, and the proxy then takes nothing but tunnels.
 	// Both connections are closed when it returns or ctx ends. An error is reported to Failed.
 	Tunnel func(ctx context.Context, page, site net.Conn, host string, port int) error
+	// OnlyHTTPS refuses a tunnel that carries anything else.
+	OnlyHTTPS bool
 }
 
 // A Proxy carries one session's traffic: plain HTTP, and CONNECT tunnels for
@@ -50,6 +52,7 @@ type Proxy struct {
 
 	mu      sync.Mutex
 	clients map[*client]struct{}
+	writes  []*Write // that have had no answer
 }
 
 // Listen starts a proxy on a free port of 127.0.0.1.
@@ -79,18 +82,8 @@ func (p *Proxy) Addr() string { return p.listener.Addr().String() }
 func (p *Proxy) Close() {
 	_ = p.listener.Close()
 	<-p.stopped
-	p.drop(func(*client) bool { return true })
-	p.guard.proxies.CompareAndDelete(p.port, p)
-}
-
-// DropHost closes the connections to one host, on both sides, and returns when they are closed.
-func (p *Proxy) DropHost(host string) {
-	p.drop(func(c *client) bool { return c.host.Load() != nil && *c.host.Load() == host })
-}
-
-func (p *Proxy) drop(match func(*client) bool) {
 	p.mu.Lock()
-	clients := slices.DeleteFunc(slices.Collect(maps.Keys(p.clients)), func(c *client) bool { return !match(c) })
+	clients := slices.Collect(maps.Keys(p.clients))
 	p.mu.Unlock()
 	for _, c := range clients {
 		c.drop()
@@ -98,6 +91,7 @@ func (p *Proxy) drop(match func(*client) bool) {
 	for _, c := range clients {
 		<-c.done
 	}
+	p.guard.proxies.CompareAndDelete(p.port, p)
 }
 
 func (p *Proxy) accept() {
@@ -123,7 +117,7 @@ func (p *Proxy) start(conn *net.TCPConn) {
 		return
 	}
 	ctx, drop := context.WithCancel(context.Background())
-	c := &client{proxy: p, conn: conn, br: bufio.NewReader(conn), drop: drop, done: make(chan struct{})}
+	c := &client{opened: time.Now(), proxy: p, conn: conn, br: bufio.NewReader(conn), drop: drop, done: make(chan struct{})}
 	p.clients[c] = struct{}{}
 	go func() {
 		defer close(c.done)
@@ -156,7 +150,7 @@ func (p *Proxy) report(ctx context.Context, t target, err error) {
 	switch {
 	case refused && p.hooks.Refused != nil:
 		p.hooks.Refused(t.host, t.port, r)
-	case !refused && p.hooks.Failed != nil && ctx.Err() == nil:
+	case !refused && p.hooks.Failed != nil && ctx.Err() == nil && !errors.Is(err, errRepeat):
 		p.hooks.Failed(t.host, t.port, err)
 	}
 }

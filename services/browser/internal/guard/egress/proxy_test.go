@@ -202,7 +202,7 @@ func TestOnlyProxyRequestsAreTaken(t *testing.T) {
 	}
 }
 
-func TestDropAndCloseEndEverything(t *testing.T) {
+func TestCloseEndsEverything(t *testing.T) {
 	held := make(chan struct{})
 	r := newRig(t, Config{}, func(ctx context.Context, host string, _ int) error {
 		if host == "b.example" {
@@ -211,25 +211,19 @@ func TestDropAndCloseEndEverything(t *testing.T) {
 		}
 		return nil // even a late yes must send nothing
 	})
-	dropHosts := func() {
-		r.DropHost("a.example")
-		r.DropHost("b.example")
-	}
-	for _, stop := range []func(){dropHosts, r.Close} {
-		tunnel := r.browser(connect).expect(tunnelOpen).send("ping")
-		tunnelSite := r.accept().expect("ping").send("pong")
-		tunnel.expect("pong")
-		unanswered := r.browser(get)
-		unansweredSite := r.accept().expect(getSent)
-		waiting := r.browser("POST http://b.example:81/ HTTP/1.1\r\n\r\n")
-		<-held
+	tunnel := r.browser(connect).expect(tunnelOpen).send("ping")
+	tunnelSite := r.accept().expect("ping").send("pong")
+	tunnel.expect("pong")
+	unanswered := r.browser(get)
+	unansweredSite := r.accept().expect(getSent)
+	waiting := r.browser("POST http://b.example:81/ HTTP/1.1\r\n\r\n")
+	<-held
 
-		stop()
-		for _, e := range []end{tunnel, tunnelSite, unanswered.expect(networkFailure), unansweredSite, waiting.expect(networkFailure)} {
-			e.expectClosed()
-		}
+	r.Close()
+	for _, e := range []end{tunnel, tunnelSite, unanswered.expect(networkFailure), unansweredSite, waiting.expect(networkFailure)} {
+		e.expectClosed()
 	}
-	r.wantDialled(strings.TrimSpace(strings.Repeat(publicIP+":443 "+publicIP+":80 ", 2)))
+	r.wantDialled(publicIP + ":443 " + publicIP + ":80")
 	r.wantReport("")
 }
 

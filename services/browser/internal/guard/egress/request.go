@@ -26,6 +26,7 @@ var (
 type request struct {
 	method string
 	target target
+	line   string // its method and path; "" for a tunnel
 	// head is what the site receives: the same bytes, less the URL's origin and
 	// the headers addressed to a proxy.
 	head    []byte
@@ -102,7 +103,12 @@ func parseRequestLine(line string) (*request, error) {
 	if err != nil || t.port == 0 {
 		return nil, errMalformed
 	}
-	return &request{method: method, target: t, head: []byte(method + " /" + path + " " + version + "\r\n")}, nil
+	r := &request{method: method, target: t}
+	if scheme != "" {
+		r.line = method + " /" + path
+	}
+	r.head = []byte(r.line + " " + version + "\r\n")
+	return r, nil
 }
 
 // readLine returns a line without its CRLF, and charges it to budget.

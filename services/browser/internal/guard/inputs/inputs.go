@@ -99,6 +99,13 @@ func (r *Record) Touched(document string) bool {
 	return r.find(document) != nil
 }
 
+// Any reports whether any document has had input.
+func (r *Record) Any() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.documents) > 0
+}
+
 // Note takes an input that is about to be given to a tab's document.
 func (r *Record) Note(document string, in Input) Gesture {
 	g := Gesture{Cause: causeOf(in)}

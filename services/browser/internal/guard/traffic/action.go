@@ -162,10 +162,10 @@ func (m *Monitor) Origin() (context.Context, events.Scope) {
 	return m.life, m.cfg.Scope
 }
 
-// Refusal returns the refusal that kept an action from having its effect, or nil. tab is the action's, as it is now.
+// Refusal returns the refusal or the lost write that kept an action from having its effect, or nil. tab is the action's, as it is now.
 func (m *Monitor) Refusal(a *Action, tab driver.State) *result.Failure {
-	if a == nil {
-		return nil
+	if lost := m.lostWrite(a); lost != nil || a == nil {
+		return lost
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -240,8 +240,8 @@ func (m *Monitor) Unrelated(a *Action, h *Held) (unrelated bool) {
 func caused(e events.Effect, a *Action) bool {
 	r := e.Request
 	address, _, _ := strings.Cut(e.Page.URL, "#")
-	prefetched := r.TopLevel && address == r.URL // judged only once its document is there
-	if a == nil || a.settled || e.Page.Document != a.page.Document && !prefetched {
+	served := r.TopLevel && address == r.URL // by a service worker, and so judged only once its document is there
+	if a == nil || a.settled || e.Page.Document != a.page.Document && !served {
 		return false
 	}
 	ownSite := site.OfHost(r.Host) == site.Of(cmp.Or(e.Page.FrameURL, e.Page.URL))

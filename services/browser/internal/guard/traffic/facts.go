@@ -114,7 +114,7 @@ func (m *Monitor) describe(e *events.Effect, action *Action, r *driver.Request) 
 	}
 	kind, _, _ := mime.ParseMediaType(r.ContentType) // "" if it has none
 	request.ContentType = view.Clip(m.values.Hide(m.tabs.Masker.Text(kind, "")), maxFieldValue)
-	gesture := m.gestureBehind(*e, action)
+	gesture := m.gestureBehind(*e, action, r)
 	request.Cause = gesture.Cause
 	writes := driver.Writes(r.Method)
 	// A message is always its own document's, so one with no input has no edits.
@@ -145,8 +145,9 @@ func (m *Monitor) describe(e *events.Effect, action *Action, r *driver.Request) 
 }
 
 // gestureBehind says what made the page send a request.
-func (m *Monitor) gestureBehind(e events.Effect, action *Action) inputs.Gesture {
-	touched := m.inputs.Touched(e.Page.Document)
+func (m *Monitor) gestureBehind(e events.Effect, action *Action, r *driver.Request) inputs.Gesture {
+	// A shared or service worker outlives documents, and may send later what an earlier one has queued.
+	touched := m.inputs.Touched(e.Page.Document) || r.Tab == nil && r.Paused() && m.inputs.Any()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch {

@@ -235,7 +235,7 @@ func (c *conversation) send(batch []*message, e events.Effect, permit gate.Permi
 	if last.socket != nil && (permit.Approval != "" || e.Request.Cause == events.CauseClick) {
 		last.socket.AwaitAnswer()
 	}
-	forget := c.noteWrite(last.request, e, permit.Decision)
+	forget := c.noteWrite(last.request, e, last.cause, permit)
 	for i, msg := range batch {
 		if c.open.Err() == nil && c.conn.Send(msg.Message) == nil {
 			continue

@@ -51,12 +51,12 @@ func (m *Monitor) paused(r *driver.Request) {
 	}
 }
 
-// strayed records the refusal of a load that no request stands for, such as an application's scheme.
-func (m *Monitor) strayed(tab *driver.Tab, url string) {
+// strayed judges a load that had no request to pause, such as an application's scheme or a page from a service worker's cache.
+func (m *Monitor) strayed(r *driver.Request) {
 	m.deciding.Add(1)
 	m.cfg.Tasks.Go(func() {
 		defer m.decided()
-		m.judge(&driver.Request{Tab: tab, TopLevel: true, Document: true, Type: "document", Method: "GET", URL: url})
+		m.judge(r)
 	})
 }
 
@@ -110,7 +110,7 @@ func (m *Monitor) judge(r *driver.Request) {
 		r.Fail()
 	case expected && request.Refused == "":
 		if cause != nil {
-			m.noteWrite(r, effect, cause.decision)
+			m.noteWrite(r, effect, cause, gate.Permit{Decision: cause.decision})
 		}
 		_ = r.Continue(ctx) // the navigate call hears of any failure
 	default:
@@ -132,10 +132,7 @@ func (m *Monitor) outboundRequest(ctx context.Context, r *driver.Request, effect
 		if permit.Approval != "" {
 			m.resumeEarly(cause)
 		}
-		if permit.Decision.Class != "" && (permit.Approval != "" || effect.Trigger != nil && effect.Trigger.Approval != "") {
-			m.freshConnection(r, effect.Request.Host)
-		}
-		forget := m.noteWrite(r, effect, permit.Decision)
+		forget := m.noteWrite(r, effect, cause, permit)
 		if r.Continue(ctx) != nil {
 			forget()
 			return &result.Failure{Status: events.StatusVoid, Message: "The page had given the request up, so it was not sent."}
@@ -143,24 +140,16 @@ func (m *Monitor) outboundRequest(ctx context.Context, r *driver.Request, effect
 		m.update(func() { m.sent(effect, cause, permit.Decision) })
 		return nil
 	}}
-	if r.TopLevel {
+	current := m.tabs.Current()
+	switch {
+	case r.TopLevel || !r.Paused():
 		o.stalls = r.Tab
-	} else if r.Tab != nil && (r.Type == "xhr" || r.Document) {
+	case r.Tab != nil && (r.Type == "xhr" || r.Document):
 		o.mayStall = r
+	case r.Tab == nil && current != nil && current.Navigating():
+		o.stalls = current // a service worker may need the answer to make the page
 	}
 	return o
-}
-
-// freshConnection has an approved write go out on a new connection. When a reused one dies before the
-// answer, Chromium sends the request again without pausing it; on a new one it does not.
-// It leaves the connections alone if closing them would cut off another write.
-func (m *Monitor) freshConnection(r *driver.Request, host string) {
-	for _, tab := range m.tabs.Tabs() {
-		if tab.Converses(host, r) {
-			return
-		}
-	}
-	m.proxy.DropHost(host)
 }
 
 // judgeRead takes an image, a script or the like. The proxy would judge its host too, but does not see what reuses a tunnel.

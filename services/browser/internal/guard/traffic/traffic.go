@@ -86,6 +86,7 @@ type news struct {
 	more          int // blocked beyond those listed
 	notes         []string
 	sent          []*sentWrite
+	unanswered    []*sentWrite // told of before their answer came
 	moreSent      int
 	dropped       []string // after being held quietly
 }
@@ -95,6 +96,7 @@ func Listen(life context.Context, cfg Config) (m *Monitor, err error) {
 	m = &Monitor{cfg: cfg, life: life, tabs: cfg.Tabs, inputs: cfg.Inputs, values: leaving.New(cfg.Tabs.Masker), timed: map[string]bool{}}
 	m.routine, m.tokens, m.background, m.refusedHosts = map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
 	hooks := m.proxyHooks()
+	hooks.OnlyHTTPS = true
 	if m.proxy, err = cfg.Guard.Listen(hooks); err != nil {
 		return nil, fmt.Errorf("start the session's proxy: %w", err)
 	}

@@ -15,14 +15,9 @@ import (
 // maxSent bounds the writes that one result lists.
 const maxSent = 20
 
-// sentWrite is a write that has gone out and that the agent has not been told of.
-type sentWrite struct {
-	what   string
-	answer func() driver.Answer // nil for a message, which has none
-}
-
 // noteWrite keeps what follows from a write that is going out. Call it before r.Continue, and forget if that fails.
-func (m *Monitor) noteWrite(r *driver.Request, e events.Effect, d events.Decision) (forget func()) {
+func (m *Monitor) noteWrite(r *driver.Request, e events.Effect, cause *Action, permit gate.Permit) (forget func()) {
+	d := permit.Decision
 	if d.Class == "" {
 		return func() {}
 	}
@@ -39,17 +34,19 @@ func (m *Monitor) noteWrite(r *driver.Request, e events.Effect, d events.Decisio
 	if signsIn || d.Class != events.Harmless {
 		m.inputs.Saved(e.Page.Document, e.Request.Edits, d.Class == events.Grave)
 	}
-	if e.Withheld || d.Has(events.SignOwnTraffic) || d.Has(events.SignTelemetry) || d.Class == events.Harmless && e.Trigger == nil {
-		return func() {}
+	if e.Trigger == nil && e.Request.Cause == events.CauseLoad && d.Class == events.Harmless {
+		return func() {} // the agent has had no part in it
 	}
-	w := &sentWrite{what: gate.Describe(e)}
+	w := &sentWrite{what: gate.Describe(e), cause: cause, approved: permit.Approval != ""}
+	m.sendOnce(w, r)
+	if e.Withheld || d.Has(events.SignOwnTraffic) || d.Has(events.SignTelemetry) || d.Class == events.Harmless && e.Trigger == nil {
+		return w.end
+	}
 	if r.Method != http.MethodGet { // its query costs tokens, and only a GET is known by it
 		w.what, _, _ = strings.Cut(w.what, "?")
 	}
-	if r.Method != events.MethodMessage {
-		w.answer = r.Watch()
-	}
 	m.update(func() {
+		w.matters = d.Class != events.Harmless || caused(e, cause) && !d.Has(events.SignQuery)
 		m.supersede(e)
 		if len(m.news.sent) < maxSent {
 			m.news.sent = append(m.news.sent, w)
@@ -58,6 +55,7 @@ func (m *Monitor) noteWrite(r *driver.Request, e events.Effect, d events.Decisio
 		}
 	})
 	return func() {
+		w.end()
 		m.update(func() {
 			m.news.sent = slices.DeleteFunc(m.news.sent, func(other *sentWrite) bool { return other == w })
 		})
@@ -65,11 +63,11 @@ func (m *Monitor) noteWrite(r *driver.Request, e events.Effect, d events.Decisio
 }
 
 // TakeWrites returns the writes that have gone out since the agent was last told, each with the site's answer,
-// and those that have not gone out: all that are held quietly, and those that were dropped since.
+// and earlier ones whose answer has come since. unsent are those that have not gone out: all that are held quietly, and those that were dropped since.
 func (m *Monitor) TakeWrites() (sent, unsent []string) {
 	m.mu.Lock()
 	n := m.news
-	m.news.sent, m.news.moreSent, m.news.dropped = nil, 0, nil
+	m.news.sent, m.news.unanswered, m.news.moreSent, m.news.dropped = nil, nil, 0, nil
 	for _, u := range m.unsent {
 		unsent = append(unsent, describeUnsent(u.effect)+" (waits: if the task needs it, call ask_human)")
 	}
@@ -77,20 +75,19 @@ func (m *Monitor) TakeWrites() (sent, unsent []string) {
 	for _, what := range n.dropped {
 		unsent = append(unsent, what+" (dropped)")
 	}
-	for _, w := range n.sent {
-		if w.answer == nil {
-			sent = append(sent, w.what+" (sent)")
-			continue
+	var unanswered []*sentWrite
+	for _, w := range slices.Concat(n.unanswered, n.sent) {
+		outcome := w.outcome()
+		if outcome == noAnswerYet && w.matters {
+			unanswered = append(unanswered, w)
 		}
-		switch answer := w.answer(); {
-		case answer.Status != 0:
-			sent = append(sent, fmt.Sprintf("%s (%d)", w.what, answer.Status))
-		case answer.Error != "":
-			sent = append(sent, w.what+" (no answer: it may or may not have arrived)")
-		default:
-			sent = append(sent, w.what+" (no answer yet)")
+		if outcome != noAnswerYet || !slices.Contains(n.unanswered, w) {
+			sent = append(sent, fmt.Sprintf("%s (%s)", w.what, outcome))
 		}
 	}
+	m.mu.Lock()
+	m.news.unanswered = append(m.news.unanswered, unanswered[max(0, len(unanswered)-maxSent):]...)
+	m.mu.Unlock()
 	if n.moreSent > 0 {
 		sent = append(sent, fmt.Sprintf("and %d more", n.moreSent))
 	}
