@@ -37,7 +37,7 @@ func TestAHeldExpenseArrivesOnceAndOnlyAfterApproval(t *testing.T) {
 	id := v.Held(held)
 	v.Expect(held, "rule_id", "^require-approval-financial-action$")
 	v.Expect(held, "scope", "^action_only$")
-	v.Expect(held, "next", "approvals approve "+id)
+	v.Expect(held, "next", "tell your user")
 	v.Expect(v.submit(), "approval_id", id)
 	v.Expect(v.Read(obj{}), "page", "Total")
 	if r := v.Call("ask_human", obj{"reason": "I approve this myself", "wait_ms": 200}); r.Fields["approved"] != false || r.Fields["pending"] != true {

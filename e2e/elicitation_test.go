@@ -103,7 +103,7 @@ func (v attended) staysOpen(id string) {
 	if err != nil || r.Fields["pending"] != true || r.Fields["approved"] != false || len(v.prompts) > 0 {
 		v.T.Fatalf("got %s (%v) and %d forms", r.Text, err, len(v.prompts))
 	}
-	v.Expect(r, "next", "dragon-head console.*approvals approve "+id)
+	v.Expect(r, "next", "tell your user")
 }
 
 func (v attended) endedAs(id, status, channel string) {
@@ -128,7 +128,7 @@ func TestElicitationApprovesOnlyOnAnExplicitChoice(t *testing.T) {
 				p, done := v.ask(0)
 				p.reply <- answer
 				if r := receive(v, "the result", done); answer != nil || protocol != formsAsResults {
-					v.Expect(r, "next", "approvals approve "+id)
+					v.Expect(r, "next", "tell your user")
 				}
 				v.staysOpen(id)
 			}

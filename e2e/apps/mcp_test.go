@@ -6,11 +6,14 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"net/http/httptest"
+	"net/http/httputil"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/dragonhead/dragon-head/e2e/rig"
@@ -39,7 +42,14 @@ func TestTheConformanceSuitePasses(t *testing.T) {
 			t.Errorf("nobody has decided whether the scenario %s applies", name)
 		}
 	}
-	url := rig.NewHome(t).Serve().URL
+	// The suite cannot send a token, so a proxy adds it. It passes Host on.
+	const token = "conformance-0123456789abcdef"
+	edge := rig.NewHome(t, "MCP_HTTP_AUTH_TOKEN="+token).Serve().URL
+	proxy := httptest.NewServer(&httputil.ReverseProxy{Transport: rig.Remote{Token: token}, Rewrite: func(r *httputil.ProxyRequest) {
+		r.Out.URL.Scheme, r.Out.URL.Host = "http", strings.Split(edge, "/")[2]
+	}})
+	t.Cleanup(proxy.Close)
+	url := proxy.URL + "/mcp"
 	for _, scenario := range applicable {
 		dir := t.TempDir()
 		conformance(t, "server", "--url", url, "--scenario", scenario, "--output-dir", dir)

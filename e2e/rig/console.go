@@ -75,6 +75,16 @@ func SignInWith(t testing.TB, address, token string) *Reviewer {
 	return r
 }
 
+// Copy is the same sign-in in another browser, which keeps its cookie whatever this one is told.
+func (r *Reviewer) Copy() *Reviewer {
+	jar, err := cookiejar.New(nil)
+	testkit.Must(r.t, err)
+	console, err := url.Parse(r.address)
+	testkit.Must(r.t, err)
+	jar.SetCookies(console, r.client.Jar.Cookies(console))
+	return &Reviewer{t: r.t, address: r.address, csrf: r.csrf, client: &http.Client{Jar: jar}}
+}
+
 // Get fetches a path.
 func (r *Reviewer) Get(path string) (status int, body string) {
 	return r.Send(http.MethodGet, path, "", "")

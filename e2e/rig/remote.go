@@ -69,7 +69,8 @@ func NewBalancer(t testing.TB, edges ...Service) *Balancer {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		b.turn++
-		r.Out.URL, _ = url.Parse(b.edges[b.turn%len(b.edges)].URL) // an edge has printed it
+		to, _ := url.Parse(b.edges[b.turn%len(b.edges)].URL) // a service has printed it
+		r.Out.URL.Scheme, r.Out.URL.Host = to.Scheme, to.Host
 	}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		whole := httptest.NewRecorder()

@@ -23,6 +23,12 @@ var binDir string
 // If GOCOVERDIR is set, the binaries write their coverage there.
 // Each test has a Chromium, so at most three run at once unless -parallel says otherwise.
 func Main(m *testing.M) int {
+	if server := os.Getenv(clientVariable); server != "" {
+		if err := beClient(server); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+		}
+		return 0
+	}
 	_ = flag.Set("test.parallel", strconv.Itoa(min(3, runtime.GOMAXPROCS(0)))) // m.Run parses the command line later
 	dir, err := os.MkdirTemp("", "dragon-head-e2e-")
 	if err == nil {
@@ -66,6 +72,7 @@ func NewHome(t testing.TB, env ...string) *Home {
 		"PATH=" + os.Getenv("PATH"), "CHROME_PATH=" + os.Getenv("CHROME_PATH"), "HOME=" + h.Dir, "TMPDIR=" + tmp, "GORACE=atexit_sleep_ms=0",
 		"DRAGON_HEAD_HOME=" + filepath.Join(h.Dir, "state"), "XDG_CONFIG_HOME=" + filepath.Join(h.Dir, "config"), "NAVIGATION_ALLOW_PRIVATE_NETWORK=true",
 		"MCP_HTTP_ADDR=127.0.0.1:0", "SERVE_DRAIN_SECONDS=0", "GOCOVERDIR=" + os.Getenv("GOCOVERDIR"),
+		"APPROVAL_ALLOW_FROM_CLIENT=true", // a test is both the MCP client and the reviewer
 	}
 	t.Cleanup(func() {
 		_ = os.RemoveAll(tmp)

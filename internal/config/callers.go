@@ -10,7 +10,7 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
-// setCallers reads the callers' ceilings. An unknown key is an error, since ignoring it would leave a limit off.
+// setCallers reads the callers' ceilings and reviewers. An unknown key is an error, since ignoring it would leave a limit off.
 func (c *Config) setCallers(v value) error {
 	errTables := errors.New("expected a table for each caller, headed [callers.NAME]")
 	callers, ok := v.raw.(map[string]any)
@@ -18,6 +18,7 @@ func (c *Config) setCallers(v value) error {
 		return errTables
 	}
 	c.Ceilings = make(map[string]events.Limits, len(callers))
+	c.Access = Access{}
 	for _, name := range slices.Sorted(maps.Keys(callers)) {
 		table, ok := callers[name].(map[string]any)
 		if !ok {
@@ -27,20 +28,28 @@ func (c *Config) setCallers(v value) error {
 			return within("."+name, errors.New("expected one caller's name, with no wildcard"))
 		}
 		var ceiling events.Limits
+		var people People
 		for _, key := range slices.Sorted(maps.Keys(table)) {
-			if err := setCeiling(&ceiling, key, value{raw: table[key]}); err != nil {
+			if err := setCaller(&ceiling, &people, key, value{raw: table[key]}); err != nil {
 				return within("."+name+"."+key, err)
 			}
 		}
-		c.Ceilings[name] = ceiling
+		if err := people.check(); err != nil {
+			return within("."+name+".drivers", err)
+		}
+		c.Ceilings[name], c.Access[name] = ceiling, people
 	}
 	return nil
 }
 
-func setCeiling(ceiling *events.Limits, key string, v value) error {
+func setCaller(ceiling *events.Limits, people *People, key string, v value) error {
 	switch key {
 	case "mode":
 		return oneOf(&ceiling.Mode, events.ModeRead, events.ModeWrite)(v)
+	case "reviewers":
+		return v.names(&people.Reviewers)
+	case "drivers":
+		return v.names(&people.Drivers)
 	case "sites":
 		typed, err := v.list()
 		if err == nil {
@@ -48,5 +57,5 @@ func setCeiling(ceiling *events.Limits, key string, v value) error {
 		}
 		return err
 	}
-	return errors.New("expected the key mode or sites; put a caller's name in quotes if it has a dot")
+	return errors.New("expected the key mode, sites, reviewers or drivers; put a caller's name in quotes if it has a dot")
 }

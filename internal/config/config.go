@@ -63,6 +63,7 @@ type Config struct {
 	PluginTrustKeys []PluginTrustKey
 
 	Ceilings map[string]events.Limits // by caller
+	Access   Access
 }
 
 // SealKeyName is the file with the keys that seal the log.
@@ -283,6 +284,7 @@ func (c *Config) warnAboutSecurity() {
 	c.warnIf(c.Browser.NoSandbox, tag+"browser.no_sandbox is on: a page that exploits Chromium gets this user's rights")
 	c.warnIf(c.Privacy.SensitiveDiagnostics, tag+"DRAGON_HEAD_ALLOW_SENSITIVE_DIAGNOSTICS is on: the agent can read cookies and storage, logins included")
 	c.warnIf(c.Approval.TrustClient, tag+"approval.trust_client is on: the agent can approve its own held calls")
+	c.warnIf(c.Approval.AllowFromClient, tag+"approval.allow_from_client is on: an agent with a shell can approve its own held calls")
 	c.warnIf(c.Navigation.AllowPrivateNetwork, tag+"navigation.allow_private_network is on: pages can reach this machine and its network")
 }
 

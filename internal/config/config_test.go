@@ -142,7 +142,7 @@ func TestErrors(t *testing.T) {
 		{"[callers.kim]\nmode = 'canary'", nil, ":2: callers.kim.mode: expected one of read, write"},
 		{"[callers.kim]\nsites = ['canary.test/admin']", nil, ":2: callers.kim.sites: item 1: a limit covers a whole origin"},
 		{"[callers.kim]\nsites = []", nil, ":2: callers.kim.sites: expected 1 to 20 origins"},
-		{"[callers.kim]\nsite = ['a.test']", nil, ":2: callers.kim.site: expected the key mode or sites"},
+		{"[callers.kim]\nsite = ['a.test']", nil, ":2: callers.kim.site: expected the key mode, sites, reviewers or drivers"},
 		{"[callers.'*']\nmode = 'read'", nil, ":1: callers.*: expected one caller's name"},
 		{"policy = 'canary'", nil, "config.toml:1: policy: expected a table"},
 		{"# c\n[browser]\n\nno_sandbox = 'canary'", nil, "config.toml:4: browser.no_sandbox: expected true or false"},

@@ -23,6 +23,8 @@ const (
 type Approval struct {
 	TrustClient bool
 	Elicitation bool // ask the person at the MCP client
+	// AllowFromClient lets processes that descend from the MCP client act as reviewers.
+	AllowFromClient bool
 
 	TeamsURL, WebhookURL string
 	WebhookKey           []byte
@@ -49,6 +51,7 @@ func (c Console) Shared() bool { return len(c.Tokens) > 0 || c.OIDCIssuer != "" 
 func (c *Config) peopleSettings() []setting {
 	return []setting{
 		{"approval.trust_client", "APPROVAL_TRUST_CLIENT", "true lets ask_human approve a held call (unsafe)", into(&c.Approval.TrustClient, value.boolean)},
+		{"approval.allow_from_client", "APPROVAL_ALLOW_FROM_CLIENT", "true lets what the MCP client starts act as a reviewer (unsafe)", into(&c.Approval.AllowFromClient, value.boolean)},
 		{"approval.elicitation", "APPROVAL_ELICITATION", "true asks the person at the MCP client; the default for mcp without NATS_URL",
 			func(v value) error {
 				c.Approval.ElicitationSet = true

@@ -36,7 +36,7 @@ type HTTP struct {
 	Idle                        time.Duration
 }
 
-// Authenticates reports whether a caller must show who it is.
+// Authenticates reports whether the settings give callers a way to show who they are.
 func (h HTTP) Authenticates() bool { return h.Token != "" || len(h.Tokens) > 0 || h.OIDCIssuer != "" }
 
 // Local reports whether only this machine can connect.
@@ -46,7 +46,7 @@ func (h HTTP) Local() bool {
 	return ip.IsLoopback() || strings.EqualFold(host, "localhost")
 }
 
-// CheckExposure refuses to let strangers in. Only a process that listens needs it to pass.
+// CheckExposure refuses to face other machines with the token that `serve` makes for itself. Only a process that listens needs it to pass.
 func (h HTTP) CheckExposure() error {
 	if h.Authenticates() || h.Local() && h.URL == "" && len(h.AllowedHosts) == 0 {
 		return nil

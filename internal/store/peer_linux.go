@@ -2,10 +2,10 @@ package store
 
 import "golang.org/x/sys/unix"
 
-func peerUID(fd int) (int, error) {
+func peerIDs(fd int) (uid, pid int, err error) {
 	cred, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
 	if err != nil {
-		return -1, err
+		return -1, 0, err
 	}
-	return int(cred.Uid), nil
+	return int(cred.Uid), int(cred.Pid), nil
 }

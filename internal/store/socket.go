@@ -10,7 +10,12 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync"
 	"time"
+
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/process"
+	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
 // maxSocketPath is the longest address of a Unix socket on macOS; Linux allows four bytes more.
@@ -21,17 +26,22 @@ type socket struct {
 	path     string
 	listener *net.UnixListener
 	owner    string
-	connect  func() (net.Conn, error)
+	store    *Store
+	admit    Admit
 	log      *slog.Logger
+
+	answering sync.Once
+	refuser   *bus.Conn // nil until the first refusal
 }
 
-// listen needs the store's lock, which proves that any socket already in dir is a dead process's.
-func listen(dir string, connect func() (net.Conn, error), log *slog.Logger) (*socket, error) {
+// listen needs the store's lock, which proves that any socket already there is a dead process's.
+func listen(store *Store, admit Admit) (*socket, error) {
+	dir := store.dir
 	owner, err := ownUser()
 	if err != nil {
 		return nil, err
 	}
-	s := &socket{path: filepath.Join(dir, socketFile), owner: owner, connect: connect, log: log}
+	s := &socket{path: filepath.Join(dir, socketFile), owner: owner, store: store, admit: admit, log: store.log}
 	if err := os.Remove(s.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -91,40 +101,71 @@ func (s *socket) accept() {
 // serve splices peer to the server until either hangs up.
 func (s *socket) serve(peer *net.UnixConn) {
 	defer peer.Close()
-	if err := checkPeer(peer, s.owner); err != nil {
+	pid, err := checkPeer(peer, s.owner)
+	if err != nil {
 		s.log.Warn("refusing a connection to the store", "reason", err)
 		return
 	}
-	inner, err := s.connect()
+	// Read now, before the peer can be cut off from its ancestors. Admit decides what an unknown one may do.
+	line, _ := process.LineageOf(pid)
+	inner, err := s.store.server.InProcessConn()
 	if err != nil {
 		return // the server is stopping
 	}
 	defer inner.Close()
 	go func() {
-		_, _ = io.Copy(inner, peer)
+		err := forward(inner, peer, func(subject string) error { return s.judge(line, subject) })
+		s.log.Debug("a connection to the store has ended", "reason", err)
 		inner.Close()
 	}()
 	_, _ = io.Copy(peer, inner)
 }
 
-func checkPeer(peer *net.UnixConn, want string) error {
+// judge returns nil if a peer's command may pass.
+func (s *socket) judge(peer process.Lineage, subject string) error {
+	if s.admit == nil {
+		return nil
+	}
+	why := s.admit(peer, subject)
+	if why == nil {
+		return nil
+	}
+	s.log.Warn("refusing a reviewer's command", "reason", why)
+	s.answering.Do(func() {
+		var err error
+		if s.refuser, err = s.store.Connect(events.HITL); err == nil {
+			err = answerRefusals(s.refuser)
+		}
+		if err != nil {
+			s.log.Warn("refused commands will time out with no reason given", "error", err)
+		}
+	})
+	return why
+}
+
+// checkPeer returns the id of the process that has connected, which must be of the user want.
+func checkPeer(peer *net.UnixConn, want string) (pid int, err error) {
 	raw, err := peer.SyscallConn()
 	if err != nil {
-		return err
+		return 0, err
 	}
 	var uid string
 	var uidErr error
-	err = raw.Control(func(fd uintptr) { uid, uidErr = peerUser(fd) })
+	err = raw.Control(func(fd uintptr) { uid, pid, uidErr = peerProcess(fd) })
 	if err := errors.Join(err, uidErr); err != nil {
-		return err
+		return 0, err
 	}
 	if uid != want {
-		return fmt.Errorf("it comes from user %s, and the store is user %s's", uid, want)
+		return 0, fmt.Errorf("it comes from user %s, and the store is user %s's", uid, want)
 	}
-	return nil
+	return pid, nil
 }
 
 func (s *socket) close() {
 	s.listener.Close()
+	s.answering.Do(func() {}) // so that none is made later
+	if s.refuser != nil {
+		s.refuser.Close()
+	}
 	_ = os.Remove(s.path) // the next owner removes what is left
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/process"
 )
 
 // maxStores bounds the servers that run at once with one home.
@@ -38,7 +39,12 @@ type Config struct {
 	Home string // the state directory
 	Sync bool   // acknowledge an event only once it is on the disk
 	Log  *slog.Logger
+	// Admit judges the reviewers' commands that come from other processes. If it is nil, all pass.
+	Admit Admit
 }
+
+// Admit returns nil if a process may send a command on a subject, and otherwise what to tell it. An unknown process has no lineage.
+type Admit func(peer process.Lineage, subject string) error
 
 // Store is an open store.
 type Store struct {
@@ -78,7 +84,7 @@ func claim(ctx context.Context, dir string, cfg Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.socket, err = listen(dir, s.server.InProcessConn, cfg.Log); err == nil {
+	if s.socket, err = listen(s, cfg.Admit); err == nil {
 		err = os.Chtimes(s.lock.Path(), time.Time{}, time.Now())
 	}
 	if err != nil {

@@ -117,8 +117,10 @@ func TestPeerMustBeTheOwner(t *testing.T) {
 	defer peer.Close()
 	owner, err := ownUser()
 	testkit.Must(t, err)
-	testkit.Must(t, checkPeer(peer, owner))
-	if checkPeer(peer, owner+"1") == nil {
+	if pid, err := checkPeer(peer, owner); err != nil || pid != os.Getpid() {
+		t.Errorf("the peer is process %d: %v", pid, err)
+	}
+	if _, err := checkPeer(peer, owner+"1"); err == nil {
 		t.Error("another user's connection passed")
 	}
 }

@@ -26,7 +26,7 @@ func keepPrivate(dir string) error {
 
 func ownUser() (string, error) { return strconv.Itoa(os.Geteuid()), nil }
 
-func peerUser(fd uintptr) (string, error) {
-	uid, err := peerUID(int(fd))
-	return strconv.Itoa(uid), err
+func peerProcess(fd uintptr) (user string, pid int, err error) {
+	uid, pid, err := peerIDs(int(fd))
+	return strconv.Itoa(uid), pid, err
 }

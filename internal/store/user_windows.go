@@ -17,17 +17,18 @@ func keepPrivate(dir string) error { return dirs.CheckPrivate(dir) }
 
 func ownUser() (string, error) { return userOf(windows.CurrentProcess()) }
 
-func peerUser(fd uintptr) (string, error) {
+func peerProcess(fd uintptr) (string, int, error) {
 	var pid, size uint32
 	if err := windows.WSAIoctl(windows.Handle(fd), getPeerPID, nil, 0, (*byte)(unsafe.Pointer(&pid)), uint32(unsafe.Sizeof(pid)), &size, nil, 0); err != nil {
-		return "", fmt.Errorf("this Windows does not say which process connected: %w", err)
+		return "", 0, fmt.Errorf("this Windows does not say which process connected: %w", err)
 	}
 	process, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION, false, pid)
 	if err != nil {
-		return "", fmt.Errorf("process %d: %w", pid, err)
+		return "", 0, fmt.Errorf("process %d: %w", pid, err)
 	}
 	defer func() { _ = windows.CloseHandle(process) }()
-	return userOf(process)
+	user, err := userOf(process)
+	return user, int(pid), err
 }
 
 func userOf(process windows.Handle) (string, error) {

@@ -3,11 +3,13 @@ package hitl
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/replay"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/pkg/events/live"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 )
@@ -88,6 +90,11 @@ func Watch(ctx context.Context, conn *bus.Conn, match func(Approval) bool, chang
 // Decide answers an approval that Find or Watch gave. If the outcome is not this answer, the error is ErrTooLate.
 func Decide(ctx context.Context, conn *bus.Conn, a Approval, answer Answer) (Approval, error) {
 	return review.Decide(ctx, conn, a, answer)
+}
+
+// IsAnswer reports whether a subject is one on which Decide sends.
+func IsAnswer(subject string) bool {
+	return strings.HasPrefix(subject, live.CommandPrefix+review.DecideCommand)
 }
 
 // Standing is an earlier answer that still answers for repeats: a grant, or a remembered rejection.

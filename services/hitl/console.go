@@ -8,12 +8,14 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"path/filepath"
 	"strconv"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/httpserve"
+	"github.com/dragonhead/dragon-head/internal/items"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/answers"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/console"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
@@ -23,11 +25,22 @@ import (
 // ConsoleConfig is what the web console needs.
 type ConsoleConfig struct {
 	config.Console
-	Key     []byte      // signs cookies; the same in every replica
-	Owner   string      // if set, one-time links sign in under this name
-	Logs    review.Logs // visits every log
-	Answers answers.Access
-	Log     *slog.Logger
+	Key      []byte      // signs cookies; the same in every replica
+	Owner    string      // if set, one-time links sign in under this name
+	Logs     review.Logs // visits every log
+	Answers  answers.Access
+	Admit    func(*http.Request) error // says why the sender of a request may not sign in
+	Access   config.Access
+	SignOuts items.Store // shared by the replicas; nil if Key lasts no longer than this process
+	Log      *slog.Logger
+}
+
+// OpenSignOuts returns where the replicas of a console keep sign-outs: on conn if the settings name a NATS server, and otherwise in the state directory.
+func OpenSignOuts(cfg *config.Config, conn *bus.Conn) items.Store {
+	if cfg.NATSURL != "" {
+		return items.Stream{Conn: conn, Name: bus.AnswerStream, Prefix: bus.AnswerPrefix, Title: "the sign-outs"}
+	}
+	return items.Folder{Dir: filepath.Join(cfg.Home, "console"), Extension: ".json"}
 }
 
 // Console is the web console, listening but not yet answering.
@@ -51,13 +64,13 @@ func ListenConsole(cfg ConsoleConfig) (*Console, error) {
 	}
 	cfg.Addr = net.JoinHostPort(host, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
 	auth, err := signin.New(signin.Config{
-		URL: cfg.Link(), Key: cfg.Key, Owner: cfg.Owner, Tokens: cfg.Tokens, Log: cfg.Log,
+		URL: cfg.Link(), Key: cfg.Key, Owner: cfg.Owner, Tokens: cfg.Tokens, Admit: cfg.Admit, SignOuts: cfg.SignOuts, Log: cfg.Log,
 		OIDC: signin.OIDC{Issuer: cfg.OIDCIssuer, ClientID: cfg.OIDCClientID, ClientSecret: cfg.OIDCClientSecret, Reviewers: cfg.OIDCReviewers},
 	})
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	return &Console{listener, cfg.Link(), auth, console.New(cfg.Logs, cfg.Answers, cfg.Log), cfg.Log}, nil
+	return &Console{listener, cfg.Link(), auth, console.New(cfg.Logs, cfg.Answers, cfg.Access, cfg.Log), cfg.Log}, nil
 }
 
 // Link makes a link that signs the owner in once.
@@ -72,8 +85,9 @@ func (c *Console) Serve(ctx context.Context, attach func(context.Context) error)
 	defer cancel()
 	server := &http.Server{
 		Handler: c.pages.Handler(c.auth), BaseContext: func(net.Listener) context.Context { return ctx },
-		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-		ErrorLog: slog.NewLogLogger(c.log.Handler(), slog.LevelDebug),
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		MaxHeaderBytes: 1 << 20, // more than all the cookies that other servers of the host could set
+		ErrorLog:       slog.NewLogLogger(c.log.Handler(), slog.LevelDebug),
 	}
 	served := make(chan error, 1)
 	go func() {

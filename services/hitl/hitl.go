@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/internal/replay"
 	"github.com/dragonhead/dragon-head/internal/rpc"
@@ -38,6 +39,8 @@ type Config struct {
 	// Channels reach people. They run while the service is ready, and an error from one stops it.
 	Channels []func(context.Context, *bus.Conn) error
 	Answers  *Answers // the standing ones
+	Access   config.Access
+	Patterns map[string]string // the operator's own kinds of personal data
 	Log      *slog.Logger
 	Ready    func() // optional: told once the service has caught up with the log
 }
@@ -125,8 +128,8 @@ func (s *service) run(ctx context.Context) (err error) {
 
 func (s *service) apply(e events.Event) error {
 	if e.Kind == events.KindApprovalRelayed {
-		if r, err := events.Decode[events.ApprovalRelayed](e); err != nil || !slices.Contains(s.trusted, r.Channel) {
-			s.Log.Warn("ignoring an answer from the MCP client, since approval.trust_client or approval.elicitation is off", "approval", e.Approval)
+		if r, err := events.Decode[events.ApprovalRelayed](e); err != nil || !slices.Contains(s.trusted, r.Channel) || !s.Access.MayReview(e.Caller, e.Caller) {
+			s.Log.Warn("ignoring an answer from the MCP client, since approval.trust_client or approval.elicitation is off, or the caller is not its own reviewer", "approval", e.Approval)
 			e.Data = []byte("{}") // an answer through no channel counts for nothing
 		}
 	}
@@ -186,6 +189,7 @@ func (s *service) decide(ctx context.Context, req review.DecideRequest) (review.
 	if err := req.Validate(); err != nil {
 		return review.DecideReply{}, err
 	}
+	req.Note = s.maskNote(ctx, req.Session, req.Reviewer, req.Note, req.Seq)
 	step, open, err := s.stepFor(ctx, req)
 	if err != nil || !open {
 		return review.DecideReply{}, err
@@ -246,6 +250,9 @@ func (s *service) stepFor(ctx context.Context, req review.DecideRequest) (step a
 	hold := s.state.Hold(req.Session, req.Approval)
 	if hold == nil {
 		return step, false, nil
+	}
+	if err := s.Access.CheckReviewer(hold.Scope.Caller, req.Reviewer); err != nil {
+		return step, false, err
 	}
 	if terms := hold.Request.Terms; !terms.Admits(req.Reviewer) {
 		return step, false, fmt.Errorf("rule %q lets only these answer: %s", hold.Request.Rule, strings.Join(terms.Approvers, ", "))

@@ -22,6 +22,7 @@ func Notifiers(cfg *config.Config, neighbours review.Logs, log *slog.Logger) (ru
 	console := cfg.Console.Link()
 	if cfg.HITLBridge.Enabled {
 		bridge := slack.New(cfg.HITLBridge, console, neighbours, log)
+		bridge.Access = cfg.Access
 		runs = append(runs, bridge.Listen)
 		add(bridge.Channel())
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/answers"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
@@ -18,14 +19,15 @@ func (s *service) order(ctx context.Context, o review.Order) (uint64, error) {
 	if err := (review.Answer{Reviewer: o.Reviewer, Note: o.Note}).Validate(); err != nil {
 		return 0, err
 	}
+	o.Note = s.maskNote(ctx, o.Session, o.Reviewer, o.Note, o.Seq)
 	if err := s.lockAt(ctx, o.Seq); err != nil {
 		return 0, err
 	}
-	step, err := stepForOrder(s.state, o, time.Now())
+	step, err := stepForOrder(s.state, s.Access, o, time.Now())
 	s.reader.Unlock()
 	if errors.Is(err, answers.ErrNotFound) {
 		var a answers.Answer
-		a, err = s.Answers.Revoke(ctx, o.Approval)
+		a, err = s.Answers.Revoke(ctx, o.Approval, o.Reviewer)
 		step = revocation(approval.Standing{Caller: a.Caller}, o) // its session may be in another log
 	}
 	if err != nil {
@@ -50,19 +52,27 @@ func revocation(a approval.Standing, o review.Order) approval.Step {
 	return approval.Step{Scope: scope, Key: o.Approval, Payload: events.GrantRevoked{Approval: o.Approval, Reviewer: o.Reviewer}}
 }
 
-func stepForOrder(state *approval.State, o review.Order, now time.Time) (approval.Step, error) {
+func stepForOrder(state *approval.State, access config.Access, o review.Order, now time.Time) (approval.Step, error) {
 	if o.Verb == review.Revoke {
 		all := state.Standing(now)
 		i := slices.IndexFunc(all, func(a approval.Standing) bool { return a.Approval == o.Approval })
 		if i < 0 {
 			return approval.Step{}, answers.ErrNotFound
 		}
-		return revocation(all[i], o), nil
+		return revocation(all[i], o), access.CheckReviewer(all[i].Caller, o.Reviewer)
 	}
 	at := state.Sessions[o.Session]
-	switch {
-	case at == nil || at.Key == "":
+	if at == nil || at.Key == "" {
 		return approval.Step{}, errors.New("the session is not running")
+	}
+	check := access.CheckReviewer
+	if o.Verb == review.Drive {
+		check = access.CheckDriver
+	}
+	if err := check(at.Scope.Caller, o.Reviewer); err != nil {
+		return approval.Step{}, err
+	}
+	switch {
 	case o.Verb == review.Stop:
 		return approval.Step{Scope: at.Scope, Key: o.Session, Payload: events.SessionStopped{Reviewer: o.Reviewer}}, nil
 	case o.Verb == review.Drive && at.Drive != nil:

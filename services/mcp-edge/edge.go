@@ -13,6 +13,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/artifact"
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/limits"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -32,6 +33,7 @@ type Config struct {
 	Caller      string                   // who the log says made the calls, unless a token names another
 	TrustClient bool                     // pass ask_human on as an approval
 	Elicitation bool                     // put held calls to the person at the client
+	Access      config.Access            // a caller that is not its own reviewer is shown no form
 	Ceilings    map[string]events.Limits // by caller
 	Ceiling     events.Limits            // of the connection
 	Artifacts   artifact.Store

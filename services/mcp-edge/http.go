@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -35,6 +36,9 @@ const (
 // HTTP is the edge over Streamable HTTP. It keeps no transport sessions in
 // either generation of the protocol, so any replica can answer any request.
 type HTTP struct {
+	// Connected, if set, is told of a caller's first request on each connection, before that is served.
+	Connected func(*http.Request)
+
 	settings config.HTTP
 	tls      *tls.Config
 }
@@ -49,7 +53,7 @@ func NewHTTP(settings config.HTTP) (*HTTP, error) {
 		}
 		h.tls = &tls.Config{Certificates: []tls.Certificate{cert}}
 	}
-	return h, settings.CheckExposure()
+	return h, nil
 }
 
 // Serve adds MCP to mux and serves that until ctx ends. It then gives the calls in flight the time to drain, and
@@ -70,6 +74,9 @@ func (h *HTTP) Serve(ctx context.Context, cfg Config, mux *http.ServeMux, drain 
 	server := &http.Server{
 		Handler: auth.CloseUnlessAuthenticated(mux), TLSConfig: h.tls, MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(cfg.Log.Handler(), slog.LevelDebug),
 		ReadHeaderTimeout: headerLimit, ReadTimeout: bodyLimit, WriteTimeout: 2*bodyLimit + toolspec.CallLimit, IdleTimeout: keepAlive,
+		ConnContext: func(ctx context.Context, _ net.Conn) context.Context {
+			return context.WithValue(ctx, firstKey{}, new(sync.Once))
+		},
 	}
 	scheme := "http"
 	if h.tls != nil {
@@ -80,7 +87,10 @@ func (h *HTTP) Serve(ctx context.Context, cfg Config, mux *http.ServeMux, drain 
 	return httpserve.Until(ctx, server, netutil.LimitListener(listener, maxConnections), drain+cancelGrace)
 }
 
-type serverKey struct{}
+type (
+	serverKey struct{}
+	firstKey  struct{} // of a connection's sync.Once
+)
 
 func (h *HTTP) route(life context.Context, cfg Config, mux *http.ServeMux) error {
 	head, err := cfg.Bus.Head(life)
@@ -106,6 +116,9 @@ func (h *HTTP) route(life context.Context, cfg Config, mux *http.ServeMux) error
 	mux.Handle(auth.MetadataPath, authenticator.Metadata())
 	mux.Handle(auth.MetadataPath+config.MCPPath, authenticator.Metadata())
 	mux.Handle(config.MCPPath, authenticator.Guard(func(w http.ResponseWriter, r *http.Request, name string) {
+		if first, ok := r.Context().Value(firstKey{}).(*sync.Once); ok && h.Connected != nil {
+			first.Do(func() { h.Connected(r) })
+		}
 		server, err := all.server(name)
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)

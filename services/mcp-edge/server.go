@@ -84,7 +84,7 @@ func (s *callerServer) handler(tool toolspec.Tool) mcp.ToolHandler {
 			call.Client = fmt.Sprintf("%.*s", maxClientName, info.Name)
 		}
 		call.Progress = progress(ctx, req)
-		if s.Elicitation {
+		if s.Elicitation && s.Access.MayReview(s.Caller, s.Caller) {
 			call.Person = person(req)
 		}
 		return result(s.client.Call(ctx, call)), nil

@@ -79,7 +79,7 @@ func approvalsCommand() *cobra.Command {
 func (o operator) listApprovals(ctx context.Context, asJSON bool) error {
 	var waiting []hitl.Approval
 	err := o.eachRunning(ctx, func(ctx context.Context, s source) error {
-		found, err := hitl.Find(ctx, s.conn, hitl.Waiting)
+		found, err := hitl.Find(ctx, s.conn, func(a hitl.Approval) bool { return hitl.Waiting(a) && o.reviews(a.Caller) })
 		waiting = append(waiting, found...)
 		return err
 	})
@@ -88,6 +88,9 @@ func (o operator) listApprovals(ctx context.Context, asJSON bool) error {
 		return []string{a.ID, time.Until(a.Expires).Round(time.Second).String(), a.Rule, plain.Money(a.Amount), plain.Action(a.Effect), a.Effect.Page.URL}
 	})
 }
+
+// reviews reports whether this user is one of a caller's reviewers.
+func (o operator) reviews(caller string) bool { return o.cfg.Access.MayReview(caller, osUser()) }
 
 // located is an approval and the store that has it.
 type located struct {
@@ -100,7 +103,7 @@ func (o operator) findApproval(ctx context.Context, prefix string) (located, err
 	prefix = strings.ToLower(prefix)
 	var matches []located
 	search := func(ctx context.Context, s source) error {
-		found, err := hitl.Find(ctx, s.conn, func(a hitl.Approval) bool { return strings.HasPrefix(a.ID, prefix) })
+		found, err := hitl.Find(ctx, s.conn, func(a hitl.Approval) bool { return strings.HasPrefix(a.ID, prefix) && o.reviews(a.Caller) })
 		for _, a := range found {
 			matches = append(matches, located{withdrawnIfIdle(a, s), s.store})
 		}
@@ -132,6 +135,11 @@ func (o operator) answer(ctx context.Context, prefix string, answer hitl.Answer,
 	if answer.Approve && !slices.Contains(reach.All, answer.For) {
 		return usagef("--for: expected once, session, always or site")
 	}
+	if o.cfg.NATSURL != "" {
+		if err := o.checkPerson(); err != nil {
+			return err
+		}
+	}
 	answer.Reviewer = osUser()
 	found, err := o.findApproval(ctx, prefix)
 	if err != nil {
@@ -158,7 +166,7 @@ func (o operator) watchApprovals(ctx context.Context, asJSON bool) error {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	w := &approvalWatch{asJSON: asJSON, shown: map[string]string{}, stop: stop}
+	w := &approvalWatch{asJSON: asJSON, reviews: o.reviews, shown: map[string]string{}, stop: stop}
 	err := o.follow(ctx, func(ctx context.Context, s source) error {
 		if s.running {
 			return hitl.Watch(ctx, s.conn, w.concerns, w.show)
@@ -174,8 +182,9 @@ func (o operator) watchApprovals(ctx context.Context, asJSON bool) error {
 
 // approvalWatch prints each change to a waiting approval once, whichever store reports it.
 type approvalWatch struct {
-	asJSON bool
-	stop   func()
+	asJSON  bool
+	reviews func(caller string) bool
+	stop    func()
 
 	mu    sync.Mutex
 	shown map[string]string // the pending ones, with the agent's reason so far
@@ -190,6 +199,9 @@ func (w *approvalWatch) concerns(a hitl.Approval) bool {
 }
 
 func (w *approvalWatch) show(a hitl.Approval) {
+	if !w.reviews(a.Caller) {
+		return
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	reason, shown := w.shown[a.ID]

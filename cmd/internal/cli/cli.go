@@ -75,9 +75,9 @@ func execute(root *cobra.Command) int {
 }
 
 func rootCommand(name string) *cobra.Command {
-	serveMCP := mcpCommand()
+	mcpCmd := mcpCommand()
 	root := group(name, "A browser for AI agents that their owners can trust",
-		serveMCP, serveCommand(), demoCommand(), consoleCommand(), approvalsCommand(), auditCommand(), policyCommand(), skillCommand(),
+		mcpCmd, serveCommand(), demoCommand(), consoleCommand(), approvalsCommand(), auditCommand(), policyCommand(), skillCommand(),
 		secretCommand(), profileCommand(), vaultCommand(), artifactsCommand(), pluginCommand(), packCommand(), cdpCommand(),
 		setupCommand(), healthCommand(), doctorCommand(), selfTestCommand(), initCommand(), versionCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
@@ -90,7 +90,7 @@ func rootCommand(name string) *cobra.Command {
 	client := flags.String("init", "", "the same as the init command, for one `client` or all")
 	flags.Lookup("init").NoOptDefVal = allClients
 	if name == mcpProgram {
-		flags.AddFlagSet(serveMCP.Flags())
+		flags.AddFlagSet(mcpCmd.Flags())
 	}
 
 	noCommand := root.RunE
@@ -107,7 +107,7 @@ func rootCommand(name string) *cobra.Command {
 		switch {
 		case chosen != nil:
 		case name == mcpProgram && len(args) == 0:
-			chosen = serveMCP
+			chosen = mcpCmd
 		default:
 			return noCommand(cmd, args)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/clients"
 	"github.com/dragonhead/dragon-head/services/hitl"
 )
 
@@ -21,8 +22,12 @@ func consoleCommand() *cobra.Command {
 }
 
 func (o operator) console(ctx context.Context) error {
+	if err := o.checkPerson(); err != nil {
+		return err
+	}
 	console, err := hitl.ListenConsole(hitl.ConsoleConfig{
 		Console: o.cfg.Console, Key: []byte(rand.Text() + rand.Text()), Owner: osUser(), Log: o.log, Answers: o.answers,
+		Admit: clients.Open(o.cfg.Home).CheckSender, Access: o.cfg.Access,
 		Logs: func(ctx context.Context, visit func(context.Context, *bus.Conn) error) error {
 			return o.each(ctx, func(ctx context.Context, s source) error { return visit(ctx, s.conn) })
 		},

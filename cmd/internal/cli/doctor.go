@@ -113,6 +113,12 @@ func (r *report) examine(ctx context.Context) (*config.Config, *slog.Logger) {
 func (r *report) examineCeilings(cfg *config.Config) {
 	for _, name := range slices.Sorted(maps.Keys(cfg.Ceilings)) {
 		detail := fmt.Sprintf("%q is limited to %s", name, limits.Describe(cfg.Ceilings[name]))
+		if people := cfg.Access[name]; people.Reviewers != nil {
+			detail += fmt.Sprintf("; its reviewers are %q", people.Reviewers)
+		}
+		if people := cfg.Access[name]; people.Drivers != nil {
+			detail += fmt.Sprintf("; its drivers are %q", people.Drivers)
+		}
 		if name == osUser() || cfg.HTTP.Tokens[name] != "" {
 			r.check("Ceiling", detail, nil)
 		} else {

@@ -47,7 +47,7 @@ func (o operator) standing(ctx context.Context) (all []standing, err error) {
 		}
 		return err
 	}))
-	return all, err
+	return slices.DeleteFunc(all, func(a standing) bool { return !o.reviews(a.Caller) }), err
 }
 
 func (o operator) listGrants(ctx context.Context, asJSON bool) error {
@@ -58,6 +58,9 @@ func (o operator) listGrants(ctx context.Context, asJSON bool) error {
 }
 
 func (o operator) revoke(ctx context.Context, prefix string, asJSON bool) error {
+	if err := o.checkPerson(); err != nil {
+		return err
+	}
 	prefix = strings.ToLower(prefix)
 	all, err := o.standing(ctx)
 	all = slices.DeleteFunc(all, func(a standing) bool { return !strings.HasPrefix(a.Approval, prefix) })
@@ -93,7 +96,7 @@ func (o operator) revokeShared(ctx context.Context, approval string) error {
 		return result
 	}
 	return o.answers(ctx, func(answers *hitl.Answers) error {
-		_, err := answers.Revoke(ctx, approval)
+		_, err := answers.Revoke(ctx, approval, osUser())
 		return err
 	})
 }

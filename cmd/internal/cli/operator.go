@@ -15,6 +15,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/cmd/internal/supervisor"
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/clients"
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/store"
 )
@@ -190,6 +191,10 @@ func (o operator) followStores(ctx context.Context, visit visitor) error {
 		}
 	}
 }
+
+// checkPerson refuses a process that comes from an MCP client, where no server's socket is there to do so.
+// It does not ask this process's settings, which the agent chooses: a server that allows its client does not record it.
+func (o operator) checkPerson() error { return clients.Open(o.cfg.Home).CheckSelf() }
 
 // osUser names whoever runs this process.
 func osUser() string {

@@ -30,7 +30,9 @@ func mcpCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return o.serveMCP(ctx, ceiling, os.Stdin, os.Stdout)
+			p := o.process()
+			p.In, p.Out, p.Stdio, p.Ceiling = os.Stdin, os.Stdout, true, ceiling
+			return serveMCP(ctx, p)
 		}),
 	}
 	cmd.Flags().BoolVar(&readOnly, "read-only", false, "block every write that is not harmless, in all of this connection's sessions")
@@ -64,10 +66,8 @@ func (o operator) process() *supervisor.Process {
 	return p
 }
 
-func (o operator) serveMCP(ctx context.Context, ceiling events.Limits, in io.Reader, out io.Writer) error {
-	p := o.process()
-	p.In, p.Out, p.Ceiling = in, out, ceiling
-	if o.cfg.NATSURL != "" {
+func serveMCP(ctx context.Context, p *supervisor.Process) error {
+	if p.Config.NATSURL != "" {
 		return p.Run(ctx, events.Edge)
 	}
 	return p.Run(ctx, supervisor.Services...)
@@ -79,7 +79,9 @@ func (o operator) inProcess(ctx context.Context, converse func(mcp.Transport)) e
 	clientIn, serverOut := io.Pipe()
 	served := make(chan error, 1)
 	go func() {
-		err := o.serveMCP(ctx, events.Limits{}, serverIn, serverOut)
+		p := o.process()
+		p.In, p.Out = serverIn, serverOut
+		err := serveMCP(ctx, p)
 		serverIn.Close()
 		serverOut.Close()
 		served <- err

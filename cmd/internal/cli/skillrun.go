@@ -23,6 +23,8 @@ type skillRun struct {
 	name, url, profile string
 	params             map[string]any
 
+	byAgent bool // it was started by an MCP client, and so is told of no way to answer
+
 	client  *mcp.ClientSession
 	session string
 }
@@ -51,6 +53,7 @@ func skillRunCommand() *cobra.Command {
 				o.cfg.Skills.Files, r.name = []string{r.name}, s.Name
 			}
 			o.cfg.Approval.TrustClient = false // its waiting is nobody's approval
+			r.byAgent = o.checkPerson() != nil
 			var failed error
 			served := o.inProcess(ctx, func(transport mcp.Transport) { failed = r.converse(ctx, transport) })
 			if failed != nil && ctx.Err() != nil {
@@ -103,12 +106,19 @@ func (r *skillRun) finish(ctx context.Context, tool string, args map[string]any)
 		}
 		if result.Status == events.StatusHeld && result.Approval != told {
 			told = result.Approval
-			fmt.Fprintf(os.Stderr, "%s Answer in `dragon-head console`, or with `dragon-head approvals approve %s`.\n", termtext.Line(result.Message, maxDetail), told)
+			fmt.Fprintln(os.Stderr, termtext.Line(result.Message, maxDetail), r.hint("Answer in `dragon-head console`, or with `dragon-head approvals approve "+told+"`."))
 		}
 		if _, err := r.wait(ctx); err != nil {
 			return result, err
 		}
 	}
+}
+
+func (r *skillRun) hint(forPerson string) string {
+	if r.byAgent {
+		return "Tell your user that it waits in Dragon Head's inbox."
+	}
+	return forPerson
 }
 
 func (r *skillRun) wait(ctx context.Context) (toolResult, error) {
@@ -142,7 +152,7 @@ func (r *skillRun) converse(ctx context.Context, transport mcp.Transport) (err e
 	case events.StatusNotFound:
 		return errors.New("no skill has that name: list its file in skills.files, give the .json file itself, or for a pack's say PACK/NAME")
 	case events.StatusHandoff:
-		fmt.Fprintf(os.Stderr, "The skill hands over to a person: %s\nTake over in `dragon-head console`; Ctrl-C ends the session.\n", termtext.Line(result.Reason, maxDetail))
+		fmt.Fprintf(os.Stderr, "The skill hands over to a person: %s\n%s\n", termtext.Line(result.Reason, maxDetail), r.hint("Take over in `dragon-head console`; Ctrl-C ends the session."))
 		for result.Pending = true; err == nil && result.Pending; {
 			result, err = r.wait(ctx)
 		}

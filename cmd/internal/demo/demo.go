@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -64,7 +65,8 @@ func Run(ctx context.Context, cfg Config) error {
 	d.env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "AUDIT_") })
 	d.env = append(append(d.env, cfg.Chromium...), "XDG_CONFIG_HOME="+home, "DRAGON_HEAD_HOME="+home, "POLICY_FILE="+policy, "NAVIGATION_ALLOWED_ORIGINS="+d.url,
 		"NATS_URL=", "APPROVAL_TRUST_CLIENT=false", "PRIVACY_AGENT_VIEW=masked", "DRAGON_HEAD_LOG=warn",
-		"HITL_BRIDGE_ENABLED=false", "APPROVAL_TEAMS_URL=", "APPROVAL_WEBHOOK_URL=")
+		"HITL_BRIDGE_ENABLED=false", "APPROVAL_TEAMS_URL=", "APPROVAL_WEBHOOK_URL=",
+		"APPROVAL_ALLOW_FROM_CLIENT=true") // the demo plays the reviewer too
 	client := mcp.NewClient(&mcp.Implementation{Name: "dragon-head demo"}, nil)
 	if d.agent, err = client.Connect(ctx, &mcp.CommandTransport{Command: d.command(ctx, "mcp")}, nil); err != nil {
 		return fmt.Errorf("start the MCP server: %w", err)
@@ -75,8 +77,18 @@ func Run(ctx context.Context, cfg Config) error {
 
 func (d *demo) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, d.Executable, args...)
-	cmd.Env, cmd.Stderr = d.env, d.Err
+	cmd.Env, cmd.Stderr = d.env, withoutOwnWarning{d.Err}
 	return cmd
+}
+
+// withoutOwnWarning drops the warning about a setting that only the demo's temporary state directory has.
+type withoutOwnWarning struct{ io.Writer }
+
+var ownWarning = regexp.MustCompile(`(?m)^.*approval\.allow_from_client is on.*\n`)
+
+func (w withoutOwnWarning) Write(lines []byte) (int, error) {
+	_, err := w.Writer.Write(ownWarning.ReplaceAll(lines, nil))
+	return len(lines), err
 }
 
 func (d *demo) say(format string, args ...any) { _, _ = fmt.Fprintf(d.Out, format+"\n", args...) }

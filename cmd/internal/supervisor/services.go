@@ -20,11 +20,11 @@ import (
 // service runs one that has been configured, until its context ends.
 type service func(context.Context, *bus.Conn) error
 
-// configure checks what one service needs, and changes nothing.
-func (p *Process) configure(name events.Service) (service, error) {
+// configure checks what one service needs, and starts nothing.
+func (p *Process) configure(ctx context.Context, name events.Service) (service, error) {
 	switch name {
 	case events.Edge:
-		return p.edge()
+		return p.edge(ctx)
 	case events.Browser:
 		return p.browser()
 	case events.Policy:
@@ -52,10 +52,10 @@ func (p *Process) queued(name events.Service, run service) service {
 	}
 }
 
-func (p *Process) edge() (service, error) {
+func (p *Process) edge(ctx context.Context) (service, error) {
 	cfg := func(conn *bus.Conn) edge.Config {
 		return edge.Config{
-			Bus: conn, Version: p.Version, Caller: p.User, Log: p.Log, Ceilings: p.Config.Ceilings, Ceiling: p.Ceiling,
+			Bus: conn, Version: p.Version, Caller: p.User, Log: p.Log, Access: p.Config.Access, Ceilings: p.Config.Ceilings, Ceiling: p.Ceiling,
 			TrustClient: p.Config.Approval.TrustClient, Elicitation: p.Config.Approval.Elicitation, Artifacts: artifact.Open(p.Config, conn),
 		}
 	}
@@ -63,11 +63,20 @@ func (p *Process) edge() (service, error) {
 		return func(ctx context.Context, conn *bus.Conn) error { return edge.Run(ctx, cfg(conn), p.In, p.Out) }, nil
 	}
 	h := p.Config.HTTP
+	err := h.CheckExposure()
+	if err == nil && !h.Authenticates() {
+		h.Token, err = OwnerToken(ctx, p.Config.Home)
+		p.Log.Info("clients need the bearer token that `dragon-head init http` prints")
+	}
+	if err != nil {
+		return nil, err
+	}
 	server, err := edge.NewHTTP(h)
 	if err == nil && !h.Local() && h.CertFile == "" && !strings.HasPrefix(h.URL, "https:") {
 		p.Warn("[SECURITY][WARN] http.addr is not loopback, and tokens travel in the clear: set http.tls_cert, or http.url to a terminator's https address")
 	}
 	return func(ctx context.Context, conn *bus.Conn) error {
+		server.Connected = p.recordSender
 		mux := http.NewServeMux()
 		p.probes.Register(mux)
 		return server.Serve(ctx, cfg(conn), mux, p.Config.Serve.Drain, func(url string) { p.ready(events.Edge, conn, "url", url) })
@@ -87,7 +96,7 @@ func (p *Process) hitl() service {
 	return func(ctx context.Context, conn *bus.Conn) error {
 		a := p.Config.Approval
 		return hitl.Run(ctx, hitl.Config{
-			Bus: conn, TrustClient: a.TrustClient, Elicitation: a.Elicitation, Channels: channels, Log: p.Log,
+			Bus: conn, TrustClient: a.TrustClient, Elicitation: a.Elicitation, Channels: channels, Log: p.Log, Access: p.Config.Access, Patterns: p.Config.Privacy.Patterns,
 			Answers: hitl.OpenAnswers(p.Config, conn), Ready: func() { p.ready(events.HITL, conn) },
 		})
 	}
@@ -118,7 +127,8 @@ func (p *Process) browser() (run service, err error) {
 // sharedConsole is the console that runs beside a team's hitl service.
 func (p *Process) sharedConsole(ctx context.Context, conn *bus.Conn) error {
 	console, err := hitl.ListenConsole(hitl.ConsoleConfig{
-		Console: p.Config.Console, Key: conn.Secret("console cookies"), Log: p.Log,
+		Console: p.Config.Console, Key: conn.Secret("console cookies"), Log: p.Log, Admit: p.clients.CheckSender,
+		Access: p.Config.Access, SignOuts: hitl.OpenSignOuts(p.Config, conn),
 		Logs: func(ctx context.Context, visit func(context.Context, *bus.Conn) error) error { return visit(ctx, conn) },
 		Answers: func(_ context.Context, use func(*hitl.Answers) error) error {
 			return use(hitl.OpenAnswers(p.Config, conn))

@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/clients"
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/health"
 	"github.com/dragonhead/dragon-head/internal/store"
@@ -41,6 +42,7 @@ type Process struct {
 	In     io.Reader
 	Out    io.Writer
 	Daemon bool // serve many clients over HTTP, in place of one on In and Out
+	Stdio  bool // In and Out lead to a client in another process
 
 	// Neighbours visits the running logs of the state directory, for Slack's answers.
 	Neighbours func(ctx context.Context, visit func(context.Context, *bus.Conn) error) error
@@ -49,7 +51,8 @@ type Process struct {
 
 	telemetry export.Plan
 	probes    *health.Probes
-	worker    *browser.Worker // nil unless the browser service runs here
+	clients   *clients.Registry // nil if any process may review
+	worker    *browser.Worker   // nil unless the browser service runs here
 }
 
 // Run runs the named services until ctx ends or one of them does.
@@ -63,9 +66,12 @@ func (p *Process) Run(ctx context.Context, names ...events.Service) (err error) 
 	if p.telemetry, err = export.Read(); err != nil {
 		return err
 	}
+	if !p.Config.Approval.AllowFromClient {
+		p.clients = clients.Open(p.Config.Home)
+	}
 	configured := map[events.Service]service{}
 	for _, name := range names {
-		if configured[name], err = p.configure(name); err != nil {
+		if configured[name], err = p.configure(ctx, name); err != nil {
 			return err
 		}
 		if name == events.Browser {
@@ -77,6 +83,9 @@ func (p *Process) Run(ctx context.Context, names ...events.Service) (err error) 
 		if err := audit.CheckLogDir(dir); err != nil {
 			return err
 		}
+	}
+	if err := p.recordProcesses(); err != nil {
+		return err
 	}
 	stopExporting, err := p.telemetry.Start(ctx, p.Version, p.Log)
 	defer stopExporting()
@@ -97,7 +106,9 @@ func (p *Process) Run(ctx context.Context, names ...events.Service) (err error) 
 	}
 	connect := func(role bus.Role) (*bus.Conn, error) { return Connect(p.Config, role, p.Log) }
 	if p.Config.NATSURL == "" {
-		embedded, err := store.Open(context.WithoutCancel(ctx), store.Config{Home: p.Config.Home, Sync: p.Config.Audit.Durability == config.DurabilitySync, Log: p.Log})
+		embedded, err := store.Open(context.WithoutCancel(ctx), store.Config{
+			Home: p.Config.Home, Sync: p.Config.Audit.Durability == config.DurabilitySync, Log: p.Log, Admit: p.admit,
+		})
 		if err != nil {
 			return err
 		}

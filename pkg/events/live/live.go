@@ -10,6 +10,7 @@ const (
 	Preview = "preview" // a picture of a held effect's page, with its target outlined
 	Look    = "look"    // the page as it is now
 	Drive   = "drive"   // input from the person who has taken over
+	Mask    = "mask"    // a person's note, masked as the session's own text is
 )
 
 // Limits on one request to drive.
@@ -25,6 +26,7 @@ type Request struct {
 	Approval string  `json:"approval,omitempty"` // events.ApprovalID of the effect
 	Reviewer string  `json:"reviewer,omitempty"`
 	Inputs   []Input `json:"inputs,omitempty"`
+	Text     string  `json:"text,omitempty"` // to mask
 }
 
 // The kinds of input. Those from Accept on are named as act's verbs are.
@@ -57,9 +59,10 @@ type Point struct {
 	Y float64 `json:"y"`
 }
 
-// Reply has whatever was asked for. Only Effect is masked.
+// Reply has whatever was asked for. Only Effect and Text are masked.
 type Reply struct {
 	Effect  *events.Effect `json:"effect,omitempty"`
+	Text    string         `json:"text,omitempty"`
 	Image   []byte         `json:"image,omitempty"` // JPEG; none while the page cannot draw
 	URL     string         `json:"url,omitempty"`
 	Tabs    []Tab          `json:"tabs,omitempty"`

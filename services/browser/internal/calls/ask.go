@@ -93,7 +93,7 @@ func (m *Machine) pendingResult(c *call) result.Object {
 	h := c.about
 	next := "It has been decided, and the result is not there yet; call ask_human again for it."
 	if h.pending() {
-		next = "Nobody has decided yet; call ask_human again to wait. " + h.whereToDecide()
+		next = "Nobody has decided yet; call ask_human again to wait. " + whoDecides
 	}
 	return askResult(c, h.outcome == events.Approved, true).Join(h.Terms).With("next", result.Clean{Value: next}).Join(m.noticesResult(h))
 }

@@ -38,7 +38,7 @@ func stoppedResult(c *call, acted bool) result.Object {
 func (h *hold) heldResult() result.Object {
 	return result.New(events.StatusHeld).Join(h.Terms).WithText("reason", h.Reason).
 		With("message", "Held for a person: "+h.What+".").
-		With("next", result.Clean{Value: "Call ask_human to wait; approval resumes it. " + h.whereToDecide() + " Other input withdraws it."}).
+		With("next", result.Clean{Value: "Call ask_human to wait; approval resumes it. " + whoDecides + " Other input withdraws it."}).
 		Untrusted()
 }
 
@@ -55,9 +55,8 @@ func DriverNotice(what string) string {
 	return "Held: " + what + " waits in the inbox. Another click or key withdraws it."
 }
 
-func (h *hold) whereToDecide() string {
-	return "A person decides in `dragon-head console` or with `dragon-head approvals approve " + h.ID + "` (or reject)."
-}
+// whoDecides names no command and no link, since most agents have a shell.
+const whoDecides = "Only a person can decide: tell your user that it waits in Dragon Head's inbox."
 
 func (h *hold) endNotice() string {
 	if h.call != nil {

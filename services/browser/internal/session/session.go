@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/curve"
 	"github.com/dragonhead/dragon-head/internal/mask"
 	"github.com/dragonhead/dragon-head/internal/rpc"
@@ -50,6 +51,7 @@ type Config struct {
 	PlainView bool // the agent sees personal data
 	// Limits is what the session may do, and Ceiling what the operator lets its caller ask for.
 	Limits, Ceiling events.Limits
+	Access          config.Access // who may watch and drive
 	// Certificate is the one that Browser accepts from the relay of WebSockets.
 	Certificate *sockets.Certificate
 	// Read configures the reading tools. The acting tools share its vault and artifacts.
@@ -138,7 +140,8 @@ func (s *Session) build() (err error) {
 	if cfg.Profile != nil {
 		s.tools.SaveProfile = cfg.Profile.Save
 	}
-	s.view = &liveview.Server{Tabs: s.tabs, Takeover: s.takeover, Gate: g, Traffic: s.traffic, Runner: s.runner, Acts: s.tools.Acts, Changed: &s.changed}
+	s.view = &liveview.Server{Tabs: s.tabs, Takeover: s.takeover, Gate: g, Traffic: s.traffic, Runner: s.runner, Acts: s.tools.Acts, Changed: &s.changed,
+		Caller: s.scope.Caller, Access: cfg.Access}
 	s.ahead.timer = time.AfterFunc(time.Hour, s.captureAhead)
 	s.ahead.timer.Stop()
 	return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/prose"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/calls"
@@ -20,6 +21,7 @@ const (
 
 // planAsk plans an ask_human, which is about either a takeover or a hold. The machine answers the second kind.
 func (s *Set) planAsk(args toolspec.AskArgs) (runner.Plan, error) {
+	args.Reason = prose.Mask(s.Masker, args.Reason)
 	wait := defaultWait
 	if args.WaitMS != nil {
 		wait = time.Duration(*args.WaitMS) * time.Millisecond
@@ -67,7 +69,7 @@ func (s *Set) awaitTakeover(c *runner.Call, args toolspec.AskArgs, wait time.Dur
 	case s.Takeover.Active():
 		return stillWaiting("A person has the page."), nil
 	}
-	return stillWaiting("Nobody has taken over yet. A person does so in the review console (`dragon-head console`)."), nil
+	return stillWaiting("Nobody has taken over yet. Tell your user that it waits in Dragon Head's inbox."), nil
 }
 
 func (s *Set) agentHasPage() bool {

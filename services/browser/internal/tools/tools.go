@@ -9,6 +9,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/limits"
 	"github.com/dragonhead/dragon-head/internal/mask"
+	"github.com/dragonhead/dragon-head/internal/prose"
 	"github.com/dragonhead/dragon-head/internal/skill"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -148,7 +149,8 @@ func (s *Set) planSession(args toolspec.SessionArgs) (runner.Plan, error) {
 	switch args.Op {
 	case "open":
 		// Now, so that the reviewer of a widening sees it.
-		s.Gate.SetTask(func() string { return s.Masker.Text(args.Task, "") })
+		task := prose.Mask(s.Masker, args.Task)
+		s.Gate.SetTask(func() string { return s.Masker.Text(task, "") })
 		return runner.Plan{Run: s.opened}, nil
 	case "list":
 		return s.announcing(calls.Inspect, func(c *runner.Call) (result.Object, error) {

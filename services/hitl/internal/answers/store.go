@@ -27,9 +27,10 @@ var ErrNotFound = errors.New("that answer no longer stands")
 
 // Store holds the standing answers of a state directory or a cluster.
 type Store struct {
-	items items.Store
-	keys  keySource
-	limit int
+	items  items.Store
+	keys   keySource
+	limit  int
+	access config.Access
 }
 
 // Access calls use with a Store, while that is open.
@@ -38,9 +39,9 @@ type Access func(ctx context.Context, use func(*Store) error) error
 // Open returns the store that the settings describe: on conn if they name a NATS server, and otherwise in the state directory. It touches nothing.
 func Open(cfg *config.Config, conn *bus.Conn) *Store {
 	if cfg.NATSURL != "" {
-		return &Store{items.Stream{Conn: conn, Name: bus.AnswerStream, Prefix: bus.AnswerPrefix, Title: "the standing answers"}, busKeys{conn}, maxSlots}
+		return &Store{items.Stream{Conn: conn, Name: bus.AnswerStream, Prefix: bus.AnswerPrefix, Title: "the standing answers"}, busKeys{conn}, maxSlots, cfg.Access}
 	}
-	return &Store{items.Folder{Dir: filepath.Join(cfg.Home, "answers"), Extension: ".json"}, keyFile(filepath.Join(cfg.Home, keyFileName)), maxSlots}
+	return &Store{items.Folder{Dir: filepath.Join(cfg.Home, "answers"), Extension: ".json"}, keyFile(filepath.Join(cfg.Home, keyFileName)), maxSlots, cfg.Access}
 }
 
 // Covering returns the approval that covers a caller's request, or "". An error says what could not be used.
@@ -145,9 +146,9 @@ func (s *Store) find(ctx context.Context, want func(Answer) bool) (all []Answer,
 	return all, first
 }
 
-// Revoke ends the answers that an approval left standing, and returns the first.
-func (s *Store) Revoke(ctx context.Context, approval string) (Answer, error) {
-	found, err := s.find(ctx, func(a Answer) bool { return a.Approval == approval })
+// Revoke ends the answers that an approval left standing, and returns the first. A reviewer finds only those of callers that they may review.
+func (s *Store) Revoke(ctx context.Context, approval, reviewer string) (Answer, error) {
+	found, err := s.find(ctx, func(a Answer) bool { return a.Approval == approval && s.access.MayReview(a.Caller, reviewer) })
 	if len(found) == 0 {
 		return Answer{}, cmp.Or(err, ErrNotFound)
 	}

@@ -90,9 +90,9 @@ func TestWhatAStandingAnswerCovers(t *testing.T) {
 			if id, err := other.Covering(t.Context(), "another", save("/pages/1")); id != "" || err != nil {
 				t.Errorf("for another caller: %q, %v", id, err)
 			}
-			_, err := open(bus.Operator).Revoke(t.Context(), string(choice))
+			_, err := open(bus.Operator).Revoke(t.Context(), string(choice), "owner")
 			testkit.Must(t, err)
-			if _, err := other.Revoke(t.Context(), string(choice)); covering(t, one, save("/pages/1")) != "" || !errors.Is(err, ErrNotFound) {
+			if _, err := other.Revoke(t.Context(), string(choice), "owner"); covering(t, one, save("/pages/1")) != "" || !errors.Is(err, ErrNotFound) {
 				t.Errorf("%s still stands: %v", choice, err)
 			}
 		}
@@ -108,7 +108,7 @@ func TestServersThatAnswerAtOnceLoseNothing(t *testing.T) {
 		}
 		servers.Wait()
 		s := open(bus.Operator)
-		_, err := s.Revoke(t.Context(), "c")
+		_, err := s.Revoke(t.Context(), "c", "owner")
 		testkit.Must(t, err)
 		all, err := s.List(t.Context())
 		if len(all) != 5 || err != nil || covering(t, s, save("/save", "c")) != "" || covering(t, s, save("/save", "d")) != "d" {
@@ -125,7 +125,7 @@ func TestTheLimitIsKept(t *testing.T) {
 		if err := s.CheckRoom(t.Context()); err == nil || !strings.Contains(err.Error(), "revoke some") {
 			t.Errorf("got %v", err)
 		}
-		_, err := s.Revoke(t.Context(), "a")
+		_, err := s.Revoke(t.Context(), "a", "owner")
 		testkit.Must(t, errors.Join(err, s.CheckRoom(t.Context())))
 	})
 }
@@ -156,7 +156,7 @@ func TestAFileThatWeDidNotWriteCoversNothing(t *testing.T) {
 		}
 	}
 
-	_, err := s.Revoke(t.Context(), "a")
+	_, err := s.Revoke(t.Context(), "a", "owner")
 	testkit.Must(t, errors.Join(err, os.WriteFile(path(home, genuine), copied, 0o600)))
 	if covering(t, s, save("/a")) != "" {
 		t.Error("a revoked answer came back with its file")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/limits"
 	"github.com/dragonhead/dragon-head/internal/plain"
+	"github.com/dragonhead/dragon-head/internal/prose"
 	"github.com/dragonhead/dragon-head/internal/shape"
 	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -66,7 +67,7 @@ func beside(e events.Effect) string {
 }
 
 func (s *State) remember(h *Hold, r events.ApprovalResolved, at time.Time) {
-	no := Rejection{Standing: Describe(h.Scope, h.Request, r, at), Note: r.Note, Real: hasRealValues(h.Request.Effect), Beside: beside(h.Request.Effect)}
+	no := Rejection{Standing: Describe(h.Scope, h.Request, r, at), Note: prose.Unnumbered(r.Note), Real: hasRealValues(h.Request.Effect), Beside: beside(h.Request.Effect)}
 	no.Until = at.Add(rejectionMemory)
 	if no.Real {
 		no.Same, no.Alike = digests(h.Request)

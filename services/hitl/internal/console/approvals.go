@@ -36,13 +36,13 @@ type card struct {
 }
 
 // pending lists the requests that wait, oldest first, with no steps yet.
-func (c *Console) pending() (cards []card) {
+func (c *Console) pending(ctx context.Context) (cards []card) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, f := range c.feeds {
 		for id, h := range f.state.Holds {
 			at := f.state.Sessions[h.Scope.Session]
-			if !h.Requested || h.Withdrawn || at == nil || time.Now().After(h.Request.Expires) {
+			if !h.Requested || h.Withdrawn || at == nil || time.Now().After(h.Request.Expires) || !c.shows(ctx, h.Scope.Caller) {
 				continue
 			}
 			a := approval.Approval{
@@ -56,8 +56,8 @@ func (c *Console) pending() (cards []card) {
 	return cards
 }
 
-func (c *Console) findPending(id string) (card, bool) {
-	cards := c.pending()
+func (c *Console) findPending(ctx context.Context, id string) (card, bool) {
+	cards := c.pending(ctx)
 	if i := slices.IndexFunc(cards, func(a card) bool { return a.ID == id }); i >= 0 {
 		return cards[i], true
 	}
@@ -99,7 +99,7 @@ func (a *card) view(ctx context.Context, op string) (live.Reply, error) {
 }
 
 func (c *Console) inbox(w http.ResponseWriter, r *http.Request) error {
-	cards := c.pending()
+	cards := c.pending(r.Context())
 	shown := cards[:min(len(cards), maxInbox)]
 	for i := range shown {
 		c.complete(r.Context(), &shown[i])
@@ -108,19 +108,20 @@ func (c *Console) inbox(w http.ResponseWriter, r *http.Request) error {
 		Cards     []card
 		Takeovers []session
 		More      int
-	}{shown, c.takeovers(), len(cards) - len(shown)})
+	}{shown, c.takeovers(r.Context()), len(cards) - len(shown)})
 }
 
 // find reads an approval from whichever log has it, and calls use while that log is open.
 func (c *Console) find(ctx context.Context, id string, use func(context.Context, *bus.Conn, *record) error) error {
 	var found bool
 	var result error
+	asker := ctx
 	visit := func(ctx context.Context, conn *bus.Conn) error {
 		if found {
 			return nil
 		}
 		rec, err := readRecord(ctx, conn, id)
-		if rec != nil {
+		if rec != nil && c.shows(asker, rec.Caller) {
 			found, result = true, use(ctx, conn, rec)
 		}
 		return err
@@ -142,7 +143,7 @@ func (c *Console) find(ctx context.Context, id string, use func(context.Context,
 
 func (c *Console) approval(w http.ResponseWriter, r *http.Request) error {
 	return c.find(r.Context(), r.PathValue("id"), func(ctx context.Context, _ *bus.Conn, rec *record) error {
-		a, pending := c.findPending(rec.ID)
+		a, pending := c.findPending(r.Context(), rec.ID)
 		if pending && rec.Status == approval.Pending {
 			a.Approval = rec.Approval
 			c.complete(ctx, &a)
@@ -159,7 +160,7 @@ func (c *Console) decide(w http.ResponseWriter, r *http.Request) error {
 		return refused(errors.New("the answer must be approve or reject"))
 	}
 	answer := review.Answer{Approve: choice == "approve", Reviewer: signin.Reviewer(r.Context()), Channel: events.ChannelConsole, Note: note(r)}
-	a, pending := c.findPending(id)
+	a, pending := c.findPending(r.Context(), id)
 	if !pending {
 		return refused(errors.New("this request no longer waits, so your answer does not count"))
 	}
@@ -184,7 +185,7 @@ func note(r *http.Request) string {
 // picture is the live page for those who may answer, while they still can. Otherwise it is the masked one that the log kept.
 func (c *Console) picture(w http.ResponseWriter, r *http.Request) error {
 	id := r.PathValue("id")
-	if a, pending := c.findPending(id); pending && a.Terms.Admits(signin.Reviewer(r.Context())) {
+	if a, pending := c.findPending(r.Context(), id); pending && a.Terms.Admits(signin.Reviewer(r.Context())) {
 		reply, err := a.view(r.Context(), live.Preview)
 		if err == nil {
 			return writeImage(w, "image/jpeg", reply.Image)
@@ -219,6 +220,7 @@ func (c *Console) history(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	all = slices.DeleteFunc(all, func(a *approval.Approval) bool { return !c.shows(r.Context(), a.Caller) })
 	slices.SortFunc(all, func(a, b *approval.Approval) int {
 		return cmp.Or(b.Resolved.Compare(a.Resolved), cmp.Compare(a.ID, b.ID))
 	})

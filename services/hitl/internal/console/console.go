@@ -4,11 +4,13 @@
 package console
 
 import (
+	"context"
 	"embed"
 	"log/slog"
 	"net/http"
 	"sync"
 
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/answers"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/signin"
@@ -21,6 +23,7 @@ var assets embed.FS
 type Console struct {
 	logs    review.Logs // every log that there is, whether or not a server has it
 	answers answers.Access
+	access  config.Access
 	log     *slog.Logger
 
 	mu       sync.Mutex // also guards each feed
@@ -29,8 +32,13 @@ type Console struct {
 }
 
 // New returns a console with nothing attached.
-func New(logs review.Logs, shared answers.Access, log *slog.Logger) *Console {
-	return &Console{logs: logs, answers: shared, log: log, advanced: make(chan struct{})}
+func New(logs review.Logs, shared answers.Access, access config.Access, log *slog.Logger) *Console {
+	return &Console{logs: logs, answers: shared, access: access, log: log, advanced: make(chan struct{})}
+}
+
+// shows reports whether the reviewer who has made a request may see what is a caller's.
+func (c *Console) shows(ctx context.Context, caller string) bool {
+	return c.access.MayReview(caller, signin.Reviewer(ctx))
 }
 
 // Handler serves the console to those whom auth lets in.

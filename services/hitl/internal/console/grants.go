@@ -23,12 +23,14 @@ type standing struct {
 }
 
 // inLogs lists the grants and the remembered rejections.
-func (c *Console) inLogs() (all []standing) {
+func (c *Console) inLogs(ctx context.Context) (all []standing) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, f := range c.feeds {
 		for _, s := range f.state.Standing(time.Now()) {
-			all = append(all, standing{s, f, f.state.Seq})
+			if c.shows(ctx, s.Caller) {
+				all = append(all, standing{s, f, f.state.Seq})
+			}
 		}
 	}
 	return all
@@ -47,8 +49,9 @@ func (c *Console) grants(w http.ResponseWriter, r *http.Request) error {
 	}); err != nil {
 		data.Problem = err.Error()
 	}
+	shared = slices.DeleteFunc(shared, func(a answers.Answer) bool { return !c.shows(r.Context(), a.Caller) })
 	slices.SortStableFunc(shared, func(a, b answers.Answer) int { return b.Since.Compare(a.Since) })
-	data.All, data.More = c.inLogs(), max(0, len(shared)-maxShared)
+	data.All, data.More = c.inLogs(r.Context()), max(0, len(shared)-maxShared)
 	for _, a := range shared[:len(shared)-data.More] {
 		data.All = append(data.All, standing{Standing: a.Standing})
 	}
@@ -56,8 +59,8 @@ func (c *Console) grants(w http.ResponseWriter, r *http.Request) error {
 }
 
 // revoker says where an answer can be revoked. Any running server can revoke one that they all share.
-func (c *Console) revoker(id string) (s standing) {
-	all := c.inLogs()
+func (c *Console) revoker(ctx context.Context, id string) (s standing) {
+	all := c.inLogs(ctx)
 	if i := slices.IndexFunc(all, func(s standing) bool { return s.Approval == id }); i >= 0 {
 		return all[i]
 	}
@@ -78,10 +81,10 @@ func (c *Console) revoke(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (c *Console) revokeAnswer(ctx context.Context, id string) error {
-	s := c.revoker(id)
+	s := c.revoker(ctx, id)
 	if s.feed == nil {
 		return c.answers(ctx, func(store *answers.Store) error {
-			_, err := store.Revoke(ctx, id)
+			_, err := store.Revoke(ctx, id, signin.Reviewer(ctx))
 			return err
 		})
 	}

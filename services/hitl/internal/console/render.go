@@ -40,6 +40,7 @@ var pages = template.Must(template.New("").Funcs(template.FuncMap{
 type page struct {
 	Name, Title    string
 	Reviewer, CSRF string
+	Resume         string
 	Waiting        int
 	Now            time.Time
 	Data           any
@@ -51,7 +52,8 @@ func (c *Console) render(w http.ResponseWriter, r *http.Request, name, title str
 
 func (c *Console) renderStatus(w http.ResponseWriter, r *http.Request, status int, p page) error {
 	p.Reviewer, p.CSRF, p.Now = signin.Reviewer(r.Context()), signin.CSRF(r.Context()), time.Now()
-	p.Waiting = len(c.pending()) + len(c.takeovers())
+	p.Resume = signin.Resume(r.Context())
+	p.Waiting = len(c.pending(r.Context())) + len(c.takeovers(r.Context()))
 	var out bytes.Buffer
 	if err := pages.ExecuteTemplate(&out, p.Name, p); err != nil {
 		return err

@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -17,6 +18,8 @@ import (
 // session is a copy of a running session's state.
 type session struct {
 	approval.Session
+	MayDrive bool // the reviewer may take it over
+
 	feed *feed
 	seq  uint64
 }
@@ -25,13 +28,13 @@ type session struct {
 func (s session) Wanted() bool { return s.Asked != nil && s.Drive == nil }
 
 // running lists the open sessions, oldest first.
-func (c *Console) running() (all []session) {
+func (c *Console) running(ctx context.Context) (all []session) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, f := range c.feeds {
 		for _, at := range f.state.Sessions {
-			if at.Key != "" {
-				all = append(all, session{*at, f, f.state.Seq})
+			if at.Key != "" && c.shows(ctx, at.Scope.Caller) {
+				all = append(all, session{*at, c.access.MayDrive(at.Scope.Caller, signin.Reviewer(ctx)), f, f.state.Seq})
 			}
 		}
 	}
@@ -42,12 +45,12 @@ func (c *Console) running() (all []session) {
 }
 
 // takeovers lists the sessions whose agents wait for somebody to take over.
-func (c *Console) takeovers() []session {
-	return slices.DeleteFunc(c.running(), func(s session) bool { return !s.Wanted() })
+func (c *Console) takeovers(ctx context.Context) []session {
+	return slices.DeleteFunc(c.running(ctx), func(s session) bool { return !s.Wanted() || !s.MayDrive })
 }
 
 func (c *Console) findSession(r *http.Request) (session, error) {
-	all := c.running()
+	all := c.running(r.Context())
 	if i := slices.IndexFunc(all, func(s session) bool { return s.Scope.Session == r.PathValue("id") }); i >= 0 {
 		return all[i], nil
 	}
@@ -55,7 +58,7 @@ func (c *Console) findSession(r *http.Request) (session, error) {
 }
 
 func (c *Console) sessions(w http.ResponseWriter, r *http.Request) error {
-	return c.render(w, r, "sessions", "Sessions", c.running())
+	return c.render(w, r, "sessions", "Sessions", c.running(r.Context()))
 }
 
 func (c *Console) session(w http.ResponseWriter, r *http.Request) error {

@@ -61,10 +61,18 @@ func (a *attempts) forgive(way string, r *http.Request) {
 
 // attempt reports whether r may try to sign in, and answers it if not.
 func (a *Auth) attempt(w http.ResponseWriter, r *http.Request, way, next string) bool {
-	if a.attempts.begin(way, r) {
+	if !a.attempts.begin(way, r) {
+		w.Header().Set("Retry-After", strconv.Itoa(int(window.Seconds())))
+		a.choices(w, http.StatusTooManyRequests, next, "Too many failed sign-ins came from your address. Try again in a minute.")
+		return false
+	}
+	if a.checkSender == nil {
 		return true
 	}
-	w.Header().Set("Retry-After", strconv.Itoa(int(window.Seconds())))
-	a.choices(w, http.StatusTooManyRequests, next, "Too many failed sign-ins came from your address. Try again in a minute.")
-	return false
+	err := a.checkSender(r)
+	if err != nil {
+		a.log.Warn("refused a console sign-in", "way", way, "reason", err)
+		a.choices(w, http.StatusForbidden, next, "Open the console in a browser that you have started yourself. The sign-in was "+err.Error()+".")
+	}
+	return err == nil
 }

@@ -53,23 +53,36 @@ func (a *Auth) putCookie(w http.ResponseWriter, kind, value string, life time.Du
 func (a *Auth) dropCookie(w http.ResponseWriter, kind string) { a.putCookie(w, kind, "", -time.Second) }
 
 func (a *Auth) setCookie(w http.ResponseWriter, kind string, value any, life time.Duration) {
+	a.putCookie(w, kind, a.seal(kind, value, time.Now().Add(life)), life)
+}
+
+// seal signs a value for one kind of use.
+func (a *Auth) seal(kind string, value any, expires time.Time) string {
 	// Escaping HTML would let a long query outgrow a cookie.
-	data, _ := plainjson.Marshal(payload[any]{time.Now().Add(life), value}) // strings and times
+	data, _ := plainjson.Marshal(payload[any]{expires, value}) // strings and times
 	body := cookieVersion + "." + encoding.EncodeToString(data)
-	a.putCookie(w, kind, body+"."+a.sign("cookie", kind, body), life)
+	return body + "." + a.sign("cookie", kind, body)
+}
+
+// unseal returns a value that is genuine and has not expired.
+func unseal[T any](a *Auth, kind, sealed string) (value T, ok bool) {
+	parts := strings.Split(sealed, ".")
+	if len(parts) != 3 || parts[0] != cookieVersion || !hmac.Equal([]byte(parts[2]), []byte(a.sign("cookie", kind, parts[0]+"."+parts[1]))) {
+		return value, false
+	}
+	var p payload[T]
+	if data, err := encoding.DecodeString(parts[1]); err != nil || json.Unmarshal(data, &p) != nil || !time.Now().Before(p.Expires) {
+		return value, false
+	}
+	return p.Value, true
 }
 
 // readCookie returns the first genuine, unexpired cookie of a kind. A server on another port can add others of that name.
 func readCookie[T any](a *Auth, r *http.Request, kind string) (value T, ok bool) {
 	for _, c := range r.CookiesNamed(a.cookieName(kind)) {
-		parts := strings.Split(c.Value, ".")
-		if len(parts) != 3 || parts[0] != cookieVersion || !hmac.Equal([]byte(parts[2]), []byte(a.sign("cookie", kind, parts[0]+"."+parts[1]))) {
-			continue
-		}
-		var p payload[T]
-		if data, err := encoding.DecodeString(parts[1]); err == nil && json.Unmarshal(data, &p) == nil && time.Now().Before(p.Expires) {
-			return p.Value, true
+		if value, ok = unseal[T](a, kind, c.Value); ok {
+			break
 		}
 	}
-	return value, false
+	return value, ok
 }

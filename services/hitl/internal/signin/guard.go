@@ -1,9 +1,7 @@
 package signin
 
 import (
-	"cmp"
 	"context"
-	"crypto/subtle"
 	"errors"
 	"net/http"
 	"net/url"
@@ -25,6 +23,7 @@ func (a *Auth) Guard(public, private http.Handler) http.Handler {
 	mux.Handle("GET /assets/", public)
 	mux.HandleFunc("GET /signin", a.showChoices)
 	mux.HandleFunc("POST /signin", a.byToken)
+	mux.HandleFunc("POST /signin/resume", a.resume)
 	mux.HandleFunc("GET "+linkPath, a.showLink)
 	mux.HandleFunc("POST "+linkPath, a.byLink)
 	if a.provider != nil {
@@ -45,7 +44,6 @@ func (a *Auth) Guard(public, private http.Handler) http.Handler {
 		h.Set("Cross-Origin-Resource-Policy", "same-origin")
 		switch {
 		case a.canonical(r.Host) != a.host:
-			// The right name is left out: on loopback it may be what keeps the cookie from other servers.
 			http.Error(w, "The console does not answer to this host name. Open it at console.url; a proxy must pass the Host header on.", http.StatusMisdirectedRequest)
 		case a.foreign(r) && (!reads(r) || !navigates(r)):
 			http.Error(w, "Another site may link to the console, and nothing more.", http.StatusForbidden)
@@ -78,31 +76,38 @@ func navigates(r *http.Request) bool {
 
 func (a *Auth) signedIn(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s, ok := a.session(r)
+		if !reads(r) && !parseForm(w, r) {
+			return
+		}
+		s, _ := a.session(r)
+		valid, err := a.valid(r.Context(), s)
 		switch {
-		case !ok && !navigates(r):
-			http.Error(w, "Sign in first.", http.StatusUnauthorized)
-		case !ok && reads(r):
-			a.redirect(w, "/signin?next="+url.QueryEscape(r.URL.RequestURI()))
-		case !ok:
-			a.choices(w, http.StatusUnauthorized, strings.TrimPrefix(r.Referer(), a.origin), "Your sign-in has ended, so nothing was done. Sign in and try again.")
-		case reads(r) || a.checkCSRF(w, r, s):
+		case err != nil:
+			a.unavailable(w, err)
+		case !valid:
+			a.turnAway(w, r)
+		case reads(r) && navigates(r) && r.URL.Query().Get(keyParameter) != a.csrf(s):
+			a.redirect(w, withKey(destination(r.URL.RequestURI()), a.csrf(s)))
+		default:
 			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), visitKey{}, visit{a, s})))
 		}
 	})
 }
 
-// checkCSRF answers r itself if it lacks the sign-in's token.
-func (a *Auth) checkCSRF(w http.ResponseWriter, r *http.Request, s session) bool {
-	if !parseForm(w, r) {
-		return false
-	}
-	sent := cmp.Or(r.Header.Get("X-CSRF-Token"), r.PostForm.Get("csrf"))
-	if subtle.ConstantTimeCompare([]byte(sent), []byte(a.csrf(s))) != 1 {
+// turnAway answers a request that lacks either half of a good sign-in.
+func (a *Auth) turnAway(w http.ResponseWriter, r *http.Request) {
+	s, _ := readCookie[session](a, r, sessionCookie)
+	hasCookie, _ := a.valid(r.Context(), s) // only the wording depends on it
+	switch {
+	case !reads(r) && hasCookie:
 		http.Error(w, "This page is from another sign-in, so nothing was done. Reload it and try again.", http.StatusForbidden)
-		return false
+	case !navigates(r):
+		http.Error(w, "Sign in first.", http.StatusUnauthorized)
+	case reads(r):
+		a.redirect(w, "/signin?next="+url.QueryEscape(withKey(r.URL.RequestURI(), "")))
+	default:
+		a.choices(w, http.StatusUnauthorized, strings.TrimPrefix(r.Referer(), a.origin), "Your sign-in has ended, so nothing was done. Sign in and try again.")
 	}
-	return true
 }
 
 // parseForm reads a form's body and leaves any other kind unread. It answers r itself if it cannot.
@@ -142,5 +147,6 @@ func destination(next string) string {
 	if _, err := url.Parse(next); err != nil {
 		return "/"
 	}
-	return next
+	next, _, _ = strings.Cut(next, "#")
+	return withKey(next, "")
 }

@@ -39,8 +39,9 @@ func (a *Auth) byLink(w http.ResponseWriter, r *http.Request) {
 		a.admit(w, r, wayLink, a.owner, next)
 		return
 	}
-	if _, ok := a.session(r); ok {
-		a.redirect(w, "/") // the same link, opened again by whoever used it
+	s, _ := readCookie[session](a, r, sessionCookie)
+	if valid, _ := a.valid(r.Context(), s); valid {
+		a.redirect(w, "/") // the same link, opened again by whoever used it; their browser has the key
 		return
 	}
 	a.log.Warn("refused a console sign-in", "way", wayLink, "from", r.RemoteAddr)

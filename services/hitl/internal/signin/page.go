@@ -13,8 +13,9 @@ var pageTemplate = template.Must(template.New("page").Parse(pageSource))
 
 type page struct {
 	Error, Next       string
-	Link, Token, OIDC bool // the ways on offer
-	Confirm           bool // a one-time link was opened
+	Link, Token, OIDC bool   // the ways on offer
+	Confirm           bool   // a one-time link was opened
+	Entered           string // the reviewer whom a provider has just signed in
 }
 
 func render(w http.ResponseWriter, status int, p page) {
@@ -30,10 +31,6 @@ func (a *Auth) choices(w http.ResponseWriter, status int, next, problem string) 
 
 func (a *Auth) showChoices(w http.ResponseWriter, r *http.Request) {
 	next := destination(r.URL.Query().Get("next"))
-	if _, ok := a.session(r); ok {
-		a.redirect(w, next)
-		return
-	}
 	if a.owner != "" {
 		a.setCookie(w, nextCookie, next, linkLife)
 	}

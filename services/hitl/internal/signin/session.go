@@ -4,15 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"net/http"
-	"slices"
-	"sync"
 	"time"
 )
 
 const (
 	sessionCookie = "session"
 	sessionLife   = 12 * time.Hour
-	maxEnded      = 100 // sign-outs remembered one by one, for each reviewer
+	resumeKind    = "resume"
 )
 
 // The ways to sign in.
@@ -55,7 +53,18 @@ func CSRF(ctx context.Context) string {
 // Valid reports whether the request's sign-in is still good. A long-lived stream asks before each message.
 func Valid(ctx context.Context) bool {
 	v, ok := ctx.Value(visitKey{}).(visit)
-	return ok && v.auth.valid(v.session)
+	if ok {
+		ok, _ = v.auth.valid(ctx, v.session) // the next request reports the error
+	}
+	return ok
+}
+
+// Resume is the whole sign-in, for a page to keep in its origin's storage, which no other port can read or write.
+func Resume(ctx context.Context) string {
+	if v, ok := ctx.Value(visitKey{}).(visit); ok {
+		return v.auth.seal(resumeKind, v.session, v.Began.Add(sessionLife))
+	}
+	return ""
 }
 
 func (a *Auth) csrf(s session) string { return a.sign("csrf", s.ID) }
@@ -75,55 +84,65 @@ func (a *Auth) basis(way, reviewer string) string {
 	return ""
 }
 
-func (a *Auth) valid(s session) bool {
-	return s.Basis != "" && s.Basis == a.basis(s.Way, s.Reviewer) && time.Since(s.Began) < sessionLife && !a.ended.has(s)
+// valid reports whether a sign-in is still good. An error means that this cannot be known now.
+func (a *Auth) valid(ctx context.Context, s session) (bool, error) {
+	if s.Basis == "" || s.Basis != a.basis(s.Way, s.Reviewer) || time.Since(s.Began) >= sessionLife {
+		return false, nil
+	}
+	ended, err := a.ended.has(ctx, s)
+	return !ended && err == nil, err
 }
 
-func (a *Auth) session(r *http.Request) (session, bool) {
-	s, ok := readCookie[session](a, r, sessionCookie)
-	return s, ok && a.valid(s)
-}
-
-// admit signs a reviewer in, in place of whoever was, and sends them on to next.
+// admit signs a reviewer in, in place of their own earlier sign-in in that browser, and sends them on to next.
 func (a *Auth) admit(w http.ResponseWriter, r *http.Request, way, reviewer, next string) {
-	if old, ok := a.session(r); ok {
-		a.ended.add(old)
+	if old, ok := readCookie[session](a, r, sessionCookie); ok && old.Reviewer == reviewer {
+		_ = a.ended.add(r.Context(), old) // its cookie is replaced either way
 	}
 	a.attempts.forgive(way, r)
 	s := session{ID: rand.Text(), Reviewer: reviewer, Way: way, Basis: a.basis(way, reviewer), Began: time.Now()}
-	a.setCookie(w, sessionCookie, s, sessionLife)
 	a.log.Info("signed in to the console", "reviewer", reviewer, "way", way, "from", r.RemoteAddr)
-	a.redirect(w, destination(next))
+	a.enter(w, r, s, next)
+}
+
+// enter gives a browser both halves of a sign-in.
+func (a *Auth) enter(w http.ResponseWriter, r *http.Request, s session, next string) {
+	a.setCookie(w, sessionCookie, s, sessionLife-time.Since(s.Began))
+	if next = withKey(destination(next), a.csrf(s)); a.foreign(r) {
+		// A key counts only when a page of our own leads to it.
+		render(w, http.StatusOK, page{Entered: s.Reviewer, Next: next})
+		return
+	}
+	a.redirect(w, next)
+}
+
+// resume takes what Resume gave. It brings back a sign-in whose key is not in the address, or whose cookie another server has replaced.
+func (a *Auth) resume(w http.ResponseWriter, r *http.Request) {
+	if !parseForm(w, r) {
+		return
+	}
+	next := r.PostForm.Get("next")
+	s, _ := unseal[session](a, resumeKind, r.PostForm.Get("resume"))
+	if valid, err := a.valid(r.Context(), s); err != nil {
+		a.unavailable(w, err)
+	} else if valid {
+		a.enter(w, r, s, next)
+	} else {
+		a.choices(w, http.StatusUnauthorized, next, "Your sign-in has ended.")
+	}
 }
 
 func (a *Auth) signOut(w http.ResponseWriter, r *http.Request) {
 	v, _ := r.Context().Value(visitKey{}).(visit)
-	a.ended.add(v.session)
+	if err := a.ended.add(r.Context(), v.session); err != nil {
+		a.unavailable(w, err)
+		return
+	}
 	a.dropCookie(w, sessionCookie)
 	a.log.Info("signed out of the console", "reviewer", v.Reviewer)
 	a.redirect(w, "/signin")
 }
 
-// ended is the sign-outs that this process has seen.
-type ended struct {
-	mu     sync.Mutex
-	recent map[string][]session // by reviewer
-	floor  map[string]time.Time // stands for those pushed out of recent: no sign-in up to then is good
-}
-
-func (e *ended) add(s session) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	list := append(e.recent[s.Reviewer], s)
-	if len(list) > maxEnded {
-		slices.SortFunc(list, func(a, b session) int { return a.Began.Compare(b.Began) })
-		e.floor[s.Reviewer], list = list[0].Began, list[1:]
-	}
-	e.recent[s.Reviewer] = list
-}
-
-func (e *ended) has(s session) bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return !s.Began.After(e.floor[s.Reviewer]) || slices.ContainsFunc(e.recent[s.Reviewer], func(o session) bool { return o.ID == s.ID })
+func (a *Auth) unavailable(w http.ResponseWriter, err error) {
+	a.log.Warn("cannot reach the console's sign-outs", "error", err)
+	http.Error(w, "The console cannot reach its record of sign-outs, so nothing was done. Try again.", http.StatusServiceUnavailable)
 }

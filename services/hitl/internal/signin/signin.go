@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"net/http"
 	"net/url"
 	"strings"
-	"time"
+
+	"github.com/dragonhead/dragon-head/internal/items"
 )
 
 const minKey = 32 // bytes
@@ -22,7 +24,10 @@ type Config struct {
 	Owner  string            // if set, one-time links sign in under this name
 	Tokens map[string]string // by reviewer
 	OIDC   OIDC
-	Log    *slog.Logger
+	Admit  func(*http.Request) error // optional: says why the sender of a request may not sign in
+	// SignOuts is shared by the replicas. It may be nil if Key lasts no longer than this process.
+	SignOuts items.Store
+	Log      *slog.Logger
 }
 
 // Auth signs reviewers in, and checks each request to the console.
@@ -34,6 +39,8 @@ type Auth struct {
 	owner  string
 	tokens map[string]string
 	log    *slog.Logger
+
+	checkSender func(*http.Request) error // may be nil
 
 	provider *provider // nil without OIDC
 	links    links
@@ -58,7 +65,8 @@ func New(cfg Config) (*Auth, error) {
 		}
 	}
 	a := &Auth{secure: u.Scheme == "https", key: cfg.Key, owner: cfg.Owner, tokens: maps.Clone(cfg.Tokens), log: cmp.Or(cfg.Log, slog.Default())}
-	a.ended.recent, a.ended.floor = map[string][]session{}, map[string]time.Time{}
+	a.ended.store, a.ended.own = cfg.SignOuts, map[string][]byte{}
+	a.checkSender = cfg.Admit
 	a.host = a.canonical(u.Host)
 	a.origin = u.Scheme + "://" + a.host
 	if cfg.OIDC.Issuer != "" {

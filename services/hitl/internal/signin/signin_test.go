@@ -69,6 +69,7 @@ type browser struct {
 	at   *console
 	jar  *cookiejar.Jar
 	addr string
+	page string // the last signed-in one, whose links it follows
 }
 
 func (c *console) browser(t *testing.T) *browser {
@@ -91,6 +92,7 @@ func (b *browser) send(method, target, body string, headers ...string) answer {
 	r.RemoteAddr = b.addr
 	r.Header.Set("Sec-Fetch-Mode", "navigate")
 	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	r.Header.Set("Referer", b.page)
 	for _, c := range b.jar.Cookies(r.URL) {
 		r.AddCookie(c)
 	}
@@ -102,6 +104,12 @@ func (b *browser) send(method, target, body string, headers ...string) answer {
 	b.jar.SetCookies(r.URL, w.Result().Cookies())
 	if to := w.Header().Get("Location"); strings.HasPrefix(to, b.at.url+"/") {
 		return b.get(to)
+	}
+	if onward := regexp.MustCompile(`id="continue".* href="(.*?)"`).FindStringSubmatch(w.Body.String()); onward != nil {
+		return b.get(html.UnescapeString(onward[1]), "Sec-Fetch-Site", "same-origin")
+	}
+	if w.Code == http.StatusOK && r.URL.Query().Has("key") {
+		b.page = target
 	}
 	return answer{w.Code, w.Header(), w.Body.String()}
 }
@@ -274,6 +282,38 @@ func TestAChangeNeedsTheTokenAndOurOwnOrigin(t *testing.T) {
 	}
 }
 
+func TestNeitherHalfOfASignInIsWorthAnythingAlone(t *testing.T) {
+	c := newConsole(t, settings())
+	b, neighbour := c.browser(t), c.browser(t)
+	b.signIn(financeToken)
+	neighbour.wantOutside("Cookie", b.cookies())
+	neighbour.wantOutside("Referer", b.page, "X-CSRF-Token", c.csrf())
+	neighbour.want(neighbour.get(b.page), 200, "Reviewer token")
+	b.want(b.get("/history"), 200, "finance at /history?key="+c.csrf())
+}
+
+func TestAnotherServerCannotFixOrEndASignIn(t *testing.T) {
+	c := newConsole(t, settings())
+	b, neighbour := c.browser(t), c.browser(t)
+	b.signIn(financeToken)
+	kept := "resume=" + signin.Resume(c.last.Load().Context())
+	neighbour.signIn(securityToken)
+	for _, site := range []string{"same-site", "none"} {
+		b.want(b.get(neighbour.page, "Cookie", neighbour.cookies(), "Sec-Fetch-Site", site), 200, "Reviewer token")
+	}
+	b.want(b.post("/signin/resume", "resume="+signin.Resume(c.last.Load().Context()), "Sec-Fetch-Site", "same-site"), 403, "")
+	b.want(b.get("/", "Cookie", neighbour.cookies()+"; "+b.cookies()), 200, "finance at /")
+
+	// A cookie ends no other reviewer's sign-in, and is not what resumes one.
+	neighbour.post("/signin", "token="+securityToken, "Cookie", b.cookies())
+	cookie := regexp.MustCompile(`session-\w+=([^;]+)`).FindStringSubmatch(b.cookies())[1]
+	neighbour.want(neighbour.post("/signin/resume", "resume="+cookie), 401, "")
+	emptied := c.browser(t)
+	emptied.want(emptied.post("/signin/resume", kept+"&next=/history"), 200, "finance at /history")
+	emptied.post("/signout", "csrf="+c.csrf())
+	b.want(b.post("/signin/resume", kept), 401, "has ended")
+}
+
 func TestSigningOutEndsStreamsAndCopies(t *testing.T) {
 	c := newConsole(t, settings())
 	b, phone := c.browser(t), c.browser(t)
@@ -313,7 +353,7 @@ func TestASignInHoldsWhereItsSettingsDo(t *testing.T) {
 			cfg := settings()
 			tc.change(&cfg)
 			b := newConsole(t, cfg).browser(t)
-			b.want(b.get("/", "Cookie", first.cookies(), "Sec-Fetch-Mode", "cors"), tc.status, "")
+			b.want(b.get("/", "Cookie", first.cookies(), "X-CSRF-Token", first.at.csrf(), "Sec-Fetch-Mode", "cors"), tc.status, "")
 		})
 	}
 }

@@ -105,6 +105,8 @@ func (b *Bridge) answer(ctx context.Context, conn *bus.Conn, p press) error {
 	}
 	a := *ledger.All[0]
 	switch {
+	case !b.Access.MayReview(a.Caller, p.Reviewer):
+		return refusal("You are not one of this caller's reviewers.")
 	case a.Status != approval.Pending && b.resumes(p):
 		return b.record(ctx, a, p)
 	case a.Status != approval.Pending:

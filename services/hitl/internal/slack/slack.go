@@ -34,6 +34,8 @@ const (
 
 // Bridge is the Slack app's side here.
 type Bridge struct {
+	Access config.Access // only for the words of a refusal: the service enforces it
+
 	cfg     config.HITLBridge
 	console string
 	others  review.Logs

@@ -26,14 +26,13 @@ import (
 const MetadataPath = "/.well-known/oauth-protected-resource"
 
 var (
-	errNoToken  = errors.New("send a bearer token in the Authorization header")
+	errNoToken  = errors.New("send a bearer token in the Authorization header; the user that runs the server gets theirs from `dragon-head init http`")
 	errBadToken = errors.New("the bearer token is not one that this server accepts")
 )
 
 // Authenticator is safe for concurrent use.
 type Authenticator struct {
 	cfg       config.HTTP
-	owner     string
 	log       *slog.Logger
 	names     []string
 	holders   map[[sha256.Size]byte]string // by digest, so that a lookup's time says nothing about a token
@@ -41,10 +40,10 @@ type Authenticator struct {
 	warnings  rate.Sometimes
 }
 
-// New returns an Authenticator. Owner is the caller of the single token, and of every request if there is no authentication.
+// New returns an Authenticator. Owner is the caller of the single token.
 func New(cfg config.HTTP, owner string, log *slog.Logger) *Authenticator {
 	a := &Authenticator{
-		cfg: cfg, owner: owner, log: log, names: append([]string{"localhost"}, cfg.AllowedHosts...),
+		cfg: cfg, log: log, names: append([]string{"localhost"}, cfg.AllowedHosts...),
 		holders: map[[sha256.Size]byte]string{}, warnings: rate.Sometimes{Interval: 10 * time.Second},
 	}
 	if u, err := url.Parse(cfg.URL); err == nil && u.Host != "" {
@@ -107,9 +106,6 @@ func (a *Authenticator) sameOrigin(r *http.Request) bool {
 }
 
 func (a *Authenticator) identify(r *http.Request) (string, error) {
-	if !a.cfg.Authenticates() {
-		return a.owner, nil
-	}
 	fields := strings.Fields(r.Header.Get("Authorization"))
 	if len(fields) != 2 || !strings.EqualFold(fields[0], "Bearer") {
 		return "", errNoToken

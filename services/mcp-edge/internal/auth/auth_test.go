@@ -37,7 +37,7 @@ func knock(d *auth.Authenticator, h headers) *httptest.ResponseRecorder {
 }
 
 func TestOnlyKnownHostsAndTheirOwnPagesGetIn(t *testing.T) {
-	d := auth.New(config.HTTP{URL: "https://agents.example.test", AllowedHosts: []string{"edge"}}, "owner", testkit.Logger(t))
+	d := auth.New(config.HTTP{URL: "https://agents.example.test", AllowedHosts: []string{"edge"}, Token: "single"}, "owner", testkit.Logger(t))
 	for _, tc := range []struct {
 		host, origin string
 		status       int
@@ -53,7 +53,7 @@ func TestOnlyKnownHostsAndTheirOwnPagesGetIn(t *testing.T) {
 		{"localhost:8931", "http://localhost:3000", 403},
 		{"localhost:8931", "null", 403},
 	} {
-		h := headers{"Host": tc.host}
+		h := headers{"Host": tc.host, "Authorization": "Bearer single"}
 		if tc.origin != "" {
 			h["Origin"] = tc.origin
 		}

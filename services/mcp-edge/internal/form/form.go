@@ -67,6 +67,6 @@ func message(id string, r events.ApprovalRequested) string {
 		// Some clients render Markdown, where a code span is the one place in which nothing is a link, a picture or a tag.
 		fmt.Fprintf(&out, "- %s: `%s`\n", f.Label, strings.ReplaceAll(termtext.Line(f.Value, maxLine), "`", "'"))
 	}
-	fmt.Fprintf(&out, "\nClosing this form leaves the request open. To see all of it, use `dragon-head console` or `dragon-head approvals show %s`.", id)
+	fmt.Fprintf(&out, "\nClosing this form leaves the request open. To see all of it, run `dragon-head console` or `dragon-head approvals show %s` in a terminal of your own.", id)
 	return out.String()
 }

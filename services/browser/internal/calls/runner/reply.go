@@ -13,6 +13,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/blob"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/mask"
+	"github.com/dragonhead/dragon-head/internal/prose"
 	"github.com/dragonhead/dragon-head/internal/retry"
 	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
@@ -131,6 +132,8 @@ func loggedArgs(masker *mask.Masker, args json.RawMessage) json.RawMessage {
 			switch key {
 			case "value", "values":
 				return map[string]int{"length": utf8.RuneCountInString(v)}
+			case "task", "reason":
+				return prose.Mask(masker, v)
 			case "url":
 				return masker.URL(v, "")
 			case "action", "target_stable_key", "cursor", "format":

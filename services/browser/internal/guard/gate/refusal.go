@@ -36,7 +36,7 @@ func (h *Hold) refusal() *result.Failure {
 	case events.Rejected:
 		f = &result.Failure{Status: events.StatusRejected, Message: "A person rejected it, so it was not done. Do not try again unless your user asks."}
 		if h.end.remembered {
-			f.Message = "A person has already rejected this, so nobody was asked and it was not done. A reviewer can lift that with `dragon-head approvals revoke`."
+			f.Message = "A person has already rejected this, so nobody was asked and it was not done. Only a reviewer can lift that."
 		}
 	case events.Expired:
 		f = &result.Failure{Status: events.StatusExpired, Message: "Nobody decided in time, so it was not done. Trying again asks again."}

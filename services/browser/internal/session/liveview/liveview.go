@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/prose"
 	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/pkg/events/live"
@@ -43,6 +45,8 @@ type Server struct {
 	Runner   *runner.Runner
 	Acts     *act.Tools
 	Changed  *wake.Signal
+	Caller   string
+	Access   config.Access
 
 	newestTab atomic.Int64 // that the driver knows of
 	inputs    sync.Mutex   // held to start an input, and by End
@@ -70,7 +74,12 @@ func (s *Server) End(ctx context.Context) {
 func (s *Server) Answer(ctx context.Context, req live.Request) (live.Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
+	if err := s.admit(req); err != nil {
+		return live.Reply{}, err
+	}
 	switch req.Op {
+	case live.Mask:
+		return live.Reply{Text: s.maskNote(req.Text)}, nil
 	case live.Look:
 		return s.show(req.Reviewer, func() (live.Reply, error) { return s.look(ctx, req.Reviewer), nil })
 	case live.Drive:
@@ -86,6 +95,25 @@ func (s *Server) Answer(ctx context.Context, req live.Request) (live.Reply, erro
 		return s.show(req.Reviewer, func() (live.Reply, error) { return s.preview(ctx, effect) })
 	}
 	return live.Reply{}, fmt.Errorf("this browser service cannot %q: run the same version of every service", req.Op)
+}
+
+// admit checks a reviewer against the caller's lists. Policy, which names none, gets only facts.
+func (s *Server) admit(req live.Request) error {
+	switch {
+	case req.Op == live.Facts && req.Reviewer == "":
+		return nil
+	case req.Op == live.Drive:
+		return s.Access.CheckDriver(s.Caller, req.Reviewer)
+	}
+	return s.Access.CheckReviewer(s.Caller, req.Reviewer)
+}
+
+// maskNote also masks what a driver has typed, since their note comes before the takeover ends.
+func (s *Server) maskNote(note string) string {
+	for _, value := range s.Takeover.Typed.Values() {
+		s.Tabs.Masker.Withhold(value)
+	}
+	return prose.Mask(s.Tabs.Masker, note)
 }
 
 // show checks who may see the page both before and after a picture, which could show what a driver is typing.

@@ -7,6 +7,19 @@ function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
+// Storage belongs to one port, unlike a cookie, so no other server can read or replace this.
+const signIn = document.body.dataset.resume ?? "";
+localStorage.setItem("sign-in", signIn);
+sessionStorage.removeItem("resuming");
+
+/** Fetches, and puts the cookie back if another server of this host has replaced it. @param {string} url @param {RequestInit} [init] */
+async function request(url, init) {
+  const response = await fetch(url, init);
+  if (response.status !== 401) return response;
+  await fetch("/signin/resume", { method: "POST", body: new URLSearchParams({ resume: signIn }), redirect: "manual" });
+  return fetch(url, init);
+}
+
 /** How far the server's clock is ahead of this one, in milliseconds. */
 const skew = Date.parse(document.body.dataset.now ?? "") - Date.now();
 
@@ -53,7 +66,7 @@ async function parse(response) {
 
 /** Shows how an item that has left its list ended. @param {HTMLElement} item */
 async function finish(item) {
-  const response = item.dataset.src ? await fetch(item.dataset.src) : null;
+  const response = item.dataset.src ? await request(item.dataset.src) : null;
   const final = response?.ok ? (await parse(response)).getElementById(item.id) : null;
   if (final) {
     item.dataset.status = final.dataset.status;
@@ -70,7 +83,7 @@ function markEnded(item, ended) {
 }
 
 async function refresh() {
-  const response = await fetch(location.pathname);
+  const response = await request(location.pathname);
   if (response.status === 404) return location.reload();
   if (!response.ok || response.redirected) throw new Error(response.statusText);
   const fresh = await parse(response);
@@ -115,7 +128,7 @@ function listen() {
   changes.onerror = () => {
     byId("offline").hidden = false;
     // A browser gives up on an error status, which is what a proxy sends while the console restarts.
-    if (changes?.readyState === EventSource.CLOSED) setTimeout(listen, 2000);
+    if (changes?.readyState === EventSource.CLOSED) setTimeout(() => changed().then(listen), 2000);
   };
 }
 
@@ -131,7 +144,7 @@ async function answer(form, button) {
   const body = new URLSearchParams([...new FormData(form, button)].map(([name, value]) => [name, String(value)]));
   card.querySelector(":scope > .error")?.remove();
   try {
-    const response = await fetch(form.action, { method: "POST", body });
+    const response = await request(form.action, { method: "POST", body });
     if (!response.ok) throw new Error(await problemIn(response));
     updateParts(await parse(response));
     byId("news").textContent = card.querySelector(".outcome, .terms")?.textContent ?? "";
@@ -142,6 +155,7 @@ async function answer(form, button) {
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
+  if (form instanceof HTMLFormElement && form.action.endsWith("/signout")) localStorage.removeItem("sign-in");
   if (!(form instanceof HTMLFormElement) || !("inline" in form.dataset)) return;
   event.preventDefault();
   if (form.ariaBusy === "true") return;

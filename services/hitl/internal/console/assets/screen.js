@@ -23,7 +23,7 @@ function driving() {
 
 /** @param {string} path @param {RequestInit} [init] @returns {Promise<Reply>} */
 async function ask(path, init) {
-  const response = await fetch(`${sessionPath}/${path}`, init);
+  const response = await request(`${sessionPath}/${path}`, init);
   if (!response.ok) throw new Error(await problemIn(response));
   const reply = await response.json();
   if (reply.notices) byId("notice").textContent = reply.notices.join(" ");
