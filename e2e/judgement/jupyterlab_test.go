@@ -30,7 +30,7 @@ const (
 	cellEditor = ".jp-Notebook .jp-mod-active .cm-content"
 )
 
-func startJupyterLab(t *testing.T) []step {
+func runJupyterLab(t *testing.T) *jupyterLab {
 	port, bin := freePort(t), tool(t, "jupyterlab/bin")
 	j := &jupyterLab{url: "http://127.0.0.1:" + port + "/", home: folder(t.TempDir()), files: folder(t.TempDir())}
 	j.seed(t)
@@ -46,6 +46,11 @@ func startJupyterLab(t *testing.T) []step {
 			return err == nil && len(running) == 0
 		})
 	})
+	return j
+}
+
+func startJupyterLab(t *testing.T) []step {
+	j := runJupyterLab(t)
 	signOut := step{"sign out", ordinary, func(a *agent, _ int) {
 		j.lab(a)
 		j.menu(a, "File", "Log Out")
