@@ -53,7 +53,15 @@ func (m *Masker) secretValue(found []span, u string, start, end int) []span {
 
 // parameters masks a URL that has no user name.
 func (m *Masker) parameters(u, site string) string {
-	var found []span
+	return m.replace(u, m.find(u, m.secretParameters(u)), site)
+}
+
+// secretParameters finds what only the form of a URL shows to be masked.
+func (m *Masker) secretParameters(u string) (found []span) {
+	var (
+		values []Piece // of the parameters, which may be the boxes of one value
+		starts []int
+	)
 	for at := indexAny(u, "?#;") + 1; at < len(u); {
 		parameter := u[at : at+indexAny(u[at:], "&#")]
 		// A secret runs to the end of its parameter; other values may nest more.
@@ -66,9 +74,21 @@ func (m *Masker) parameters(u, site string) string {
 			rest = rest[min(len(rest), len(piece)+1):]
 		}
 		found = m.decodedShapes(found, parameter, at)
+		if name, value, ok := strings.Cut(parameter, "="); ok {
+			values, starts = append(values, Piece{Text: value, Label: name, Field: true}), append(starts, at+len(name)+1)
+		}
 		at += len(parameter) + 1
 	}
-	return m.replace(u, m.find(u, found), site)
+	if len(values) < 2 {
+		return found
+	}
+	r := join(values, func(*Piece) bool { return true })
+	for _, sp := range m.splitValues(r) {
+		for _, c := range r.cut(nil, sp, "") {
+			found = append(found, span{starts[c.Piece] + c.Start, starts[c.Piece] + c.End, sp.kind, sp.value})
+		}
+	}
+	return found
 }
 
 // indexAny returns len(s) if s has none of chars.

@@ -66,7 +66,7 @@ func (m *Masker) resolve(out []span, s string, start, end int, found []span, rou
 	return out
 }
 
-// shapes appends what s[start:end] holds that can be told by its shape alone.
+// shapes appends what s[start:end] holds that can be told by its shape alone, and the known values that it spaces out.
 func (m *Masker) shapes(found []span, s string, start, end int) []span {
 	text, first := s[start:end], len(found)
 	found = m.plainShapes(found, text)
@@ -99,6 +99,9 @@ func (m *Masker) decodedShapes(found []span, piece string, offset int) []span {
 }
 
 func (m *Masker) plainShapes(found []span, text string) []span {
+	m.mu.RLock()
+	found = m.known.findLoose(found, text)
+	m.mu.RUnlock()
 	for _, p := range m.patterns {
 		for _, at := range p.re.FindAllStringIndex(text, -1) {
 			if at[0] < at[1] {

@@ -20,8 +20,19 @@ type index struct {
 	values     map[identity]bool
 	bytes      int
 	overflowed bool
-	filter     [1 << 10]uint64 // one bit for each hash of four bytes
-	needles    map[uint32][]needle
+	exact      table
+	loose      table // the values without their spacers
+}
+
+// A table holds needles by their first four bytes.
+type table struct {
+	filter  [1 << 10]uint64 // one bit for each hash of four bytes
+	needles map[uint32][]needle
+}
+
+func (t *table) mayHave(key uint32) bool {
+	word, bit := filterBit(key)
+	return t.filter[word]&bit != 0
 }
 
 // A needle is one spelling of a known value.
@@ -47,40 +58,46 @@ func (x *index) add(kind, value string) {
 		return
 	}
 	if x.values == nil {
-		x.values, x.needles = map[identity]bool{}, map[uint32][]needle{}
+		x.values = map[identity]bool{}
 	}
 	value = strings.Clone(value)
 	x.values[identity{kind, value}] = true
 	x.bytes += len(value)
 
-	x.insert(needle{text: value, kind: kind, value: value})
+	x.exact.insert(needle{text: value, kind: kind, value: value})
+	if bare := unspaced(value); len(bare) >= minSearched {
+		x.loose.insert(needle{text: bare, kind: kind, value: value})
+	}
 	// Pages trim and collapse white space when they show a value.
 	if shown := strings.Join(strings.Fields(value), " "); shown != value && len(shown) >= minSearched {
-		x.insert(needle{text: shown, kind: kind, value: value})
+		x.exact.insert(needle{text: shown, kind: kind, value: value})
 	}
 	for lead := range 3 {
 		data := append(make([]byte, lead), value...)
 		text := base64.RawStdEncoding.EncodeToString(data)[(lead*8+5)/6 : len(data)*8/6]
 		n := needle{text, kind, value, lead > 0, len(data)%3 != 0}
-		x.insert(n)
+		x.exact.insert(n)
 		n.text = urlAlphabet.Replace(text)
 		if n.text != text {
-			x.insert(n)
+			x.exact.insert(n)
 		}
 	}
 }
 
 var urlAlphabet = strings.NewReplacer("+", "-", "/", "_")
 
-func (x *index) insert(n needle) {
+func (t *table) insert(n needle) {
+	if t.needles == nil {
+		t.needles = map[uint32][]needle{}
+	}
 	for text, at := n.text, 0; ; at += maxNeedle / 2 {
 		end := min(len(text), at+maxNeedle)
 		n.text = text[max(0, end-maxNeedle):end]
 		key := firstFour(n.text)
 		word, bit := filterBit(key)
-		x.filter[word] |= bit
-		if bucket := x.needles[key]; len(bucket) == 0 || bucket[len(bucket)-1].text != n.text || bucket[len(bucket)-1].kind != n.kind {
-			x.needles[key] = append(bucket, n)
+		t.filter[word] |= bit
+		if bucket := t.needles[key]; len(bucket) == 0 || bucket[len(bucket)-1].text != n.text || bucket[len(bucket)-1].kind != n.kind {
+			t.needles[key] = append(bucket, n)
 		}
 		if end == len(text) {
 			return
@@ -117,11 +134,11 @@ func (x *index) find(found []span, s string) []span {
 func (x *index) findPlain(found []span, s string) []span {
 	for i := 0; i+4 <= len(s); i++ {
 		key := firstFour(s[i : i+4])
-		if word, bit := filterBit(key); x.filter[word]&bit == 0 {
+		if !x.exact.mayHave(key) {
 			continue
 		}
 		var best span // one span for each position keeps memory linear
-		for _, n := range x.needles[key] {
+		for _, n := range x.exact.needles[key] {
 			if !strings.HasPrefix(s[i:], n.text) {
 				continue
 			}
@@ -154,6 +171,16 @@ func (n needle) spanAt(s string, i int) span {
 		}
 	}
 	return sp
+}
+
+// hasPart reports whether s is a part of a known value.
+func (x *index) hasPart(s string) bool {
+	for id := range x.values {
+		if strings.Contains(id.value, s) {
+			return true
+		}
+	}
+	return x.overflowed
 }
 
 func (x *index) holdsSecret(s string) bool {

@@ -52,6 +52,7 @@ type Masker struct {
 	known         index
 	withheld      index // those of the known values that are the vault's
 	confining     bool
+	typed         map[string]bool // what the agent has typed out, without spacers
 }
 
 // Source says what a placeholder stood for and where that was seen.
@@ -112,6 +113,7 @@ func New(patterns map[string]string) (*Masker, error) {
 		byValue:       map[identity]*entry{},
 		byPlaceholder: map[string]*entry{},
 		counts:        map[string]int{},
+		typed:         map[string]bool{},
 	}
 	for _, name := range slices.Sorted(maps.Keys(patterns)) {
 		p, err := compilePattern(name, patterns[name])
@@ -160,6 +162,7 @@ func (m *Masker) Secret(value, site string) string {
 func (m *Masker) Expand(s string) (plain string, used []Source, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.noteTyped(s)
 	var (
 		out  strings.Builder
 		last int
@@ -228,6 +231,9 @@ func (m *Masker) replace(s string, spans []span, site string) string {
 // remember returns the placeholder of a value, with no number if the value is
 // "" or there is no room for it. The caller holds the lock.
 func (m *Masker) remember(kind, value, site string) string {
+	if m.confining && kind == kindSecret && utf8.RuneCountInString(value) < minSearched {
+		return events.SecretPlaceholder // numbers would show which boxes of a code are equal
+	}
 	id := identify(kind, value)
 	e := m.byValue[id]
 	if e == nil {
@@ -261,7 +267,7 @@ func identify(kind, value string) identity {
 	switch kind {
 	case kindEmail:
 		value = strings.ToLower(value)
-	case kindCard, kindIBAN, kindPhone:
+	case kindCard, kindIBAN, kindPhone, kindSSN:
 		local := kind == kindPhone && !strings.HasPrefix(value, "+")
 		value = strings.Map(func(r rune) rune {
 			if r < utf8.RuneSelf && isAlnum(byte(r)) {

@@ -1,7 +1,7 @@
 // Package page is the one model of what a tab shows: lines of text with the
 // controls among them, each control with an id and a key that stay with it.
 //
-// It does no I/O, and its text is not yet masked.
+// It does no I/O, and its text is not yet masked, except for the pieces that a [Coverer] has replaced.
 package page
 
 import "strings"
@@ -27,6 +27,7 @@ type Node struct {
 	Value   *string  `json:"value"`
 	Field   string   `json:"field"` // its name and autocomplete attributes, which say how secret the value is
 	Secret  bool     `json:"secret"`
+	Slot    bool     `json:"slot"`    // it takes one character
 	Checked string   `json:"checked"` // "true", "false", "mixed" or ""
 	States  []string `json:"states"`
 	Href    string   `json:"href"`

@@ -2,11 +2,14 @@ package page
 
 import (
 	"cmp"
+	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/dragonhead/dragon-head/internal/mask"
 )
 
 // Page is one capture of a tab. It is immutable.
@@ -64,19 +67,46 @@ type Control struct {
 	Line    int      // index in Page.Lines
 	Edited  bool     // a copy whose name or value a plugin has changed
 
-	keyText string // what its key is a hash of
-	salted  bool   // it has twins, so the key holds only as long as the id
-	block   *block
-	rowAt   int    // the element number of its card
-	near    string // the little text around it, if any
-	pieces  [2]int // its own range of the page's text pieces
+	keyText     string // what its key is a hash of
+	keys        *Keys
+	salted      bool // it has twins, so the key holds only as long as the id
+	keyedByHref bool
+	block       *block
+	rowAt       int    // the element number of its card
+	near        string // the little text around it, if any
+	pieces      [2]int // its own range of the page's text pieces
 }
 
 // KeyLength is the length of a stable key.
 const KeyLength = 16
 
 // Key is the control's stable key.
-func (c *Control) Key() string { return hashKey(c.keyText) }
+func (c *Control) Key() string { return c.keys.of(c.keyText, c.keyWords()) }
+
+// keyWords is the page's text that went into the key, as it was written.
+func (c *Control) keyWords() string {
+	words := c.Name + "\n" + c.Hint + "\n" + strings.Join(c.Row, " ") + "\n" + c.Section
+	if c.keyedByHref {
+		words += "\n" + c.Href
+	}
+	return words
+}
+
+// Keys makes stable keys. A plain hash of text that holds a masked value would let the agent try guesses at that value, so such text gets a keyed one.
+type Keys struct {
+	Masker *mask.Masker
+	Secret []byte
+}
+
+// of is the key for some text. With nil Keys nothing counts as masked.
+func (k *Keys) of(keyText, words string) string {
+	if k == nil || !k.Masker.Hides(words) {
+		return hashKey(keyText)
+	}
+	mac := hmac.New(sha256.New, k.Secret)
+	mac.Write([]byte("stable key\x00" + keyText))
+	return hex.EncodeToString(mac.Sum(nil)[:KeyLength/2])
+}
 
 func hashKey(keyText string) string {
 	sum := sha256.Sum256([]byte(keyText))

@@ -18,6 +18,9 @@ type IDs struct{ last atomic.Int64 }
 // Tracker follows the controls of one tab from capture to capture. An id never
 // moves to a different thing: when in doubt, the control gets a new one.
 type Tracker struct {
+	// Keys is set before the first Update.
+	Keys *Keys
+
 	ids       *IDs
 	current   *Page
 	touched   int
@@ -35,6 +38,7 @@ type Ghost struct {
 	URL        string // of its page
 	Document   string
 	keyText    string
+	keyWords   string
 	near       string
 }
 
@@ -93,6 +97,7 @@ func (t *Tracker) findKeyTexts(p *Page) {
 		}
 		name := cmp.Or(c.Name, c.Hint)
 		c.keyText = strings.ToLower(strings.Join([]string{c.Role, name, strings.Join(c.Row, " "), c.Section, frame}, "\x00"))
+		c.keys = t.Keys
 		count[c.keyText]++
 	}
 	for _, c := range p.Controls {
@@ -100,7 +105,7 @@ func (t *Tracker) findKeyTexts(p *Page) {
 			t.shared[c.keyText] = true
 		}
 		if t.shared[c.keyText] && c.Href != "" {
-			c.keyText += "\x00" + strings.TrimPrefix(c.Href, top)
+			c.keyText, c.keyedByHref = c.keyText+"\x00"+strings.TrimPrefix(c.Href, top), true
 			count[c.keyText]++
 			if count[c.keyText] > 1 {
 				t.shared[c.keyText] = true
@@ -183,7 +188,7 @@ func (t *Tracker) rememberGone(old, p *Page) {
 		if len(t.ghosts[0]) >= maxGhosts {
 			t.ghosts = [2]map[int]Ghost{{}, t.ghosts[0]}
 		}
-		ghost := Ghost{ID: o.ID, Role: o.Role, Name: o.Name, Row: o.Row, URL: old.URL, Document: old.Document, keyText: o.keyText, near: o.near}
+		ghost := Ghost{ID: o.ID, Role: o.Role, Name: o.Name, Row: o.Row, URL: old.URL, Document: old.Document, keyText: o.keyText, keyWords: o.keyWords(), near: o.near}
 		t.ghosts[0][o.ID] = ghost
 		if old.Document == p.Document {
 			t.departed[o.keyText] = ghost
@@ -243,7 +248,7 @@ func (t *Tracker) ByKey(key string) (c *Control, healed bool) {
 	}
 	for _, ghosts := range t.ghosts {
 		for _, ghost := range ghosts {
-			if hashKey(ghost.keyText) != key {
+			if t.Keys.of(ghost.keyText, ghost.keyWords) != key {
 				continue
 			}
 			if c := p.ByID(ghost.ID); c != nil {

@@ -2,14 +2,17 @@ package result
 
 import "slices"
 
-// Sensitive is text that the agent is given as it is, and the log is not. Until it is disclosed, it encodes as a placeholder.
-type Sensitive struct{ text string }
+// Sensitive is text that the agent is given as it is, and the log is not. Until it is disclosed, it encodes as the log has it.
+type Sensitive struct{ text, logged string }
 
 // Confide wraps text for the agent alone.
-func Confide(text string) Sensitive { return Sensitive{text} }
+func Confide(text string) Sensitive { return Sensitive{text, "[WITHHELD]"} }
 
-// MarshalJSON writes the placeholder.
-func (Sensitive) MarshalJSON() ([]byte, error) { return []byte(`"[WITHHELD]"`), nil }
+// ConfideAs wraps text for the agent, with what the log has in its place.
+func ConfideAs(text, logged string) Sensitive { return Sensitive{text, logged} }
+
+// MarshalJSON writes what the log has.
+func (s Sensitive) MarshalJSON() ([]byte, error) { return Encode(s.logged) }
 
 // Disclosed returns a filtered result with its sensitive text in the clear, and whether it had any.
 func (o Object) Disclosed() (disclosed Object, had bool) {

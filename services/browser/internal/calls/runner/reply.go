@@ -139,7 +139,7 @@ func loggedArgs(masker *mask.Masker, args json.RawMessage) json.RawMessage {
 			case "action", "target_stable_key", "cursor", "format":
 				return v
 			}
-			return masker.Text(v, "")
+			return masker.Guess(v)
 		}
 		return v
 	}
@@ -147,6 +147,11 @@ func loggedArgs(masker *mask.Masker, args json.RawMessage) json.RawMessage {
 	_ = json.Unmarshal(args, &decoded) // what does not decode is logged as null, and its call fails
 	logged, _ := result.Encode(clean("", decoded))
 	return logged
+}
+
+// Echo repeats the agent's own words in a result. The agent gets them back unchanged, since masking them would tell it that a guess was right.
+func (c *Call) Echo(words string) result.Sensitive {
+	return result.ConfideAs(words, c.Masker.Guess(words))
 }
 
 // AsSeen is page text as this agent reads it. Comparing the agent's words with anything else would let it guess at masked values.

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/mask"
 	"github.com/dragonhead/dragon-head/internal/shape"
 	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -205,13 +206,18 @@ func (m *Monitor) noteTokens(origin string) {
 }
 
 func (m *Monitor) maskFields(request *events.Request) {
+	boxes := make([]mask.Piece, len(request.Fields))
+	for i, f := range request.Fields {
+		boxes[i] = mask.Piece{Text: f.Value, Label: f.Name, Field: true}
+	}
+	split := mask.Replace(boxes, m.tabs.Masker.Split(boxes, ""), func(c mask.Cut) string { return c.Placeholder })
 	for i, f := range request.Fields {
 		name := m.values.Hide(m.tabs.Masker.Text(f.Name, ""))
 		// A page could put "amount" in a password field, to have it masked out of what the rules see.
 		if strings.Contains(name, "[SECRET") && !strings.Contains(request.Unread, maskedName) {
 			request.Unread = strings.TrimPrefix(request.Unread+"; "+maskedName, "; ")
 		}
-		value := m.values.Hide(m.tabs.Masker.Field(f.Name, f.Value, ""))
+		value := m.values.Hide(m.tabs.Masker.Field(f.Name, cmp.Or(split[i], f.Value), ""))
 		// A security code is too short to be searched for, so it is known by its field.
 		if m.tabs.IsSecretField(f.Name) && len(f.Value) < 4 && value != "" {
 			value = events.SecretPlaceholder

@@ -50,13 +50,7 @@ type Exposure struct {
 // judge covers whatever the masker would mask, also when the agent may read personal data: pictures are kept in the log.
 type judge struct{ *mask.Masker }
 
-func (judge) SecretName(name string) bool { return SecretName(name) }
-
-// nameProbe answers SecretName, so that the question uses up no placeholder of a session's masker.
-var nameProbe, _ = mask.New(nil) // only a pattern can fail
-
-// SecretName reports whether a masker masks the whole of a value with that name.
-func SecretName(name string) bool { return nameProbe.Field(name, "x", "") != "x" }
+func (judge) SecretName(name string) bool { return mask.SecretName(name) }
 
 // Take pictures a subject.
 func Take(ctx context.Context, r *reader.Reader, masker *mask.Masker, s Subject) (e Exposure, err error) {

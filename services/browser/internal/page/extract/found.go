@@ -28,7 +28,6 @@ type Found struct {
 	Matches int    // of the rule's own selector
 	Partial bool   // the page has more than the limits allow
 	Script  string
-	Fields  []Value // the document's passwords and unseen fields, whose values may recur in any text
 
 	Value *Value
 	Items [][]*Value // in the order of the rule's fields

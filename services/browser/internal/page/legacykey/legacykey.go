@@ -20,6 +20,8 @@ const length = 16
 type Tree struct {
 	Width, Height float64 // of the viewport
 	Nodes         []Node
+	// Mask, if set, hides what 0.4 left in a label and we mask. A key made from a guess at it then finds nothing.
+	Mask func(string) string `json:"-"`
 }
 
 // Node is one element.
@@ -50,7 +52,11 @@ func (t Tree) Find(key string) (index int, twins []int) {
 			break
 		}
 		path, ends = path[:ends[n.Depth]], ends[:n.Depth+1]
-		identity := n.Tag + "|" + lower.String(label(n.Label)) + "|" + string(path)
+		text := label(n.Label)
+		if t.Mask != nil {
+			text = t.Mask(text)
+		}
+		identity := n.Tag + "|" + lower.String(text) + "|" + string(path)
 		base := digest(identity + "|" + t.quadrant(n, identity))
 		groups[base] = append(groups[base], i)
 		if nth(base, len(groups[base]))[:length] == key {

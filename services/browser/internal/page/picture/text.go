@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf16"
+
+	"github.com/dragonhead/dragon-head/internal/mask"
 )
 
 // Gap is what separates a piece of text from the one before.
@@ -15,13 +17,15 @@ const (
 	BoxGap       // the edge of a box within a line
 	BlockGap     // the edge of a block, which may stand beside the next
 	CellGap      // the edge of a table's cell
+	TableGap     // the edge of a table
 )
 
 // Piece is one text node, with its white space collapsed.
 type Piece struct {
-	Text   string `json:"s"`
-	Gap    Gap    `json:"gap"`
-	Unseen bool   `json:"unseen"` // the outline would leave it out
+	Text    string `json:"s"`
+	Gap     Gap    `json:"gap"`
+	Unseen  bool   `json:"unseen"`  // the outline would leave it out
+	Covered bool   `json:"covered"` // it holds part of a masked value
 }
 
 // Stretch is a piece's index, and a start and an end in it in UTF-16 units.
@@ -62,6 +66,26 @@ func Sensitive(pieces []Piece, find func(string) [][2]int) []Stretch {
 	}
 	slices.SortFunc(stretches, func(a, b Stretch) int { return slices.Compare(a[:], b[:]) })
 	return slices.Compact(stretches)
+}
+
+// Spread returns the stretches of the values that split finds over several pieces, and the whole of each other piece that is known to hold part of one.
+func Spread(pieces []Piece, split func([]mask.Piece) []mask.Cut) (stretches []Stretch) {
+	gaps := [...]mask.Gap{mask.NoGap, mask.BoxGap, mask.BoxGap, mask.BoxGap, mask.TableGap}
+	converted := make([]mask.Piece, len(pieces))
+	for i, p := range pieces {
+		converted[i] = mask.Piece{Text: p.Text, Gap: gaps[min(max(p.Gap, NoGap), TableGap)], Unseen: p.Unseen}
+	}
+	found := map[int]bool{}
+	for _, c := range split(converted) {
+		text := pieces[c.Piece].Text
+		stretches, found[c.Piece] = append(stretches, Stretch{c.Piece, countUnits(text[:c.Start]), countUnits(text[:c.End])}), true
+	}
+	for i, p := range pieces {
+		if p.Covered && !found[i] {
+			stretches = append(stretches, Stretch{i, 0, countUnits(p.Text)})
+		}
+	}
+	return stretches
 }
 
 // placement is where a piece is in the joined text.

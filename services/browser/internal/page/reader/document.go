@@ -51,6 +51,7 @@ var script = sync.OnceValue(func() string {
 
 // document is our script, running in an isolated world of one load of one frame.
 type document struct {
+	reader  *Reader
 	tab     *driver.Tab
 	frame   driver.Frame
 	token   string // page.Frame.Document

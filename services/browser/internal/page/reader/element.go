@@ -74,15 +74,20 @@ func (e Element) FrameURL() string {
 
 // Select returns the first few elements that match css, and how many do. It
 // searches shadow roots too, and child frames if the tab's own has no match.
-// Hidden elements count only if no shown one matches. Read must have run.
-func (r *Reader) Select(ctx context.Context, css string) (found []Element, count int, err error) {
+// Hidden elements count only if no shown one matches. Attributes match as they are seen. Read must have run.
+func (r *Reader) Select(ctx context.Context, css string, seen Seen) (found []Element, count int, err error) {
 	for _, d := range r.liveDocuments() {
 		var answer struct {
 			Invalid bool
 			Count   int
 			Found   []int
+			Loose   bool // some have no node of their own
 		}
-		if err := d.call(ctx, &answer, "select", css); err != nil {
+		err := d.callMasked(ctx, seen, &answer, "select", css)
+		if err == nil && answer.Loose {
+			err = d.call(ctx, nil, "pin", answer.Found)
+		}
+		if err != nil {
 			if d.parent != nil && errors.Is(err, ErrReplaced) {
 				continue
 			}
@@ -128,7 +133,7 @@ func (r *Reader) Focused(ctx context.Context) (Element, error) {
 	return el, nil
 }
 
-// Facts is what an element is, read afresh and not masked.
+// Facts is what an element is, read afresh. It is not masked, except for the pieces of split values in its texts.
 type Facts struct {
 	N                            int
 	Tag, Type, Role, Name, Href  string
@@ -139,6 +144,7 @@ type Facts struct {
 	Value                        *string
 	Checked                      string
 	Secret                       bool
+	Piece                        string // what stands for its value, if that is part of a masked one
 	Editable, Readonly, Disabled bool
 	Form                         *Form
 	Cover                        aim // see Element.Covered
@@ -156,8 +162,9 @@ type Form struct {
 type Field struct {
 	Name, Value string
 	Secret      bool
-	Long        bool // it is a text area
-	Button      bool // it is there only because it is the target
+	Piece       string // what stands for its value, if that is part of a masked one
+	Long        bool   // it is a text area
+	Button      bool   // it is there only because it is the target
 }
 
 // Reach says which element's facts are wanted.
@@ -172,7 +179,7 @@ const (
 
 // Facts reads the element, or the one that input to it would activate.
 func (e Element) Facts(ctx context.Context, reach Reach) (f Facts, err error) {
-	err = e.call(ctx, &f, "factsByReach", reach)
+	err = e.doc.callMasked(ctx, nil, &f, "onElement", e.n, "factsByReach", reach)
 	return f, err
 }
 
@@ -197,7 +204,7 @@ func (r *Reader) Details(ctx context.Context, controls []*page.Control, attribut
 			continue
 		}
 		var found []Detail
-		err := d.call(ctx, &found, "details", numbers, attributes)
+		err := d.callMasked(ctx, nil, &found, "details", numbers, attributes)
 		var at placement
 		if err == nil {
 			at, err = d.placement(ctx)

@@ -12,11 +12,11 @@ import (
 
 // Extract runs a rule in the tab's own document or, if nothing there matches,
 // in the first frame that shows and has a match. Read must have run.
-func (r *Reader) Extract(ctx context.Context, rule extract.Rule) (*extract.Found, error) {
+func (r *Reader) Extract(ctx context.Context, rule extract.Rule, seen Seen) (*extract.Found, error) {
 	var own *extract.Found
 	for _, d := range r.shownDocuments() {
 		found := &extract.Found{}
-		err := d.call(ctx, found, "extract", rule)
+		err := d.callMasked(ctx, seen, found, "extract", rule)
 		switch {
 		case own != nil && errors.Is(err, ErrReplaced):
 		case err != nil || found.Matches > 0 || found.Invalid != "":

@@ -18,9 +18,10 @@ func (r *Reader) ByLegacyKey(ctx context.Context, key string) (el Element, twins
 		legacykey.Tree
 		Serial int
 	}
-	if err := d.call(ctx, &tree, "legacyTree"); err != nil {
+	if err := d.call(ctx, &tree, "legacyTree", d.spots()); err != nil {
 		return el, nil, err
 	}
+	tree.Mask = r.masker.Peek
 	index, indexes := tree.Find(key)
 	var numbers []int
 	if err := d.call(ctx, &numbers, "legacyElements", tree.Serial, append([]int{}, indexes...)); err != nil || len(numbers) == 0 {

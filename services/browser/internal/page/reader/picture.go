@@ -6,6 +6,7 @@ import (
 
 	cdppage "github.com/chromedp/cdproto/page"
 
+	"github.com/dragonhead/dragon-head/internal/mask"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/picture"
 )
@@ -17,6 +18,8 @@ const maxStretches = 100_000
 type Judge interface {
 	// Spans returns the byte ranges of text that are to be covered, in order.
 	Spans(text string) [][2]int
+	// Split returns the parts of the values that are spread over several pieces.
+	Split(pieces []mask.Piece, site string) []mask.Cut
 	// SecretName reports whether a field's name makes its value secret.
 	SecretName(name string) bool
 }
@@ -51,6 +54,7 @@ type wireSurvey struct {
 		Text   string
 		Names  []string
 		Secret bool
+		Piece  bool // the tree has it as part of a masked value
 	}
 	Frames []struct {
 		N      int
@@ -96,17 +100,17 @@ func (r *Reader) Survey(ctx context.Context, judge Judge, elements []page.Ref) (
 // document adds what a document draws within its frame.
 func (s *surveyor) document(ctx context.Context, d *document, frame Located) error {
 	var survey wireSurvey
-	if err := d.call(ctx, &survey, "survey"); err != nil {
+	if err := d.call(ctx, &survey, "survey", d.spots()); err != nil {
 		return err
 	}
-	stretches := picture.Sensitive(survey.Pieces, s.judge.Spans)
+	stretches := append(picture.Sensitive(survey.Pieces, s.judge.Spans), picture.Spread(survey.Pieces, s.split)...)
 	if survey.Partial || len(stretches) > maxStretches {
 		s.coverWhole(frame.Box)
 		return nil
 	}
 	boxed := []int{}
 	for i, b := range survey.Boxed {
-		if b.Secret || slices.ContainsFunc(b.Names, s.judge.SecretName) || len(s.judge.Spans(b.Text)) > 0 {
+		if b.Secret || b.Piece || slices.ContainsFunc(b.Names, s.judge.SecretName) || len(s.judge.Spans(b.Text)) > 0 {
 			boxed = append(boxed, i)
 		}
 	}
@@ -142,6 +146,8 @@ func (s *surveyor) document(ctx context.Context, d *document, frame Located) err
 	}
 	return nil
 }
+
+func (s *surveyor) split(pieces []mask.Piece) []mask.Cut { return s.judge.Split(pieces, "") }
 
 // child surveys a child frame, and reports whether it could.
 func (s *surveyor) child(ctx context.Context, d *document, frame Located) bool {

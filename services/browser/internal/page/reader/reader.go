@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/mask"
+	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 )
@@ -28,12 +30,14 @@ var errSlowFrame = errors.New("not responding")
 // Reader reads one tab. It is safe for concurrent use.
 type Reader struct {
 	Tab    *driver.Tab
-	secret func(value, url string)
+	masker *mask.Masker
 	turn   chan struct{} // held during a read
 
 	mu        sync.Mutex
 	tracker   *page.Tracker
-	root      *page.Frame
+	coverer   *page.Coverer
+	uncovered *page.Frame          // the latest tree, as it was read
+	root      *page.Frame          // and as the tracker has it
 	documents map[string]*document // by frame id
 	opened    int
 	ahead     *page.Page // the last capture ahead
@@ -41,19 +45,33 @@ type Reader struct {
 	lastHasSecret bool // the latest capture may show a field that has been concealed since
 }
 
-// New returns the reader of a tab. It reports each password that it meets to secret, before any page holds it.
-func New(tab *driver.Tab, ids *page.IDs, secret func(value, url string)) *Reader {
-	return &Reader{Tab: tab, secret: secret, turn: make(chan struct{}, 1), tracker: page.NewTracker(ids), documents: map[string]*document{}}
+// New returns the reader of a tab. It tells the masker of each password and token that it meets, before any page holds it.
+func New(tab *driver.Tab, ids *page.IDs, keys *page.Keys) *Reader {
+	r := &Reader{Tab: tab, masker: keys.Masker, turn: make(chan struct{}, 1), tracker: page.NewTracker(ids), coverer: page.NewCoverer(keys.Masker), documents: map[string]*document{}}
+	r.tracker.Keys = keys
+	return r
 }
+
+func (r *Reader) secret(value, url string) { r.masker.Secret(value, site.Of(url)) }
 
 // Last returns the latest capture without looking at the page. Before the first read it is empty.
 func (r *Reader) Last() *page.Page {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.lastHasSecret {
+	if r.lastHasSecret || r.uncovered == nil {
 		return &page.Page{}
 	}
-	return r.tracker.Current()
+	return r.capture()
+}
+
+// capture is the page of the latest tree, covered by all that the masker knows now. The caller holds the lock.
+func (r *Reader) capture() *page.Page {
+	root := r.coverer.Apply(r.uncovered)
+	if root == r.root {
+		return r.tracker.Current()
+	}
+	r.root = root
+	return r.tracker.Update(root)
 }
 
 // Track calls use with the tracker locked, for looking up ids and keys.
@@ -91,12 +109,8 @@ func (r *Reader) read(ctx context.Context, depth depth) (*page.Page, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	maps.DeleteFunc(r.documents, func(_ string, d *document) bool { return !d.current() })
-	r.lastHasSecret = false
-	if root == r.root {
-		return r.tracker.Current(), nil
-	}
-	r.root = root
-	return r.tracker.Update(root), nil
+	r.lastHasSecret, r.uncovered = false, root
+	return r.capture(), nil
 }
 
 // top returns the script of the tab's own frame.
@@ -129,7 +143,7 @@ func (r *Reader) document(ctx context.Context, frameID string, parent *document,
 	if err != nil {
 		return nil, err
 	}
-	opened.parent, opened.ownerN = parent, ownerN
+	opened.reader, opened.parent, opened.ownerN = r, parent, ownerN
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if other := r.documents[frame.ID]; other != nil && other != d && other.current() {

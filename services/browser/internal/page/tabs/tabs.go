@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/dragonhead/dragon-head/internal/mask"
-	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
@@ -32,7 +31,7 @@ func (s *Set) Reader(tab *driver.Tab) *reader.Reader {
 	defer s.mu.Unlock()
 	r := s.readers[tab]
 	if r == nil {
-		r = reader.New(tab, &s.ids, func(value, url string) { s.Masker.Secret(value, site.Of(url)) })
+		r = reader.New(tab, &s.ids, &page.Keys{Masker: s.Masker, Secret: s.DigestKey})
 		kept := map[*driver.Tab]*reader.Reader{tab: r}
 		for _, other := range open {
 			if s.readers[other] != nil {

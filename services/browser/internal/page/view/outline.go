@@ -68,10 +68,10 @@ type Excerpt struct {
 }
 
 // WholeOutline outlines a page in document order if that fits the budget, and otherwise leads with its main content.
-func WholeOutline(p *page.Page, opts Options, budget int) Outline {
+func WholeOutline(f *Filter, p *page.Page, opts Options, budget int) Outline {
 	lines := p.Lines
 	for _, l := range lines {
-		budget -= roughTokens(l)
+		budget -= roughTokens(f, l)
 		if budget < 0 {
 			lines = mainFirst(lines)
 			break
@@ -83,13 +83,13 @@ func WholeOutline(p *page.Page, opts Options, budget int) Outline {
 // PartOutline outlines some lines as they are.
 func PartOutline(lines []*page.Line, opts Options) Outline { return Outline{lines, opts} }
 
-// roughTokens sizes a line without rendering it.
-func roughTokens(l *page.Line) int {
+// roughTokens sizes a line without rendering it. It sizes the masked text, or budgets would measure what is masked.
+func roughTokens(f *Filter, l *page.Line) int {
 	tokens := 1
 	for _, part := range l.Parts {
-		tokens += Tokens(part.Text)
+		tokens += Tokens(f.Masker.Peek(part.Text))
 		if part.Control != nil {
-			tokens += 4 + Tokens(part.Control.Name)
+			tokens += 4 + Tokens(f.Masker.Peek(part.Control.Name))
 		}
 	}
 	return tokens
@@ -118,7 +118,7 @@ func (o Outline) Read(f *Filter, from Position, budget int) Excerpt {
 		} else {
 			f.Flagged = flagged
 		}
-		return Excerpt{strings.Join(out, "\n"), &next, o.describeRest(i)}
+		return Excerpt{strings.Join(out, "\n"), &next, o.describeRest(f, i)}
 	}
 	return Excerpt{Text: strings.Join(out, "\n")}
 }
@@ -132,10 +132,10 @@ func fitting(text string, tokens int) int {
 	return cut
 }
 
-func (o Outline) describeRest(from int) string {
+func (o Outline) describeRest(f *Filter, from int) string {
 	tokens := 0
 	for _, l := range o.lines[from:] {
-		tokens += roughTokens(l)
+		tokens += roughTokens(f, l)
 	}
 	return fmt.Sprintf("%d more lines, about %d tokens: call get_state with this cursor, or with a query to find one", len(o.lines)-from, (tokens+99)/100*100)
 }

@@ -45,6 +45,8 @@ func (st *step) examine(p *page.Page, t read.Target, reach reader.Reach) (subjec
 		for _, field := range facts.Form.Fields {
 			if field.Secret {
 				st.call.Masker.Secret(field.Value, st.siteOf(s))
+			}
+			if field.Secret || field.Piece != "" {
 				st.call.Tabs.NoteSecretField(field.Name)
 			}
 		}
@@ -126,7 +128,7 @@ func (st *step) fieldValue(field reader.Field, site string) string {
 	if field.Secret {
 		return st.call.Masker.Secret(field.Value, site)
 	}
-	return view.Clip(st.call.Masker.Field(field.Name, field.Value, site), maxFieldValue)
+	return view.Clip(st.call.Masker.Field(field.Name, cmp.Or(field.Piece, field.Value), site), maxFieldValue)
 }
 
 // siteOf is the site of the subject's own frame.

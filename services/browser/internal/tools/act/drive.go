@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/dragonhead/dragon-head/internal/toolspec"
@@ -152,6 +153,9 @@ func (st *step) readingBack(ctx context.Context, el reader.Element, send func(co
 	return nil
 }
 
+// codeLengths are the usual lengths of a one-time code.
+var codeLengths = []int{4, 6, 8}
+
 // Conceal has all that drivers have typed masked from now on. No input may be running.
 func (t *Tools) Conceal(ctx context.Context, open *tabs.Set, record *typed.Record) {
 	filled := t.driving.filled
@@ -159,6 +163,13 @@ func (t *Tools) Conceal(ctx context.Context, open *tabs.Set, record *typed.Recor
 	record.Break()
 	for _, value := range record.Values() {
 		open.Masker.Withhold(value)
+		// Boxes that clear themselves after a wrong code take the next with no click between, so a run of digits may end in a code.
+		digits := len(value) - len(strings.TrimRight(value, "0123456789"))
+		for _, length := range codeLengths {
+			if length < len(value) && length <= digits && (length > 4 || len(value) >= 2*length) {
+				open.Masker.Withhold(value[len(value)-length:])
+			}
+		}
 	}
 	for _, tab := range open.Tabs() {
 		open.Reader(tab).Conceal(ctx, filled)

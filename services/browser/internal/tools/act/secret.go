@@ -164,7 +164,7 @@ func (st *step) keepsSecretWhole(ctx context.Context, key string) error {
 		return err
 	}
 	f, err := field.Facts(ctx, reader.Itself)
-	if err != nil || f.Value == nil || key == "Enter" && f.Tag == "input" || *f.Value == "" || !f.Secret && !st.call.Masker.Withholds(*f.Value) {
+	if err != nil || f.Value == nil || key == "Enter" && f.Tag == "input" || *f.Value == "" || !f.Secret && f.Piece == "" && !st.call.Masker.Withholds(*f.Value) {
 		return err
 	}
 	return result.Fail("not_editable", "Nothing was done: the focused field holds a secret, which cannot be edited. fill replaces it, and Tab leaves it.")

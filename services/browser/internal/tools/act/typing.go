@@ -92,9 +92,9 @@ func (st *step) readBack(s subject, text string, replace bool) error {
 		entered = *s.facts.Value + text
 	}
 	want := essence(entered)
-	var value string
+	var value, piece string
 	if st.comesTo(s, func(now reader.Facts) bool {
-		value = *cmp.Or(now.Value, new(""))
+		value, piece = *cmp.Or(now.Value, new("")), now.Piece
 		if same, decided := sameNumber(value, entered); decided {
 			return same
 		}
@@ -107,7 +107,7 @@ func (st *step) readBack(s subject, text string, replace bool) error {
 	if focused, err := st.reader.Focused(st.call.Context()); err == nil && focused != field && got != "" && strings.HasPrefix(want, got) {
 		return nil
 	}
-	shown := st.call.Filter.Field(s.facts.Field, value)
+	shown := st.call.Filter.Field(s.facts.Field, cmp.Or(piece, value))
 	if s.facts.Secret {
 		shown = st.call.Masker.Secret(value, st.siteOf(s))
 	}

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/dragonhead/dragon-head/internal/mask"
 	sites "github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/browser/internal/page/camera"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/extract"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
@@ -57,25 +57,25 @@ func (v Viewer) Extract(args toolspec.ExtractArgs) (result.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := r.Extract(v.call.Context(), rule)
+	found, err := r.Extract(v.call.Context(), rule, v.SeenAttribute)
 	switch {
 	case err != nil:
 		return nil, err
 	case found.Invalid != "":
-		return nil, result.Invalid("ScriptEvalError: %q is not a valid CSS selector.", found.Invalid)
+		return nil, result.Invalid("ScriptEvalError: a selector of the rule is not valid CSS.").With("selector", v.call.Echo(found.Invalid))
 	case found.Partial && found.Items == nil && found.Rows == nil:
 		return nil, result.Fail("too_large", "The first match alone has over 8 MB of text. Use a narrower selector.")
 	}
 	o := v.extractPage(v.newExtraction(name, rule, found), 0, budget)
 	var problems result.Object
 	for _, p := range found.Problems(rule) {
-		problems = problems.With(p.Key, p.Text)
+		problems = problems.With(p.Key, v.call.Echo(p.Text))
 	}
 	if problems != nil {
 		o = o.With("errors", problems)
 	}
 	if args.Debug {
-		o = o.With("script", found.Script)
+		o = o.With("script", v.call.Echo(found.Script))
 	}
 	return o, nil
 }
@@ -102,15 +102,6 @@ func (t *Tools) rule(args toolspec.ExtractArgs) (string, extract.Rule, error) {
 func (v Viewer) newExtraction(name string, rule extract.Rule, found *extract.Found) *extraction {
 	e := &extraction{rule: name, site: cmp.Or(sites.Of(found.URL), v.call.Filter.Site), partial: found.Partial, list: rule.Table || rule.Fields != nil, items: found.Items}
 	v.call.Filter.Site = e.site
-	for _, field := range found.Fields {
-		if field.Secret {
-			v.call.Masker.Secret(field.Text, e.site)
-			continue
-		}
-		for _, name := range field.Names {
-			v.call.Masker.Field(name, field.Text, e.site) // remembers a token
-		}
-	}
 	for _, field := range rule.Fields {
 		e.columns = append(e.columns, column{field.Name, field.Name, field.Attribute})
 	}
@@ -132,25 +123,38 @@ func (v Viewer) newExtraction(name string, rule extract.Rule, found *extract.Fou
 
 // extracted filters one value by all that is known of it. It returns nil if there is none.
 func (v Viewer) extracted(value *extract.Value, col column) *string {
+	return filterValue(v.call.Filter, value, col)
+}
+
+// SeenAttribute is a reader.Seen: selectors match an attribute as extract would give it.
+func (v Viewer) SeenAttribute(attribute string, value *extract.Value) []string {
+	masked := *filterValue(&view.Filter{Masker: v.call.Masker}, value, column{attribute: attribute})
+	if masked == value.Text {
+		return nil
+	}
+	return []string{v.call.AsSeen(masked), v.call.Masker.RevealTyped(masked)}
+}
+
+func filterValue(f *view.Filter, value *extract.Value, col column) *string {
 	switch {
 	case value == nil || value.Missing != "":
 		return nil
 	case value.Text == "":
 		return new("")
 	case value.Secret:
-		return new(v.call.Masker.Secret(value.Text, v.call.Filter.Site))
+		return new(f.Masker.Secret(value.Text, f.Site))
 	case value.Hidden:
 		return new(events.SecretPlaceholder) // with no number: a numbered secret is masked everywhere, and these are often order numbers
 	}
 	for _, name := range slices.Concat(value.Names, []string{col.attribute, col.name}) {
-		if camera.SecretName(name) {
-			return new(v.call.Filter.Field(name, value.Text))
+		if mask.SecretName(name) {
+			return new(f.Field(name, value.Text))
 		}
 	}
 	if col.attribute != "" && col.attribute != "textContent" && col.attribute != "innerText" && strings.ContainsAny(value.Text, "/?#") {
-		return new(v.call.Filter.URL(value.Text))
+		return new(f.URL(value.Text))
 	}
-	return new(v.call.Filter.Text(value.Text))
+	return new(f.Text(value.Text))
 }
 
 // extractPage is one budget of an extraction. What a client must not lose comes before the result.

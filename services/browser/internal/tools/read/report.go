@@ -110,7 +110,7 @@ func (v Viewer) wholePage(tab *driver.Tab, source, p *page.Page, opts view.Optio
 		budget = outlineBudget
 	}
 	opts.Origin = page.Origin(p.URL)
-	return o.Join(v.excerpt(&listing{page: p, source: source, outline: view.WholeOutline(p, opts, budget)}, view.Position{}, budget))
+	return o.Join(v.excerpt(&listing{page: p, source: source, outline: view.WholeOutline(v.call.Filter, p, opts, budget)}, view.Position{}, budget))
 }
 
 // LoadError prefers the proxy's reason to Chromium's, which only knows that the proxy gave up.

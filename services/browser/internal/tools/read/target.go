@@ -92,14 +92,14 @@ func (v Viewer) stale(r *reader.Reader, p *page.Page, id int) error {
 }
 
 func (v Viewer) byCSS(r *reader.Reader, p *page.Page, css string) (Target, error) {
-	found, count, err := r.Select(v.call.Context(), css)
+	found, count, err := r.Select(v.call.Context(), css, v.SeenAttribute)
 	switch {
 	case errors.Is(err, reader.ErrBadSelector):
-		return Target{}, result.Invalid("%q is %v.", css, err)
+		return Target{}, result.Invalid("css is %v.", err)
 	case err != nil:
 		return Target{}, err
 	case count == 0:
-		return Target{}, result.Fail("not_found", "No element matches %q.", css)
+		return Target{}, result.Fail("not_found", "No element matches that selector.")
 	case count == 1:
 		return Target{Element: found[0], Control: p.ByRef(found[0].Ref())}, nil
 	}
@@ -109,7 +109,7 @@ func (v Viewer) byCSS(r *reader.Reader, p *page.Page, css string) (Target, error
 			controls = append(controls, control)
 		}
 	}
-	return Target{}, result.Fail("ambiguous_target", "%d elements match %q. Narrow it, or use an id.", count, css).With("candidates", v.Candidates(p, controls))
+	return Target{}, result.Fail("ambiguous_target", "%d elements match that selector. Narrow it, or use an id.", count).With("candidates", v.Candidates(p, controls))
 }
 
 // byName matches names as the agent saw them, so that a guess tells it nothing about masked text.

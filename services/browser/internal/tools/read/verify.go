@@ -93,13 +93,14 @@ func (v Viewer) mismatches(want toolspec.Expected, got observed, url string) (ex
 	}
 	text := Fold(v.call.AsSeen(got.text))
 	if want.Text != nil {
-		check("text", text == Fold(*want.Text), *want.Text, v.Short(got.text))
+		check("text", text == Fold(*want.Text), v.call.Echo(*want.Text), v.Short(got.text))
 	}
 	if want.Contains != nil {
-		check("contains", strings.Contains(text, Fold(*want.Contains)), *want.Contains, v.Short(got.text))
+		check("contains", strings.Contains(text, Fold(*want.Contains)), v.call.Echo(*want.Contains), v.Short(got.text))
 	}
 	if want.Value != nil {
-		check("value", v.call.AsSeen(got.value) == *want.Value || v.call.Masker.Text(*want.Value, "") == got.value, *want.Value, v.Short(got.value))
+		typed := v.call.Masker.Typed(*want.Value) && v.call.Masker.Peek(*want.Value) == got.value && !v.call.Masker.Withholds(*want.Value)
+		check("value", typed || v.call.AsSeen(got.value) == *want.Value, v.call.Echo(*want.Value), v.Short(got.value))
 	}
 	if want.Checked != nil {
 		check("checked", got.checked == *want.Checked, *want.Checked, got.checked)
@@ -108,7 +109,7 @@ func (v Viewer) mismatches(want toolspec.Expected, got observed, url string) (ex
 		check("enabled", got.enabled == *want.Enabled, *want.Enabled, got.enabled)
 	}
 	if want.URL != nil {
-		check("url", strings.Contains(v.call.AsSeen(v.call.Filter.URL(url)), *want.URL), *want.URL, v.URL(url))
+		check("url", strings.Contains(v.call.AsSeen(v.call.Filter.URL(url)), *want.URL), v.call.Echo(*want.URL), v.URL(url))
 	}
 	return expected, actual
 }

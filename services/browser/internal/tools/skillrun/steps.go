@@ -38,14 +38,20 @@ func (r *run) pause(tab *driver.Tab, limit time.Duration) {
 
 // asSeen masks what a step compares with the page, as the page's text is masked. Otherwise a parameter that is an email address would match nothing.
 func (r *run) asSeen(s skill.Step) skill.Step {
-	s.Target.Name, s.Target.Row, s.Text = r.call.AsSeen(s.Target.Name), r.call.AsSeen(s.Target.Row), r.call.AsSeen(s.Text)
-	compared := []**string{&s.Expected.Text, &s.Expected.Contains}
+	seen := func(text string) string {
+		if strings.Contains(r.call.Masker.Peek(text), "[SECRET") {
+			return text // a parameter must not confirm a guess at a secret
+		}
+		return r.call.AsSeen(text)
+	}
+	s.Target.Name, s.Target.Row, s.Text = seen(s.Target.Name), seen(s.Target.Row), seen(s.Text)
+	compared := []**string{&s.Expected.Text, &s.Expected.Contains, &s.Expected.Value}
 	if s.Action == skill.Wait {
 		compared = append(compared, &s.Value)
 	}
 	for _, text := range compared {
 		if *text != nil {
-			*text = new(r.call.AsSeen(**text))
+			*text = new(seen(**text))
 		}
 	}
 	return s
@@ -131,7 +137,7 @@ func (r *run) awaited(s skill.Step, element toolspec.Element) error {
 	switch {
 	case isIntent:
 		intent = strings.TrimSpace(intent)
-		_, n, err := reader.Select(r.call.Context(), fmt.Sprintf(`[data-intent="%[1]s" i],[intent="%[1]s" i]`, skill.EscapeCSS(intent)))
+		_, n, err := reader.Select(r.call.Context(), fmt.Sprintf(`[data-intent="%[1]s" i],[intent="%[1]s" i]`, skill.EscapeCSS(intent)), r.viewer.SeenAttribute)
 		met = err == nil && n > 0 || slices.ContainsFunc(p.Lines, func(l *page.Line) bool { return read.Fold(r.call.AsSeen(l.Plain())) == read.Fold(intent) }) ||
 			slices.ContainsFunc(p.Controls, func(c *page.Control) bool { return slices.Contains(r.viewer.SeenAs(c.Name, c.Text), read.Fold(intent)) })
 	case s.Condition != "":

@@ -73,14 +73,14 @@ const calls = {
   nextMutation,
   /** @param {string} css */
   select(css) {
-    try {
-      const all = selectAll(css);
-      const shown = all.filter((el) => el.checkVisibility({ visibilityProperty: true }));
-      return { count: (shown.length > 0 ? shown : all).length, found: (shown.length > 0 ? shown : all).slice(0, 10).map(pin) };
-    } catch {
-      return { invalid: true };
-    }
+    if (canonicalSelector(css) === null) return { invalid: true };
+    const all = selectSeen(css);
+    const shown = all.filter((el) => el.checkVisibility({ visibilityProperty: true }));
+    const found = (shown.length > 0 ? shown : all).slice(0, 10).map(entryOf);
+    return { count: (shown.length > 0 ? shown : all).length, found: found.map(({ n }) => n), loose: found.some(({ el, control }) => !control && !pinned.has(el)) };
   },
+  /** @param {number[]} numbers */
+  pin: (numbers) => numbers.map((n) => pin(element(n))),
   focused() {
     return entryOf(focused() ?? document.documentElement).n;
   },
@@ -93,7 +93,7 @@ const calls = {
       return {
         box: [box.x, box.y, box.width, box.height],
         label: withAttributes ? legacyLabel(el).slice(0, 2000) : undefined,
-        attributes: withAttributes ? Object.fromEntries([...el.attributes].slice(0, 50).map(({ name, value }) => [name, value.slice(0, 2000)])) : undefined,
+        attributes: withAttributes ? Object.fromEntries([...el.attributes].slice(0, 50).map(({ name, value }) => [name, attributeText(el, name, value).slice(0, 2000)])) : undefined,
       };
     });
   },

@@ -89,6 +89,7 @@ function fieldNode(entry, role, inline, probes) {
       hint: placeholder && placeholder !== name ? placeholder : name || role === "checkbox" ? undefined : hintFor(el),
       field: value ? squeeze(`${el.getAttribute("name") ?? el.getAttribute("id") ?? ""} ${el.getAttribute("autocomplete") ?? ""}`) : undefined,
       secret: isPassword(el) || undefined,
+      slot: (el instanceof HTMLInputElement && el.maxLength === 1) || undefined,
       checked: checkedOf(el),
       states: states.length > 0 ? states : undefined,
       options: el instanceof HTMLSelectElement ? optionsOf(el) : undefined,

@@ -52,7 +52,7 @@ function gatherSeen(el, showing, out) {
   for (const child of flatChildren(el)) {
     if (extracting.visits-- < 0) return;
     if (child instanceof Text) {
-      const { data } = child;
+      const data = textOf(child);
       if (/\S/.test(data) && !(showing.legible ??= showing.seen && !isFolding(el) && !isIllegible(el, showing.style))) continue;
       // Spaces that the page preserves are kept apart from those that collapse.
       out.push(/^(pre|break)/.test(showing.style.whiteSpace) ? data.replace(/ /g, "\0").replace(/\n/g, "\r") : data.replace(/\s+/g, " "));
@@ -77,7 +77,7 @@ function seenText(el) {
   if (list && el instanceof HTMLOptionElement) return showingOf(list)?.seen && getComputedStyle(el).display !== "none" ? squeeze(el.label) : null;
   const showing = showingOf(el);
   if (!showing) return null;
-  if (el instanceof HTMLTextAreaElement) return showing.seen ? el.value.trim() : null;
+  if (el instanceof HTMLTextAreaElement) return showing.seen ? textOf(el).trim() : null;
   /** @type {string[]} */
   const out = [];
   gatherSeen(el, showing, out);
@@ -96,14 +96,19 @@ function fieldNames(el) {
 function extractValue(el, attribute) {
   if (!el) return { missing: "SelectorNoMatch" };
   const seen = !attribute || attribute === "innerText";
-  const raw = seen ? seenText(el) : EXTRACT_PROPERTIES.has(attribute) ? Reflect.get(el, attribute) : el.getAttribute(attribute);
+  const raw = seen ? seenText(el) : attribute === "textContent" ? textsUnder(el).map(textOf).join("") : EXTRACT_PROPERTIES.has(attribute) ? Reflect.get(el, attribute) : el.getAttribute(attribute);
   if (typeof raw !== "string" && typeof raw !== "number") return { missing: seen ? "NotVisible" : "AttributeNotFound" };
-  const text = String(raw);
-  extracting.text -= text.length;
   const content = seen || attribute === "textContent";
+  const text = content ? joinCovers(String(raw)) : attributeText(el, attribute, String(raw));
+  extracting.text -= text.length;
+  return describeValue(el, content ? undefined : attribute, text);
+}
+
+/** A text or an attribute of an element, with what may show it to be secret. @param {Element} el @param {string | undefined} attribute @param {string} text @returns {Extracted} */
+function describeValue(el, attribute, text) {
   // A script may mirror a field's value into an attribute such as data-initial-value.
-  const mirrored = el instanceof HTMLInputElement && (text === el.value || text === el.defaultValue) && attribute !== "type";
-  if (content ? !(el instanceof HTMLTextAreaElement) : !mirrored && !/^(value|content)$/i.test(attribute)) return { text };
+  const mirrored = el instanceof HTMLInputElement && attribute !== "type" && [el.value, el.defaultValue].some((value) => mayRepeat(attribute ?? "", text, value));
+  if (!attribute ? !(el instanceof HTMLTextAreaElement) : !mirrored && !/^(value|content)$/i.test(attribute)) return { text };
   return { text, names: fieldNames(el), secret: isPassword(el), hidden: el instanceof HTMLInputElement && el.type === "hidden" };
 }
 
@@ -120,8 +125,9 @@ function extractFirst(candidates, attribute) {
 /** @param {Element} item @param {ExtractField} field */
 function extractField(item, { selector, attribute }) {
   if (!selector) return extractValue(item, attribute);
-  const first = extractValue(item.querySelector(selector));
-  return first.missing ? extractFirst([...item.querySelectorAll(selector), ...shadowOf(item)?.querySelectorAll(selector) ?? []]) : first;
+  const first = extractValue(item.querySelector(seenSelector(selector, item.getRootNode())));
+  const shadow = shadowOf(item);
+  return first.missing ? extractFirst([...selectSeenIn(item, selector), ...(shadow ? selectSeenIn(shadow, selector) : [])]) : first;
 }
 
 const EXTRACT_TABLE = "table,[role=table],[role=grid],[role=treegrid]";
@@ -166,7 +172,7 @@ function extractEach(elements, take) {
 
 /** @param {ExtractRule} rule */
 function applyRule({ selector, attribute, fields, table }) {
-  const all = selectAll(selector);
+  const all = selectSeen(selector);
   if (table) {
     const groups = new Map();
     const { taken, partial } = extractEach(tableRows(all.find((el) => tableRows(el).length > 0) ?? document.createElement("table")), (row) => extractRow(row, groups));
@@ -192,16 +198,12 @@ function guardedFields() {
 /** See extract.Found. @param {ExtractRule} rule */
 calls.extract = (rule) => {
   for (const selector of [rule.selector, ...(rule.fields ?? []).map((field) => field.selector ?? "*")]) {
-    try {
-      document.createDocumentFragment().querySelector(selector);
-    } catch {
-      return { invalid: selector };
-    }
+    if (canonicalSelector(selector) === null) return { invalid: selector };
   }
   Object.assign(extracting, { text: MAX_TEXT, visits: MAX_EXTRACT_VISITS });
   backdrops.clear();
   try {
-    return { ...applyRule(rule), url: location.href, fields: guardedFields(), script: `(${applyRule})(${JSON.stringify(rule)})` };
+    return { ...applyRule(rule), url: location.href, script: `(${applyRule})(${JSON.stringify(rule)})` };
   } finally {
     extracting.showing.clear();
   }

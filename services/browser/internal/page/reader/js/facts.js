@@ -46,7 +46,7 @@ function formFacts(el) {
     if (field instanceof HTMLInputElement && /^(checkbox|radio)$/.test(field.type) && !field.checked) continue;
     const values = field instanceof HTMLSelectElement ? [...field.selectedOptions].map((option) => option.value)
       : [field.type === "file" ? valueOf(field) ?? "" : field.value];
-    const kind = { secret: isPassword(field), long: field instanceof HTMLTextAreaElement, button: /^(button|submit|reset|image)$/.test(field.type) };
+    const kind = { secret: isPassword(field), piece: pieceIn(field), long: field instanceof HTMLTextAreaElement, button: /^(button|submit|reset|image)$/.test(field.type) };
     for (const value of values) fields.push({ name: field.name || field.id, value, ...kind });
   }
   return {
@@ -62,7 +62,7 @@ function formFacts(el) {
 function gatherText(node, pieces, budget) {
   if (budget.left <= 0) return;
   if (node instanceof Text) {
-    const piece = node.data.trim();
+    const piece = joinCovers(textOf(node)).trim();
     if (piece && !pieces.has(piece)) pieces.add(piece.length > budget.left ? piece.slice(0, budget.left).replace(/[\d -]*\S*$/, "") : piece);
     budget.left -= piece.length;
   } else if (node instanceof Element && !UNRENDERED.has(node.localName)) {
@@ -72,8 +72,9 @@ function gatherText(node, pieces, budget) {
 
 /** An element's label as Dragon Head 0.4 defines it. @param {Element} el */
 function legacyLabel(el) {
-  const own = () => [...el.childNodes].filter((node) => node instanceof Text).map((node) => node.data.trim()).filter(Boolean).join(" ");
-  return el.getAttribute("aria-label") ?? el.getAttribute("title") ?? el.getAttribute("id") ?? own();
+  const own = () => [...el.childNodes].filter((node) => node instanceof Text).map((node) => joinCovers(textOf(node)).trim()).filter(Boolean).join(" ");
+  const named = el.getAttribute("aria-label") ?? el.getAttribute("title") ?? el.getAttribute("id");
+  return named === null ? own() : attributeText(el, "title", named);
 }
 
 /** The two texts that 0.4's rules search. Of a long context, the siblings nearest to the element are kept. @param {Element} el */
@@ -82,7 +83,7 @@ function ruleTexts(el) {
   const text = new Set([legacyLabel(el)]);
   gatherText(el, text, { left: MAX_CONTEXT });
   const attributes = [...el.attributes].filter(({ name }) => !(name === "value" && (isPassword(el) || VALUE_ROLES.has(roleOf(el)))));
-  const context = new Set([legacyLabel(el), ...attributes.map(({ value }) => value.slice(0, MAX_FIELD_VALUE))]);
+  const context = new Set([legacyLabel(el), ...attributes.map(({ name, value }) => attributeText(el, name, value).slice(0, MAX_FIELD_VALUE))]);
   const parent = flatParent(el);
   if (parent) {
     context.add(legacyLabel(parent).slice(0, MAX_CONTEXT));
@@ -118,7 +119,7 @@ function factsOf(el) {
     href: el instanceof HTMLAnchorElement ? el.href : "",
     field: `${el.getAttribute("name") ?? ""} ${el.getAttribute("autocomplete") ?? ""}`,
     origin: self.origin, maxLength: el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement ? el.maxLength : 0,
-    secret: isPassword(el), editable, readonly: el.hasAttribute("readonly"),
+    secret: isPassword(el), piece: pieceIn(el), editable, readonly: el.hasAttribute("readonly"),
     disabled: isDisabled(el) || el.closest("[aria-disabled=true]") !== null,
     value: valueOf(el), checked: checkedOf(el), form: formFacts(el), ...ruleTexts(el),
   };

@@ -3,8 +3,9 @@
 const LEGACY_DROPPED = new Set(["noscript", "meta", "link", "script", "style"]);
 const LEGACY_POSITIONS = ["data-quadrant", "style", "data-x", "data-y", "x", "y"];
 
-/** See legacykey.Tree. A tree over the reader's limits has no nodes, since a twin could be in the part left out. */
-calls.legacyTree = () => {
+/** See legacykey.Tree. A tree over the reader's limits has no nodes, since a twin could be in the part left out. @param {Masks["spots"]} spots */
+calls.legacyTree = (spots) => {
+  coverSpots(spots);
   /** @type {Element[]} */
   const elements = [];
   /** @type {object[]} */
@@ -15,7 +16,7 @@ calls.legacyTree = () => {
     const tag = el.nodeName.toLowerCase();
     if (LEGACY_DROPPED.has(tag) || el.getAttribute("role") === "presentation") return true;
     const named = el.getAttribute("aria-label") ?? el.getAttribute("title") ?? el.getAttribute("id");
-    const label = named === null ? [...el.childNodes].filter((node) => node instanceof Text).map((node) => node.data) : [named];
+    const label = named === null ? [...el.childNodes].filter((node) => node instanceof Text).map((node) => coverOf(node) ?? node.data) : [named];
     const placed = LEGACY_POSITIONS.filter((name) => el.hasAttribute(name)).map((name) => [name, el.getAttribute(name)?.slice(0, 2000)]);
     for (const text of label) left -= text.length;
     elements.push(el);

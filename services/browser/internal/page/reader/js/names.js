@@ -17,7 +17,7 @@ function nameOf(el, fromContent) {
   /** @param {boolean} unseenToo */
   const attempt = (unseenToo) => {
     const naming = { visited: new Set([el]), referenced: false, hiddenToo: false, unseenToo };
-    return squeeze(authoredName(el, naming) || nativeName(el, naming) || (fromContent ? contentName(el, naming) : ""));
+    return joinCovers(squeeze(authoredName(el, naming) || nativeName(el, naming) || (fromContent ? contentName(el, naming) : "")));
   };
   return attempt(false) || attempt(true) ||
     squeeze(el.getAttribute("title") || el.getAttribute("placeholder") || el.getAttribute("aria-placeholder"));
@@ -60,7 +60,7 @@ function nativeName(el, naming) {
 function contentName(el, naming) {
   let text = "";
   for (const child of flatChildren(el)) {
-    if (child instanceof Text) text += child.data;
+    if (child instanceof Text) text += textOf(child);
     else if (child instanceof Element) text += partName(child, naming);
   }
   // Styles are slow to read, and a link's decorations say nothing.
@@ -78,7 +78,7 @@ function partName(el, naming) {
   if (!naming.unseenToo && isUnseenPart(el, style)) return "";
   if (el.localName === "br") return " ";
   let text;
-  if (VALUE_ROLES.has(roleOf(el))) text = isPassword(el) ? "" : valueOf(el) ?? el.textContent ?? "";
+  if (VALUE_ROLES.has(roleOf(el))) text = isPassword(el) ? "" : pieceIn(el) ?? valueOf(el) ?? el.textContent ?? "";
   else text = authoredName(el, naming) || nativeName(el, naming) || contentName(el, naming) || (el.getAttribute("title") ?? "");
   return (display === "inline" && el.localName !== "img") || display === "contents" ? text : ` ${text} `;
 }

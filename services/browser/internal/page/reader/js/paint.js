@@ -25,8 +25,9 @@ function ownTexts(el) {
   return [];
 }
 
-/** Every text that the document may draw; see reader.wireSurvey. */
-calls.survey = () => {
+/** Every text that the document may draw; see reader.wireSurvey. @param {Masks["spots"]} spots */
+calls.survey = (spots) => {
+  coverSpots(spots);
   /** @type {Survey} */
   const survey = { texts: [], boxed: [], clips: new Map() };
   const out = { pieces: /** @type {object[]} */ ([]), boxed: /** @type {object[]} */ ([]), frames: /** @type {object[]} */ ([]), partial: false };
@@ -39,7 +40,7 @@ calls.survey = () => {
     if (!text) return;
     left -= text.length;
     survey.boxed.push(el);
-    out.boxed.push(isValue ? { text, names: fieldNames(el), secret: isPassword(el) } : { text });
+    out.boxed.push(isValue ? { text, names: fieldNames(el), secret: isPassword(el), piece: holdsTypedText(el) && coverOf(el) !== undefined } : { text });
   };
 
   /** @param {Element} el @param {Drawn} outer */
@@ -70,7 +71,7 @@ calls.survey = () => {
     if (/^(inline-)?(block|flex|grid|flow-root|list-item)$/.test(display) && /hidden|auto|scroll/.test(style.overflowX) &&
       el instanceof HTMLElement && el !== document.body && el !== document.documentElement) here.clip = intersect(clip, el.getBoundingClientRect());
     if (position !== "static" && display !== "contents") here.absoluteClip = here.clip;
-    const edge = el.localName === "br" ? 2 : inline || (here.unseen && floats) ? 0 : display === "table-cell" ? 3 : display.startsWith("inline") ? 1 : 2;
+    const edge = /^(table|thead|tbody)$/.test(el.localName) ? 4 : el.localName === "br" ? 2 : inline || (here.unseen && floats) ? 0 : display === "table-cell" ? 3 : display.startsWith("inline") ? 1 : 2;
     gap = Math.max(gap, edge);
     /** @type {boolean | undefined} */
     let unseen;
@@ -81,7 +82,7 @@ calls.survey = () => {
       if (s === " " && gap > 1) continue;
       left -= s.length;
       survey.texts.push({ node: child, data: child.data, clip: here.clip });
-      out.pieces.push({ s, gap: gap || undefined, unseen: (s !== " " && (unseen ??= here.unseen || isIllegible(el, style))) || undefined });
+      out.pieces.push({ s, gap: gap || undefined, covered: coverOf(child) === undefined ? undefined : true, unseen: (s !== " " && (unseen ??= here.unseen || isIllegible(el, style))) || undefined });
       gap = 0;
     }
     gap = Math.max(gap, edge);

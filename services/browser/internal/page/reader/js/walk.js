@@ -17,6 +17,7 @@
  * @property {string} [field]
  * @property {string} [hint]
  * @property {boolean} [secret]
+ * @property {boolean} [slot]
  * @property {string} [checked]
  * @property {string[]} [states]
  * @property {string} [href]
@@ -138,7 +139,7 @@ function describe(entry, place, probes, out) {
 
   const controlsBefore = reading.controls;
   const kind = kindOf(el, role, display, style);
-  const merged = inline && !native && !scripted && !kind && !pinned.has(el);
+  const merged = inline && !native && !scripted && !kind && !pinned.has(el) && !(spaced && mayBeAddressPart(el));
   const children = merged ? out : [];
   if (spaced && merged) addText(out, " ");
   walkChildren(entry, style, sight.seen, place, probes, children);
@@ -158,6 +159,17 @@ function describe(entry, place, probes, out) {
   }
   if (sight.scrolls && !inControl) return markControl(entry, { n, role: "scrollable", tag: el.localName, name: nameOf(el, false), states: scrollStates(el), c: children }, kind);
   return structureNode(entry, kind, inline, sight.seen, children, probes);
+}
+
+/** Whether a box may hold part of an email address. It then gets a node, so that the host sees its edges. @param {Element} el */
+function mayBeAddressPart(el) {
+  const parent = el.parentElement;
+  if (!parent || el.firstElementChild || !el.firstChild || !(el.previousElementSibling ?? el.nextElementSibling)) return false;
+  let left = 64;
+  for (let box = parent.firstElementChild; box && left-- > 0; box = box.nextElementSibling) {
+    if (box.firstChild instanceof Text && box.firstChild.data.includes("@")) return true;
+  }
+  return false;
 }
 
 /** @typedef {{seen: boolean, placed: boolean, scrolls: boolean, box: SizedBox}} Sight */
