@@ -180,7 +180,7 @@ func TestSelectorsMatchWhatTheAgentSees(t *testing.T) {
 
 func TestASplitValueIsMaskedAndATableOfNumbersIsNot(t *testing.T) {
 	const card, iban = "4539148803436467", "DE89370400440532013000"
-	v := visitWithoutDefaults(t, inks+spread(card, 4, "<table class=s id=card><tr>", "<td>%s", "</table>")+spread(iban, 4, "<div class=s>", "<div>%s</div>", "</div>")+
+	v := visitWithoutDefaults(t, inks+"<style>*{caret-color:transparent}</style>"+spread(card, 4, "<table class=s id=card><tr>", "<td>%s", "</table>")+spread(iban, 4, "<div class=s>", "<div>%s</div>", "</div>")+
 		`<table class=k id=sales><tr><td>North<td>4111<td>1111<td>1111<td>1111<tr><td>South<td>1200<td>3400<td>5600<td>7800<tr><td>West<td>2100<td>4300<td>6500<td>8700</table>`+
 		`<form action=/next method=post><input class=s name=a aria-label=A maxlength=4 value=5425><input class=s name=b aria-label=B value=2334>
 		<input class=s name=c aria-label=C value=3010><input class=s name=d aria-label=D value=9903><button>Go on</button><button formmethod=get>Look</button></form>`)
@@ -204,6 +204,20 @@ func TestASplitValueIsMaskedAndATableOfNumbersIsNot(t *testing.T) {
 	if leak := regexp.MustCompile(`.{0,200}[ "=|](4539|1488|0343|6467|3704|0532|5425|2334|3010|9903)[ "&|\\].{0,50}`).FindString(v.Transcript() + v.logged()); leak != "" {
 		t.Errorf("a piece is in a result or the log: %s", leak)
 	}
+}
+
+func TestEditingAFieldDoesNotUncoverItsValue(t *testing.T) {
+	v := visit(t, `<input aria-label=Number value=4539148803436467><input aria-label=Mail><button onclick="alert('Your API token is: ' + 'q8Zr2LmX0pWv7TnB4kYc'.split('').reverse().join(''))">Show</button>`)
+	v.Fails(v.On("press", "Number", "Backspace"), "not_editable", "fill replaces it")
+	v.Expect(v.On("type", "Number", "7"), "changes", `\[CARD_1\]7`)
+	v.OK(v.On("fill", "Mail", "kim@example.com"))
+	if r := v.Call("verify", obj{"target": obj{"name": "Mail"}, "expected": obj{"value": "kim@example.com"}}); r.Fields["matched"] != true {
+		t.Errorf("the agent cannot verify what it typed: %s", r.Text)
+	}
+	v.OK(v.On("press", "Mail", "Backspace"))
+	v.Click("Show")
+	v.OK(v.Act(obj{"action": "accept_dialog"}))
+	lacks(t, "a result or the log", v.Transcript()+v.logged(), "45391488", "cYk4BnT7")
 }
 
 func TestATokenThatAPagePresentsIsMaskedAndCanBeTyped(t *testing.T) {

@@ -80,3 +80,15 @@ func (m *Masker) Version() int {
 
 // Hides reports whether masking would change s, read as text or as a URL.
 func (m *Masker) Hides(s string) bool { return len(m.find(s, m.secretParameters(s))) > 0 }
+
+// Keep has the values in s masked from now on even where they lose their shape, as when text is typed after them.
+func (m *Masker) Keep(s string) {
+	spans := m.find(validUTF8(s), nil)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, sp := range spans {
+		if m.known.hasSpareRoom(sp.value) {
+			m.search(sp.kind, sp.value)
+		}
+	}
+}

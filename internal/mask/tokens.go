@@ -105,6 +105,12 @@ func (m *Masker) Tokens(pieces []Piece, site string) (cuts []Cut) {
 	return cuts
 }
 
+// Message is Text for a dialog's message, which may present a token.
+func (m *Masker) Message(s, site string) string {
+	m.Tokens([]Piece{{Text: s}}, site)
+	return m.Text(s, site)
+}
+
 func (m *Masker) learnToken(value, site string) (placeholder string, searched bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/dragonhead/dragon-head/internal/mask"
 	"github.com/dragonhead/dragon-head/internal/site"
@@ -154,9 +155,16 @@ func (st *step) noSecret(ctx context.Context, name string) error {
 		name, cmp.Or(strings.Join(names, ", "), "none"))
 }
 
-// keepsSecretWhole refuses a key or a drag that could edit a secret in the focused field. Masking would not know the pieces.
+// knows reports whether the agent can read a field's value, or has typed what is masked in it.
+func (st *step) knows(f reader.Facts) bool {
+	masker, seen := st.call.Masker, st.call.AsSeen(cmp.Or(f.Piece, *f.Value))
+	return masker.Typed(*f.Value) || !events.AnyPlaceholder.MatchString(masker.RevealTyped(seen))
+}
+
+// keepsSecretWhole refuses a key or a drag that could edit a masked value in the focused field. Masking would not know the pieces.
 func (st *step) keepsSecretWhole(ctx context.Context, key string) error {
-	if !st.call.Masker.Confining() || st.call.Driver != "" || key == "Tab" || key == "Escape" {
+	masker, edits := st.call.Masker, key == "Backspace" || key == "Delete" || key == "Insert" || utf8.RuneCountInString(key) == 1
+	if !masker.Confining() && !edits || st.call.Driver != "" || key == "Tab" || key == "Escape" {
 		return nil
 	}
 	field, err := st.reader.Focused(ctx)
@@ -164,8 +172,14 @@ func (st *step) keepsSecretWhole(ctx context.Context, key string) error {
 		return err
 	}
 	f, err := field.Facts(ctx, reader.Itself)
-	if err != nil || f.Value == nil || key == "Enter" && f.Tag == "input" || *f.Value == "" || !f.Secret && f.Piece == "" && !st.call.Masker.Withholds(*f.Value) {
+	if err != nil || f.Value == nil || key == "Enter" && f.Tag == "input" || *f.Value == "" {
 		return err
 	}
-	return result.Fail("not_editable", "Nothing was done: the focused field holds a secret, which cannot be edited. fill replaces it, and Tab leaves it.")
+	switch {
+	case masker.Confining() && (f.Secret || f.Piece != "" || masker.Withholds(*f.Value)):
+		return result.Fail("not_editable", "Nothing was done: the focused field holds a secret, which cannot be edited. fill replaces it, and Tab leaves it.")
+	case edits && f.Tag == "input" && !f.Secret && !st.knows(f):
+		return result.Fail("not_editable", "Nothing was done: the focused field holds a masked value, which keys cannot edit. fill replaces it, and Tab leaves it.")
+	}
+	return nil
 }

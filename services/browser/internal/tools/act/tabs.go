@@ -36,7 +36,7 @@ func (st *step) answerDialog() error {
 	if dialog == nil {
 		return result.Fail("no_dialog", "No alert, confirm or prompt box is open. A dialog that is part of the page is closed by its own buttons.")
 	}
-	message := view.Clip(st.call.Masker.Text(dialog.Message, st.call.Filter.Site), read.MaxURL)
+	message := view.Clip(st.call.Masker.Message(dialog.Message, st.call.Filter.Site), read.MaxURL)
 	effect, text := st.effect(st.Action), dialog.DefaultPrompt
 	effect.Target = &events.Target{Tag: "dialog", Type: dialog.Type, Name: "Cancel", Text: "Cancel", Context: message, Nearby: message}
 	effect.Target.Digest = st.call.Tabs.PersonalDigest(message)

@@ -50,6 +50,9 @@ func (st *step) enter() error {
 			if name, _, _ := strings.Cut(s.facts.Field, " "); s.facts.Secret {
 				st.call.Tabs.NoteSecretField(name)
 			}
+			if !replace && s.facts.Value != nil {
+				st.call.Masker.Keep(*s.facts.Value)
+			}
 			return st.editable(s, text)
 		},
 		refine: func(s subject, effect *events.Effect) {

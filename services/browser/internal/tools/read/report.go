@@ -139,7 +139,7 @@ func (v Viewer) Announce(o result.Object) result.Object {
 	current := v.call.Tabs.Current()
 	if current != nil {
 		if dialog := current.State().Dialog; dialog != nil {
-			news = news.With("dialog", result.Object{}.With("type", dialog.Type).With("message", v.Short(dialog.Message)).
+			news = news.With("dialog", result.Object{}.With("type", dialog.Type).With("message", v.Short(v.call.Masker.Message(dialog.Message, v.call.Filter.Site))).
 				With("next", result.Clean{Value: "act accept_dialog or dismiss_dialog"}))
 		}
 	}
