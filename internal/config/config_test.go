@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -126,6 +127,37 @@ func TestTokensFromAFile(t *testing.T) {
 		_, err := with(text, env{"MCP_HTTP_TOKENS_FILE": path, "CONSOLE_TOKENS": "reviewer:" + b})
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), a) {
 			t.Errorf("%q gives %v, want %q and no token", text, err, want)
+		}
+	}
+}
+
+func TestReviewersAndDriversAreListedForEachCaller(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "dragon-head", "config.toml")
+	load := func(text string) (*Config, error) {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		return Load(func(name string) string { return map[string]string{"HOME": dir, "XDG_CONFIG_HOME": dir}[name] })
+	}
+	c, err := load("[callers.a]\nreviewers = ['kim', '*@Audit.test']\ndrivers = ['bo@audit.test']\n[callers.b]\ndrivers = []\n[callers.c]\nreviewers = []")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, tc := range []struct {
+		caller, name    string
+		reviews, drives bool
+	}{
+		{"a", "kim", true, false}, {"a", "bo@audit.test", true, true}, {"a", "bo@sub.audit.test", false, false}, {"a", "Kim", false, false}, {"a", "", false, false},
+		{"b", "kim", true, false}, {"c", "kim", false, false}, {"unlisted", "kim", true, true},
+	} {
+		if c.Access.MayReview(tc.caller, tc.name) != tc.reviews || c.Access.MayDrive(tc.caller, tc.name) != tc.drives {
+			t.Errorf("want %+v", tc)
+		}
+	}
+	for _, bad := range []string{"reviewers = ['kim']\ndrivers = ['bo']", "reviewers = ['*']", "drivers = 'kim'"} {
+		if _, err := load("[callers.a]\n" + bad); err == nil {
+			t.Errorf("%s was accepted", bad)
 		}
 	}
 }

@@ -55,6 +55,7 @@ type word struct {
 	lower      string
 	quoted     bool
 	last       bool // of its sentence
+	stated     bool // the sentence gives it as a secret, which is more than standing near a label
 }
 
 // Mask is m.Text, and also masks what the text presents as a password, a code or a token.
@@ -66,8 +67,8 @@ func Mask(m *mask.Masker, text string) string {
 	for i, w := range words {
 		masked := w.text
 		switch {
-		case secret[i] && isPlain(w.text):
-			masked = events.SecretPlaceholder // it may be an ordinary word, so it is not sought elsewhere
+		case secret[i] && (isPlain(w.text) || !w.stated):
+			masked = events.SecretPlaceholder // it may be an ordinary word or an id, so it is not sought elsewhere
 		case strings.Contains(w.text, "://"):
 			masked = m.URL(w.text, "")
 		case secret[i]:
@@ -181,12 +182,12 @@ func markAfter(words []word, label int, secret []bool) {
 			given, isKey = true, isKey && w.text != ":" && w.text != "="
 		case w.lower == "now" || w.lower == "still" || w.lower == "just":
 		case w.quoted && (given || j == label+1), isCoded(w.text), given && !isKey && !ordinary[w.lower] && !isLabel(words, j):
-			secret[j] = true
+			secret[j], words[j].stated = true, given || j == label+1
 			for isDigits(words[j].text) && j+1 < len(words) && !words[j].last && isDigits(words[j+1].text) { // 559 021
 				j++
 				secret[j] = true
 			}
-			if given || j == label+1 {
+			if given || words[label+1].stated {
 				return
 			}
 		default:

@@ -32,14 +32,14 @@ func TestWhatASentenceGivesAsASecretIsMasked(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		"the code is 559 021, be quick":            "the code is [SECRET_1] [SECRET_2], be quick",
+		"the code is 559 021, be quick":            "the code is [SECRET_1] [SECRET], be quick",
 		"PIN 4821 for card 4111 1111 1111 1111":    "PIN [SECRET_1] for card [CARD_1]",
 		"pin for card 4111 1111 1111 1111 is lost": "pin for card [CARD_1] is lost",
 		"cvv 123":                                   "cvv [SECRET_1]",
-		"try Tr0ub4dor&3":                           "try [SECRET_1]",
+		"try Tr0ub4dor&3":                           "try [SECRET]",
 		"the password is 'open sesame now', go":     "the password is '[SECRET]', go",
 		"API key 9f8a7b6c5d4e":                      "API key [SECRET_1]",
-		"log in as bo@example.com with Winter2026x": "log in as [EMAIL_1] with [SECRET_1]",
+		"log in as bo@example.com with Winter2026x": "log in as [EMAIL_1] with [SECRET]",
 	} {
 		if got := masked(text); got != want {
 			t.Errorf("%q became %q", text, got)
@@ -66,6 +66,14 @@ func TestAGeneratedPasswordIsMaskedInEverySentence(t *testing.T) {
 			t.Fatalf("%q", got)
 		}
 	})
+}
+
+func TestOnlyAStatedSecretIsSoughtOnLaterPages(t *testing.T) {
+	m, _ := mask.New(nil)
+	prose.Mask(m, "Reset the password of jdoe2024x. Sign in with password hunter2x.")
+	if got := m.Text("jdoe2024x hunter2x", ""); got != "jdoe2024x [SECRET_1]" {
+		t.Error(got)
+	}
 }
 
 func TestUnnumbered(t *testing.T) {
