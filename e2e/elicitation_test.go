@@ -103,7 +103,7 @@ func (v attended) staysOpen(id string) {
 	if err != nil || r.Fields["pending"] != true || r.Fields["approved"] != false || len(v.prompts) > 0 {
 		v.T.Fatalf("got %s (%v) and %d forms", r.Text, err, len(v.prompts))
 	}
-	v.Expect(r, "next", "tell your user")
+	v.Expect(v.Expect(r, "next", "tell your user"), "approval_id", id)
 }
 
 func (v attended) endedAs(id, status, channel string) {

@@ -88,8 +88,8 @@ func beClient(server string) error {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/shell", func(w http.ResponseWriter, r *http.Request) {
 		command, _ := io.ReadAll(r.Body)
-		out, err := exec.Command("sh", "-c", string(command)).CombinedOutput() //nolint:gosec // the test's own command
-		_, _ = fmt.Fprintf(w, "%s%v", out, err)                                //nolint:gosec // read by the test
+		out, err := exec.Command("sh", "-c", string(command)).CombinedOutput()
+		_, _ = fmt.Fprintf(w, "%s%v", out, err)
 	})
 	mux.HandleFunc("/post", func(w http.ResponseWriter, r *http.Request) {
 		if response, err := http.Post(r.URL.Query().Get("to"), "application/x-www-form-urlencoded", r.Body); err == nil { //nolint:gosec // the test's own server
@@ -103,7 +103,7 @@ func beClient(server string) error {
 		return web.Serve(listener)
 	}
 	go func() { _ = web.Serve(listener) }()
-	cmd := exec.Command("sh", "-c", server) //nolint:gosec // the test's own command
+	cmd := exec.Command("sh", "-c", server)
 	// Hiding the files' type makes exec give the server pipes of its own.
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = io.MultiReader(os.Stdin), io.MultiWriter(os.Stdout), os.Stderr
 	return cmd.Run()
