@@ -39,7 +39,7 @@ func (r *Recorder) Add(e events.Event) {
 		return
 	}
 	for _, done := range completed.Done {
-		step := Step{Type: Act, Action: done.Action}
+		step := Step{Type: Act, Action: done.Action, Modifiers: done.Modifiers, At: done.At, To: done.To}
 		label := strings.TrimSpace(cmp.Or(done.Name, done.Row, done.CSS, done.Role))
 		var values []string
 		for _, value := range done.Values {

@@ -50,6 +50,9 @@ type Step struct {
 	Target    Target         `json:"target,omitzero"`
 	Value     *string        `json:"value,omitzero"`
 	Values    []string       `json:"values,omitzero"`
+	Modifiers []string       `json:"modifiers,omitzero"`
+	At        []float64      `json:"at,omitzero"`
+	To        []float64      `json:"to,omitzero"`
 	Expected  Expected       `json:"expected,omitzero"`
 	URL       string         `json:"url,omitzero"`
 	Text      string         `json:"text,omitzero"`

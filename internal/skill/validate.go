@@ -79,10 +79,10 @@ func (step Step) validate() error {
 	case step.TimeoutMS != nil && *step.TimeoutMS > maxTimeoutMS:
 		return fmt.Errorf("timeout_ms: expected at most %d", maxTimeoutMS)
 	case step.Type == Act:
-		if !targeted && slices.Contains(needTarget, step.Action) {
+		if !targeted && step.At == nil && slices.Contains(needTarget, step.Action) {
 			return fmt.Errorf("target: %s needs one", step.Action)
 		}
-		return toolspec.Step{Action: step.Action, Value: step.Value, Values: step.Values}.Check()
+		return toolspec.Step{Action: step.Action, Value: step.Value, Values: step.Values, At: step.At, To: step.To}.Check()
 	case step.Type == Locate && count(targeted, step.Query != "") != 1:
 		return errors.New("expected either target or query")
 	case step.Type == Verify && step.Expected == Expected{}:
@@ -100,7 +100,7 @@ func (step Step) validate() error {
 }
 
 var (
-	needTarget = []string{"click", "double_click", "hover", "drag", "fill", "select", "check", "uncheck", "upload"}
+	needTarget = []string{"click", "double_click", "right_click", "hover", "drag", "fill", "select", "check", "uncheck", "upload"}
 	reference  = regexp.MustCompile(`^(id:|stable_key:|\{\{|$)`)
 	condition  = regexp.MustCompile(`^(intent:|.*:enabled$|\{\{|$)`)
 	webURL     = regexp.MustCompile(`^(?i:https?://|\{\{)`)

@@ -10,8 +10,6 @@ package toolspec
 
 import (
 	"encoding/json"
-	"fmt"
-	"slices"
 	"time"
 )
 
@@ -74,28 +72,6 @@ type Target struct {
 	CSS  string `json:"css"`
 }
 
-// Step is one act.
-type Step struct {
-	Action string `json:"action" required:"true"`
-	Element
-	Value     *string  `json:"value" max:"100000"`
-	Values    []string `json:"values" max:"1000"`
-	TimeoutMS int      `json:"timeout_ms" min:"0" max:"40000"`
-}
-
-// Check says why no page could make the step work, if that is so.
-func (s Step) Check() error {
-	switch {
-	case !slices.Contains(Verbs, s.Action):
-		return fmt.Errorf("there is no action %.40q", s.Action)
-	case len(s.Values) > 0 && s.Action != "select" && s.Action != "upload":
-		return fmt.Errorf("%s takes value, not values", s.Action)
-	case s.Value == nil && len(s.Values) == 0 && slices.Contains([]string{"drag", "type", "fill", "press", "select", "upload", "switch_tab"}, s.Action):
-		return fmt.Errorf("%s needs a value", s.Action)
-	}
-	return nil
-}
-
 // ActArgs are the arguments of act: one step, or Steps.
 type ActArgs struct {
 	Step
@@ -143,7 +119,7 @@ type SkillArgs struct {
 
 // InspectArgs are the arguments of inspect.
 type InspectArgs struct {
-	What       string   `json:"what" required:"true" enum:"console,network,cookies,storage,styles,artifacts,secrets,skills"`
+	What       string   `json:"what" required:"true" enum:"console,network,cookies,storage,styles,artifacts,secrets,skills,clipboard"`
 	Query      string   `json:"query"`
 	Budget     int      `json:"budget" min:"100" max:"200000"`
 	Headers    bool     `json:"headers"`

@@ -14,12 +14,6 @@ type Tool struct {
 	Acts        bool               // it can change the page or the world
 }
 
-// Verbs lists what act can do.
-var Verbs = []string{
-	"click", "type", "fill", "select", "check", "uncheck", "press", "hover", "double_click", "drag", "scroll", "upload",
-	"wait", "accept_dialog", "dismiss_dialog", "back", "forward", "reload", "switch_tab", "close_tab",
-}
-
 // Tools returns the definitions.
 func Tools() []Tool {
 	act := withCallID(input[ActArgs]())
@@ -43,7 +37,8 @@ func Tools() []Tool {
 		Description: "Operate the page; returns `changes` (+ came, - went, ~ changed) or the new `page`. Name the element by target_id, " +
 			"or target {role, name, row (text in its row)} or {css}. Put several acts in steps to save calls. " +
 			"value is: the text for fill (replaces) and type (appends); the option for select; a key such as Enter or Control+a for press; " +
-			"up/down/top/bottom for scroll; the text to wait for; the drop target's id or CSS for drag; a file or artifact for upload; the tab number. " +
+			"up/down/top/bottom for scroll; the text to wait for; the drop target's id or CSS for drag; a file or artifact for upload; the tab number; " +
+			"the text for select_text; 390x844 for resize. at and (for drag) to are [x,y] in the viewport, or from the target's corner. modifiers: [Shift]. " +
 			"values selects or uploads several. Placeholders such as [EMAIL_1] and {{secret.NAME}} type the real value. " +
 			"On requires_human_approval call ask_human; approval resumes the act. A call resent with the same call_id acts once.",
 		Input: act,

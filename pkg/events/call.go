@@ -67,6 +67,10 @@ type DoneStep struct {
 	CSS    string   `json:"css,omitempty"`
 	Key    string   `json:"key,omitempty"`
 	Values []string `json:"values,omitempty"`
+
+	Modifiers []string  `json:"modifiers,omitempty"`
+	At        []float64 `json:"at,omitempty"`
+	To        []float64 `json:"to,omitempty"`
 }
 
 // Status is how a call ended.

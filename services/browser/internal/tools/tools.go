@@ -126,10 +126,15 @@ func (s *Set) planAct(args toolspec.ActArgs) (runner.Plan, error) {
 		return runner.Plan{}, result.Invalid("Give either action or steps.")
 	} else if args.Action != "" {
 		steps = []toolspec.Step{args.Step}
+	} else if err := args.Unused(); err != nil {
+		return runner.Plan{}, result.Invalid("With steps, each argument goes in its own step.")
 	}
 	for _, step := range steps {
 		if err := act.Check(step); err != nil {
 			return runner.Plan{}, err
+		}
+		if err := step.Unused(); err != nil {
+			return runner.Plan{}, result.Invalid("Nothing was done: %v.", err)
 		}
 	}
 	kind := calls.Act

@@ -67,6 +67,9 @@ func check(schema *jsonschema.Schema, value any, path string) (any, error) {
 			return v.String(), checkText(schema, v.String(), path)
 		}
 		x, err := v.Float64()
+		if kind == "number" && err == nil {
+			return x, nil
+		}
 		if kind == "integer" && err == nil && x == math.Trunc(x) && math.Abs(x) < 1<<53 {
 			return int64(x), within(x, schema.Minimum, schema.Maximum, path+" must be")
 		}

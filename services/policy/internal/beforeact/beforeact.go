@@ -85,9 +85,9 @@ func questionsOf(e events.Effect) []question {
 	}
 	verbs := []string{"click", "type"} // such as press, which can do either
 	switch e.Verb {
-	case "wait", "scroll", "switch_tab", "back", "forward", "reload": // what they load is asked about
+	case "wait", "scroll", "resize", "select_text", "switch_tab", "back", "forward", "reload": // what they load is asked about
 		return nil
-	case "click", "double_click", "check", "uncheck", "hover", "drag", "dismiss_dialog", "close_tab":
+	case "click", "double_click", "right_click", "check", "uncheck", "hover", "drag", "dismiss_dialog", "close_tab":
 		verbs = verbs[:1]
 	case "type", "fill":
 		verbs = verbs[1:]

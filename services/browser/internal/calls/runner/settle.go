@@ -17,6 +17,8 @@ const (
 	readMargin = 6 * time.Second
 	// downloadStartLimit is how long Chromium has to announce the download that a navigation became.
 	downloadStartLimit = 2 * time.Second
+	// bodyTime is how long a page has to show an answer once its headers have come.
+	bodyTime = 500 * time.Millisecond
 )
 
 // Settle waits until the loads and requests that began in a tab since a moment
@@ -143,4 +145,28 @@ func (c *Call) Linger(tab *driver.Tab, document string, limit time.Duration) boo
 	}()
 	err := c.Changed.Until(ctx, func() bool { return tab.State().Activity != activity })
 	return !errors.Is(err, context.DeadlineExceeded) && c.ctx.Err() == nil
+}
+
+// answersLimit is how long a step waits for what the one before it has asked the site for.
+const answersLimit = 20 * time.Second
+
+// AwaitAnswers waits, beyond Settle's limits, for the requests that an action made since a moment, and for those that their answers lead to.
+// It reports whether they were all answered.
+func (c *Call) AwaitAnswers(tab *driver.Tab, since time.Time) (answered bool, err error) {
+	callEnds, _ := c.ctx.Deadline()
+	ctx, cancel := context.WithTimeout(c.ctx, min(answersLimit, time.Until(callEnds)-readMargin))
+	defer cancel()
+	for until := time.Now(); err == nil && tab.Awaits(since, until); until = time.Now() {
+		waiting := func() bool { return tab.Awaits(since, until) && tab.State().Stalled == nil && !c.Traffic.Holds() }
+		if c.Changed.Until(ctx, func() bool { return !waiting() }) != nil {
+			return false, nil
+		}
+		heard := time.Now()
+		c.Linger(tab, "", bodyTime)
+		if err = c.Settle(tab, "", heard); tab.State().Stalled != nil || c.Traffic.Holds() {
+			break
+		}
+		since = heard
+	}
+	return true, err
 }

@@ -1,6 +1,8 @@
 package driver
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/devtools"
@@ -24,6 +26,7 @@ const (
 type inFlight struct {
 	began, heard time.Time
 	writes       bool
+	aside        bool // the page does not wait for it: a beacon, or a poll that takes another's place
 }
 
 func (t *Tab) handleNetwork(e devtools.Event) bool {
@@ -36,7 +39,7 @@ func (t *Tab) handleNetwork(e devtools.Event) bool {
 		if p.Type != "Fetch" && p.Type != "XHR" && p.Type != "Script" && p.Type != "Stylesheet" && p.Type != "Ping" || len(t.requests) >= maxInFlight {
 			return false
 		}
-		t.requests[p.RequestID] = &inFlight{began: time.Now(), writes: p.Type != "Ping" && Writes(p.Request.Method)}
+		t.requests[p.RequestID] = &inFlight{began: time.Now(), writes: p.Type != "Ping" && Writes(p.Request.Method), aside: p.Type == "Ping" || t.polls(p)}
 		t.activity++
 	case "Network.responseReceived", "Network.dataReceived":
 		p := devtools.Params[struct {
@@ -90,6 +93,26 @@ func (r *Request) Park() (resume func()) {
 
 // Writes reports whether a method is meant to change state.
 func Writes(method string) bool { return method != "GET" && method != "HEAD" && method != "OPTIONS" }
+
+// polls reports whether a request follows one to the same address that the site had kept waiting.
+func (t *Tab) polls(p wireRequest) bool {
+	address, _, _ := strings.Cut(p.Request.URL, "?")
+	return slices.ContainsFunc(t.context.exchanges, func(x Exchange) bool {
+		return x.id != p.RequestID && x.tab == t && x.Heard.Sub(x.Began) > readLimit && time.Since(x.Heard) < time.Second && strings.HasPrefix(x.URL, address)
+	})
+}
+
+// Awaits reports whether the page still waits for the answer to a request that began between two moments.
+func (t *Tab) Awaits(since, until time.Time) bool {
+	defer t.lock()()
+	for id, r := range t.requests {
+		_, worker := t.context.browser.sources[id]
+		if r.heard.IsZero() && !r.aside && !worker && !t.parked[id] && !r.began.Before(since) && r.began.Before(until) {
+			return true
+		}
+	}
+	return false
+}
 
 // Navigating reports whether the tab waits for its next document, and so cannot be read.
 func (t *Tab) Navigating() bool {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/target"
 
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/devtools"
@@ -44,12 +45,13 @@ type Context struct {
 	hooks   Hooks
 
 	// Guarded by browser.mu.
-	tabs    []*Tab
-	current *Tab
-	lastTab int
-	visits  int
-	sources []string
-	news    []News
+	tabs     []*Tab
+	current  *Tab
+	lastTab  int
+	visits   int
+	sources  []string
+	news     []News
+	viewport *emulation.SetDeviceMetricsOverrideParams // nil until it is resized
 
 	exchanges []Exchange
 	watched   map[string]*watch // by each of their ids

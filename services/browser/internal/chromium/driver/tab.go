@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"time"
@@ -29,6 +30,9 @@ const (
 	answerLimit     = 15 * time.Second
 	hungAnswerLimit = time.Second
 )
+
+//go:embed js/standins.js
+var standInScript string
 
 // Tab is one top-level page.
 type Tab struct {
@@ -102,6 +106,9 @@ func newTab(c *Context, session devtools.Session, id string, opener *Tab) *Tab {
 	// Without it, a tab behind another gets no animation frames.
 	devtools.Send(session, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	session.Send("Inspector.enable", nil)
+	if c.viewport != nil {
+		devtools.Send(session, emulation.SetDeviceMetricsOverride, *c.viewport)
+	}
 	return t
 }
 
@@ -111,6 +118,7 @@ func (t *Tab) watch(session devtools.Session) {
 	session.Send("Page.enable", nil)
 	devtools.Send(session, page.SetLifecycleEventsEnabled, page.SetLifecycleEventsEnabledParams{Enabled: true})
 	devtools.Send(session, page.SetInterceptFileChooserDialog, page.SetInterceptFileChooserDialogParams{Enabled: true})
+	session.Send(page.AddScriptToEvaluateOnNewDocument.Method, map[string]any{"source": standInScript, "runImmediately": true})
 	session.Send("Network.enable", networkEvents)
 	devtools.Send(session, target.SetAutoAttach, autoAttach)
 }

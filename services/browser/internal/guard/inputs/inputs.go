@@ -109,7 +109,7 @@ func (r *Record) Any() bool {
 // Note takes an input that is about to be given to a tab's document.
 func (r *Record) Note(document string, in Input) Gesture {
 	g := Gesture{Cause: causeOf(in)}
-	if in.Verb == "hover" || in.Verb == "scroll" {
+	if in.Verb == "hover" || in.Verb == "scroll" || in.Verb == "select_text" {
 		return g // any visitor does as much
 	}
 	r.mu.Lock()
@@ -149,11 +149,11 @@ func (r *Record) Pressed(document string) (names []string) {
 }
 
 // editingKeys do no more in a field than change its text or move its caret.
-var editingKeys = []string{"Backspace", "Delete", "Home", "End", "ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown", "Control+a", "Meta+a"}
+var editingKeys = []string{"Backspace", "Delete", "Home", "End", "ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown", "Control+a", "Meta+a", "Control+x", "Meta+x"}
 
 func causeOf(in Input) events.Cause {
 	switch in.Verb {
-	case "fill", "type", "hover", "scroll":
+	case "fill", "type", "hover", "scroll", "select_text":
 		return events.CauseTyping
 	case "click", "double_click":
 		if in.Facts.Editable {

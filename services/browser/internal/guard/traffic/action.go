@@ -186,7 +186,7 @@ func (m *Monitor) Refusal(a *Action, tab driver.State) *result.Failure {
 func (m *Monitor) defeats(a *Action, r refusal, tab driver.State) bool {
 	e, target := r.effect, cmp.Or(a.trigger.Target, &events.Target{})
 	switch {
-	case slices.Contains([]string{"fill", "type", "select", "check", "uncheck", "hover", "scroll"}, a.trigger.Verb):
+	case slices.Contains([]string{"fill", "type", "select", "check", "uncheck", "hover", "scroll", "select_text", "resize"}, a.trigger.Verb):
 		return false // its effect is on the page, whatever is sent
 	case isFor(e.Request, target):
 		return true

@@ -123,6 +123,13 @@ func (m *Monitor) AwaitResolved() {
 	}
 }
 
+// Holds reports whether any traffic waits for a person.
+func (m *Monitor) Holds() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.held) > 0
+}
+
 // Deciding reports whether any traffic is at the gate and not held.
 func (m *Monitor) Deciding() bool { return m.deciding.Load() > 0 }
 

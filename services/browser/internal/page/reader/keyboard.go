@@ -26,6 +26,46 @@ const maxKeystrokes = 300
 
 const shift = 8
 
+// Modifiers is a set of keys that are held down.
+type Modifiers int64
+
+var modifierKeys = map[int64]string{1: kb.Alt, 2: kb.Control, 4: kb.Meta, shift: kb.Shift}
+
+// ParseModifiers reads names such as "Shift" and "Control".
+func ParseModifiers(names []string) (m Modifiers, err error) {
+	for _, name := range names {
+		bit := modifierBits[strings.ToLower(strings.TrimSpace(name))]
+		if bit == 0 {
+			return 0, errors.New("modifiers takes Shift, Control, Alt and Meta")
+		}
+		m |= Modifiers(bit)
+	}
+	return m, nil
+}
+
+// around puts events between the keys' going down and their coming up, for pages that keep track of those themselves.
+func (m Modifiers) around(events ...any) []any {
+	for _, bit := range slices.Sorted(maps.Keys(modifierKeys)) {
+		if int64(m)&bit != 0 {
+			key := *kb.Keys[[]rune(modifierKeys[bit])[0]]
+			events = slices.Concat(keystroke(&key, int64(m))[:1], events, keystroke(&key, 0)[1:])
+		}
+	}
+	return events
+}
+
+// FocusAtEnd is Focus, with the caret after the text unless the element had the keyboard already.
+func (e Element) FocusAtEnd(ctx context.Context) error {
+	var had bool
+	if err := e.call(ctx, &had, "hasFocus"); err != nil || had {
+		return err
+	}
+	if err := e.Focus(ctx); err != nil {
+		return err
+	}
+	return e.call(ctx, nil, "placeCaret", true)
+}
+
 // Focus gives the element the keyboard.
 func (e Element) Focus(ctx context.Context) error {
 	var has bool
@@ -154,19 +194,30 @@ func ParseKey(text string) (Key, error) {
 		name := strings.ToLower(strings.TrimSpace(text))
 		k.key = namedKeys()[cmp.Or(keyAliases[name], name)]
 	}
-	switch {
-	case k.key == nil:
+	if k.key == nil {
 		return k, errors.New("not a key: use a name such as Enter, Tab, Escape, Space or ArrowDown, or one character, after any of Control+, Shift+, Alt+ and Meta+")
-	// The clipboard is shared with other sessions, and with the user when there is a window.
-	case k.modifiers&^shift != 0 && strings.Contains("cvx", k.key.Key), k.modifiers != 0 && k.key.Key == "Insert",
-		k.modifiers == shift && k.key.Key == "Delete", slices.Contains([]string{"Copy", "Cut", "Paste"}, k.key.Key):
-		return k, errors.New("a clipboard shortcut, which is not offered: use fill or type")
 	}
 	return k, nil
 }
 
 // Name is the key's DOM name, such as "Enter" or " ".
 func (k Key) Name() string { return k.key.Key }
+
+// Command is the editing command that the key stands for: "selectAll", "copy", "cut", "paste" or "".
+func (k Key) Command() string {
+	name, control := k.key.Key, k.modifiers&(2|4) != 0 && k.modifiers&1 == 0
+	switch {
+	case control && name == "a":
+		return "selectAll"
+	case control && (name == "c" || name == "Insert"), name == "Copy":
+		return "copy"
+	case control && name == "x", k.modifiers == shift && name == "Delete", name == "Cut":
+		return "cut"
+	case control && name == "v", k.modifiers == shift && name == "Insert", name == "Paste":
+		return "paste"
+	}
+	return ""
+}
 
 // Text is the character that the key types, or "".
 func (k Key) Text() string {
@@ -190,8 +241,8 @@ func (k Key) String() string {
 // Press sends a key to whatever has the focus in the element's tab.
 func (e Element) Press(ctx context.Context, k Key) error {
 	var commands []string
-	if k.modifiers&^shift != 0 && k.key.Key == "a" {
-		commands = []string{"selectAll"} // macOS binds no shortcuts in the page itself
+	if command := k.Command(); command != "" {
+		commands = []string{command} // macOS binds no shortcuts in the page itself
 	}
 	return ignorePageReaction(sendInput(ctx, e.doc.tab, keystroke(k.key, k.modifiers, commands...)...))
 }

@@ -2,8 +2,8 @@ package reader
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/chromedp/cdproto/input"
 
@@ -16,6 +16,7 @@ import (
 var (
 	ErrUnreachable = errors.New("it has no visible box that a pointer could reach")
 	ErrUnconfirmed = errors.New("the click was sent, but the element's frame did not report it")
+	ErrSlipped     = errors.New("it moved away between the press and the release, so it was pressed and not clicked")
 )
 
 // CoveredError means that another element is in the way. Nothing was clicked.
@@ -28,8 +29,6 @@ func (e *CoveredError) Error() string { return "it is covered by " + e.Text }
 
 // Known reports whether the error names its blocker.
 func (e *CoveredError) Known() bool { return e.By.doc != nil }
-
-type point struct{ X, Y float64 }
 
 type aim struct {
 	X, Y     *float64
@@ -48,14 +47,14 @@ type aimed struct {
 	box, viewport picture.Box
 }
 
-func (a aim) point(d *document) (point, error) {
+func (a aim) point(d *document) (Point, error) {
 	switch {
 	case a.X != nil:
-		return point{*a.X, *a.Y}, nil
+		return Point{*a.X, *a.Y}, nil
 	case a.Blocker != nil:
-		return point{}, &CoveredError{Element{d, a.Blocker.N}, a.Blocker.Text}
+		return Point{}, &CoveredError{Element{d, a.Blocker.N}, a.Blocker.Text}
 	}
-	return point{}, ErrUnreachable
+	return Point{}, ErrUnreachable
 }
 
 // Covered returns a *CoveredError if the element's facts, read ByClick, show a modal or another layer over the whole page in the way.
@@ -68,11 +67,11 @@ func (e Element) Covered(f Facts) error {
 }
 
 // aim scrolls the element into view and returns a point of the tab's viewport that hits it.
-func (e Element) aim(ctx context.Context) (point, error) {
+func (e Spot) aim(ctx context.Context) (Point, error) {
 	for waited := false; ; waited = true {
 		var a aim
-		if err := e.call(ctx, &a, "aimAt"); err != nil {
-			return point{}, err
+		if err := e.call(ctx, &a, "aimAt", e.Offset); err != nil {
+			return Point{}, err
 		}
 		at, err := a.point(e.doc)
 		box := a.Box.Moved(-at.X, -at.Y)
@@ -97,12 +96,12 @@ func (e Element) aim(ctx context.Context) (point, error) {
 	}
 }
 
-// aimToClick is aim, and has the script watch for the press. An element that is in view in the top document needs one exchange.
-func (e Element) aimToClick(ctx context.Context) (point, error) {
+// aimToPress is aim, and has the script watch for the press. An element that is in view in the top document needs one exchange.
+func (e Spot) aimToPress(ctx context.Context, how string) (Point, error) {
 	if e.doc.parent == nil {
 		var a aim
-		if err := e.call(ctx, &a, "aimToClick"); err != nil {
-			return point{}, err
+		if err := e.call(ctx, &a, "aimToPress", e.Offset, how); err != nil {
+			return Point{}, err
 		}
 		if a.X != nil {
 			e.doc.aimed.Store(&aimed{e.n, a.Box, a.Viewport})
@@ -111,54 +110,90 @@ func (e Element) aimToClick(ctx context.Context) (point, error) {
 	}
 	at, err := e.aim(ctx)
 	if err == nil {
-		err = e.call(ctx, nil, "expectClick")
+		err = e.call(ctx, nil, "expectPress", how)
 	}
 	return at, err
 }
 
-// Click presses the left button on the element, once or twice, and confirms that the press reached it.
-func (e Element) Click(ctx context.Context, count int) error {
-	const attempts = 3 // the script cancels a press that misses, so a retry never clicks twice
+// Press is how the mouse is pressed. Its zero value is one click of the left button.
+type Press struct {
+	Twice, Right bool
+	Modifiers    Modifiers
+}
+
+// pressOutcome is what the script saw of a press; see js/press.js.
+type pressOutcome struct{ State, Stray string }
+
+// restlessLimit is how long a press is tried again on an element that keeps moving from under the pointer.
+const restlessLimit = 1500 * time.Millisecond
+
+// Click clicks the element once.
+func (e Element) Click(ctx context.Context) error { return Spot{Element: e}.Click(ctx, Press{}) }
+
+// Click presses and releases a button on the spot, and confirms that both reached its element.
+// The script swallows what would miss, so trying again never clicks twice.
+func (e Spot) Click(ctx context.Context, p Press) error {
+	how, giveUp := "click", time.Now().Add(restlessLimit)
 	for attempt := 1; ; attempt++ {
-		at, err := e.aimToClick(ctx)
-		if err != nil {
+		at, err := e.aimToPress(ctx, how)
+		_, covered := errors.AsType[*CoveredError](err)
+		if err == nil {
+			var outcome pressOutcome
+			if outcome, err = e.press(ctx, p, at); err != nil {
+				return ignorePageReaction(err)
+			}
+			switch outcome.State {
+			case "landed", "released":
+				return nil
+			case "missed":
+				err = &CoveredError{Text: outcome.Stray}
+			case "slipped", "resuming":
+				how = "resume"
+			default:
+				return ErrUnconfirmed
+			}
+		} else if attempt == 1 || !covered && !errors.Is(err, ErrUnreachable) {
+			giveUp = time.Time{}
+		}
+		if how == "resume" {
+			err = ErrSlipped
+		}
+		if time.Now().After(giveUp) || e.doc.call(ctx, nil, "nextFrame") != nil {
 			return err
-		}
-		events := []any{mouse("mouseMoved", at, 0)}
-		for n := 1; n <= count; n++ {
-			events = append(events, mouse("mousePressed", at, n), mouse("mouseReleased", at, n))
-		}
-		var outcome struct{ State, Stray string }
-		activity := e.doc.tab.State().Activity
-		if err = sendInput(ctx, e.doc.tab, events...); err == nil {
-			err = e.doc.call(ctx, &outcome, "clickOutcome")
-		}
-		switch {
-		case err != nil:
-			return ignorePageReaction(err)
-		case outcome.State == "landed":
-			e.doc.clicked.Store(&activity)
-			return nil
-		case outcome.State != "missed":
-			return ErrUnconfirmed
-		case attempt == attempts:
-			return &CoveredError{Text: outcome.Stray}
 		}
 	}
 }
 
-// dragMove is a move of the pointer with the left button down.
-func dragMove(at point) input.DispatchMouseEventParams {
-	return input.DispatchMouseEventParams{Type: "mouseMoved", X: at.X, Y: at.Y, Button: "left", Buttons: 1}
+func (e Spot) press(ctx context.Context, p Press, at Point) (outcome pressOutcome, err error) {
+	events := []any{p.event("mouseMoved", at, 0), p.event("mousePressed", at, 1), p.event("mouseReleased", at, 1)}
+	if p.Twice {
+		events = append(events, p.event("mousePressed", at, 2), p.event("mouseReleased", at, 2))
+	}
+	activity := e.doc.tab.State().Activity
+	if err = sendInput(ctx, e.doc.tab, p.Modifiers.around(events...)...); err == nil {
+		err = e.doc.call(ctx, &outcome, "pressOutcome")
+	}
+	if outcome.State == "landed" || outcome.State == "released" {
+		e.doc.clicked.Store(&activity)
+	}
+	return outcome, err
 }
 
-func mouse(kind input.DispatchMouseEventType, at point, clicks int) input.DispatchMouseEventParams {
-	event := input.DispatchMouseEventParams{Type: kind, X: at.X, Y: at.Y, ClickCount: int64(clicks)}
+// dragMove is a move of the pointer with the left button down.
+func (p Press) dragMove(at Point) input.DispatchMouseEventParams {
+	return input.DispatchMouseEventParams{Type: "mouseMoved", X: at.X, Y: at.Y, Button: "left", Buttons: 1, Modifiers: int64(p.Modifiers)}
+}
+
+func (p Press) event(kind input.DispatchMouseEventType, at Point, clicks int) input.DispatchMouseEventParams {
+	event := input.DispatchMouseEventParams{Type: kind, X: at.X, Y: at.Y, ClickCount: int64(clicks), Modifiers: int64(p.Modifiers)}
 	if clicks > 0 {
 		event.Button = "left"
 	}
 	if kind == "mousePressed" {
 		event.Buttons, event.Force = 1, 0.5
+	}
+	if clicks > 0 && p.Right {
+		event.Button, event.Buttons = "right", 2*event.Buttons
 	}
 	return event
 }
@@ -194,79 +229,13 @@ func ignorePageReaction(err error) error {
 	return err
 }
 
-// Hover moves the pointer onto the element.
-func (e Element) Hover(ctx context.Context) error {
+// Hover moves the pointer onto the spot.
+func (e Spot) Hover(ctx context.Context, held Modifiers) error {
 	at, err := e.aim(ctx)
 	if err != nil {
 		return err
 	}
-	return ignorePageReaction(sendInput(ctx, e.doc.tab, mouse("mouseMoved", at, 0)))
-}
-
-// DragTo presses on the element, carries it to another and lets go, for pointer-driven and HTML drag and drop alike.
-func (e Element) DragTo(ctx context.Context, destination Element) error {
-	const moves = 6 // libraries start a drag only after some movement
-	if _, err := destination.aim(ctx); err != nil {
-		return err
-	}
-	from, err := e.aim(ctx)
-	if err != nil {
-		return err
-	}
-	tab := e.doc.tab
-	defer tab.InterceptDrags()()
-	carry := func(at point) error {
-		if data := tab.Drag(); data != nil {
-			return drag(ctx, tab, at, data, "dragEnter", "dragOver")
-		}
-		if err := sendInput(ctx, tab, dragMove(at)); err != nil {
-			return err
-		}
-		return e.doc.call(ctx, nil, "nextFrame")
-	}
-	// Aim at the destination before the press, because the dragged element may cover it afterwards.
-	to, visible := destination.aimInPlace(ctx)
-	if err := sendInput(ctx, tab, mouse("mouseMoved", from, 0), mouse("mousePressed", from, 1)); err != nil {
-		return ignorePageReaction(err)
-	}
-	err = carry(point{from.X + 6, from.Y + 6})
-	if err == nil && !visible {
-		to, err = destination.aim(ctx)
-	}
-	for i := 1.0; i <= moves && err == nil; i++ {
-		err = carry(point{from.X + (to.X-from.X)*i/moves, from.Y + (to.Y-from.Y)*i/moves})
-	}
-	end := "drop"
-	if err != nil {
-		to, end = from, "dragCancel"
-	}
-	if data := tab.Drag(); data != nil {
-		err = errors.Join(err, drag(ctx, tab, to, data, end))
-	}
-	return ignorePageReaction(errors.Join(err, sendInput(ctx, tab, mouse("mouseReleased", to, 1))))
-}
-
-// aimInPlace is a point on the element, if one shows without scrolling.
-func (e Element) aimInPlace(ctx context.Context) (point, bool) {
-	var a aim
-	if e.call(ctx, &a, "aimInView") != nil || a.X == nil {
-		return point{}, false
-	}
-	frame, err := e.doc.placement(ctx)
-	box := frame.apply([4]float64{*a.X, *a.Y})
-	return point{box[0], box[1]}, err == nil
-}
-
-func drag(ctx context.Context, tab *driver.Tab, at point, data json.RawMessage, kinds ...string) error {
-	return tab.Run(ctx, func(ctx context.Context) error {
-		for _, kind := range kinds {
-			event := map[string]any{"type": kind, "x": at.X, "y": at.Y, "data": data}
-			if err := tab.Session().Call(ctx, input.DispatchDragEvent.Method, event, nil); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return ignorePageReaction(sendInput(ctx, e.doc.tab, held.around(Press{Modifiers: held}.event("mouseMoved", at, 0))...))
 }
 
 // Scroll moves the region that the element is or is in, and reports whether it

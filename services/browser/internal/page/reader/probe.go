@@ -3,6 +3,7 @@ package reader
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 
 	"github.com/chromedp/cdproto"
@@ -15,6 +16,11 @@ import (
 
 // maxAdoptions bounds the closed shadow roots and click listeners of one document that are looked into.
 const maxAdoptions = 20_000
+
+// frameworkListeners is how many listeners mark the root at which a framework listens for everything.
+const frameworkListeners = 60
+
+var pointerEvents = []string{"click", "mousedown", "pointerdown", "dblclick", "contextmenu"}
 
 // probe asks the debugger for what no script can see: closed shadow roots and
 // click listeners. It reports whether the next read will show more for it.
@@ -104,8 +110,12 @@ func (d *document) clickListeners(ctx context.Context) (nodes []int64, err error
 	}
 	params := domdebugger.GetEventListenersParams{ObjectID: d.replica.pageDocument, Depth: new(int64(-1)), Pierce: new(true)}
 	err = d.send(ctx, domdebugger.GetEventListeners.Method, params, &answer)
+	counts := map[int64]int{}
 	for _, l := range answer.Listeners {
-		if l.Type == "click" || l.Type == "mousedown" || l.Type == "pointerdown" || l.Type == "dblclick" {
+		counts[l.Node]++
+	}
+	for _, l := range answer.Listeners {
+		if slices.Contains(pointerEvents, l.Type) && counts[l.Node] < frameworkListeners {
 			nodes = append(nodes, l.Node)
 		}
 	}

@@ -29,9 +29,10 @@ var errSlowFrame = errors.New("not responding")
 
 // Reader reads one tab. It is safe for concurrent use.
 type Reader struct {
-	Tab    *driver.Tab
-	masker *mask.Masker
-	turn   chan struct{} // held during a read
+	Tab       *driver.Tab
+	Clipboard *Clipboard // gets what its pages copy
+	masker    *mask.Masker
+	turn      chan struct{} // held during a read
 
 	mu        sync.Mutex
 	tracker   *page.Tracker

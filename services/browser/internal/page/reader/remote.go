@@ -2,20 +2,20 @@ package reader
 
 import (
 	"context"
-	"slices"
+	"errors"
 
 	"github.com/dragonhead/dragon-head/pkg/events/live"
 )
 
 // points turns a person's input, which names places as fractions of the viewport, into CSS pixels.
-func (r *Reader) points(ctx context.Context, fractions ...live.Point) ([]point, error) {
+func (r *Reader) points(ctx context.Context, fractions ...live.Point) ([]Point, error) {
 	var view View
 	if err := r.callTop(ctx, &view, "view"); err != nil {
 		return nil, err
 	}
-	points := make([]point, len(fractions))
+	points := make([]Point, len(fractions))
 	for i, f := range fractions {
-		points[i] = point{min(max(f.X, 0), 1) * view.Viewport[2], min(max(f.Y, 0), 1) * view.Viewport[3]}
+		points[i] = Point{min(max(f.X, 0), 1) * view.Viewport[2], min(max(f.Y, 0), 1) * view.Viewport[3]}
 	}
 	return points, nil
 }
@@ -23,24 +23,14 @@ func (r *Reader) points(ctx context.Context, fractions ...live.Point) ([]point, 
 // At returns the element that a click at a place would reach, in whichever frame. Read must have run.
 func (r *Reader) At(ctx context.Context, place live.Point) (Element, error) {
 	points, err := r.points(ctx, place)
-	documents := r.liveDocuments()
-	if err != nil || len(documents) == 0 {
+	if err != nil {
 		return Element{}, ErrReplaced
 	}
-	for el, at := (Element{doc: documents[0]}), points[0]; ; {
-		if err := el.doc.call(ctx, &el.n, "at", at.X, at.Y); err != nil {
-			return el, err
-		}
-		child := slices.IndexFunc(documents, func(d *document) bool { return d.owner() == el })
-		if child < 0 {
-			return el, nil
-		}
-		var frame placement
-		if err := el.call(ctx, &frame, "frameOrigin"); err != nil {
-			return el, err
-		}
-		el, at = Element{doc: documents[child]}, point{(at.X - frame.X) / frame.Scale, (at.Y - frame.Y) / frame.Scale}
+	spot, err := r.SpotAt(ctx, points[0])
+	if errors.Is(err, ErrOutside) { // the very edge
+		err = nil
 	}
+	return spot.Element, err
 }
 
 // Point moves the pointer to a place, and turns the wheel there by some pixels, if any.
@@ -49,7 +39,7 @@ func (r *Reader) Point(ctx context.Context, place, wheel live.Point) error {
 	if err != nil {
 		return ignorePageReaction(err)
 	}
-	var event any = mouse("mouseMoved", points[0], 0)
+	var event any = Press{}.event("mouseMoved", points[0], 0)
 	if wheel != (live.Point{}) {
 		event = map[string]any{"type": "mouseWheel", "x": points[0].X, "y": points[0].Y, "deltaX": wheel.X, "deltaY": wheel.Y}
 	}
@@ -62,11 +52,12 @@ func (r *Reader) Stroke(ctx context.Context, places []live.Point, count int) err
 	if err != nil {
 		return err
 	}
-	events := []any{mouse("mouseMoved", points[0], 0), mouse("mousePressed", points[0], count)}
+	var p Press
+	events := []any{p.event("mouseMoved", points[0], 0), p.event("mousePressed", points[0], count)}
 	for _, at := range points[1:] {
-		events = append(events, dragMove(at))
+		events = append(events, p.dragMove(at))
 	}
-	return ignorePageReaction(sendInput(ctx, r.Tab, append(events, mouse("mouseReleased", points[len(points)-1], count))...))
+	return ignorePageReaction(sendInput(ctx, r.Tab, append(events, p.event("mouseReleased", points[len(points)-1], count))...))
 }
 
 // Type sends text, key by key, to whatever has the focus in the element's tab.

@@ -21,6 +21,7 @@ type wireRead struct {
 	Partial bool
 	Grew    bool // it met new elements
 	Hosts   int  // elements that may hide a closed shadow root
+	Copied  *Copied
 }
 
 // maxRounds bounds how deeply closed shadow roots may nest.
@@ -37,6 +38,10 @@ func (d *document) readTree(ctx context.Context, depth depth, secret func(value,
 		r.epoch = -1 // until this read has been applied
 		if err := d.call(ctx, &w, "read", known, depth); err != nil {
 			return nil, err
+		}
+		if w.Copied != nil {
+			w.Copied.URL = w.URL
+			d.reader.Clipboard.put(*w.Copied)
 		}
 		// Chromium is probed while the tree is decoded.
 		var (

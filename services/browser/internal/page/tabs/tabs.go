@@ -14,7 +14,8 @@ import (
 // Set is a browser context whose tabs can be read. It is safe for concurrent use.
 type Set struct {
 	*driver.Context
-	Masker *mask.Masker
+	Masker    *mask.Masker
+	Clipboard reader.Clipboard
 	// DigestKey keys the digests of masked values. Every session of a log has the same.
 	DigestKey []byte
 
@@ -32,6 +33,7 @@ func (s *Set) Reader(tab *driver.Tab) *reader.Reader {
 	r := s.readers[tab]
 	if r == nil {
 		r = reader.New(tab, &s.ids, &page.Keys{Masker: s.Masker, Secret: s.DigestKey})
+		r.Clipboard = &s.Clipboard
 		kept := map[*driver.Tab]*reader.Reader{tab: r}
 		for _, other := range open {
 			if s.readers[other] != nil {

@@ -3,9 +3,11 @@
 package act
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/artifact"
@@ -33,6 +35,7 @@ type Tools struct {
 	reads   *read.Tools
 	driving driving
 	typed   typedValues
+	latest  atomic.Pointer[step] // that has touched a page
 }
 
 // New returns the acting tools of a session, which report through its reading tools.
@@ -47,6 +50,10 @@ type verb struct {
 var verbs = map[string]verb{
 	"click":          {run: (*step).click},
 	"double_click":   {run: (*step).click},
+	"right_click":    {run: (*step).click},
+	"select_text":    {run: (*step).selectText},
+	"paste":          {run: (*step).paste},
+	"resize":         {run: (*step).resize},
 	"hover":          {run: (*step).hover, passive: true},
 	"drag":           {run: (*step).drag},
 	"scroll":         {run: (*step).scroll, passive: true},
@@ -82,6 +89,7 @@ type step struct {
 	twins  []*page.Control // the others with its role and name
 	// As they were when it touched the page:
 	since     time.Time
+	document  string
 	activity  uint64
 	newestTab int
 }
@@ -90,9 +98,10 @@ func (t *Tools) newStep(call *runner.Call, spec toolspec.Step) *step {
 	return &step{Step: spec, tools: t, call: call, viewer: t.reads.For(call)}
 }
 
-// Check refuses a step whose members do not fit its action.
+// Check refuses a step that no page could make work.
 func Check(spec toolspec.Step) error {
-	if err := spec.Check(); err != nil {
+	_, err := reader.ParseModifiers(spec.Modifiers)
+	if err = cmp.Or(spec.Check(), err); err != nil {
 		return result.Invalid("%s.", strings.Replace(err.Error(), "there", "There", 1))
 	}
 	return nil
@@ -139,8 +148,12 @@ func (st *step) run() (err error) {
 	if st.reader, err = st.viewer.Tab(); err != nil {
 		return err
 	}
+	if err = st.awaitView(st.tools.latest.Load()); err != nil {
+		return err
+	}
 	if err = v.run(st); err == nil && st.call.Driver == "" {
 		st.call.LogStep(st.recorded())
+		st.tools.latest.Store(st)
 	}
 	return err
 }

@@ -117,7 +117,7 @@ func (st *step) chooseByClicking(list subject, label string, refine func(subject
 		t.Element, err = st.reader.Element(t.Control.Ref)
 		return t, err
 	}
-	click := func(ctx context.Context, s subject) error { return s.Element.Click(ctx, 1) }
+	click := func(ctx context.Context, s subject) error { return s.Element.Click(ctx) }
 	var err error
 	if _, err = widget(); err != nil {
 		return list, err

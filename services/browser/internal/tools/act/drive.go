@@ -79,7 +79,7 @@ func (st *step) drivePointer(in live.Input) error {
 		do: func(ctx context.Context, s subject) error {
 			// The page may have scrolled since, as while approvers decided. The click is for the element that was judged.
 			if now, err := st.reader.At(ctx, in.Points[0]); err != nil || now != s.Element {
-				return s.Element.Click(ctx, 1)
+				return s.Element.Click(ctx)
 			}
 			return st.reader.Stroke(ctx, in.Points, min(max(in.Count, 1), 3))
 		},
@@ -95,6 +95,9 @@ func (st *step) driveKeys(in live.Input) error {
 		key, err := reader.ParseKey(in.Text)
 		if err != nil {
 			return result.Invalid("That is %v.", err)
+		}
+		if key.Command() != "" && key.Command() != "selectAll" {
+			return result.Invalid("That is a clipboard shortcut, and the page's clipboard is the agent's. Paste into the console instead.")
 		}
 		if key.Name() == "Backspace" {
 			st.call.Takeover.Typed.Erase()

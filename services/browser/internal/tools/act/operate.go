@@ -154,7 +154,8 @@ func (st *step) beginInput() {
 	if st.since.IsZero() {
 		st.since = time.Now()
 	}
-	st.activity = st.reader.Tab.State().Activity
+	state := st.reader.Tab.State()
+	st.activity, st.document = state.Activity, state.Document
 	if newest := st.call.Tabs.Newest(); newest != nil {
 		st.newestTab = newest.Number
 	}
@@ -229,6 +230,10 @@ func (st *step) unreached(s subject, err error) error {
 			}
 		}
 		return f
+	case errors.Is(err, reader.ErrSlipped):
+		return result.Fail("unstable_target", "%s got no click: %v. See what changed before you try again.", name, err)
+	case errors.Is(err, reader.ErrOutside):
+		return result.Invalid("Nothing was done: %v. Scroll first, or name a target and count from its top left corner.", err)
 	case errors.Is(err, errDisabled):
 		return result.Fail("disabled", "%s is disabled. Something else on the page must be done first.", name)
 	case errors.Is(err, reader.ErrUnreachable), errors.Is(err, reader.ErrNoFocus):

@@ -23,24 +23,19 @@ func (st *step) clickable(s subject) error {
 	return s.Element.Covered(s.facts)
 }
 
+// click is also double_click and right_click.
 func (st *step) click() error {
-	count := 1
-	if st.Action == "double_click" {
-		count = 2
-	}
-	_, err := st.operate(input{
-		verb: st.Action, reach: reader.ByClick, prepare: st.clickable, linger: true,
-		do: func(ctx context.Context, s subject) error { return s.Element.Click(ctx, count) },
-	})
-	return err
+	press := reader.Press{Twice: st.Action == "double_click", Right: st.Action == "right_click", Modifiers: st.modifiers()}
+	return st.point(input{reach: reader.ByClick, prepare: st.clickable}, func(ctx context.Context, at reader.Spot) error { return at.Click(ctx, press) })
 }
 
 func (st *step) hover() error {
-	_, err := st.operate(input{
-		verb: "hover", reach: reader.Itself, linger: true,
-		do: func(ctx context.Context, s subject) error { return s.Element.Hover(ctx) },
-	})
-	return err
+	return st.point(input{reach: reader.Itself}, func(ctx context.Context, at reader.Spot) error { return at.Hover(ctx, st.modifiers()) })
+}
+
+func (st *step) modifiers() reader.Modifiers {
+	held, _ := reader.ParseModifiers(st.Modifiers) // Check has read them
+	return held
 }
 
 // tick is check and uncheck.
@@ -59,7 +54,9 @@ func (st *step) tick() error {
 			}
 			return st.clickable(s)
 		},
-		do: func(ctx context.Context, s subject) error { return s.Element.Click(ctx, 1) },
+		do: func(ctx context.Context, s subject) error {
+			return reader.Spot{Element: s.Element}.Click(ctx, reader.Press{Modifiers: st.modifiers()})
+		},
 	})
 	if err != nil {
 		return err
@@ -98,15 +95,35 @@ func (st *step) reread(s subject) (now reader.Facts, found bool) {
 }
 
 func (st *step) drag() error {
-	var destination subject
+	var (
+		source      = &pointed{st: st}
+		destination subject
+		to          reader.Spot
+	)
 	_, err := st.operate(input{
-		verb: "drag", reach: reader.ByClick, linger: true,
+		verb: "drag", reach: reader.ByClick, linger: true, find: source.find,
 		prepare: func(s subject) error {
-			t, err := st.viewer.Resolve(st.reader, st.page, read.IDOrCSS(*st.Value))
+			var t read.Target
+			var err error
+			if len(st.To) > 0 {
+				if len(st.At) == 0 { // to counts from where the target is once it shows
+					_, err = source.named.Locate(st.call.Context(), reader.Point{X: 1, Y: 1}, true)
+				}
+				if err == nil {
+					to, err = source.spotAt(st.To, false)
+				}
+				if err != nil {
+					return err
+				}
+				t = read.Target{Element: to.Element, Control: st.page.ByRef(to.Ref())}
+			} else {
+				t, err = st.viewer.Resolve(st.reader, st.page, read.IDOrCSS(*st.Value))
+				to = reader.Spot{Element: t.Element}
+			}
 			if err == nil {
 				destination, err = st.examine(st.page, t, reader.Itself)
 			}
-			if err == nil && destination.Element == s.Element {
+			if err == nil && len(st.To) == 0 && destination.Element == s.Element {
 				return result.Invalid("A drag needs two different elements.")
 			}
 			return cmp.Or(err, st.clickable(s))
@@ -121,7 +138,7 @@ func (st *step) drag() error {
 			if err := st.keepsSecretWhole(ctx, ""); err != nil {
 				return err
 			}
-			return s.Element.DragTo(ctx, destination.Element)
+			return source.spot(s).DragTo(ctx, to, st.modifiers())
 		},
 	})
 	return err

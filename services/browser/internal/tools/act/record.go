@@ -104,7 +104,7 @@ func (st *step) recorded() events.DoneStep {
 	text := func(s string) string {
 		return st.tools.typed.within(view.Clip(st.call.Masker.Text(s, ""), read.MaxShort), false)
 	}
-	done := events.DoneStep{Action: st.Action}
+	done := events.DoneStep{Action: st.Action, Modifiers: st.Modifiers, At: st.At, To: st.To}
 	switch c := st.found; {
 	case st.Target != nil && st.Target.CSS != "":
 		done.CSS = text(st.Target.CSS)
@@ -135,7 +135,7 @@ func (st *step) recorded() events.DoneStep {
 		case secret != nil && secret[0] == value && (st.Action == "fill" || st.Action == "type"):
 			value = "{{secret." + secret[1] + "}}"
 		case value == "":
-		case slices.Contains([]string{"scroll", "wait", "switch_tab", "close_tab"}, st.Action), st.Action == "drag" && read.IDOrCSS(value).ID == nil,
+		case slices.Contains([]string{"scroll", "wait", "switch_tab", "close_tab", "select_text", "resize"}, st.Action), st.Action == "drag" && read.IDOrCSS(value).ID == nil,
 			st.Action == "press" && utf8.RuneCountInString(strings.TrimPrefix(value, "Shift+")) > 1:
 			value = text(value)
 		default:

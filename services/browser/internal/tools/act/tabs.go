@@ -2,6 +2,7 @@ package act
 
 import (
 	"context"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -127,4 +128,24 @@ func (st *step) closeTab() error {
 		return err
 	}
 	return st.onTab(st.effect(st.Action), st.reader.Tab.Close)
+}
+
+// The sides that a viewport may have, in CSS pixels.
+const minSide, maxSide = 200, 4000
+
+var viewportSize = regexp.MustCompile(`^(\d{1,5}) ?[xX×] ?(\d{1,5})$`)
+
+func (st *step) resize() error {
+	var width, height int
+	if size := viewportSize.FindStringSubmatch(strings.TrimSpace(*st.Value)); size != nil {
+		width, _ = strconv.Atoi(size[1]) // digits
+		height, _ = strconv.Atoi(size[2])
+	}
+	if min(width, height) < minSide || max(width, height) > maxSide {
+		return result.Invalid("resize takes a width and a height of %d to %d pixels, such as 390x844.", minSide, maxSide)
+	}
+	if err := st.onTab(st.effect(st.Action), func(ctx context.Context) error { return st.reader.Tab.Resize(ctx, width, height) }); err != nil {
+		return err
+	}
+	return st.settle(st.Action, "", true)
 }

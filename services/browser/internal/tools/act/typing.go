@@ -152,6 +152,9 @@ func (st *step) press() error {
 	if err != nil {
 		return result.Invalid("The value is %v.", err)
 	}
+	if key.Command() == "paste" {
+		return st.paste()
+	}
 	in := input{verb: "press", reach: reader.ByClick, key: key.String(), text: key.Text(), linger: true}
 	if key.Name() == "Enter" {
 		in.reach = reader.ByEnter
@@ -185,6 +188,11 @@ func (st *step) press() error {
 		}
 		if err := st.keepsSecretWhole(ctx, key.Name()); err != nil {
 			return err
+		}
+		if command := key.Command(); command == "copy" || command == "cut" {
+			if err := st.keepsValuesWhole(ctx, s); err != nil {
+				return err
+			}
 		}
 		return s.Element.Press(ctx, key)
 	}

@@ -65,7 +65,7 @@ func (st *step) upload() error {
 func (st *step) uploadByChooser(ctx context.Context, s subject, files []reader.File) error {
 	tab := st.reader.Tab
 	tab.TakeChooser()
-	if err := s.Element.Click(ctx, 1); err != nil {
+	if err := s.Element.Click(ctx); err != nil {
 		return err
 	}
 	chooser := tab.AwaitChooser(ctx, optionsLimit)

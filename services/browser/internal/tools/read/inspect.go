@@ -42,6 +42,8 @@ func (v Viewer) Inspect(args toolspec.InspectArgs) (result.Object, error) {
 		items, err = v.artifacts()
 	case "secrets":
 		items, err = v.secrets()
+	case "clipboard":
+		items, err = v.clipboard(min(cmp.Or(args.Budget, outlineBudget), maxInspectBudget))
 	case "skills":
 		items = v.listSkills()
 	default:

@@ -71,7 +71,7 @@ func (r *run) do(s skill.Step) error {
 	case skill.Navigate:
 		_, err = r.acts.Navigate(r.call, s.URL)
 	case skill.Act:
-		spec := toolspec.Step{Action: s.Action, Element: element, Value: s.Value, Values: s.Values}
+		spec := toolspec.Step{Action: s.Action, Element: element, Value: s.Value, Values: s.Values, Modifiers: s.Modifiers, At: s.At, To: s.To}
 		if s.TimeoutMS != nil {
 			spec.TimeoutMS = max(1, int(*s.TimeoutMS)) // 0 would be the default
 		}

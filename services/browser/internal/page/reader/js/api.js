@@ -59,13 +59,13 @@ const calls = {
     const tree = [];
     if (document.documentElement) {
       const clip = reachableBox();
-      walk(document.documentElement, { parent: null, clip, absoluteClip: clip, deep: whole, faint: false, pointer: false, inControl: false, depth: 0 }, tree);
+      walk(document.documentElement, { parent: null, clip, absoluteClip: clip, deep: whole, faint: false, pointer: false, inControl: false, inClickable: false, inItem: false, itemDepth: 0, depth: 0 }, tree);
     }
     // After a partial tree, the next read starts afresh.
     restyled = reading.partial;
     return {
       epoch: ++epoch, whole, tree: toWire(tree), gone, url: location.href, title: document.title, partial: reading.partial,
-      grew: lastNumber > numbersBefore, hosts: reading.unprobed.length,
+      grew: lastNumber > numbersBefore, hosts: reading.unprobed.length, copied: takeCopied(),
     };
   },
   quiet,
@@ -99,8 +99,11 @@ const calls = {
   },
   /** @param {number} x @param {number} y */
   at(x, y) {
-    const hit = elementAt(x, y) ?? document.documentElement;
-    return entryOf(hit instanceof HTMLIFrameElement ? hit : closest(hit, (el) => Boolean(entries.get(el)?.control)) ?? hit).n;
+    const hit = elementAt(x, y);
+    if (!hit) return { n: entryOf(document.documentElement).n };
+    const el = hit instanceof HTMLIFrameElement ? hit : closest(hit, (at) => Boolean(entries.get(at)?.control) && !at.matches("html,body")) ?? hit;
+    const { left, top } = el.getBoundingClientRect();
+    return { n: entryOf(el).n, offset: { x: x - left, y: y - top } };
   },
   /** @param {number} n */
   conceal(n) {
@@ -110,18 +113,22 @@ const calls = {
     touch(el, true);
   },
   root: () => entryOf(document.documentElement).n,
-  clickOutcome() {
-    const { state, stray } = expectedClick ?? { state: "waiting", stray: "" };
-    expectedClick = null;
-    return { state, stray };
-  },
+  pressOutcome,
+  pressSoFar: () => ({ state: expectedPress?.state, stray: expectedPress?.stray }),
+  /** @param {number} ms */
+  pause: (ms) => new Promise((resolve) => { setTimeout(resolve, ms); }),
+  selected,
   /** @param {number} n @param {string} name @param {unknown[]} args */
   onElement: (n, name, ...args) => elementCalls[name](element(n), ...args),
 };
 
 /** The calls whose first argument is an element; see reader.Element.call. @type {Record<string, (el: any, ...args: any[]) => unknown>} */
 const elementCalls = {
-  aimAt, aimInView, aimThrough, aimToClick, expectClick, frameOrigin, scrollRegion,
+  aimAt, aimInView, aimThrough, aimToPress, expectPress, frameOrigin, pointOf, revealPoint, scrollRegion, findText, selectText, offerPaste,
+  /** Whether one of two elements is the other or inside it. @param {Element} el @param {number} n */
+  overlaps: (el, n) => encloses(el, element(n)) || (encloses(element(n), el) && Boolean(numbered.get(n)?.control)),
+  /** @param {Element} el */
+  hasFocus: (el) => encloses(el, focused()),
   takeFocus, placeCaret, pickValue, describeOptions, chooseOptions, enterSecret, setFiles,
   factsByReach, computedStyles,
 };
@@ -144,7 +151,7 @@ const api = {
     if (node instanceof ShadowRoot) closedRoots.set(node.host, node);
     else if (node instanceof Element) listening.add(node);
     const el = node instanceof ShadowRoot ? node.host : node;
-    const changes = el instanceof Element && (node !== el || (!entries.get(el)?.control && mayListenForItself(el)));
+    const changes = el instanceof Element && (node !== el || (mayBeClickable(el) && !CONTROL_ROLES.has(roleOf(el)) && (isCompact(el) || holdsItems(el))));
     if (changes) touch(el, true);
     return changes;
   },

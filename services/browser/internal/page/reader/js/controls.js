@@ -5,6 +5,8 @@ const MAX_LISTENER_TEXT = 120;
 /** A name that nobody sees is cut here. */
 const MAX_UNSEEN_NAME = 300;
 const MAX_OPTIONS = 5000;
+/** A canvas of this many pixels a side is listed, so that a point of it can be named. */
+const MIN_CANVAS = 50;
 
 /** @param {Element} el */
 function mayBeClickable(el) {
@@ -12,9 +14,9 @@ function mayBeClickable(el) {
   return !(el instanceof HTMLLabelElement && el.control) && !el.closest("label")?.control;
 }
 
-/** A quick test that spares an application's root, which listens for everything. @param {Element} el */
-function mayListenForItself(el) {
-  return el.getElementsByTagName("*").length < 50 && mayBeClickable(el);
+/** A quick test that spares an application's panels, which listen for all that is in them. @param {Element} el */
+function isCompact(el) {
+  return el.childElementCount < 50 && el.getElementsByTagName("*").length < 50;
 }
 
 /** @param {Entry} entry @param {PageNode} node @param {string} [kind] @returns {PageNode} */
@@ -45,7 +47,7 @@ function controlNode({ el, n }, role, inline, children, nested, probes) {
   const text = container ? "" : squeeze(textIn(children));
   const holdsValue = VALUE_ROLES.has(role);
   const plain = role === "link" && text && !el.firstElementChild && !el.hasAttribute("aria-label") && !el.hasAttribute("aria-labelledby");
-  const name = plain ? text : nameOf(el, !holdsValue && !container);
+  const name = plain ? text : nameOf(el, !holdsValue && !container) || (el.localName === "canvas" ? "canvas" : "");
   if (el.hasAttribute("aria-labelledby")) probes.push(() => nameOf(el, false));
   if (el instanceof HTMLButtonElement) probes.push(() => isDisabled(el));
   const states = statesOf(el);
@@ -54,7 +56,7 @@ function controlNode({ el, n }, role, inline, children, nested, probes) {
     name: name.length > text.length + MAX_UNSEEN_NAME ? text || name.slice(0, MAX_UNSEEN_NAME).replace(/\S*$/, "") : name,
     text: holdsValue ? undefined : text || undefined,
     value: holdsValue ? valueOf(el) ?? text : undefined,
-    hint: name || text ? undefined : hintFor(el),
+    hint: el.localName === "canvas" ? `${el.clientWidth}x${el.clientHeight}` : name || text ? undefined : hintFor(el),
     checked: checkedOf(el),
     states: states.length > 0 ? states : undefined,
     href: el instanceof HTMLAnchorElement && el.hasAttribute("href") ? el.href.slice(0, 8192) : undefined,
@@ -68,7 +70,7 @@ function hintFor(el) {
   const sources = [
     el.getAttribute("name"), el.getAttribute("data-testid"), icon?.getAttribute("data-testid"), icon?.getAttribute("data-icon"),
     icon?.getAttribute("href")?.split("#")[1], el.getAttribute("id"), icon?.getAttribute("class")?.split(" ").at(-1),
-    el.getAttribute("href")?.split(/[?#]/)[0].split("/").findLast(Boolean), el.getAttribute("class")?.split(" ")[0],
+    el.getAttribute("href")?.split(/[?#]/)[0].split("/").findLast(Boolean), [...el.classList].findLast((name) => ICON_ACTION.test(name)), el.classList[0],
   ];
   return sources.find((source) => source && /^[A-Za-z][A-Za-z_-]{2,29}$/.test(source)) ?? undefined;
 }

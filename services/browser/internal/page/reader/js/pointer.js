@@ -1,4 +1,4 @@
-// Finds where a real pointer would have to be to reach an element, and checks that it did.
+// Finds where a real pointer would have to be to reach an element.
 
 /** Whether a click on hit counts as a click on el, and on no other control inside it. @param {Element} el @param {Element | null} hit */
 function reaches(el, hit) {
@@ -14,12 +14,49 @@ function clickBoxes(el) {
   return sources.flatMap((source) => [...source.getClientRects()]).filter((box) => box.width > 1 && box.height > 1);
 }
 
-const SPOTS = [[0.5, 0.5], [0.2, 0.5], [0.8, 0.5], [0.5, 0.15], [0.5, 0.85], [0.03, 0.1], [0.97, 0.9]];
+const SPOTS = [[0.5, 0.5], [0.2, 0.5], [0.8, 0.5], [0.5, 0.15], [0.5, 0.85], [0.03, 0.1], [0.97, 0.9], [0.35, 0.5], [0.65, 0.5], [0.1, 0.5], [0.9, 0.5]];
 
 /** @typedef {{x?: number, y?: number, blocker?: {n: number, text: string}, scrolled?: boolean, box?: number[], viewport?: number[]}} Aim */
 
-/** @param {Element} el @returns {Aim} a point, or what is in the way, or neither if el is outside the viewport */
-function aimInView(el) {
+/** A point from an element's top left corner. @typedef {{x: number, y: number}} Offset */
+
+/** @param {Element} el @param {Offset} offset @returns {Offset} the point in the viewport */
+function pointOf(el, offset) {
+  const { left, top } = el.getBoundingClientRect();
+  return { x: left + offset.x, y: top + offset.y };
+}
+
+/** Scrolls a point of el, or of the frame that it holds, into view. @param {Element} el @param {Offset} offset @param {boolean} inFrame */
+function revealPoint(el, offset, inFrame) {
+  const at = () => {
+    const origin = inFrame ? frameOrigin(el) : { ...pointOf(el, { x: 0, y: 0 }), scale: 1 };
+    return { x: origin.x + offset.x * origin.scale, y: origin.y + offset.y * origin.scale };
+  };
+  const shows = () => encloses(el, elementAt(at().x, at().y));
+  if (!shows()) el.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
+  if (!shows()) bringTo(el, at, 0.5);
+  return at();
+}
+
+/** Scrolls the regions around el so that a point is a fraction of the way down them. @param {Element} el @param {() => Offset} at @param {number} down */
+function bringTo(el, at, down) {
+  for (let region = flatParent(el); region; region = flatParent(region)) {
+    const page = region === document.documentElement;
+    if (!page && !canScroll(region, false) && !canScroll(region, true)) continue;
+    const { left, top, right, bottom } = page ? viewportBox() : intersect(region.getBoundingClientRect(), viewportBox());
+    const { x, y } = at();
+    (page ? window : region).scrollBy({ left: x < left || x > right ? x - (left + right) / 2 : 0, top: y - top - (bottom - top) * down, behavior: "instant" });
+  }
+}
+
+/** @param {Element} el @param {Offset | null} [offset] @returns {Aim} a point, or what is in the way, or neither if el is outside the viewport */
+function aimInView(el, offset) {
+  if (offset) {
+    const { x, y } = pointOf(el, offset);
+    const hit = elementAt(x, y);
+    if (reaches(el, hit)) return { x, y, box: [x - 8, y - 8, 16, 16], viewport: [0, 0, innerWidth, innerHeight] };
+    return hit ? { blocker: describeBlocker(hit) } : {};
+  }
   /** @type {Element | null} */
   let blocker = null;
   // A combobox's own input is often a sliver inside the box that a person clicks.
@@ -55,14 +92,24 @@ function coveringLayer(el) {
   return box && box.width >= innerWidth - 20 && box.height >= innerHeight - 20 ? { blocker } : {};
 }
 
-/** @param {Element} el @returns {Aim} */
-function aimAt(el) {
-  let aim = aimInView(el);
+/** @param {Element} el @param {Offset | null} offset @returns {Aim} */
+function aimAt(el, offset) {
+  let aim = aimInView(el, offset);
+  if (offset && aim.x === undefined) {
+    revealPoint(el, offset, false);
+    return { ...aimInView(el, offset), scrolled: true };
+  }
   for (const block of /** @type {ScrollLogicalPosition[]} */ (["center", "end", "start"])) {
     if (aim.x !== undefined) break;
     const shown = el.getClientRects().length > 0 ? el : labelsOf(el)[0] ?? el.firstElementChild ?? el;
     shown.scrollIntoView({ block, inline: "center", behavior: "instant" });
     aim = { ...aimInView(el), scrolled: true };
+  }
+  // Fixed bars may leave only a band of the viewport free.
+  for (let down = 0.95; down > 0 && aim.blocker; down -= 0.05) {
+    bringTo(el, () => pointOf(el, { x: 0, y: el.getBoundingClientRect().height / 2 }), down);
+    const again = aimInView(el);
+    if (again.x !== undefined) aim = { ...again, scrolled: true };
   }
   return aim;
 }
@@ -95,40 +142,4 @@ function frameOrigin(frame) {
   const style = getComputedStyle(frame);
   const scale = frame instanceof HTMLElement && frame.offsetWidth > 0 ? box.width / frame.offsetWidth : 1;
   return { x: box.left + (frame.clientLeft + parseFloat(style.paddingLeft)) * scale, y: box.top + (frame.clientTop + parseFloat(style.paddingTop)) * scale, scale };
-}
-
-/** The click that we are about to send. @type {{el: Element, state: string, stray: string} | null} */
-let expectedClick = null;
-
-/**
- * The page can move between the aim and the press. A press that would land on
- * another element is swallowed, with the rest of its click.
- * @param {Event} event
- */
-function guardClick(event) {
-  if (!expectedClick || !event.isTrusted || !(event instanceof MouseEvent)) return;
-  if (expectedClick.state === "waiting") {
-    const { el } = expectedClick;
-    const hit = elementAt(event.clientX, event.clientY);
-    const landed = reaches(el, hit) || (el.getAttribute("role") === "combobox" && reaches(el.parentElement ?? el, hit));
-    expectedClick.state = landed ? "landed" : "missed";
-    if (!landed && hit) expectedClick.stray = describeBlocker(hit).text;
-  }
-  if (expectedClick.state !== "missed") return watchAfterClick();
-  event.preventDefault();
-  event.stopImmediatePropagation();
-}
-
-/** aimInView and, if that finds a point, expectClick. @param {Element} el */
-function aimToClick(el) {
-  const aim = aimInView(el);
-  if (aim.x !== undefined) expectClick(el);
-  return aim;
-}
-
-/** @param {Element} el */
-function expectClick(el) {
-  expectedClick = { el, state: "waiting", stray: "" };
-  // Added each time, because document.open() removes every listener.
-  for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "dblclick"]) addEventListener(type, guardClick, true);
 }

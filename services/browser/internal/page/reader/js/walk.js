@@ -44,6 +44,9 @@ function toWire(children) {
  * @property {boolean} faint inside something transparent
  * @property {boolean} pointer the parent has a pointer cursor
  * @property {boolean} inControl
+ * @property {boolean} inClickable inside something that a script makes clickable
+ * @property {boolean} inItem
+ * @property {number} itemDepth for how many more levels an element may be one of a listener's items
  * @property {number} depth
  */
 
@@ -103,7 +106,7 @@ function walk(el, place, out) {
   if (probes.length > 0) entry.probe = () => probes.map((probe) => probe()).join("\0");
   entry.last = entry.probe?.() ?? "";
   if (node) {
-    entry.sent = !place.inControl;
+    entry.sent = !place.inControl && !place.inClickable;
     addNode(out, node, entry.spaced);
   }
 }
@@ -130,16 +133,24 @@ function describe(entry, place, probes, out) {
 
   const pointer = style.cursor === "pointer";
   const native = CONTROL_ROLES.has(role) && role !== "listbox";
-  const hinted = !place.inControl && ((pointer && !place.pointer) || el.hasAttribute("onclick") || el.getAttribute("draggable") === "true");
-  const scripted = !native && !place.inControl && (hinted ? mayBeClickable(el) : listening.has(el) && mayListenForItself(el));
-  const { inControl } = place;
+  const { inControl, inClickable } = place;
+  const hinted = !inControl && ((pointer && !place.pointer) || el.hasAttribute("onclick") || el.getAttribute("draggable") === "true");
+  const listens = !native && !inControl && (hinted || listening.has(el)) && mayBeClickable(el);
+  const item = !native && !inControl && place.itemDepth > 0 && (isItem(el, display, inClickable && place.inItem) || (inClickable && isActionIcon(el, sight.box)));
+  const scripted = (listens && hinted) || ((listens || item) && isCompact(el));
   place.pointer = pointer;
-  place.inControl ||= native || (scripted && pointer);
+  place.inControl ||= native;
+  place.inClickable ||= scripted;
+  // A list's listener is not an item's, but one card among many is.
+  place.inItem = scripted && (item || hasTwin(el)) ? true : listens ? false : place.inItem;
+  place.itemDepth = listens || (item && scripted) ? ITEM_DEPTH : place.itemDepth - 1;
   place.deep ||= native || scripted;
+  // Whether a child is an item depends on its siblings.
+  if (place.itemDepth > 0 && el.childElementCount <= 3) for (const child of el.children) entryOf(child).dirty = true;
 
   const controlsBefore = reading.controls;
   const kind = kindOf(el, role, display, style);
-  const merged = inline && !native && !scripted && !kind && !pinned.has(el) && !(spaced && mayBeAddressPart(el));
+  const merged = inline && el.localName !== "canvas" && !native && !scripted && !kind && !pinned.has(el) && !(spaced && mayBeAddressPart(el));
   const children = merged ? out : [];
   if (spaced && merged) addText(out, " ");
   walkChildren(entry, style, sight.seen, place, probes, children);
@@ -149,15 +160,16 @@ function describe(entry, place, probes, out) {
   }
 
   const nested = reading.controls > controlsBefore;
-  if (native || (scripted && (hinted || !nested))) {
-    const control = controlNode(entry, native ? role : "clickable", inline, children, nested, probes);
-    // A control with no box of its own can still be seen through its children.
-    if ((sight.seen && sight.box.width > 0 && sight.box.height > 0) || control.text || nested || (sight.seen && el.firstElementChild && control.name)) {
-      if (native || nested || hinted || (control.text?.length ?? 0) <= MAX_LISTENER_TEXT) return markControl(entry, control, kind);
-    }
-    if (native) return null;
+  const control = native ? controlNode(entry, role, inline, children, nested, probes) : scripted && clickableNode(entry, inline, children, { hinted, item }, probes);
+  // A control with no box of its own can still be seen through its children.
+  if (control && ((sight.seen && sight.box.width > 0 && sight.box.height > 0) || control.text || nested || (sight.seen && el.firstElementChild && control.name))) {
+    return markControl(entry, control, kind);
   }
-  if (sight.scrolls && !inControl) return markControl(entry, { n, role: "scrollable", tag: el.localName, name: nameOf(el, false), states: scrollStates(el), c: children }, kind);
+  if (native) return null;
+  if (el.localName === "canvas" && sight.seen && !inControl && !inClickable && Math.min(sight.box.width, sight.box.height) >= MIN_CANVAS) {
+    return markControl(entry, controlNode(entry, "clickable", inline, [], false, probes));
+  }
+  if (sight.scrolls && !inControl && !(inClickable && pointer)) return markControl(entry, { n, role: "scrollable", tag: el.localName, name: nameOf(el, false), states: scrollStates(el), c: children }, kind);
   return structureNode(entry, kind, inline, sight.seen, children, probes);
 }
 
