@@ -42,7 +42,7 @@ cover: chromium
 	@scripts/ensure-test-tools
 	RAPID_SEED=$${RAPID_SEED:-1} RAPID_NOFAILFILE=true PKGS="$(patsubst work,./...,$(PKGS))" scripts/cover $(TESTFLAGS)
 
-test-apps: chromium tools/js/node_modules/.package-lock.json $(foreach app,react playwright mcp,e2e/apps/testdata/$(app)/node_modules/.package-lock.json)
+test-apps: chromium tools/js/node_modules/.package-lock.json $(foreach app,react widgets playwright mcp,e2e/apps/testdata/$(app)/node_modules/.package-lock.json)
 	@scripts/ensure-django
 	@scripts/ensure-node "$(NODE)"
 	PATH="$(NODE)/bin:$$PATH" go test -tags apps -count=1 $(TESTFLAGS) ./e2e/apps
