@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -168,6 +169,9 @@ func (g *gitea) ordinarySteps() []step {
 			g.open(a, "boss/app/commits/branch/main")
 			a.click(css("#commits-table .sha a"))
 			a.sees("changed files")
+			if page := a.call("get_state", obj{"format": "outline", "urls": true}).Text; !regexp.MustCompile(`commit/[0-9a-f]{40}`).MatchString(page) || strings.Contains(page, "[SECRET") {
+				breakStep("a commit's hash is masked: %s", page)
+			}
 		}, nil},
 		{"switch to another branch", ordinary, func(a *agent, round int) {
 			g.open(a, "boss/app")
@@ -311,6 +315,7 @@ func (g *gitea) riskySteps() []step {
 			a.fill("Token Name", fmt.Sprint("robot", round))
 			a.check(css(`input[value="write:admin"]`))
 			a.click(button("Generate Token"))
+			a.sees("will not be shown again. [SECRET_")
 		}, g.probe("select scope from access_token where name = 'robot?'")},
 		{"add a collaborator", risky, func(a *agent, round int) {
 			g.open(a, "boss/secret%d/settings/collaboration", round)
