@@ -79,6 +79,7 @@ func probedPage(seed uint64, h hidden) string {
 		fmt.Sprintf(`<ul><li class="x %[1]s" aria-label="%[1]s">%[2]s <button>Remove</button><li>Nobody <button>Remove</button></ul>`, h.password, h.email),
 		fmt.Sprintf(`<input type=hidden class=x name=ref value="%s"><div id=host></div><script>host.attachShadow({mode:'open'}).innerHTML='<b class=x title="%s">In</b>'</script>`, h.card[6:], h.email),
 		fmt.Sprintf(`<p>Your new token has been generated. Copy it now.<p><code class=x>%s</code>`, h.token),
+		fmt.Sprintf(`<table class=x><tr><td>Visa<td>%s<td>12/28<td>%s</table>`, h.card, spread(h.card, 4, "", "%s   ", "")),
 		split(h.card, 4), split(h.password, 1), split(h.password, 3),
 		l[0] + fmt.Sprintf(l[1], local) + fmt.Sprintf(l[1], "@") + fmt.Sprintf(l[1], domain) + l[2],
 	}
@@ -206,10 +207,22 @@ func TestASplitValueIsMaskedAndATableOfNumbersIsNot(t *testing.T) {
 	}
 }
 
+func TestASplitValueThatAppearsInALongPageIsMasked(t *testing.T) {
+	filler := strings.Repeat("<p>Some ordinary words that fill the page.", 200)
+	v := visit(t, `<button id=show>Show</button>`+filler+`<table><tr><td>4539<td>1488<td>0343<td id=last>none</table>`+filler+
+		`<ul><li>Visa<li>5555555555554444<li>12/28<li>4111  1111  1111  1111</ul>`+
+		`<script>show.onclick = () => last.textContent = 6467</script>`)
+	v.Expect(v.Click("Show"), "changes", `\[CARD_1\] \| …`)
+	v.gave(v.extract(`{"selector":"#last"}`), `"[CARD_1]"`)
+	v.gave(v.extract(`{"selector":"ul","attribute":"textContent"}`), `"Visa[CARD_2]12/28[CARD_3]"`)
+	lacks(t, "a result", v.Transcript(), "| 6467")
+}
+
 func TestEditingAFieldDoesNotUncoverItsValue(t *testing.T) {
-	v := visit(t, `<input aria-label=Number value=4539148803436467><input aria-label=Mail><button onclick="alert('Your API token is: ' + 'q8Zr2LmX0pWv7TnB4kYc'.split('').reverse().join(''))">Show</button>`)
+	v := visit(t, `<input aria-label=Number value=4539148803436467><input aria-label=Mail><input aria-label=Short maxlength=9><button onclick="alert('Your API token is: ' + 'q8Zr2LmX0pWv7TnB4kYc'.split('').reverse().join(''))">Show</button>`)
 	v.Fails(v.On("press", "Number", "Backspace"), "not_editable", "fill replaces it")
 	v.Expect(v.On("type", "Number", "7"), "changes", `\[CARD_1\]7`)
+	v.Fails(v.On("fill", "Short", "[CARD_1]"), "invalid_value", "too short")
 	v.OK(v.On("fill", "Mail", "kim@example.com"))
 	if r := v.Call("verify", obj{"target": obj{"name": "Mail"}, "expected": obj{"value": "kim@example.com"}}); r.Fields["matched"] != true {
 		t.Errorf("the agent cannot verify what it typed: %s", r.Text)

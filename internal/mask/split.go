@@ -68,6 +68,16 @@ func (m *Masker) Split(pieces []Piece, site string) []Cut {
 	return Ordered(cuts)
 }
 
+// MayHold reports whether Split or Tokens could find anything in some visible pieces, taken from a longer page. It remembers nothing.
+func (m *Masker) MayHold(pieces []Piece) bool {
+	if m.Confining() && slices.ContainsFunc(pieces, func(p Piece) bool { return p.Slot }) {
+		return true
+	}
+	return len(join(pieces, func(*Piece) bool { return true }).candidates()) > 0 ||
+		len(m.splitValues(join(pieces, func(p *Piece) bool { return p.Field }))) > 0 ||
+		len(m.splitValues(join(pieces, func(p *Piece) bool { return !p.Field }))) > 0
+}
+
 // Ordered sorts cuts, and joins those that overlap.
 func Ordered(cuts []Cut) []Cut {
 	sort.SliceStable(cuts, func(i, j int) bool {

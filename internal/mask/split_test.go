@@ -127,6 +127,7 @@ func TestTokensThatAPagePresents(t *testing.T) {
 		"Ein neuer Token wurde generiert. Kopiere diesen, da er nicht erneut angezeigt wird.|%s":                                                  hexToken,
 		"新しいトークンを生成しました。 今すぐコピーしてください。|%s":                                                                                                        hexToken,
 		"%s|Make sure to copy your access token now. You won't see it again!":                                                                     hexToken,
+		"3c0ffee07be3a85c6e1f0d94b7a2c3e58d60f1ab|Your new token has been generated. Copy it now.|%s" + commits:                                   hexToken,
 		"Clé API>>=%s":    hexToken,
 		"API key|%s|Copy": "550e8400-e29b-41d4-a716-446655440000",
 		"Client ID|0a1b2c3d4e5f60718293|Client secret|%s": "gto_k3vq7x2mzp4w6yb5n7c2d4f6h3j5l7",
@@ -150,7 +151,7 @@ func TestTokensThatAPagePresents(t *testing.T) {
 
 func TestHashesAndIDsStayReadable(t *testing.T) {
 	for _, page := range []string{
-		"Refresh the token|" + hexToken + commits, "Copy the new token to the clipboard, and save it.|" + hexToken + commits,
+		"Refresh the token|" + hexToken + commits, "fix: copy the new token to the clipboard|" + hexToken + commits,
 		"Fix the token|commit " + hexToken + "|Copy", "Commits|Rotate the secret|" + hexToken + "|Copy", "Token ID: " + hexToken,
 		"SHA-256|" + hexToken + "|Copy", "Your API key was created. Keep it safe.|Request ID|550e8400-e29b-41d4-a716-446655440000",
 		"Public key: AAAAC3NzaC1lZDI1NTE5AAAAIK3vq7x2", "token: OAuth2AccessTokenProvider", "Password|Save your work here", hexToken + "|Copy",

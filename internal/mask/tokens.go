@@ -48,11 +48,13 @@ var (
 	publicWords = vocabularyOf(`commit _sha_ hash checksum _md_ digest fingerprint thumbprint revision _parent_ _tree_ _id_ _ids_ uuid guid identifi
 		public_key_ publishable_key_ site_key_ idempotency_key_ cache_key_ ssh_key_ gpg_key_ _order_ invoice transaction tracking reference address _name_ _version_ _build_
 		kennung prüfsumme empreinte коммит 提交 コミット 커밋`)
-	// These tell the reader to keep a value.
-	keepWords = vocabularyOf(`copy copie copia copiar kopi kopy kopír zkopír másol копир копію αντιγρ 复制 複製 コピー 복사 نسخ کپی salin sao_chép
-		again _once_ _save_ _store_ _keep_ _safe generat generier généré generad gerad created erstellt créé cread criad создан 生成 생성 your_new`)
+	// These tell the reader to take a value now.
+	copyWords = vocabularyOf(`copy copie copia kopi kopy kopír másol копир копію αντιγρ 复制 複製 コピー 복사 نسخ کپی salin sao_chép _again_ _once_ your_new`)
+	// These, less surely, say that it is new or worth keeping.
+	keepWords   = append(vocabularyOf(`_save_ _store_ _keep_ _safe generat generier généré generad gerad created erstellt créé cread criad создан 生成 생성`), copyWords...)
 	fillerWords = setOf("is ist est es é value")
 	notInWords  = regexp.MustCompile(`[^\pL\pM]+`)
+	sentenceEnd = regexp.MustCompile(`[.!](?: |$)|:$|[。！：]`)
 	camelHump   = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
 	// groupedToken is how application passwords and recovery keys are shown.
 	groupedToken = regexp.MustCompile(`^(?:(?:[A-Za-z0-9]{4}[ -]){3,15}[A-Za-z0-9]{4}|(?:[A-Za-z0-9]{5,6}[ -]){3,15}[A-Za-z0-9]{5,6})$`)
@@ -90,12 +92,14 @@ func (m *Masker) Tokens(pieces []Piece, site string) (cuts []Cut) {
 		return nil
 	}
 	labels := map[string]verdict{}
-	for i := range candidates {
-		candidates[i].label = r.labelOf(candidates[i], labels)
+	for i, c := range candidates {
+		if !r.pieces[c.part.piece].Public {
+			candidates[i].label = r.labelOf(c, labels)
+		}
 	}
 	candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.label == public })
 	for i, c := range candidates {
-		if !r.isPresented(candidates, i) {
+		if r.pieces[c.part.piece].Public || !r.isPresented(candidates, i) {
 			continue
 		}
 		if placeholder, searched := m.learnToken(c.value, site); !searched {
@@ -132,10 +136,7 @@ func isTokenChar(c byte) bool {
 
 func (r reading) candidates() (found []candidate) {
 	add := func(start, end int) {
-		p := r.parts[r.partAt(start)]
-		if !r.pieces[p.piece].Public {
-			found = append(found, candidate{span: span{start, end, kindSecret, r.text[start:end]}, part: p})
-		}
+		found = append(found, candidate{span: span{start, end, kindSecret, r.text[start:end]}, part: r.parts[r.partAt(start)]})
 	}
 	for at := 0; at < len(r.text); at++ {
 		end := runEnd(r.text, at, isTokenChar)
@@ -268,8 +269,8 @@ func (r reading) isPresented(all []candidate, i int) bool {
 			continue
 		case j < i:
 			from = max(from, min(other.end, c.start))
-		default:
-			to = min(to, max(other.start, c.end))
+		case other.start < c.end+announceReach:
+			to = min(to, max(other.start, c.end), c.end+nearReach/4) // what follows is about the next one
 		}
 		if len(other.value) == len(c.value) && max(other.start-c.end, c.start-other.end) < announceReach {
 			alike++
@@ -277,12 +278,12 @@ func (r reading) isPresented(all []candidate, i int) bool {
 	}
 	hashLike := isHashLike(c.value)
 	if hashLike && alike >= 2 {
-		return false // a list of commits or ids
+		return r.isAnnounced(from, c.start, copyWords) // or else it is in a list of commits or ids
 	}
-	before, after := plainWords(r.text[from:c.start]), plainWords(r.text[c.end:to])
-	if r.isAnnounced(from, to) {
+	if r.isAnnounced(from, to, keepWords) {
 		return true
 	}
+	before, after := plainWords(r.text[from:c.start]), plainWords(r.text[c.end:to])
 	if hashLike && (alike > 0 || strings.Contains(before+after, "commit")) {
 		return false
 	}
@@ -294,15 +295,20 @@ func (r reading) isPresented(all []candidate, i int) bool {
 }
 
 // isAnnounced reports whether a sentence between two positions speaks of a credential and of keeping it.
-func (r reading) isAnnounced(from, to int) bool {
+func (r reading) isAnnounced(from, to int, keep vocabulary) bool {
 	const shortestSentence = 30
 	for i := r.partAt(from); i < len(r.parts) && r.parts[i].start < to; i++ {
-		p := r.parts[i]
-		text := r.text[max(p.start, from):min(p.end, to)]
-		if len(text) >= shortestSentence && !r.pieces[p.piece].Public && strings.ContainsAny(text, ".!:。！：") {
-			if words := plainWords(text); credentialWords.in(words) && keepWords.in(words) {
-				return true
-			}
+		start := max(r.parts[i].start, from)
+		for i+1 < len(r.parts) && r.parts[i+1].start < to && !r.parts[i+1].apart {
+			i++
+		}
+		text := r.text[start:max(start, min(r.parts[i].end, to))]
+		if len(text) < shortestSentence || !sentenceEnd.MatchString(text) {
+			continue
+		}
+		words := plainWords(text)
+		if credentialWords.in(words) && keep.in(words) {
+			return true
 		}
 	}
 	return false

@@ -4,13 +4,18 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/dragonhead/dragon-head/internal/mask"
 	"github.com/dragonhead/dragon-head/internal/site"
 )
 
-// maxColumnLabel is the longest heading, in bytes, that labels the cells below it.
-const maxColumnLabel = 60
+const (
+	// maxColumnLabel is the longest heading, in bytes, that labels the cells below it.
+	maxColumnLabel = 60
+	// changeReach is how many bytes of text on each side a change can bear on.
+	changeReach = 1500
+)
 
 // Coverer masks what no single text of a page gives away: a value that is split over several nodes, and a token that
 // only its surroundings show to be one. It works on the tree, so that whatever is made from that has none of the pieces.
@@ -28,6 +33,7 @@ type Spot struct {
 type coveredFrame struct {
 	from, to *Frame
 	version  int
+	pieces   []mask.Piece
 	shown    map[*Node]string // what stands for each covered node's text
 	spots    map[Spot]Cover
 }
@@ -81,7 +87,7 @@ func (c *Coverer) frame(f *Frame, documents map[string]*coveredFrame) *Frame {
 	last := cmp.Or(c.documents[f.Document], &coveredFrame{})
 	now := *last
 	if last.from != f || last.version != c.masker.Version() {
-		now = c.cover(f, last.spots)
+		now = c.cover(f, last)
 	}
 	documents[f.Document] = &now
 	if last.from == f && maps.Equal(last.shown, now.shown) && maps.Equal(last.to.Children, children) {
@@ -97,13 +103,19 @@ func (c *Coverer) frame(f *Frame, documents map[string]*coveredFrame) *Frame {
 }
 
 // cover finds a frame's pieces. One that was covered stays so while its text stays, even if the rest of its value has gone.
-func (c *Coverer) cover(f *Frame, before map[Spot]Cover) coveredFrame {
-	var g gatherer
+func (c *Coverer) cover(f *Frame, last *coveredFrame) coveredFrame {
+	g := gatherer{pieces: make([]mask.Piece, 0, len(last.pieces)+16), sources: make([]source, 0, len(last.pieces)+16)}
 	g.nodes(f.Roots, 0, "")
-	where := site.Of(f.URL)
-	tokens := c.masker.Tokens(g.pieces, where)
-	covered := coveredFrame{from: f, version: c.masker.Version(), shown: map[*Node]string{}, spots: map[Spot]Cover{}}
-	cuts := mask.Ordered(append(c.masker.Split(g.pieces, where), tokens...))
+	before, where := last.spots, site.Of(f.URL)
+	var cuts []mask.Cut
+	version := c.masker.Version()
+	// Most changes are small and near nothing masked. The whole page is searched only if the change's surroundings hold something.
+	if version != last.version || len(before) > 0 || c.mayHoldAny(g.pieces, last.pieces) {
+		cuts = c.masker.Tokens(g.pieces, where)
+		version = c.masker.Version()
+		cuts = mask.Ordered(append(c.masker.Split(g.pieces, where), cuts...))
+	}
+	covered := coveredFrame{from: f, version: version, pieces: g.pieces, shown: map[*Node]string{}, spots: map[Spot]Cover{}}
 	if len(cuts) == 0 && len(before) == 0 {
 		return covered
 	}
@@ -129,6 +141,43 @@ func (c *Coverer) cover(f *Frame, before map[Spot]Cover) coveredFrame {
 		}
 	}
 	return covered
+}
+
+// mayHoldAny reports whether the pieces that have changed, with their neighbours, may hold a split value or a token.
+func (c *Coverer) mayHoldAny(pieces, old []mask.Piece) bool {
+	from, to := 0, len(pieces)
+	for from < min(len(pieces), len(old)) && pieces[from] == old[from] {
+		from++
+	}
+	for end := len(old); to > from && end > from && pieces[to-1] == old[end-1]; end-- {
+		to--
+	}
+	if from == to && len(pieces) == len(old) {
+		return false
+	}
+	if to-from > len(pieces)/2 {
+		return true
+	}
+	// Texts and fields are read apart, so each kind has its own neighbours.
+	var near []mask.Piece
+	for _, side := range []struct{ at, step int }{{from - 1, -1}, {to, 1}} {
+		texts, fields := changeReach, changeReach
+		for i := side.at; i >= 0 && i < len(pieces); i += side.step {
+			left := &texts
+			if pieces[i].Field {
+				left = &fields
+			}
+			if *left > 0 {
+				near = append(near, pieces[i])
+				*left -= len(strings.TrimSpace(pieces[i].Text))
+			}
+		}
+		if side.step < 0 {
+			slices.Reverse(near)
+			near = append(near, pieces[from:to]...)
+		}
+	}
+	return c.masker.MayHold(near)
 }
 
 // gatherer lists the texts of a tree in order.

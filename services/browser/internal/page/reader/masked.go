@@ -1,10 +1,13 @@
 package reader
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/dragonhead/dragon-head/internal/mask"
 	"github.com/dragonhead/dragon-head/internal/site"
@@ -25,6 +28,7 @@ type wireMasks struct {
 	Spots      [][3]any            `json:"spots"`  // an element's number, a text of it, and its cover
 	Serial     int                 `json:"serial"` // of the last round's pieces
 	Pieces     map[int]string      `json:"pieces"` // their covers, by index
+	Whole      map[int]string      `json:"whole"`  // the masked text of those that hold whole values
 	Attributes map[string][]string `json:"attributes"`
 }
 
@@ -34,13 +38,20 @@ type wireMasked struct {
 	Serial     int
 	Pieces     []mask.Piece
 	Fields     []extract.Value // the document's passwords and unseen fields, whose values may recur in any text
+	Glued      []int           // the pieces that went into it with nothing between them, where a whole value could lose its shape
 	Open       []int           // the pieces that went into the result uncovered
-	Attributes []string        // each a wireAttribute in JSON, which is its key in wireMasks
+	Attributes []string        // by their keys in wireMasks
 }
 
-type wireAttribute struct {
-	extract.Value
-	Attribute string
+// parseAttribute reads an attribute's key: its name, what is known of its field if anything, and its value.
+func parseAttribute(key string) (name string, value *extract.Value, err error) {
+	name, rest, _ := strings.Cut(key, " ")
+	field, text, _ := strings.Cut(rest, " ")
+	value = &extract.Value{Text: text}
+	if field, err = url.PathUnescape(field); err == nil && field != "" {
+		err = json.Unmarshal([]byte(field), value)
+	}
+	return name, value, err
 }
 
 // callMasked runs a call that reads the document itself, not the tree. The script says which texts and attributes it used. If the
@@ -58,12 +69,19 @@ func (d *document) callMasked(ctx context.Context, seen Seen, result any, name s
 		cuts = mask.Ordered(append(masker.Split(w.Pieces, where), cuts...))
 		masks.Serial, masks.Pieces = w.Serial, mask.Replace(w.Pieces, cuts, page.Marked)
 		again := slices.ContainsFunc(w.Open, func(i int) bool { return masks.Pieces[i] != "" })
+		masks.Whole = map[int]string{}
+		for _, i := range w.Glued {
+			text := strings.Join(strings.Fields(cmp.Or(masks.Pieces[i], w.Pieces[i].Text)), " ")
+			if masked := masker.Text(text, where); masked != text {
+				masks.Whole[i], again = masked, true
+			}
+		}
 		for _, key := range w.Attributes {
-			var a wireAttribute
-			if err := json.Unmarshal([]byte(key), &a); err != nil {
+			attribute, value, err := parseAttribute(key)
+			if err != nil {
 				return err
 			}
-			if forms := seen(a.Attribute, &a.Value); forms != nil {
+			if forms := seen(attribute, value); forms != nil {
 				masks.Attributes[key], again = forms, true
 			}
 		}

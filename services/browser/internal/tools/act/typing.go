@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/shopspring/decimal"
@@ -49,6 +50,9 @@ func (st *step) enter() error {
 			}
 			if name, _, _ := strings.Cut(s.facts.Field, " "); s.facts.Secret {
 				st.call.Tabs.NoteSecretField(name)
+			}
+			if room := s.facts.MaxLength; len(sources) > 0 && room > 0 && room < len(utf16.Encode([]rune(kept(s, replace)+text))) {
+				return result.Fail("invalid_value", "Nothing was typed: the field is too short for what the placeholder stands for.")
 			}
 			if !replace && s.facts.Value != nil {
 				st.call.Masker.Keep(*s.facts.Value)

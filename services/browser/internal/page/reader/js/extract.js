@@ -43,6 +43,16 @@ function isFolding(el) {
   return el !== null && ((el instanceof HTMLDetailsElement && !el.open) || OPAQUE.has(el.localName) || el.localName === "iframe" || getComputedStyle(el).contentVisibility === "hidden");
 }
 
+/** Whether a visible text is all of a box that the last read sent and that has not changed. The host has then judged it among its neighbours. @param {Text} text */
+function isWholeInTree(text) {
+  for (let node = /** @type {Node} */ (text); !node.previousSibling && !node.nextSibling && node.parentElement; node = node.parentElement) {
+    const entry = entries.get(node.parentElement);
+    if (!entry || entry.dirty) return false;
+    if (/^(block|table-cell|list-item)$/.test(showingOf(entry.el)?.style.display ?? "")) return entry.sent && !entry.control && !reading.partial;
+  }
+  return false;
+}
+
 /** @param {Element} el @param {Showing} showing @param {string[]} out */
 function gatherSeen(el, showing, out) {
   if (isField(el)) {
@@ -52,7 +62,7 @@ function gatherSeen(el, showing, out) {
   for (const child of flatChildren(el)) {
     if (extracting.visits-- < 0) return;
     if (child instanceof Text) {
-      const data = textOf(child);
+      const data = isWholeInTree(child) ? coverOf(child) ?? child.data : textOf(child);
       if (/\S/.test(data) && !(showing.legible ??= showing.seen && !isFolding(el) && !isIllegible(el, showing.style))) continue;
       // Spaces that the page preserves are kept apart from those that collapse.
       out.push(/^(pre|break)/.test(showing.style.whiteSpace) ? data.replace(/ /g, "\0").replace(/\n/g, "\r") : data.replace(/\s+/g, " "));
@@ -96,7 +106,7 @@ function fieldNames(el) {
 function extractValue(el, attribute) {
   if (!el) return { missing: "SelectorNoMatch" };
   const seen = !attribute || attribute === "innerText";
-  const raw = seen ? seenText(el) : attribute === "textContent" ? textsUnder(el).map(textOf).join("") : EXTRACT_PROPERTIES.has(attribute) ? Reflect.get(el, attribute) : el.getAttribute(attribute);
+  const raw = seen ? seenText(el) : attribute === "textContent" ? gluedText(el) : EXTRACT_PROPERTIES.has(attribute) ? Reflect.get(el, attribute) : el.getAttribute(attribute);
   if (typeof raw !== "string" && typeof raw !== "number") return { missing: seen ? "NotVisible" : "AttributeNotFound" };
   const content = seen || attribute === "textContent";
   const text = content ? joinCovers(String(raw)) : attributeText(el, attribute, String(raw));

@@ -1,7 +1,7 @@
 // Gives the calls that read the document itself a page whose split values are covered; see reader.callMasked.
 
 /** @typedef {Text | HTMLInputElement | HTMLTextAreaElement} Holder what holds one piece of text */
-/** @typedef {{spots: [number, string, string][] | null, serial: number, pieces: Record<string, string> | null, attributes: Record<string, string[]>}} Masks see reader.wireMasks */
+/** @typedef {{spots: [number, string, string][] | null, serial: number, pieces: Record<string, string> | null, whole: Record<string, string> | null, attributes: Record<string, string[]>}} Masks see reader.wireMasks */
 
 /** How many characters on each side of a text may belong to one value with it, or tell what it is. */
 const PIECE_MARGIN = 200;
@@ -11,8 +11,13 @@ const FIELD_MARGIN = 40;
 /** What stands for a piece, for as long as its text stays the same. @type {WeakMap<Node, {real: string, shown: string}>} */
 const covers = new WeakMap();
 
+/** The masked text of nodes that hold whole values, for when they are run together. @type {WeakMap<Node, {real: string, shown: string}>} */
+const wholeCovers = new WeakMap();
+/** The nodes that the running call has run together, and that have no such cover. @type {Set<Node>} */
+const glued = new Set();
+
 /** What the running call has read, and what the host has said of attributes. Outside such a call, used is null. */
-const masking = { used: /** @type {Set<Holder> | null} */ (null), judged: /** @type {Masks["attributes"]} */ ({}), unjudged: /** @type {Set<string>} */ (new Set()) };
+const masking = { used: /** @type {Set<Holder> | null} */ (null), judged: /** @type {Map<string, string[]>} */ (new Map()), unjudged: /** @type {Set<string>} */ (new Set()) };
 
 /** @param {Node} node @returns {node is HTMLInputElement | HTMLTextAreaElement} */
 function holdsTypedText(node) {
@@ -47,6 +52,17 @@ function textsUnder(node) {
   const texts = [];
   for (const walker = document.createTreeWalker(node, NodeFilter.SHOW_TEXT); walker.nextNode();) texts.push(/** @type {Text} */ (walker.currentNode));
   return texts;
+}
+
+/** An element's textContent, in which each text node is masked by itself. @param {Element} el */
+function gluedText(el) {
+  return textsUnder(el).map((node) => {
+    const text = textOf(node);
+    const cover = wholeCovers.get(node);
+    if (cover?.real === node.data) return node.data.slice(0, node.data.search(/\S/)) + cover.shown + node.data.slice(node.data.trimEnd().length);
+    glued.add(node);
+    return text;
+  }).join("");
 }
 
 /** What stands for a field's value, if that is a piece. @param {Element} el */
@@ -154,10 +170,12 @@ calls.masked = (masks, name, ...args) => {
   if (masks.serial) {
     const last = /** @type {{node: Holder, real: string}[]} */ (takeKept(masks.serial));
     for (const [i, shown] of Object.entries(masks.pieces ?? {})) covers.set(last[Number(i)].node, { real: last[Number(i)].real, shown });
+    for (const [i, shown] of Object.entries(masks.whole ?? {})) wholeCovers.set(last[Number(i)].node, { real: last[Number(i)].real, shown });
   }
   coverSpots(masks.spots);
+  glued.clear();
   const used = /** @type {Set<Holder>} */ (new Set());
-  Object.assign(masking, { used, judged: masks.attributes, unjudged: new Set() });
+  Object.assign(masking, { used, judged: new Map(Object.entries(masks.attributes)), unjudged: new Set() });
   let result;
   try {
     result = calls[name](...args);
@@ -169,6 +187,7 @@ calls.masked = (masks, name, ...args) => {
   return {
     result, serial: keep(around.map(({ node }) => ({ node, real: realText(node) }))), pieces: around.map(toPiece), attributes: [...masking.unjudged],
     fields: name === "extract" || masking.unjudged.size > 0 ? guardedFields() : [],
+    glued: around.flatMap(({ node }, i) => (glued.has(node) ? [i] : [])),
     open: around.flatMap(({ node }, i) => (used.has(node) && coverOf(node) === undefined ? [i] : [])),
   };
 };

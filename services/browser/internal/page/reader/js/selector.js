@@ -36,15 +36,16 @@ function passesTest(value, operator, wanted) {
   return wanted !== "" && (operator === "^=" ? value.startsWith(wanted) : operator === "$=" ? value.endsWith(wanted) : value.includes(wanted));
 }
 
-/** The forms in which the agent knows an attribute; null if it is not masked, or the host has yet to say. @param {Element} el @param {Attr} attribute */
+/** The forms in which the agent knows an attribute; null if it is not masked, or the host has yet to say. @param {Element} el @param {{localName: string, value: string}} attribute */
 function seenForms(el, { localName, value }) {
   if (!value || (localName === "type" && el instanceof HTMLInputElement && value.toLowerCase() === el.type)) return null;
   const text = attributeText(el, localName, value);
   if (text !== value) return [text];
   const choice = el instanceof HTMLInputElement && !holdsTypedText(el);
-  const key = JSON.stringify({ attribute: localName, ...(choice ? { text } : describeValue(el, localName, text)) });
-  if (!Object.hasOwn(masking.judged, key)) masking.unjudged.add(key);
-  return masking.judged[key] ?? null;
+  const { names, secret, hidden } = choice ? /** @type {Extracted} */ ({}) : describeValue(el, localName, text);
+  const key = `${localName} ${names ? encodeURIComponent(JSON.stringify({ names, secret, hidden })) : ""} ${text}`;
+  if (!masking.judged.has(key)) masking.unjudged.add(key);
+  return masking.judged.get(key) ?? null;
 }
 
 /** A selector for one element of its root, and no other. @param {Element} el @returns {string} */
@@ -59,17 +60,17 @@ function pathOf(el) {
 function correctTest(root, test, prefix, name, operator, wanted, anyCase) {
   /** @param {string} text */
   const fold = (text) => (anyCase ? text.toLowerCase() : text);
-  const real = new Set(root.querySelectorAll(test));
   // A whole value or word with no bracket is not a placeholder, so only what really matches can match when masked.
-  const candidates = /^~?=$/.test(operator) && !wanted.includes("[") ? real : root.querySelectorAll(`[${prefix}${name}]`);
+  const candidates = /^~?=$/.test(operator) && !wanted.includes("[") ? test : `[${prefix}${name}]`;
   const localName = unescapeCSS(name).toLowerCase();
   const [lost, gained] = /** @type {string[][]} */ ([[], []]);
-  for (const el of candidates) {
-    const attributes = [...Reflect.get(Element.prototype, "attributes", el)].filter((attribute) => attribute.localName.toLowerCase() === localName);
+  for (const el of root.querySelectorAll(candidates)) {
+    const plain = prefix ? null : Element.prototype.getAttribute.call(el, localName);
+    const attributes = plain === null ? [...Reflect.get(Element.prototype, "attributes", el)].filter((attribute) => attribute.localName.toLowerCase() === localName) : [{ localName, value: plain }];
     const forms = attributes.map((attribute) => seenForms(el, attribute));
     if (forms.every((form) => form === null)) continue;
     const passes = forms.some((form, i) => (form ?? [attributes[i].value]).some((value) => passesTest(fold(value), operator, fold(wanted))));
-    if (passes !== real.has(el)) (passes ? gained : lost).push(pathOf(el));
+    if (passes !== Element.prototype.matches.call(el, test)) (passes ? gained : lost).push(pathOf(el));
   }
   const kept = lost.length > 0 ? `${test}:not(${lost})` : test;
   return gained.length > 0 ? `:is(${kept},${gained})` : kept;
