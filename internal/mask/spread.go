@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -60,6 +61,7 @@ func (r reading) isAmongNumbers(all []span, i int) bool {
 		switch length := end - at; {
 		case inCard:
 			balance++
+		case strings.ContainsFunc(r.textOf(r.parts[r.partAt(at)]), unicode.IsLetter): // a number in a sentence or a word is no cell
 		case length == size && (end+1 == sp.start || at == sp.end+1):
 			return true
 		case length >= size-1 && length <= size+1:
