@@ -36,7 +36,7 @@ linters:
           allow: [github.com/dragonhead/dragon-head/services/browser]
           deny: *services
         # The browser's folders import only downwards: session, tools, calls, guard, page, chromium.
-        # debugger stands beside session, and result, tasks and wake below them all.
+        # debugger stands beside session, and result, document, tasks and wake below them all.
         browser-session:
           list-mode: lax
           files: ["${config-path}/services/browser/internal/session/**"]
@@ -91,7 +91,7 @@ linters:
             - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/calls, desc: see Source in docs/architecture.md}
         browser-base:
           list-mode: lax
-          files: ["${config-path}/services/browser/internal/result/**", "${config-path}/services/browser/internal/tasks/**", "${config-path}/services/browser/internal/wake/**"]
+          files: ["${config-path}/services/browser/internal/result/**", "${config-path}/services/browser/internal/document/**", "${config-path}/services/browser/internal/tasks/**", "${config-path}/services/browser/internal/wake/**"]
           deny:
             - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/session, desc: see Source in docs/architecture.md}
             - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/tools, desc: see Source in docs/architecture.md}

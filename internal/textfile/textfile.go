@@ -10,6 +10,7 @@ import (
 	"os"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -74,4 +75,14 @@ func Decode(r io.Reader, maxBytes int64) ([]byte, error) {
 		return nil, errors.New("not UTF-8 text; save it as UTF-8")
 	}
 	return text, nil
+}
+
+// DecodeAny is Decode for a file that its reader cannot save again. What is neither UTF-8 nor marked is read as Windows-1252, and guessed is set.
+func DecodeAny(raw []byte) (text string, guessed bool) {
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), raw) // decoders replace what is invalid
+	if utf8.Valid(decoded) {
+		return string(decoded), false
+	}
+	decoded, _ = charmap.Windows1252.NewDecoder().Bytes(decoded)
+	return string(decoded), true
 }
