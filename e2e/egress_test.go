@@ -1,16 +1,8 @@
 package e2e
 
 import (
-	"cmp"
-	"crypto/sha256"
-	"encoding/base64"
-	"encoding/pem"
-	"fmt"
 	"net"
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -19,23 +11,9 @@ import (
 	"github.com/dragonhead/dragon-head/internal/testkit"
 )
 
-// trust has the home accept one test certificate. The product has no such setting, so a wrapper adds its key to those that Chromium is given.
+// trust has the home accept one test certificate.
 func trust(home *rig.Home, site *rig.Site) {
-	chromium := os.Getenv("CHROME_PATH")
-	for _, name := range []string{"chromium-headless-shell", "chromium", "google-chrome"} {
-		path, _ := exec.LookPath(name) // "" if it is not there
-		chromium = cmp.Or(chromium, path)
-	}
-	key := sha256.Sum256(site.Certificate().RawSubjectPublicKeyInfo)
-	wrapper := filepath.Join(home.Tmp, "chromium")
-	const script = `#!/bin/sh
-keys=--ignore-certificate-errors-spki-list=
-for arg; do case $arg in "$keys"*) keys=$arg, ;; esac; done
-exec %q "$@" "${keys}%s"
-`
-	testkit.Must(home.T, os.WriteFile(wrapper, fmt.Appendf(nil, script, chromium, base64.StdEncoding.EncodeToString(key[:])), 0o755))
-	authority := home.Write("authority.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: site.Certificate().Raw})))
-	home.Env("CHROME_PATH="+wrapper, "SSL_CERT_FILE="+authority)
+	home.Env("NAVIGATION_TRUSTED_CERTIFICATES=" + home.Write("authority.pem", asPEM(site.Certificate().Raw)))
 }
 
 // leaks are the ways for a page to reach the origin B. Each is tried from a fresh load.

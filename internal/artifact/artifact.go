@@ -50,6 +50,7 @@ type Info struct {
 	Caller  string    `json:"caller"`
 	Session string    `json:"session"`
 	Kind    string    `json:"kind"`
+	Site    string    `json:"site,omitempty"` // that a download came from, if that is known
 	Bytes   int       `json:"bytes"`
 	SHA256  string    `json:"sha256"`
 	Created time.Time `json:"created"`

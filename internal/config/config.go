@@ -38,7 +38,7 @@ type Config struct {
 
 	Home         string // the state directory, absolute
 	PacksDir     string // the installed packs, under Home
-	WasmCacheDir string // compiled plugins, under Home
+	WasmCacheDir string // compiled plugins and the PDF reader, under Home
 	NATSURL      string // an external NATS server; "" runs the embedded one
 	KeysDir      string // the services' credentials for NATSURL
 	LogLevel     slog.Level
@@ -87,6 +87,7 @@ type Browser struct {
 	ShowWindow  bool
 	NoSandbox   bool
 	MaxSessions int // of one worker
+	Region      Region
 }
 
 // PromptInjection says what happens to page text that reads like an instruction.
@@ -118,6 +119,7 @@ type Navigation struct {
 	AllowedOrigins      []string
 	BlockedOrigins      []string
 	UpstreamProxy       *url.URL // nil for none
+	TrustedCertificates []string // PEM files
 }
 
 // The values of Audit.Screenshots.

@@ -61,8 +61,8 @@ func (step *Step) fields() []field {
 // forAction decides what a value may hold: another verb's value is a key, a tab, a file or a drop target.
 func (f field) forAction(action string) field {
 	if strings.HasPrefix(f.name, "value") {
-		f.secret = action == "fill" || action == "type"
-		f.page = f.secret || action == "select" || action == "accept_dialog" || action == "wait"
+		f.secret = action == "fill" || action == "type" || action == "accept_dialog"
+		f.page = f.secret || action == "select" || action == "wait"
 		f.blank = action != "wait"
 	}
 	return f
@@ -109,7 +109,7 @@ func (s *Skill) validateTemplates(step Step, stored map[string]bool) error {
 			case source == "extracted" && !stored[match[2]]:
 				return fmt.Errorf("%s: no extract step has the key %s", f.name, match[2])
 			case source == "secret" && !f.secret:
-				return fmt.Errorf("%s: a secret goes only into the value of fill or type", f.name)
+				return fmt.Errorf("%s: a secret goes only into the value of fill or type, or of accept_dialog", f.name)
 			}
 		}
 	}

@@ -107,6 +107,7 @@ type VisualArgs struct {
 type ExtractArgs struct {
 	RuleName string           `json:"rule_name"`
 	Inline   *json.RawMessage `json:"inline"`
+	Artifact string           `json:"artifact"`
 	Debug    bool             `json:"debug"`
 	Paging
 }

@@ -68,7 +68,7 @@ func Tools() []Tool {
 	}, {
 		Name: Extract,
 		Description: "Page data as JSON, by rule_name (page_title, meta_description, all_links, headings) or inline: " +
-			"{table: css}, {selector, attribute?} or {selector, fields: {name: css, & (own text) or @attribute}}.",
+			"{table: css}, {selector, attribute?} or {selector, fields: {name: css, & (own text) or @attribute}}. Or artifact: a downloaded CSV, xlsx, PDF or text file.",
 		Input: input[ExtractArgs](),
 	}, {
 		Name: Session, Acts: true,

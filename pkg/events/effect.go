@@ -145,6 +145,9 @@ type Value struct {
 	Digest  string   `json:"digest,omitempty"`  // as Field.Digest, of the personal data that is masked in it
 }
 
+// DialogSignIn is the type of the dialog that stands for a site's demand for HTTP authentication.
+const DialogSignIn = "sign_in"
+
 // Request is the traffic that an effect would send. A connection has only Host and Port.
 type Request struct {
 	Method   string  `json:"method,omitempty"`

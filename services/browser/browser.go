@@ -17,7 +17,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/capacity"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/launch"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/supervisor"
-	"github.com/dragonhead/dragon-head/services/browser/internal/guard/sockets"
+	"github.com/dragonhead/dragon-head/services/browser/internal/document"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/injection"
 	"github.com/dragonhead/dragon-head/services/browser/internal/session"
 	"github.com/dragonhead/dragon-head/services/browser/internal/tools/read"
@@ -63,20 +63,16 @@ func New(cfg *config.Config, log *slog.Logger, listeners ...string) (*Worker, er
 	if err != nil {
 		return nil, err
 	}
-	certificate, err := sockets.NewCertificate()
-	if err != nil {
-		return nil, err
-	}
 	log = log.With("service", string(events.Browser))
 	id := events.NewID()
 	return &Worker{
 		id: id, sandbox: !cfg.Browser.NoSandbox, settings: cfg, log: log, capacity: capacity.New(id, cfg.Browser.MaxSessions), onState: onState,
-		chromium: supervisor.New(launch.Options{Path: cfg.ChromePath, ShowWindow: cfg.Browser.ShowWindow, NoSandbox: cfg.Browser.NoSandbox, TrustedKey: certificate.Pin(), Log: log}),
+		chromium: supervisor.New(launch.Options{Path: cfg.ChromePath, ShowWindow: cfg.Browser.ShowWindow, NoSandbox: cfg.Browser.NoSandbox, TrustedKey: guard.Trust().Pin(), Region: cfg.Browser.Region, Log: log}),
 		template: session.Config{
-			Guard: guard, Certificate: certificate, Key: key, Patterns: cfg.Privacy.Patterns, PlainView: cfg.Privacy.AgentView == config.ViewPlain,
+			Guard: guard, Region: cfg.Browser.Region, Key: key, Patterns: cfg.Privacy.Patterns, PlainView: cfg.Privacy.AgentView == config.ViewPlain,
 			PictureAll: cfg.Audit.Screenshots == config.ScreenshotsAll, PictureHeld: cfg.Audit.Screenshots != config.ScreenshotsOff,
 			Detector: detector(cfg.PromptInjection), UploadDirs: cfg.Files.UploadDirs, Log: log,
-			Read: read.Config{Rules: rules, Skills: skills, SensitiveDiagnostics: cfg.Privacy.SensitiveDiagnostics},
+			Read: read.Config{Rules: rules, Skills: skills, Documents: document.Reader{CacheDir: cfg.WasmCacheDir}, SensitiveDiagnostics: cfg.Privacy.SensitiveDiagnostics},
 		},
 	}, nil
 }

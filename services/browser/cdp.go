@@ -17,6 +17,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/debugger/bridge"
 	"github.com/dragonhead/dragon-head/services/browser/internal/debugger/pipemux"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/egress"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/trust"
 )
 
 const (
@@ -64,7 +65,7 @@ func (c CDP) Run(ctx context.Context, conn *bus.Conn, cfg *config.Config, log *s
 		return err
 	}
 	defer s.proxy.Close()
-	if err := s.launch(ctx, cfg); err != nil {
+	if err := s.launch(ctx, cfg, guard.Trust()); err != nil {
 		return err
 	}
 	defer s.chromium.Close()
@@ -112,10 +113,14 @@ type cdpSession struct {
 }
 
 // launch starts Chromium behind the proxy, with one blank tab.
-func (s *cdpSession) launch(ctx context.Context, cfg *config.Config) (err error) {
+func (s *cdpSession) launch(ctx context.Context, cfg *config.Config, certificates *trust.Store) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, cdpLaunchLimit)
 	defer cancel()
-	s.chromium, err = launch.Launch(ctx, launch.Options{Path: cfg.ChromePath, ShowWindow: cfg.Browser.ShowWindow, NoSandbox: cfg.Browser.NoSandbox, Proxy: s.proxy.Addr(), Log: s.log})
+	opts := launch.Options{Path: cfg.ChromePath, ShowWindow: cfg.Browser.ShowWindow, NoSandbox: cfg.Browser.NoSandbox, Proxy: s.proxy.Addr(), Region: cfg.Browser.Region, Log: s.log}
+	if certificates.Any() {
+		opts.TrustedKey = certificates.Pin()
+	}
+	s.chromium, err = launch.Launch(ctx, opts)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/launch"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/egress"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/trust"
 )
 
 // Check finds the Chromium that a worker would run, and returns its version and path.
@@ -24,12 +25,22 @@ func Check(ctx context.Context, cfg *config.Config) (string, error) {
 	return version + " at " + path, err
 }
 
+// CheckCertificates reads the certificates that a worker would trust.
+func CheckCertificates(cfg *config.Config) error {
+	_, err := trust.New(cfg.Navigation.TrustedCertificates)
+	return err
+}
+
 // newGuard returns the network guard of the settings, which also keeps pages from the listeners.
 func newGuard(cfg *config.Config, listeners []string) (*egress.Guard, error) {
+	certificates, err := trust.New(cfg.Navigation.TrustedCertificates)
+	if err != nil {
+		return nil, err
+	}
 	guard, err := egress.NewGuard(egress.Config{
 		AllowPrivate: cfg.Navigation.AllowPrivateNetwork, AllowedOrigins: cfg.Navigation.AllowedOrigins, BlockedOrigins: cfg.Navigation.BlockedOrigins,
 		OwnAddrs: slices.DeleteFunc(append(ownAddrs(cfg), listeners...), func(addr string) bool { return addr == "" }),
-		Upstream: cfg.Navigation.UpstreamProxy,
+		Upstream: cfg.Navigation.UpstreamProxy, Trust: certificates,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("[navigation]: %w", err)

@@ -95,6 +95,9 @@ func (r *report) examine(ctx context.Context) (*config.Config, *slog.Logger) {
 		_, err := browser.CheckSkills(cfg, cfg.Skills.Files...)
 		r.check("Skills", "all valid", err)
 	}
+	if len(cfg.Navigation.TrustedCertificates) > 0 {
+		r.check("Certificates", "all readable", browser.CheckCertificates(cfg))
+	}
 	r.examineAddons(cfg)
 	description, err := browser.Check(ctx, cfg)
 	r.check("Chrome", description, err)

@@ -77,7 +77,7 @@ type Tab struct {
 	Current bool   `json:"current"`
 }
 
-// Dialog is an open alert, confirm or prompt box.
+// Dialog is an open alert, confirm or prompt box, or a demand for a login, whose answer is USER:PASSWORD.
 type Dialog struct {
 	Type    string `json:"type"`
 	Message string `json:"message"`

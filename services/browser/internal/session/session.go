@@ -21,7 +21,6 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/inputs"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/screenshots"
-	"github.com/dragonhead/dragon-head/services/browser/internal/guard/sockets"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/takeover"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/traffic"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/injection"
@@ -52,8 +51,7 @@ type Config struct {
 	// Limits is what the session may do, and Ceiling what the operator lets its caller ask for.
 	Limits, Ceiling events.Limits
 	Access          config.Access // who may watch and drive
-	// Certificate is the one that Browser accepts from the relay of WebSockets.
-	Certificate *sockets.Certificate
+	Region          config.Region
 	// Read configures the reading tools. The acting tools share its vault and artifacts.
 	Read       read.Config
 	UploadDirs []string
@@ -103,7 +101,7 @@ func Open(ctx context.Context, cfg Config, request events.Event) (*Session, erro
 	}
 	hooks := s.traffic.Hooks()
 	hooks.Loaded = s.loaded
-	if s.tabs.Context, err = cfg.Browser.NewContext(ctx, s.traffic.Proxies(), hooks); err != nil {
+	if s.tabs.Context, err = cfg.Browser.NewContext(ctx, s.traffic.Proxies(), cfg.Region, hooks); err != nil {
 		s.end(err)
 		s.traffic.Close()
 		return nil, err
@@ -117,7 +115,7 @@ func (s *Session) build() (err error) {
 	s.takeover = takeover.New(&s.changed, func() { s.endTakeover(events.TakeoverEnded{Outcome: events.TakeoverExpired}) })
 	g := gate.New(s.life, cfg.Bus, events.SessionFacts{Caller: s.scope.Caller, Limits: cfg.Limits, Ceiling: cfg.Ceiling}, s.takeover.Typed.Redact)
 	s.traffic, err = traffic.Listen(s.life, traffic.Config{
-		Scope: s.scope, Gate: g, Guard: cfg.Guard, Certificate: cfg.Certificate, Tabs: s.tabs, Takeover: s.takeover, Inputs: s.inputs, Artifacts: cfg.Read.Artifacts, MaxDownload: cfg.MaxDownload,
+		Scope: s.scope, Gate: g, Guard: cfg.Guard, Tabs: s.tabs, Takeover: s.takeover, Inputs: s.inputs, Artifacts: cfg.Read.Artifacts, MaxDownload: cfg.MaxDownload,
 		Tasks: &s.tasks, Changed: &s.changed,
 		OnHeld:  func(h *traffic.Held) { s.runner.HoldRequest(h) },
 		OnEnded: func(h *traffic.Held, err error) { s.runner.EndRequest(h, err) },

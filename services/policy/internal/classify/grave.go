@@ -160,7 +160,7 @@ func (w *write) sendsMessage(found *signs) {
 
 // confirmed reports whether the request follows a yes to the browser's own confirm box.
 func (w *write) confirmed() bool {
-	return w.target.Tag == "dialog" && w.trigger.Verb != "dismiss_dialog" && !slices.Contains([]string{"alert", "beforeunload", "prompt"}, w.target.Type)
+	return w.target.Tag == "dialog" && w.trigger.Verb != "dismiss_dialog" && !slices.Contains([]string{"alert", "beforeunload", "prompt", events.DialogSignIn}, w.target.Type)
 }
 
 // graveClick reads the button, and the dialog that it is in if that asks for nothing but a yes.

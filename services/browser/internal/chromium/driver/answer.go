@@ -25,6 +25,8 @@ type Answer struct {
 type Progress interface {
 	// Sent says that the request has been given to a connection. It may never be said.
 	Sent()
+	// Challenged says that the site has answered 401, and that the request is about to be sent again with a login.
+	Challenged()
 	// End says that the request has its Answer.
 	End()
 }

@@ -60,7 +60,7 @@ func Attach(ctx context.Context, transport chromedp.Transport, home string) (*Br
 	go conn.Serve(b.handle)
 	// Interception is the browser's, not each page's: it must cover popups and workers, and outlive a closing tab.
 	for _, reply := range []*devtools.Reply{
-		devtools.Send(b.root, fetch.Enable, fetch.EnableParams{Patterns: []*fetch.RequestPattern{{URLPattern: "*"}}}),
+		devtools.Send(b.root, fetch.Enable, fetch.EnableParams{Patterns: []*fetch.RequestPattern{{URLPattern: "*"}}, HandleAuthRequests: new(true)}),
 		devtools.Send(b.root, target.SetAutoAttach, autoAttach),
 	} {
 		if err := reply.Wait(ctx, nil); err != nil {
@@ -90,6 +90,8 @@ func (b *Browser) handle(e devtools.Event) {
 		b.targetAttached(e)
 	case "Target.detachedFromTarget":
 		b.targetDetached(e)
+	case "Fetch.authRequired":
+		b.challenged(e)
 	case "Browser.downloadWillBegin":
 		b.downloadBegan(e)
 	case "Browser.downloadProgress":
@@ -139,6 +141,7 @@ func (b *Browser) targetAttached(e devtools.Event) {
 			b.sources[info.TargetID] = source{context: c, service: true}
 		}
 		b.workers[session.ID] = c
+		tellLanguages(session, c.region)
 		session.Send("Network.enable", networkEvents)
 		devtools.Send(session, target.SetAutoAttach, autoAttach)
 	}

@@ -63,7 +63,7 @@ func (t *Tab) handleNetwork(e devtools.Event) bool {
 		p := devtools.Params[struct{ RequestID, ErrorText string }](e)
 		id := p.RequestID
 		if p.ErrorText != "" {
-			t.context.heard(id).Error = p.ErrorText
+			t.failed(id, p.ErrorText)
 		}
 		if t.requests[id] == nil {
 			return false

@@ -8,8 +8,10 @@ import (
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/fetch"
 	"github.com/chromedp/cdproto/target"
 
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/devtools"
 	"github.com/dragonhead/dragon-head/services/browser/internal/wake"
 )
@@ -43,6 +45,7 @@ type Context struct {
 	browser *Browser
 	id      cdp.BrowserContextID
 	hooks   Hooks
+	region  config.Region
 
 	// Guarded by browser.mu.
 	tabs     []*Tab
@@ -53,6 +56,9 @@ type Context struct {
 	news     []News
 	viewport *emulation.SetDeviceMetricsOverrideParams // nil until it is resized
 
+	logins map[Realm]Login
+	given  map[fetch.RequestID]Login
+
 	exchanges []Exchange
 	watched   map[string]*watch // by each of their ids
 	downloads int
@@ -61,7 +67,7 @@ type Context struct {
 	unsorted map[string]devtools.Session // new tabs by id, while a Backstage opens; otherwise nil
 }
 
-// News is something that the page did and the agent should hear of: a TabOpened, a TabClosed or a Download.
+// News is something that the page did and the agent should hear of: a TabOpened, a TabClosed, a Download, a *Challenge or a BadCertificate.
 type News any
 
 // TabOpened is a popup or a link that opened in a new tab.
@@ -76,11 +82,14 @@ type TabClosed struct{ Number int }
 // Download is a download that the page tried to start. As news, it was denied.
 type Download struct{ URL, Name string }
 
+// BadCertificate is a request that failed over its site's certificate. Error is Chromium's.
+type BadCertificate struct{ Host, Error string }
+
 // Proxies are the addresses of the HTTP proxies that carry all of a context's traffic.
 type Proxies struct{ Pages, WebSockets string }
 
 // NewContext makes a context with one blank tab.
-func (b *Browser) NewContext(ctx context.Context, proxies Proxies, hooks Hooks) (*Context, error) {
+func (b *Browser) NewContext(ctx context.Context, proxies Proxies, region config.Region, hooks Hooks) (*Context, error) {
 	created, err := devtools.Call(ctx, b.root, target.CreateBrowserContext, target.CreateBrowserContextParams{
 		// Chromium gives WebSockets to the proxy that is listed as "socks", whatever its kind.
 		ProxyServer: fmt.Sprintf("http=%[1]s;https=%[1]s;socks=http://%s", proxies.Pages, proxies.WebSockets), ProxyBypassList: "<-loopback>",
@@ -88,11 +97,14 @@ func (b *Browser) NewContext(ctx context.Context, proxies Proxies, hooks Hooks) 
 	if err != nil {
 		return nil, fmt.Errorf("create a browser context: %w", err)
 	}
-	c := &Context{browser: b, id: created.BrowserContextID, hooks: hooks, shown: map[string]bool{}}
+	c := &Context{browser: b, id: created.BrowserContextID, hooks: hooks, region: region, shown: map[string]bool{}}
 	b.mu.Lock()
 	b.contexts[string(c.id)] = c
 	b.mu.Unlock()
 	err = devtools.Send(b.root, browser.SetDownloadBehavior, c.downloadBehavior()).Wait(ctx, nil)
+	if err == nil {
+		err = c.permitLocation(ctx)
+	}
 	if err == nil {
 		_, err = c.NewTab(ctx)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/wake"
@@ -54,7 +55,7 @@ func TestProtocolDriftStrandsNoRequest(t *testing.T) {
 	browser, err := driver.Attach(t.Context(), transport, "")
 	testkit.Must(t, err)
 	paused := make(chan *driver.Request, 1)
-	_, err = browser.NewContext(t.Context(), driver.Proxies{Pages: "127.0.0.1:1", WebSockets: "127.0.0.1:1"}, driver.Hooks{Changed: &wake.Signal{}, Paused: func(r *driver.Request) { paused <- r }})
+	_, err = browser.NewContext(t.Context(), driver.Proxies{Pages: "127.0.0.1:1", WebSockets: "127.0.0.1:1"}, config.Region{}, driver.Hooks{Changed: &wake.Signal{}, Paused: func(r *driver.Request) { paused <- r }})
 	testkit.Must(t, err)
 
 	emit(`{"method":"Novel.event","sessionId":"S","params":"text"}`)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/dragonhead/dragon-head/internal/site"
 )
 
 const (
@@ -113,6 +115,19 @@ func (c *Context) latest(id string) *Exchange {
 		}
 	}
 	return nil
+}
+
+// failed notes a request's error. A bad certificate is news, unless it is that of the page, whose own result says so.
+func (t *Tab) failed(id, problem string) {
+	x := t.context.heard(id)
+	x.Error = problem
+	host, _ := site.Split(x.URL)
+	bad := BadCertificate{host, problem}
+	if x.frame == t.id && x.Type == "document" {
+		t.loadError = problem
+	} else if strings.HasPrefix(problem, "net::ERR_CERT") && host != "" && !slices.Contains(t.context.news, News(bad)) {
+		t.context.announce(bad)
+	}
 }
 
 func (c *Context) respond(id string, r wireResponse) {

@@ -43,27 +43,30 @@ type Tab struct {
 	opener  *Tab
 
 	// Guarded by context.browser.mu.
-	frames   map[string]*frame
-	requests map[string]*inFlight
-	parked   map[string]bool // the paused requests that nobody waits for
-	sockets  map[string]*Socket
-	dialog   *Dialog
-	chooser  *Chooser
-	drag     json.RawMessage
-	frozen   int
-	admitted bool   // a request for its next document has been let through
-	posting  bool   // that request is a form post
-	posted   bool   // its document is the answer to one
-	stray    string // the last foreign URL that was reported
-	visit    int
-	status   int
-	popupDue time.Time
-	activity uint64
-	crashed  bool
-	closed   bool
-	hung     bool
-	usable   context.Context // ends when the tab stops running commands
-	stall    context.CancelCauseFunc
+	frames    map[string]*frame
+	requests  map[string]*inFlight
+	parked    map[string]bool // the paused requests that nobody waits for
+	sockets   map[string]*Socket
+	dialog    *Dialog
+	challenge *Challenge
+	loadError string // Chromium's, for the latest document that did not load
+	pdf       bool
+	chooser   *Chooser
+	drag      json.RawMessage
+	frozen    int
+	admitted  bool   // a request for its next document has been let through
+	posting   bool   // that request is a form post
+	posted    bool   // its document is the answer to one
+	stray     string // the last foreign URL that was reported
+	visit     int
+	status    int
+	popupDue  time.Time
+	activity  uint64
+	crashed   bool
+	closed    bool
+	hung      bool
+	usable    context.Context // ends when the tab stops running commands
+	stall     context.CancelCauseFunc
 }
 
 // Dialog is an alert, confirm, prompt or beforeunload box.
@@ -80,17 +83,20 @@ type Chooser struct {
 
 // State is a tab at one moment.
 type State struct {
-	URL      string
-	Document string // changes with each load
-	Visit    int    // changes with each load and each change of URL
-	Status   int    // of the document's HTTP response
-	Failed   bool   // the document is Chromium's error page
-	Posted   bool   // the document is the answer to a form post
-	Dialog   *Dialog
-	Activity uint64 // grows with each request, navigation and dialog
-	Stalled  error  // why it cannot run commands, if it cannot
-	Hung     bool
-	Unused   bool // a popup that has yet to load anything
+	URL       string
+	Document  string // changes with each load
+	Visit     int    // changes with each load and each change of URL
+	Status    int    // of the document's HTTP response
+	Failed    bool   // the document is Chromium's error page
+	Posted    bool   // the document is the answer to a form post
+	Dialog    *Dialog
+	Challenge *Challenge // that has not been answered
+	LoadError string     // Chromium's, if Failed is set
+	PDF       bool       // the document is in Chromium's viewer
+	Activity  uint64     // grows with each request, navigation and dialog
+	Stalled   error      // why it cannot run commands, if it cannot
+	Hung      bool
+	Unused    bool // a popup that has yet to load anything
 }
 
 func newTab(c *Context, session devtools.Session, id string, opener *Tab) *Tab {
@@ -120,6 +126,7 @@ func (t *Tab) watch(session devtools.Session) {
 	devtools.Send(session, page.SetInterceptFileChooserDialog, page.SetInterceptFileChooserDialogParams{Enabled: true})
 	session.Send(page.AddScriptToEvaluateOnNewDocument.Method, map[string]any{"source": standInScript, "runImmediately": true})
 	session.Send("Network.enable", networkEvents)
+	tellRegion(session, t.context.region)
 	devtools.Send(session, target.SetAutoAttach, autoAttach)
 }
 
@@ -137,7 +144,7 @@ func (t *Tab) State() State {
 	main := t.frames[t.id]
 	return State{
 		URL: main.URL, Document: main.Document, Visit: t.visit, Status: t.status, Failed: main.Failed, Posted: t.posted,
-		Dialog: t.dialog, Activity: t.activity, Stalled: t.stalled(), Hung: t.hung, Unused: t.unused(),
+		Dialog: t.dialog, Challenge: t.challenge, LoadError: t.loadError, PDF: t.pdf, Activity: t.activity, Stalled: t.stalled(), Hung: t.hung, Unused: t.unused(),
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/dragonhead/dragon-head/internal/config"
 )
 
 // noProxy never resolves, so a default context that has it opens no socket at all.
@@ -90,10 +92,25 @@ func arguments(opts Options) []string {
 	if opts.TrustedKey != "" {
 		args = append(args, "--ignore-certificate-errors-spki-list="+opts.TrustedKey)
 	}
+	if opts.Region.Locale != "" {
+		args = append(args, "--lang="+opts.Region.Locale, "--accept-lang="+opts.Region.Languages())
+	}
 	if opts.NoSandbox {
 		args = append(args, "--no-sandbox")
 	}
 	return append(args, "--enable-features="+strings.Join(enabledFeatures, ","), "--disable-features="+strings.Join(disabledFeatures, ","))
+}
+
+// regionVariables reach the processes that hold no page, such as a service worker's. They win over inherited ones, which come first.
+func regionVariables(region config.Region) (env []string) {
+	if region.Locale != "" {
+		locale := strings.ReplaceAll(region.Locale, "-", "_")
+		env = append(env, "LANGUAGE="+locale, "LC_ALL="+locale+".UTF-8")
+	}
+	if region.Timezone != "" {
+		env = append(env, "TZ="+region.Timezone)
+	}
+	return env
 }
 
 // inherit adds to env those of our variables that are named and set.

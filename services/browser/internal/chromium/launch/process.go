@@ -16,6 +16,8 @@ import (
 
 	"github.com/chromedp/cdproto"
 	"github.com/chromedp/chromedp"
+
+	"github.com/dragonhead/dragon-head/internal/config"
 )
 
 const (
@@ -36,6 +38,8 @@ type Options struct {
 	Proxy string
 	// TrustedKey is the pin of a key whose certificates are accepted for any site, or "".
 	TrustedKey string
+	// Region sets the locale and the time zone of every process. Its location is for each context to set.
+	Region config.Region
 	// Log never receives Chromium's own output, which can hold page text. It may be nil.
 	Log *slog.Logger
 }
@@ -83,7 +87,7 @@ func Launch(ctx context.Context, opts Options) (*Process, error) {
 		exited:  make(chan struct{}),
 		gone:    make(chan struct{}),
 	}
-	p.cmd.Dir, p.cmd.Env = prof.home(), environment(prof.home(), opts.ShowWindow)
+	p.cmd.Dir, p.cmd.Env = prof.home(), append(environment(prof.home(), opts.ShowWindow), regionVariables(opts.Region)...)
 	if opts.NoSandbox {
 		p.log.Warn("Chromium's sandbox is off: a page that exploits the browser gets the rights of its user")
 	}

@@ -135,6 +135,7 @@ func (c *client) connect(ctx context.Context, req *request) error {
 	}
 	if req.method == http.MethodConnect {
 		_, _ = io.WriteString(c.conn, tunnelOpen) // a failure shows in the next read
+		site = c.proxy.standingIn(ctx, req.target, site)
 	}
 	c.link = newLink(ctx, c, req, site)
 	return nil
@@ -199,7 +200,7 @@ func (c *client) discardBody(req *request) {
 func (c *client) tunnel(ctx context.Context, req *request) {
 	from := io.Reader(c.br)
 	if c.proxy.hooks.OnlyHTTPS {
-		hello, err := readHello(c.conn, c.br)
+		hello, _, err := readHello(c.conn, c.br)
 		if errors.Is(err, errNotHTTPS) {
 			c.proxy.report(ctx, req.target, err)
 		}

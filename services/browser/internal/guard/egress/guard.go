@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/trust"
 )
 
 const lookupTimeout = 15 * time.Second
@@ -44,6 +46,8 @@ type Config struct {
 	// public addresses are reached. It is asked to CONNECT to the address that was
 	// checked, never to a name, which it might resolve differently.
 	Upstream *url.URL
+	// Trust has the operator's certificates. Without it, every tunnel is carried as it is.
+	Trust *trust.Store
 	// Resolver and Dialer default to those of package net.
 	Resolver Resolver
 	Dialer   Dialer
@@ -55,6 +59,7 @@ type Guard struct {
 	allowed, blocked []*origin
 	own              []target
 	upstream         *url.URL
+	trust            *trust.Store
 	resolver         Resolver
 	dialer           Dialer
 
@@ -79,6 +84,7 @@ func NewGuard(cfg Config) (*Guard, error) {
 		allowed:      allowed,
 		blocked:      blocked,
 		upstream:     cfg.Upstream,
+		trust:        cfg.Trust,
 		resolver:     cmp.Or[Resolver](cfg.Resolver, net.DefaultResolver),
 		dialer:       cmp.Or[Dialer](cfg.Dialer, &net.Dialer{}),
 	}

@@ -52,6 +52,7 @@ type Write struct {
 	// Guarded by proxy.mu.
 	carriers map[*client]bool // true once the connection has passed on bytes
 	carried  bool
+	signsIn  bool // see MaySignIn
 	sent     time.Time
 	lost     time.Time // when a carrier first ended
 	cut      time.Time // when the browser last had a reason to send it again
@@ -81,6 +82,21 @@ func (w *Write) Sent() {
 	if w.sent.IsZero() {
 		w.sent = time.Now()
 	}
+}
+
+// MaySignIn says that the browser has a login for the site. After a 401 it then sends the request again with that, and says nothing.
+func (w *Write) MaySignIn() {
+	w.proxy.mu.Lock()
+	defer w.proxy.mu.Unlock()
+	w.signsIn = true
+}
+
+// Challenged says that the site has refused the request for want of a login. It may go out once more, and is guarded afresh.
+func (w *Write) Challenged() {
+	w.proxy.mu.Lock()
+	defer w.proxy.mu.Unlock()
+	clear(w.carriers)
+	w.carried, w.refusing, w.sent, w.lost, w.cut = false, false, time.Time{}, time.Time{}, time.Time{}
 }
 
 // End says that the request has had its answer, or has failed.
@@ -229,7 +245,9 @@ func (c *client) noteEnd() {
 		// Some sites close each connection after one answer, and a request on a new connection is not sent again.
 		singleUse := len(w.carriers) > 0 && c.opened.After(w.began) && !c.answered.IsZero()
 		servedAnother := w.serial && !c.answered.IsZero() && time.Since(c.answered) > resendTime
-		if used && !singleUse && !servedAnother {
+		// Only a 401 makes the browser repeat what it sent on a new HTTP/1 connection.
+		signingIn := w.signsIn && w.serial && c.opened.After(w.began) && c.reply > 0
+		if used && !singleUse && !servedAnother && !signingIn {
 			if w.cut = time.Now(); w.lost.IsZero() {
 				w.lost = w.cut
 			}

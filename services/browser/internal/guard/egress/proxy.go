@@ -50,9 +50,10 @@ type Proxy struct {
 	port     int
 	stopped  chan struct{} // the accept loop has ended
 
-	mu      sync.Mutex
-	clients map[*client]struct{}
-	writes  []*Write // that have had no answer
+	mu       sync.Mutex
+	clients  map[*client]struct{}
+	unlisted map[target]time.Time // when a site last showed none of the operator's certificates
+	writes   []*Write             // that have had no answer
 }
 
 // Listen starts a proxy on a free port of 127.0.0.1.

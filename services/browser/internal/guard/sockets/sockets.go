@@ -6,7 +6,6 @@ import (
 	"bufio"
 	"context"
 	"crypto/rand"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +18,8 @@ import (
 	"time"
 
 	"github.com/gobwas/ws"
+
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/trust"
 )
 
 const (
@@ -58,8 +59,8 @@ func (m Message) Closes() bool { return m.opcode == ws.OpClose }
 // WithoutReason is a closing frame with only its status code.
 func (m Message) WithoutReason() Message { return Message{m.Data[:min(len(m.Data), 2)], m.opcode} }
 
-// Open reads the handshake that comes through a tunnel to host and port. The site's certificate is checked against the system's authorities.
-func Open(ctx context.Context, certificate *Certificate, page, site net.Conn, host, port string) (*Conn, error) {
+// Open reads the handshake that comes through a tunnel to host and port. The site's certificate is checked against the operator's and the system's.
+func Open(ctx context.Context, certificates *trust.Store, page, site net.Conn, host, port string) (*Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = page.Close() })()
@@ -70,11 +71,11 @@ func Open(ctx context.Context, certificate *Certificate, page, site net.Conn, ho
 	}
 	scheme := "http"
 	if first[0] == tlsHandshake {
-		secured := tls.Client(site, &tls.Config{ServerName: host, NextProtos: []string{"http/1.1"}})
-		if err := secured.HandshakeContext(ctx); err != nil {
+		secured, err := certificates.Secure(ctx, site, host, []string{"http/1.1"})
+		if err != nil {
 			return nil, err
 		}
-		scheme, c.site, c.page = "https", secured, tls.Server(peeked{page, c.from}, certificate.config)
+		scheme, c.site, c.page = "https", secured, certificates.StandIn(peeked{page, c.from}, "")
 		c.from = bufio.NewReader(c.page)
 	}
 	request, err := http.ReadRequest(c.from)

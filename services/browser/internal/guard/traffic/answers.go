@@ -31,6 +31,9 @@ func (m *Monitor) sendOnce(w *sentWrite, r *driver.Request) {
 	if err == nil && r.Paused() {
 		w.once = m.proxy.SendOnce(r.Method, u, r.URL, r)
 		w.answer = r.Watch(w.once)
+		if r.HasLogin() {
+			w.once.MaySignIn()
+		}
 	}
 }
 

@@ -48,6 +48,9 @@ func (m *Monitor) noteAuthority(r *driver.Request, e events.Effect) {
 	}
 }
 
+// SignedInByHTTP notes that Chromium has been given a login for a site. It adds the header after a request has been judged.
+func (m *Monitor) SignedInByHTTP(site string) { m.inputs.SignIn(inputs.ByHTTP, site) }
+
 // hasToken reports whether a link holds something that could stand for an account.
 func (m *Monitor) hasToken(address string) bool {
 	u, err := url.Parse(address)

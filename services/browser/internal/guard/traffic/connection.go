@@ -10,6 +10,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/egress"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/trust"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 
@@ -104,7 +105,14 @@ func (m *Monitor) proxyHooks() egress.Hooks {
 				m.recordRefusal(nil, &events.Request{Host: host, Port: port, Refused: r.Reason})
 			}
 		},
-		Failed: func(_ string, _ int, err error) { m.update(func() { m.failure = err.Error() }) },
+		Failed: func(_ string, _ int, err error) {
+			m.update(func() {
+				m.failure = err.Error()
+				if refusal, ok := errors.AsType[*trust.Refusal](err); ok {
+					m.news.notes = appendBounded(m.news.notes, refusal.Error())
+				}
+			})
+		},
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/artifact"
+	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/egress"
@@ -68,7 +69,7 @@ func (m *Monitor) receive(t *driver.Transfer, decided func()) {
 	}
 	effect := m.downloadEffect(t, name, len(data))
 	effect.Request.Refused = refusal // policy records a block
-	saved := artifact.Info{Name: name, Caller: m.cfg.Scope.Caller, Session: m.cfg.Scope.Session, Kind: artifact.Download}
+	saved := artifact.Info{Name: name, Caller: m.cfg.Scope.Caller, Session: m.cfg.Scope.Session, Kind: artifact.Download, Site: site.OfHost(effect.Request.Host)}
 	m.deciding.Add(1)
 	decided()
 	m.pass(outbound{effect: effect, send: func(gate.Permit) (err error) {

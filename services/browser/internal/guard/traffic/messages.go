@@ -52,7 +52,7 @@ type message struct {
 
 // converse carries a WebSocket until either side ends it.
 func (m *Monitor) converse(ctx context.Context, page, site net.Conn, host string, port int) error {
-	conn, err := sockets.Open(ctx, m.cfg.Certificate, page, site, host, strconv.Itoa(port))
+	conn, err := sockets.Open(ctx, m.cfg.Guard.Trust(), page, site, host, strconv.Itoa(port))
 	if err != nil {
 		return fmt.Errorf("open a WebSocket: %w", err)
 	}

@@ -17,7 +17,6 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/inputs"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/leaving"
-	"github.com/dragonhead/dragon-head/services/browser/internal/guard/sockets"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/takeover"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/tabs"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
@@ -30,15 +29,13 @@ const maxBlocked = 8
 
 // Config is what a Monitor needs of its session.
 type Config struct {
-	Scope events.Scope
-	Gate  *gate.Gate
-	Guard *egress.Guard
-	// Certificate is the one that the session's Chromium accepts from the relay of WebSockets.
-	Certificate *sockets.Certificate
-	Tabs        *tabs.Set
-	Takeover    *takeover.State
-	Inputs      *inputs.Record
-	Artifacts   artifact.Store
+	Scope     events.Scope
+	Gate      *gate.Gate
+	Guard     *egress.Guard
+	Tabs      *tabs.Set
+	Takeover  *takeover.State
+	Inputs    *inputs.Record
+	Artifacts artifact.Store
 	// MaxDownload is the size of the largest download to keep, in bytes. With 0 all are denied.
 	MaxDownload int64
 	Tasks       *tasks.Group

@@ -172,6 +172,12 @@ func (s *Server) look(ctx context.Context, reviewer string) (reply live.Reply) {
 	}
 	state := current.State()
 	reply.URL = view.Clip(state.URL, tabs.MaxFactText)
+	if c := state.Challenge; c != nil {
+		reply.Dialog = &live.Dialog{Type: events.DialogSignIn, Message: "Sign in to " + c.Origin}
+		if c.Refused {
+			reply.Dialog.Message += ", which refused the last user name and password"
+		}
+	}
 	if state.Dialog != nil {
 		reply.Dialog = &live.Dialog{Type: state.Dialog.Type, Message: view.Clip(state.Dialog.Message, tabs.MaxFactText)}
 	} else if shot, err := s.Tabs.Reader(current).Glance(ctx, ""); err == nil {

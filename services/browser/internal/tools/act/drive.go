@@ -52,6 +52,10 @@ func (t *Tools) Drive(call *runner.Call, in live.Input) (err error) {
 				return err
 			}
 			st.call.Takeover.Typed.Break()
+			if st.reader.Tab.State().Challenge != nil {
+				_, password, _ := strings.Cut(in.Text, ":")
+				st.call.Takeover.Typed.Field(st.reader.Tab.State().Challenge, password)
+			}
 		}
 		return st.run()
 	}

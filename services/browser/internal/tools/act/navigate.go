@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/chromedp/cdproto/page"
@@ -13,6 +14,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/calls/runner"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/egress"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/trust"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 	"github.com/dragonhead/dragon-head/services/browser/internal/tools/read"
@@ -81,10 +83,16 @@ func (st *step) open(address string) (result.Object, error) {
 			return nil, err
 		}
 		o = o.With("message", result.Clean{Value: "That URL is a download, so the tab stays on its page."})
+	} else if err := challenged(tab); err != nil {
+		return nil, err
 	} else if loaded.ErrorText == "net::ERR_HTTP_RESPONSE_CODE_FAILURE" {
 		return nil, result.Fail("navigation_failed", "The site answered with HTTP status %d and no page.", state.Status)
 	} else if loaded.ErrorText != "" {
-		return nil, result.Fail("navigation_failed", "The page did not load: %s. Check the URL, or try again later.", st.viewer.LoadError(loaded.ErrorText))
+		reason := st.viewer.LoadError(state.URL, loaded.ErrorText)
+		if strings.HasPrefix(reason, trust.RefusalStart) {
+			return nil, result.Fail("navigation_failed", "The page did not load: %s.", reason)
+		}
+		return nil, result.Fail("navigation_failed", "The page did not load: %s. Check the URL, or try again later.", reason)
 	}
 	o = o.With("final_url", st.viewer.URL(state.URL))
 	if work.Unfinished {

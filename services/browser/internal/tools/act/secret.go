@@ -65,7 +65,7 @@ func (st *step) enterSecret() error {
 	s, err := st.operate(input{
 		verb: st.Action, reach: reader.ByClick,
 		prepare: func(s subject) (err error) {
-			if text, secrets, err = st.render(st.call.Context(), t, s); err != nil {
+			if text, secrets, err = st.render(st.call.Context(), t, s.facts.Origin); err != nil {
 				return err
 			}
 			if s.facts.Editable && s.facts.Tag != "input" && s.facts.Tag != "textarea" {
@@ -90,7 +90,7 @@ func (st *step) enterSecret() error {
 		},
 		do: func(ctx context.Context, s subject) (err error) {
 			// While this waited for a person, a code may have expired or the secret been removed.
-			if text, secrets, err = st.render(ctx, t, s); err != nil {
+			if text, secrets, err = st.render(ctx, t, s.facts.Origin); err != nil {
 				return err
 			}
 			st.call.Traffic.Values().Enter(slices.Concat(literal, secrets), st.siteOf(s))
@@ -115,8 +115,8 @@ func kept(s subject, replace bool) string {
 	return *s.facts.Value
 }
 
-// render gives a template's text, if each of its secrets may be typed into the subject. From then on they are masked.
-func (st *step) render(ctx context.Context, t template, s subject) (text string, secrets leaving.Entry, _ error) {
+// render gives a template's text, if each of its secrets may go to an origin. From then on they are masked.
+func (st *step) render(ctx context.Context, t template, origin string) (text string, secrets leaving.Entry, _ error) {
 	text = t.literals[0]
 	for i, name := range t.names {
 		secret, err := st.tools.cfg.Vault.Secret(ctx, name, st.call.Scope().Caller)
@@ -130,9 +130,9 @@ func (st *step) render(ctx context.Context, t template, s subject) (text string,
 		if err != nil {
 			return "", nil, result.Fail("secret_unavailable", "Nothing was typed: %v. Ask the operator.", err)
 		}
-		if !slices.Contains(secret.Origins, s.facts.Origin) {
-			return "", nil, result.Fail("wrong_origin", "Nothing was typed: %s is only for %s, and the origin of this field's frame is %s.",
-				secret.Name, strings.Join(secret.Origins, " and "), s.facts.Origin)
+		if !slices.Contains(secret.Origins, origin) {
+			return "", nil, result.Fail("wrong_origin", "Nothing was typed: %s is only for %s, and the origin of this dialog or frame is %s.",
+				secret.Name, strings.Join(secret.Origins, " and "), origin)
 		}
 		st.call.Masker.Withhold(value)
 		entry, err := st.call.Traffic.Values().Secret(secret.Name, value, secret.Origins)

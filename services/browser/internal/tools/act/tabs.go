@@ -20,7 +20,8 @@ func (st *step) onTab(effect events.Effect, do func(context.Context) error) erro
 	was := tab.State()
 	st.page = st.reader.Last()
 	return st.call.Pass(effect, func(held bool) error {
-		if now := tab.State(); now.Dialog != was.Dialog || held && now.Document != was.Document {
+		now := tab.State()
+		if now.Dialog != was.Dialog || held && now.Document != was.Document {
 			return void("the tab's document or dialog has been replaced")
 		}
 		return nil
@@ -34,7 +35,10 @@ func (st *step) onTab(effect events.Effect, do func(context.Context) error) erro
 func (st *step) answerDialog() error {
 	tab, accept := st.reader.Tab, st.Action == "accept_dialog"
 	dialog := tab.State().Dialog
-	if dialog == nil {
+	challenge := tab.State().Challenge
+	if dialog == nil && challenge != nil {
+		return st.answerChallenge(challenge)
+	} else if dialog == nil {
 		return result.Fail("no_dialog", "No alert, confirm or prompt box is open. A dialog that is part of the page is closed by its own buttons.")
 	}
 	message := view.Clip(st.call.Masker.Message(dialog.Message, st.call.Filter.Site), read.MaxURL)
@@ -88,10 +92,13 @@ func (st *step) travel() error {
 	if err := st.onTab(st.effect(st.Action), func(context.Context) error { start(); return nil }); err != nil {
 		return err
 	}
-	if err := st.settle(st.Action, "", false); err != nil || !tab.State().Failed {
+	if err := st.settle(st.Action, "", false); err != nil {
 		return err
 	}
-	return result.Fail("navigation_failed", "The page did not load again: %s. The answer to a form is not sent for twice; navigate instead.", st.viewer.LoadError(""))
+	if err := challenged(tab); err != nil || !tab.State().Failed {
+		return err
+	}
+	return result.Fail("navigation_failed", "The page did not load again: %s. The answer to a form is not sent for twice; navigate instead.", st.viewer.LoadError(tab.State().URL, tab.State().LoadError))
 }
 
 // namedTab makes the tab that the value numbers the step's own.

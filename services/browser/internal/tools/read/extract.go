@@ -39,6 +39,9 @@ type column struct{ key, name, attribute string }
 // Extract is the tool extract.
 func (v Viewer) Extract(args toolspec.ExtractArgs) (result.Object, error) {
 	budget := cmp.Or(args.Budget, jsonBudget)
+	if args.Artifact != "" || strings.HasPrefix(args.Cursor, fileCursor) {
+		return v.extractFile(args, budget)
+	}
 	if args.Cursor != "" {
 		e, from, err := v.tools.resumeExtraction(args.Cursor)
 		if err != nil {
@@ -82,7 +85,7 @@ func (v Viewer) Extract(args toolspec.ExtractArgs) (result.Object, error) {
 
 func (t *Tools) rule(args toolspec.ExtractArgs) (string, extract.Rule, error) {
 	if (args.RuleName == "") == (args.Inline == nil) {
-		return "", extract.Rule{}, result.Invalid("Give exactly one of rule_name and inline.")
+		return "", extract.Rule{}, result.Invalid("Give exactly one of rule_name, inline and artifact.")
 	}
 	if args.Inline != nil {
 		rule, err := extract.Parse(*args.Inline)

@@ -13,6 +13,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/vault"
 	"github.com/dragonhead/dragon-head/services/browser/internal/calls/runner"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/document"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/extract"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/onstate"
@@ -27,6 +28,7 @@ type Config struct {
 	Skills    map[string]*skill.Skill
 	Vault     *vault.Vault
 	Artifacts artifact.Store
+	Documents document.Reader
 	OnState   onstate.Chain
 	// SensitiveDiagnostics lets inspect show the values of cookies and storage, unless HasProfile says that they are a profile's.
 	SensitiveDiagnostics, HasProfile bool
@@ -37,6 +39,7 @@ type Tools struct {
 	cfg      Config
 	listings kept[listing]
 	extracts kept[extraction]
+	files    kept[file]
 
 	mu    sync.Mutex
 	shown *page.Page // the last page that the agent has seen, or seen the changes of

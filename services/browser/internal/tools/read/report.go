@@ -6,9 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/services/browser/internal/calls/runner"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/traffic"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/trust"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
@@ -19,6 +21,8 @@ const (
 	outlineBudget = 2000
 	jsonBudget    = 20_000
 )
+
+const pdfInViewer = "This is a PDF in the browser's viewer, whose text cannot be read. Download it by a link, and read it with extract and artifact."
 
 // Report says what the current tab shows that the agent has not seen: the changes, or a new page.
 // It never fails, since the action before it has happened; it says so if it cannot read the page.
@@ -102,9 +106,11 @@ func (v Viewer) Page(budget int) (result.Object, error) {
 func (v Viewer) wholePage(tab *driver.Tab, source, p *page.Page, opts view.Options, budget int) result.Object {
 	o := result.Object{}.With("title", v.Short(p.Title))
 	if state := tab.State(); state.Failed {
-		o = o.With("load_error", v.LoadError(""))
+		o = o.With("load_error", v.LoadError(state.URL, state.LoadError))
 	} else if state.Status >= 400 {
 		o = o.With("http_status", state.Status)
+	} else if state.PDF {
+		o = o.With("warning", result.Clean{Value: pdfInViewer})
 	}
 	if budget == 0 {
 		budget = outlineBudget
@@ -114,7 +120,11 @@ func (v Viewer) wholePage(tab *driver.Tab, source, p *page.Page, opts view.Optio
 }
 
 // LoadError prefers the proxy's reason to Chromium's, which only knows that the proxy gave up.
-func (v Viewer) LoadError(chromium string) string {
+func (v Viewer) LoadError(url, chromium string) string {
+	host, _ := site.Split(url)
+	if refusal := trust.FromChromium(chromium, host); refusal != nil {
+		return refusal.Error()
+	}
 	if reason := v.call.Traffic.NetworkFailure(); reason != "" {
 		return reason
 	}
@@ -146,13 +156,20 @@ func (v Viewer) Announce(o result.Object) result.Object {
 	saved, downloads, refusals := v.downloadNews()
 	notes = append(notes, refusals...)
 	if saved != nil {
-		news = news.With("downloads", saved)
+		news, notes = news.With("downloads", saved), append(notes, "extract with artifact reads a downloaded CSV, workbook, PDF or text file")
 	}
 	for _, item := range v.call.Tabs.TakeNews() {
 		switch item := item.(type) {
 		case driver.Download:
 			downloads = append(downloads, fmt.Sprint(v.Short(item.Name).Value))
 			notes = append(notes, traffic.DownloadsOff)
+		case driver.BadCertificate:
+			notes = append(notes, "part of the page did not load: "+trust.FromChromium(item.Error, item.Host).Error())
+		case *driver.Challenge:
+			// That of the current tab is the one that accept_dialog answers.
+			if item == item.Tab.State().Challenge && (news.Get("dialog") == nil || item.Tab == current && current.State().Dialog == nil) {
+				news = news.With("dialog", v.describeChallenge(item))
+			}
 		case driver.TabClosed:
 			if current != nil {
 				notes = append(notes, fmt.Sprintf("tab %d closed; tab %d is current", item.Number, current.Number))

@@ -49,7 +49,9 @@ function show({ image, url = "", tabs = [], dialog }) {
   }
   byId("dialog").hidden = !dialog;
   byId("question").textContent = dialog?.message ?? "";
-  byId("reply").hidden = dialog?.type !== "prompt";
+  const signIn = dialog?.type === "sign_in";
+  byId("user").hidden = !signIn;
+  Object.assign(byId("reply"), { hidden: !signIn && dialog?.type !== "prompt", type: signIn ? "password" : "text", placeholder: signIn ? "Password" : "" });
   if (JSON.stringify(tabs) === shownTabs) return;
   shownTabs = JSON.stringify(tabs);
   byId("tabs").replaceChildren(...(tabs.length < 2 ? [] : tabs).map((tab) => {
@@ -169,7 +171,8 @@ for (const [form, field, kind] of [["keys", "typing", "text"], ["dialog", "reply
   byId(form).addEventListener("submit", (event) => {
     event.preventDefault();
     const input = /** @type {HTMLInputElement} */ (byId(field));
-    if (input.value || kind !== "text") send({ kind, text: input.value });
+    const user = /** @type {HTMLInputElement} */ (byId("user"));
+    if (input.value || kind !== "text") send({ kind, text: kind === "text" || user.hidden ? input.value : `${user.value}:${input.value}` });
     input.value = "";
   });
 }
