@@ -122,6 +122,7 @@ func drawProbe(r *rand.Rand, h hidden) probe {
 		{"inspect", obj{"what": "styles", "target": target, "properties": []string{"display"}}},
 		{"act", obj{"action": "wait", "target": target, "value": guess, "timeout_ms": 1}},
 		{"act", obj{"action": "hover", "target": target}},
+		{"act", obj{"action": "select_text", "value": pick(guess, h.card[4:8], h.password[3:6])}},
 	}
 	return probes[r.IntN(len(probes))]
 }
@@ -190,6 +191,11 @@ func TestASplitValueIsMaskedAndATableOfNumbersIsNot(t *testing.T) {
 	v.gave(v.extract(`{"selector":"#card"}`), `"[CARD_1]"`)
 	v.gave(v.extract(`{"selector":"#sales td:nth-child(2)"}`), `"4111"`)
 	v.paintedOver(obj{})
+
+	v.Fails(v.Act(obj{"action": "select_text", "value": "1488"}), "not_found", "does not show")
+	v.OK(v.Act(obj{"action": "press", "value": "Control+a"}))
+	v.Fails(v.Act(obj{"action": "press", "value": "Control+c"}), "not_editable", "part of a masked value")
+	v.Open(v.site.URL + "/")
 
 	// Spoiling one box does not uncover the others.
 	v.On("type", "A", "x")

@@ -41,8 +41,10 @@ func (m *Masker) Guess(s string) string {
 	return m.Peek(s)
 }
 
-// noteTyped remembers text that the agent has typed out. The caller holds the lock.
-func (m *Masker) noteTyped(s string) {
+// NoteTyped remembers text that the agent has typed out into a field.
+func (m *Masker) NoteTyped(s string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	if len(s) <= maxNeedle && len(m.typed) < maxSearched {
 		m.typed[unspaced(s)] = true
 	}

@@ -162,7 +162,6 @@ func (m *Masker) Secret(value, site string) string {
 func (m *Masker) Expand(s string) (plain string, used []Source, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.noteTyped(s)
 	var (
 		out  strings.Builder
 		last int

@@ -44,11 +44,14 @@ func (c *Clipboard) put(copied Copied) {
 }
 
 // Excerpt is some of a page's text with what is on either side of it. It is not masked.
-type Excerpt struct{ Before, Text, After string }
+type Excerpt struct {
+	Before, Text, After string
+	Piece               bool // it holds a piece of a split value
+}
 
 // FindText lists the first few places where some words show inside the element.
 func (e Element) FindText(ctx context.Context, words string) (found []Excerpt, err error) {
-	err = e.call(ctx, &found, "findText", words)
+	err = e.doc.callMasked(ctx, nil, &found, "onElement", e.n, "findText", words)
 	return found, err
 }
 
@@ -60,7 +63,7 @@ func (e Element) SelectText(ctx context.Context, words string, index int) (selec
 
 // Selected returns what is selected in the element's document.
 func (e Element) Selected(ctx context.Context) (x Excerpt, err error) {
-	err = e.doc.call(ctx, &x, "selected")
+	err = e.doc.callMasked(ctx, nil, &x, "selected")
 	return x, err
 }
 

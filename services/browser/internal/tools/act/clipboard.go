@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"unicode/utf16"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
@@ -16,7 +17,7 @@ import (
 // cutsMaskedValue reports whether an excerpt has only part of a masked value, which masking would not know again.
 func (st *step) cutsMaskedValue(x reader.Excerpt) bool {
 	start, end := len(x.Before), len(x.Before)+len(x.Text)
-	return slices.ContainsFunc(st.call.Masker.Spans(x.Before+x.Text+x.After), func(span [2]int) bool {
+	return x.Piece || slices.ContainsFunc(st.call.Masker.Spans(x.Before+x.Text+x.After), func(span [2]int) bool {
 		return span[0] < end && span[1] > start && (span[0] < start || span[1] > end)
 	})
 }
@@ -91,6 +92,10 @@ func (st *step) paste() error {
 	}
 	in.prepare = func(s subject) error {
 		if s.facts.Editable {
+			if room := s.facts.MaxLength; len(sources) > 0 && room > 1 && room < len(utf16.Encode([]rune(kept(s, false)+copied.Text))) {
+				return result.Fail("invalid_value", "Nothing was pasted: the field is too short for the masked value that was copied.")
+			}
+			st.call.Masker.Keep(kept(s, false))
 			return st.editable(s, "")
 		}
 		return st.clickable(s)

@@ -54,9 +54,7 @@ func (st *step) enter() error {
 			if room := s.facts.MaxLength; len(sources) > 0 && room > 0 && room < len(utf16.Encode([]rune(kept(s, replace)+text))) {
 				return result.Fail("invalid_value", "Nothing was typed: the field is too short for what the placeholder stands for.")
 			}
-			if !replace && s.facts.Value != nil {
-				st.call.Masker.Keep(*s.facts.Value)
-			}
+			st.call.Masker.Keep(kept(s, replace))
 			return st.editable(s, text)
 		},
 		refine: func(s subject, effect *events.Effect) {
@@ -67,6 +65,7 @@ func (st *step) enter() error {
 			}
 		},
 		do: func(ctx context.Context, s subject) error {
+			st.call.Masker.NoteTyped(*st.Value)
 			// What must be masked goes in whole: a page that reports each keystroke would log its first part unrecognised.
 			byKey := !replace && !s.facts.Secret && st.call.Masker.Text(text, "") == text
 			return s.Element.Sibling(s.facts.N).Enter(ctx, s.facts, text, replace, byKey)
@@ -190,7 +189,11 @@ func (st *step) press() error {
 		} else if now, err := st.reader.Focused(ctx); err != nil || now != s.Element {
 			return cmp.Or(err, reader.ErrGone)
 		}
-		if err := st.keepsSecretWhole(ctx, key.Name()); err != nil {
+		name := key.Name()
+		if command := key.Command(); command != "" && command != "cut" {
+			name = command // it is no character
+		}
+		if err := st.keepsSecretWhole(ctx, name); err != nil {
 			return err
 		}
 		if command := key.Command(); command == "copy" || command == "cut" {

@@ -20,7 +20,7 @@ function takeCopied() {
   return taken;
 }
 
-/** @typedef {{before: string, text: string, after: string}} Excerpt */
+/** @typedef {{before: string, text: string, after: string, piece?: boolean}} Excerpt */
 
 /** @param {string} all @param {number} start @param {number} end @returns {Excerpt} */
 function excerpt(all, start, end) {
@@ -30,6 +30,12 @@ function excerpt(all, start, end) {
 /** @param {Element | null} el @returns {el is HTMLInputElement | HTMLTextAreaElement} */
 function hasOwnSelection(el) {
   return (el instanceof HTMLInputElement && valueOf(el) !== undefined) || el instanceof HTMLTextAreaElement;
+}
+
+/** A text, or as many blanks if it is a piece of a masked value. @param {Holder} node */
+function withoutPieces(node) {
+  textOf(node);
+  return coverOf(node) === undefined ? realText(node) : "\0".repeat(realText(node).length);
 }
 
 /** The text nodes that show inside el, and all their text. @param {Element} el */
@@ -43,7 +49,7 @@ function shownText(el) {
     for (const child of flatChildren(parent)) {
       if (child instanceof Text) {
         runs.push({ node: child, start: all.length });
-        all += child.data;
+        all += withoutPieces(child);
       } else if (child instanceof Element) {
         const apart = child.localName === "br" || !getComputedStyle(child).display.startsWith("inline") ? " " : "";
         all += apart;
@@ -58,7 +64,7 @@ function shownText(el) {
 
 /** Where some words occur in el, whatever the spacing. @param {Element} el @param {string} words */
 function occurrences(el, words) {
-  const { runs, all } = hasOwnSelection(el) ? { runs: [], all: isPassword(el) ? "" : el.value } : shownText(el);
+  const { runs, all } = hasOwnSelection(el) ? { runs: [], all: isPassword(el) ? "" : withoutPieces(el) } : shownText(el);
   const pattern = new RegExp(words.trim().split(/\s+/).map((word) => word.replace(/[^\p{L}\p{N}]/gu, (c) => `\\u{${c.codePointAt(0)?.toString(16)}}`)).join("\\s+"), "gu");
   const found = [...all.matchAll(pattern)].slice(0, MAX_OCCURRENCES).map((match) => ({ start: match.index, end: match.index + match[0].length }));
   return { runs, all, found };
@@ -103,7 +109,7 @@ function selectText(el, words, index) {
 /** The selected text and what is around it. @returns {Excerpt} */
 function selected() {
   const field = focused();
-  if (hasOwnSelection(field)) return excerpt(field.value, field.selectionStart ?? 0, field.selectionEnd ?? field.value.length);
+  if (hasOwnSelection(field)) return { ...excerpt(field.value, field.selectionStart ?? 0, field.selectionEnd ?? field.value.length), piece: pieceIn(field) !== undefined };
   const selection = getSelection();
   if (!selection || selection.rangeCount === 0 || !document.body) return excerpt("", 0, 0);
   const range = selection.getRangeAt(0);
@@ -112,7 +118,9 @@ function selected() {
   before.setEnd(range.startContainer, range.startOffset);
   after.selectNodeContents(range.endContainer.getRootNode());
   after.setStart(range.endContainer, range.endOffset);
-  return { before: String(before).slice(-SELECTION_MARGIN), text: String(range), after: String(after).slice(0, SELECTION_MARGIN) };
+  const around = range.commonAncestorContainer;
+  const piece = (around instanceof Text ? [around] : textsUnder(around)).filter((node) => range.intersectsNode(node) && textOf(node) !== node.data).length > 0;
+  return { piece, before: String(before).slice(-SELECTION_MARGIN), text: String(range), after: String(after).slice(0, SELECTION_MARGIN) };
 }
 
 /** Offers the page a paste. @param {Element} el @param {string} text @param {string} html @returns {boolean} whether it took it itself */
