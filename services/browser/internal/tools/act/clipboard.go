@@ -3,6 +3,7 @@ package act
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -14,10 +15,14 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/tools/read"
 )
 
+var whiteSpace = regexp.MustCompile(`\s+`)
+
 // cutsMaskedValue reports whether an excerpt has only part of a masked value, which masking would not know again.
 func (st *step) cutsMaskedValue(x reader.Excerpt) bool {
-	start, end := len(x.Before), len(x.Before)+len(x.Text)
-	return x.Piece || slices.ContainsFunc(st.call.Masker.Spans(x.Before+x.Text+x.After), func(span [2]int) bool {
+	// The page shows a run of white space as one space, and that is how a card is known.
+	shown := func(s string) string { return whiteSpace.ReplaceAllString(s, " ") }
+	start, end := len(shown(x.Before)), len(shown(x.Before+x.Text))
+	return x.Piece || slices.ContainsFunc(st.call.Masker.Spans(shown(x.Before+x.Text+x.After)), func(span [2]int) bool {
 		return span[0] < end && span[1] > start && (span[0] < start || span[1] > end)
 	})
 }
