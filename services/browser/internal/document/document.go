@@ -122,9 +122,10 @@ func (r Reader) read(ctx context.Context, name string, data []byte) (*Document, 
 		return nil, unreadable("it is in an Office format from before 2007, such as .xls; download it as .xlsx or CSV")
 	}
 	text, guessed := textfile.DecodeAny(data)
-	if strings.ContainsRune(text, 0) {
+	if isBinary(text) {
 		return nil, errOtherKind
 	}
+	text = strings.ReplaceAll(text, "\x00", "")
 	d := &Document{Format: Text}
 	if guessed {
 		d.Notes = append(d.Notes, "It is not UTF-8, and was read as Windows-1252.")
@@ -137,6 +138,17 @@ func (r Reader) read(ctx context.Context, name string, data []byte) (*Document, 
 	}
 	d.Parts = []Part{{Text: strings.ReplaceAll(text, "\r\n", "\n")}}
 	return d, nil
+}
+
+// isBinary tells a picture or the like from text with a stray NUL. A tenth of compressed data is control characters.
+func isBinary(text string) bool {
+	controls := 0
+	for _, c := range []byte(text) {
+		if c < ' ' && !strings.ContainsRune("\t\n\r\f\x1b", rune(c)) {
+			controls++
+		}
+	}
+	return strings.ContainsRune(text, 0) && controls > 1+len(text)/25
 }
 
 // tally counts what has been read of a file against the limits.

@@ -78,6 +78,7 @@ func TestCSVAsUsersHaveIt(t *testing.T) {
 		utf16:                                    "#Name¦City / Zoë¦Köln",
 		"Item;Net;Tax\nSaw;1,5;0,3\nAwl;2,5;0,5": "#Item¦Net¦Tax / Saw¦1,5¦0,3 / Awl¦2,5¦0,5",
 		"Name, first;Sum\nDoe, J;1":              "#Name, first¦Sum / Doe, J¦1",
+		"a,b\nx\x00,2":                           "#a¦b / x¦2",
 		"a|b\nx, y|2":                            "#a¦b / x, y¦2",
 		"id,tags\n1,a;b;c\n2,d;e;f":              "#id¦tags / 1¦a;b;c / 2¦d;e;f",
 		"sep=:\r\na:b\r\n1,5:2":                  "#a¦b / 1,5¦2",

@@ -119,7 +119,7 @@ func (t *Tab) handle(e devtools.Event) bool {
 
 func (t *Tab) committed(e devtools.Event) {
 	p := devtools.Params[struct {
-		Frame struct{ ID, ParentID, LoaderID, URL, URLFragment, UnreachableURL, MimeType string }
+		Frame struct{ ID, ParentID, LoaderID, URL, URLFragment, UnreachableURL string }
 	}](e).Frame
 	f := t.frame(p.ID, p.ParentID, e.Session)
 	f.Session, f.URL, f.Document, f.Failed = e.Session, p.URL+p.URLFragment, p.LoaderID, p.UnreachableURL != ""
@@ -135,7 +135,7 @@ func (t *Tab) committed(e devtools.Event) {
 	}
 	clear(t.requests)
 	clear(t.sockets)
-	t.chooser, t.hung, t.pdf = nil, false, p.MimeType == "application/pdf"
+	t.chooser, t.hung = nil, false
 	t.keepChallenge(f.URL)
 	if foreign(f.URL) {
 		// Stopping it came too late. What it holds is never read: the tab counts as loading until it is blank.

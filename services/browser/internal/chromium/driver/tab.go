@@ -50,7 +50,6 @@ type Tab struct {
 	dialog    *Dialog
 	challenge *Challenge
 	loadError string // Chromium's, for the latest document that did not load
-	pdf       bool
 	chooser   *Chooser
 	drag      json.RawMessage
 	frozen    int
@@ -92,7 +91,6 @@ type State struct {
 	Dialog    *Dialog
 	Challenge *Challenge // that has not been answered
 	LoadError string     // Chromium's, if Failed is set
-	PDF       bool       // the document is in Chromium's viewer
 	Activity  uint64     // grows with each request, navigation and dialog
 	Stalled   error      // why it cannot run commands, if it cannot
 	Hung      bool
@@ -144,7 +142,7 @@ func (t *Tab) State() State {
 	main := t.frames[t.id]
 	return State{
 		URL: main.URL, Document: main.Document, Visit: t.visit, Status: t.status, Failed: main.Failed, Posted: t.posted,
-		Dialog: t.dialog, Challenge: t.challenge, LoadError: t.loadError, PDF: t.pdf, Activity: t.activity, Stalled: t.stalled(), Hung: t.hung, Unused: t.unused(),
+		Dialog: t.dialog, Challenge: t.challenge, LoadError: t.loadError, Activity: t.activity, Stalled: t.stalled(), Hung: t.hung, Unused: t.unused(),
 	}
 }
 

@@ -83,7 +83,7 @@ func Launch(ctx context.Context, opts Options) (*Process, error) {
 	p := &Process{
 		log:     cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
 		profile: prof,
-		cmd:     exec.Command(path, append(arguments(opts), "--user-data-dir="+filepath.Join(prof.home(), "profile"))...),
+		cmd:     exec.Command(path, append(arguments(opts), "--user-data-dir="+filepath.Join(prof.home(), userData))...),
 		exited:  make(chan struct{}),
 		gone:    make(chan struct{}),
 	}

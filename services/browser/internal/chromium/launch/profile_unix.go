@@ -62,10 +62,14 @@ func (p *profile) prepare(owner *syscall.Credential) error {
 	if err := p.startWatcher(); err != nil {
 		return err
 	}
-	if err := os.Mkdir(p.home(), 0o700); err != nil || owner == nil {
+	made, err := p.makeHome()
+	if err != nil || owner == nil {
 		return err
 	}
-	return errors.Join(os.Chown(p.home(), int(owner.Uid), int(owner.Gid)), os.Chmod(p.dir, 0o711)) //nolint:gosec // the owner of home must pass through
+	for _, path := range made {
+		err = errors.Join(err, os.Chown(path, int(owner.Uid), int(owner.Gid)))
+	}
+	return errors.Join(err, os.Chmod(p.dir, 0o711)) //nolint:gosec // the owner of home must pass through
 }
 
 func (p *profile) startWatcher() error {

@@ -30,7 +30,7 @@ func newProfile(account) (*profile, error) {
 	}
 	p := &profile{dir: dir, lock: lockOf(dir)}
 	if err = p.lock.Lock(); err == nil {
-		err = os.Mkdir(p.home(), 0o700)
+		_, err = p.makeHome()
 	}
 	if err != nil {
 		return nil, errors.Join(err, p.remove())

@@ -22,8 +22,6 @@ const (
 	jsonBudget    = 20_000
 )
 
-const pdfInViewer = "This is a PDF in the browser's viewer, whose text cannot be read. Download it by a link, and read it with extract and artifact."
-
 // Report says what the current tab shows that the agent has not seen: the changes, or a new page.
 // It never fails, since the action before it has happened; it says so if it cannot read the page.
 // justRead, if set, is a read with no wait or input after it, which need not be made again.
@@ -109,8 +107,6 @@ func (v Viewer) wholePage(tab *driver.Tab, source, p *page.Page, opts view.Optio
 		o = o.With("load_error", v.LoadError(state.URL, state.LoadError))
 	} else if state.Status >= 400 {
 		o = o.With("http_status", state.Status)
-	} else if state.PDF {
-		o = o.With("warning", result.Clean{Value: pdfInViewer})
 	}
 	if budget == 0 {
 		budget = outlineBudget
