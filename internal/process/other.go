@@ -12,3 +12,6 @@ func Holds(int, string) bool { return false }
 
 // AtTCP is known only on Linux.
 func AtTCP(_, _ netip.AddrPort, _ ...int) (pid int, found bool) { return 0, false }
+
+// SocketOwner is known only on Linux.
+func SocketOwner(_, _ netip.AddrPort) (uid int, found bool) { return 0, false }

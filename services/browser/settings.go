@@ -40,7 +40,7 @@ func newGuard(cfg *config.Config, listeners []string) (*egress.Guard, error) {
 	guard, err := egress.NewGuard(egress.Config{
 		AllowPrivate: cfg.Navigation.AllowPrivateNetwork, AllowedOrigins: cfg.Navigation.AllowedOrigins, BlockedOrigins: cfg.Navigation.BlockedOrigins,
 		OwnAddrs: slices.DeleteFunc(append(ownAddrs(cfg), listeners...), func(addr string) bool { return addr == "" }),
-		Upstream: cfg.Navigation.UpstreamProxy, Trust: certificates,
+		Upstream: cfg.Navigation.UpstreamProxy, Users: launch.Users(), Trust: certificates,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("[navigation]: %w", err)

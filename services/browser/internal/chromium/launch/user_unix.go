@@ -35,6 +35,15 @@ func browserUser() (*syscall.Credential, error) {
 	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, nil
 }
 
+// Users lists whom Chromium may run as: ourselves, or for root the user nobody.
+func Users() []int {
+	users := []int{os.Geteuid()}
+	if who, _ := browserUser(); who != nil { // a launch reports any error
+		users = append(users, int(who.Uid))
+	}
+	return users
+}
+
 // execError explains a browser that could not be run at all in dir.
 func execError(path, dir string, who *syscall.Credential, err error) error {
 	switch {

@@ -14,6 +14,9 @@ const elevationFull = 2
 // account is whom Chromium runs as, which on Windows is always ourselves.
 type account struct{}
 
+// Users is empty, since Windows has no numbers for its users.
+func Users() []int { return nil }
+
 // browserUser refuses an elevated process. Chrome would start itself again
 // through the desktop, without the pipes and outside the job.
 func browserUser() (account, error) {

@@ -48,6 +48,8 @@ type Config struct {
 	Upstream *url.URL
 	// Trust has the operator's certificates. Without it, every tunnel is carried as it is.
 	Trust *trust.Store
+	// Users, unless empty, are the only users of the machine who may connect to a proxy, where the system says who has.
+	Users []int
 	// Resolver and Dialer default to those of package net.
 	Resolver Resolver
 	Dialer   Dialer
@@ -60,6 +62,7 @@ type Guard struct {
 	own              []target
 	upstream         *url.URL
 	trust            *trust.Store
+	users            []int
 	resolver         Resolver
 	dialer           Dialer
 
@@ -85,6 +88,7 @@ func NewGuard(cfg Config) (*Guard, error) {
 		blocked:      blocked,
 		upstream:     cfg.Upstream,
 		trust:        cfg.Trust,
+		users:        cfg.Users,
 		resolver:     cmp.Or[Resolver](cfg.Resolver, net.DefaultResolver),
 		dialer:       cmp.Or[Dialer](cfg.Dialer, &net.Dialer{}),
 	}

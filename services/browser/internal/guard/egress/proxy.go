@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"net/netip"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/dragonhead/dragon-head/internal/process"
 )
 
 const (
@@ -44,11 +47,12 @@ type Hooks struct {
 // sends a request twice. It holds at most 1024 connections, and a request's URL
 // and headers may take 3 MiB.
 type Proxy struct {
-	guard    *Guard
-	hooks    Hooks
-	listener *net.TCPListener
-	port     int
-	stopped  chan struct{} // the accept loop has ended
+	guard      *Guard
+	hooks      Hooks
+	listener   *net.TCPListener
+	port       int
+	stopped    chan struct{} // the accept loop has ended
+	knowsUsers bool          // the system says who owns a socket
 
 	mu       sync.Mutex
 	clients  map[*client]struct{}
@@ -70,6 +74,7 @@ func (g *Guard) Listen(hooks Hooks) (*Proxy, error) {
 		stopped:  make(chan struct{}),
 		clients:  map[*client]struct{}{},
 	}
+	_, p.knowsUsers = process.SocketOwner(listener.Addr().(*net.TCPAddr).AddrPort(), netip.AddrPortFrom(netip.IPv4Unspecified(), 0))
 	g.proxies.Store(p.port, p)
 	go p.accept()
 	return p, nil
@@ -104,10 +109,21 @@ func (p *Proxy) accept() {
 			return
 		case err != nil: // out of descriptors, most likely
 			time.Sleep(acceptBackoff)
+		case !p.admitsUser(conn):
+			_ = conn.Close()
 		default:
 			p.start(conn)
 		}
 	}
+}
+
+// admitsUser keeps the machine's other users out. They could reach what the session can, or take the certificate that its WebSockets are shown.
+func (p *Proxy) admitsUser(conn *net.TCPConn) bool {
+	if len(p.guard.users) == 0 || !p.knowsUsers {
+		return true
+	}
+	uid, found := process.SocketOwner(conn.RemoteAddr().(*net.TCPAddr).AddrPort(), conn.LocalAddr().(*net.TCPAddr).AddrPort())
+	return found && slices.Contains(p.guard.users, uid)
 }
 
 func (p *Proxy) start(conn *net.TCPConn) {
