@@ -135,12 +135,15 @@ function surroundTexts(used) {
   for (const start of used) {
     if (!(start instanceof Text) || listed.has(start) || !/\S/.test(start.data)) continue;
     let first = start;
-    for (let left = PIECE_MARGIN, step; left > 0 && (step = stepToText(first, false)); left -= Math.max(step.node.data.trim().length, 0.2)) first = step.node;
+    // Going back over all that is used, not only the margin, keeps a long run from being walked once for each of its texts.
+    for (let left = PIECE_MARGIN, step; left > 0 && (step = stepToText(first, false)); first = step.node) {
+      left = used.has(step.node) ? PIECE_MARGIN : left - Math.max(step.node.data.trim().length, 0.2);
+    }
     let reached = false;
     for (let left = 1, step = /** @type {ReturnType<stepToText>} */ ({ node: first, gap: 2 }); step && left > 0; step = stepToText(step.node, true)) {
       out.push(step);
       reached ||= step.node === start;
-      if (reached) listed.add(step.node);
+      listed.add(step.node);
       left = !reached || used.has(step.node) ? PIECE_MARGIN : left - Math.max(step.node.data.trim().length, 0.2);
     }
   }
