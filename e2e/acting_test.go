@@ -204,7 +204,7 @@ func TestHoverDoubleClickDragAndPress(t *testing.T) {
 	v.Expect(v.On("press", "Keys", "Escape"), "changes", "Escaped")
 	v.Expect(v.Act(obj{"steps": []obj{{"action": "press", "value": "Control+a"}, {"action": "press", "value": "Z"}}}), "changes", `Keys =Z\]`)
 	v.Fails(v.On("press", "Keys", "Hyperdrive"), "invalid_arguments", "not a key")
-	v.Fails(v.On("press", "Keys", "Control+v"), "invalid_arguments", "clipboard")
+	v.Fails(v.On("press", "Keys", "Control+v"), "empty_clipboard", "copied")
 }
 
 func TestEnterAndSpaceAreJudgedAsTheClickThatTheyMake(t *testing.T) {

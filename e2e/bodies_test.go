@@ -32,10 +32,11 @@ func TestABodyIsReadWhateverItsForm(t *testing.T) {
 	}
 	page := bodyHelpers
 	for i, body := range bodies {
-		page += fmt.Sprintf(`<button id=b%d>Way %c</button><script>b%d.onclick = async () => post('/step', %s)</script>`, i, 'A'+i, i, body[0])
+		page += fmt.Sprintf(`<button id=b%d disabled>Way %c</button><script type=module>const sent = [%s]; b%d.onclick = () => post('/step', ...sent); b%d.disabled = false</script>`, i, 'A'+i, body[0], i, i)
 	}
 	v := visit(t, page)
 	for i, body := range bodies {
+		v.OK(v.On("wait", fmt.Sprintf("Way %c", 'A'+i), nil))
 		held := v.Expect(v.On("click", fmt.Sprintf("Way %c", 'A'+i), nil), "class", "^grave$")
 		hasAll(t, v.Run("approvals", "show", v.Held(held)), body[1])
 		v.arrived(payment, i)

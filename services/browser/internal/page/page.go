@@ -169,7 +169,7 @@ func (l *Line) Plain() string {
 		switch c := part.Control; {
 		case c != nil && c.Role == "link" && c.Text != "":
 			b.WriteString(c.Text)
-		case c != nil && c.Children == nil:
+		case c != nil && (c.Children == nil || c.Text != ""):
 			b.WriteString(" " + cmp.Or(c.Text, c.Name) + " ")
 		case part.Divider:
 			b.WriteByte(' ')

@@ -57,10 +57,7 @@ const calls = {
     const numbersBefore = lastNumber;
     /** @type {Child[]} */
     const tree = [];
-    if (document.documentElement) {
-      const clip = reachableBox();
-      walk(document.documentElement, { parent: null, clip, absoluteClip: clip, deep: whole, faint: false, pointer: false, inControl: false, inClickable: false, inItem: false, itemDepth: 0, depth: 0 }, tree);
-    }
+    if (document.documentElement) walk(document.documentElement, topPlace(whole), tree);
     // After a partial tree, the next read starts afresh.
     restyled = reading.partial;
     return {

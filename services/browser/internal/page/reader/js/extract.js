@@ -23,8 +23,7 @@ function showingOf(el, parent) {
   if (showing !== undefined) return showing;
   showing = null;
   parent ??= flatParent(el);
-  const clip = parent ? EVERYWHERE : reachableBox();
-  const outer = parent ? showingOf(parent)?.place : { parent: null, clip, absoluteClip: clip, deep: true, faint: false, pointer: false, inControl: false, inClickable: false, inItem: false, itemDepth: 0, depth: 0 };
+  const outer = parent ? showingOf(parent)?.place : topPlace(true);
   const style = getComputedStyle(el);
   // An element that its parent folds away or does not slot has no box, whatever its style says.
   if (outer && outer.depth <= MAX_DEPTH && !UNRENDERED.has(el.localName) && (el.checkVisibility() || (style.display === "contents" && !isFolding(parent)))) {

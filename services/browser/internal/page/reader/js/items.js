@@ -67,6 +67,12 @@ function holdsItems(el, depth = ITEM_DEPTH) {
   return depth > 0 && [...el.children].slice(0, 8).some((child) => isItem(child, "block", false) || holdsItems(child, depth - 1));
 }
 
+/** Whether an item is styled as something to press or drag. @param {Element} el */
+function looksMovable(el) {
+  const { cursor, userSelect } = getComputedStyle(el);
+  return /pointer|move|grab/.test(cursor) || userSelect === "none";
+}
+
 /** The controls among some children, at any depth. @param {Child[]} children @returns {PageNode[]} */
 function controlsIn(children) {
   return children.flatMap((child) => typeof child !== "object" ? [] : child.role ? [child] : controlsIn(child.c ?? []));
@@ -96,7 +102,8 @@ function clickableNode(entry, inline, children, { hinted, item }, probes) {
   const scripted = inside.every(({ role }) => role === "clickable");
   const icons = inside.every(({ text, value, c }) => !/[\p{L}\p{N}]/u.test(text ?? "") && value === undefined && !c);
   if (!own && (scripted || !hinted)) return null;
-  if (!hinted && !(scripted && icons) && !(item && own.length <= MAX_ITEM_TEXT && inside.every(({ role }) => role !== "link"))) return null;
+  // A listener above a row's worded buttons and links is most often there for them.
+  if (!hinted && !(icons && (scripted || item)) && !(item && own.length <= MAX_ITEM_TEXT && looksMovable(entry.el))) return null;
   const control = controlNode(entry, "clickable", inline, children, true, probes);
   // A row of words and icons is known by its words.
   if (icons && own && own.length <= MAX_LISTENER_TEXT && entry.el.localName !== "tr") {

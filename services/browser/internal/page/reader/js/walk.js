@@ -50,6 +50,12 @@ function toWire(children) {
  * @property {number} depth
  */
 
+/** What the root element inherits. @param {boolean} deep @returns {Place} */
+function topPlace(deep) {
+  const clip = reachableBox();
+  return { parent: null, clip, absoluteClip: clip, deep, faint: false, pointer: false, inControl: false, inClickable: false, inItem: false, itemDepth: 0, depth: 0 };
+}
+
 const MAX_ELEMENTS = 200_000;
 const MAX_DEPTH = 600;
 const MAX_TEXT = 8_000_000;
