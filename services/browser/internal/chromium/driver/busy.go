@@ -12,7 +12,7 @@ import (
 const (
 	expectedLimit  = 500 * time.Millisecond // for a navigation or popup that was asked for to begin, or a message to reach the gate
 	documentLimit  = 30 * time.Second       // for the top-level response
-	parseLimit     = 10 * time.Second       // for the top-level document to be parsed
+	parseLimit     = 10 * time.Second       // for the top-level document to be parsed, or a frame that an action loads
 	loadEventLimit = time.Second            // for its images
 	writeLimit     = 10 * time.Second       // for a request that changes state
 	readLimit      = 3 * time.Second        // for any other request or frame
@@ -143,8 +143,15 @@ func (t *Tab) Work(since, resumed time.Time) Work {
 	if !t.popupDue.Before(since) {
 		wait(t.popupDue, expectedLimit)
 	}
+	// A page that polls always has a request out, so reads count only if they began soon enough after the horizon.
+	horizon, main := resumed, t.frames[t.id]
+	samePage := main.since.Before(since) // so a frame that loads is the action's own doing
 	for _, f := range t.frames {
 		top := f.ID == t.id
+		awaited := top || samePage && f.since.Before(resumed.Add(parseLimit))
+		if awaited && f.since.After(horizon) {
+			horizon = f.since
+		}
 		w.Navigating = w.Navigating || top && f.loading == navigating
 		if f.loading == idle || f.since.Before(since) {
 			continue
@@ -155,9 +162,9 @@ func (t *Tab) Work(since, resumed time.Time) Work {
 			wait(f.since, expectedLimit)
 		case f.loading == finishing:
 			wait(f.since, loadEventLimit)
-		case !top:
+		case !awaited:
 			wait(f.since, readLimit)
-		case f.loading == navigating:
+		case top && f.loading == navigating:
 			wait(f.since, documentLimit)
 		default:
 			wait(f.since, parseLimit)
@@ -170,11 +177,6 @@ func (t *Tab) Work(since, resumed time.Time) Work {
 		if !s.awaited.Before(since) {
 			wait(s.awaited, bodyLimit)
 		}
-	}
-	// A page that polls always has a request out, so reads count only if they began soon enough.
-	horizon := resumed
-	if main := t.frames[t.id]; main.since.After(horizon) {
-		horizon = main.since
 	}
 	for id, r := range t.requests {
 		// A worker's script has the worker's id, and only the worker hears how its load ends.

@@ -174,6 +174,10 @@ func (r *Reader) readFrame(ctx context.Context, frameID string, parent *document
 	if err != nil {
 		return nil, err
 	}
+	// A frame that has loaded into a page that we know may still be drawing itself.
+	if parent != nil && parent.replica.last != nil && d.replica.epoch == 0 {
+		_ = d.call(own, nil, "quiet", false) // the read meets any error
+	}
 	frame, err := d.readTree(own, depth, r.secret)
 	d.replica.slow = errors.Is(err, errSlowFrame)
 	if errors.Is(err, ErrReplaced) {

@@ -1,0 +1,31 @@
+// Makes instanceof hold for the objects of any frame.
+//
+// A node keeps the prototypes of the frame that first touched it, even after a script has moved it to another.
+// The classes changed here are those of our isolated world, which the page cannot see. Subclasses inherit the test.
+
+for (const base of [Node, Event, AnimationEffect]) {
+  const own = base.prototype;
+  Object.defineProperty(base, Symbol.hasInstance, {
+    configurable: true,
+    /** @this {Function} @param {unknown} value */
+    value(value) {
+      if (typeof value !== "object" || value === null) return false;
+      const wanted = this.prototype;
+      let outermost = null;
+      for (let proto = Object.getPrototypeOf(value); proto; proto = Object.getPrototypeOf(proto)) {
+        if (proto === wanted) return true;
+        if (proto === own) return false;
+        outermost = proto;
+      }
+      return outermost !== Object.prototype && hasClassNamed(value, this.name);
+    },
+  });
+}
+
+/** @param {object} value @param {string} name */
+function hasClassNamed(value, name) {
+  for (let proto = Object.getPrototypeOf(value); proto; proto = Object.getPrototypeOf(proto)) {
+    if (proto[Symbol.toStringTag] === name) return true;
+  }
+  return false;
+}
