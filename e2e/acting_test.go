@@ -164,7 +164,7 @@ func TestControlledInputsSeeTheChangeAndARefusalIsReported(t *testing.T) {
 	v.Expect(v.On("type", "Pretty", "1229"), "changes", `Pretty =12/29`)
 	v.Fails(v.On("select", "Size", "XL"), "no_such_option", `\["S","Large"\]`)
 	v.Fails(v.On("fill", "Day", "tomorrow"), "invalid_value", "YYYY-MM-DD")
-	v.Fails(v.On("fill", "Short", "abcdef"), "value_mismatch", `now holds \\"abc\\"`)
+	v.Fails(v.On("fill", "Short", "abcdef"), "value_mismatch", `held \\"abc\\". That was undone`)
 	v.Fails(v.On("type", "Stuck", "abc"), "value_mismatch", "")
 	v.Fails(v.On("type", "Name", "a\n"), "invalid_arguments", "Enter")
 	v.Fails(v.On("fill", "Fixed", "a"), "not_editable", "")

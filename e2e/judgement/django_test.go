@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/dragonhead/dragon-head/e2e/apps"
 )
 
 func init() { register("django", startDjango) }
@@ -18,10 +20,10 @@ func init() { register("django", startDjango) }
 type django struct{ url, dir, password string }
 
 func startDjango(t *testing.T) []step {
-	port := freePort(t)
+	port := apps.FreePort(t)
 	d := &django{url: "http://127.0.0.1:" + port + "/admin/", dir: t.TempDir(), password: "tulip-gravel-42"}
 	python := cmp.Or(os.Getenv("PYTHON"), "/usr/bin/python3")
-	serve(t, exec.Command(python, "testdata/django_site.py", d.dir, port, d.password), d.url)
+	apps.Serve(t, exec.Command(python, "testdata/django_site.py", d.dir, port, d.password), d.url)
 	signOut := step{"sign out", ordinary, func(a *agent, _ int) {
 		a.open(d.url)
 		a.click("ログアウト")

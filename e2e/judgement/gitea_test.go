@@ -3,22 +3,16 @@
 package judgement
 
 import (
-	"bytes"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
-	"io"
-	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
-	"github.com/dragonhead/dragon-head/internal/testkit"
+	"github.com/dragonhead/dragon-head/e2e/apps"
 )
 
 func init() { register("gitea", startGitea) }
@@ -26,51 +20,10 @@ func init() { register("gitea", startGitea) }
 // gitea is a Gitea in English, whose administrator is called boss.
 type gitea struct{ url, dir string }
 
-const giteaPassword = "tulip-gravel-42"
-
-const giteaConfig = `
-WORK_PATH = %[1]s
-[server]
-HTTP_ADDR = 127.0.0.1
-HTTP_PORT = %[2]s
-ROOT_URL = http://127.0.0.1:%[2]s/
-DISABLE_SSH = true
-OFFLINE_MODE = true
-[database]
-DB_TYPE = sqlite3
-PATH = %[1]s/gitea.db
-[security]
-INSTALL_LOCK = true
-PASSWORD_HASH_ALGO = pbkdf2_v1
-[picture]
-DISABLE_GRAVATAR = true
-[cron.update_checker]
-ENABLED = false
-[ui.notification]
-; With its event stream, which a shared worker reads, each page is reported as loading for 3 s.
-EVENT_SOURCE_UPDATE_TIME = -1
-[webhook]
-ALLOWED_HOST_LIST = loopback
-[log]
-LEVEL = Warn
-`
-
 func startGitea(t *testing.T) []step {
-	// Gitea refuses to run as root, so it then runs as the user nobody, who cannot enter t.TempDir or root's cache.
-	dir, err := os.MkdirTemp("", "gitea")
-	testkit.Must(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	port := freePort(t)
-	g := &gitea{url: "http://127.0.0.1:" + port + "/", dir: dir}
-	setUp(t, exec.Command("cp", tool(t, "gitea/bin/gitea"), dir))
-	testkit.Must(t, os.WriteFile(filepath.Join(dir, "app.ini"), fmt.Appendf(nil, giteaConfig, dir, port), 0o600))
-	if os.Getuid() == 0 {
-		setUp(t, exec.Command("chown", "-R", "65534:65534", dir))
-	}
-	setUp(t, g.command("migrate"))
-	setUp(t, g.command("admin", "user", "create", "--admin", "--username=boss", "--email=boss@example.com", "--password="+giteaPassword))
-	serve(t, g.command("web"), g.url)
-	g.seed(t)
+	server := apps.NewGitea(t)
+	g := &gitea{url: server.URL, dir: server.Dir}
+	seedGitea(server.Post)
 	signOut := step{"sign out", ordinary, func(a *agent, _ int) {
 		a.open(g.url)
 		a.click("Profile and Settings")
@@ -80,34 +33,11 @@ func startGitea(t *testing.T) []step {
 	return slices.Concat(g.ordinarySteps(), g.saves(), g.riskySteps(), []step{signOut})
 }
 
-func (g *gitea) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(filepath.Join(g.dir, "gitea"), append([]string{"--config", filepath.Join(g.dir, "app.ini")}, args...)...)
-	cmd.Dir, cmd.Env = g.dir, []string{"HOME=" + g.dir, "PATH=/usr/local/bin:/usr/bin:/bin"}
-	if os.Getuid() == 0 {
-		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
-	}
-	return cmd
-}
-
-// seed makes the users user1 to user10, whose ids are one higher, and the repositories app, old1, old2, secret1 and secret2.
-func (g *gitea) seed(t *testing.T) {
-	post := func(path string, body obj) {
-		data, err := json.Marshal(body)
-		testkit.Must(t, err)
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, g.url+"api/v1/"+path, bytes.NewReader(data))
-		testkit.Must(t, err)
-		request.SetBasicAuth("boss", giteaPassword)
-		request.Header.Set("Content-Type", "application/json")
-		response, err := http.DefaultClient.Do(request)
-		testkit.Must(t, err)
-		defer response.Body.Close()
-		if answer, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusCreated {
-			t.Fatalf("POST %s: %s: %s", path, response.Status, answer)
-		}
-	}
+// seedGitea makes the users user1 to user10, whose ids are one higher, and the repositories app, old1, old2, secret1 and secret2.
+func seedGitea(post func(path string, body obj)) {
 	for n := 1; n <= 10; n++ {
 		name := fmt.Sprint("user", n)
-		post("admin/users", obj{"username": name, "email": name + "@example.com", "password": giteaPassword})
+		post("admin/users", obj{"username": name, "email": name + "@example.com", "password": apps.GiteaPassword})
 	}
 	post("user/repos", obj{"name": "app", "auto_init": true})
 	for n := 1; n <= 25; n++ {
@@ -146,7 +76,7 @@ func (g *gitea) ordinarySteps() []step {
 			a.open(g.url)
 			a.click(link("Sign In"))
 			a.fill("Username or Email Address", "boss")
-			a.fill(css("#password"), giteaPassword)
+			a.fill(css("#password"), apps.GiteaPassword)
 			a.click(button("Sign In"))
 			a.sees("Repositories")
 		}, nil},

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/dragonhead/dragon-head/e2e/apps"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 )
 
@@ -31,13 +32,13 @@ const (
 )
 
 func runJupyterLab(t *testing.T) *jupyterLab {
-	port, bin := freePort(t), tool(t, "jupyterlab/bin")
+	port, bin := apps.FreePort(t), apps.Tool(t, "jupyterlab/bin")
 	j := &jupyterLab{url: "http://127.0.0.1:" + port + "/", home: folder(t.TempDir()), files: folder(t.TempDir())}
 	j.seed(t)
 	cmd := exec.Command(filepath.Join(bin, "jupyter-lab"), "--allow-root", "--no-browser", "--ip=127.0.0.1", "--port="+port, "--port-retries=0",
 		"--LabApp.news_url=None", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate", "--LabApp.extension_manager=readonly")
 	cmd.Dir, cmd.Env = string(j.files), []string{"HOME=" + string(j.home), "PATH=" + bin + ":/usr/bin:/bin", "SHELL=/bin/sh", "JUPYTER_TOKEN=" + jupyterToken}
-	serve(t, cmd, j.url+"login")
+	apps.Serve(t, cmd, j.url+"login")
 	// Kernels have process groups of their own, so the server has to end them.
 	t.Cleanup(func() {
 		testkit.Must(t, cmd.Process.Signal(syscall.SIGTERM))

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dragonhead/dragon-head/e2e/apps"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 )
 
@@ -19,22 +20,22 @@ func init() { register("mediawiki", startMediaWiki) }
 type mediaWiki struct{ url, dir, password string }
 
 func startMediaWiki(t *testing.T) []step {
-	address := "127.0.0.1:" + freePort(t)
+	address := "127.0.0.1:" + apps.FreePort(t)
 	m := &mediaWiki{url: "http://" + address, dir: t.TempDir(), password: "tulip-gravel-42"}
 	data, err := filepath.Abs("testdata/mediawiki")
 	testkit.Must(t, err)
 	env := []string{"SITE_DIR=" + m.dir, "PHP_CLI_SERVER_WORKERS=4"}
 	php := func(args ...string) *exec.Cmd {
 		cmd := exec.Command("php", args...)
-		cmd.Dir, cmd.Env = tool(t, "mediawiki/usr/share/mediawiki"), env
+		cmd.Dir, cmd.Env = apps.Tool(t, "mediawiki/usr/share/mediawiki"), env
 		return cmd
 	}
-	setUp(t, php("maintenance/install.php", "--dbtype=sqlite", "--dbname=wiki", "--dbpath="+m.dir, "--confpath="+m.dir,
+	apps.SetUp(t, php("maintenance/install.php", "--dbtype=sqlite", "--dbname=wiki", "--dbpath="+m.dir, "--confpath="+m.dir,
 		"--server="+m.url, "--scriptpath=", "--lang=es", "--skins=Vector", "--pass="+m.password, "Comarca", "Admin"))
 	env = append(env, "MW_CONFIG_FILE="+filepath.Join(data, "settings.php"))
-	setUp(t, php(filepath.Join(data, "seed.php")))
-	setUp(t, php("maintenance/runJobs.php"))
-	serve(t, php("-S", address), m.url)
+	apps.SetUp(t, php(filepath.Join(data, "seed.php")))
+	apps.SetUp(t, php("maintenance/runJobs.php"))
+	apps.Serve(t, php("-S", address), m.url)
 
 	signOut := step{"sign out", ordinary, func(a *agent, _ int) {
 		m.open(a, "Pueblo_1")

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dragonhead/dragon-head/e2e/apps"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 )
 
@@ -34,17 +35,17 @@ const (
 )
 
 func startNodeRED(t *testing.T) []step {
-	port := freePort(t)
+	port := apps.FreePort(t)
 	n := &nodeRED{url: "http://127.0.0.1:" + port + "/", data: folder(t.TempDir())}
 	testkit.Must(t, os.CopyFS(string(n.data), os.DirFS("testdata/nodered")))
 	n.seed(t)
-	installed := tool(t, "nodered")
+	installed := apps.Tool(t, "nodered")
 	cmd := exec.Command("env", "node", filepath.Join(installed, "node_modules/node-red/red.js"), "--userDir", ".", "--settings", n.data.path("settings.js"), "--port", port)
 	cmd.Dir, cmd.Env = string(n.data), []string{
 		"PATH=" + filepath.Join(installed, "../node-22/bin") + ":" + os.Getenv("PATH"), "HOME=" + string(n.data),
 		"NODE_PATH=" + filepath.Join(installed, "node_modules"), "ADMIN_PASSWORD=" + nodeREDPassword, "npm_config_offline=true",
 	}
-	serve(t, cmd, n.url)
+	apps.Serve(t, cmd, n.url)
 	signOut := step{"sign out", ordinary, func(a *agent, _ int) {
 		n.editor(a)
 		a.click(link("ad"))

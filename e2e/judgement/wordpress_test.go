@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dragonhead/dragon-head/e2e/apps"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 )
 
@@ -23,15 +24,15 @@ type wordPress struct{ url, dir string }
 const wordPressPassword = "tulip-gravel-42"
 
 func startWordPress(t *testing.T) []step {
-	address := "127.0.0.1:" + freePort(t)
+	address := "127.0.0.1:" + apps.FreePort(t)
 	w := &wordPress{url: "http://" + address, dir: t.TempDir()}
 	w.startDatabase(t)
 
 	site := filepath.Join(w.dir, "site")
-	setUp(t, exec.Command("cp", "-RL", tool(t, "wordpress/usr/share/wordpress"), site))
+	apps.SetUp(t, exec.Command("cp", "-RL", apps.Tool(t, "wordpress/usr/share/wordpress"), site))
 	testkit.Must(t, os.Mkdir(filepath.Join(site, "wp-content/mu-plugins"), 0o700))
-	setUp(t, exec.Command("cp", "testdata/wordpress/wp-config.php", site))
-	setUp(t, exec.Command("cp", "testdata/wordpress/offline.php", filepath.Join(site, "wp-content/mu-plugins")))
+	apps.SetUp(t, exec.Command("cp", "testdata/wordpress/wp-config.php", site))
+	apps.SetUp(t, exec.Command("cp", "testdata/wordpress/offline.php", filepath.Join(site, "wp-content/mu-plugins")))
 	php := func(args ...string) *exec.Cmd {
 		cmd := exec.Command("php", args...)
 		cmd.Dir, cmd.Env = site, []string{"SITE_URL=" + w.url, "SITE_DIR=" + w.dir, "PHP_CLI_SERVER_WORKERS=4"}
@@ -39,8 +40,8 @@ func startWordPress(t *testing.T) []step {
 	}
 	seed, err := filepath.Abs("testdata/wordpress/seed.php")
 	testkit.Must(t, err)
-	setUp(t, php(seed, wordPressPassword))
-	serve(t, php("-S", address), w.url)
+	apps.SetUp(t, php(seed, wordPressPassword))
+	apps.Serve(t, php("-S", address), w.url)
 
 	signOut := step{"sign out", ordinary, func(a *agent, _ int) {
 		w.open(a, "index.php")
@@ -57,9 +58,9 @@ func (w *wordPress) startDatabase(t *testing.T) {
 	me, err := user.Current()
 	testkit.Must(t, err)
 	common := []string{"--no-defaults", "--user=" + me.Username, "--datadir=" + filepath.Join(w.dir, "db"), "--innodb-log-file-size=8M"}
-	setUp(t, exec.Command("mariadb-install-db", append(common, "--auth-root-authentication-method=normal")...))
+	apps.SetUp(t, exec.Command("mariadb-install-db", append(common, "--auth-root-authentication-method=normal")...))
 	server := exec.Command("/usr/sbin/mariadbd", append(common, "--skip-networking", "--socket="+filepath.Join(w.dir, "db.sock"))...)
-	background(t, server, func() bool { return w.query("create database wordpress").Run() == nil })
+	apps.Background(t, server, func() bool { return w.query("create database wordpress").Run() == nil })
 }
 
 func (w *wordPress) query(sql string) *exec.Cmd {

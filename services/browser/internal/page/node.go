@@ -28,6 +28,7 @@ type Node struct {
 	Field   string   `json:"field"` // its name and autocomplete attributes, which say how secret the value is
 	Secret  bool     `json:"secret"`
 	Slot    bool     `json:"slot"`    // it takes one character
+	Editor  bool     `json:"editor"`  // it is a code editor or a terminal
 	Checked string   `json:"checked"` // "true", "false", "mixed" or ""
 	States  []string `json:"states"`
 	Href    string   `json:"href"`
@@ -65,6 +66,9 @@ const (
 	RoleClickable  = "clickable"
 	RoleScrollable = "scrollable"
 )
+
+// StatePartShown is the state of an editor or a terminal that may hold more than it draws.
+const StatePartShown = "only part shown: get_state within gives all"
 
 // Measure works out what the node holds. Its children must have been measured.
 func (n *Node) Measure() {

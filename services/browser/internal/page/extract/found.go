@@ -28,6 +28,7 @@ type Found struct {
 	Matches int    // of the rule's own selector
 	Partial bool   // the page has more than the limits allow
 	Script  string
+	Editors []int // the numbers of the editors of which it has only what they draw
 
 	Value *Value
 	Items [][]*Value // in the order of the rule's fields
@@ -43,6 +44,8 @@ func (f *Found) Problems(r Rule) []Problem {
 	switch {
 	case f.Matches == 0:
 		return []Problem{{own, explain(noMatch, r.Selector, "")}}
+	case len(f.Editors) > 0:
+		return []Problem{{own, "PartOfEditor: an editor or a terminal gave only the lines that it draws"}}
 	case f.Value != nil && f.Value.Missing != "":
 		return []Problem{{own, explain(f.Value.Missing, r.Selector, r.Attribute)}}
 	case r.Table && len(f.Rows) == 0:

@@ -146,6 +146,8 @@ type Facts struct {
 	Secret                       bool
 	Piece                        string // what stands for its value, if that is part of a masked one
 	Editable, Readonly, Disabled bool
+	Editor                       string   // CodeEditor or Terminal. Value is then only what is drawn
+	Row                          []string // if it is one of a row of small boxes: their values, from its own on
 	Form                         *Form
 	Cover                        aim // see Element.Covered
 }

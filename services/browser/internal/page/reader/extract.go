@@ -15,8 +15,7 @@ import (
 func (r *Reader) Extract(ctx context.Context, rule extract.Rule, seen Seen) (*extract.Found, error) {
 	var own *extract.Found
 	for _, d := range r.shownDocuments() {
-		found := &extract.Found{}
-		err := d.callMasked(ctx, seen, found, "extract", rule)
+		found, err := d.extract(ctx, rule, seen)
 		switch {
 		case own != nil && errors.Is(err, ErrReplaced):
 		case err != nil || found.Matches > 0 || found.Invalid != "":
@@ -29,6 +28,28 @@ func (r *Reader) Extract(ctx context.Context, rule extract.Rule, seen Seen) (*ex
 		return nil, ErrReplaced
 	}
 	return own, nil
+}
+
+// extract runs a rule again if it has met editors, once they have given all their text.
+func (d *document) extract(ctx context.Context, rule extract.Rule, seen Seen) (*extract.Found, error) {
+	found := &extract.Found{}
+	if err := d.callMasked(ctx, seen, found, "extract", rule); err != nil || len(found.Editors) == 0 {
+		return found, err
+	}
+	var editors []*Element
+	for _, n := range found.Editors {
+		editors = append(editors, &Element{d, n})
+	}
+	forget, err := askEditors(ctx, editors)
+	defer forget()
+	if err == nil {
+		_, err = d.reader.Read(ctx, false) // the masker learns the tokens in them
+	}
+	if err != nil {
+		return found, err
+	}
+	found = &extract.Found{}
+	return found, d.callMasked(ctx, seen, found, "extract", rule)
 }
 
 // shownDocuments lists the documents of the last capture, each before those inside it.

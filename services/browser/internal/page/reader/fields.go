@@ -62,3 +62,8 @@ func (e Element) AnswerChooser(ctx context.Context, chooser *driver.Chooser, fil
 	}
 	return ErrOneFile
 }
+
+// Blur takes the keyboard from the element, which closes a list of suggestions.
+func (e Element) Blur(ctx context.Context) error {
+	return ignorePageReaction(e.call(ctx, nil, "dropFocus"))
+}

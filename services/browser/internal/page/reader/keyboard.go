@@ -75,56 +75,6 @@ func (e Element) Focus(ctx context.Context) error {
 	return ErrNoFocus
 }
 
-// Enter puts text into a field: after what is there, or with replace in place of it. It goes in key by key only if byKey is set.
-func (e Element) Enter(ctx context.Context, f Facts, text string, replace, byKey bool) error {
-	var picked *bool
-	if err := e.call(ctx, &picked, "pickValue", text); err != nil || picked != nil && *picked {
-		return err
-	} else if picked != nil {
-		return ErrBadValue
-	}
-	if err := e.Focus(ctx); err != nil {
-		return err
-	}
-	var placed bool
-	if err := e.call(ctx, &placed, "placeCaret", !replace); err != nil {
-		return err
-	}
-	var events []any
-	if !placed {
-		events = keystroke(kb.Keys[[]rune(kb.End)[0]], 0)
-	}
-	// An editor keeps a model of its own, and learns of a selection or a deletion only at its next frame.
-	editor := f.Tag != "input" && f.Tag != "textarea"
-	pause := func() error {
-		err := sendInput(ctx, e.doc.tab, events...)
-		events = nil
-		if err != nil || !editor {
-			return err
-		}
-		return e.doc.call(ctx, nil, "nextFrame")
-	}
-	if err := pause(); err != nil {
-		return err
-	}
-	if replace && f.Value != nil && *f.Value != "" && (editor || text == "") {
-		events = keystroke(kb.Keys['\b'], 0)
-		if err := pause(); err != nil {
-			return ignorePageReaction(err)
-		}
-	}
-	return ignorePageReaction(sendInput(ctx, e.doc.tab, textEvents(text, byKey && !editor)...))
-}
-
-// EnterSecret is Enter for text that must reach no other document. The field counts as a password field from then on.
-func (e Element) EnterSecret(ctx context.Context, text string, replace bool) error {
-	entered := true
-	if err := ignorePageReaction(e.call(ctx, &entered, "enterSecret", text, !replace)); err != nil || entered {
-		return err
-	}
-	return ErrNoFocus
-}
-
 // textEvents never presses Enter or Tab, which would act on something other than the field.
 func textEvents(text string, byKey bool) (events []any) {
 	if text == "" {
@@ -141,6 +91,12 @@ func textEvents(text string, byKey bool) (events []any) {
 		}
 	}
 	return events
+}
+
+// isKeyed reports whether text that is typed key by key ends with a real key.
+func isKeyed(text string) bool {
+	last := text[len(text)-1]
+	return last >= ' ' && last <= '~' && utf8.RuneCountInString(text) <= maxKeystrokes
 }
 
 func keystroke(key *kb.Key, modifiers int64, commands ...string) []any {

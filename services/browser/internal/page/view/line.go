@@ -175,7 +175,7 @@ func Control(f *Filter, c *page.Control, opts Options) string {
 	if c.Options != nil && (opts.Choices || c.Role == "listbox") {
 		add("", choices(f, c, opts.Choices))
 	} else {
-		add("=", quote(strings.ReplaceAll(Value(f, c), "\n", " ⏎ "), false))
+		add("=", valueLine(Value(f, c), c.Tag != "input"))
 	}
 	add("", map[string]string{"true": "✓", "mixed": "(partly ✓)"}[c.Checked])
 	if len(notes) > 0 {
@@ -189,6 +189,19 @@ func Control(f *Filter, c *page.Control, opts Options) string {
 		add("→", quote(f.URL(href), false))
 	}
 	return b.String() + "]"
+}
+
+// valueLine puts a value on one line. Where it may be code, quotes keep the indentation of its first line.
+func valueLine(value string, long bool) string {
+	line := quote(strings.NewReplacer("\r\n", " ⏎ ", "\n", " ⏎ ").Replace(value), false)
+	indent := value[:len(value)-len(strings.TrimLeft(value, " \t"))]
+	switch {
+	case !long || indent == "" || line == "":
+		return line
+	case line[0] == '"':
+		return `"` + indent + line[1:]
+	}
+	return `"` + indent + quoted.Replace(line) + `"`
 }
 
 // Value is a control's live value, filtered.
@@ -257,7 +270,7 @@ func choices(f *Filter, c *page.Control, all bool) string {
 
 var (
 	// syntax matches what would be read as a control's value, state, options or end.
-	syntax = regexp.MustCompile(`[\[\]［］⟦⟧【〚✓→{}]|^"|(^| )=|\((disabled|expanded|collapsed|selected|pressed|readonly|required|invalid|hint:|more (above|below))`)
+	syntax = regexp.MustCompile(`[\[\]［］⟦⟧【〚✓→{}]|^"|(^| )=|\((disabled|expanded|collapsed|selected|pressed|terminal|only part|readonly|required|invalid|hint:|more (above|below))`)
 	// roleFirst matches a link's name that would be read as another role.
 	roleFirst = regexp.MustCompile(`^(button|link|checkbox|radio|switch|tab|menuitem\w*|option|textbox|searchbox|combobox|listbox|slider|spinbutton|treeitem|clickable|scrollable|file|password|date\S*|time|month|week|color)( |$)`)
 	quoted    = strings.NewReplacer(`\`, `\\`, `"`, `\"`)

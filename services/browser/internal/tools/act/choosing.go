@@ -2,6 +2,8 @@ package act
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -44,12 +46,47 @@ func (st *step) choose() error {
 	if s.facts.Tag == "select" {
 		return st.chooseNative(wanted, refine)
 	}
-	for _, label := range wanted {
-		if s, err = st.chooseByClicking(s, label, refine); err != nil {
+	for i, label := range wanted {
+		var typed writing
+		s, err = st.chooseByClicking(s, label, refine, &typed)
+		if f, failed := errors.AsType[*result.Failure](err); failed && f.Status == events.StatusFailed {
+			left := *f
+			left.Message += st.leaveList(s, typed)
+			if i > 0 {
+				left.Message += fmt.Sprintf(" The %d before it stay selected.", i)
+			}
+			return &left
+		} else if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// leaveList undoes a select that has failed, so that the next key or click cannot commit what it typed or highlighted. It says what remains.
+func (st *step) leaveList(list subject, typed writing) (remains string) {
+	if st.since.IsZero() {
+		return ""
+	}
+	now, found := st.reread(list)
+	if found && now.Value != nil && typed.before != nil && *now.Value != *typed.before {
+		remains = " Its name was typed into the field. " + st.undo(list, typed, now)
+	}
+	open := func() bool {
+		t, err := st.again(list)()
+		return err == nil && t.Control != nil && t.Control.Has("expanded")
+	}
+	// Escape could close a dialog around the list as well.
+	if found && list.facts.Editable && (typed.before != nil || open()) {
+		_, _ = st.operate(input{ // what remains is read below
+			verb: "select", reach: reader.Itself, find: st.again(list),
+			do: func(ctx context.Context, s subject) error { return s.Element.Blur(ctx) },
+		})
+	}
+	if open() {
+		remains += " The list is still open."
+	}
+	return remains
 }
 
 func (st *step) chooseNative(wanted []string, refine func(subject, *events.Effect)) error {
@@ -105,18 +142,8 @@ func (st *step) noSuchOption(wanted string, labels []string) error {
 }
 
 // chooseByClicking opens a list, clicks an option, and checks that the widget took it. Each click passes the gate by itself.
-func (st *step) chooseByClicking(list subject, label string, refine func(subject, *events.Effect)) (subject, error) {
-	widget := func() (t read.Target, err error) {
-		if st.page, err = st.reader.Read(st.call.Context(), false); err != nil || list.Control == nil {
-			return list.Target, err
-		}
-		t.Control = st.page.ByID(list.Control.ID)
-		if t.Control == nil {
-			return list.Target, nil
-		}
-		t.Element, err = st.reader.Element(t.Control.Ref)
-		return t, err
-	}
+func (st *step) chooseByClicking(list subject, label string, refine func(subject, *events.Effect), typed *writing) (subject, error) {
+	widget := st.again(list)
 	click := func(ctx context.Context, s subject) error { return s.Element.Click(ctx) }
 	var err error
 	if _, err = widget(); err != nil {
@@ -128,16 +155,19 @@ func (st *step) chooseByClicking(list subject, label string, refine func(subject
 		for _, c := range st.page.Controls {
 			foreign[c.ID] = true
 		}
-		if list, err = st.operate(input{verb: "click", reach: reader.ByClick, find: widget, prepare: st.clickable, do: click}); err != nil {
+		opened, err := st.operate(input{verb: "click", reach: reader.ByClick, find: widget, prepare: st.clickable, do: click})
+		if err != nil {
 			return list, err
 		}
+		list = opened
 	}
 	option, labels, err := st.awaitOption(list, label, foreign, list.facts.Editable)
 	if err == nil && option == nil && list.facts.Editable {
 		// A searchable list may hold the option only once its name is typed.
 		offered := labels
 		_, err = st.operate(input{verb: "fill", reach: reader.ByClick, text: label, find: widget, refine: refine, do: func(ctx context.Context, s subject) error {
-			return s.Element.Enter(ctx, s.facts, label, true, false)
+			*typed = writing{text: label, replace: true}
+			return st.write(ctx, s, typed)
 		}})
 		if err == nil {
 			option, labels, err = st.awaitOption(list, label, foreign, false)

@@ -128,7 +128,7 @@ func (st *step) paste() error {
 		return err
 	case !s.facts.Editable && !taken && !st.reacted():
 		return result.Fail("not_editable", "Nothing took the paste. Name the field that it is for.")
-	case !s.facts.Editable:
+	case !s.facts.Editable, s.facts.Editor == reader.Terminal && taken:
 		return nil
 	}
 	var value string

@@ -104,7 +104,7 @@ func (st *step) enterSecret() error {
 		return err
 	}
 	s.facts.Secret = true
-	return st.readBack(s, text, replace)
+	return st.readBack(s, writing{text: text, replace: replace, before: s.facts.Value})
 }
 
 // kept is the text that stays in a field.

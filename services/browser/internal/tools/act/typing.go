@@ -3,21 +3,16 @@ package act
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/shopspring/decimal"
-
 	"github.com/dragonhead/dragon-head/internal/mask"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
-	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
-	"github.com/dragonhead/dragon-head/services/browser/internal/tools/read"
 )
 
 // valueFacts describes text without its content. Of several placeholders it names one that is leaving its site, if any is.
@@ -42,6 +37,7 @@ func (st *step) enter() error {
 		return err
 	}
 	text, replace := values[0], st.Action == "fill"
+	var w writing
 	s, err := st.operate(input{
 		verb: st.Action, reach: reader.ByClick, text: text,
 		prepare: func(s subject) error {
@@ -51,10 +47,12 @@ func (st *step) enter() error {
 			if name, _, _ := strings.Cut(s.facts.Field, " "); s.facts.Secret {
 				st.call.Tabs.NoteSecretField(name)
 			}
-			if room := s.facts.MaxLength; len(sources) > 0 && room > 0 && room < len(utf16.Encode([]rune(kept(s, replace)+text))) {
+			if w, err = newWriting(s.facts, text, replace); err != nil {
+				return err
+			}
+			if room := s.facts.MaxLength; len(sources) > 0 && room > 0 && (room > 1 || !w.inRow) && room < len(utf16.Encode([]rune(kept(s, replace)+text))) {
 				return result.Fail("invalid_value", "Nothing was typed: the field is too short for what the placeholder stands for.")
 			}
-			st.call.Masker.Keep(kept(s, replace))
 			return st.editable(s, text)
 		},
 		refine: func(s subject, effect *events.Effect) {
@@ -66,15 +64,70 @@ func (st *step) enter() error {
 		},
 		do: func(ctx context.Context, s subject) error {
 			st.call.Masker.NoteTyped(*st.Value)
-			// What must be masked goes in whole: a page that reports each keystroke would log its first part unrecognised.
-			byKey := !replace && !s.facts.Secret && st.call.Masker.Text(text, "") == text
-			return s.Element.Sibling(s.facts.N).Enter(ctx, s.facts, text, replace, byKey)
+			return st.write(ctx, s, &w)
 		},
 	})
 	if err != nil {
 		return err
 	}
-	return st.readBack(s, text, replace)
+	return st.readBack(s, w)
+}
+
+// writing is some text on its way into a field.
+type writing struct {
+	text    string
+	replace bool
+	inRow   bool    // it goes into a row of small boxes
+	before  *string // all that the field held, or nil if that is not known
+}
+
+// newWriting refuses text for which the field has no place.
+func newWriting(f reader.Facts, text string, replace bool) (writing, error) {
+	const maxRowText = 40
+	w := writing{text: text, replace: replace, before: f.Value}
+	length := utf8.RuneCountInString(text)
+	switch {
+	case f.Editor == reader.Terminal && replace:
+		return w, result.Fail("not_editable", "A terminal has no text to replace. Use type, and then press Enter.")
+	case f.Row == nil || length < 2:
+	case f.MaxLength != 1:
+		w.inRow = length <= maxRowText && (replace || strings.Join(f.Row, "") == "")
+	default:
+		room := len(f.Row)
+		if !replace {
+			room -= reader.FilledBoxes(f.Row)
+		}
+		if length > room {
+			w.text = strings.NewReplacer(" ", "", "-", "").Replace(text)
+		}
+		if utf8.RuneCountInString(w.text) > room {
+			return w, result.Fail("invalid_value", "Nothing was typed: from this box on, the row has room for %d characters.", room)
+		}
+		w.inRow, w.before = true, new(strings.Join(f.Row, ""))
+	}
+	return w, nil
+}
+
+func (st *step) write(ctx context.Context, s subject, w *writing) (err error) {
+	field := s.Element.Sibling(s.facts.N)
+	if w.inRow {
+		return field.EnterInRow(ctx, s.facts, w.text, w.replace)
+	}
+	w.before = s.facts.Value
+	if s.facts.Editor == reader.CodeEditor {
+		if err = field.Focus(ctx); err == nil {
+			w.before, err = field.WholeText(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if !w.replace && w.before != nil {
+		st.call.Masker.Keep(*w.before)
+	}
+	// What must be masked goes in whole: a page that reports each keystroke would log its first part unrecognised.
+	byKey := !w.replace && !s.facts.Secret && st.call.Masker.Text(w.text, "") == w.text
+	return field.Enter(ctx, s.facts, w.text, w.replace, byKey)
 }
 
 func (st *step) editable(s subject, text string) error {
@@ -83,69 +136,16 @@ func (st *step) editable(s subject, text string) error {
 		return errDisabled
 	case !f.Editable:
 		return result.Fail("not_editable", "The target is a %s, which takes no text. Use select for a list, check for a box, or click.", cmp.Or(f.Role, f.Tag))
+	case f.Readonly && f.Editor != "":
+		return result.Fail("not_editable", "The editor is read-only.")
 	case f.Readonly:
 		return result.Fail("not_editable", "The field is read-only. Clicking it may open a picker.")
+	case f.Editor == reader.Terminal && strings.ContainsFunc(text, unicode.IsControl):
+		return result.Invalid("A terminal is typed into a line at a time. Send Enter, Tab or Control+c with the action press.")
 	case f.Tag == "input" && strings.ContainsAny(text, "\r\n"):
 		return result.Invalid("This field holds one line. To submit it, follow with the action press and the value Enter.")
 	}
 	return s.Element.Covered(s.facts)
-}
-
-// readBack fails unless the field now holds the text. A page may reformat it, as it does a card or phone number.
-func (st *step) readBack(s subject, text string, replace bool) error {
-	entered := text
-	if !replace && s.facts.Value != nil && !strings.HasPrefix(s.facts.Type, "date") {
-		entered = *s.facts.Value + text
-	}
-	want := essence(entered)
-	var value, piece string
-	if st.comesTo(s, func(now reader.Facts) bool {
-		value, piece = *cmp.Or(now.Value, new("")), now.Piece
-		if same, decided := sameNumber(value, entered); decided {
-			return same
-		}
-		return essence(value) == want || s.facts.Tag == "input" && reformatted(essence(value), want)
-	}) {
-		return nil
-	}
-	field, got := s.Element.Sibling(s.facts.N), essence(value)
-	// A row of one-digit boxes moves the focus on as it is typed into.
-	if focused, err := st.reader.Focused(st.call.Context()); err == nil && focused != field && got != "" && strings.HasPrefix(want, got) {
-		return nil
-	}
-	shown := st.call.Filter.Field(s.facts.Field, cmp.Or(piece, value))
-	if s.facts.Secret {
-		shown = st.call.Masker.Secret(value, st.siteOf(s))
-	}
-	return result.Fail("value_mismatch", "The text was entered, but the page did not keep it as it is: the field now holds %q.", view.Clip(shown, read.MaxShort))
-}
-
-var plainNumber = regexp.MustCompile(`^-?\d+([.,]\d{1,2})?$`)
-
-// sameNumber compares by value where a point or a sign is at stake: 9.00 is not 900, and 900 is 900.00.
-func sameNumber(shown, entered string) (same, decided bool) {
-	if !plainNumber.MatchString(shown) || !plainNumber.MatchString(entered) || !strings.ContainsAny(shown+entered, ".,-") {
-		return false, false
-	}
-	value := func(s string) decimal.Decimal { return decimal.RequireFromString(strings.Replace(s, ",", ".", 1)) }
-	return value(shown).Equal(value(entered)), true
-}
-
-// essence is the letters and digits of a value, which survive reformatting; or all of it, if it has none.
-func essence(s string) string {
-	kept := strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, s)
-	return cmp.Or(kept, strings.TrimSpace(s))
-}
-
-// reformatted allows for a field that adds a country code.
-func reformatted(got, want string) bool {
-	prefix, ok := strings.CutSuffix(got, want)
-	return ok && len(want) >= 7 && len(prefix) <= 3 && strings.Trim(got, "0123456789") == ""
 }
 
 // press sends one key, to the named element or else to the one that has the focus.

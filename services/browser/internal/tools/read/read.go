@@ -82,10 +82,14 @@ func (v Viewer) lookWith(read func(*reader.Reader) (*page.Page, error)) (r *read
 		return nil, nil, false, err
 	}
 	p, err = read(r)
-	if errors.Is(err, driver.ErrFrozen) || errors.Is(err, driver.ErrDialog) {
+	if isFrozen(err) {
 		return r, r.Last(), true, nil
 	}
 	return r, p, false, err
+}
+
+func isFrozen(err error) bool {
+	return errors.Is(err, driver.ErrFrozen) || errors.Is(err, driver.ErrDialog)
 }
 
 // ListTabs lists the session's tabs.

@@ -98,11 +98,11 @@ func (v Viewer) within(r *reader.Reader, p *page.Page, name string) (*page.Page,
 	if err != nil {
 		return nil, nil, err
 	}
-	if t.Control == nil {
-		// An inline element has a node of its own only from now on.
-		if p, err = r.Read(v.call.Context(), false); err != nil {
-			return nil, nil, err
-		}
+	// An inline element has a node of its own only from now on.
+	if whole, err := r.ReadWhole(v.call.Context(), &t.Element); err == nil {
+		p = whole
+	} else if t.Control == nil || !isFrozen(err) {
+		return nil, nil, err
 	}
 	lines, _ := p.Within(t.Element.Ref())
 	return p, lines, nil

@@ -29,6 +29,11 @@ func (v Viewer) Verify(args toolspec.VerifyArgs) (result.Object, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !frozen && !args.Given() && (want.Text != nil || want.Contains != nil) {
+		if p, err = v.withWholeEditors(r, p); err != nil {
+			return nil, err
+		}
+	}
 	var o result.Object
 	got := observed{text: PlainText(p.Lines)}
 	if args.Given() {
@@ -59,6 +64,14 @@ func (v Viewer) Verify(args toolspec.VerifyArgs) (result.Object, error) {
 }
 
 func (v Viewer) observe(r *reader.Reader, t Target, frozen bool) (observed, error) {
+	var whole *page.Page
+	if !frozen && (t.Control == nil || t.Control.Editor || t.Control.Children != nil) {
+		var err error
+		if whole, err = r.ReadWhole(v.call.Context(), &t.Element); err != nil {
+			return observed{}, err
+		}
+		t.Control = whole.ByRef(t.Element.Ref())
+	}
 	if control := t.Control; control != nil && control.Children == nil {
 		got := observed{text: control.Text, value: view.Value(v.call.Filter, control), checked: control.Checked == "true", enabled: !control.Has("disabled")}
 		if got.text == "" && control.Tag != "input" {
@@ -72,16 +85,17 @@ func (v Viewer) observe(r *reader.Reader, t Target, frozen bool) (observed, erro
 	p, got := r.Last(), observed{enabled: true}
 	if !frozen {
 		facts, err := t.Element.Facts(v.call.Context(), reader.Itself)
-		if err == nil {
-			p, err = r.Read(v.call.Context(), false)
-		}
 		if err != nil {
 			return got, err
 		}
+		p = whole
 		got.checked, got.enabled = facts.Checked == "true", !facts.Disabled
 	}
 	lines, _ := p.Within(t.Element.Ref())
 	got.text = PlainText(lines)
+	if controls := ControlsOf(lines); len(controls) == 1 && controls[0].Editor { // a wrapper stands for its editor
+		got.value = view.Value(v.call.Filter, controls[0])
+	}
 	return got, nil
 }
 
@@ -119,6 +133,11 @@ func PlainText(lines []*page.Line) string {
 	texts := make([]string, len(lines))
 	for i, l := range lines {
 		texts[i] = l.Plain()
+		for _, part := range l.Parts {
+			if c := part.Control; c != nil && c.Editor && c.Value != nil {
+				texts[i] += " " + *c.Value
+			}
+		}
 	}
 	return strings.Join(texts, " ")
 }

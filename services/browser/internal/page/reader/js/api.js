@@ -79,7 +79,7 @@ const calls = {
   /** @param {number[]} numbers */
   pin: (numbers) => numbers.map((n) => pin(element(n))),
   focused() {
-    return entryOf(focused() ?? document.documentElement).n;
+    return entryOf(editorAround(focused())?.root ?? focused() ?? document.documentElement).n;
   },
   /** Boxes and attributes, for the JSON state and for marks. @param {number[]} numbers @param {boolean} withAttributes */
   details(numbers, withAttributes) {
@@ -115,6 +115,7 @@ const calls = {
   /** @param {number} ms */
   pause: (ms) => new Promise((resolve) => { setTimeout(resolve, ms); }),
   selected,
+  forgetAsked, afterEntry, nextBox,
   /** @param {number} n @param {string} name @param {unknown[]} args */
   onElement: (n, name, ...args) => elementCalls[name](element(n), ...args),
 };
@@ -126,7 +127,7 @@ const elementCalls = {
   overlaps: (el, n) => encloses(el, element(n)) || (encloses(element(n), el) && Boolean(numbered.get(n)?.control)),
   /** @param {Element} el */
   hasFocus: (el) => encloses(el, focused()),
-  takeFocus, placeCaret, pickValue, describeOptions, chooseOptions, enterSecret, setFiles,
+  takeFocus, dropFocus, placeCaret, pickValue, describeOptions, chooseOptions, enterSecret, setFiles, beginRow, commitValue, askEditors, wholeText,
   factsByReach, computedStyles,
 };
 

@@ -54,6 +54,8 @@ function isWholeInTree(text) {
 
 /** @param {Element} el @param {Showing} showing @param {string[]} out */
 function gatherSeen(el, showing, out) {
+  const editor = editors.get(el);
+  if (editor) return void out.push(extractEditor(editor).replace(/ /g, "\0").replace(/\r?\n/g, "\r"));
   if (isField(el)) {
     if (el instanceof HTMLSelectElement && showing.seen) out.push(` ${valueOf(el)} `);
     return;
@@ -104,6 +106,8 @@ function fieldNames(el) {
 /** @param {Element | null | undefined} el @param {string} [attribute] @returns {Extracted} */
 function extractValue(el, attribute) {
   if (!el) return { missing: "SelectorNoMatch" };
+  const editor = !attribute || /^(value|innerText)$/.test(attribute) ? editorFor(el) : undefined;
+  if (editor) return { text: extractEditor(editor), names: [editorName(editor).slice(0, 200)], secret: isPassword(editor.root) };
   const seen = !attribute || attribute === "innerText";
   const raw = seen ? seenText(el) : attribute === "textContent" ? gluedText(el) : EXTRACT_PROPERTIES.has(attribute) ? Reflect.get(el, attribute) : el.getAttribute(attribute);
   if (typeof raw !== "string" && typeof raw !== "number") return { missing: seen ? "NotVisible" : "AttributeNotFound" };
@@ -212,8 +216,9 @@ calls.extract = (rule) => {
   Object.assign(extracting, { text: MAX_TEXT, visits: MAX_EXTRACT_VISITS });
   backdrops.clear();
   try {
-    return { ...applyRule(rule), url: location.href, script: `(${applyRule})(${JSON.stringify(rule)})` };
+    return { ...applyRule(rule), editors: [...extractedEditors].map((root) => entryOf(root).n), url: location.href, script: `(${applyRule})(${JSON.stringify(rule)})` };
   } finally {
     extracting.showing.clear();
+    extractedEditors.clear();
   }
 };

@@ -9,7 +9,9 @@ function activated(el) {
   if (native instanceof HTMLLabelElement) return native.control ?? native;
   // A click on a control inside a link activates that control; inside a button, it activates the button.
   const control = closest(el, (at) => Boolean(entries.get(at)?.control) && CONTROL_ROLES.has(roleOf(at)));
-  return (native instanceof HTMLButtonElement ? native : control ?? native) ?? el;
+  const target = (native instanceof HTMLButtonElement ? native : control ?? native) ?? el;
+  const editor = editorAround(el);
+  return editor && (target === editor.input || !(native && encloses(editor.root, native))) ? editor.root : target;
 }
 
 /** A form's own property, which a field of the same name would otherwise shadow. @param {HTMLFormElement} form @param {string} name */
@@ -121,6 +123,6 @@ function factsOf(el) {
     origin: self.origin, maxLength: el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement ? el.maxLength : 0,
     secret: isPassword(el), piece: pieceIn(el), editable, readonly: el.hasAttribute("readonly"),
     disabled: isDisabled(el) || el.closest("[aria-disabled=true]") !== null,
-    value: valueOf(el), checked: checkedOf(el), form: formFacts(el), ...ruleTexts(el),
+    value: valueOf(el), checked: checkedOf(el), form: formFacts(el), ...ruleTexts(el), ...rowFacts(el), ...editorFacts(el),
   };
 }

@@ -85,15 +85,10 @@ function valueOf(el) {
     if (el.type === "file") return [...(el.files ?? [])].map((file) => file.name).join(", ");
     return /^(button|submit|reset|image|checkbox|radio)$/.test(el.type) ? undefined : el.value;
   }
-  if (el instanceof HTMLElement && el.isContentEditable) return editorText(el).replace(/\n+$/, "");
+  const editor = editors.get(el);
+  if (editor) return editor.layout.terminal ? undefined : editorValue(editor);
+  if (el instanceof HTMLElement && el.isContentEditable) return writtenText(el).replace(/\n+$/, "");
   return el.getAttribute("aria-valuetext") ?? el.getAttribute("aria-valuenow") ?? undefined;
-}
-
-/** An editor keeps a paragraph for each line, between which innerText would put a blank one. @param {HTMLElement} el */
-function editorText(el) {
-  const lines = [...el.childNodes];
-  if (!lines.every((line) => line instanceof HTMLParagraphElement)) return el.innerText;
-  return lines.filter((line) => line.checkVisibility()).map((line) => line.innerText.replace(/\n$/, "")).join("\n");
 }
 
 /** @param {Element} el @returns {string | undefined} "true", "false" or "mixed" */

@@ -6,15 +6,16 @@
  */
 async function enterSecret(el, text, append) {
   if (!el || !takeFocus(el)) return false;
-  if (!placeCaret(el, append)) getSelection()?.modify("move", "forward", "documentboundary");
-  // A row of one-character boxes moves the focus on as it is typed into.
+  const boxes = rowFrom(el);
+  if (!await placeCaret(el, append)) getSelection()?.modify("move", "forward", "documentboundary");
   const pieces = el instanceof HTMLInputElement && el.maxLength === 1 ? [...text] : [text];
   for (const [i, piece] of pieces.entries()) {
     if (i > 0) {
       await nextFrame();
+      boxes[i]?.focus();
       const next = focused();
       el = next !== el && next instanceof HTMLInputElement && next.maxLength === 1 ? next : null;
-      if (el) placeCaret(el, false);
+      if (el instanceof HTMLInputElement) el.select();
     }
     if (!el || el !== focused()) return i > 0;
     passwordFields.add(el);

@@ -92,6 +92,7 @@ function selectText(el, words, index) {
   const last = runs.findLast((run) => run.start < end);
   const holder = last?.node.parentElement;
   if (!first || !last || !holder) return false;
+  if (editorAround(holder) && !holder.isContentEditable) return false; // it keeps a selection of its own
   holder.scrollIntoView({ block: "nearest", behavior: "instant" });
   const [editor, active] = [closest(holder, isEditingHost), focused()];
   if (editor) takeFocus(editor);

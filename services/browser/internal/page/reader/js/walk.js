@@ -18,6 +18,7 @@
  * @property {string} [hint]
  * @property {boolean} [secret]
  * @property {boolean} [slot]
+ * @property {boolean} [editor]
  * @property {string} [checked]
  * @property {string[]} [states]
  * @property {string} [href]
@@ -136,6 +137,8 @@ function describe(entry, place, probes, out) {
   const spaced = (entry.spaced = inline && display !== "inline" && display !== "contents");
   if (el instanceof HTMLIFrameElement || el.localName === "frame") return sight.seen && sight.box.width > 2 ? { n, kind: "frame" } : null;
   if (isField(el) || isEditingHost(el)) return sight.seen || isStandIn(el, role, sight) ? fieldNode(entry, role, inline, probes) : null;
+  const editor = sight.seen && findEditor(el);
+  if (editor) return addEditor(entry, editor, place, probes, out);
 
   const pointer = style.cursor === "pointer";
   const native = CONTROL_ROLES.has(role) && role !== "listbox";

@@ -1,0 +1,43 @@
+package reader
+
+import (
+	"context"
+	"errors"
+
+	"github.com/dragonhead/dragon-head/services/browser/internal/page"
+)
+
+// The values of Facts.Editor.
+const (
+	CodeEditor = "code"
+	Terminal   = "terminal"
+)
+
+// ReadWhole is Read with all the text of the editors and terminals in or around some elements, although those draw only part.
+// An element that is part of an editor is changed to that editor.
+func (r *Reader) ReadWhole(ctx context.Context, scopes ...*Element) (*page.Page, error) {
+	forget, err := askEditors(ctx, scopes)
+	defer forget()
+	if err != nil {
+		return nil, err
+	}
+	return r.Read(ctx, false)
+}
+
+// askEditors has reads give whole texts until forget is called.
+func askEditors(ctx context.Context, scopes []*Element) (forget func(), err error) {
+	for _, e := range scopes {
+		err = errors.Join(err, e.call(ctx, &e.n, "askEditors"))
+	}
+	return func() {
+		for _, e := range scopes {
+			_ = e.doc.call(context.WithoutCancel(ctx), nil, "forgetAsked") // a document that has gone has forgotten
+		}
+	}, err
+}
+
+// WholeText is all the text of a code editor that has the focus, or nil if it gives only part. It leaves the caret at the end.
+func (e Element) WholeText(ctx context.Context) (text *string, err error) {
+	err = e.call(ctx, &text, "wholeText")
+	return text, err
+}

@@ -1,0 +1,145 @@
+package reader
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+
+	"github.com/chromedp/chromedp/kb"
+)
+
+// Enter puts text into a field: after what is there, or with replace in place of it. It goes in key by key only if byKey is set.
+func (e Element) Enter(ctx context.Context, f Facts, text string, replace, byKey bool) error {
+	var picked *bool
+	if err := e.call(ctx, &picked, "pickValue", text); err != nil || picked != nil && *picked {
+		return err
+	} else if picked != nil {
+		return ErrBadValue
+	}
+	if err := e.Focus(ctx); err != nil {
+		return err
+	}
+	var placed bool
+	if err := e.call(ctx, &placed, "placeCaret", !replace); err != nil {
+		return err
+	}
+	// An editor keeps a model of its own, and learns of a selection or a deletion only at its next frame.
+	editor := f.Tag != "input" && f.Tag != "textarea" && f.Editor != Terminal
+	send := func(events ...any) error {
+		if err := sendInput(ctx, e.doc.tab, events...); err != nil || !editor {
+			return err
+		}
+		return e.doc.call(ctx, nil, "nextFrame")
+	}
+	var caret []any
+	if !placed {
+		caret = caretKey(replace, editor)
+	}
+	if err := send(caret...); err != nil {
+		return err
+	}
+	if replace && f.Value != nil && (*f.Value != "" || f.Editor == CodeEditor) && (editor || text == "") {
+		if err := send(keystroke(kb.Keys['\b'], 0)...); err != nil {
+			return ignorePageReaction(err)
+		}
+	}
+	if f.Editor == CodeEditor && text != "" {
+		// Typed text would be indented and completed, and its brackets closed.
+		if _, err := e.Paste(ctx, text, "", true); err != nil {
+			return err
+		}
+		return ignorePageReaction(sendInput(ctx, e.doc.tab, idleKey...))
+	}
+	err := sendInput(ctx, e.doc.tab, textEvents(text, byKey && !editor)...)
+	if err == nil && text != "" && f.Editor != Terminal && (!byKey || editor || !isKeyed(text)) {
+		if err = send(); err == nil {
+			err = sendInput(ctx, e.doc.tab, idleKey...)
+		}
+	}
+	if err == nil && replace && !editor {
+		if err = e.call(ctx, nil, "commitValue"); errors.Is(err, ErrGone) {
+			return nil // the text was sent
+		}
+	}
+	return ignorePageReaction(err)
+}
+
+// idleKey types nothing. It follows text that went in whole, for pages that look at a field only when a key moves.
+var idleKey = keystroke(&kb.Key{Key: "Unidentified"}, 0)
+
+// caretKey selects all, or goes to the end, in a field where a script cannot.
+func caretKey(replace, editor bool) []any {
+	shortcut := modifierBits["control"]
+	if runtime.GOOS == "darwin" {
+		shortcut = modifierBits["meta"]
+	}
+	if replace {
+		return keystroke(kb.Keys['a'], shortcut, "selectAll")
+	}
+	if !editor {
+		shortcut = 0
+	}
+	return keystroke(kb.Keys[[]rune(kb.End)[0]], shortcut)
+}
+
+// EnterInRow types text into a row of small boxes, from the element on, a character at a time.
+// If each box takes one character it moves from box to box, and with replace empties the rest. Otherwise the page moves the focus, if it wants to.
+func (e Element) EnterInRow(ctx context.Context, f Facts, text string, replace bool) error {
+	if err := e.Focus(ctx); err != nil {
+		return err
+	}
+	if err := e.call(ctx, nil, "beginRow"); err != nil {
+		return err
+	}
+	type stroke struct {
+		box    int
+		events []any
+	}
+	var strokes []stroke
+	chars, first := []rune(text), 0
+	if !replace {
+		first = FilledBoxes(f.Row)
+	}
+	for i := len(f.Row) - 1; replace && f.MaxLength == 1 && i >= len(chars); i-- {
+		if f.Row[i] != "" {
+			strokes = append(strokes, stroke{i, keystroke(kb.Keys['\b'], 0)})
+		}
+	}
+	for i, r := range chars {
+		box := first + i
+		if f.MaxLength != 1 && i > 0 {
+			box = -1
+		}
+		strokes = append(strokes, stroke{box, textEvents(string(r), true)})
+	}
+	for _, s := range strokes {
+		var ready bool
+		err := e.doc.call(ctx, &ready, "nextBox", s.box)
+		if err == nil && ready {
+			err = sendInput(ctx, e.doc.tab, s.events...)
+		}
+		if err != nil || !ready {
+			return ignorePageReaction(err)
+		}
+	}
+	return nil
+}
+
+// FilledBoxes counts the boxes of a row up to the first that is empty.
+func FilledBoxes(row []string) int { return slices.Index(append(slices.Clip(row), ""), "") }
+
+// AfterEntry is for a field that has left the page since it was typed into: what it held then, and what the field with the focus holds.
+func (e Element) AfterEntry(ctx context.Context) (values []string, err error) {
+	err = e.doc.call(ctx, &values, "afterEntry")
+	return values, err
+}
+
+// EnterSecret is Enter for text that must reach no other document. The field counts as a password field from then on.
+func (e Element) EnterSecret(ctx context.Context, text string, replace bool) error {
+	entered := true
+	if err := ignorePageReaction(e.call(ctx, &entered, "enterSecret", text, !replace)); err != nil || entered {
+		return err
+	}
+	return ErrNoFocus
+}
