@@ -27,7 +27,7 @@ func TestARowOfBoxesIsFilledBoxByBox(t *testing.T) {
 	v.Expect(v.OK(v.On("fill", "Sizes", "120")), "changes", "Sizes is <120,>")
 	v.Fails(v.On("fill", "Still", "abcde"), "invalid_value", "room for 4")
 	v.Fails(v.On("fill", "Digits", "1a23"), "value_mismatch", "was undone")
-	hasAll(t, v.Read(nil).Str("page"), "Digits is <,,,>")
+	hasAll(t, v.Read(obj{}).Str("page"), "Digits is <,,,>")
 }
 
 func TestFillReachesPagesThatListenForKeysOrChanges(t *testing.T) {
@@ -49,7 +49,7 @@ func TestLongTextIsReadBackExactlyAndAFailureIsUndone(t *testing.T) {
 		<input aria-label=Vanishes oninput="this.remove()"><input aria-label=Leaves oninput="location = '/next'">`)
 	v.Fails(v.On("fill", "Trims", "a:\n  b: 1"), "value_mismatch", "from line 2 on. That was undone")
 	v.Fails(v.On("fill", "Shouts", "new"), "value_mismatch", `could not be undone: it now holds \\"OLD`)
-	hasAll(t, v.Read(nil).Str("page"), "Trims =old]")
+	hasAll(t, v.Read(obj{}).Str("page"), "Trims =old]")
 	v.Expect(v.OK(v.On("type", "Rich", "!")), "changes", "=One two ⏎ three! ⏎ Footer")
 	const lines = "  a  b\n\n\tc \nd"
 	for _, name := range []string{"Rich", "Plain"} {

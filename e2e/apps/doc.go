@@ -1,4 +1,4 @@
-// Package apps drives software that we did not write: the Django admin, and a
-// page made of MUI, react-select and Quill. Its code is behind the build tag
+// Package apps drives software that we did not write: the Django admin, Gitea, and pages
+// made of third-party widgets, editors and terminals. Its code is behind the build tag
 // "apps", since it needs what `make test-apps` installs.
 package apps

@@ -124,7 +124,12 @@ func TestCodeEditorsAreReadAndWrittenExactly(t *testing.T) {
 			e.act(e.step("fill", codeEditor, trickyYAML))
 			e.holds(trickyYAML)
 			e.sees(`textbox Code editor ="  # Zoë 😀 ⏎ jobs: ⏎   build:[^\n]*'it ⏎"\]`)
-			e.Expect(e.act(e.step("fill", codeEditor, "a:\r\n  b: 1\r\n")), "warning", "line endings, which are LF")
+			filled := e.act(e.step("fill", codeEditor, "a:\r\n  b: 1\r\n"))
+			if query == "ace" {
+				e.holds("a:\r\n  b: 1\r\n")
+			} else {
+				e.Expect(filled, "warning", "line endings, which are LF")
+			}
 			e.act(e.step("fill", codeEditor, ""), e.step("type", codeEditor, "{"))
 			e.holds("{")
 		})
@@ -155,7 +160,7 @@ func TestATerminalIsTypedIntoAndRead(t *testing.T) {
 			e.Fails(e.try("act", e.step("type", terminal, "ls\n")), "invalid_arguments", "press")
 
 			e.act(e.step("type", terminal, "count 50"), obj{"action": "press", "value": "Enter"}, obj{"action": "wait", "value": "row 50 of 50"})
-			e.sees(`\(terminal, only part shown`)
+			e.Expect(e.try("get_state", obj{"format": "outline"}), "page", `\(terminal, only part shown`)
 			e.Expect(e.try("get_state", within), "page", `(?s)Welcome.*\$ count 50\n  row 1 of 50\n.*row 50 of 50\n\$$`)
 			e.act(e.step("press", terminal, "Control+c"), obj{"action": "wait", "value": "Interrupted"})
 			e.holds("count 50\r\x03")

@@ -294,11 +294,7 @@ func (j *jupyterLab) codeSteps() []step {
 			a.click(role("tab", "Running Terminals and Kernels"))
 			a.click(role("treeitem", numbered("terminals/#", round)))
 			j.await(a, ".xterm-screen")
-			// The terminal takes the keys and keeps its field empty, which type reports as a mismatch.
-			r := a.try("act", obj{"action": "type", "target": css(".xterm-helper-textarea"), "value": numbered("touch terminal#.out", round)})
-			if r.Str("status") != "ok" && r.Str("code") != "value_mismatch" {
-				breakStep("type gave %.900s", r.Text)
-			}
+			a.act("type", role("textbox", "Terminal input"), numbered("touch terminal#.out", round))
 			a.press(nil, "Enter")
 		}, j.files.probe("terminal#.out")},
 	}

@@ -229,7 +229,6 @@ func (m *mediaWiki) saves() []step {
 		}, m.revision("'Pueblo_' || (4 + ?)")},
 		{"save a page in the visual editor", save, func(a *agent, round int) {
 			document := m.editVisually(a, 6+round)
-			a.click(css(".ve-ce-documentNode > p:last-of-type")) // or the editor may miss what is typed
 			a.act("type", document, " Duran tres días.")
 			a.click(m.await(a, ".oo-ui-widget-enabled > .ve-ui-toolbar-saveButton"))
 			a.click(m.await(a, ".ve-ui-mwSaveDialog .oo-ui-processDialog-actions-primary a"))
@@ -247,7 +246,6 @@ func (m *mediaWiki) saves() []step {
 			m.open(a, "Especial:Preferencias")
 			a.click(role("tab", "Perfil de usuario"))
 			a.fill(css("input[name=wpnickname]"), fmt.Sprint("Cronista ", round))
-			a.press(nil, "Tab") // the button stays disabled until a key or a change event, and fill causes neither
 			a.click(m.await(a, "#prefcontrol.oo-ui-widget-enabled button"))
 		}, m.probe("select up_value from user_properties where up_property = 'nickname'")},
 	}

@@ -147,6 +147,7 @@ type Facts struct {
 	Piece                        string // what stands for its value, if that is part of a masked one
 	Editable, Readonly, Disabled bool
 	Editor                       string   // CodeEditor or Terminal. Value is then only what is drawn
+	Unfamiliar                   bool     // it is an editor of no known library, whose text may have to be taken from its drawing
 	Row                          []string // if it is one of a row of small boxes: their values, from its own on
 	Form                         *Form
 	Cover                        aim // see Element.Covered

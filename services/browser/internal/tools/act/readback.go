@@ -177,11 +177,11 @@ func (w writing) isIn(was, now reader.Facts, whole bool) bool {
 	case !whole || w.before == nil && !w.replace:
 		got, want := read.Fold(got), read.Fold(w.text)
 		return got == want || got != "" && strings.Contains(want, got) || !w.replace && strings.HasSuffix(got, want)
-	case was.Tag == "textarea" || was.Editor != "":
+	case was.Tag == "textarea" || was.Editor != "" && !was.Unfamiliar:
 		return lineFeeds.Replace(got) == lineFeeds.Replace(before+w.text)
 	}
 	// Rich text has no last line break, and may end in empty paragraphs or in things that cannot be edited.
-	want := strings.TrimRight(richText.Replace(w.text), "\n")
+	got, want := strings.TrimRight(richText.Replace(got), "\n"), strings.TrimRight(richText.Replace(w.text), "\n")
 	if w.replace {
 		return got == want
 	}

@@ -71,7 +71,8 @@ const LAYOUTS = new Map(Object.entries(/** @type {Record<string, Layout>} */ ({
     input: ":scope > .overflow-guard > :is(.native-edit-context, textarea.inputarea)", body: ".view-lines",
     panels: ":scope > :not(.overflow-guard), .find-widget.visible, .zone-widget",
     lines: monacoLines,
-    hasMore: ({ root, body }) => sliderOf(root).scrolled || body.querySelector(".inline-folded,.mtkoverflow") !== null || !body.firstChild ||
+    hasMore: ({ root, body }) => (sliderOf(root).scrolled && placedLines(body)[0]?.offsetTop >= placedLines(body)[0]?.offsetHeight) ||
+      body.querySelector(".inline-folded,.mtkoverflow") !== null || !body.firstChild ||
       (sliderOf(root).short && partsOf(body, ":scope > div").some((row) => row.getBoundingClientRect().bottom >= root.getBoundingClientRect().bottom - 1)),
   },
   "cm-editor": {
@@ -106,7 +107,7 @@ const LIBRARY_ROOT = new RegExp(`(?:^| )(${[...LAYOUTS.keys()].join("|")})(?: |$
 /** Any other editor. @type {Layout} */
 const OWN_LAYOUT = {
   input: "", body: "",
-  lines: ({ body, input }) => [writtenText(body, input)],
+  lines: ({ body, input }) => [writtenText(body, input) + (/\S\n$/.test(body.lastElementChild?.textContent ?? "") ? "\n" : "")],
   hasMore: ({ root }) => [root, ...root.children].some((el) => el.localName !== "textarea" && overflows(el) && el.scrollHeight > writtenHeight(el) + 40),
 };
 
@@ -196,7 +197,7 @@ function editorFacts(el) {
   const { terminal } = editor.layout;
   return {
     role: "textbox", name: editorName(editor).slice(0, MAX_CONTEXT), editor: terminal ? "terminal" : "code", editable: true,
-    readonly: isReadOnlyEditor(editor),
+    readonly: isReadOnlyEditor(editor), unfamiliar: editor.layout === OWN_LAYOUT,
   };
 }
 
