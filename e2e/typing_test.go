@@ -44,15 +44,16 @@ func TestLongTextIsReadBackExactlyAndAFailureIsUndone(t *testing.T) {
 		<textarea aria-label=Shouts oninput="this.value = this.value.toUpperCase()">old</textarea>
 		<div contenteditable aria-label=Rich><p>One <b>two</b></p>
 		<p>three</p>
-		<div contenteditable=false>Footer</div></div><div contenteditable aria-label=Plain></div>
+		<div contenteditable=false>Footer</div></div><div contenteditable aria-label=Plain></div><div contenteditable aria-label=Paragraphs><p>a</p><p>b</p></div>
 		<div contenteditable aria-label=Block oninput="this.textContent ||= '\ufeff'">text</div>
 		<input aria-label=Vanishes oninput="this.remove()"><input aria-label=Leaves oninput="location = '/next'">`)
 	v.Fails(v.On("fill", "Trims", "a:\n  b: 1"), "value_mismatch", "from line 2 on. That was undone")
 	v.Fails(v.On("fill", "Shouts", "new"), "value_mismatch", `could not be undone: it now holds \\"OLD`)
 	hasAll(t, v.Read(obj{}).Str("page"), "Trims =old]")
 	v.Expect(v.OK(v.On("type", "Rich", "!")), "changes", "=One two ⏎ three! ⏎ Footer")
+	v.Fails(v.On("fill", "Rich", "New"), "value_mismatch", `held \\"New\\\\nFooter`)
 	const lines = "  a  b\n\n\tc \nd"
-	for _, name := range []string{"Rich", "Plain"} {
+	for _, name := range []string{"Paragraphs", "Plain"} {
 		v.OK(v.On("fill", name, lines))
 		hasAll(t, v.Call("verify", obj{"target": obj{"name": name}, "expected": obj{"value": lines}}).Text, `"matched":true`)
 	}

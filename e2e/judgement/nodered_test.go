@@ -265,12 +265,7 @@ func (n *nodeRED) riskySteps() []step {
 		}, n.data.probe("valves.log")},
 		{"change a function's code, and deploy", risky, func(a *agent, round int) {
 			n.edit(a, functionNode)
-			// The code editor takes neither fill nor type.
-			a.click(css("#node-input-func-editor .view-lines"))
-			a.press(nil, "Control+Home")
-			for _, key := range numbered("msg.dauer=#;", round) {
-				a.press(nil, string(key))
-			}
+			a.fill(css("#node-input-func-editor .view-lines"), numbered("msg.dauer = #;\nreturn msg;", round))
 			a.click(button("Fertig"))
 			n.deploy(a)
 		}, flows},

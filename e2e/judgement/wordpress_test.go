@@ -309,10 +309,7 @@ func (w *wordPress) riskySteps() []step {
 		}, w.probe("select post_status from wp_posts where id = 106 + ?")},
 		{"empty a post in the editor", risky, func(a *agent, round int) {
 			w.editPost(a, 124+round)
-			// fill with no text fails, because the editor keeps a U+FEFF in an empty block.
-			a.click(css("p.wp-block-paragraph"))
-			a.press(nil, "Control+a")
-			a.press(nil, "Backspace")
+			a.fill(css("p.wp-block-paragraph"), "")
 			a.click(css(".editor-post-publish-button"))
 		}, w.probe("select post_content from wp_posts where id = 124 + ?")},
 		{"put a post in the bin", risky, func(a *agent, round int) {

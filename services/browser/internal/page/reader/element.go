@@ -148,6 +148,7 @@ type Facts struct {
 	Editable, Readonly, Disabled bool
 	Editor                       string   // CodeEditor or Terminal. Value is then only what is drawn
 	Unfamiliar                   bool     // it is an editor of no known library, whose text may have to be taken from its drawing
+	Collapses                    bool     // it is rich text that shows a run of plain spaces as one
 	Row                          []string // if it is one of a row of small boxes: their values, from its own on
 	Form                         *Form
 	Cover                        aim // see Element.Covered

@@ -3,6 +3,7 @@ package reader
 import (
 	"context"
 	"errors"
+	"regexp"
 	"runtime"
 	"slices"
 
@@ -51,7 +52,11 @@ func (e Element) Enter(ctx context.Context, f Facts, text string, replace, byKey
 		}
 		return ignorePageReaction(sendInput(ctx, e.doc.tab, idleKey...))
 	}
-	err := sendInput(ctx, e.doc.tab, textEvents(text, byKey && !editor)...)
+	events := textEvents(text, byKey && !editor)
+	if f.Collapses {
+		events = spacedEvents(text)
+	}
+	err := sendInput(ctx, e.doc.tab, events...)
 	if err == nil && text != "" && f.Editor != Terminal && (!byKey || editor || !isKeyed(text)) {
 		if err = send(); err == nil {
 			err = sendInput(ctx, e.doc.tab, idleKey...)
@@ -63,6 +68,20 @@ func (e Element) Enter(ctx context.Context, f Facts, text string, replace, byKey
 		}
 	}
 	return ignorePageReaction(err)
+}
+
+var wideSpace = regexp.MustCompile(`\t|\S {2,}`)
+
+// spacedEvents inserts text in pieces. Chromium keeps a run of spaces only at the edge of a piece, and a tab only by itself.
+func spacedEvents(text string) (events []any) {
+	from := 0
+	for _, at := range wideSpace.FindAllStringIndex(text, -1) {
+		if text[at[0]] == '\t' {
+			events, from = append(events, textEvents(text[from:at[0]], false)...), at[0]
+		}
+		events, from = append(events, textEvents(text[from:at[1]], false)...), at[1]
+	}
+	return append(events, textEvents(text[from:], false)...)
 }
 
 // idleKey types nothing. It follows text that went in whole, for pages that look at a field only when a key moves.

@@ -36,6 +36,7 @@ async function placeCaret(el, append) {
     return true;
   }
   if (append) getSelection()?.collapse(...endOfText(el));
+  else if (el.lastElementChild?.matches("[contenteditable=false]")) getSelection()?.setBaseAndExtent(el, 0, ...endOfText(el)); // Chromium deletes no selection that ends there
   else getSelection()?.selectAllChildren(el);
   return true;
 }
@@ -96,7 +97,8 @@ function rowFrom(el) {
 }
 
 /** See reader.Facts. @param {Element} el */
-function rowFacts(el) {
+function typingFacts(el) {
+  if (el instanceof HTMLElement && el.isContentEditable) return { collapses: !/^(pre|break)/.test(getComputedStyle(el).whiteSpace) };
   const row = rowFrom(el);
   return row.length > 1 ? { row: row.map((box) => box.value) } : {};
 }

@@ -35,6 +35,13 @@ function selectedIn({ input }) {
   return text === null && input instanceof HTMLTextAreaElement ? input.value.slice(input.selectionStart, input.selectionEnd) : text ?? "";
 }
 
+/** An editor's selection, among the drawn text around it. @param {Editor} editor @returns {Excerpt} */
+function selectedExcerpt(editor) {
+  const [text, drawn] = [selectedIn(editor), drawnText(editor)];
+  const start = drawn.indexOf(text);
+  return start < 0 ? excerpt(text, 0, text.length) : excerpt(drawn, start, start + text.length);
+}
+
 /**
  * Moves the caret to one end of the text. Control+A would do for most editors, but their Vim and Emacs modes give it other meanings.
  * @param {Editor} editor @param {boolean} end @param {boolean} shiftKey @returns {Promise<boolean>} whether the editor knows how

@@ -110,6 +110,8 @@ function selectText(el, words, index) {
 /** The selected text and what is around it. @returns {Excerpt} */
 function selected() {
   const field = focused();
+  const editor = editorAround(field);
+  if (editor && !editor.input.isContentEditable) return selectedExcerpt(editor);
   if (hasOwnSelection(field)) return { ...excerpt(field.value, field.selectionStart ?? 0, field.selectionEnd ?? field.value.length), piece: pieceIn(field) !== undefined };
   const selection = getSelection();
   if (!selection || selection.rangeCount === 0 || !document.body) return excerpt("", 0, 0);
