@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/chromedp/chromedp/kb"
 )
@@ -52,36 +53,46 @@ func (e Element) Enter(ctx context.Context, f Facts, text string, replace, byKey
 		}
 		return ignorePageReaction(sendInput(ctx, e.doc.tab, idleKey...))
 	}
-	events := textEvents(text, byKey && !editor)
+	pieces := []string{text}
 	if f.Collapses {
-		events = spacedEvents(text)
+		pieces = spacedPieces(text)
 	}
-	err := sendInput(ctx, e.doc.tab, events...)
-	if err == nil && text != "" && f.Editor != Terminal && (!byKey || editor || !isKeyed(text)) {
-		if err = send(); err == nil {
-			err = sendInput(ctx, e.doc.tab, idleKey...)
+	var err error
+	for i, piece := range pieces {
+		if err == nil && i > 0 && strings.Contains(pieces[i-1], "\n") {
+			err = e.call(ctx, nil, "placeCaret", true) // Chromium miscounts the breaks between paragraphs
 		}
+		if err == nil {
+			err = send(textEvents(piece, byKey && !editor)...)
+		}
+	}
+	if err == nil && text != "" && f.Editor != Terminal && (!byKey || editor || !isKeyed(text)) {
+		err = sendInput(ctx, e.doc.tab, idleKey...)
 	}
 	if err == nil && replace && !editor {
-		if err = e.call(ctx, nil, "commitValue"); errors.Is(err, ErrGone) {
-			return nil // the text was sent
-		}
+		err = e.call(ctx, nil, "commitValue")
+	}
+	if errors.Is(err, ErrGone) {
+		return nil // text was sent, so it must not be tried again
 	}
 	return ignorePageReaction(err)
 }
 
 var wideSpace = regexp.MustCompile(`\t|\S {2,}`)
 
-// spacedEvents inserts text in pieces. Chromium keeps a run of spaces only at the edge of a piece, and a tab only by itself.
-func spacedEvents(text string) (events []any) {
+// maxPieces bounds how many insertions one text takes. Each costs a frame.
+const maxPieces = 200
+
+// spacedPieces splits rich text for insertion. Chromium keeps a run of spaces only at the edge of an insertion, and a tab only by itself.
+func spacedPieces(text string) (pieces []string) {
 	from := 0
-	for _, at := range wideSpace.FindAllStringIndex(text, -1) {
+	for _, at := range wideSpace.FindAllStringIndex(text, maxPieces/2) {
 		if text[at[0]] == '\t' {
-			events, from = append(events, textEvents(text[from:at[0]], false)...), at[0]
+			pieces, from = append(pieces, text[from:at[0]]), at[0]
 		}
-		events, from = append(events, textEvents(text[from:at[1]], false)...), at[1]
+		pieces, from = append(pieces, text[from:at[1]]), at[1]
 	}
-	return append(events, textEvents(text[from:], false)...)
+	return append(pieces, text[from:])
 }
 
 // idleKey types nothing. It follows text that went in whole, for pages that look at a field only when a key moves.
