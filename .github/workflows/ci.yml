@@ -23,6 +23,7 @@ jobs:
           check-latest: true
       - name: Let Chromium's sandbox have user namespaces
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
 
   other-platforms:

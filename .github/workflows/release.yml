@@ -31,6 +31,7 @@ jobs:
           path: dist
           if-no-files-found: error
       - run: make test-dist
+      - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
 
   draft:

@@ -108,6 +108,8 @@ func TestCodeEditorsAreReadAndWrittenExactly(t *testing.T) {
 			e.sees(`^\[\d+ textbox Title\]\n\[\d+ textbox Code editor =job0: ⏎ \s+size:  0 ⏎ job1:[^\n]* \(only part shown: get_state within gives all\)\]\n\[\d+ button Save\]$`)
 			id := e.step("fill", codeEditor)["target_id"]
 
+			e.act(obj{"action": "wait", "target": obj{"css": ".view-lines, .cm-content, .CodeMirror-code, .ace_text-layer"}, "value": "job1"})
+
 			// Reading leaves the focus, the caret and the clipboard alone.
 			e.act(e.step("fill", "textbox Title", "kept"), obj{"action": "press", "value": "Control+a"}, obj{"action": "press", "value": "Control+c"})
 			e.readsAll(id)

@@ -41,3 +41,9 @@ func (e Element) WholeText(ctx context.Context) (text *string, err error) {
 	err = e.call(ctx, &text, "wholeText")
 	return text, err
 }
+
+// OrItsEditor returns the editor that the element is part of, since a page has no nodes for an editor's parts; or else the element.
+func (e Element) OrItsEditor(ctx context.Context) Element {
+	_ = e.call(ctx, &e.n, "orItsEditor") // the element's next use meets any error
+	return e
+}

@@ -72,6 +72,9 @@ func (st *step) awaited() (met bool, err error) {
 		if p, err = st.reader.Read(st.call.Context(), false); err != nil {
 			return false, err
 		}
+		if t.Control == nil {
+			t.Element = t.Element.OrItsEditor(st.call.Context())
+		}
 		lines, _ = p.Within(t.Element.Ref())
 		if len(lines) == 0 || t.Control != nil && t.Control.Has("disabled") {
 			return false, nil

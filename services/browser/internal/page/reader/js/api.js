@@ -127,7 +127,7 @@ const elementCalls = {
   overlaps: (el, n) => encloses(el, element(n)) || (encloses(element(n), el) && Boolean(numbered.get(n)?.control)),
   /** @param {Element} el */
   hasFocus: (el) => encloses(el, focused()),
-  takeFocus, dropFocus, placeCaret, pickValue, describeOptions, chooseOptions, enterSecret, setFiles, beginRow, commitValue, askEditors, wholeText,
+  takeFocus, dropFocus, placeCaret, pickValue, describeOptions, chooseOptions, enterSecret, setFiles, beginRow, commitValue, askEditors, orItsEditor, wholeText,
   factsByReach, computedStyles,
 };
 

@@ -189,7 +189,12 @@ async function askEditors(el) {
     askedTexts.set(editor.root, await askEditor(editor));
     touch(editor.root, true);
   }
-  return entryOf(around?.root ?? el).n;
+  return orItsEditor(el);
+}
+
+/** @param {Element} el */
+function orItsEditor(el) {
+  return entryOf(editorAround(el)?.root ?? el).n;
 }
 
 function forgetAsked() {
