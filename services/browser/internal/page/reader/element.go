@@ -149,6 +149,7 @@ type Facts struct {
 	Editor                       string   // CodeEditor or Terminal. Value is then only what is drawn
 	Unfamiliar                   bool     // it is an editor of no known library, whose text may have to be taken from its drawing
 	Collapses                    bool     // it is rich text that shows a run of plain spaces as one
+	ByLine                       bool     // it is rich text that needs each line break by itself
 	Row                          []string // if it is one of a row of small boxes: their values, from its own on
 	Form                         *Form
 	Cover                        aim // see Element.Covered

@@ -54,12 +54,17 @@ func (e Element) Enter(ctx context.Context, f Facts, text string, replace, byKey
 		return ignorePageReaction(sendInput(ctx, e.doc.tab, idleKey...))
 	}
 	pieces := []string{text}
-	if f.Collapses {
+	if f.ByLine {
+		pieces = lineOrBreak.FindAllString(text, -1)
+	} else if f.Collapses {
 		pieces = spacedPieces(text)
+	}
+	if len(pieces) > maxPieces {
+		pieces = append(pieces[:maxPieces], strings.Join(pieces[maxPieces:], ""))
 	}
 	var err error
 	for i, piece := range pieces {
-		if err == nil && i > 0 && strings.Contains(pieces[i-1], "\n") {
+		if err == nil && i > 0 && !f.ByLine && strings.Contains(pieces[i-1], "\n") {
 			err = e.call(ctx, nil, "placeCaret", true) // Chromium miscounts the breaks between paragraphs
 		}
 		if err == nil {
@@ -78,7 +83,10 @@ func (e Element) Enter(ctx context.Context, f Facts, text string, replace, byKey
 	return ignorePageReaction(err)
 }
 
-var wideSpace = regexp.MustCompile(`\t|\S {2,}`)
+var (
+	wideSpace   = regexp.MustCompile(`\t|\S {2,}`)
+	lineOrBreak = regexp.MustCompile(`\n|[^\r\n]+`)
+)
 
 // maxPieces bounds how many insertions one text takes. Each costs a frame.
 const maxPieces = 200
@@ -86,7 +94,7 @@ const maxPieces = 200
 // spacedPieces splits rich text for insertion. Chromium keeps a run of spaces only at the edge of an insertion, and a tab only by itself.
 func spacedPieces(text string) (pieces []string) {
 	from := 0
-	for _, at := range wideSpace.FindAllStringIndex(text, maxPieces/2) {
+	for _, at := range wideSpace.FindAllStringIndex(text, -1) {
 		if text[at[0]] == '\t' {
 			pieces, from = append(pieces, text[from:at[0]]), at[0]
 		}

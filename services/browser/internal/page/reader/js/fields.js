@@ -98,7 +98,10 @@ function rowFrom(el) {
 
 /** See reader.Facts. @param {Element} el */
 function typingFacts(el) {
-  if (el instanceof HTMLElement && el.isContentEditable) return { collapses: !/^(pre|break)/.test(getComputedStyle(el).whiteSpace) };
+  if (/** @type {HTMLElement} */ (el).isContentEditable) {
+    // Lexical and CKEditor drop line breaks that come among other text. ProseMirror would take one by itself for Enter.
+    return { collapses: !/^(pre|break)/.test(getComputedStyle(el).whiteSpace), byLine: el.matches("[data-lexical-editor],.ck-editor__editable") };
+  }
   const row = rowFrom(el);
   return row.length > 1 ? { row: row.map((box) => box.value) } : {};
 }
