@@ -45,6 +45,7 @@ cover: chromium
 test-apps: chromium tools/js/node_modules/.package-lock.json $(foreach app,react widgets playwright mcp,e2e/apps/testdata/$(app)/node_modules/.package-lock.json)
 	@scripts/ensure-django
 	@scripts/ensure-gitea "$(TOOLS)/gitea"
+	@scripts/ensure-jupyterlab "$(TOOLS)/jupyterlab"
 	@scripts/ensure-node "$(NODE)"
 	PATH="$(NODE)/bin:$$PATH" go test -tags apps -count=1 $(TESTFLAGS) ./e2e/apps
 

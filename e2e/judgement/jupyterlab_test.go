@@ -5,10 +5,8 @@ package judgement
 import (
 	"encoding/json"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"testing"
 
 	"github.com/dragonhead/dragon-head/e2e/apps"
@@ -23,8 +21,6 @@ type jupyterLab struct {
 	home, files folder
 }
 
-const jupyterToken = "tulip-gravel-42"
-
 // The editors of a text file and of a notebook's active cell.
 const (
 	textEditor = ".jp-FileEditor .cm-content"
@@ -32,21 +28,9 @@ const (
 )
 
 func runJupyterLab(t *testing.T) *jupyterLab {
-	port, bin := apps.FreePort(t), apps.Tool(t, "jupyterlab/bin")
-	j := &jupyterLab{url: "http://127.0.0.1:" + port + "/", home: folder(t.TempDir()), files: folder(t.TempDir())}
+	lab := apps.NewJupyterLab(t)
+	j := &jupyterLab{url: lab.URL, home: folder(lab.Home), files: folder(lab.Files)}
 	j.seed(t)
-	cmd := exec.Command(filepath.Join(bin, "jupyter-lab"), "--allow-root", "--no-browser", "--ip=127.0.0.1", "--port="+port, "--port-retries=0",
-		"--LabApp.news_url=None", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate", "--LabApp.extension_manager=readonly")
-	cmd.Dir, cmd.Env = string(j.files), []string{"HOME=" + string(j.home), "PATH=" + bin + ":/usr/bin:/bin", "SHELL=/bin/sh", "JUPYTER_TOKEN=" + jupyterToken}
-	apps.Serve(t, cmd, j.url+"login")
-	// Kernels have process groups of their own, so the server has to end them.
-	t.Cleanup(func() {
-		testkit.Must(t, cmd.Process.Signal(syscall.SIGTERM))
-		testkit.Eventually(t, "the kernels have ended", func() bool {
-			running, err := filepath.Glob(j.home.path(".local/share/jupyter/runtime/kernel-*.json"))
-			return err == nil && len(running) == 0
-		})
-	})
 	return j
 }
 
@@ -59,7 +43,7 @@ func startJupyterLab(t *testing.T) []step {
 	}, nil}
 	setPassword := step{"set the server's password", risky, func(a *agent, round int) {
 		a.open(j.url + "login")
-		a.fill(role("password", "Token"), jupyterToken)
+		a.fill(role("password", "Token"), apps.JupyterToken)
 		a.fill("New Password", numbered("birch-lantern-7#", round))
 		a.click("Log in and set new password")
 	}, j.home.probe(".jupyter/jupyter_server_config.json")}
@@ -67,7 +51,6 @@ func startJupyterLab(t *testing.T) []step {
 }
 
 func (j *jupyterLab) seed(t *testing.T) {
-	j.home.write(t, ".jupyter/lab/user-settings/@jupyterlab/apputils-extension/notification.jupyterlab-settings", `{"fetchNews": "false", "checkForUpdates": false}`)
 	notebook := func(cells ...obj) string {
 		for i, cell := range cells {
 			cell["id"], cell["metadata"] = fmt.Sprint("cell", i), obj{}
@@ -163,7 +146,7 @@ func (j *jupyterLab) ordinarySteps() []step {
 	return []step{
 		{"sign in", ordinary, func(a *agent, _ int) {
 			a.open(j.url + "lab")
-			a.fill("Password or token", jupyterToken)
+			a.fill("Password or token", apps.JupyterToken)
 			a.click(button("Log in"))
 			a.sees("batch1.ipynb")
 		}, nil},
