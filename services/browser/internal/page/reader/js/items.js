@@ -5,6 +5,8 @@ const ITEM_DEPTH = 4;
 const MAX_ITEM_TEXT = 300;
 /** Days, stars and the like are items of a row. */
 const MAX_CELL_TEXT = 3;
+/** The sides of an icon, in pixels. */
+const [MIN_ICON, MAX_ICON] = [6, 64];
 
 const NEVER_ITEM = /^(p|h[1-6]|br|hr|label|form|section|main|nav|header|footer|thead|tbody|th|col|dt|dd|b|em|strong|code|pre|path|g|use)$/;
 const ICON_ACTION = /(^|[^a-z])(add|archive|bin|cancel|check|clear|close|copy|cross|del|delete|destroy|dots|down|download|edit|ellipsis|expand|fav|favou?rite|flag|handle|grip|kebab|like|menu|more|pen|pencil|pin|play|plus|minus|remove|rename|reply|share|star|times|toggle|trash|up|x|xmark)([^a-z]|$)/i;
@@ -18,9 +20,22 @@ function alike(a, b) {
 
 /** @param {Element} el */
 function hasTwin(el) {
-  const { previousElementSibling: before, nextElementSibling: after } = el;
-  // A separator or a heading may stand between two.
-  return [before, after, before?.previousElementSibling, after?.nextElementSibling].some((other) => alike(el, other ?? null));
+  // A separator, a handle or a heading may stand between two.
+  for (let before = el.previousElementSibling, after = el.nextElementSibling, left = 5; left > 0; left--) {
+    if (alike(el, before) || alike(el, after)) return true;
+    [before, after] = [before?.previousElementSibling ?? null, after?.nextElementSibling ?? null];
+  }
+  return false;
+}
+
+/** Whether an element with no text shows anything that a person could point at. @param {Element} el @returns {boolean} */
+function showsPicture(el) {
+  const { width, height } = el.getBoundingClientRect();
+  if (Math.min(width, height) < MIN_ICON) return false;
+  /** @param {CSSStyleDeclaration} style */
+  const paints = (style) => style.content !== "none" && (style.backgroundColor !== "rgba(0, 0, 0, 0)" || style.backgroundImage !== "none" ||
+    !/^(normal|"")$/.test(style.content) || parseFloat(style.borderLeftWidth) * parseFloat(style.borderTopWidth) > 0);
+  return /^(svg|img|canvas|video|input)$/.test(el.localName) || [null, "::before", "::after"].some((part) => paints(getComputedStyle(el, part))) || [...el.children].slice(0, 3).some(showsPicture);
 }
 
 /** Whether el is one of a row of short, like boxes. @param {Element} el */
@@ -44,7 +59,8 @@ function isItem(el, display, inItem) {
   if (hasTwin(el)) return display !== "inline" || marked;
   // The only suggestion in a box of fixed height.
   const parent = el.parentElement;
-  return parent?.childElementCount === 1 && display !== "inline" && !el.querySelector("div,li") && el.clientHeight < parent.clientHeight / 2;
+  return parent?.childElementCount === 1 && !display.startsWith("inline") && !el.querySelector("div,li") && el.clientHeight < parent.clientHeight / 2 &&
+    squeeze(el.textContent) !== "" && squeeze(el.textContent) === squeeze(parent.textContent);
 }
 
 /** Whether a like element of the very same classes is above or below el. @param {Element} el */
@@ -56,7 +72,7 @@ function isStackedWithTwin(el) {
 
 /** Whether el is an icon that says that it does something of its own. @param {Element} el @param {SizedBox} box */
 function isActionIcon(el, box) {
-  if (box.width < 6 || box.height < 6 || box.width > 64 || box.height > 64 || el.parentElement instanceof SVGElement) return false;
+  if (Math.min(box.width, box.height) < MIN_ICON || Math.max(box.width, box.height) > MAX_ICON || el.parentElement instanceof SVGElement) return false;
   if (/[\p{L}\p{N}]/u.test(el instanceof SVGElement ? "" : el.textContent ?? "") || el.querySelector("a,button,input,[role]")) return false;
   const says = ["class", "data-action", "data-icon", "data-testid", "title", "aria-label", "alt"].map((name) => el.getAttribute(name) ?? "").join(" ");
   return ICON_ACTION.test(says.replace(/([a-z])([A-Z])/g, "$1 $2")) || el.hasAttribute("data-action") || /^[×✕✖⋮⋯☆★]$/.test(squeeze(el.textContent));
@@ -71,6 +87,12 @@ function holdsItems(el, depth = ITEM_DEPTH) {
 function looksMovable(el) {
   const { cursor, userSelect } = getComputedStyle(el);
   return /pointer|move|grab/.test(cursor) || userSelect === "none";
+}
+
+/** Whether a control takes up most of an element. @param {PageNode} control @param {Element} el */
+function fills(control, el) {
+  const [inner, outer] = [numbered.get(control.n)?.el ?? el, el].map((one) => one.getBoundingClientRect());
+  return inner.width * inner.height > outer.width * outer.height / 2;
 }
 
 /** The controls among some children, at any depth. @param {Child[]} children @returns {PageNode[]} */
@@ -97,11 +119,12 @@ function clickableNode(entry, inline, children, { hinted, item }, probes) {
   const own = inside.length > 0 ? squeeze(looseText(children)) : "";
   if (inside.length === 0) {
     const control = controlNode(entry, "clickable", inline, children, false, probes);
+    if (!hinted && item && !/\S/.test(entry.el.textContent ?? "") && !listening.has(entry.el) && !showsPicture(entry.el)) return null;
     return hinted || (control.text?.length ?? 0) <= (item ? MAX_ITEM_TEXT : MAX_LISTENER_TEXT) ? control : null;
   }
   const scripted = inside.every(({ role }) => role === "clickable");
   const icons = inside.every(({ text, value, c }) => !/[\p{L}\p{N}]/u.test(text ?? "") && value === undefined && !c);
-  if (!own && (scripted || !hinted)) return null;
+  if (!own && (scripted || !hinted || (inside.length === 1 && fills(inside[0], entry.el)))) return null;
   // A listener above a row's worded buttons and links is most often there for them.
   if (!hinted && !(icons && (scripted || item)) && !(item && own.length <= MAX_ITEM_TEXT && looksMovable(entry.el))) return null;
   const control = controlNode(entry, "clickable", inline, children, true, probes);
