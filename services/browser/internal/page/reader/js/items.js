@@ -5,6 +5,8 @@ const ITEM_DEPTH = 4;
 const MAX_ITEM_TEXT = 300;
 /** Days, stars and the like are items of a row. */
 const MAX_CELL_TEXT = 3;
+/** A longer label explains something, and names no action. */
+const MAX_ICON_LABEL = 40;
 /** The sides of an icon, in pixels. */
 const [MIN_ICON, MAX_ICON] = [6, 64];
 
@@ -26,6 +28,11 @@ function hasTwin(el) {
     [before, after] = [before?.previousElementSibling ?? null, after?.nextElementSibling ?? null];
   }
   return false;
+}
+
+/** Whether el is one card of several. @param {Element} el */
+function isCard(el) {
+  return [el.previousElementSibling, el.nextElementSibling].some((other) => other?.localName === el.localName && other.getAttribute("class") === el.getAttribute("class"));
 }
 
 /** Whether an element with no text shows anything that a person could point at. @param {Element} el @returns {boolean} */
@@ -74,7 +81,8 @@ function isStackedWithTwin(el) {
 function isActionIcon(el, box) {
   if (Math.min(box.width, box.height) < MIN_ICON || Math.max(box.width, box.height) > MAX_ICON || el.parentElement instanceof SVGElement) return false;
   if (/[\p{L}\p{N}]/u.test(el instanceof SVGElement ? "" : el.textContent ?? "") || el.querySelector("a,button,input,[role]")) return false;
-  const says = ["class", "data-action", "data-icon", "data-testid", "title", "aria-label", "alt"].map((name) => el.getAttribute(name) ?? "").join(" ");
+  const says = ["class", "data-action", "data-icon", "data-testid", "title", "aria-label", "alt"].map((name) => el.getAttribute(name) ?? "")
+    .filter((words, i) => i === 0 || words.length <= MAX_ICON_LABEL).join(" ");
   return ICON_ACTION.test(says.replace(/([a-z])([A-Z])/g, "$1 $2")) || el.hasAttribute("data-action") || /^[×✕✖⋮⋯☆★]$/.test(squeeze(el.textContent));
 }
 

@@ -151,7 +151,7 @@ function describe(entry, place, probes, out) {
   place.inControl ||= native;
   place.inClickable ||= scripted;
   // A list's listener is not an item's, but one card among many is.
-  place.inItem = scripted && (item || hasTwin(el)) ? true : listens ? false : place.inItem;
+  place.inItem = scripted && (item || isCard(el)) ? true : listens ? false : place.inItem;
   place.itemDepth = listens || (item && scripted) ? ITEM_DEPTH : place.itemDepth - 1;
   place.deep ||= native || scripted;
   // Whether a child is an item depends on its siblings.
