@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -136,6 +137,12 @@ func TestTokensThatAPagePresents(t *testing.T) {
 		"Your new password for Phone is:|=%s|Copy":        "abcd EFGH 1234 ijkl MNOP 6789",
 		"Your app password: %s":                           "abcd efgh ijkl mnop",
 		"Ufunguo|=%s|Copy":                                "q8Zr2LmX0pWv7TnB4kYc",
+		"Token^%s^Copy":                                   hexToken,
+		"API key for the build server>>=%s":               hexToken,
+		"Signing secret for order events: %s":             hexToken,
+		"Secret key|%s":                                   "JBSWYDPEHPKXQZTM",
+		"Access token: %s":                                "kxvqzm7pwybncd4fhjlqrstuwx",
+		"Your new password is: %s":                        "x7!Kp*9q$Lm2@vB4",
 		"Name|Token|ci|Token>>%s":                         hexToken,
 	} {
 		m := newMasker(t, nil)
@@ -157,8 +164,35 @@ func TestHashesAndIDsStayReadable(t *testing.T) {
 		"SHA-256|" + hexToken + "|Copy", "Your API key was created. Keep it safe.|Request ID|550e8400-e29b-41d4-a716-446655440000",
 		"Public key: AAAAC3NzaC1lZDI1NTE5AAAAIK3vq7x2", "token: OAuth2AccessTokenProvider", "Password|Save your work here", hexToken + "|Copy",
 		"Token: https://example.com/a/0a1b2c3d4e5f60718293a4b5", "API key|release-2026-12-30-final",
+		"Primary key: 550e8400-e29b-41d4-a716-446655440000", "Partition key>>" + hexToken + "|Copy", "Public key for the build server: AAAAC3NzaC1lZDI1NTE5AAAAIK3vq7x2",
+		"Password|Zugangsdatenverwaltung", "Token: 1700000000000000000", "Fix token for login in commit " + hexToken,
 	} {
-		equal(t, shownAs(newMasker(t, nil), page), page)
+		_, shown, _ := strings.Cut(page, ">>")
+		equal(t, shownAs(newMasker(t, nil), page), cmp.Or(shown, page))
+	}
+}
+
+func TestTokensSideBySideAreNoListOfHashes(t *testing.T) {
+	equal(t, shownAs(newMasker(t, nil), "Live key|"+hexToken+"|Test key|1c0ffee07be3a85c6e1f0d94b7a2c3e58d60f1ab"), "Live key|[SECRET_1]|Test key|[SECRET_2]")
+}
+
+func TestALabelledTokenIsMaskedInEveryAlphabet(t *testing.T) {
+	const digits, lower, upper = "0123456789", "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, alphabet := range []string{digits + "abcdef", digits + lower, digits + upper, upper + "234567", digits + lower + upper, digits + lower + upper + "-_"} {
+		missed := 0
+		for range 1000 {
+			token := make([]byte, 24+random.IntN(41))
+			for i := range token {
+				token[i] = alphabet[random.IntN(len(alphabet))]
+			}
+			if shownAs(newMasker(t, nil), "API token: "+string(token)) != "API token: [SECRET_1]" {
+				missed++
+			}
+		}
+		if missed > 2 {
+			t.Errorf("%d of 1000 tokens of %s were missed", missed, alphabet)
+		}
 	}
 }
 
@@ -174,6 +208,18 @@ func FuzzSplit(f *testing.F) {
 		m.Withhold("559021")
 		shownAs(m, validUTF8(page))
 	})
+}
+
+// BenchmarkTokens looks through a table of 2,000 ids.
+func BenchmarkTokens(b *testing.B) {
+	var page strings.Builder
+	for i := range 2000 {
+		fmt.Fprintf(&page, "cus_Q8zR2LmX0pWv%04d|Orders placed before 17:00 are sent the same day.|$34.50|", i)
+	}
+	pieces, m := piecesOf(page.String()), newMasker(b, nil)
+	for b.Loop() {
+		m.Tokens(pieces, "")
+	}
 }
 
 // BenchmarkSplit looks through 100 KB in short pieces, with one known secret.

@@ -1,14 +1,17 @@
 package mask
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // Limits on a token's length, and on how far its label and its announcement may be from it, in bytes.
 const (
 	minToken      = 16
+	minPassword   = 12
 	maxToken      = 1024
 	nearReach     = 80
 	announceReach = 300
@@ -29,8 +32,8 @@ func vocabularyOf(list string) vocabulary {
 func (v vocabulary) lastIn(words string) int {
 	last := -1
 	for _, word := range v {
-		if i := strings.LastIndex(words, word); i >= 0 {
-			last = max(last, i+len(word))
+		if strings.Contains(words, word) { // many times faster than LastIndex
+			last = max(last, strings.LastIndex(words, word)+len(word))
 		}
 	}
 	return last
@@ -47,15 +50,16 @@ var (
 	// These name a value that grants nothing.
 	publicWords = vocabularyOf(`commit _sha_ hash checksum _md_ digest fingerprint thumbprint revision _parent_ _tree_ _id_ _ids_ uuid guid identifi
 		public_key_ publishable_key_ site_key_ idempotency_key_ cache_key_ ssh_key_ gpg_key_ _order_ invoice transaction tracking reference address _name_ _version_ _build_
+		primary_key_ foreign_key_ partition_key_ sort_key_ row_key_ object_key_ routing_key_ message_key_ issue_key_ project_key_ translation_key_
 		kennung prüfsumme empreinte коммит 提交 コミット 커밋`)
 	// These tell the reader to take a value now.
 	copyWords = vocabularyOf(`copy copie copia kopi kopy kopír másol копир копію αντιγρ 复制 複製 コピー 복사 نسخ کپی salin sao_chép _again_ _once_ your_new`)
 	// These, less surely, say that it is new or worth keeping.
 	keepWords   = append(vocabularyOf(`_save_ _store_ _keep_ _safe generat generier généré generad gerad created erstellt créé cread criad создан 生成 생성`), copyWords...)
+	buttonWords = append(vocabularyOf(`_show_ _hide_ _reveal_ _revoke_ _delete_ regenerate`), copyWords...)
 	fillerWords = setOf("is ist est es é value")
-	notInWords  = regexp.MustCompile(`[^\pL\pM]+`)
-	sentenceEnd = regexp.MustCompile(`[.!](?: |$)|:$|[。！：]`)
-	camelHump   = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
+	// purposeWords end the part of a label that says what a value is, as in "Token for the build server".
+	purposeWords = vocabularyOf(`_for_ _to_ _of_ _für_ _pour_ _para_ _per_ _voor_ _для_`)
 	// groupedToken is how application passwords and recovery keys are shown.
 	groupedToken = regexp.MustCompile(`^(?:(?:[A-Za-z0-9]{4}[ -]){3,15}[A-Za-z0-9]{4}|(?:[A-Za-z0-9]{5,6}[ -]){3,15}[A-Za-z0-9]{5,6})$`)
 	uuidShape    = regexp.MustCompile(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
@@ -63,7 +67,22 @@ var (
 
 // plainWords is the words of a text or a name in lower case, with a space around each.
 func plainWords(s string) string {
-	return " " + strings.TrimSpace(notInWords.ReplaceAllString(strings.ToLower(camelHump.ReplaceAllString(s, "$1 $2")), " ")) + " "
+	var b strings.Builder
+	b.Grow(len(s) + 2)
+	last := ' '
+	for _, r := range s {
+		if !unicode.IsLetter(r) && !unicode.IsMark(r) {
+			last = ' '
+			continue
+		}
+		if last == ' ' || unicode.IsLower(last) && unicode.IsUpper(r) {
+			b.WriteByte(' ')
+		}
+		b.WriteRune(unicode.ToLower(r))
+		last = r
+	}
+	b.WriteByte(' ')
+	return b.String()
 }
 
 // A candidate is a word that looks generated.
@@ -141,14 +160,15 @@ func (r reading) candidates() (found []candidate) {
 	for at := 0; at < len(r.text); at++ {
 		end := runEnd(r.text, at, isTokenChar)
 		if end-at >= minToken && end-at <= maxToken && byteAt(r.text, end) != '@' {
-			word := strings.TrimRight(r.text[at:end], ".")
+			from, to := r.withoutCaptions(at, end)
+			word := strings.TrimRight(r.text[from:to], ".")
 			if looksGenerated(word) {
-				add(at, runEnd(r.text, at+len(word), func(c byte) bool { return c == '=' }))
+				add(from, runEnd(r.text, from+len(word), func(c byte) bool { return c == '=' }))
 			}
 		}
 		at = end
 	}
-	// Groups are a token only if they are all of a box, or all that follows a colon.
+	// Groups, or a word with symbols, are a token only if they are all of a box, or all that follows a colon.
 	for i := 0; i < len(r.parts); {
 		start := r.parts[i].start
 		for i++; i < len(r.parts) && (!r.parts[i].apart || r.isGroup(i-1) && r.isGroup(i)); {
@@ -158,12 +178,36 @@ func (r reading) candidates() (found []candidate) {
 		if colon := strings.LastIndex(text, ": "); colon >= 0 {
 			start, text = start+colon+2, strings.TrimSuffix(text[colon+2:], ".")
 		}
-		if len(text) > minToken && spacer(text, 4)+spacer(text, 5)+spacer(text, 6) > 0 && groupedToken.MatchString(text) && !isSentence(text) {
+		if len(text) > minToken && spacer(text, 4)+spacer(text, 5)+spacer(text, 6) > 0 && groupedToken.MatchString(text) && !isSentence(text) || isMadePassword(text) {
 			add(start, start+len(text))
 		}
 	}
-	slices.SortStableFunc(found, func(a, b candidate) int { return a.start - b.start })
+	slices.SortFunc(found, func(a, b candidate) int { return cmp.Or(a.start-b.start, b.end-a.end) })
 	return slices.CompactFunc(found, func(a, b candidate) bool { return a.start == b.start })
+}
+
+// withoutCaptions narrows a run to the one part that holds a token, if only a word such as "Token" or "Copy" touches it on either side.
+func (r reading) withoutCaptions(start, end int) (from, to int) {
+	parts := r.partsOf(span{start: start, end: end})
+	i := slices.IndexFunc(parts, func(p part) bool { return p.start >= start && p.end <= end && p.end-p.start >= minToken })
+	if i < 0 {
+		return start, end
+	}
+	from, to = parts[i].start, parts[i].end
+	isCaption := func(s string, words vocabulary) bool {
+		return s == "" || len(s) < minToken && runEnd(s, 0, isLetter) == len(s) && words.in(plainWords(s))
+	}
+	if isCaption(r.text[start:from], credentialWords) && isCaption(r.text[to:end], buttonWords) {
+		return from, to
+	}
+	return start, end
+}
+
+// isMadePassword reports whether text is one word with both cases, a digit and a symbol that no name or address has.
+func isMadePassword(text string) bool {
+	return len(text) >= minPassword && len(text) <= maxToken && !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' }) &&
+		strings.ContainsAny(text, "!#$%^&*") && countDigits(text) > 0 && text != strings.ToLower(text) && text != strings.ToUpper(text) &&
+		text[0] != '/' && !strings.Contains(text, "://")
 }
 
 // isGroup reports whether a part could be one group of a token, and is no word.
@@ -192,6 +236,9 @@ func looksGenerated(word string) bool {
 	for i := 0; i < len(word); i++ {
 		start, end := i, runEnd(word, i, isAlnum)
 		longest = max(longest, end-start)
+		if word[0] != '/' && isRandomInOneCase(word[start:end]) {
+			return true
+		}
 		for i < end {
 			kind := class(word[i])
 			next := runEnd(word, i, func(c byte) bool { return class(c) == kind })
@@ -204,7 +251,21 @@ func looksGenerated(word string) bool {
 			i = next
 		}
 	}
-	return len(word) >= minToken && word[0] != '/' && inWords*5 < len(word)*3 && (changes >= len(word)/4 || longest >= 20 && changes > 0)
+	return len(word) >= minToken && word[0] != '/' && inWords*5 < len(word)*3 && (changes >= len(word)/4 || longest >= 20 && changes > 1)
+}
+
+// isRandomInOneCase reports whether a long run of letters and digits is like base32 or base36: it has digits within it, or too few vowels for words.
+func isRandomInOneCase(run string) bool {
+	if len(run) < minToken || run != strings.ToLower(run) && run != strings.ToUpper(run) {
+		return false
+	}
+	letters, vowels := strings.Trim(run, "0123456789"), 0
+	for i := range len(letters) {
+		if strings.IndexByte("aeiou", letters[i]|0x20) >= 0 {
+			vowels++
+		}
+	}
+	return countDigits(letters) > 0 || vowels*4 < len(letters) && len(letters) > len(run)/2
 }
 
 // isHashLike reports whether a word is in a form that hashes and ids share with tokens.
@@ -216,12 +277,18 @@ func isHashLike(word string) bool {
 func named(words string) (v verdict, rest string) {
 	credential, other := credentialWords.lastIn(words), publicWords.lastIn(words)
 	switch {
-	case credential > other:
+	case credential > other, credential >= 0 && namesPurpose(words, credential):
 		return mentioned, words[credential:]
 	case other >= 0:
 		return public, words[other:]
 	}
 	return unnamed, ""
+}
+
+// namesPurpose reports whether the word of a credential that ends at a position is followed by what it is for, and is no public key or the like.
+func namesPurpose(words string, end int) bool {
+	rest := words[strings.IndexByte(words[end-1:], ' ')+end-1:]
+	return publicWords.lastIn(words[:end]) < end && slices.ContainsFunc(purposeWords, func(word string) bool { return strings.HasPrefix(rest, word) })
 }
 
 // labelOf reads a candidate's label, or else the words that end just before it. known holds the labels read so far.
@@ -243,7 +310,7 @@ func (r reading) labelOf(c candidate, known map[string]verdict) verdict {
 	between := strings.Fields(rest)
 	introduces := strings.HasSuffix(before, ":") || strings.HasSuffix(before, "：") || strings.HasSuffix(before, "=") || strings.HasSuffix(before, "Bearer")
 	switch {
-	case v == public && len(between) == 0:
+	case v == public && len(between) == 0, !introduces && publicWords.lastIn(rest) >= len(rest)-1 && rest != "":
 		return public
 	case v != mentioned:
 		return unnamed
@@ -272,7 +339,8 @@ func (r reading) isPresented(all []candidate, i int) bool {
 		case other.start < c.end+announceReach:
 			to = min(to, max(other.start, c.end), c.end+nearReach/4) // what follows is about the next one
 		}
-		if len(other.value) == len(c.value) && max(other.start-c.end, c.start-other.end) < announceReach {
+		// Two values that are both named as credentials, such as a live key and a test key, are no list of hashes.
+		if len(other.value) == len(c.value) && (c.label == unnamed || other.label == unnamed) && max(other.start-c.end, c.start-other.end) < announceReach {
 			alike++
 		}
 	}
@@ -294,6 +362,12 @@ func (r reading) isPresented(all []candidate, i int) bool {
 		copied && last == unnamed && !hashLike && r.pieces[c.part.piece].Field
 }
 
+// endsSentence reports whether a sentence ends in some text, which is not empty.
+func endsSentence(text string) bool {
+	return strings.ContainsAny(text[len(text)-1:], ".!:") ||
+		slices.ContainsFunc([]string{". ", "! ", "。", "！", "："}, func(end string) bool { return strings.Contains(text, end) })
+}
+
 // isAnnounced reports whether a sentence between two positions speaks of a credential and of keeping it.
 func (r reading) isAnnounced(from, to int, keep vocabulary) bool {
 	const shortestSentence = 30
@@ -303,7 +377,7 @@ func (r reading) isAnnounced(from, to int, keep vocabulary) bool {
 			i++
 		}
 		text := r.text[start:max(start, min(r.parts[i].end, to))]
-		if len(text) < shortestSentence || !sentenceEnd.MatchString(text) {
+		if len(text) < shortestSentence || !endsSentence(text) {
 			continue
 		}
 		words := plainWords(text)

@@ -89,6 +89,7 @@ func (v Viewer) openFile(name string) (*file, error) {
 	for i, p := range f.Parts {
 		pieces[i] = mask.Piece{Text: p.Text, Gap: mask.BoxGap}
 	}
+	v.call.Masker.Tokens(pieces, f.site)
 	filter := view.Filter{Masker: v.call.Masker, Detector: v.call.Filter.Detector, Site: f.site}
 	for i, text := range v.maskSplit(pieces, f.site) {
 		f.Parts[i].Text = filter.Text(text)
