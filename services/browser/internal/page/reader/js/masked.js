@@ -101,6 +101,12 @@ function coverSpots(spots) {
   }
 }
 
+/** A node's sibling, where a shadow root counts as its host's first child. @param {Node} node @param {boolean} forward */
+function beside(node, forward) {
+  if (node instanceof ShadowRoot) return forward ? node.host.firstChild : null;
+  return forward ? node.nextSibling : node.previousSibling ?? (node.parentElement && shadowOf(node.parentElement));
+}
+
 /**
  * The next text in a direction, with the widest edge on the way there; see mask.Gap.
  * @param {Node} from @param {boolean} forward @returns {{node: Text, gap: number} | null}
@@ -115,9 +121,10 @@ function stepToText(from, forward) {
   };
   for (let node = from, steps = 0; steps < MAX_MARGIN_STEPS; steps++) {
     const open = node instanceof Element && !UNRENDERED.has(node.localName) && !isField(node);
-    const inner = open ? (node.firstChild ? node : shadowOf(/** @type {Element} */ (node))) : null;
-    let next = /** @type {Node | null | undefined} */ (forward ? inner?.firstChild : inner?.lastChild);
-    while (!next && !(next = forward ? node.nextSibling : node.previousSibling)) {
+    const shadow = open ? shadowOf(/** @type {Element} */ (node)) : null;
+    /** @type {Node | null | undefined} */
+    let next = !open && !(node instanceof ShadowRoot) ? null : forward ? shadow ?? node.firstChild : node.lastChild ?? shadow;
+    while (!next && !(next = beside(node, forward))) {
       const parent = node instanceof ShadowRoot ? node.host : node.parentNode;
       if (!parent) return null;
       cross((node = parent));
@@ -132,19 +139,23 @@ function stepToText(from, forward) {
 function surroundTexts(used) {
   const out = [];
   const listed = new Set();
+  /** The texts on one side, as far as the margin past the last that is used and not yet listed. @param {Text} start @param {boolean} forward */
+  const side = (start, forward) => {
+    const steps = [];
+    for (let left = PIECE_MARGIN, node = start, step; left > 0 && (step = stepToText(node, forward)); node = step.node) {
+      steps.push(step);
+      left = used.has(step.node) && !listed.has(step.node) ? PIECE_MARGIN : left - Math.max(step.node.data.trim().length, 0.2);
+    }
+    return steps;
+  };
   for (const start of used) {
     if (!(start instanceof Text) || listed.has(start) || !/\S/.test(start.data)) continue;
-    let first = start;
-    // Going back over all that is used, not only the margin, keeps a long run from being walked once for each of its texts.
-    for (let left = PIECE_MARGIN, step; left > 0 && (step = stepToText(first, false)); first = step.node) {
-      left = used.has(step.node) ? PIECE_MARGIN : left - Math.max(step.node.data.trim().length, 0.2);
-    }
-    let reached = false;
-    for (let left = 1, step = /** @type {ReturnType<stepToText>} */ ({ node: first, gap: 2 }); step && left > 0; step = stepToText(step.node, true)) {
+    // Each side is walked from the start, which no walk may lead back to: it can be in a list's option.
+    const [before, after] = [side(start, false), side(start, true)];
+    const back = [start, ...before.map((step) => step.node)].map((node, i) => ({ node, gap: before[i]?.gap ?? 2 }));
+    for (const step of [...back.reverse(), ...after]) {
       out.push(step);
-      reached ||= step.node === start;
       listed.add(step.node);
-      left = !reached || used.has(step.node) ? PIECE_MARGIN : left - Math.max(step.node.data.trim().length, 0.2);
     }
   }
   return out;

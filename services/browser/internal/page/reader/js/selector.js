@@ -48,12 +48,41 @@ function seenForms(el, { localName, value }) {
   return masking.judged.get(key) ?? null;
 }
 
-/** A selector for one element of its root, and no other. @param {Element} el @returns {string} */
-function pathOf(el) {
-  let index = 1;
-  for (let before = Reflect.get(Element.prototype, "previousElementSibling", el); before; before = Reflect.get(Element.prototype, "previousElementSibling", before)) index++;
-  const parent = Reflect.get(Node.prototype, "parentElement", el);
-  return parent ? `${pathOf(parent)}>:nth-child(${index})` : `:nth-child(${index}):not(*>*)`;
+/** An element's place among its siblings, from 1. @param {Element} el @param {Map<Element, number>} places those counted so far */
+function placeOf(el, places) {
+  const uncounted = [];
+  let before = /** @type {Element | null} */ (el);
+  for (; before && !places.has(before); before = Reflect.get(Element.prototype, "previousElementSibling", before)) uncounted.push(before);
+  let place = (before && places.get(before)) ?? 0;
+  for (const sibling of uncounted.reverse()) places.set(sibling, ++place);
+  return place;
+}
+
+/**
+ * A selector for some elements of one root, and no others. Neighbouring rows share a range, so that a long list costs no more than one row.
+ * @param {(Element | null)[]} elements null is what stands above the root's children @param {Map<Element, number>} places @returns {string}
+ */
+function selectorOf(elements, places) {
+  const byPlace = /** @type {Map<number, Element[]>} */ (new Map());
+  for (const el of elements) {
+    const place = el && placeOf(el, places);
+    if (el && place && !byPlace.get(place)?.push(el)) byPlace.set(place, [el]);
+  }
+  /** The runs of places under the same parents, by the selector of those. @type {Map<string, [number, number][]>} */
+  const runs = new Map();
+  for (const [place, group] of [...byPlace].sort((a, b) => a[0] - b[0])) {
+    const parents = group.map((el) => Reflect.get(Node.prototype, "parentElement", el));
+    for (const above of [parents.includes(null) && ":not(*>*)", parents.some(Boolean) && `${selectorOf(parents, places)}>`]) {
+      if (!above) continue;
+      const known = runs.get(above) ?? [];
+      const last = known.at(-1);
+      if (last?.[1] === place - 1) last[1] = place;
+      else known.push([place, place]);
+      runs.set(above, known);
+    }
+  }
+  const ways = [...runs].map(([above, ranges]) => `${above}:is(${ranges.map(([from, to]) => `:nth-child(n+${from}):nth-child(-n+${to})`)})`);
+  return `:is(${ways})`;
 }
 
 /** @param {ParentNode} root @param {string} test @param {string} prefix @param {string} name @param {string} operator @param {string} wanted @param {boolean} anyCase */
@@ -63,17 +92,18 @@ function correctTest(root, test, prefix, name, operator, wanted, anyCase) {
   // A whole value or word with no bracket is not a placeholder, so only what really matches can match when masked.
   const candidates = /^~?=$/.test(operator) && !wanted.includes("[") ? test : `[${prefix}${name}]`;
   const localName = unescapeCSS(name).toLowerCase();
-  const [lost, gained] = /** @type {string[][]} */ ([[], []]);
+  const [lost, gained] = /** @type {Element[][]} */ ([[], []]);
   for (const el of root.querySelectorAll(candidates)) {
     const plain = prefix ? null : Element.prototype.getAttribute.call(el, localName);
     const attributes = plain === null ? [...Reflect.get(Element.prototype, "attributes", el)].filter((attribute) => attribute.localName.toLowerCase() === localName) : [{ localName, value: plain }];
     const forms = attributes.map((attribute) => seenForms(el, attribute));
     if (forms.every((form) => form === null)) continue;
     const passes = forms.some((form, i) => (form ?? [attributes[i].value]).some((value) => passesTest(fold(value), operator, fold(wanted))));
-    if (passes !== Element.prototype.matches.call(el, test)) (passes ? gained : lost).push(pathOf(el));
+    if (passes !== Element.prototype.matches.call(el, test)) (passes ? gained : lost).push(el);
   }
-  const kept = lost.length > 0 ? `${test}:not(${lost})` : test;
-  return gained.length > 0 ? `:is(${kept},${gained})` : kept;
+  const places = new Map();
+  const kept = lost.length > 0 ? `${test}:not(${selectorOf(lost, places)})` : test;
+  return gained.length > 0 ? `:is(${kept},${selectorOf(gained, places)})` : kept;
 }
 
 /** What to match in a root in place of a selector that canonicalSelector accepts. @param {string} css @param {Node} root */
