@@ -239,6 +239,28 @@ func TestEditingAFieldDoesNotUncoverItsValue(t *testing.T) {
 	lacks(t, "a result or the log", v.Transcript()+v.logged(), "45391488", "cYk4BnT7")
 }
 
+func TestKeysAndDragsTakeNoPieceOfAValueInLongText(t *testing.T) {
+	const text = "Pay with 4539 1488 0343 6467"
+	v := visit(t, `<textarea aria-label=Plain>`+text+`</textarea><div contenteditable role=textbox aria-label=Rich>`+text+`</div>
+		<p id=card style="width:fit-content">5425 2334 3010 9903</p><input id=to aria-label=To>`)
+	for _, field := range []string{"Plain", "Rich"} {
+		v.OK(v.On("press", field, "Control+End"))
+		v.Fails(v.On("press", field, "Backspace"), "not_editable", "part of a masked value")
+		v.Expect(v.On("press", field, "7"), "changes", `\[CARD_1\]7`)
+		v.OK(v.On("press", field, "Backspace"))
+		v.OK(v.On("press", field, "ArrowLeft"))
+		for _, key := range []string{"Delete", "x", "Enter"} {
+			v.Fails(v.On("press", field, key), "not_editable", "part of a masked value")
+		}
+		v.OK(v.On("press", field, "Control+Home"))
+		v.Expect(v.On("press", field, "Delete"), "changes", `ay with \[CARD_1\]`)
+	}
+	card := obj{"css": "#card"}
+	v.OK(v.Act(obj{"action": "double_click", "target": card, "at": []int{10, 8}}))
+	v.Fails(v.Act(obj{"action": "drag", "target": card, "at": []int{10, 8}, "value": "#to"}), "not_editable", "part of a masked value")
+	lacks(t, "a result", v.Transcript(), "1488", "5425")
+}
+
 func TestATokenThatAPagePresentsIsMaskedAndCanBeTyped(t *testing.T) {
 	const token, commit = "0123456789abcdef0123456789abcdef01234567", "7d1e5a90c3b2f4681a0e9d7c5b3f2a4860e1c9d7"
 	v := visitWithoutDefaults(t, `<input type=password aria-label=Key><p id=said></p><p id=shown></p>
@@ -315,4 +337,36 @@ func TestACodeFromATakeoverIsMaskedInEveryForm(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestLongListsAreReadMasked(t *testing.T) {
+	const rows = 4000
+	var list, options, cards strings.Builder
+	for i := range rows {
+		href := fmt.Sprintf("mailto:user%d@example.com", i)
+		if i == 2 {
+			href = "/team@work"
+		}
+		fmt.Fprintf(&list, `<li><a href="%s">Row %d</a>`, href, i)
+		fmt.Fprintf(&options, `<option>Choice %d`, i)
+		if i < rows/4 {
+			fmt.Fprintf(&cards, `<div class=card><template shadowrootmode=open><p><b>Card</b> %d <slot></slot></p></template>text</div>`, i)
+		}
+	}
+	v := visit(t, `<p>Choose <select aria-label=Choice>`+options.String()+`</select>`+cards.String()+`<ul>`+list.String()+`</ul>`)
+	for _, read := range []struct{ rule, want string }{
+		{`{"selector":"a[href*='@']"}`, `"Row 2"`},
+		{`{"selector":"li:nth-child(n+3) a[href^='mailto:[']"}`, `"Row 3"`},
+		{`{"selector":"select","attribute":"textContent"}`, `Choice 0Choice 1`},
+		{`{"selector":".card","fields":{"text":"&"}}`, `Card 1 text`},
+	} {
+		hasAll(t, v.extract(read.rule).Text, read.want)
+	}
+}
+
+func TestTheEndOfALongTokenCannotBeSelected(t *testing.T) {
+	const signature = "Qm9ndXNTaWduYXR1cmVPZlRoZVRva2Vu"
+	v := visit(t, `<p style="word-break:break-all">eyJhbGciOiJIUzI1NiJ9.eyJ`+strings.Repeat("zdWIiOiIxMjM0", 80)+"."+signature)
+	lacks(t, "the page", v.opened.Text, signature)
+	v.Fails(v.Act(obj{"action": "select_text", "value": signature[:6]}), "not_found", "does not show")
 }

@@ -86,6 +86,7 @@ func TestAnEditorOfNoKnownLibraryIsOneTextbox(t *testing.T) {
 		a.oninput = () => { putA(a.value); a.value = '' };
 		(b.editContext = new EditContext()).ontextupdate = e => putB(e.text)</script>`)
 	v.Expect(v.opened, "page", `^\[1 textbox Query =mail \[EMAIL_1\]\]\n\[2 textbox Config =k: v\]$`)
+	v.Fails(v.On("press", "Query", "Backspace"), "not_editable", "part of a masked value")
 	for _, name := range []string{"Query", "Config"} {
 		v.OK(v.On("fill", name, "a:\n  b: 1\n"))
 		v.Expect(v.OK(v.On("type", name, "c")), "changes", name+` =a: ⏎   b: 1 ⏎ c\]`)

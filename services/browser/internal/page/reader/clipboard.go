@@ -47,6 +47,7 @@ func (c *Clipboard) put(copied Copied) {
 type Excerpt struct {
 	Before, Text, After string
 	Piece               bool // it holds a piece of a split value
+	Rough               bool // it is what an editor would copy, which with nothing selected is the caret's line or nothing
 }
 
 // FindText lists the first few places where some words show inside the element.

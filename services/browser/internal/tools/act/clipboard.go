@@ -66,13 +66,54 @@ func (st *step) selectText() error {
 	return err
 }
 
-// keepsValuesWhole refuses to copy or cut part of a masked value, or a password.
+// keepsValuesWhole refuses to copy, cut or drag part of a masked value, or a password.
 func (st *step) keepsValuesWhole(ctx context.Context, s subject) error {
 	x, err := s.Element.Selected(ctx)
 	if err == nil && x.Text != "" && (s.facts.Secret || st.cutsMaskedValue(x)) {
-		return result.Fail("not_editable", "Nothing was copied: the selection holds a password, or part of a masked value. Select all of the value, or type its placeholder.")
+		return result.Fail("not_editable", "Nothing was done: the selection holds a password, or part of a masked value. Select all of the value, or type its placeholder.")
 	}
 	return err
+}
+
+// spoilsNoValue refuses a key that would change part of a masked value in a text area, an editor or a terminal. Masking would not know what was left.
+func (st *step) spoilsNoValue(ctx context.Context, s subject, key reader.Key) error {
+	f, name := s.facts, key.Name()
+	edits := name == "Backspace" || name == "Delete" || name == "Enter" || key.Text() != ""
+	if !edits || !f.Editable || f.Tag == "input" || f.Value == nil || st.call.Driver != "" || st.knows(f) {
+		return nil
+	}
+	x, err := s.Element.Selected(ctx)
+	if err != nil {
+		return err
+	}
+	st.call.Masker.Keep(x.Before + x.Text + x.After)
+	if x.Rough { // the caret may be anywhere in the line
+		line := cmp.Or(x.Text, *f.Value)
+		if f.Editor == reader.Terminal {
+			line = strings.TrimSpace(*f.Value)
+			line = line[strings.LastIndexByte(line, '\n')+1:]
+		}
+		if name != "Enter" && len(st.call.Masker.Spans(line)) > 0 { // a kept value is found across a line break
+			return errSpoils()
+		}
+		return nil
+	}
+	// With a modifier, these keys reach over spaces to the next word.
+	switch before, after := strings.TrimRight(x.Before, " \t"), strings.TrimLeft(x.After, " \t"); {
+	case x.Text != "":
+	case name == "Backspace" && before != "":
+		x.Before, x.Text = x.Before[:len(before)-1], x.Before[len(before)-1:]
+	case name == "Delete" && after != "":
+		x.Text, x.After = x.After[:len(x.After)-len(after)+1], after[1:]
+	}
+	if st.cutsMaskedValue(x) {
+		return errSpoils()
+	}
+	return nil
+}
+
+func errSpoils() error {
+	return result.Fail("not_editable", "Nothing was done: that key could change part of a masked value. fill replaces the text, and type adds to its end.")
 }
 
 // paste gives the target, or the element that has the focus, what a page of this session last copied. It is judged as typing.

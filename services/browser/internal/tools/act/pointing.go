@@ -138,6 +138,9 @@ func (st *step) drag() error {
 			if err := st.keepsSecretWhole(ctx, ""); err != nil {
 				return err
 			}
+			if err := st.keepsValuesWhole(ctx, s); err != nil { // a drag that starts on a selection carries its text
+				return err
+			}
 			return source.spot(s).DragTo(ctx, to, st.modifiers())
 		},
 	})

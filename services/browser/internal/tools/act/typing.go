@@ -196,6 +196,9 @@ func (st *step) press() error {
 		if err := st.keepsSecretWhole(ctx, name); err != nil {
 			return err
 		}
+		if err := st.spoilsNoValue(ctx, s, key); err != nil {
+			return err
+		}
 		if command := key.Command(); command == "copy" || command == "cut" {
 			if err := st.keepsValuesWhole(ctx, s); err != nil {
 				return err

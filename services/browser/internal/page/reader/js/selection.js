@@ -1,8 +1,8 @@
 // Selects text, pastes it, and takes what the page copies from the script that stands in for its clipboard (driver/js/standins.js).
 
 const MAX_OCCURRENCES = 20;
-/** How much text on each side of a selection is searched for a masked value that it would cut. */
-const SELECTION_MARGIN = 300;
+/** How much text on each side of a selection is searched for a masked value that it would cut. A private key or a JWT runs to thousands of characters. */
+const SELECTION_MARGIN = 8192;
 
 /** What the page has copied since the last read. @type {{text: string, html: string, label: string} | undefined} */
 let copied;
@@ -20,7 +20,7 @@ function takeCopied() {
   return taken;
 }
 
-/** @typedef {{before: string, text: string, after: string, piece?: boolean}} Excerpt */
+/** @typedef {{before: string, text: string, after: string, piece?: boolean, rough?: boolean}} Excerpt */
 
 /** @param {string} all @param {number} start @param {number} end @returns {Excerpt} */
 function excerpt(all, start, end) {
@@ -111,7 +111,7 @@ function selectText(el, words, index) {
 function selected() {
   const field = focused();
   const editor = editorAround(field);
-  if (editor && !editor.input.isContentEditable) return selectedExcerpt(editor);
+  if (editor && !editor.input.isContentEditable) return { ...selectedExcerpt(editor), rough: true };
   if (hasOwnSelection(field)) return { ...excerpt(field.value, field.selectionStart ?? 0, field.selectionEnd ?? field.value.length), piece: pieceIn(field) !== undefined };
   const selection = getSelection();
   if (!selection || selection.rangeCount === 0 || !document.body) return excerpt("", 0, 0);
