@@ -29,12 +29,13 @@ type flattener struct {
 	controls []*Control
 	pieces   []string // the text runs and link names, which tell rows apart
 	partial  bool
+	undrawn  bool
+	inert    []*Control
 
 	scope
 	parts      []Part
 	heading    int    // of the line being built
 	lastHeader string // the latest heading
-	verbatim   bool   // the line follows a line break in its text, and keeps its indentation
 }
 
 // scope is what a node inherits.
@@ -46,6 +47,7 @@ type scope struct {
 	group   string
 	label   Ref
 	oneLine bool
+	isInert bool
 }
 
 func (f *flattener) enter(frame *Frame) {
@@ -55,7 +57,7 @@ func (f *flattener) enter(frame *Frame) {
 
 func (f *flattener) node(n *Node) {
 	if n.N == 0 {
-		f.text(n.Chars)
+		f.text(n.Chars, n.Pre)
 		return
 	}
 	outer := f.scope
@@ -65,8 +67,8 @@ func (f *flattener) node(n *Node) {
 	switch n.Kind {
 	case kindFrame:
 		f.childFrame(f.frame.Children[n.N])
-	case kindImage:
-		if n.Name != "" {
+	case kindImage, kindCell:
+		if n.Name != "" && n.Role == "" {
 			f.parts = append(f.parts, Part{Text: n.Name, Image: true})
 			break
 		}
@@ -79,11 +81,16 @@ func (f *flattener) node(n *Node) {
 		f.separate()
 	}
 	f.scope = outer
+	if n.Undrawn != "" {
+		f.endLine()
+		f.marker(n.Undrawn)
+		f.undrawn = true
+	}
 }
 
 func (f *flattener) element(n *Node) {
 	f.enterScope(n)
-	isRow := n.Kind == kindRow && !n.layout && n.size <= maxRowText && (!n.heading || n.size <= maxHeadingRowText)
+	isRow := n.Kind == kindRow && !n.layout && !n.code && n.size <= maxRowText && (!n.heading || n.size <= maxHeadingRowText)
 	b := &block{parent: f.block, n: n.N, row: isRow || n.Kind == kindItem}
 	b.controls[0], b.pieces[0] = len(f.controls), len(f.pieces)
 	f.block = b
@@ -93,7 +100,7 @@ func (f *flattener) element(n *Node) {
 			f.separate()
 		}
 	}
-	f.oneLine = f.oneLine || isRow || n.Kind == kindHeading && !n.layout || n.Kind == kindFlow && !n.layout && !n.heading && n.size <= maxFlowText
+	f.oneLine = f.oneLine || isRow || n.Kind == kindHeading && !n.layout || n.Kind == kindFlow && !n.layout && !n.code && !n.heading && n.size <= maxFlowText
 	cells := 0
 	for _, child := range n.Children {
 		if isRow && child.Kind == kindCell {
@@ -112,6 +119,11 @@ func (f *flattener) element(n *Node) {
 
 // enterScope applies what an element says about everything inside it.
 func (f *flattener) enterScope(n *Node) {
+	f.isInert = f.isInert || n.Inert
+	if slices.Contains(f.frame.Dialogs, n.N) {
+		f.endLine()
+		f.region, f.oneLine = Modal, false
+	}
 	switch n.Kind {
 	case kindHeading:
 		if !f.oneLine {
@@ -182,28 +194,33 @@ func (f *flattener) control(n *Node) {
 			f.pieces = append(f.pieces, n.Text)
 		}
 		c.pieces[1] = len(f.pieces)
+		if f.isInert && !c.Has("disabled") {
+			f.inert = append(f.inert, c)
+		}
 	}
+	f.write(n.Indent, true)
 	f.controls = append(f.controls, c)
 	f.parts = append(f.parts, Part{Control: c})
 }
 
-func (f *flattener) text(chars string) {
+func (f *flattener) text(chars string, pre bool) {
 	for {
 		text, rest, broken := strings.Cut(chars, "\n")
 		if piece := strings.TrimSpace(text); piece != "" {
 			f.pieces = append(f.pieces, piece)
 		}
-		f.write(text)
+		f.write(text, pre)
 		if !broken {
 			return
 		}
 		f.separate()
-		f.verbatim, chars = !f.oneLine && strings.HasPrefix(rest, "  "), rest
+		chars = rest
 	}
 }
 
-func (f *flattener) write(text string) {
-	if len(f.parts) == 0 && !f.verbatim {
+// write adds text to the line. With pre it keeps its spaces.
+func (f *flattener) write(text string, pre bool) {
+	if !pre && (len(f.parts) == 0 || f.parts[len(f.parts)-1].Divider) {
 		text = strings.TrimLeft(text, " \t")
 	}
 	if text == "" {
@@ -211,20 +228,20 @@ func (f *flattener) write(text string) {
 	}
 	if i := len(f.parts) - 1; i >= 0 {
 		if last := &f.parts[i]; last.Control == nil && !last.Image && !last.Divider && last.label == f.label {
-			if strings.HasSuffix(last.Text, " ") {
+			if !pre && strings.HasSuffix(last.Text, " ") {
 				text = strings.TrimPrefix(text, " ")
 			}
 			last.Text += text
 			return
 		}
 	}
-	f.parts = append(f.parts, Part{Text: text, label: f.label})
+	f.parts = append(f.parts, Part{Text: text, Pre: pre, label: f.label})
 }
 
 // separate ends the line, or within a row only the word.
 func (f *flattener) separate() {
 	if f.oneLine {
-		f.write(" ")
+		f.write(" ", false)
 	} else {
 		f.endLine()
 	}
@@ -234,12 +251,13 @@ func (f *flattener) endLine() {
 	if len(f.parts) > 0 {
 		f.lines = append(f.lines, &Line{Parts: f.parts, Heading: f.heading, Region: f.region, Origin: f.origin})
 	}
-	f.parts, f.heading, f.verbatim = nil, 0, false
+	f.parts, f.heading = nil, 0
 }
 
 // finish drops the text that only repeats a control's name, and the lines that leaves empty.
 func (f *flattener) finish() {
 	f.endLine()
+	f.disableInert()
 	names := make(map[Ref]string, len(f.controls))
 	for _, c := range f.controls {
 		names[c.Ref] = c.Name
@@ -261,6 +279,18 @@ func (f *flattener) finish() {
 		l.Parts = slices.DeleteFunc(l.Parts, repeats)
 		return l.Marker == "" && !slices.ContainsFunc(l.Parts, func(p Part) bool { return p.Control != nil || strings.TrimSpace(p.Text) != "" })
 	})
+}
+
+// disableInert marks the controls that take no input. Behind a modal dialog none does, and its marker says so for all.
+func (f *flattener) disableInert() {
+	if len(f.inert) == 0 || slices.ContainsFunc(f.lines, func(l *Line) bool { return l.Region == Modal }) {
+		return
+	}
+	for _, c := range f.inert {
+		disabled := *c.Node
+		disabled.States = append([]string{"disabled"}, c.States...)
+		c.Node = &disabled
+	}
 }
 
 // markIconCells finds the images that are all of a table cell. Such an icon is the cell's value, however often it recurs.

@@ -9,21 +9,26 @@ import "strings"
 // Node is a text run, a block or a control, as the in-page reader describes it. It is immutable after Measure.
 type Node struct {
 	Chars    string  `json:"s"`    // a text run has only this
+	Pre      bool    `json:"pre"`  // and this, if its spaces and tabs are to be kept
 	Same     int     `json:"same"` // on the wire only: stands for the unchanged node with this number
 	N        int     `json:"n"`    // the element's number in its document
 	Kind     string  `json:"kind"`
 	Inline   bool    `json:"inline"`
 	Level    int     `json:"level"` // of a heading
 	Modal    bool    `json:"modal"`
-	For      int     `json:"for"` // a label's field
+	Inert    bool    `json:"inert"`
+	Also     []int   `json:"also"`    // the elements whose content it has taken over, such as a row's pinned part
+	Undrawn  string  `json:"undrawn"` // says what a grid has and does not draw
+	For      int     `json:"for"`     // a label's field
 	Children []*Node `json:"c"`
 
 	Role    string   `json:"role"` // set on controls only
 	Tag     string   `json:"tag"`
 	Type    string   `json:"type"`
 	Name    string   `json:"name"`
-	Text    string   `json:"text"` // what it shows, which may differ from its name
-	Hint    string   `json:"hint"` // a placeholder, or something to know a nameless control by
+	Text    string   `json:"text"`   // what it shows, which may differ from its name
+	Indent  string   `json:"indent"` // before that, in a line of code
+	Hint    string   `json:"hint"`   // a placeholder, or something to know a nameless control by
 	Value   *string  `json:"value"`
 	Field   string   `json:"field"` // its name and autocomplete attributes, which say how secret the value is
 	Secret  bool     `json:"secret"`
@@ -37,6 +42,9 @@ type Node struct {
 	size    int  // bytes of text inside
 	layout  bool // holds something that cannot be part of a line
 	heading bool // holds a heading
+
+	indented bool // holds text that starts with kept spaces
+	code     bool // holds several lines, whose indentation one line would lose
 }
 
 // Option is one choice of a select.
@@ -76,7 +84,13 @@ func (n *Node) Measure() {
 	if n.Text == "" && n.Role != "" {
 		n.size += len(n.Name)
 	}
+	n.indented = n.Indent != "" || n.Pre && (strings.HasPrefix(n.Chars, "  ") || strings.HasPrefix(n.Chars, "\t"))
+	n.code = n.Pre && (strings.Contains(n.Chars, "\n ") || strings.Contains(n.Chars, "\n\t")) && strings.Contains(strings.TrimSpace(n.Chars), "\n")
+	stacked := false
 	for _, c := range n.Children {
+		line := c.N != 0 && !c.Inline && c.size > 0 && n.Kind != kindRow && n.Kind != kindFlow
+		n.code = n.code || c.code || line && stacked && c.indented
+		n.indented, stacked = n.indented || c.indented, stacked || line
 		n.size += c.size
 		n.heading = n.heading || c.heading || c.Kind == kindHeading
 		n.layout = n.layout || c.layout || c.Role == RoleScrollable ||
@@ -91,6 +105,7 @@ type Frame struct {
 	Title    string
 	Roots    []*Node
 	Children map[int]*Frame // by the number of the frame's element
+	Dialogs  []int          // the numbers of the open dialogs that have no role
 	Partial  bool           // the document is over the reader's limits
 	Problem  string         // why it could not be read
 }

@@ -18,7 +18,8 @@ type Page struct {
 	Document   string
 	Lines      []*Line
 	Controls   []*Control // in document order
-	Partial    bool
+	Partial    bool       // some of it was not read
+	Undrawn    bool       // a grid has more than it draws
 
 	root  *Frame
 	byRef map[Ref]*Control
@@ -50,6 +51,7 @@ type Part struct {
 	Text    string
 	Image   bool
 	Divider bool
+	Pre     bool // the spaces that the text starts with are its indentation
 	Control *Control
 
 	label     Ref  // the field that this text labels
@@ -63,6 +65,7 @@ type Control struct {
 	Ref     Ref
 	Origin  string   // of its frame
 	Row     []string // the text of the row or card that it is in
+	Labels  []string // the text beside a field, which may be all that names it
 	Section string   // the dialog, group or heading that it is under
 	Line    int      // index in Page.Lines
 	Edited  bool     // a copy whose name or value a plugin has changed
@@ -154,7 +157,7 @@ func findNode(f *Frame, ref Ref) (*Frame, *Node) {
 	}
 	for stack := slices.Clone(f.Roots); len(stack) > 0; {
 		node := stack[len(stack)-1]
-		if node.N == ref.N {
+		if node.N == ref.N || slices.Contains(node.Also, ref.N) {
 			return f, node
 		}
 		stack = append(stack[:len(stack)-1], node.Children...)

@@ -48,7 +48,28 @@ func (t *Tracker) findRows(p *Page, pieces []string) {
 		}
 	}
 	for _, c := range p.Controls {
+		c.findLabels(pieces)
 		c.block = nil
+	}
+}
+
+// findLabels takes the text just before a field in its row, or else just after, and the first of the row. A row is known by all of its text.
+func (c *Control) findLabels(pieces []string) {
+	if c.Kind == kindRow {
+		c.Labels = c.Row
+	}
+	if c.Value == nil && c.Checked == "" {
+		return
+	}
+	for b := c.block; b != nil && b.pieces[1]-b.pieces[0] <= maxRowPieces; b = b.parent {
+		around := pieces[b.pieces[0]:b.pieces[1]]
+		if len(around) > 0 && c.Labels == nil && (b.row || len(around) <= maxNearPieces) {
+			c.Labels = []string{around[max(0, c.pieces[0]-b.pieces[0]-1)]}
+		}
+		if b.row {
+			c.Labels = append(c.Labels, around[:min(len(around), 1)]...)
+			return
+		}
 	}
 }
 

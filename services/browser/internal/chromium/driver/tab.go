@@ -34,6 +34,9 @@ const (
 //go:embed js/standins.js
 var standInScript string
 
+//go:embed js/longtext.js
+var longTextScript string
+
 // Tab is one top-level page.
 type Tab struct {
 	Number  int // from 1, never reused in the context
@@ -122,7 +125,7 @@ func (t *Tab) watch(session devtools.Session) {
 	session.Send("Page.enable", nil)
 	devtools.Send(session, page.SetLifecycleEventsEnabled, page.SetLifecycleEventsEnabledParams{Enabled: true})
 	devtools.Send(session, page.SetInterceptFileChooserDialog, page.SetInterceptFileChooserDialogParams{Enabled: true})
-	session.Send(page.AddScriptToEvaluateOnNewDocument.Method, map[string]any{"source": standInScript, "runImmediately": true})
+	session.Send(page.AddScriptToEvaluateOnNewDocument.Method, map[string]any{"source": standInScript + longTextScript, "runImmediately": true})
 	session.Send("Network.enable", networkEvents)
 	tellRegion(session, t.context.region)
 	devtools.Send(session, target.SetAutoAttach, autoAttach)

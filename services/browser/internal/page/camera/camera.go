@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dragonhead/dragon-head/internal/mask"
@@ -43,6 +44,7 @@ type Exposure struct {
 	png           []byte
 	area          picture.Box // of the page
 	cut           bool        // more was asked for than maxArea
+	scrolling     []page.Ref  // the regions at which a picture of the whole page is cut
 	model         *page.Page
 	before, after reader.Scene
 }
@@ -87,6 +89,11 @@ func expose(ctx context.Context, r *reader.Reader, j judge, s Subject) (e Exposu
 	}
 	if e.before, err = r.Survey(ctx, j, wanted); err != nil {
 		return e, err
+	}
+	if s.FullPage || s.Sheet > 0 {
+		if e.scrolling, err = r.ScrollingRegions(ctx); err != nil {
+			return e, err
+		}
 	}
 	e.area = e.before.Viewport
 	switch {
@@ -203,6 +210,9 @@ func (e Exposure) Warning(unmarked int) string {
 	if e.cut {
 		notes = append(notes, fmt.Sprintf("Only the first %d pixels are shown.", maxArea))
 	}
+	if len(e.scrolling) > 0 {
+		notes = append(notes, e.describeScrolling())
+	}
 	if slices.ContainsFunc(e.before.Unread, func(b picture.Box) bool { return !e.inPicture(e.before, b).Intersect(e.frame()).Empty() }) {
 		notes = append(notes, "A frame that could not be checked for personal data is painted over.")
 	}
@@ -210,4 +220,19 @@ func (e Exposure) Warning(unmarked int) string {
 		notes = append(notes, fmt.Sprintf("%d more controls are not marked; picture a smaller part.", unmarked))
 	}
 	return strings.Join(notes, " ")
+}
+
+func (e Exposure) describeScrolling() string {
+	const maxNamed = 5
+	var ids []string
+	for _, ref := range e.scrolling {
+		if control := e.model.ByRef(ref); control != nil && len(ids) < maxNamed {
+			ids = append(ids, strconv.Itoa(control.ID))
+		}
+	}
+	which := ""
+	if ids != nil {
+		which = " (id " + strings.Join(ids, ", ") + ")"
+	}
+	return "The picture is cut where a region or frame scrolls on its own" + which + ": only the part in view is shown. Use act scroll there, and take another."
 }

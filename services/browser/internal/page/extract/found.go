@@ -27,6 +27,7 @@ type Found struct {
 	Invalid string // a selector that is not CSS
 	Matches int    // of the rule's own selector
 	Partial bool   // the page has more than the limits allow
+	Undrawn string // says what a grid has and does not draw
 	Script  string
 	Editors []int // the numbers of the editors of which it has only what they draw
 

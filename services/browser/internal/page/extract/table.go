@@ -25,6 +25,7 @@ type Row struct {
 type Cell struct {
 	Value
 	Header     bool
+	Column     int // where it starts, from 1; 0 for the next free place
 	Cols, Rows int // its spans; no Rows means the rest of its group
 }
 
@@ -64,6 +65,9 @@ func layOut(rows []Row) (grid [][]*Value, partial bool) {
 			cell := &row.Cells[i]
 			for x < maxColumns && until[x] > y {
 				x++
+			}
+			if cell.Column > 0 {
+				x = min(cell.Column-1, maxColumns)
 			}
 			partial = partial || x == maxColumns
 			for end := min(x+max(cell.Cols, 1), maxColumns); x < end; x++ {

@@ -102,6 +102,18 @@ func (d *document) spots() (spots [][3]any) {
 	return spots
 }
 
+// Covers reports whether an element's text is a piece of a masked value.
+func (r *Reader) Covers(ref page.Ref) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for spot := range r.coverer.Spots(ref.Document) {
+		if spot.N == ref.N {
+			return true
+		}
+	}
+	return false
+}
+
 func learnFields(masker *mask.Masker, fields []extract.Value, where string) {
 	for _, field := range fields {
 		if field.Secret {

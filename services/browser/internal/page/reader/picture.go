@@ -160,6 +160,20 @@ func (s *surveyor) coverWhole(box picture.Box) {
 	s.Covers, s.Unread = append(s.Covers, box), append(s.Unread, box)
 }
 
+// ScrollingRegions returns the elements and frames that show only part of what they hold. Read must have run.
+func (r *Reader) ScrollingRegions(ctx context.Context) (regions []page.Ref, err error) {
+	for _, d := range r.shownDocuments() {
+		var numbers []int
+		if err := d.call(ctx, &numbers, "scrollingRegions"); err != nil && d.parent == nil {
+			return nil, err
+		}
+		for _, n := range numbers {
+			regions = append(regions, page.Ref{Document: d.token, N: n})
+		}
+	}
+	return regions, nil
+}
+
 // Screenshot returns a PNG of an area of the page, in which nothing is covered yet.
 func (r *Reader) Screenshot(ctx context.Context, view View, area picture.Box) ([]byte, error) {
 	params := cdppage.CaptureScreenshotParams{Format: "png", OptimizeForSpeed: new(true)}

@@ -42,6 +42,8 @@ type Reader struct {
 	documents map[string]*document // by frame id
 	opened    int
 	ahead     *page.Page // the last capture ahead
+	toasts    []Toast
+	refusal   *Refusal
 
 	lastHasSecret bool // the latest capture may show a field that has been concealed since
 }
@@ -193,7 +195,7 @@ func (r *Reader) readFrame(ctx context.Context, frameID string, parent *document
 		return nil, err
 	}
 	if last := d.replica.last; last != nil && last.URL == frame.URL && last.Title == frame.Title &&
-		slices.Equal(last.Roots, frame.Roots) && maps.Equal(last.Children, frame.Children) {
+		slices.Equal(last.Roots, frame.Roots) && slices.Equal(last.Dialogs, frame.Dialogs) && maps.Equal(last.Children, frame.Children) {
 		return last, nil
 	}
 	d.replica.last = frame
@@ -231,12 +233,14 @@ func (r *Reader) readChildren(ctx context.Context, d *document, frame *page.Fram
 			}
 			d.replica.frames[n] = id
 		}
-		unread := func(problem string) *page.Frame { return &page.Frame{URL: child.URL, Problem: problem} }
+		unread := func(why string) *page.Frame {
+			return &page.Frame{URL: child.URL, Problem: "not read: " + why, Partial: true}
+		}
 		switch {
 		case d.depth() >= maxFrameDepth || i >= maxChildFrames:
-			children[i], frame.Partial = unread("not read: too many frames"), true
+			children[i] = unread("too many frames")
 		case child.Failed:
-			children[i] = unread("did not load")
+			children[i] = &page.Frame{URL: child.URL, Problem: "did not load"}
 		default:
 			wg.Go(func() {
 				var err error
@@ -244,7 +248,7 @@ func (r *Reader) readChildren(ctx context.Context, d *document, frame *page.Fram
 					children[i], err = r.readFrame(ctx, child.ID, d, n, depth)
 				}
 				if err != nil {
-					children[i] = unread("not read: " + err.Error())
+					children[i] = unread(err.Error())
 				}
 			})
 		}

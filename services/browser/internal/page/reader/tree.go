@@ -22,6 +22,9 @@ type wireRead struct {
 	Grew    bool // it met new elements
 	Hosts   int  // elements that may hide a closed shadow root
 	Copied  *Copied
+	Dialogs []int
+	Refusal *Refusal
+	Toasts  []Toast
 }
 
 // maxRounds bounds how deeply closed shadow roots may nest.
@@ -43,6 +46,7 @@ func (d *document) readTree(ctx context.Context, depth depth, secret func(value,
 			w.Copied.URL = w.URL
 			d.reader.Clipboard.put(*w.Copied)
 		}
+		d.reader.notePassing(d.token, w)
 		// Chromium is probed while the tree is decoded.
 		var (
 			probing errgroup.Group
@@ -63,7 +67,7 @@ func (d *document) readTree(ctx context.Context, depth depth, secret func(value,
 		}
 		depth = changes
 		if !more || round == maxRounds {
-			return &page.Frame{Document: d.token, URL: w.URL, Title: w.Title, Roots: roots, Partial: w.Partial || more}, nil
+			return &page.Frame{Document: d.token, URL: w.URL, Title: w.Title, Roots: roots, Dialogs: w.Dialogs, Partial: w.Partial || more}, nil
 		}
 	}
 }

@@ -212,9 +212,9 @@ func aroundChange(before, after []span) string {
 		return from
 	}
 	start, end := reach(head-1, -1)+1, reach(len(b)-tail, 1)
-	text := strings.TrimSpace(strings.Join(b[start:end], ""))
+	text := strings.TrimRight(strings.Join(b[start:end], ""), " \t")
 	if start > 0 {
-		text = "…" + text
+		text = "…" + strings.TrimSpace(text)
 	}
 	if end < len(b) {
 		text += "…"

@@ -62,7 +62,7 @@ func spans(f *Filter, l *page.Line, opts Options) []span {
 			out = append(out, span{Control(f, part.Control, opts), true})
 		case part.Divider || part.Image:
 			AppendText(&text, part)
-		case strings.HasSuffix(text.String(), " ") || text.Len() == 0 && len(out) == 0 && len(l.Parts) > 1:
+		case !part.Pre && (strings.HasSuffix(text.String(), " ") || text.Len() == 0 && len(out) == 0 && len(l.Parts) > 1):
 			text.WriteString(strings.TrimLeft(part.Text, " "))
 		default:
 			text.WriteString(part.Text)
@@ -133,7 +133,7 @@ func escapeText(s string, startsLine bool) string {
 		s = controlStart.ReplaceAllString(s, `\$0`)
 	}
 	if bare := strings.TrimLeft(s, " "); startsLine && (strings.HasPrefix(bare, "---") || strings.HasPrefix(bare, "#") && strings.HasPrefix(strings.TrimLeft(bare, "#"), " ")) {
-		return `\` + bare
+		return s[:len(s)-len(bare)] + `\` + bare
 	}
 	return s
 }

@@ -133,9 +133,10 @@ func fitting(text string, tokens int) int {
 }
 
 func (o Outline) describeRest(f *Filter, from int) string {
-	tokens := 0
-	for _, l := range o.lines[from:] {
-		tokens += roughTokens(f, l)
+	const sampled = 5000 // lines, of a longer page
+	tokens, step := 0, 1+(len(o.lines)-from)/sampled
+	for i := from; i < len(o.lines); i += step {
+		tokens += step * roughTokens(f, o.lines[i])
 	}
 	return fmt.Sprintf("%d more lines, about %d tokens: call get_state with this cursor, or with a query to find one", len(o.lines)-from, (tokens+99)/100*100)
 }

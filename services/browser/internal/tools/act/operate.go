@@ -60,7 +60,10 @@ func (st *step) operate(in input) (subject, error) {
 		case err != nil:
 			return s, err
 		default:
-			return s, st.settle(in.verb, s.Element.Ref().Document, in.linger)
+			if err = st.settle(in.verb, s.Element.Ref().Document, in.linger); err != nil {
+				return s, err
+			}
+			return s, st.refusedForm(s, in.verb)
 		}
 	}
 }
@@ -151,6 +154,7 @@ func (st *step) beginInput() {
 		st.returnToTab()
 	}
 	st.after = nil
+	st.reader.TakeRefusal() // an earlier input's
 	if st.since.IsZero() {
 		st.since = time.Now()
 	}

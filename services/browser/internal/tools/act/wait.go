@@ -42,7 +42,7 @@ func (st *step) wait() error {
 		if left <= 0 && st.Value == nil && !st.Given() {
 			return nil
 		} else if left <= 0 {
-			return result.Fail("timeout", "It had not appeared after %v.", time.Since(st.since).Round(100*time.Millisecond))
+			return read.Absent(st.reader.Last(), result.Fail("timeout", "It had not appeared after %v.", time.Since(st.since).Round(100*time.Millisecond)))
 		}
 		if st.call.Linger(st.reader.Tab, "", min(left, RecheckEvery)) {
 			_ = st.reader.Quiet(st.call.Context(), "") // the next read meets any error

@@ -24,6 +24,7 @@ type extraction struct {
 	rule    string
 	site    string
 	partial bool
+	undrawn string
 
 	list    bool
 	columns []column
@@ -103,7 +104,7 @@ func (t *Tools) rule(args toolspec.ExtractArgs) (string, extract.Rule, error) {
 }
 
 func (v Viewer) newExtraction(name string, rule extract.Rule, found *extract.Found) *extraction {
-	e := &extraction{rule: name, site: cmp.Or(sites.Of(found.URL), v.call.Filter.Site), partial: found.Partial, list: rule.Table || rule.Fields != nil, items: found.Items}
+	e := &extraction{rule: name, site: cmp.Or(sites.Of(found.URL), v.call.Filter.Site), partial: found.Partial, undrawn: found.Undrawn, list: rule.Table || rule.Fields != nil, items: found.Items}
 	v.call.Filter.Site = e.site
 	for _, field := range rule.Fields {
 		e.columns = append(e.columns, column{field.Name, field.Name, field.Attribute})
@@ -167,6 +168,8 @@ func (v Viewer) extractPage(e *extraction, from, budget int) result.Object {
 	o := result.Object{}.With("rule", result.Clean{Value: e.rule}).With("security_flags", []string{})
 	if e.partial {
 		o = o.With("partial", result.Clean{Value: "The page has more than one extraction takes (50,000 items, 256 columns, 8 MB of text), so the end is missing."})
+	} else if e.undrawn != "" {
+		o = o.With("partial", result.Clean{Value: e.undrawn})
 	}
 	var (
 		value     any

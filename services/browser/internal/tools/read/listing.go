@@ -67,8 +67,6 @@ func (t *Tools) resume(cursor string) (l *listing, at view.Position, err error) 
 	return l, at, nil
 }
 
-const partialWarning = "The page is over the reader's limits (200,000 elements, 8 MB of text, 100 frames, 8 s), so its end is missing."
-
 // excerpt is one budget of a listing's outline. What a client must not lose comes before the text.
 func (v Viewer) excerpt(l *listing, from view.Position, budget int) result.Object {
 	var o result.Object

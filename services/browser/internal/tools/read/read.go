@@ -45,6 +45,8 @@ type Tools struct {
 	shown *page.Page // the last page that the agent has seen, or seen the changes of
 	seen  *page.Page // shown, as plugins presented it
 	held  heldState
+
+	shownBefore *page.Page // shown, as it was when the call began
 }
 
 // New returns the reading tools of a new session.

@@ -1,6 +1,7 @@
 package read
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -60,6 +61,9 @@ func (v Viewer) Report(since time.Time, justRead *page.Page) result.Object {
 	if before.Title != seen.Title {
 		o = o.With("title", v.Short(seen.Title))
 	}
+	if p.Partial {
+		o = o.With("partial", result.Clean{Value: partialWarning})
+	}
 	o = o.With("changes", result.Clean{Value: diff.Render(v.call.Filter, outlineBudget)})
 	if len(o) > 1 || !diff.Empty() {
 		return o.Untrusted()
@@ -72,6 +76,7 @@ func (t *Tools) show(p, seen *page.Page) *page.Page {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	before := t.seen
+	t.shownBefore = cmp.Or(t.shownBefore, t.shown)
 	t.shown, t.seen = p, seen
 	if before.Document != p.Document {
 		t.held = heldState{}
@@ -144,6 +149,7 @@ func (v Viewer) Announce(o result.Object) result.Object {
 	var news result.Object
 	current := v.call.Tabs.Current()
 	if current != nil {
+		notes = append(notes, v.toastNotices(v.call.Tabs.Reader(current))...)
 		if dialog := current.State().Dialog; dialog != nil {
 			news = news.With("dialog", result.Object{}.With("type", dialog.Type).With("message", v.Short(v.call.Masker.Message(dialog.Message, v.call.Filter.Site))).
 				With("next", result.Clean{Value: "act accept_dialog or dismiss_dialog"}))

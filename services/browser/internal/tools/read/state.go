@@ -62,7 +62,13 @@ func (v Viewer) GetState(args toolspec.StateArgs) (result.Object, error) {
 	if whole {
 		return o.Join(v.wholePage(r.Tab, p, seen, opts, args.Budget)), nil
 	}
-	if len(lines) == 0 {
+	switch {
+	case len(lines) > 0:
+	case p.Partial:
+		o = o.With("message", result.Clean{Value: "Nothing matches in the part that was read."})
+	case p.Undrawn:
+		o = o.With("message", result.Clean{Value: "Nothing that the page shows matches. " + undrawnWarning})
+	default:
 		o = o.With("message", result.Clean{Value: "Nothing that the page shows matches."})
 	}
 	l := &listing{page: seen, source: p, outline: view.PartOutline(lines, opts)}

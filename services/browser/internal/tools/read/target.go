@@ -58,6 +58,9 @@ func (v Viewer) byKey(r *reader.Reader, key string) (t Target, err error) {
 		if t, found, err := v.byLegacyKey(r, key); found || err != nil {
 			return t, err
 		}
+		if p := r.Last(); p.Partial {
+			return t, Absent(p, nil)
+		}
 		const reason = "No one element has that key any more."
 		return t, (&result.Failure{Status: events.StatusAskHumanRequired, Code: "stale_target", Message: reason + " Read the page again."}).With("reason", reason)
 	}
@@ -83,7 +86,7 @@ func (v Viewer) stale(r *reader.Reader, p *page.Page, id int) error {
 	if ghost.Document != p.Document {
 		return result.Fail("stale_target", "%s was on %v, and a navigation has since loaded %v. Use the new page's ids.", was, v.URL(ghost.URL).Value, v.URL(p.URL).Value)
 	}
-	f := result.Fail("stale_target", "%s is no longer on the page: it was removed or hidden, or its row is now another.", was)
+	f := Absent(p, result.Fail("stale_target", "%s is no longer on the page: it was removed or hidden, or its row is now another.", was))
 	alike := slices.DeleteFunc(slices.Clone(p.Controls), func(other *page.Control) bool { return other.Role != ghost.Role || other.Name != ghost.Name })
 	if len(alike) == 0 {
 		return f
@@ -99,7 +102,7 @@ func (v Viewer) byCSS(r *reader.Reader, p *page.Page, css string) (Target, error
 	case err != nil:
 		return Target{}, err
 	case count == 0:
-		return Target{}, result.Fail("not_found", "No element matches that selector.")
+		return Target{}, Absent(p, result.Fail("not_found", "No element matches that selector."))
 	case count == 1:
 		return Target{Element: found[0], Control: p.ByRef(found[0].Ref())}, nil
 	}
@@ -113,13 +116,15 @@ func (v Viewer) byCSS(r *reader.Reader, p *page.Page, css string) (Target, error
 }
 
 // byName matches names as the agent saw them, so that a guess tells it nothing about masked text.
-// An exact name beats a part of one, and while a modal dialog is open its controls beat those behind it.
+// An exact name beats the text beside a field, which beats a part of a name, and while a modal dialog is open its controls beat those behind it.
 func (v Viewer) byName(p *page.Page, want toolspec.Target) (*page.Control, error) {
 	role, name, row := Fold(want.Role), Fold(want.Name), Fold(want.Row)
 	if role == "" && name == "" && row == "" {
 		return nil, result.Invalid("target needs a role, a name or css.")
 	}
-	var exact, partial, sameRole []*page.Control
+	isName := func(s string) bool { return strings.TrimRight(s, ":* ") == strings.TrimRight(name, ":* ") }
+	hasName := func(s string) bool { return ContainsWords(s, name) }
+	var exact, labelled, partial, partlyLabelled, sameRole []*page.Control
 	for _, control := range p.Controls {
 		if role != "" && !hasRole(control, role) {
 			continue
@@ -129,14 +134,22 @@ func (v Viewer) byName(p *page.Page, want toolspec.Target) (*page.Control, error
 			continue
 		}
 		switch names := v.SeenAs(control.Name, control.Text, control.Hint); {
-		case name == "" || slices.ContainsFunc(names, func(s string) bool { return strings.TrimRight(s, ":* ") == strings.TrimRight(name, ":* ") }):
+		case name == "" || slices.ContainsFunc(names, isName):
 			exact = append(exact, control)
-		case slices.ContainsFunc(names, func(s string) bool { return ContainsWords(s, name) }):
+		case slices.ContainsFunc(names, hasName):
 			partial = append(partial, control)
+		case slices.ContainsFunc(v.SeenAs(control.Labels...), isName):
+			labelled = append(labelled, control)
+		case control.Name == "" && slices.ContainsFunc(v.SeenAs(control.Labels...), hasName):
+			partlyLabelled = append(partlyLabelled, control)
 		}
 	}
-	if exact == nil {
-		exact = partial
+	labelled = prefer(labelled, func(control *page.Control) bool { return isName(v.SeenAs(control.Labels[0])[0]) })
+	partlyLabelled = prefer(partlyLabelled, func(control *page.Control) bool { return hasName(v.SeenAs(control.Labels[0])[0]) })
+	for _, weaker := range [][]*page.Control{labelled, partial, partlyLabelled} {
+		if exact == nil {
+			exact = weaker
+		}
 	}
 	exact = prefer(exact, func(control *page.Control) bool { return p.Lines[control.Line].Region == page.Modal })
 	if row != "" {
@@ -145,7 +158,7 @@ func (v Viewer) byName(p *page.Page, want toolspec.Target) (*page.Control, error
 	}
 	switch {
 	case len(exact) == 0:
-		return nil, result.Fail("not_found", "No control on the page matches that target.").With("candidates", v.Candidates(p, sameRole))
+		return nil, Absent(p, result.Fail("not_found", "No control on the page matches that target.")).With("candidates", v.Candidates(p, sameRole))
 	case len(exact) == 1, !slices.ContainsFunc(exact, func(other *page.Control) bool { return !SameLink(other, exact[0]) }):
 		return exact[0], nil
 	}

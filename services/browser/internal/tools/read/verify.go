@@ -35,7 +35,7 @@ func (v Viewer) Verify(args toolspec.VerifyArgs) (result.Object, error) {
 		}
 	}
 	var o result.Object
-	got := observed{text: PlainText(p.Lines)}
+	got, whole := observed{text: PlainText(p.Lines)}, false
 	if args.Given() {
 		t, err := v.Resolve(r, p, args.Element)
 		if err == nil {
@@ -45,10 +45,18 @@ func (v Viewer) Verify(args toolspec.VerifyArgs) (result.Object, error) {
 			return nil, err
 		}
 		if t.Control != nil {
-			o = o.With("target_id", t.Control.ID)
+			o, whole = o.With("target_id", t.Control.ID), t.Control.Children == nil
 		}
 	}
 	expected, actual := v.mismatches(want, got, p.URL)
+	// Text that is missing may be in what was not read, unless the element was read whole.
+	if !whole && (expected.Get("contains") != nil || expected.Get("text") != nil && strings.HasPrefix(Fold(*want.Text), Fold(v.call.AsSeen(got.text)))) {
+		if p.Partial {
+			return nil, Absent(p, nil)
+		} else if p.Undrawn {
+			o = o.With("partial", result.Clean{Value: undrawnWarning})
+		}
+	}
 	switch {
 	case expected == nil:
 		o = nil

@@ -63,6 +63,7 @@ const calls = {
     return {
       epoch: ++epoch, whole, tree: toWire(tree), gone, url: location.href, title: document.title, partial: reading.partial,
       grew: lastNumber > numbersBefore, hosts: reading.unprobed.length, copied: takeCopied(),
+      dialogs: unmarkedDialogs(), refusal: takeRefusal(), toasts: takeToasts(),
     };
   },
   quiet,

@@ -43,11 +43,16 @@ function textIn(children) {
  * @param {(() => unknown)[]} probes @returns {PageNode}
  */
 function controlNode({ el, n }, role, inline, children, nested, probes) {
-  const container = nested || el.localName === "tr";
-  const text = container ? "" : squeeze(textIn(children));
+  const spaced = nested ? "" : textIn(children);
+  const row = role === "clickable" ? isRow(el) : el.localName === "tr";
+  const code = role === "clickable" && /[\n ](\u00a0\u00a0|\t)/.test(spaced.trim());
+  const container = nested || row || code;
+  let text = container ? "" : squeeze(spaced);
   const holdsValue = VALUE_ROLES.has(role);
-  const plain = role === "link" && text && !el.firstElementChild && !el.hasAttribute("aria-label") && !el.hasAttribute("aria-labelledby");
+  const plain = role === "link" && text && !el.firstElementChild && !el.hasAttribute("aria-label") && !el.hasAttribute("aria-labelledby") && !mayHaveGeneratedText(el);
   const name = plain ? text : nameOf(el, !holdsValue && !container) || (el.localName === "canvas" ? "canvas" : "");
+  // A second copy of the words, which the name leaves out, is there for an effect.
+  if (name && text.length > name.length && text.replaceAll(" ", "") === name.replaceAll(" ", "").repeat(2)) text = name;
   if (el.hasAttribute("aria-labelledby")) probes.push(() => nameOf(el, false));
   if (el instanceof HTMLButtonElement) probes.push(() => isDisabled(el));
   const states = statesOf(el);
@@ -56,7 +61,8 @@ function controlNode({ el, n }, role, inline, children, nested, probes) {
     name: name.length > text.length + MAX_UNSEEN_NAME ? text || name.slice(0, MAX_UNSEEN_NAME).replace(/\S*$/, "") : name,
     text: holdsValue ? undefined : text || undefined,
     value: holdsValue ? valueOf(el) ?? text : undefined,
-    hint: el.localName === "canvas" ? `${el.clientWidth}x${el.clientHeight}` : name || text ? undefined : hintFor(el),
+    hint: el.localName === "canvas" ? `${el.clientWidth}x${el.clientHeight}` : name || text || row || code ? undefined : (el.matches(CELL) && describeIcons(el)) || hintFor(el),
+    indent: text && role === "clickable" ? /^ *([\u00a0\t]+)/.exec(spaced)?.[1].replaceAll(KEPT, " ") : undefined,
     checked: checkedOf(el),
     states: states.length > 0 ? states : undefined,
     href: el instanceof HTMLAnchorElement && el.hasAttribute("href") ? el.href.slice(0, 8192) : undefined,

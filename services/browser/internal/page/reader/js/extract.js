@@ -60,16 +60,18 @@ function gatherSeen(el, showing, out) {
     if (el instanceof HTMLSelectElement && showing.seen) out.push(` ${valueOf(el)} `);
     return;
   }
-  for (const child of flatChildren(el)) {
+  const grid = gridOf(el);
+  if (grid && !grid.inOrder) return void out.push(...grid.rows.map((row) => `\n${row.cells.map((cell) => seenTextOrIcons(cell.el) ?? "").join(" ")}\n`));
+  for (const child of shownChildren(el)) {
     if (extracting.visits-- < 0) return;
     if (child instanceof Text) {
       const data = isWholeInTree(child) ? coverOf(child) ?? child.data : textOf(child);
       if (/\S/.test(data) && !(showing.legible ??= showing.seen && !isFolding(el) && !isIllegible(el, showing.style))) continue;
       // Spaces that the page preserves are kept apart from those that collapse.
-      out.push(/^(pre|break)/.test(showing.style.whiteSpace) ? data.replace(/ /g, "\0").replace(/\n/g, "\r") : data.replace(/\s+/g, " "));
+      out.push(spacedText(data, showing.style, out).replaceAll(KEPT, "\0").replaceAll("\n", "\r"));
     } else if (child instanceof Element) {
       const inner = child.localName === "br" ? null : showingOf(child, el);
-      if (child.localName === "br") out.push("\n");
+      if (child.localName === "br") out.push(MONOSPACE.test(showing.style.fontFamily) ? "\r" : "\n");
       if (!inner) continue;
       const { display } = inner.style;
       const inline = !inner.seen || /^(inline|contents|ruby)/.test(display) || child instanceof SVGTSpanElement;
@@ -81,6 +83,20 @@ function gatherSeen(el, showing, out) {
   }
 }
 
+/** What shows of spaces, the edges of blocks (\n) and preserved line breaks (\r). An edge breaks only a line that has begun. @param {string} gap */
+function collapseGap(gap) {
+  const breaks = gap.replaceAll(" ", "");
+  return breaks ? "\n".repeat(breaks.replaceAll("\n", "").length + Number(breaks[0] === "\n")) : " ";
+}
+
+/** seenText, or the icons of a table cell that shows no words. @param {Element} el */
+function seenTextOrIcons(el) {
+  const text = seenText(el);
+  const cell = text !== null && isWordless(text) ? el.closest(CELL) : null;
+  const icons = cell && !cell.matches(HEADER_CELL) ? describeIcons(el) : "";
+  return icons ? `(image: ${icons})` : text;
+}
+
 /** The text of an element that a person can see; null if they cannot see the element. @param {Element} el @returns {string | null} */
 function seenText(el) {
   if (el instanceof HTMLTitleElement) return el.text === document.querySelector("title")?.text ? document.title : null;
@@ -88,12 +104,12 @@ function seenText(el) {
   if (list && el instanceof HTMLOptionElement) return showingOf(list)?.seen && getComputedStyle(el).display !== "none" ? squeeze(el.label) : null;
   const showing = showingOf(el);
   if (!showing) return null;
-  if (el instanceof HTMLTextAreaElement) return showing.seen ? textOf(el).trim() : null;
+  if (el instanceof HTMLTextAreaElement) return showing.seen ? textOf(el).replace(/^\s*\n/, "").trimEnd() : null;
   /** @type {string[]} */
   const out = [];
   gatherSeen(el, showing, out);
-  const text = out.join("").replace(/(?![\u200c\u200d])\p{Cf}/gu, "").replace(/[ \n]+/g, (gap) => (gap.includes("\n") ? "\n" : " "))
-    .replaceAll("\0", " ").replaceAll("\r", "\n").trim();
+  const text = out.join("").replace(/(?![\u200c\u200d])\p{Cf}/gu, "").replace(/[ \n\r]+/g, collapseGap)
+    .replace(/^[\s\0]*\n|^ /, "").replaceAll("\0", " ").trimEnd();
   return text || (showing.seen && showing.legible !== false) ? text : null;
 }
 
@@ -109,7 +125,7 @@ function extractValue(el, attribute) {
   const editor = !attribute || /^(value|innerText)$/.test(attribute) ? editorFor(el) : undefined;
   if (editor) return { text: extractEditor(editor), names: [editorName(editor).slice(0, 200)], secret: isPassword(editor.root) };
   const seen = !attribute || attribute === "innerText";
-  const raw = seen ? seenText(el) : attribute === "textContent" ? gluedText(el) : EXTRACT_PROPERTIES.has(attribute) ? Reflect.get(el, attribute) : el.getAttribute(attribute);
+  const raw = seen ? seenTextOrIcons(el) : attribute === "textContent" ? gluedText(el) : EXTRACT_PROPERTIES.has(attribute) ? Reflect.get(el, attribute) : el.getAttribute(attribute);
   if (typeof raw !== "string" && typeof raw !== "number") return { missing: seen ? "NotVisible" : "AttributeNotFound" };
   const content = seen || attribute === "textContent";
   const text = content ? joinCovers(String(raw)) : attributeText(el, attribute, String(raw));
@@ -143,36 +159,34 @@ function extractField(item, { selector, attribute }) {
   return first.missing ? extractFirst([...selectSeenIn(item, selector), ...(shadow ? selectSeenIn(shadow, selector) : [])]) : first;
 }
 
-const EXTRACT_TABLE = "table,[role=table],[role=grid],[role=treegrid]";
-const EXTRACT_ROW = "tr,[role=row]";
-const EXTRACT_CELL = "td,th,[role=cell],[role=gridcell],[role=columnheader],[role=rowheader]";
-
-/** The rows that show of the table that el is or holds, its head first. @param {Element} el */
-function tableRows(el) {
-  const table = el.matches(EXTRACT_TABLE) ? el : el.querySelector(EXTRACT_TABLE);
-  const rows = table instanceof HTMLTableElement ? [...table.rows] : [...table?.querySelectorAll(EXTRACT_ROW) ?? []].filter((row) => row.closest(EXTRACT_TABLE) === table);
-  return rows.filter((row) => showingOf(row)?.seen);
+/** The rows that show of the table that el is or holds, its head first. @param {Element} el @returns {Grid} */
+function tableIn(el) {
+  const table = el.matches(`table,${GRID}`) ? el : el.querySelector(`table,${GRID}`);
+  const plain = table instanceof HTMLTableElement ? [...table.rows] : null;
+  const grid = table && isGrid(table) ? layOutGrid(table, plain ?? rowElements(table)) : { rows: (plain ?? []).map(plainRow), inOrder: true, undrawn: "" };
+  return { ...grid, rows: grid.rows.filter(({ parts }) => parts.some((part) => showingOf(part)?.seen)) };
 }
 
-/** See extract.Row. @param {Element} row @param {Map<Element | null, number>} groups */
-function extractRow(row, groups) {
-  const group = row.closest(`thead,tbody,tfoot,[role=rowgroup],${EXTRACT_TABLE}`);
+/** @param {HTMLTableRowElement} row @param {number} rank @returns {GridRow} */
+function plainRow(row, rank) {
+  const cells = [...row.cells].filter((el) => getComputedStyle(el).display !== "none").map((el) => ({ el, column: -1, span: el.colSpan }));
+  return { parts: [row], cells, index: 0, top: 0, header: false, rank };
+}
+
+/** See extract.Row. @param {GridRow} row @param {Map<Element | null, number>} groups */
+function extractRow({ parts, cells }, groups) {
+  const group = parts[0].closest(`thead,tbody,tfoot,[role=rowgroup],table,${GRID}`);
   if (!groups.has(group)) groups.set(group, groups.size);
-  const cells = row instanceof HTMLTableRowElement ? [...row.cells] : [...row.querySelectorAll(EXTRACT_CELL)].filter((cell) => cell.closest(EXTRACT_ROW) === row);
-  /** @param {Element} cell @param {string} name */
-  const ariaSpan = (cell, name) => Math.min(Math.max(parseInt(cell.getAttribute(name) ?? "", 10) || 1, 1), 65534);
   return {
     group: groups.get(group), head: group?.localName === "thead",
-    cells: cells.filter((cell) => getComputedStyle(cell).display !== "none").map((cell) => ({
-      text: extractValue(cell).text,
-      header: cell.matches("th:not([scope=row]),[role=columnheader]"),
-      cols: cell instanceof HTMLTableCellElement ? cell.colSpan : ariaSpan(cell, "aria-colspan"),
-      rows: cell instanceof HTMLTableCellElement ? cell.rowSpan : ariaSpan(cell, "aria-rowspan"),
+    cells: cells.map(({ el, column, span }) => ({
+      text: extractValue(el).text, header: el.matches(HEADER_CELL), column: column + 1, cols: span,
+      rows: el instanceof HTMLTableCellElement ? el.rowSpan : Math.min(Math.max(numberIn(el, "aria-rowspan"), 1), 65534),
     })),
   };
 }
 
-/** Maps elements until a limit is met. No item is cut, since half a secret is not recognised. @template T @param {Element[]} elements @param {(el: Element) => T} take */
+/** Maps elements until a limit is met. No item is cut, since half a secret is not recognised. @template E, T @param {E[]} elements @param {(el: E) => T} take */
 function extractEach(elements, take) {
   const taken = [];
   for (const el of elements.slice(0, MAX_EXTRACTED_ITEMS)) {
@@ -188,14 +202,21 @@ function applyRule({ selector, attribute, fields, table }) {
   const all = selectSeen(selector);
   if (table) {
     const groups = new Map();
-    const { taken, partial } = extractEach(tableRows(all.find((el) => tableRows(el).length > 0) ?? document.createElement("table")), (row) => extractRow(row, groups));
-    return { matches: all.length, rows: taken, partial };
+    let grid = /** @type {Grid} */ ({ rows: [], inOrder: true, undrawn: "" });
+    for (let i = 0; i < all.length && grid.rows.length === 0; i++) grid = tableIn(all[i]);
+    const { taken, partial } = extractEach(grid.rows, (row) => extractRow(row, groups));
+    return { matches: all.length, rows: taken, partial, undrawn: grid.undrawn };
   }
+  const { items, undrawn } = itemsOnScreen(all);
   if (fields) {
-    const { taken, partial } = extractEach(all, (item) => fields.map((field) => (extracting.visits--, extractField(item, field))));
-    return { matches: all.length, items: taken, partial };
+    const { taken, partial } = extractEach(items, (parts) => fields.map((field) => {
+      extracting.visits--;
+      const values = parts.map((part) => extractField(part, field));
+      return values.find(({ missing }) => !missing) ?? values[0];
+    }));
+    return { matches: all.length, items: taken, partial, undrawn };
   }
-  const value = extractFirst(all, attribute);
+  const value = extractFirst(items.flat(), attribute);
   return isExtractSpent() ? { matches: all.length, partial: true } : { matches: all.length, value };
 }
 

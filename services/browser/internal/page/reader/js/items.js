@@ -137,7 +137,7 @@ function clickableNode(entry, inline, children, { hinted, item }, probes) {
   if (!hinted && !(icons && (scripted || item)) && !(item && own.length <= MAX_ITEM_TEXT && looksMovable(entry.el))) return null;
   const control = controlNode(entry, "clickable", inline, children, true, probes);
   // A row of words and icons is known by its words.
-  if (icons && own && own.length <= MAX_LISTENER_TEXT && entry.el.localName !== "tr") {
+  if (icons && own && own.length <= MAX_LISTENER_TEXT && !isRow(entry.el)) {
     return { ...control, name: control.name || own, text: own, hint: undefined, c: inside.flatMap((icon) => [" ", { ...icon, inline: true }]) };
   }
   return control;

@@ -56,16 +56,20 @@ function nativeName(el, naming) {
   return source ? squeeze(source.textContent) : "";
 }
 
-/** @param {Element} el @param {Naming} naming @returns {string} */
-function contentName(el, naming) {
-  let text = "";
+/** @param {Element} el @param {Naming} naming @param {boolean} [unseen] its own text is hidden, though a child may show @returns {string} */
+function contentName(el, naming, unseen) {
+  /** @type {{text: string, extra: boolean}[]} extra: a picture's name or generated text, which may only repeat the rest */
+  const parts = [];
   for (const child of flatChildren(el)) {
-    if (child instanceof Text) text += textOf(child);
-    else if (child instanceof Element) text += partName(child, naming);
+    if (child instanceof Text && !unseen) parts.push({ text: textOf(child), extra: false });
+    else if (child instanceof Element) parts.push({ text: partName(child, naming), extra: child.localName === "img" || child.localName === "svg" });
   }
-  // Styles are slow to read, and a link's decorations say nothing.
-  if (el.localName === "a" && !naming.unseenToo) return text;
-  return generatedText(el, "::before") + text + generatedText(el, "::after");
+  if (!unseen && mayHaveGeneratedText(el)) {
+    parts.unshift({ text: generatedText(el, "::before"), extra: true });
+    parts.push({ text: generatedText(el, "::after"), extra: true });
+  }
+  const words = parts.some(({ text, extra }) => extra && text) ? squeeze(parts.map(({ text, extra }) => (extra ? "" : text)).join("")).toLowerCase() : "";
+  return parts.map(({ text, extra }) => (extra && words && squeeze(text).toLowerCase() === words ? "" : text)).join("");
 }
 
 /** What an element adds to the name of another. @param {Element} el @param {Naming} naming @returns {string} */
@@ -74,18 +78,20 @@ function partName(el, naming) {
   naming.visited.add(el);
   const style = getComputedStyle(el);
   const display = style.display;
-  if (!naming.hiddenToo && (display === "none" || style.visibility !== "visible" || el.getAttribute("aria-hidden") === "true")) return "";
+  if (!naming.hiddenToo && (display === "none" || el.getAttribute("aria-hidden") === "true")) return "";
+  if (!naming.hiddenToo && style.visibility !== "visible") return contentName(el, naming, true);
+  if (el instanceof HTMLSlotElement) return contentName(el, naming);
   if (!naming.unseenToo && isUnseenPart(el, style)) return "";
   if (el.localName === "br") return " ";
   let text;
-  if (VALUE_ROLES.has(roleOf(el))) text = isPassword(el) ? "" : pieceIn(el) ?? valueOf(el) ?? el.textContent ?? "";
+  if (VALUE_ROLES.has(roleOf(el))) text = embeddedValue(el);
   else text = authoredName(el, naming) || nativeName(el, naming) || contentName(el, naming) || (el.getAttribute("title") ?? "");
   return (display === "inline" && el.localName !== "img") || display === "contents" ? text : ` ${text} `;
 }
 
-/** The words of a pseudo-element; icon glyphs and punctuation are not words. @param {Element} el @param {string} pseudo */
-function generatedText(el, pseudo) {
-  const content = getComputedStyle(el, pseudo).content;
-  const text = /"((?:[^"\\]|\\.)*)"$/.exec(content)?.[1].replace(/\\(.)/g, "$1") ?? "";
-  return /[\p{L}\p{N}]/u.test(text) ? text : "";
+/** What a control adds to the name of the one whose label it is in. @param {Element} el */
+function embeddedValue(el) {
+  if (isPassword(el)) return "";
+  const chosen = () => (el.querySelector("[role=option]") ? [...el.querySelectorAll("[role=option][aria-selected=true]")].map((option) => option.textContent).join(" ") : el.textContent);
+  return pieceIn(el) ?? valueOf(el) ?? chosen() ?? "";
 }

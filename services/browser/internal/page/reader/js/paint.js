@@ -141,3 +141,12 @@ calls.view = () => {
   const fromRight = style?.writingMode === "horizontal-tb" ? style.direction === "rtl" : Boolean(style?.writingMode.endsWith("-rl"));
   return { viewport: [scrollX + (fromRight ? width - innerWidth : 0), scrollY, innerWidth, innerHeight], page: [0, 0, width, height], ratio: devicePixelRatio };
 };
+
+/** The numbers of the regions that show only part of what they hold. A frame's own document can be one. */
+calls.scrollingRegions = () => {
+  const root = document.scrollingElement ?? document.documentElement;
+  const overflows = (/** @type {Element} */ el) => el.scrollHeight > el.clientHeight + 4 || el.scrollWidth > el.clientWidth + 4;
+  const ofPage = (/** @type {Element} */ el) => el === document.documentElement || (el === document.body && getComputedStyle(document.documentElement).overflow === "visible");
+  const regions = [...entries.values()].filter(({ el, shown }) => shown && el.clientHeight > 1 && overflows(el) && !ofPage(el) && (canScroll(el, false) || canScroll(el, true)));
+  return [...regions.map(({ n }) => n), ...(window !== top && root && overflows(root) ? [entryOf(root).n] : [])];
+};

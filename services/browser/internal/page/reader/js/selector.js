@@ -89,8 +89,8 @@ function selectorOf(elements, places) {
 function correctTest(root, test, prefix, name, operator, wanted, anyCase) {
   /** @param {string} text */
   const fold = (text) => (anyCase ? text.toLowerCase() : text);
-  // A whole value or word with no bracket is not a placeholder, so only what really matches can match when masked.
-  const candidates = /^~?=$/.test(operator) && !wanted.includes("[") ? test : `[${prefix}${name}]`;
+  // A whole value, a word or a beginning with no bracket is in no placeholder, so only what really matches can match when masked.
+  const candidates = /^[~^]?=$/.test(operator) && !wanted.includes("[") ? test : `[${prefix}${name}]`;
   const localName = unescapeCSS(name).toLowerCase();
   const [lost, gained] = /** @type {Element[][]} */ ([[], []]);
   for (const el of root.querySelectorAll(candidates)) {

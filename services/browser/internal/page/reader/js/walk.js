@@ -7,7 +7,11 @@
  * @property {boolean} [inline]
  * @property {number} [level]
  * @property {boolean} [modal]
+ * @property {boolean} [inert]
  * @property {number} [for]
+ * @property {number[]} [also]
+ * @property {string} [undrawn]
+ * @property {string} [indent]
  * @property {string} [role]
  * @property {string} [tag]
  * @property {string} [type]
@@ -30,10 +34,12 @@
 
 /** Gives every child the shape of a node, which the host can decode in one pass. @param {Child[]} children @returns {object[]} */
 function toWire(children) {
-  return children.map((child) => {
-    if (typeof child !== "object") return typeof child === "string" ? { s: child } : { same: child };
-    return child.c ? { ...child, c: toWire(child.c) } : child;
-  });
+  const wire = [];
+  for (const child of children) {
+    if (typeof child === "string") wire.push(...textToWire(child));
+    else wire.push(typeof child === "number" ? { same: child } : child.c ? { ...child, c: toWire(child.c) } : child);
+  }
+  return wire;
 }
 
 /**
@@ -79,7 +85,7 @@ function addText(out, text) {
   const last = out.length - 1;
   const before = out[last];
   if (typeof before !== "string") out.push(text);
-  else out[last] = before + (before.endsWith(" ") && text.startsWith(" ") ? text.slice(1) : text);
+  else out[last] = before + (text.startsWith(" ") && (before.endsWith(" ") || before.endsWith("\n")) ? text.slice(1) : text);
 }
 
 /** @param {Child[]} out @param {number | PageNode} node @param {boolean} spaced */
@@ -109,10 +115,13 @@ function walk(el, place, out) {
 
   /** @type {(() => unknown)[]} */
   const probes = [];
-  const node = describe(entry, { ...place, parent: entry, deep, depth: place.depth + 1 }, probes, out);
+  const grid = entry.shown ? gridOf(el) : null;
+  const node = describe(entry, { ...place, parent: entry, deep: deep || (grid !== null && arranged.has(el)), depth: place.depth + 1 }, probes, out);
+  if (node && grid) arrangeGrid(node, grid);
   if (probes.length > 0) entry.probe = () => probes.map((probe) => probe()).join("\0");
   entry.last = entry.probe?.() ?? "";
   if (node) {
+    if (el.hasAttribute("inert")) node.inert = true;
     entry.sent = !place.inControl && !place.inClickable;
     addNode(out, node, entry.spaced);
   }
@@ -159,9 +168,11 @@ function describe(entry, place, probes, out) {
 
   const controlsBefore = reading.controls;
   const kind = kindOf(el, role, display, style);
-  const merged = inline && el.localName !== "canvas" && !native && !scripted && !kind && !pinned.has(el) && !(spaced && mayBeAddressPart(el));
+  const merged = inline && el.localName !== "canvas" && !native && !scripted && !kind && !pinned.has(el) && !el.hasAttribute("inert") && !(spaced && mayBeAddressPart(el));
   const children = merged ? out : [];
   if (spaced && merged) addText(out, " ");
+  // A cell is searched for words in nodes that are all at hand.
+  if (kind === "cell" && !place.deep) place.deep = el.getElementsByTagName("*").length <= MAX_ICON_CELL_ELEMENTS;
   walkChildren(entry, style, sight.seen, place, probes, children);
   if (merged) {
     if (spaced) addText(out, " ");
@@ -207,6 +218,8 @@ function look({ el, shown }, style, display, place, probes) {
   const floats = position === "absolute" || position === "fixed";
   if (position === "fixed") place.clip = viewportBox();
   else if (position === "absolute") place.clip = place.absoluteClip;
+
+  if (floats && shown) noteFloating(el, position, box);
 
   const clippedAway = isClippedAway(style, position);
   const placed = !isOutside(box, place.clip);
@@ -256,13 +269,13 @@ function walkChildren(entry, style, seen, place, probes, out) {
   const folded = el instanceof HTMLDetailsElement && !el.open;
   /** @type {boolean | undefined} */
   let legible;
-  for (const child of flatChildren(el)) {
+  for (const child of shownChildren(el)) {
     if (child instanceof Element) {
       if (!folded || child.localName === "summary") walk(child, place, out);
     } else if (child instanceof Text && !folded) {
       const { data } = child;
       if (!/\S/.test(data)) {
-        addText(out, data.includes("\n") && el.closest("pre") ? data : " ");
+        addText(out, spacedText(data, style, out));
         continue;
       }
       if (seen && legible === undefined) {
@@ -270,8 +283,10 @@ function walkChildren(entry, style, seen, place, probes, out) {
         if (!legible) probes.push(() => isIllegible(el, style));
       }
       if (!legible) continue;
-      if ((reading.text -= data.length) < 0) reading.partial = true;
-      else addText(out, data.includes("\n") && /^(pre|break)/.test(style.whiteSpace) ? data : data.replace(/\s+/g, " "));
+      const fits = data.length <= reading.text;
+      addText(out, spacedText(fits ? data : beginningOf(data, reading.text), style, out));
+      reading.text -= data.length;
+      reading.partial ||= !fits;
     }
   }
 }
@@ -304,6 +319,9 @@ function structureNode({ el, n }, kind, inline, seen, children, probes) {
       break;
     case "image":
       node.name = seen && el.getBoundingClientRect().width > 2 ? nameOf(el, false) : undefined;
+      break;
+    case "cell":
+      node.name = (seen && !showsWords(children) && describeIcons(el)) || undefined;
       break;
     case "gauge":
       if (seen) node.c = [squeeze(`${nameOf(el, false)} ${gaugeValue(el)}`)];

@@ -53,6 +53,7 @@ function watchShadow(root) {
   if (shadowRoots.has(root)) return;
   shadowRoots.add(root);
   observer.observe(root, OBSERVED);
+  watchAttempts(root);
 }
 
 /** Has the next read look at a node again, and with deep at all inside it. @param {Node} node @param {boolean} deep */
@@ -83,6 +84,9 @@ function noteMutations(records) {
     if (host instanceof Element && shadowOf(host)) touch(host, true);
     touch(target, type === "attributes");
     for (const node of addedNodes) if (node instanceof Element && entries.has(node)) touch(node, true);
+  }
+  if (mutationCount !== before) {
+    for (const { type, target, addedNodes } of records.slice(-MAX_CHANGED)) noteChanged(type === "childList" ? addedNodes[addedNodes.length - 1] ?? null : target);
   }
   if (mutationCount !== before) onMutation?.();
 }
