@@ -138,8 +138,12 @@ func detached(line process.Lineage, client process.Info) bool {
 	}
 	orphan, adopter := line[i-1], line[i]
 	older := orphan.Start < client.Start || orphan.Start == client.Start && orphan.PID < client.PID
+	// A desktop with no service manager starts its programs as a double fork does, often in the client's own group.
+	ownWindow := slices.ContainsFunc(line[:i], func(p process.Info) bool {
+		return p.Terminal && p.Session != client.Session || browsers.MatchString(p.Name)
+	})
 	switch {
-	case older:
+	case older, ownWindow:
 		return false
 	case orphan.Group == client.Group && orphan.Group != adopter.Group:
 		return true
@@ -148,6 +152,5 @@ func detached(line process.Lineage, client process.Info) bool {
 	case orphan.Session == client.Session:
 		return true
 	}
-	// A new terminal window or tmux has a terminal, and a service has a control group of its own.
-	return line[0].Unit == client.Unit && !slices.ContainsFunc(line[:i], func(p process.Info) bool { return p.Terminal })
+	return line[0].Unit == client.Unit // a service has a control group of its own
 }

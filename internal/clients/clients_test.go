@@ -33,6 +33,23 @@ func TestWhoCountsAsDetachedFromTheClient(t *testing.T) {
 	}
 }
 
+func TestWhatADesktopStartsAfterTheClientIsNotDetachedFromIt(t *testing.T) {
+	program := func(pid int, name string) process.Info {
+		return process.Info{ID: process.ID{PID: pid, Start: int64(pid)}, Name: name, Group: 20, Session: 20, Unit: "desktop"}
+	}
+	first, client, shell := process.Info{ID: process.ID{PID: 1}, Group: 1, Session: 1}, program(100, "editor"), program(201, "bash")
+	shell.Group, shell.Session, shell.Terminal = 201, 201, true
+	if detached(process.Lineage{shell, program(200, "xfce4-terminal"), first}, client) {
+		t.Error("a terminal window is refused")
+	}
+	if detached(process.Lineage{program(200, "firefox-esr"), first}, client) {
+		t.Error("a browser is refused")
+	}
+	if !detached(process.Lineage{program(200, "curl"), first}, client) {
+		t.Error("a program with no window is admitted")
+	}
+}
+
 func TestLaunchersAreKnownByTheirCommandLines(t *testing.T) {
 	for line, launches := range map[string]bool{
 		"npm exec dragon-head@latest mcp": true, `node.exe "C:\npm\dragon-head\dragon-head.js" mcp`: true, "uv tool uvx dragon-head-mcp": true,

@@ -12,6 +12,8 @@ var (
 	shells = []string{"sh", "ash", "dash", "bash", "zsh", "ksh", "fish", "busybox", "cmd", "powershell", "pwsh"}
 	// relays carry MCP between pipes of their own, or between pipes and HTTP.
 	relays = regexp.MustCompile(`(^|[\s/\\"])(mcp-remote|mcp-proxy|supergateway)\b`)
+	// browsers are the programs in which a person opens the console.
+	browsers = regexp.MustCompile(`^(firefox|librewolf|zen|chrome|chromium|brave|msedge|vivaldi|opera|epiphany|falkon|qutebrowser)(-bin|-esr|-browse|-browser)?$`)
 	// startsUs matches the command line of a launcher, such as npx, uvx or the npm package's script.
 	startsUs  = regexp.MustCompile(`dragon-head(-mcp\b|\S*\s+mcp\b)`)
 	runScript = regexp.MustCompile(`(?i)\s(-\w*c|/c|-command|-file)\s|^\S+\s+[^\s-]`)
