@@ -92,3 +92,9 @@ func TestAnEditorOfNoKnownLibraryIsOneTextbox(t *testing.T) {
 		v.Expect(v.OK(v.On("type", name, "c")), "changes", name+` =a: ⏎   b: 1 ⏎ c\]`)
 	}
 }
+
+func TestRichTextInAFrameTakesTheFocusFromThePage(t *testing.T) {
+	v := visit(t, `<input aria-label=Subject><div id=wrapper><iframe title=Body srcdoc="<body contenteditable><p>old"></iframe></div><script>wrapper.addEventListener('click', () => {})</script>`)
+	v.OK(v.On("fill", "Subject", "kept"))
+	v.Expect(v.OK(v.On("fill", "Body", "new")), "changes", `^~ \[2 textbox Body =new\]$`)
+}

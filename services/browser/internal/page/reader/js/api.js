@@ -126,9 +126,7 @@ const elementCalls = {
   aimAt, aimInView, aimThrough, aimToPress, expectPress, frameOrigin, pointOf, revealPoint, scrollRegion, findText, selectText, offerPaste,
   /** Whether one of two elements is the other or inside it. @param {Element} el @param {number} n */
   overlaps: (el, n) => encloses(el, element(n)) || (encloses(element(n), el) && Boolean(numbered.get(n)?.control)),
-  /** @param {Element} el */
-  hasFocus: (el) => encloses(el, focused()),
-  takeFocus, dropFocus, placeCaret, pickValue, describeOptions, chooseOptions, enterSecret, setFiles, beginRow, commitValue, askEditors, orItsEditor, wholeText,
+  hasFocus, takeFocus, dropFocus, placeCaret, pickValue, describeOptions, chooseOptions, enterSecret, setFiles, beginRow, commitValue, askEditors, orItsEditor, wholeText,
   factsByReach, computedStyles,
 };
 

@@ -86,7 +86,7 @@ function fieldNode(entry, role, inline, probes) {
   const { el, n } = entry;
   /** @returns {PageNode} */
   const current = () => {
-    const name = nameOf(el, false).slice(0, 4 * MAX_UNSEEN_NAME);
+    const name = (nameOf(el, false) || (el === document.body ? squeeze(frameElement?.getAttribute("title")) : "")).slice(0, 4 * MAX_UNSEEN_NAME);
     const value = valueOf(el);
     const states = statesOf(el);
     const placeholder = value ? "" : squeeze(el.getAttribute("placeholder") ?? el.getAttribute("data-placeholder"));

@@ -11,11 +11,16 @@ let entered = null;
 /** The row that is being typed into, and the box that got the last character. */
 let typing = { boxes: /** @type {HTMLInputElement[]} */ ([]), last: /** @type {Element | null} */ (null) };
 
+/** A frame's body is its active element even while another frame has the keyboard. @param {Element} el */
+function hasFocus(el) {
+  return encloses(el, focused()) && document.hasFocus();
+}
+
 /** Gives el the keyboard. @param {Element} el @returns {boolean} whether it has it */
 function takeFocus(el) {
   const editor = editorAround(el);
   if (editor) editor.input.focus();
-  else if (!encloses(el, focused()) && (el instanceof HTMLElement || el instanceof SVGElement)) el.focus();
+  else if (!hasFocus(el) && (el instanceof HTMLElement || el instanceof SVGElement)) el.focus();
   return encloses(editor?.input ?? el, focused());
 }
 

@@ -123,6 +123,7 @@ function looseText(children) {
  * @returns {PageNode | null}
  */
 function clickableNode(entry, inline, children, { hinted, item }, probes) {
+  if (entry.el.querySelector("iframe")?.checkVisibility()) return null; // a click on a frame does not reach what is around it
   const inside = controlsIn(children);
   const own = inside.length > 0 ? squeeze(looseText(children)) : "";
   if (inside.length === 0) {
