@@ -37,7 +37,7 @@ func TestAGGridIsReadAsItShows(t *testing.T) {
 	viewport := a.sees(`\[(\d+) scrollable.*\n.*Order\]`)[1]
 	a.act(obj{"action": "scroll", "target_id": json.Number(viewport), "value": "bottom"})
 	a.act(obj{"action": "wait", "value": "499"})
-	a.sees(`of its 500 rows from row \d+`)
+	a.sees(`of its 500 rows from row 4\d\d`)
 	if first := drawnOrders(a); first < 400 {
 		t.Errorf("the scrolled grid starts at %d", first)
 	}

@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	partialWarning = "Part of the page is missing: it is over the reader's limits (200,000 elements, 8 MB of text, 100 frames, 8 s), or a frame did not answer."
+	partialWarning = "The page is over the reader's limits (200,000 elements, 8 MB of text, 100 frames, 8 s), so its end is missing; or a frame did not answer."
 	undrawnWarning = "A grid on the page draws only some of its rows or columns. Scroll, page or filter it to see the others."
 )
 

@@ -139,7 +139,9 @@ function describeUndrawn(grid, rows, columns, placed) {
   const body = rows.filter(({ header }) => !header);
   const heads = rows.length - body.length;
   const [rowCount, columnCount] = [numberIn(grid, "aria-rowcount"), numberIn(grid, "aria-colcount")];
-  const from = body[0]?.index > heads + 1 ? ` from row ${body[0].index - heads}` : "";
+  // The row that has the focus may stay drawn, far from the rest.
+  const first = body.find((row, i) => body[i + 1]?.index === row.index + 1)?.index ?? 0;
+  const from = first > heads + 1 ? ` from row ${first - heads}` : "";
   const shares = [];
   if (rowCount > rows.length) shares.push(`${body.length} of its ${rowCount - heads} rows${from}`);
   else if (rowCount < 0 || (rowCount === 0 && placed && hasRoomForMore(placed, body.length))) shares.push(`${body.length} of its rows${from}`);
