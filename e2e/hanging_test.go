@@ -101,3 +101,11 @@ func TestSessionsOnOneConnectionShareNothing(t *testing.T) {
 	v.Expect(v.Read(obj{"session": sessions["ana"]}), "status", "failed")
 	v.Expect(v.Read(obj{"session": sessions["ben"]}), "page", "ben/ben")
 }
+
+func TestEachNavigationFromAPageThatAsksWhetherToLeaveSaysSo(t *testing.T) {
+	v := visit(t, `<button onclick="onbeforeunload = e => e.preventDefault()">Edit</button>`)
+	v.Click("Edit")
+	for range 4 {
+		v.Expect(v.Call("navigate", obj{"url": v.site.URL + "/away"}), "code", "^dialog_open$")
+	}
+}

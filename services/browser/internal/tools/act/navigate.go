@@ -106,7 +106,9 @@ func (st *step) open(address string) (result.Object, error) {
 func (st *step) tabForLoading(ctx context.Context, tab *driver.Tab) (*driver.Tab, error) {
 	state := tab.State()
 	if state.Dialog != nil {
-		return tab, tab.AnswerDialog(ctx, state.Dialog, false, "")
+		err := tab.AnswerDialog(ctx, state.Dialog, false, "")
+		tab.Responds(ctx, "") // until the page has taken the answer, Chromium would apply it to the new load
+		return tab, err
 	}
 	if state.Stalled == nil && !state.Hung {
 		return tab, nil
