@@ -52,6 +52,12 @@ func TestADayOfACalendarAndARowOfATableHaveIDs(t *testing.T) {
 	v.Expect(v.Act(obj{"action": "double_click", "target_id": idOf(t, outline(v), `clickable\] ?plan.txt`)}), "changes", "<plan.txt>")
 }
 
+func TestAShapeIsNamedByTheWordsOverIt(t *testing.T) {
+	v := visit(t, `<svg><g><rect width=100 height=30 fill=tan onclick="say('pump')"/><text x=9 y=20 pointer-events=none>Pump</text></g>
+		<g><rect y=50 width=100 height=30 fill=tan onclick="say('valve')"/><text x=9 y=70 pointer-events=none>Valve</text></g></svg>`+withSay)
+	v.Expect(v.Click("Valve"), "changes", "<valve>")
+}
+
 func TestIconsInAClickableRowHaveIDs(t *testing.T) {
 	const rows = `<style>.mail{cursor:pointer;padding:8px} .mail span{float:right;width:16px;height:16px;background:#888}</style>
 		<div class=mail>Quarterly report <span class="icon bin"></span><span class="icon flag"></span><i class=avatar style="padding:8px;background:#888"></i></div>

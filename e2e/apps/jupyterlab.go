@@ -13,7 +13,7 @@ import (
 )
 
 // JupyterToken is what signs in to a JupyterLab.
-const JupyterToken = "tulip-gravel-42"
+const JupyterToken = "tulip-gravel-42" //nolint:gosec // of a throwaway site
 
 // JupyterLab is a JupyterLab in English that runs until its test ends.
 type JupyterLab struct {

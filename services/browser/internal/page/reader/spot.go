@@ -67,6 +67,12 @@ func (e Element) Locate(ctx context.Context, offset Point, reveal bool) (Point, 
 	return Point{box[0], box[1]}, err
 }
 
+// Reveal scrolls the element into view, if a pointer could not reach it as it is.
+func (e Element) Reveal(ctx context.Context) error {
+	_, err := Spot{Element: e}.aim(ctx)
+	return err
+}
+
 // Holds reports whether another element is e or is inside it, through any frames.
 func (e Element) Holds(ctx context.Context, other Element) (holds bool, err error) {
 	for other.doc != e.doc {

@@ -107,7 +107,7 @@ func (st *step) drag() error {
 			var err error
 			if len(st.To) > 0 {
 				if len(st.At) == 0 { // to counts from where the target is once it shows
-					_, err = source.named.Locate(st.call.Context(), reader.Point{X: 1, Y: 1}, true)
+					err = source.named.Reveal(st.call.Context())
 				}
 				if err == nil {
 					to, err = source.spotAt(st.To, false)

@@ -50,7 +50,7 @@ function controlNode({ el, n }, role, inline, children, nested, probes) {
   let text = container ? "" : squeeze(spaced);
   const holdsValue = VALUE_ROLES.has(role);
   const plain = role === "link" && text && !el.firstElementChild && !el.hasAttribute("aria-label") && !el.hasAttribute("aria-labelledby") && !mayHaveGeneratedText(el);
-  const name = plain ? text : nameOf(el, !holdsValue && !container) || (el.localName === "canvas" ? "canvas" : "");
+  const name = plain ? text : nameOf(el, !holdsValue && !container) || (el.localName === "canvas" ? "canvas" : shapeLabel(el));
   // A second copy of the words, which the name leaves out, is there for an effect.
   if (name && text.length > name.length && text.replaceAll(" ", "") === name.replaceAll(" ", "").repeat(2)) text = name;
   if (el.hasAttribute("aria-labelledby")) probes.push(() => nameOf(el, false));

@@ -30,6 +30,16 @@ function hasTwin(el) {
   return false;
 }
 
+/** The words that a diagram writes over one of its shapes. @param {Element} el */
+function shapeLabel(el) {
+  if (!/^(rect|circle|ellipse|polygon|path)$/.test(el.localName) || (el.parentElement?.childElementCount ?? 0) > 20) return "";
+  const box = el.getBoundingClientRect();
+  return squeeze([...el.parentElement?.querySelectorAll("text") ?? []].filter((text) => {
+    const { x, y, width, height } = text.getBoundingClientRect();
+    return x + width / 2 > box.left && x + width / 2 < box.right && y + height / 2 > box.top && y + height / 2 < box.bottom;
+  }).map((text) => text.textContent).join(" ")).slice(0, MAX_LISTENER_TEXT);
+}
+
 /** Whether el is one card of several. @param {Element} el */
 function isCard(el) {
   return [el.previousElementSibling, el.nextElementSibling].some((other) => other?.localName === el.localName && other.getAttribute("class") === el.getAttribute("class"));
@@ -48,7 +58,7 @@ function showsPicture(el) {
 /** Whether el is one of a row of short, like boxes. @param {Element} el */
 function isSmallCell(el) {
   const cells = el.parentElement?.children ?? [];
-  return cells.length >= 3 && cells.length <= 40 && [...cells].every((cell) => cell.localName === el.localName && squeeze(cell.textContent).length <= MAX_CELL_TEXT);
+  return cells.length >= 3 && cells.length <= 40 && [...cells].every((cell) => (el.localName === "td" || alike(el, cell)) && squeeze(cell.textContent).length <= MAX_CELL_TEXT);
 }
 
 /**
