@@ -7,6 +7,8 @@ const MAX_CHANGED = 40;
 const GLIMPSE_MS = [120, 400];
 const LIVE = "[role=alert],[role=status],[aria-live=polite],[aria-live=assertive],output,[popover]," +
   "[class*=toast i],[class*=snack i],[class*=flash i],[class*=notif i],[class*=notice i],[class*=alert i],[id*=toast i],[id*=snack i],[id*=flash i]";
+/** What a person opens or edits, which is no message. */
+const OPERATED = "[role=tooltip],[role=menu],[role=listbox],[role=dialog],[contenteditable],input,textarea,select";
 
 /** The elements that have changed, each with the number of glimpses that it has had. @type {Map<Element, number>} */
 const changedLately = new Map();
@@ -28,7 +30,7 @@ function noteChanged(node) {
 /** The message that a changed element is, holds or is part of. @param {Element} changed @returns {Element | null} */
 function toastAt(changed) {
   const short = (/** @type {Element} */ el) => el.getElementsByTagName("*").length < 40 && squeeze(el.textContent).length <= MAX_TOAST_TEXT;
-  if (!changed.isConnected || !short(changed) || changed.closest("[role=tooltip],[role=menu],[role=listbox],[role=timer],[role=progressbar],[contenteditable],textarea,select")) return null;
+  if (!changed.isConnected || !short(changed) || changed.closest(`${OPERATED},[role=timer],[role=progressbar]`)) return null;
   let outermost = changed;
   for (let el = /** @type {Element | null} */ (changed); el && el !== document.body && short(el); el = flatParent(el)) {
     if (el.matches(LIVE) || isFixed(el)) return el;
@@ -41,7 +43,7 @@ function toastAt(changed) {
 function toastText(el) {
   Object.assign(extracting, { text: MAX_TEXT, visits: 2000 });
   backdrops.clear();
-  const text = el.isConnected && !el.querySelector("input,textarea,[contenteditable]") ? seenText(el) : "";
+  const text = el.isConnected && !el.querySelector(OPERATED) ? seenText(el) : "";
   extracting.showing.clear();
   return text && text.length <= 2 * MAX_TOAST_TEXT ? text : "";
 }
