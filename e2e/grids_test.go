@@ -84,3 +84,10 @@ func TestCellsThatShowOnlyIconsDifferWhenTheIconsDo(t *testing.T) {
 	hasAll(t, strings.Join(states, ""), "(image: green check)(image: red x)", "(image: lock)", "(image: green dot)", "(image: ✔)(image: no)(image: Enabled)")
 	v.Expect(v.opened, "page", regexp.QuoteMeta("user | "+strings.Join(states[:n+1], "\nuser | ")))
 }
+
+func TestTheRowsOfAPinnedGridCanBeClicked(t *testing.T) {
+	v := visit(t, `<script>indexed = true</script>`+pinnedGrid+withSay+`<script>for (const pane of [pinned, rest]) pane.onclick = e => say(e.target.closest('[role=row]').ariaRowIndex)</script>`)
+	v.Click("Sort")
+	v.Expect(outline(v), "page", `Bob.* \| .*Lima.* \| .*52.*\n.*Cy.* \| .*Rome.* \| .*7.*\n.*Ann`)
+	v.Expect(v.Click("Rome"), "changes", "<3>")
+}

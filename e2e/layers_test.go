@@ -19,7 +19,7 @@ func TestADialogWithNoRoleComesFirst(t *testing.T) {
 	eachPage(t, map[string]string{
 		"inside": start + `<div class=veil>` + box + `</div>`, "beside": start + `<div class=veil></div>` + box, "bare": start + box,
 		"drawer": start + `<div class=veil></div>` + strings.Replace(box, "class=box", `class=box style="left:70%;top:0;height:100%"`, 1),
-	}, func(t *testing.T, v browsing) {
+	}, func(_ *testing.T, v browsing) {
 		v.Expect(v.Click("Remove"), "changes", `^\+ --- modal dialog ---\n\+ Sure\?\n.*Remove\]\n\+ --- behind the dialog ---$`)
 		v.Expect(v.Click("Remove"), "changes", `^- --- modal dialog`)
 	})
