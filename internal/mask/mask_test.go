@@ -31,19 +31,20 @@ func equal(t *testing.T, got, want any) {
 }
 
 var masked = map[string]string{
-	"4111 1111 1111 1111 123, 4111-1111-1111-1111 or 4111111111111111.":            "[CARD_1] 123, [CARD_1] or [CARD_1].",
-	"qty 2 3782 822463 10005 and 5555\u00a05555\u00a05555\u00a04444":               "qty 2 [CARD_1] and [CARD_2]",
-	"4222222222222 2223003122003222 6011111111111117 30569309025904":               "[CARD_1] [CARD_2] [CARD_3] [CARD_4]",
-	"<Ann.O'Neil+x@Example.co.uk>, 'ann.o'neil+x@example.co.uk'.":                  "<[EMAIL_1]>, '[EMAIL_1]'.",
-	"to=a%40b.io&cc=hi%20a@b.io 連絡はjosé@b.ioまで":                                    "to=[EMAIL_1]&cc=hi%20[EMAIL_1] 連絡は[EMAIL_2]まで",
-	"(415) 555-2671, 415.555.2671, 1-415-555-2671, +1 415 555 2671 24h":            "[PHONE_1], [PHONE_1], [PHONE_1], [PHONE_1] 24h",
-	"+44 (0)20 7946 0958; tel:+4930901820; +33.1.42.68.53.00":                      "[PHONE_1]; tel:[PHONE_2]; [PHONE_3]",
-	"DE89 3704 0044 0532 0130 00 BIC de89370400440532013000":                       "[IBAN_1] BIC [IBAN_1]",
-	"GB82 WEST 1234 5698 7654 32, SSN 078-05-1120.":                                "[IBAN_1], SSN [SSN_1].",
-	"key sk-" + strings.Repeat("aB3", 9) + ".":                                     "key [SECRET_1].",
-	"AKIA" + strings.Repeat("Q7", 8):                                               "[SECRET_1]",
-	"Bearer eyJhbGciOiJub25lIn0.eyJhIjoxfQ.c2ln. Next":                             "Bearer [SECRET_1]. Next",
-	"-----BEGIN EC PRIVATE KEY-----\n" + strings.Repeat("QUJD", 16) + "\n-----END": "-----[SECRET_1]-----END",
+	"4111  1111  1111  1111, 4111 - 1111 - 1111 - 1111, DE89  3704  0044  0532  0130  00": "[CARD_1], [CARD_1], [IBAN_1]",
+	"4111 1111 1111 1111 123, 4111-1111-1111-1111 or 4111111111111111.":                   "[CARD_1] 123, [CARD_1] or [CARD_1].",
+	"qty 2 3782 822463 10005 and 5555\u00a05555\u00a05555\u00a04444":                      "qty 2 [CARD_1] and [CARD_2]",
+	"4222222222222 2223003122003222 6011111111111117 30569309025904":                      "[CARD_1] [CARD_2] [CARD_3] [CARD_4]",
+	"<Ann.O'Neil+x@Example.co.uk>, 'ann.o'neil+x@example.co.uk'.":                         "<[EMAIL_1]>, '[EMAIL_1]'.",
+	"to=a%40b.io&cc=hi%20a@b.io 連絡はjosé@b.ioまで":                                           "to=[EMAIL_1]&cc=hi%20[EMAIL_1] 連絡は[EMAIL_2]まで",
+	"(415) 555-2671, 415.555.2671, 1-415-555-2671, +1 415 555 2671 24h":                   "[PHONE_1], [PHONE_1], [PHONE_1], [PHONE_1] 24h",
+	"+44 (0)20 7946 0958; tel:+4930901820; +33.1.42.68.53.00":                             "[PHONE_1]; tel:[PHONE_2]; [PHONE_3]",
+	"DE89 3704 0044 0532 0130 00 BIC de89370400440532013000":                              "[IBAN_1] BIC [IBAN_1]",
+	"GB82 WEST 1234 5698 7654 32, SSN 078-05-1120.":                                       "[IBAN_1], SSN [SSN_1].",
+	"key sk-" + strings.Repeat("aB3", 9) + ".":                                            "key [SECRET_1].",
+	"AKIA" + strings.Repeat("Q7", 8):                                                      "[SECRET_1]",
+	"Bearer eyJhbGciOiJub25lIn0.eyJhIjoxfQ.c2ln. Next":                                    "Bearer [SECRET_1]. Next",
+	"-----BEGIN EC PRIVATE KEY-----\n" + strings.Repeat("QUJD", 16) + "\n-----END":        "-----[SECRET_1]-----END",
 	"staff E-123456 \xff": "staff [STAFF_1] \uFFFD",
 }
 

@@ -23,6 +23,15 @@ func separator(s string, i int) int {
 	return 0
 }
 
+// groupGap returns the length of the few separators at s[i]. Numbers with a check digit are known however widely their groups are set.
+func groupGap(s string, i int) (n int) {
+	const most = 4
+	for range most {
+		n += separator(s, i+n)
+	}
+	return n
+}
+
 // card wants an issuer's prefix and length, the grouping that cards are
 // printed in, and the Luhn check digit. One number in ten passes the last
 // alone, order numbers and timestamps among them.
@@ -41,7 +50,7 @@ func card(s string, i int) int {
 		if !isAlnum(byteAt(s, end)) && isIssued(digits) && luhn(digits) {
 			return end
 		}
-		sep := separator(s, end)
+		sep := groupGap(s, end)
 		if sep == 0 || group != 4 && (group != 6 || len(digits) != 10) {
 			return 0
 		}
@@ -210,7 +219,7 @@ func iban(s string, i int) int {
 	}
 	end := i + 4
 	for range length - 4 {
-		end += separator(s, end)
+		end += groupGap(s, end)
 		if !isAlnum(byteAt(s, end)) {
 			return 0
 		}
