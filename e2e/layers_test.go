@@ -64,6 +64,26 @@ func TestNamesHaveGeneratedTextAndNoDoubles(t *testing.T) {
 	lacks(t, "the outline", v.opened.Text, "GoGo")
 }
 
+func TestNamesFollowCounters(t *testing.T) {
+	v := visit(t, `<style>ol{counter-reset:n} li{counter-increment:n} li>a::before{content:counters(n, ".") ") "}
+		p{counter-reset:k 6} p>*::before{counter-increment:k 2;content:counter(k, decimal-leading-zero) " "} .roman::before{content:counter(k, upper-roman) " "}</style>
+		<ol><li id=first><a href=/1>Cart</a><ol><li><a href=/2>Items</a><li hidden>Gifts<li><a href=/3>Codes</a></ol><li><a href=/4>Address</a></ol>
+		<p><button onclick="first.hidden = true">Skip</button> <label></label> <label><input type=checkbox>Wrap</label> <a href=/5 class=roman>Notes</a>`)
+	expect := func(want ...string) {
+		t.Helper()
+		var got []string
+		for _, e := range v.Elements(obj{}) {
+			got = append(got, fmt.Sprint(e["name"]))
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("got  %q\nwant %q", got, want)
+		}
+	}
+	expect("1) Cart", "1.1) Items", "1.2) Codes", "2) Address", "08 Skip", "12 Wrap", "Notes")
+	v.Click("Skip")
+	expect("1) Address", "08 Skip", "12 Wrap", "Notes")
+}
+
 func TestASubmitThatTheBrowserRefusesFails(t *testing.T) {
 	v := visit(t, `<form action=/found><input name=q aria-label=Query required><input type=password aria-label=Word minlength=12><button>Find</button>
 		<button type=button onclick="form.checkValidity()">Check</button><button type=button onclick="form.requestSubmit()">By script</button></form>

@@ -50,10 +50,13 @@ function controlNode({ el, n }, role, inline, children, nested, probes) {
   let text = container ? "" : squeeze(spaced);
   const holdsValue = VALUE_ROLES.has(role);
   const plain = role === "link" && text && !el.firstElementChild && !el.hasAttribute("aria-label") && !el.hasAttribute("aria-labelledby") && !mayHaveGeneratedText(el);
-  const name = plain ? text : nameOf(el, !holdsValue && !container) || (el.localName === "canvas" ? "canvas" : shapeLabel(el));
+  const asked = countersAsked;
+  const fromContent = !holdsValue && !container;
+  const name = plain ? text : nameOf(el, fromContent) || (el.localName === "canvas" ? "canvas" : shapeLabel(el));
   // A second copy of the words, which the name leaves out, is there for an effect.
   if (name && text.length > name.length && text.replaceAll(" ", "") === name.replaceAll(" ", "").repeat(2)) text = name;
   if (el.hasAttribute("aria-labelledby")) probes.push(() => nameOf(el, false));
+  if (countersAsked > asked) probes.push(() => nameOf(el, fromContent));
   if (el instanceof HTMLButtonElement) probes.push(() => isDisabled(el));
   const states = statesOf(el);
   return {
@@ -105,9 +108,11 @@ function fieldNode(entry, role, inline, probes) {
   };
   // Values change without a mutation, and labels change elsewhere in the tree.
   const sources = [...labelsOf(el)];
-  const referring = el.hasAttribute("aria-labelledby");
+  const asked = countersAsked;
+  const node = current();
+  const referring = el.hasAttribute("aria-labelledby") || countersAsked > asked;
   probes.push(() => [valueOf(el), checkedOf(el), statesOf(el), referring ? nameOf(el, false) : sources.map((label) => label.textContent)]);
-  return markControl(entry, current());
+  return markControl(entry, node);
 }
 
 /** @param {HTMLSelectElement} select */

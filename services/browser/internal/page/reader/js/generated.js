@@ -5,14 +5,16 @@ const wordyRules = new WeakMap();
 /** Those of all the document's sheets, kept only until the page can next run. @type {string | null} */
 let wordySelector = null;
 
-/** The strings of a computed content property, and its alternative text if it has one. @param {string} content @param {(name: string) => string} [counter] */
+/** @typedef {{shown: string, alternative: string | undefined}} ContentStrings */
+
+/** The strings of a computed content property, and its alternative text if it has one. @param {string} content @param {(call: string) => string} [counter] @returns {ContentStrings} */
 function contentStrings(content, counter) {
   const sides = [""];
-  for (const [token, text, name] of content.matchAll(/url\("(?:[^"\\]|\\.)*"\)|"((?:[^"\\]|\\.)*)"|counter\(([\w-]+)[^)]*\)|\//g)) {
+  for (const [token, text, call] of content.matchAll(/url\("(?:[^"\\]|\\.)*"\)|"((?:[^"\\]|\\.)*)"|(counters?\((?:"(?:[^"\\]|\\.)*"|[^")])*\))|\//g)) {
     if (token === "/") sides.push("");
-    else sides[sides.length - 1] += name ? counter?.(name) ?? "" : unescapeCSS(text ?? "");
+    else sides[sides.length - 1] += call ? counter?.(call) ?? "" : unescapeCSS(text ?? "");
   }
-  return { shown: sides[0], alternative: /** @type {string | undefined} */ (sides[1]) };
+  return { shown: sides[0], alternative: sides[1] };
 }
 
 /** The words of a pseudo-element; icon glyphs and punctuation are not words. @param {Element} el @param {string} pseudo */
@@ -20,9 +22,7 @@ function generatedText(el, pseudo) {
   const style = getComputedStyle(el, pseudo);
   const { content } = style;
   if (content === "none" || content === "normal" || style.display === "none" || style.visibility !== "visible" || style.height === "0px") return "";
-  // Chromium does not say what a counter has reached, so only one that is set right here is known.
-  const settings = () => [style, getComputedStyle(el)].flatMap(({ counterSet, counterReset }) => `${counterSet} ${counterReset}`.split(" "));
-  const { shown, alternative } = contentStrings(content, (name) => settings().find((_, i, all) => all[i - 1] === name) ?? "");
+  const { shown, alternative } = (/counters?\(/.test(content) && countedStrings(el, pseudo)) || contentStrings(content);
   const text = alternative ?? shown;
   if (!/[\p{L}\p{N}]/u.test(text)) return "";
   return alternative !== undefined || style.display !== "inline" ? ` ${text} ` : text;
@@ -35,7 +35,7 @@ function wordySelectors(rules) {
     if (rule instanceof CSSMediaRule && rule.conditionText === "print") return [];
     const { cssRules, style, selectorText = "&" } = /** @type {Partial<CSSStyleRule>} */ (rule);
     const content = style?.content ?? "";
-    const wordy = content && (/(attr|counter|var)\(/.test(content) || /[\p{L}\p{N}]/u.test(Object.values(contentStrings(content)).join("")));
+    const wordy = content && (/(attr|counters?|var)\(/.test(content) || /[\p{L}\p{N}]/u.test(Object.values(contentStrings(content)).join("")));
     const own = selectorText.includes("&") ? "*" : selectorText.replace(/(^|[\s,>+~])(?=::)/g, "$1*").replace(/::(before|after)/g, "");
     return [...(wordy ? [own] : []), ...(cssRules?.length ? wordySelectors(cssRules) : [])];
   });
