@@ -34,7 +34,7 @@ func (m *Monitor) noteWrite(r *driver.Request, e events.Effect, cause *Action, p
 	if signsIn || d.Class != events.Harmless {
 		m.inputs.Saved(e.Page.Document, e.Request.Edits, d.Class == events.Grave)
 	}
-	if e.Trigger == nil && e.Request.Cause == events.CauseLoad && d.Class == events.Harmless {
+	if e.Request.Cause == events.CauseLoad && d.Has(events.SignOwnTraffic) && d.Class == events.Harmless {
 		return func() {} // the agent has had no part in it
 	}
 	w := &sentWrite{what: gate.Describe(e), cause: cause, approved: permit.Approval != ""}
