@@ -36,7 +36,7 @@ demo: chromium build
 # With -count=1, because the test cache cannot see that the binaries which e2e builds have changed.
 test: chromium
 	@scripts/ensure-test-tools
-	RAPID_SEED=$${RAPID_SEED:-1} RAPID_NOFAILFILE=true CGO_ENABLED=1 go test -race -count=1 -timeout 20m $(PKGS)
+	RAPID_SEED=$${RAPID_SEED:-1} RAPID_NOFAILFILE=true CGO_ENABLED=1 go test -race -count=1 -timeout 30m $(PKGS)
 
 cover: chromium
 	@scripts/ensure-test-tools
