@@ -80,8 +80,9 @@ function innerClip(el, style, box, clip) {
 function isUnseenPart(el, style) {
   if (style.display === "contents") return false;
   const box = el.getBoundingClientRect();
+  // Nobody sees an image's alt, whatever its size.
   return Number(style.opacity) < MIN_OPACITY || isClippedAway(style, style.position) || box.right + scrollX < -100 ||
-    ((box.width <= 1 || box.height <= 1) && style.overflow !== "visible") || (el.firstChild instanceof Text && isIllegible(el, style));
+    ((box.width <= 1 || box.height <= 1) && style.overflow !== "visible" && el.localName !== "img") || (el.firstChild instanceof Text && isIllegible(el, style));
 }
 
 /** Whether an element's own text is too small, too faint or pushed out of its box. @param {Element} el @param {CSSStyleDeclaration} style */

@@ -20,9 +20,9 @@ function spacedText(data, style, before) {
   if (!breaks && !data.includes(KEPT)) return data.replace(/\s+/g, " ");
   return data.replace(/\s+/g, (gap, at) => {
     if (breaks && gap.includes("\n")) return gap.replace(/[^\n]/g, "");
-    if (!gap.includes(KEPT) || at > 0) return " ";
+    if (!gap.includes(KEPT)) return " ";
     const shown = gap.replace(/[^\u00a0]+/g, (_, inner) => (inner === 0 ? " " : KEPT));
-    return MONOSPACE.test(style.fontFamily) || (shown.includes(KEPT + KEPT) && startsLine(before)) ? shown : " ";
+    return MONOSPACE.test(style.fontFamily) || (at === 0 && shown.includes(KEPT + KEPT) && startsLine(before)) ? shown : " ";
   });
 }
 
