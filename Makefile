@@ -22,7 +22,7 @@ NODE := $(TOOLS)/node-22
 # gofmt and golangci-lint take directories, not package patterns.
 PKG_DIRS = go list -f '{{.Dir}}' $(PKGS)
 
-.PHONY: build dist demo test cover test-apps test-judgement test-dist test-faults test-faults-short test-kills compose-test k8s-test bench bench-load bench-tokens bench-size bench-log lint lint-go lint-js lint-workflows chromium
+.PHONY: build dist demo test test-race cover test-apps test-judgement test-dist test-faults test-faults-short test-kills compose-test k8s-test bench bench-load bench-tokens bench-size bench-log lint lint-go lint-js lint-workflows chromium
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -34,9 +34,18 @@ demo: chromium build
 	bin/dragon-head demo
 
 # With -count=1, because the test cache cannot see that the binaries which e2e builds have changed.
+GO_TEST = RAPID_SEED=$${RAPID_SEED:-1} RAPID_NOFAILFILE=true CGO_ENABLED=1 go test -count=1
+# The race detector doubles the end-to-end suite's time, so test gives it only the tests of things that happen at once.
+RACY = Racing|Escapes|Heartbeats|Takeover|Killed|OnceToo|SlowWrite|ThroughAServiceWorker
+
 test: chromium
 	@scripts/ensure-test-tools
-	RAPID_SEED=$${RAPID_SEED:-1} RAPID_NOFAILFILE=true CGO_ENABLED=1 go test -race -count=1 -timeout 30m $(PKGS)
+	go list $(PKGS) | sed '/\/e2e$$/d' | $(subst go test,xargs -r go test,$(GO_TEST)) -race -timeout 20m
+	if go list $(PKGS) | grep -q '/e2e$$'; then $(GO_TEST) -timeout 25m ./e2e && $(GO_TEST) -race -timeout 15m -run '$(RACY)' ./e2e; fi
+
+test-race: chromium
+	@scripts/ensure-test-tools
+	$(GO_TEST) -race -timeout 60m $(PKGS)
 
 cover: chromium
 	@scripts/ensure-test-tools
