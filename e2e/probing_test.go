@@ -218,9 +218,9 @@ func TestASplitValueThatAppearsInALongPageIsMasked(t *testing.T) {
 	v := visit(t, `<button id=show>Show</button>`+filler+`<table><tr><td>4539<td>1488<td>0343<td id=last>none</table>`+filler+
 		`<ul><li>Visa<li>5555555555554444<li>12/28<li hidden>4111  1111  1111  1111</ul>`+
 		`<script>show.onclick = () => last.textContent = 6467</script>`)
-	v.Expect(v.Click("Show"), "changes", `\[CARD_2\] \| …`)
-	v.gave(v.extract(`{"selector":"#last"}`), `"[CARD_2]"`)
-	v.gave(v.extract(`{"selector":"ul","attribute":"textContent"}`), `"Visa[CARD_1]12/28[CARD_3]"`)
+	v.Expect(v.Click("Show"), "changes", `\[CARD_3\] \| …`)
+	v.gave(v.extract(`{"selector":"#last"}`), `"[CARD_3]"`)
+	v.gave(v.extract(`{"selector":"ul","attribute":"textContent"}`), `"Visa[CARD_1]12/28[CARD_2]"`)
 	lacks(t, "a result", v.Transcript(), "| 6467")
 }
 

@@ -221,7 +221,7 @@ function addEditor(entry, editor, place, probes, out) {
     node.secret = isPassword(root) || undefined;
     if (!node.value) node.hint = squeeze(root.querySelector(".cm-placeholder,.CodeMirror-placeholder,.ace_placeholder")?.textContent) || undefined;
   } else if (typeof asked === "string" || isPainted(editor)) {
-    node.c = [{ n: entryOf(body).n, c: [editorValue(editor)] }];
+    node.c = [{ n: entryOf(body).n, c: [editorValue(editor).replaceAll(" ", KEPT)] }];
   } else {
     node.c = [];
     for (const rows of partsOf(body, ".xterm-rows")) walk(rows, inner, node.c);
