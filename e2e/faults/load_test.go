@@ -227,6 +227,7 @@ func (a *agent) send(ctx context.Context, tool string, args obj) (r rig.Reply, e
 	defer cancel()
 	if a.client == nil {
 		transport := &mcp.StreamableClientTransport{Endpoint: a.m.balancer.URL, DisableStandaloneSSE: true, MaxRetries: -1}
+		transport.HTTPClient = &http.Client{Transport: rig.Remote{Token: rig.Token("team")}}
 		protocol := []string{"", "2025-11-25"}[a.name%2]
 		session, err := mcp.NewClient(&mcp.Implementation{Name: "busy agent", Version: "1"}, nil).Connect(ctx, transport, &mcp.ClientSessionOptions{ProtocolVersion: protocol})
 		if err != nil {

@@ -41,7 +41,7 @@ type outage struct {
 }
 
 func startTeam(t *testing.T, random *rand.Rand) *team {
-	home := rig.NewHome(t, "SERVE_HEALTH_ADDR=127.0.0.1:0", "MCP_HTTP_CALLS_PER_MINUTE=100000").
+	home := rig.NewHome(t, "SERVE_HEALTH_ADDR=127.0.0.1:0", "MCP_HTTP_CALLS_PER_MINUTE=100000", "MCP_HTTP_TOKENS=team:"+rig.Token("team")).
 		Policy(`[{"id": "pay", "text_regex": "^pay", "action": "require_human_approval", "scope": {"type": "action_only"}}]`)
 	if testing.Short() {
 		home.Env("AUDIT_SCREENSHOTS=off") // they cost more than the rest of a job
