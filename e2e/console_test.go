@@ -286,7 +286,7 @@ func TestAnOpenInboxOutlivesARestartBehindAProxy(t *testing.T) {
 		Rewrite:  func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", addr },
 		ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 		ErrorHandler: func(w http.ResponseWriter, r *http.Request, _ error) {
-			if w.WriteHeader(http.StatusBadGateway); r.URL.Path == "/changes" {
+			if w.WriteHeader(http.StatusBadGateway); r.URL.Path == "/updates" {
 				refusals.Add(1)
 			}
 		},

@@ -40,7 +40,7 @@ func TestAnotherLocalServerGainsNothingFromTheConsolesCookie(t *testing.T) {
 	person.Sees("#back", "back")
 	hasAll(t, seen.Load().Get("Cookie"), "dragon-head-session")
 	lacks(t, fmt.Sprint(*seen.Load()), "key=")
-	for _, route := range []string{"GET /", "GET /signin", "GET /changes", "GET /history", "GET /sessions", "GET /approvals/" + id, "GET /approvals/" + id + "/picture", "POST /approvals/" + id, "POST /signout", "POST /signin/link"} {
+	for _, route := range []string{"GET /", "GET /signin", "GET /updates", "GET /changes", "GET /history", "GET /sessions", "GET /approvals/" + id, "GET /approvals/" + id + "/picture", "POST /approvals/" + id, "POST /signout", "POST /signin/link"} {
 		for _, mode := range []string{"navigate", "cors"} {
 			method, path, _ := strings.Cut(route, " ")
 			request, err := http.NewRequestWithContext(t.Context(), method, address+path, strings.NewReader("answer=approve"))

@@ -209,21 +209,3 @@ func writeImage(w http.ResponseWriter, kind string, image []byte) error {
 	_, err := w.Write(image) //nolint:gosec // a picture, sent as one
 	return err
 }
-
-func (c *Console) history(w http.ResponseWriter, r *http.Request) error {
-	var all []*approval.Approval
-	err := c.logs(r.Context(), func(ctx context.Context, conn *bus.Conn) error {
-		found, err := readHistory(ctx, conn)
-		all = append(all, found...)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	all = slices.DeleteFunc(all, func(a *approval.Approval) bool { return !c.shows(r.Context(), a.Caller) })
-	slices.SortFunc(all, func(a, b *approval.Approval) int {
-		return cmp.Or(b.Resolved.Compare(a.Resolved), cmp.Compare(a.ID, b.ID))
-	})
-	all = slices.CompactFunc(all, func(a, b *approval.Approval) bool { return a.ID == b.ID }) // a log is read again if its server stops
-	return c.render(w, r, "history", "History", all[:min(len(all), maxHistory)])
-}

@@ -46,7 +46,7 @@ func (c *Console) Handler(auth *signin.Auth) http.Handler {
 	mux := http.NewServeMux()
 	for pattern, handle := range map[string]func(http.ResponseWriter, *http.Request) error{
 		"GET /{$}":                    c.inbox,
-		"GET /changes":                c.changes,
+		"GET /updates":                c.updates,
 		"GET /history":                c.history,
 		"GET /approvals/{id}":         c.approval,
 		"POST /approvals/{id}":        c.decide,

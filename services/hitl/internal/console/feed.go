@@ -98,8 +98,8 @@ func (f *feed) await(ctx context.Context, seq uint64) {
 	_ = f.reader.Await(ctx, seq) // otherwise the page is reloaded when the event comes
 }
 
-// changes is a stream of server-sent events, each of which says only that the page is worth loading again.
-func (c *Console) changes(w http.ResponseWriter, r *http.Request) error {
+// updates is a stream of server-sent events, each of which says only that the page is worth loading again.
+func (c *Console) updates(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Content-Type", "text/event-stream")
 	control := http.NewResponseController(w)
 	for ctx := r.Context(); ctx.Err() == nil && signin.Valid(ctx); {

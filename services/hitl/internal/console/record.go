@@ -2,7 +2,6 @@ package console
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
@@ -16,7 +15,6 @@ const (
 	maxSteps = 6
 	// lookAround is how many events, of all sessions, are searched on each side of a request for its steps and its picture.
 	lookAround = 20_000
-	maxHistory = 200
 )
 
 // record is what the log says of one approval.
@@ -94,17 +92,4 @@ func (rec *record) note(e, request events.Event) {
 		s.Note = "needed approval"
 	}
 	rec.Steps = append(rec.Steps[max(0, len(rec.Steps)+1-maxSteps):], s)
-}
-
-// readHistory returns at least the latest maxHistory approvals of a log, reading no more of it than that takes.
-func readHistory(ctx context.Context, conn *bus.Conn) ([]*approval.Approval, error) {
-	head, err := conn.Head(ctx)
-	for window := uint64(lookAround); err == nil; window *= 8 {
-		ledger := approval.NewLedger()
-		err = review.ReadInto(ctx, conn, bus.Select("*", head-min(head, window), review.Kinds...), ledger)
-		if err == nil && (len(ledger.All) >= maxHistory || window >= head) {
-			return slices.DeleteFunc(ledger.All, func(a *approval.Approval) bool { return a.Status == approval.Pending }), nil
-		}
-	}
-	return nil, err
 }

@@ -123,7 +123,7 @@ let changes;
 function listen() {
   changes?.close();
   if (document.hidden && document.body.dataset.page !== "inbox") return;
-  changes = new EventSource("/changes");
+  changes = new EventSource("/updates");
   changes.onmessage = changed;
   changes.onerror = () => {
     byId("offline").hidden = false;
