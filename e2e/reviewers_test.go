@@ -56,7 +56,7 @@ func TestAnotherLocalServerGainsNothingFromTheConsolesCookie(t *testing.T) {
 			}
 			body, _ := io.ReadAll(response.Body)
 			_ = response.Body.Close()
-			lacks(t, string(body)+response.Request.URL.String(), "data-csrf", "key=", "900 USD")
+			lacks(t, string(body)+response.Request.URL.String(), "data-csrf", "key=", "$900.00")
 		}
 	}
 	v.arrived(expense, 0)

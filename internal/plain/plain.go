@@ -130,14 +130,6 @@ func Needs(terms *events.ApprovalTerms) string {
 	return termtext.Line(fmt.Sprintf("%d of: %s", max(terms.Quorum, 1), cmp.Or(strings.Join(terms.Approvers, ", "), "any reviewers")), maxQuoted)
 }
 
-// Money is an amount and its currency, or "" for none.
-func Money(m *events.Money) string {
-	if m == nil {
-		return ""
-	}
-	return strings.TrimSpace(m.Value + " " + m.Currency)
-}
-
 // Quoted marks where text from a page or an agent starts and ends.
 func Quoted(s string) string {
 	if s == "" {

@@ -140,6 +140,8 @@ type ShadowDecision struct {
 type Money struct {
 	Value    string `json:"value"`              // a decimal such as "1234.5"
 	Currency string `json:"currency,omitempty"` // ISO 4217, if known
+	// Guessed says that it was read from the text near a button, and is in neither the request, the form nor the button.
+	Guessed bool `json:"guessed,omitempty"`
 }
 
 // Projection is the result of a rule's outcome_projector.

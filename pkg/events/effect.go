@@ -38,6 +38,9 @@ type Effect struct {
 	Widens  Limits       `json:"widens,omitzero"` // of a widening: the earlier limits
 	// Leaving lists the entered values that the request, or the form that the action submits, takes to a site where they do not belong.
 	Leaving []Leaving `json:"leaving,omitempty"`
+	// Changed is what the agent has changed on the page and this effect may save, for a write or a click. MoreChanged counts those past MaxChanges.
+	Changed     []ChangedField `json:"changed,omitempty"`
+	MoreChanged int            `json:"more_changed,omitempty"`
 	// Withheld is set during a takeover. The rules see all the facts, but the log holds none that could tell what was typed.
 	Withheld bool `json:"withheld,omitempty"`
 	// Quiet says that the request can wait unsent. If its rule's scope is ReviewerChooses, nobody is asked: it is Deferred.

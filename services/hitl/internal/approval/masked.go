@@ -25,7 +25,7 @@ func hasRealValues(e events.Effect) bool {
 // maskedDigests is digests for such a rejection, and must not change. It takes the rejection's rule, since the default rules have other names now.
 func maskedDigests(rule string, r events.ApprovalRequested) (same, alike string) {
 	e := r.Effect
-	kind, values := []string{rule, plain.Host(e)}, []string{e.Verb, plain.Money(r.Amount)}
+	kind, values := []string{rule, plain.Host(e)}, []string{e.Verb, amountKey(r.Amount)}
 	if q := e.Request; q != nil {
 		kind = append(kind, q.Method, q.Path)
 		if t := e.Trigger; t != nil && t.Target != nil {

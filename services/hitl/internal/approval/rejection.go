@@ -3,6 +3,7 @@ package approval
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/limits"
@@ -37,7 +38,7 @@ type Rejection struct {
 func digests(r events.ApprovalRequested) (same, alike string) {
 	e := r.Effect
 	s := shape.Of(e)
-	kind, values := []string{r.Rule, plain.Host(e), s.Route()}, []string{e.Verb, plain.Money(r.Amount), shape.Values(plain.Fields(e))}
+	kind, values := []string{r.Rule, plain.Host(e), s.Route()}, []string{e.Verb, amountKey(r.Amount), shape.Values(plain.Fields(e))}
 	if q := e.Request; q != nil {
 		kind = append(append(kind, shape.RealPath(q)), s.Operation...)
 		if t := e.Trigger; t != nil && t.Target != nil && len(q.Fields) == 0 { // only the button tells such requests apart
@@ -49,6 +50,14 @@ func digests(r events.ApprovalRequested) (same, alike string) {
 		values = append(values, limits.Describe(e.Session.Limits))
 	}
 	return digest(slices.Concat(kind, values)), digest(kind)
+}
+
+// amountKey spells an amount for a digest. Checkpoints hold such digests, so the spelling is fixed.
+func amountKey(m *events.Money) string {
+	if m == nil {
+		return ""
+	}
+	return strings.TrimSpace(m.Value + " " + m.Currency)
 }
 
 // beside tells requests apart whose fields do not say whom they are for, as on a page that only asks to confirm a transfer.

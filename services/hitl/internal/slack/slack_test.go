@@ -104,7 +104,7 @@ func TestTheProjectionKeepsItsCurrency(t *testing.T) {
 		"(not available)\nRisk level: (not available)": {},
 		"(not available)\nRisk level: Low":             {Projection: &events.Projection{Risk: "low"}},
 		"12.50 EUR\nRisk level: High":                  {Projection: &events.Projection{Amount: &amount, Risk: "high"}, Amount: &events.Money{Value: "12.5", Currency: "EUR"}},
-		"7 GBP\nRisk level: (not available)":           {Amount: &events.Money{Value: "7", Currency: "GBP"}},
+		"£7.00\nRisk level: (not available)":           {Amount: &events.Money{Value: "7", Currency: "GBP"}},
 	} {
 		var n notice.Notice
 		if n.Decision = d; projection(n) != "Projected amount: "+want {

@@ -46,7 +46,7 @@ func TestAPaymentShowsItsAmountAndFields(t *testing.T) {
 			Method: "POST", URL: "https://shop.test/pay", Host: "shop.test", Fields: slices.Repeat([]events.Field{{Name: "to", Value: "[EMAIL_1]"}}, maxFields+3),
 		}},
 	})
-	for _, want := range []string{"`POST https://shop.test/pay`", "`900 USD`", "`payments: over the limit`", "`to = \"[EMAIL_1]\"`", "Not shown: `3 more of the fields"} {
+	for _, want := range []string{"`POST https://shop.test/pay`", "`$900.00`", "`payments: over the limit`", "`to = \"[EMAIL_1]\"`", "Not shown: `3 more of the fields"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %s in\n%s", want, got)
 		}

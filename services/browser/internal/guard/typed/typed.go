@@ -101,7 +101,7 @@ func (r *Record) Redact(e events.Effect) events.Effect {
 		}
 		return &events.Target{Tag: t.Tag, Role: t.Role}
 	}
-	e.Target, e.Value, e.Leaving = kind(e.Target), nil, nil
+	e.Target, e.Value, e.Leaving, e.Changed, e.MoreChanged = kind(e.Target), nil, nil, nil, 0
 	e.Page = events.Page{URL: r.URL(e.Page.URL), FrameURL: r.URL(e.Page.FrameURL), Document: e.Page.Document, Visit: e.Page.Visit}
 	if t := e.Trigger; t != nil {
 		e.Trigger = &events.Trigger{Effect: t.Effect, Verb: t.Verb, Target: kind(t.Target), Approval: t.Approval}

@@ -1,0 +1,191 @@
+package plain
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/dragonhead/dragon-head/internal/termtext"
+	"github.com/dragonhead/dragon-head/pkg/events"
+)
+
+// Change is what an effect does, for the reviewer before it and the auditor after it.
+type Change struct {
+	Does  string   // such as: Pay $900.00 on bank.example with "Transfer"
+	Lines []string // one for each changed field, such as: Role: "Member" → "Admin"
+}
+
+// ChangeOf describes an effect as it was decided. The result is as masked as the effect is.
+func ChangeOf(d events.Decision, e events.Effect) Change {
+	c := Change{Does: Does(d, e)}
+	for _, f := range ChangedFields(e) {
+		c.Lines = append(c.Lines, ChangeLine(f))
+	}
+	if e.MoreChanged > 0 {
+		c.Lines = append(c.Lines, fmt.Sprintf("and %d more fields", e.MoreChanged))
+	}
+	return c
+}
+
+// ChangedFields is what the agent changed. An older log has only the names of the fields, and what was chosen or sent.
+func ChangedFields(e events.Effect) []events.ChangedField {
+	if e.Changed != nil || e.Request == nil {
+		return e.Changed
+	}
+	var all []events.ChangedField
+	for _, edit := range e.Request.Edits {
+		f := events.ChangedField{Label: cmp.Or(edit.Label, edit.Name), New: edit.Choice, OldUnknown: true, Secret: edit.Type == "password"}
+		i := slices.IndexFunc(e.Request.Fields, func(sent events.Field) bool { return sent.Name == edit.Name })
+		if i >= 0 && !f.Secret {
+			f.New = cmp.Or(f.New, e.Request.Fields[i].Value)
+		}
+		if f.New != "" || f.Secret || edit.Emptied {
+			all = append(all, f)
+		}
+	}
+	return all
+}
+
+// ChangeLine gives one field's old and new value. Of long values it gives the part where they differ.
+func ChangeLine(f events.ChangedField) string {
+	label := termtext.Line(f.Label, maxName)
+	if f.Secret {
+		return label + ": a secret, which is not shown"
+	}
+	was, now, _ := Excerpts(f.Old, f.New, events.MaxChangeValue+2*len(ellipsis))
+	was, now = cmp.Or(Quoted(was), "(empty)"), cmp.Or(Quoted(now), "(empty)")
+	switch {
+	case f.OldUnknown:
+		return label + ": set to " + now
+	case was == now:
+		return label + ": changed in a part that is not shown here"
+	}
+	return label + ": " + was + " → " + now
+}
+
+const ellipsis = "…"
+
+// Excerpts cuts two texts to limit bytes each, from a little before the place where they start to differ. An ellipsis stands for what is left out.
+func Excerpts(a, b string, limit int) (partOfA, partOfB string, cut bool) {
+	if len(a) <= limit && len(b) <= limit {
+		return a, b, false
+	}
+	same := 0
+	for same < len(a) && same < len(b) && a[same] == b[same] {
+		same++
+	}
+	start := max(0, same-limit/5)
+	if space := strings.IndexFunc(a[start:same], unicode.IsSpace); start > 0 && space >= 0 {
+		start += space
+	}
+	for start > 0 && start < len(a) && !utf8.RuneStart(a[start]) {
+		start--
+	}
+	part := func(s string) string {
+		s = s[start:]
+		if start > 0 {
+			s = ellipsis + s
+		}
+		if len(s) > limit {
+			s = strings.ToValidUTF8(s[:limit-len(ellipsis)], "") + ellipsis
+		}
+		return s
+	}
+	return part(a), part(b), true
+}
+
+// Does says what an effect does, as a sentence with no full stop.
+func Does(d events.Decision, e events.Effect) string {
+	on := ""
+	if Host(e) != "" {
+		on = " on " + Host(e)
+	}
+	deed := graveDeed(d, e)
+	switch {
+	case e.Is(events.EffectWidening), e.Verb == events.VerbDownload, e.Is(events.EffectConnection):
+		return capital(Action(e))
+	case e.Leaving != nil:
+		return "Send " + Leaving(e.Leaving) + by(e)
+	case e.Request == nil && e.Verb != "click":
+		return capital(Action(e)) + on
+	case deed != "":
+		return deed + on + by(e)
+	}
+	changed := ChangedFields(e)
+	switch n := len(changed) + e.MoreChanged; {
+	case e.Request == nil:
+		return capital(Action(e)) + on
+	case n == 1:
+		return "Change " + name(changed[0].Label) + on + by(e)
+	case n == 2:
+		return "Change " + name(changed[0].Label) + " and " + name(changed[1].Label) + on + by(e)
+	case n > 2:
+		return fmt.Sprintf("Change %d fields%s%s", n, on, by(e))
+	case e.Request.Method == http.MethodGet && e.Is(events.EffectNavigation):
+		return "Open " + termtext.Line(e.Request.URL, maxURL) + by(e)
+	case e.Request.Method == events.MethodMessage:
+		return "Send a WebSocket message to " + Host(e) + by(e)
+	}
+	return "Send " + termtext.Line(e.Request.Method+" "+e.Request.Path, maxURL) + " to " + Host(e) + by(e)
+}
+
+// graveDeed names the gravest thing that a decision's signs say, or gives "".
+func graveDeed(d events.Decision, e events.Effect) string {
+	switch {
+	case d.Has(events.SignPays) && d.Amount != nil:
+		return "Pay " + Money(d.Amount)
+	case d.Has(events.SignPays):
+		return "Make a payment"
+	case d.Has(events.SignDeletes) && pressed(e).Row != "":
+		return "Delete " + name(pressed(e).Row)
+	case d.Has(events.SignDeletes):
+		return "Delete something"
+	case d.Has(events.SignAccess):
+		return "Change who has access"
+	case d.Has(events.SignRuns):
+		return "Run code"
+	case d.Has(events.SignInstalls):
+		return "Install or deploy something"
+	case d.Has(events.SignMessages):
+		return "Send a message"
+	}
+	return ""
+}
+
+// pressed is the control that an effect operates, or whose click sent it.
+func pressed(e events.Effect) *events.Target {
+	if e.Trigger != nil && e.Trigger.Verb == "click" && e.Trigger.Target != nil {
+		return e.Trigger.Target
+	}
+	return cmp.Or(e.Target, &events.Target{})
+}
+
+func by(e events.Effect) string {
+	if pressed(e).Name == "" {
+		return ""
+	}
+	return " with " + name(pressed(e).Name)
+}
+
+func name(s string) string { return Quoted(termtext.Line(s, maxName)) }
+
+func capital(s string) string {
+	first, size := utf8.DecodeRuneInString(s)
+	if size == 0 {
+		return ""
+	}
+	return string(unicode.ToUpper(first)) + s[size:]
+}
+
+// Why ends the sentence "Held because".
+func Why(d events.Decision) string {
+	why := termtext.Line(strings.TrimRight(cmp.Or(d.Reason, "it matches the rule "+d.Rule), ". "), maxFact)
+	if Signs(d.Signs) != "" {
+		why += " (" + Signs(d.Signs) + ")"
+	}
+	return why
+}
