@@ -65,7 +65,7 @@ func SignInWith(t testing.TB, address, token string) *Reviewer {
 	t.Helper()
 	jar, err := cookiejar.New(nil)
 	testkit.Must(t, err)
-	r := &Reviewer{t: t, address: address, client: &http.Client{Jar: jar}}
+	r := &Reviewer{t: t, address: address, client: &http.Client{Jar: jar, Transport: reviewerTransport()}}
 	_, page := r.Post("/signin", "token", token)
 	found := regexp.MustCompile(`data-csrf="([^"]+)"`).FindStringSubmatch(page)
 	if found == nil {
@@ -82,7 +82,7 @@ func (r *Reviewer) Copy() *Reviewer {
 	console, err := url.Parse(r.address)
 	testkit.Must(r.t, err)
 	jar.SetCookies(console, r.client.Jar.Cookies(console))
-	return &Reviewer{t: r.t, address: r.address, csrf: r.csrf, client: &http.Client{Jar: jar}}
+	return &Reviewer{t: r.t, address: r.address, csrf: r.csrf, client: &http.Client{Jar: jar, Transport: reviewerTransport()}}
 }
 
 // Get fetches a path.

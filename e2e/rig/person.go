@@ -36,6 +36,7 @@ func (h *Home) Browser() *Person {
 	path := regexp.MustCompile(`Chrome: .* at (.+)`).FindStringSubmatch(h.Run("doctor"))[1]
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(path), chromedp.Flag("no-sandbox", os.Getuid() == 0), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("ignore-certificate-errors-spki-list", proxyKey()),
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
 	h.T.Cleanup(stop)
 	ctx, stop = chromedp.NewContext(ctx)
