@@ -36,7 +36,7 @@ demo: chromium build
 # With -count=1, because the test cache cannot see that the binaries which e2e builds have changed.
 GO_TEST = RAPID_SEED=$${RAPID_SEED:-1} RAPID_NOFAILFILE=true CGO_ENABLED=1 go test -count=1
 # The race detector doubles the end-to-end suite's time, so test gives it only the tests of things that happen at once.
-RACY = Racing|Escapes|Heartbeats|Takeover|Killed|OnceToo|ThroughAServiceWorker
+RACY = Racing|Escapes|Heartbeats|Takeover|Killed|OnceToo|ASlowWrite|ThroughAServiceWorker
 
 test: chromium
 	@scripts/ensure-test-tools

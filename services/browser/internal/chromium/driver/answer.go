@@ -1,7 +1,9 @@
 package driver
 
 import (
+	"bufio"
 	"context"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -27,6 +29,8 @@ type Progress interface {
 	Sent()
 	// Challenged says that the site has answered 401, and that the request is about to be sent again with a login.
 	Challenged()
+	// ClosingAnswer says that its origin has answered some request over HTTP/1, with word that it closes that connection.
+	ClosingAnswer()
 	// End says that the request has its Answer.
 	End()
 }
@@ -34,13 +38,14 @@ type Progress interface {
 // watch is where the answer to a request is to be kept.
 type watch struct {
 	ids      [2]string // its interception's and its network id
+	origin   string
 	progress Progress
 	answer   Answer
 }
 
 // Watch returns a function that gives the request's answer so far. Call it before Continue.
 func (r *Request) Watch(progress Progress) func() Answer {
-	c, w := r.context, &watch{ids: [2]string{string(r.id), r.networkID}, progress: progress}
+	c, w := r.context, &watch{ids: [2]string{string(r.id), r.networkID}, origin: site.Origin(r.URL), progress: progress}
 	c.browser.mu.Lock()
 	defer c.browser.mu.Unlock()
 	if c.watched == nil || len(c.watched) >= maxWatched {
@@ -95,15 +100,38 @@ func (c *Context) answered(id string, answer Answer) {
 
 // follow applies a page's or a worker's event to the watched requests.
 func (c *Context) follow(e devtools.Event) {
-	// The first of these has a request's final headers, and comes as they are given to a connection.
-	sent, failed := e.Method == "Network.requestWillBeSentExtraInfo", e.Method == "Network.loadingFailed"
-	if len(c.watched) == 0 || !sent && !failed {
+	if len(c.watched) == 0 {
 		return
 	}
-	id := devtools.Params[struct{ RequestID string }](e).RequestID
-	if failed {
-		c.answered(id, Answer{Abandoned: true})
-	} else if w := c.watched[id]; w != nil {
-		w.progress.Sent()
+	type params struct{ RequestID, HeadersText string }
+	switch e.Method {
+	case "Network.requestWillBeSentExtraInfo": // it comes as the final headers are given to a connection
+		w := c.watched[devtools.Params[params](e).RequestID]
+		if w != nil {
+			w.progress.Sent()
+		}
+	case "Network.responseReceivedExtraInfo": // it does not come for a cached answer, or for one that makes Chromium ask again
+		p := devtools.Params[params](e)
+		x := c.latest(p.RequestID)
+		if x == nil || !closesConnection(p.HeadersText) {
+			return
+		}
+		for id, w := range c.watched {
+			if id == w.ids[0] && w.origin == site.Origin(x.URL) {
+				w.progress.ClosingAnswer()
+			}
+		}
+	case "Network.loadingFailed":
+		c.answered(devtools.Params[params](e).RequestID, Answer{Abandoned: true})
 	}
+}
+
+// closesConnection reports whether the head of an HTTP/1 answer makes it its connection's last.
+func closesConnection(head string) bool {
+	answer, err := http.ReadResponse(bufio.NewReader(strings.NewReader(head)), nil)
+	if err != nil {
+		return false
+	}
+	defer answer.Body.Close()
+	return answer.Close
 }

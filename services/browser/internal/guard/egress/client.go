@@ -42,9 +42,11 @@ type client struct {
 	link   *link              // the current connection to a site, or nil
 
 	// Guarded by proxy.mu.
+	target   target    // of its latest request
 	reply    int       // bytes from the site since the browser last spoke
 	heard    time.Time // when the last of them came
 	answered time.Time // when they became more than a farewell
+	ended    bool
 }
 
 // serve runs the connection until either side ends it or dropped is done.

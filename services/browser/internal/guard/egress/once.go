@@ -24,6 +24,8 @@ const (
 	slowAnswerTime = 3 * time.Second
 	// farewellBytes is more than a site says in closing TLS and HTTP/2.
 	farewellBytes = 200
+	// alertBytes is the most that it says in closing TLS alone.
+	alertBytes = 53
 
 	maxWrites = 1000 // past it the oldest is forgotten
 )
@@ -57,6 +59,10 @@ type Write struct {
 	lost     time.Time // when a carrier first ended
 	cut      time.Time // when the browser last had a reason to send it again
 	refusing bool      // something has been refused since it was lost
+	// An HTTP/1 connection that ends after an answer has either carried a 408, or another request that the browser then reports.
+	closings int           // such connections to its site, less those reports
+	dropped  bool          // a carrier has ended in some other way since it was lost
+	found    chan struct{} // closed when it turns out not to be lost
 }
 
 // SendOnce guards a request that the browser is about to send. u is its canonical URL, and rawURL the browser's own.
@@ -96,7 +102,26 @@ func (w *Write) Challenged() {
 	w.proxy.mu.Lock()
 	defer w.proxy.mu.Unlock()
 	clear(w.carriers)
-	w.carried, w.refusing, w.sent, w.lost, w.cut = false, false, time.Time{}, time.Time{}, time.Time{}
+	w.carried, w.sent = false, time.Time{}
+	w.clearLoss()
+}
+
+// ClosingAnswer says that the site has answered a request over HTTP/1 and closes that connection, which therefore did not carry this one.
+func (w *Write) ClosingAnswer() {
+	w.proxy.mu.Lock()
+	defer w.proxy.mu.Unlock()
+	w.closings--
+	if w.closings <= 0 && !w.dropped {
+		w.clearLoss()
+	}
+}
+
+// clearLoss lets other traffic go on. The caller holds proxy.mu.
+func (w *Write) clearLoss() {
+	if !w.lost.IsZero() {
+		close(w.found)
+	}
+	w.lost, w.cut, w.refusing, w.dropped = time.Time{}, time.Time{}, false, false
 }
 
 // End says that the request has had its answer, or has failed.
@@ -143,18 +168,23 @@ func (c *client) forward(ctx context.Context, req *request, data bool) error {
 			w.carriers[c], w.carried = w.carriers[c] || data, w.carried || data
 		}
 	}
-	c.reply, c.answered = 0, time.Time{}
+	c.target, c.reply, c.answered = req.target, 0, time.Time{}
 	return nil
 }
 
 // admit refuses what c is about to send if that may be the write again.
 func (w *Write) admit(ctx context.Context, c *client) error {
-	if w.await(ctx, w.closeDeadline(c)) {
+	if w.await(ctx, w.closeDeadline(c), nil) {
 		return nil
 	}
-	deadline := w.answerDeadline()
-	if deadline.IsZero() || w.await(ctx, deadline) || !w.stillPending(ctx) {
+	deadline, found := w.answerDeadline()
+	if deadline.IsZero() || w.await(ctx, deadline, found) || !w.stillPending(ctx) {
 		return nil
+	}
+	select {
+	case <-found:
+		return w.admit(ctx, c) // another connection may have ended since
+	default:
 	}
 	w.proxy.mu.Lock()
 	defer w.proxy.mu.Unlock()
@@ -180,23 +210,23 @@ func (w *Write) closeDeadline(c *client) (deadline time.Time) {
 }
 
 // answerDeadline is how long to wait for the write's answer before taking new traffic for its repeat. It is zero if there is no cause to.
-func (w *Write) answerDeadline() time.Time {
+func (w *Write) answerDeadline() (_ time.Time, found <-chan struct{}) {
 	w.proxy.mu.Lock()
 	defer w.proxy.mu.Unlock()
 	switch {
 	case w.lost.IsZero():
-		return time.Time{}
+		return time.Time{}, nil
 	case len(w.carriers) == 0:
-		return w.lost.Add(answerTime)
+		return w.lost.Add(answerTime), w.found
 	case time.Since(w.cut) < resendTime:
-		return w.lost.Add(slowAnswerTime)
+		return w.lost.Add(slowAnswerTime), w.found
 	}
-	w.lost, w.refusing = time.Time{}, false // nothing was sent again, so the connection that ended was another request's
-	return time.Time{}
+	w.clearLoss() // nothing was sent again, so the connection that ended was another request's
+	return time.Time{}, nil
 }
 
-// await reports whether the write is over by a deadline that is still to come.
-func (w *Write) await(ctx context.Context, deadline time.Time) (over bool) {
+// await reports whether the write is over by a deadline that is still to come. It stops waiting once found is closed.
+func (w *Write) await(ctx context.Context, deadline time.Time, found <-chan struct{}) (over bool) {
 	if !deadline.After(time.Now()) {
 		return false
 	}
@@ -206,6 +236,7 @@ func (w *Write) await(ctx context.Context, deadline time.Time) (over bool) {
 	select {
 	case <-w.done:
 		return true
+	case <-found:
 	case <-ctx.Done():
 	case <-time.After(time.Until(deadline)):
 	}
@@ -239,17 +270,27 @@ func (c *client) noteReply(n int) {
 func (c *client) noteEnd() {
 	c.proxy.mu.Lock()
 	defer c.proxy.mu.Unlock()
+	if c.ended {
+		return
+	}
+	c.ended = true
 	for _, w := range c.proxy.writes {
 		used := w.carriers[c]
 		delete(w.carriers, c)
+		closing := w.serial && c.target == w.target && c.reply > alertBytes && c.heard.After(w.began)
+		if closing {
+			w.closings++
+		}
+		reported := closing && w.closings <= 0
 		// Some sites close each connection after one answer, and a request on a new connection is not sent again.
 		singleUse := len(w.carriers) > 0 && c.opened.After(w.began) && !c.answered.IsZero()
 		servedAnother := w.serial && !c.answered.IsZero() && time.Since(c.answered) > resendTime
 		// Only a 401 makes the browser repeat what it sent on a new HTTP/1 connection.
 		signingIn := w.signsIn && w.serial && c.opened.After(w.began) && c.reply > 0
-		if used && !singleUse && !servedAnother && !signingIn {
-			if w.cut = time.Now(); w.lost.IsZero() {
-				w.lost = w.cut
+		if used && !reported && !singleUse && !servedAnother && !signingIn {
+			w.cut, w.dropped = time.Now(), w.dropped || !closing
+			if w.lost.IsZero() {
+				w.lost, w.found = w.cut, make(chan struct{})
 			}
 		}
 	}

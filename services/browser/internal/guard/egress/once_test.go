@@ -2,6 +2,7 @@ package egress
 
 import (
 	"context"
+	"fmt"
 	"net/url"
 	"strings"
 	"sync/atomic"
@@ -80,6 +81,42 @@ func TestAWriteThatWasGivenUpStopsNothing(t *testing.T) {
 	carrier.ask("pay").closeAtSite()
 	o.givenUp.Store(true)
 	r.usedTunnel()
+}
+
+func TestAnAnswerThatTheBrowserReportsAccountsForOneConnection(t *testing.T) {
+	answered := func(p tunnelPair) { p.answer().closeAtSite() }
+	for name, c := range map[string]struct {
+		ends    []func(tunnelPair)
+		refused bool
+	}{
+		"one answer":              {ends: []func(tunnelPair){answered}},
+		"two answers":             {ends: []func(tunnelPair){answered, answered}, refused: true},
+		"no answer":               {ends: []func(tunnelPair){tunnelPair.closeAtSite}, refused: true},
+		"an answer and then none": {ends: []func(tunnelPair){answered, tunnelPair.closeAtSite}, refused: true},
+	} {
+		for _, early := range []bool{true, false} {
+			t.Run(fmt.Sprint(name, ", reported early: ", early), func(t *testing.T) {
+				t.Parallel()
+				r := newRig(t, Config{}, nil)
+				tunnels := []tunnelPair{r.usedTunnel(), r.usedTunnel()}[:len(c.ends)]
+				w := r.write(&outgoing{http1: true})
+				for _, tunnel := range tunnels {
+					tunnel.ask("pay or get")
+				}
+				if early {
+					w.ClosingAnswer()
+				}
+				for i, end := range c.ends {
+					end(tunnels[i])
+				}
+				next := r.browser(connect)
+				if !early {
+					w.ClosingAnswer()
+				}
+				next.expect(map[bool]string{true: networkFailure, false: tunnelOpen}[c.refused])
+			})
+		}
+	}
 }
 
 func TestTheEndOfAnotherRequestsConnectionStopsNothing(t *testing.T) {
