@@ -77,13 +77,7 @@ func TestTheClientIsFoundBehindItsWrappers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			client := strictHome(t).Client(server, "")
-			v := expenseOf(client.Agent)
-			id := v.Held(v.submit())
-			hasAll(t, client.Shell("dragon-head approvals approve "+id), refusedAgent)
-			v.arrived(expense, 0)
-			v.Run("approvals", "approve", id)
-			v.OK(v.Ask().In("result"))
-			v.arrived(expense, 1)
+			onlyAPersonApproves(t, client)
 		})
 	}
 }
@@ -124,6 +118,13 @@ func TestServeNeedsItsTokenAndKnowsALocalClient(t *testing.T) {
 	token := regexp.MustCompile(`Bearer (\w+)`).FindStringSubmatch(printed)[1]
 	server.Stop()
 	client := home.Client(home.Serve().URL, token)
+	onlyAPersonApproves(t, client)
+	lacks(t, home.Log()+home.Run("audit", "export"), token)
+}
+
+// onlyAPersonApproves checks that a held write waits although the client's own shell approves it.
+func onlyAPersonApproves(t *testing.T, client *rig.Client) {
+	t.Helper()
 	v := expenseOf(client.Agent)
 	id := v.Held(v.submit())
 	hasAll(t, client.Shell("dragon-head approvals approve "+id), refusedAgent)
@@ -131,5 +132,4 @@ func TestServeNeedsItsTokenAndKnowsALocalClient(t *testing.T) {
 	v.Run("approvals", "approve", id)
 	v.OK(v.Ask().In("result"))
 	v.arrived(expense, 1)
-	lacks(t, home.Log()+home.Run("audit", "export"), token)
 }

@@ -106,12 +106,18 @@ func (t *Tab) polls(p wireRequest) bool {
 func (t *Tab) Awaits(since, until time.Time) bool {
 	defer t.lock()()
 	for id, r := range t.requests {
-		_, worker := t.context.browser.sources[id]
-		if r.heard.IsZero() && !r.aside && !worker && !t.parked[id] && !r.began.Before(since) && r.began.Before(until) {
+		if t.follows(id, since) && r.heard.IsZero() && !r.aside && r.began.Before(until) {
 			return true
 		}
 	}
 	return false
+}
+
+// follows reports whether a request has begun since a moment, and the tab will hear of its end without anyone's answer.
+func (t *Tab) follows(id string, since time.Time) bool {
+	// A worker's script has the worker's id, and only the worker hears how its load ends.
+	_, worker := t.context.browser.sources[id]
+	return !worker && !t.parked[id] && !t.requests[id].began.Before(since)
 }
 
 // Navigating reports whether the tab waits for its next document, and so cannot be read.
@@ -179,8 +185,7 @@ func (t *Tab) Work(since, resumed time.Time) Work {
 		}
 	}
 	for id, r := range t.requests {
-		// A worker's script has the worker's id, and only the worker hears how its load ends.
-		if _, worker := t.context.browser.sources[id]; worker || r.began.Before(since) || t.parked[id] {
+		if !t.follows(id, since) {
 			continue
 		}
 		w.Unfinished = w.Unfinished || r.heard.IsZero()
