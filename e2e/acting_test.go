@@ -172,6 +172,21 @@ func TestControlledInputsSeeTheChangeAndARefusalIsReported(t *testing.T) {
 	v.Expect(v.On("fill", "Name", ""), "changes", `textbox Name\]`)
 }
 
+func TestAFieldThatLeavesThePageIsJudgedAsItLeft(t *testing.T) {
+	v := visit(t, `<input type=checkbox aria-label=Done onchange="this.remove()">
+		<input type=checkbox aria-label=Refused onclick="this.remove(); return false">
+		<span role=checkbox aria-checked=false tabindex=0 onclick="this.ariaChecked = true; this.remove()">Drawn</span>
+		<span role=checkbox aria-checked=false tabindex=0 onclick="this.remove()">Silent</span>
+		<select aria-label=Taken onchange="this.remove()"><option>S<option>L</select>
+		<select aria-label=Reset onchange="this.value = 'S'; this.remove()"><option>S<option>L</select>`)
+	for _, r := range []rig.Reply{v.On("check", "Done", nil), v.On("check", "Drawn", nil), v.On("select", "Taken", "L")} {
+		lacks(t, v.OK(r).Text, "warning")
+	}
+	v.Fails(v.On("check", "Refused", nil), "value_mismatch", "not left it checked")
+	v.Fails(v.On("select", "Reset", "L"), "value_mismatch", "changed the selection")
+	v.Expect(v.OK(v.On("check", "Silent", nil)), "warning", "before the field could be read back")
+}
+
 func TestAVirtualListScrollsAndItsRecycledRowsAreNew(t *testing.T) {
 	v := visit(t, `<div id=box style="height:300px;overflow:auto" aria-label=Records><div id=pad style="height:30000px;position:relative"></div></div><script>
 		for (let i = 0; i < 12; i++) pad.insertAdjacentHTML('beforeend', '<div style="position:absolute;height:30px"><span></span> <button>Open</button></div>');

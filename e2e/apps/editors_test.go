@@ -6,11 +6,15 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/dragonhead/dragon-head/e2e/rig"
+	"github.com/dragonhead/dragon-head/internal/testkit"
 )
 
 // trickyYAML has what editors indent, close, complete and trim.
@@ -48,7 +52,7 @@ type editing struct {
 	site *rig.Site
 }
 
-func openEditor(t *testing.T, query string) editing {
+func openEditor(t *testing.T, query string, env ...string) editing {
 	t.Helper()
 	t.Parallel()
 	bundle := exec.Command("node_modules/.bin/esbuild", "editors.js", "--bundle", "--format=esm")
@@ -62,7 +66,7 @@ func openEditor(t *testing.T, query string) editing {
 			_, _ = io.WriteString(w, script)
 		},
 	})
-	e := editing{newReader(t, "POLICY_DEFAULTS=off"), site}
+	e := editing{newReader(t, append(env, "POLICY_DEFAULTS=off")...), site}
 	e.call("navigate", obj{"url": site.URL + "/?editor=" + query})
 	e.act(obj{"action": "wait", "value": "Save", "timeout_ms": 30000})
 	e.try("get_state", obj{"format": "outline"})
@@ -134,6 +138,48 @@ func TestCodeEditorsAreReadAndWrittenExactly(t *testing.T) {
 			}
 			e.act(e.step("fill", codeEditor, ""), e.step("type", codeEditor, "{"))
 			e.holds("{")
+		})
+	}
+}
+
+func TestReadingAnEditorKeepsItsSelection(t *testing.T) {
+	t.Parallel()
+	for _, query := range []string{"monaco", "codemirror6", "codemirror5", "ace"} {
+		t.Run(query, func(t *testing.T) {
+			e := openEditor(t, query)
+			// overtype presses some keys, reads the editor, and replaces what is selected.
+			overtype := func(keys ...string) {
+				t.Helper()
+				for _, key := range keys[:len(keys)-1] {
+					e.act(e.step("press", codeEditor, key))
+				}
+				e.Expect(e.try("extract", obj{"inline": obj{"selector": "#host"}}), "result", "job199")
+				e.act(obj{"action": "press", "value": keys[len(keys)-1]}, obj{"action": "press", "value": "Delete"})
+			}
+			overtype("Control+Home", "ArrowDown", "ArrowDown", "Shift+ArrowRight", "Shift+ArrowRight", "Shift+ArrowRight")
+			want := strings.Replace(longYAML(), "job1:", "1:", 1)
+			e.holds(want)
+			overtype("Control+Home", "End", "Shift+ArrowLeft", "Shift+ArrowLeft")
+			e.holds(strings.Replace(want, "job0:", "job", 1))
+			e.act(e.step("fill", codeEditor, strings.Repeat("job199: 0\n", 400)))
+			overtype("Control+a", "Shift")
+			e.holds("")
+		})
+	}
+}
+
+func TestSelectingAnEditorsTextToReadItPassesTheGate(t *testing.T) {
+	t.Parallel()
+	for name, action := range map[string]string{"blocked": `"block"`, "held": `"require_human_approval", "scope": {"type": "action_only"}`} {
+		t.Run(name, func(t *testing.T) {
+			rules := filepath.Join(t.TempDir(), "rules.json")
+			testkit.Must(t, os.WriteFile(rules, []byte(`[{"id": "hands-off", "role": "textbox", "action": `+action+`}]`), 0o600))
+			e := openEditor(t, "codemirror5", "POLICY_FILE="+rules)
+			e.Expect(e.try("get_state", obj{"within": "#host", "format": "outline"}), "page", "only part can be read")
+			e.Expect(e.try("get_state", obj{"format": "outline"}), "page", "job0")
+			if log := e.Run("audit", "tail"); !regexp.MustCompile(`(?s)select_text.*hands-off`).MatchString(log) {
+				t.Errorf("the log has\n%s", log)
+			}
 		})
 	}
 }

@@ -191,6 +191,20 @@ func (c *Call) Pass(effect events.Effect, recheck func(held bool) error, do func
 	})
 }
 
+// PassIfAllowed is Pass for an effect that a read can do without. It waits for no person, and its only errors are do's.
+func (c *Call) PassIfAllowed(effect events.Effect, do func() error) (err error) {
+	effect.Quiet = true
+	_ = c.runner.cfg.Gate.Pass(c.ctx, gate.Passage{ // a refusal is in the log
+		Scope: c.scope, Effect: effect,
+		Held: func(h *gate.Hold) { h.Withdraw("a read does not wait for a person") },
+		Do: func(gate.Permit) error {
+			err = do()
+			return nil
+		},
+	})
+	return err
+}
+
 // NoteInput describes the input that the effect which has just passed the gate is about to give.
 func (c *Call) NoteInput(in inputs.Input) { c.Traffic.NoteInput(c.action, in) }
 

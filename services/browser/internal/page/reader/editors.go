@@ -13,10 +13,13 @@ const (
 	Terminal   = "terminal"
 )
 
+// Guard runs ask, which gives an editor keys and a copy event, if that is allowed.
+type Guard func(editor Element, ask func() error) error
+
 // ReadWhole is Read with all the text of the editors and terminals in or around some elements, although those draw only part.
 // An element that is part of an editor is changed to that editor.
-func (r *Reader) ReadWhole(ctx context.Context, scopes ...*Element) (*page.Page, error) {
-	forget, err := askEditors(ctx, scopes)
+func (r *Reader) ReadWhole(ctx context.Context, guard Guard, scopes ...*Element) (*page.Page, error) {
+	forget, err := askEditors(ctx, guard, scopes)
 	defer forget()
 	if err != nil {
 		return nil, err
@@ -25,9 +28,20 @@ func (r *Reader) ReadWhole(ctx context.Context, scopes ...*Element) (*page.Page,
 }
 
 // askEditors has reads give whole texts until forget is called.
-func askEditors(ctx context.Context, scopes []*Element) (forget func(), err error) {
+func askEditors(ctx context.Context, guard Guard, scopes []*Element) (forget func(), err error) {
 	for _, e := range scopes {
-		err = errors.Join(err, e.call(ctx, &e.n, "askEditors"))
+		var found struct {
+			N       int
+			Editors []int
+		}
+		if err = e.call(ctx, &found, "editorsToAsk"); err != nil {
+			break
+		}
+		e.n = found.N
+		for _, n := range found.Editors {
+			editor := e.Sibling(n)
+			err = errors.Join(err, guard(editor, func() error { return editor.call(ctx, nil, "askEditor") }))
+		}
 	}
 	return func() {
 		for _, e := range scopes {

@@ -12,10 +12,10 @@ import (
 
 // Extract runs a rule in the tab's own document or, if nothing there matches,
 // in the first frame that shows and has a match. Read must have run.
-func (r *Reader) Extract(ctx context.Context, rule extract.Rule, seen Seen) (*extract.Found, error) {
+func (r *Reader) Extract(ctx context.Context, rule extract.Rule, seen Seen, guard Guard) (*extract.Found, error) {
 	var own *extract.Found
 	for _, d := range r.shownDocuments() {
-		found, err := d.extract(ctx, rule, seen)
+		found, err := d.extract(ctx, rule, seen, guard)
 		switch {
 		case own != nil && errors.Is(err, ErrReplaced):
 		case err != nil || found.Matches > 0 || found.Invalid != "":
@@ -31,7 +31,7 @@ func (r *Reader) Extract(ctx context.Context, rule extract.Rule, seen Seen) (*ex
 }
 
 // extract runs a rule again if it has met editors, once they have given all their text.
-func (d *document) extract(ctx context.Context, rule extract.Rule, seen Seen) (*extract.Found, error) {
+func (d *document) extract(ctx context.Context, rule extract.Rule, seen Seen, guard Guard) (*extract.Found, error) {
 	found := &extract.Found{}
 	if err := d.callMasked(ctx, seen, found, "extract", rule); err != nil || len(found.Editors) == 0 {
 		return found, err
@@ -40,7 +40,7 @@ func (d *document) extract(ctx context.Context, rule extract.Rule, seen Seen) (*
 	for _, n := range found.Editors {
 		editors = append(editors, &Element{d, n})
 	}
-	forget, err := askEditors(ctx, editors)
+	forget, err := askEditors(ctx, guard, editors)
 	defer forget()
 	if err == nil {
 		_, err = d.reader.Read(ctx, false) // the masker learns the tokens in them

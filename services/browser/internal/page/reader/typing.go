@@ -167,6 +167,15 @@ func (e Element) EnterInRow(ctx context.Context, f Facts, text string, replace b
 // FilledBoxes counts the boxes of a row up to the first that is empty.
 func FilledBoxes(row []string) int { return slices.Index(append(slices.Clip(row), ""), "") }
 
+// Remember prepares for LastState.
+func (e Element) Remember(ctx context.Context) error { return e.call(ctx, nil, "remember") }
+
+// LastState is the Tag, Value and Checked of a remembered field, even after it has left its document.
+func (e Element) LastState(ctx context.Context) (f Facts, err error) {
+	err = e.doc.call(ctx, &f, "lastState")
+	return f, err
+}
+
 // AfterEntry is for a field that has left the page since it was typed into: what it held then, and what the field with the focus holds.
 func (e Element) AfterEntry(ctx context.Context) (values []string, err error) {
 	err = e.doc.call(ctx, &values, "afterEntry")

@@ -115,7 +115,7 @@ func (st *step) chooseNative(wanted []string, refine func(subject, *events.Effec
 			return err
 		},
 	})
-	if err != nil || chosen == "" || st.comesTo(s, func(now reader.Facts) bool { return now.Value != nil && *now.Value == chosen }) {
+	if err != nil || chosen == "" || st.keeps(s, func(now reader.Facts) bool { return now.Value != nil && *now.Value == chosen }) {
 		return err
 	}
 	return result.Fail("value_mismatch", "The option was selected, but the page has changed the selection since.")

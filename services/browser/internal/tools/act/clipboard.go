@@ -152,7 +152,7 @@ func (st *step) paste() error {
 	}
 	in.do = func(ctx context.Context, s subject) (err error) {
 		field := s.Element.Sibling(s.facts.N)
-		if s.facts.Editable {
+		if err = field.Remember(ctx); err == nil && s.facts.Editable {
 			err = field.FocusAtEnd(ctx)
 		}
 		if err == nil {
@@ -173,7 +173,7 @@ func (st *step) paste() error {
 		return nil
 	}
 	var value string
-	if st.comesTo(s, func(now reader.Facts) bool {
+	if st.keeps(s, func(now reader.Facts) bool {
 		value = *cmp.Or(now.Value, new(""))
 		return strings.Contains(essence(value), essence(copied.Text)) || taken && st.reacted()
 	}) {

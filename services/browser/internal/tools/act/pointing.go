@@ -55,43 +55,19 @@ func (st *step) tick() error {
 			return st.clickable(s)
 		},
 		do: func(ctx context.Context, s subject) error {
+			if err := s.Element.Sibling(s.facts.N).Remember(ctx); err != nil {
+				return err
+			}
 			return reader.Spot{Element: s.Element}.Click(ctx, reader.Press{Modifiers: st.modifiers()})
 		},
 	})
 	if err != nil {
 		return err
 	}
-	if !st.comesTo(s, func(f reader.Facts) bool { return f.Checked == want }) {
+	if !st.keeps(s, func(f reader.Facts) bool { return f.Checked == want }) {
 		return result.Fail("value_mismatch", "The target was clicked, but the page has not left it %sed.", st.Action)
 	}
 	return nil
-}
-
-// comesTo reports whether the subject passes a test, now or after the page's next change. One that has gone does: the result shows what came instead.
-func (st *step) comesTo(s subject, test func(reader.Facts) bool) bool {
-	for lingered := false; ; lingered = true {
-		if now, found := st.reread(s); !found || test(now) {
-			return true
-		}
-		if lingered || !st.call.Linger(st.reader.Tab, s.Element.Ref().Document, lingerLimit) {
-			return false
-		}
-		_ = st.reader.Quiet(st.call.Context(), s.Element.Ref().Document) // the next read meets any error
-	}
-}
-
-// reread reads the subject again, or what the page has re-rendered it as.
-func (st *step) reread(s subject) (now reader.Facts, found bool) {
-	now, err := s.Element.Sibling(s.facts.N).Facts(st.call.Context(), reader.Itself)
-	if !errors.Is(err, reader.ErrGone) || s.Control == nil {
-		return now, err == nil
-	}
-	p, err := st.reader.Read(st.call.Context(), false)
-	if err != nil || p.ByID(s.Control.ID) == nil {
-		return now, false
-	}
-	control := p.ByID(s.Control.ID)
-	return reader.Facts{Value: control.Value, Checked: control.Checked}, true
 }
 
 func (st *step) drag() error {

@@ -40,7 +40,8 @@ func (st *step) readBack(s subject, w writing) error {
 		return nil
 	}
 	if s.facts.Editor != "" {
-		_, _ = st.reader.ReadWhole(st.call.Context(), new(s.Element)) // the masker learns the tokens in what is not drawn
+		allowed := func(_ reader.Element, ask func() error) error { return ask() } // reading back is part of the step that passed the gate
+		_, _ = st.reader.ReadWhole(st.call.Context(), allowed, new(s.Element)) // the masker learns the tokens in what is not drawn
 	}
 	message := fmt.Sprintf("The page did not keep the text as it was entered: the field held %q.", st.shown(s, now))
 	if s.facts.Tag != "input" && w.replace && whole {
@@ -77,7 +78,7 @@ func (st *step) qualify(s subject, w writing, now reader.Facts, held, whole bool
 	case !held:
 		values, err := s.Element.AfterEntry(st.call.Context())
 		if err != nil || w.inRow || s.facts.Editor != "" {
-			st.warn("The page moved on before the field could be read back.")
+			st.warn(movedOn)
 		} else if !slices.ContainsFunc(values, func(value string) bool { return w.isIn(s.facts, reader.Facts{Value: &value}, true) }) {
 			return result.Fail("value_mismatch", "The field left the page before it had all of the text. See what took its place.")
 		}

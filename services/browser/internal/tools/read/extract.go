@@ -61,7 +61,7 @@ func (v Viewer) Extract(args toolspec.ExtractArgs) (result.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := r.Extract(v.call.Context(), rule, v.SeenAttribute)
+	found, err := r.Extract(v.call.Context(), rule, v.SeenAttribute, v.guardEditors(r))
 	switch {
 	case err != nil:
 		return nil, err

@@ -1,4 +1,4 @@
-// Package read is the tools that show a page to the agent, and the report of changes that follows an action. They have no effect.
+// Package read is the tools that show a page to the agent, and the report of changes that follows an action. Their one effect is to select the text of an editor.
 package read
 
 import (

@@ -105,7 +105,7 @@ func (v Viewer) within(r *reader.Reader, p *page.Page, name string) (*page.Page,
 		return nil, nil, err
 	}
 	// An inline element has a node of its own only from now on.
-	if whole, err := r.ReadWhole(v.call.Context(), &t.Element); err == nil {
+	if whole, err := r.ReadWhole(v.call.Context(), v.guardEditors(r), &t.Element); err == nil {
 		p = whole
 	} else if t.Control == nil || !isFrozen(err) {
 		return nil, nil, err

@@ -75,7 +75,7 @@ func (v Viewer) observe(r *reader.Reader, t Target, frozen bool) (observed, erro
 	var whole *page.Page
 	if !frozen && (t.Control == nil || t.Control.Editor || t.Control.Children != nil) {
 		var err error
-		if whole, err = r.ReadWhole(v.call.Context(), &t.Element); err != nil {
+		if whole, err = r.ReadWhole(v.call.Context(), v.guardEditors(r), &t.Element); err != nil {
 			return observed{}, err
 		}
 		t.Control = whole.ByRef(t.Element.Ref())

@@ -116,7 +116,7 @@ const calls = {
   /** @param {number} ms */
   pause: (ms) => new Promise((resolve) => { setTimeout(resolve, ms); }),
   selected,
-  forgetAsked, afterEntry, nextBox,
+  forgetAsked, afterEntry, lastState, nextBox,
   /** @param {number} n @param {string} name @param {unknown[]} args */
   onElement: (n, name, ...args) => elementCalls[name](element(n), ...args),
 };
@@ -126,7 +126,7 @@ const elementCalls = {
   aimAt, aimInView, aimThrough, aimToPress, expectPress, frameOrigin, pointOf, revealPoint, scrollRegion, findText, selectText, offerPaste,
   /** Whether one of two elements is the other or inside it. @param {Element} el @param {number} n */
   overlaps: (el, n) => encloses(el, element(n)) || (encloses(element(n), el) && Boolean(numbered.get(n)?.control)),
-  hasFocus, takeFocus, dropFocus, placeCaret, pickValue, describeOptions, chooseOptions, enterSecret, setFiles, beginRow, commitValue, askEditors, orItsEditor, wholeText,
+  hasFocus, takeFocus, dropFocus, placeCaret, pickValue, describeOptions, chooseOptions, enterSecret, setFiles, beginRow, commitValue, remember, editorsToAsk, askEditor, orItsEditor, wholeText,
   factsByReach, computedStyles,
 };
 

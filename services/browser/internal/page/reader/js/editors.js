@@ -208,6 +208,7 @@ function editorFacts(el) {
 function addEditor(entry, editor, place, probes, out) {
   const { root, body, layout } = editor;
   editors.set(root, editor);
+  if (layout.terminal) for (const type of ["keydown", "beforeinput", "mousedown"]) root.addEventListener(type, noteOperated, true);
   const asked = askedTexts.get(root);
   const states = () => [
     layout.terminal && "terminal", isReadOnlyEditor(editor) && "readonly",

@@ -6,7 +6,7 @@ const PICKED = /^(date|time|datetime-local|month|week|color|range)$/;
 /** A box of a row is at most this wide, unless it takes one character. */
 const MAX_BOX_WIDTH = 80;
 
-/** The field that was last made ready for text. @type {Element | null} */
+/** The field that was last made ready for input. @type {Element | null} */
 let entered = null;
 /** The row that is being typed into, and the box that got the last character. */
 let typing = { boxes: /** @type {HTMLInputElement[]} */ ([]), last: /** @type {Element | null} */ (null) };
@@ -56,6 +56,16 @@ function endOfText(el) {
   if (last instanceof Text) return [last, last.length];
   if (last instanceof HTMLElement && last.isContentEditable && !last.matches("br,img,hr,input")) return endOfText(last);
   return [el, last instanceof HTMLBRElement ? at : at + 1];
+}
+
+/** Keeps hold of a field that is about to get input, in case the page removes it. @param {Element} el */
+function remember(el) {
+  entered = el;
+}
+
+/** The state in which the remembered field left the page; see reader.Facts. */
+function lastState() {
+  return entered && { tag: entered.localName, value: valueOf(entered), checked: checkedOf(entered) };
 }
 
 /** What the field that was last typed into held when it left the page, and what the field that has the focus holds now. */
@@ -173,6 +183,7 @@ function describeOptions(select, wanted) {
 function chooseOptions(select, wanted) {
   const chosen = new Set(findOptions(select, wanted));
   if (chosen.has(null)) throw new Error("an option has gone");
+  remember(select);
   select.focus();
   for (const option of select.options) if (select.multiple || chosen.has(option)) option.selected = chosen.has(option);
   const value = valueOf(select) ?? "";

@@ -4,8 +4,8 @@
 const MAX_ASKED_EDITORS = 20;
 /** How far back a terminal is read, in screens. */
 const MAX_SCREENS = 200;
-/** The caret is put back by arrow keys over at most this many characters. */
-const MAX_CARET_STEPS = 300;
+/** The caret and the selection are put back by arrow keys, over at most this many characters. */
+const MAX_CARET_STEPS = 2000;
 
 const ON_MAC = navigator.platform.startsWith("Mac");
 const KEY_CODES = { PageUp: 33, PageDown: 34, End: 35, Home: 36, ArrowLeft: 37, ArrowUp: 38, ArrowRight: 39, ArrowDown: 40, a: 65 };
@@ -14,6 +14,14 @@ const KEY_CODES = { PageUp: 33, PageDown: 34, End: 35, Home: 36, ArrowLeft: 37, 
 const askedTexts = new Map();
 /** What each painted terminal last showed. @type {WeakMap<Element, string>} */
 const samples = new WeakMap();
+
+/** The terminals that have had input through the gate. No other is read by selecting its screen. @type {WeakSet<Element>} */
+const operated = new WeakSet();
+
+/** @param {Event} event */
+function noteOperated(event) {
+  if (event.isTrusted && event.currentTarget instanceof Element) operated.add(event.currentTarget);
+}
 
 /** @param {Element} input @param {keyof KEY_CODES} key @param {KeyboardEventInit} [held] @returns {boolean} whether the page took it */
 function offerKey(input, key, held) {
@@ -74,19 +82,55 @@ async function copyAll(editor) {
   return text || null;
 }
 
-/** copyAll, but the caret stays: the text is copied from there to each end. @param {Editor} editor */
+/** How many presses of an arrow key pass over a text; Infinity if they are too many. @param {string} text */
+function stepsOver(text) {
+  return text.length > MAX_CARET_STEPS ? Infinity : [...new Intl.Segmenter().segment(text)].length;
+}
+
+/** @param {Editor} editor @param {number} steps @param {boolean} forward @param {boolean} shiftKey */
+async function stepCaret({ input }, steps, forward, shiftKey) {
+  for (let i = 0; i < steps; i++) {
+    if (!offerKey(input, forward ? "ArrowRight" : "ArrowLeft", { shiftKey }) && input.hasAttribute("contenteditable")) {
+      getSelection()?.modify(shiftKey ? "extend" : "move", forward ? "forward" : "backward", "character");
+    }
+  }
+  if (steps > 0) await nextFrame();
+}
+
+/** Whether text is selected in an editor. A copy cannot tell, since many then give the caret's line. @param {Editor} editor */
+function hasSelection({ root, input }) {
+  const selection = getSelection();
+  return partsOf(root, ".selected-text,.cm-selectionBackground,.CodeMirror-selected,.ace_selection").some((el) => el.checkVisibility()) ||
+    (input.hasAttribute("contenteditable") && selection?.isCollapsed === false && encloses(input, selection.anchorNode));
+}
+
+/** copyAll, but the selection stays: the text is copied from its anchor to each end. @param {Editor} editor */
 async function copyAroundCaret(editor) {
   if (editor.layout === OWN_LAYOUT) return copyAll(editor);
+  const selected = hasSelection(editor) ? selectedIn(editor) : "";
+  // A step to the right lengthens a selection that runs forward, unless it runs to the end.
+  await stepCaret(editor, Number(selected !== ""), true, true);
+  const growth = selected !== "" && hasSelection(editor) ? selectedIn(editor).length - selected.length : -1;
+  if (growth !== 0 && stepsOver(selected) === Infinity) {
+    await stepCaret(editor, 1, false, true);
+    return null;
+  }
   const halves = [];
   for (const end of [false, true]) halves.push(await moveToEdge(editor, end, true) ? selectedIn(editor) : "");
   const [before, after] = halves;
-  if (halves.every((half) => /\n./s.test(half)) && offerKey(editor.input, "ArrowLeft")) return before + after;
-  // A half of one line may be an empty selection's line instead.
-  const text = await copyAll(editor);
-  const forward = before.length < after.length;
-  if (text !== before && forward) await moveToEdge(editor, false, false);
-  const steps = text === before + after ? [...forward ? before : after].length : 0;
-  for (let i = 0; i < steps && steps <= MAX_CARET_STEPS; i++) offerKey(editor.input, forward ? "ArrowRight" : "ArrowLeft");
+  let text = null;
+  if (halves.every((half) => /\n./s.test(half)) && offerKey(editor.input, "ArrowLeft")) {
+    text = before + after;
+  } else {
+    // A half of one line may be an empty selection's line instead.
+    text = await copyAll(editor);
+    const forward = before.length < after.length;
+    if (text !== before && forward) await moveToEdge(editor, false, false);
+    const steps = text === before + after ? stepsOver(forward ? before : after) : 0;
+    if (steps < Infinity) await stepCaret(editor, steps, forward, false);
+  }
+  if (growth === 0) await moveToEdge(editor, true, true);
+  else await stepCaret(editor, stepsOver(selected), growth > 0, true);
   return text;
 }
 
@@ -109,7 +153,7 @@ function isPainted({ body }) {
 
 /** Whether a terminal's screen can be copied with nothing disturbed: it has the focus, and nothing is selected. @param {Editor} editor */
 function canSample({ root, input }) {
-  return focused() === input && !offerCopy(root) && takesSelection(root);
+  return operated.has(root) && focused() === input && !offerCopy(root) && takesSelection(root);
 }
 
 /** A program in a terminal can ask for the mouse. Shift then still selects, except on a Mac. @param {Element} root */
@@ -150,9 +194,8 @@ function copyScreens({ root, input, body }, earlier) {
 }
 
 /** An editor's whole text, with the focus and the page's scrolling left as they were. @param {Editor} editor */
-async function askEditor(editor) {
+async function copyUndisturbed(editor) {
   const { root, input, layout } = editor;
-  if (drawsAll(editor)) return drawnText(editor);
   const active = focused();
   const range = getSelection()?.rangeCount ? getSelection()?.getRangeAt(0).cloneRange() : undefined;
   /** @type {[Element, number, number][]} */
@@ -180,16 +223,30 @@ async function askEditor(editor) {
   return text === null || text.length > MAX_TEXT ? null : text;
 }
 
-/** Has reads give the whole text of the editors in or around el, until forgetAsked. @param {Element} el @returns {Promise<number>} the editor that el is part of, or else el */
-async function askEditors(el) {
+/** Has reads give the whole text of the editor el, until forgetAsked. @param {Element} el */
+async function askEditor(el) {
+  const editor = editors.get(el);
+  if (!editor) return;
+  operated.add(el);
+  askedTexts.set(el, await copyUndisturbed(editor));
+  touch(el, true);
+}
+
+/**
+ * Finds the editors in or around el whose whole text takes askEditor. Until then, each counts as one that gave nothing.
+ * @param {Element} el @returns {{n: number, editors: number[]}} n is the editor that el is part of, or else el
+ */
+function editorsToAsk(el) {
   const around = editorAround(el);
   const inside = around ? [around] : [...entries.keys()].flatMap((root) => (entries.get(root)?.control && editors.has(root) && encloses(el, root) ? editors.get(root) ?? [] : []));
+  const toAsk = [];
   for (const editor of inside) {
     if (askedTexts.has(editor.root) || askedTexts.size >= MAX_ASKED_EDITORS) continue;
-    askedTexts.set(editor.root, await askEditor(editor));
+    askedTexts.set(editor.root, drawsAll(editor) ? drawnText(editor) : null);
+    if (!drawsAll(editor)) toAsk.push(entryOf(editor.root).n);
     touch(editor.root, true);
   }
-  return orItsEditor(el);
+  return { n: orItsEditor(el), editors: toAsk };
 }
 
 /** @param {Element} el */
