@@ -50,7 +50,7 @@ func permissions(role Role) *server.Permissions {
 	mayAnswer := &server.ResponsePermission{MaxMsgs: 1, Expires: server.DEFAULT_ALLOW_RESPONSE_EXPIRATION}
 	switch role {
 	case events.Edge:
-		allow(StatePrefix + string(role))
+		allow(StatePrefix+string(role), live.ViewPrefix+"*")
 		allowReading(ArtifactStream)
 	case events.Browser: // it saves profiles, and only the operator sets secrets
 		allow(BlobPrefix+">", live.HeartbeatSubject, VaultPrefix+"profile.*", ArtifactPrefix+">")

@@ -39,9 +39,9 @@ func View(ctx context.Context, c *bus.Conn, session, workerKey string, req live.
 	return reply, decrypt(key, in, &reply)
 }
 
-// ServeView answers a session's live requests, several at once, until ctx ends. Policy may ask only for facts.
+// ServeView answers a session's live requests, several at once, until ctx ends. Policy may ask only for facts, and the edge only for values.
 func ServeView(ctx context.Context, c *bus.Conn, session string, key *curve.Key, handle func(context.Context, live.Request) (live.Reply, error)) error {
-	respond := responder(ctx, c, []bus.Role{bus.Operator, events.HITL, events.Policy}, func(ctx context.Context, from bus.Role, in live.Envelope) (live.Envelope, error) {
+	respond := responder(ctx, c, []bus.Role{bus.Operator, events.HITL, events.Policy, events.Edge}, func(ctx context.Context, from bus.Role, in live.Envelope) (live.Envelope, error) {
 		req := in.Clear
 		if req == nil {
 			req = new(live.Request)
@@ -51,6 +51,10 @@ func ServeView(ctx context.Context, c *bus.Conn, session string, key *curve.Key,
 		}
 		if from == events.Policy && req.Op != live.Facts {
 			return live.Envelope{}, errors.New("policy may ask only for facts")
+		}
+		req.ForClient = from == events.Edge
+		if req.ForClient && req.Op != live.Values {
+			return live.Envelope{}, errors.New("the edge may ask only for values")
 		}
 		reply, err := handle(ctx, *req)
 		if err != nil {

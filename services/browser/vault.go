@@ -27,7 +27,7 @@ type profileError struct{ error }
 func (w *Worker) newSession(ctx context.Context, conn *bus.Conn, browser *driver.Browser, e events.Event, profileName string, granted, ceiling events.Limits) (*session.Session, error) {
 	cfg, v := w.template, vault.Open(w.settings, conn)
 	cfg.Bus, cfg.Browser, cfg.Limits, cfg.Ceiling = conn, browser, granted, ceiling
-	cfg.Access = w.settings.Access
+	cfg.Access, cfg.Elicitation = w.settings.Access, w.settings.Approval.Elicitation
 	cfg.Read.Vault, cfg.Read.Artifacts, cfg.Read.OnState = v, artifact.Open(w.settings, conn), onstate.New(w.onState)
 	if files := w.settings.Files; files.AllowDownloads {
 		cfg.MaxDownload = cmp.Or(files.MaxDownloadBytes, config.MaxDownloadBytes)

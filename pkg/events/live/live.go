@@ -8,6 +8,8 @@ import "github.com/dragonhead/dragon-head/pkg/events"
 const (
 	Facts   = "facts"   // the whole facts of an effect that is at the gate
 	Preview = "preview" // a picture of a held effect's page, with its target outlined
+	Values  = "values"  // a held effect with its real, whole values, for one who may answer it; secrets stay masked
+	Check   = "check"   // whether a held effect can still happen; one that cannot is withdrawn
 	Look    = "look"    // the page as it is now
 	Drive   = "drive"   // input from the person who has taken over
 	Mask    = "mask"    // a person's note, masked as the session's own text is
@@ -20,6 +22,12 @@ const (
 	MaxText   = 10_000 // bytes
 )
 
+// Limits on the real values of one effect, in bytes. Past one, the reply has part of a value and says so in Notices.
+const (
+	MaxValue  = 1 << 20
+	MaxValues = 4 << 20
+)
+
 // Request is one question or order.
 type Request struct {
 	Op       string  `json:"op"`
@@ -27,6 +35,12 @@ type Request struct {
 	Reviewer string  `json:"reviewer,omitempty"`
 	Inputs   []Input `json:"inputs,omitempty"`
 	Text     string  `json:"text,omitempty"` // to mask
+	// Texts are masked notes to put the real values back into.
+	Texts []string `json:"texts,omitempty"`
+	// Brief asks Values for only Texts, and Check for only whether the effect is still held.
+	Brief bool `json:"brief,omitempty"`
+	// ForClient is set by the receiver if the edge asks, for the MCP client's form.
+	ForClient bool `json:"-"`
 }
 
 // The kinds of input. Those from Accept on are named as act's verbs are.
@@ -59,10 +73,13 @@ type Point struct {
 	Y float64 `json:"y"`
 }
 
-// Reply has whatever was asked for. Only Effect and Text are masked.
+// Reply has whatever was asked for. Only Text, Gone and the Effect of Facts are masked.
 type Reply struct {
 	Effect  *events.Effect `json:"effect,omitempty"`
 	Text    string         `json:"text,omitempty"`
+	Signs   []events.Sign  `json:"signs,omitempty"`
+	Texts   []string       `json:"texts,omitempty"`
+	Gone    string         `json:"gone,omitempty"`  // why a held effect can no longer happen
 	Image   []byte         `json:"image,omitempty"` // JPEG; none while the page cannot draw
 	URL     string         `json:"url,omitempty"`
 	Tabs    []Tab          `json:"tabs,omitempty"`

@@ -51,6 +51,7 @@ type Config struct {
 	// Limits is what the session may do, and Ceiling what the operator lets its caller ask for.
 	Limits, Ceiling events.Limits
 	Access          config.Access // who may watch and drive
+	Elicitation     bool          // the MCP client's form may answer
 	Region          config.Region
 	// Read configures the reading tools. The acting tools share its vault and artifacts.
 	Read       read.Config
@@ -139,7 +140,7 @@ func (s *Session) build() (err error) {
 		s.tools.SaveProfile = cfg.Profile.Save
 	}
 	s.view = &liveview.Server{Tabs: s.tabs, Takeover: s.takeover, Gate: g, Traffic: s.traffic, Runner: s.runner, Acts: s.tools.Acts, Changed: &s.changed,
-		Caller: s.scope.Caller, Access: cfg.Access}
+		Caller: s.scope.Caller, Access: cfg.Access, Elicitation: cfg.Elicitation}
 	s.ahead.timer = time.AfterFunc(time.Hour, s.captureAhead)
 	s.ahead.timer.Stop()
 	return nil

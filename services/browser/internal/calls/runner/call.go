@@ -162,10 +162,21 @@ func (c *Call) finish(o calls.Outcome, err error) {
 // Pass takes an effect of this call through the gate. If a person must decide,
 // the agent is answered now, and Pass returns when the person has.
 func (c *Call) Pass(effect events.Effect, recheck func(held bool) error, do func(context.Context) error) error {
+	return c.PassInput(effect, WhileHeld{}, recheck, do)
+}
+
+// WhileHeld is what the gate needs of an input to an element for as long as it waits for a person. See gate.Passage.
+type WhileHeld struct {
+	Real     gate.Real
+	Obstacle func(ctx context.Context, afresh bool) string
+}
+
+// PassInput is Pass for an input to an element.
+func (c *Call) PassInput(effect events.Effect, held WhileHeld, recheck func(held bool) error, do func(context.Context) error) error {
 	effect.Driver, effect.Withheld = c.Driver, c.Driver != ""
 	r := c.runner
 	return r.cfg.Gate.Pass(c.ctx, gate.Passage{
-		Scope: c.scope, Effect: effect,
+		Scope: c.scope, Effect: effect, Real: held.Real, Obstacle: held.Obstacle,
 		Held: c.waitFor,
 		Recheck: func(held bool) (err error) {
 			if recheck != nil {

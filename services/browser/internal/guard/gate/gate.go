@@ -4,6 +4,7 @@ package gate
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -50,7 +51,13 @@ type ticket struct {
 	decided   chan answer[events.Decision]
 	requested chan answer[time.Time]
 	hold      *Hold
-	asked     bool // a person has been; guarded by Gate.mu
+	asked     bool             // a person has been; guarded by Gate.mu
+	decision  *events.Decision // set once; guarded by Gate.mu
+	real      Real
+
+	watching context.Context // ends when the hold has its outcome
+	checking sync.Mutex      // guards check, and is held while it runs
+	check    func(ctx context.Context, afresh bool) string
 }
 
 type answer[T any] struct {
@@ -70,6 +77,9 @@ func New(life context.Context, log Log, session events.SessionFacts, redact func
 type Passage struct {
 	Scope  events.Scope
 	Effect events.Effect
+	Real   Real
+	// Obstacle, if set, says why the effect can no longer happen, or gives "". It is called from other goroutines, only while a person is deciding.
+	Obstacle func(ctx context.Context, afresh bool) string
 	// Held is called if a person must decide. Pass goes on when it has returned and the hold is resolved.
 	Held func(*Hold)
 	// Recheck, if set, runs just before the effect is recorded, and stops it by returning an error.
@@ -120,7 +130,10 @@ func (g *Gate) Pass(ctx context.Context, p Passage) error {
 	t := &ticket{
 		facts: facts, whole: whole, decided: make(chan answer[events.Decision], 1), requested: make(chan answer[time.Time], 1),
 		hold: &Hold{ID: events.ApprovalID(scope.Effect), Effect: p.Effect, resolved: make(chan struct{})},
+		real: p.Real, check: p.Obstacle,
 	}
+	t.watching, t.hold.unwatch = context.WithCancel(g.life)
+	defer t.hold.unwatch()
 	g.mu.Lock()
 	g.tickets[scope.Effect] = t
 	g.mu.Unlock()
@@ -224,6 +237,9 @@ func (r *run) approve(ctx context.Context, decision events.Decision) (held bool,
 		r.yield()
 		_, waiting := telemetry.Start(r.record, events.Browser, "wait for a person")
 		defer waiting.End()
+		if r.Obstacle != nil {
+			go r.watch()
+		}
 		r.Held(h)
 	case <-h.resolved:
 	case <-timeout.C:
@@ -234,6 +250,7 @@ func (r *run) approve(ctx context.Context, decision events.Decision) (held bool,
 		return false, r.withdraw("cancelled", Cancelled(ctx))
 	}
 	<-h.resolved
+	r.endChecks()
 	end := h.end
 	if end.event != "" {
 		r.scope.Cause = end.event
@@ -292,6 +309,9 @@ func (g *Gate) Deliver(e events.Event) error {
 			return fmt.Errorf("decision %s is about other facts than were proposed", e.ID)
 		}
 		offer(t.decided, answer[events.Decision]{e.ID, p.Decision})
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		t.decision = cmp.Or(t.decision, &p.Decision)
 	case events.KindApprovalRequested:
 		p, err := events.Decode[events.ApprovalRequested](e)
 		if err != nil {

@@ -20,6 +20,7 @@ type Hold struct {
 	once     sync.Once
 	end      resolution // set before resolved is closed
 	resolved chan struct{}
+	unwatch  context.CancelFunc
 }
 
 type resolution struct {
@@ -35,6 +36,7 @@ func (h *Hold) resolve(end resolution) {
 	h.once.Do(func() {
 		h.end = end
 		close(h.resolved)
+		h.unwatch()
 	})
 }
 

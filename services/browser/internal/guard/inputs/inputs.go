@@ -5,6 +5,7 @@ package inputs
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/dragonhead/dragon-head/internal/mask"
@@ -54,6 +55,7 @@ type document struct {
 	id      string
 	edits   []*edit
 	forms   map[string][]reader.Field // as they were at the first input, by destination
+	changes changes
 	dialogs dialogs
 	pressed []string // the names of the latest clicks and keys that were no edits
 	// used is the form of the latest input, as it stood then, and steered says that something else was pressed before that input.
@@ -76,9 +78,9 @@ func (r *Record) touch(id string) *document {
 	d := r.find(id)
 	if d == nil {
 		for _, earlier := range r.documents {
-			earlier.dialogs.before = nil // a whole page is too much to keep for each
+			earlier.dialogs.before, earlier.changes.seen, earlier.changes.cancelled = nil, nil, false // a whole page is too much to keep for each
 		}
-		d = &document{id: id, forms: map[string][]reader.Field{}}
+		d = &document{id: id, forms: map[string][]reader.Field{}, changes: newChanges()}
 		r.documents = append(r.documents[max(0, len(r.documents)-maxDocuments+1):], d)
 	}
 	d.fresh = false
@@ -121,6 +123,8 @@ func (r *Record) Note(document string, in Input) Gesture {
 		d.compareForm(form)
 	}
 	g.Opener, g.Dialog = d.dialogs.around(in.Page, in.Ref)
+	d.changes.observe(in)
+	d.changes.note(in, g)
 	e := d.edit(in, g)
 	if e != nil && e.secret {
 		r.enterPassword(e, in.Sites)
@@ -150,6 +154,12 @@ func (r *Record) Pressed(document string) (names []string) {
 
 // editingKeys do no more in a field than change its text or move its caret.
 var editingKeys = []string{"Backspace", "Delete", "Home", "End", "ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown", "Control+a", "Meta+a", "Control+x", "Meta+x"}
+
+// Moves reports whether a key only moves the caret or selects.
+func Moves(key string) bool {
+	key = key[strings.LastIndexByte(key, '+')+1:]
+	return key == "Home" || key == "End" || key == "Escape" || strings.HasPrefix(key, "Page") || key == "ArrowLeft" || key == "ArrowRight"
+}
 
 func causeOf(in Input) events.Cause {
 	switch in.Verb {

@@ -77,6 +77,9 @@ func (m *Monitor) Begin(trace context.Context, scope events.Scope, effect events
 	return a
 }
 
+// Inputs is the record of what the agent has done to the session's pages.
+func (m *Monitor) Inputs() *inputs.Record { return m.inputs }
+
 // NoteInput describes the input that an action is about to give to an element.
 func (m *Monitor) NoteInput(a *Action, in inputs.Input) {
 	gesture := m.inputs.Note(a.page.Document, in)

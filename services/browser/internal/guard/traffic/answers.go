@@ -2,6 +2,7 @@ package traffic
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"strconv"
 
@@ -41,6 +42,11 @@ func (w *sentWrite) end() {
 	if w.once != nil {
 		w.once.End()
 	}
+}
+
+// refused reports whether the site has answered with an error, or the connection has failed.
+func (w *sentWrite) refused() bool {
+	return w.answer != nil && (w.answer().Status >= http.StatusBadRequest || w.answer().Failed)
 }
 
 // outcome says in a few words what has come of the write.

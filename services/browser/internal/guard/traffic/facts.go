@@ -19,7 +19,9 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/egress"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/fields"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/inputs"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/tabs"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 )
@@ -102,8 +104,14 @@ func (m *Monitor) destination(ctx context.Context, method, rawURL string, u *url
 
 func (m *Monitor) maskURL(u string) string { return m.values.HideInURL(m.tabs.Masker.URL(u, "")) }
 
+// payload is what a request carries, beyond what the log may hold.
+type payload struct {
+	real    gate.Real
+	changes inputs.Changes
+}
+
 // describe adds what a request carries and what led to it. action was settling when it was sent, or is nil.
-func (m *Monitor) describe(e *events.Effect, action *Action, r *driver.Request) {
+func (m *Monitor) describe(e *events.Effect, action *Action, r *driver.Request) (p payload) {
 	request := e.Request
 	if r.Method == events.MethodMessage {
 		request.Fields, request.Unread = fields.ParseMessage(r.Body)
@@ -121,11 +129,18 @@ func (m *Monitor) describe(e *events.Effect, action *Action, r *driver.Request) 
 	// A message is always its own document's, so one with no input has no edits.
 	if writes && (r.Method != events.MethodMessage || request.Cause != events.CauseLoad) || request.Cause == events.CauseClick {
 		request.Edits = m.inputs.Edits(e.Page.Document, gesture.Form, request.Fields)
+		out := inputs.Outgoing{Fields: request.Fields, Unread: request.Unread != "", Writes: writes, Gesture: gesture}
+		if action == nil && r.Tab != nil && !e.Withheld && gesture.Cause == events.CauseTimer {
+			out.Page = m.lastRead(r.Tab.Owner(), e.Page.Document)
+		}
+		p.changes = m.inputs.Carried(e.Page.Document, out)
 	}
 	if writes {
 		request.Pressed, request.Fresh = m.inputs.Pressed(e.Page.Document), m.inputs.Fresh(e.Page.Document)
 	}
-	m.maskFields(request)
+	p.real.Fields = m.maskFields(request)
+	p.real.SetChanges(p.changes, func(name, value string) string { return m.values.Hide(m.tabs.Masker.Field(name, value, "")) })
+	e.Changed, e.MoreChanged = p.real.Logged()
 	m.noteAuthority(r, *e)
 	request.SignedIn = m.inputs.SignedIn(e.Page.Document, hasPassword(request), sitesOf(*e)...)
 	request.SignedInThere = request.SignedIn != "" && m.inputs.SignedIn("", false, site.OfHost(request.Host)) != ""
@@ -143,6 +158,16 @@ func (m *Monitor) describe(e *events.Effect, action *Action, r *driver.Request) 
 	e.Quiet = writes && !r.TopLevel && !e.Withheld && (request.Cause != events.CauseClick || aside)
 	e.Quiet = e.Quiet || e.Leaving != nil && waitsQuietly(*e)
 	m.compareWithEarlier(e, writes)
+	return p
+}
+
+// lastRead is the latest capture of a tab, or nil if that is of another document.
+func (m *Monitor) lastRead(tab *driver.Tab, document string) *page.Page {
+	p := m.tabs.Reader(tab).Last()
+	if !strings.HasPrefix(p.Document, document) {
+		return nil
+	}
+	return p
 }
 
 // gestureBehind says what made the page send a request.
@@ -205,7 +230,8 @@ func (m *Monitor) noteTokens(origin string) {
 	}
 }
 
-func (m *Monitor) maskFields(request *events.Request) {
+// maskFields masks and shortens a request's fields, and returns their whole values.
+func (m *Monitor) maskFields(request *events.Request) (whole []gate.Text) {
 	boxes := make([]mask.Piece, len(request.Fields))
 	for i, f := range request.Fields {
 		boxes[i] = mask.Piece{Text: f.Value, Label: f.Name, Field: true}
@@ -227,8 +253,9 @@ func (m *Monitor) maskFields(request *events.Request) {
 		if shown.Value != value {
 			shown.Statement = shape.Statement(value)
 		}
-		request.Fields[i] = shown
+		request.Fields[i], whole = shown, append(whole, gate.Text{Raw: f.Value, Masked: value})
 	}
+	return whole
 }
 
 func portOf(u *url.URL) int {

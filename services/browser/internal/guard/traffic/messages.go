@@ -47,6 +47,7 @@ type message struct {
 	socket  *driver.Socket // nil for a worker's
 	request *driver.Request
 	effect  events.Effect
+	carried payload
 	cause   *Action
 }
 
@@ -123,7 +124,7 @@ func (c *conversation) take(next sockets.Message, count int) (err error) {
 		request.URL, request.Path = c.tabs.Masker.Text(request.URL, ""), c.tabs.Masker.Text(request.Path, "")
 		msg.effect, msg.cause = c.effect(msg.request, &request, events.EffectRequest)
 		msg.effect.Leaving = leaving
-		c.describe(&msg.effect, msg.cause, msg.request)
+		msg.carried = c.describe(&msg.effect, msg.cause, msg.request)
 		if shape.IsHeartbeat(&request) {
 			c.beat(msg)
 			return nil
@@ -149,6 +150,7 @@ func (c *conversation) beat(msg *message) {
 	e.Quiet, e.Trigger = true, nil
 	if e.Request.Cause != events.CauseLoad {
 		e.Request.Cause, e.Request.Edits, e.Request.Pressed = events.CauseTimer, nil, nil
+		e.Changed, e.MoreChanged = nil, 0
 	}
 	c.noteRoutine(e.Request)
 	c.deciding.Add(1)
@@ -176,14 +178,19 @@ func (c *conversation) passNext() {
 		c.queue = slices.Delete(c.queue, 0, len(batch))
 		c.passNext()
 	}
-	o := outbound{effect: e, request: last().request, open: c.open, parked: c.urge}
+	o := outbound{effect: e, real: last().carried.real, request: last().request, open: c.open, parked: c.urge}
 	o.effect.Quiet = !e.Withheld // if it needs a person, it is proposed again with those behind it
-	o.revise = func() events.Effect {
+	o.revise = func() (events.Effect, gate.Real) {
 		time.Sleep(gatherTime)
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		batch, e = c.batch()
-		return e
+		real := last().carried.real
+		real.Fields = nil
+		for _, msg := range batch {
+			real.Fields = append(real.Fields, msg.carried.real.Fields...)
+		}
+		return e, real
 	}
 	o.send = func(permit gate.Permit) error { return c.send(batch, e, permit) }
 	c.deciding.Add(1)
@@ -235,7 +242,7 @@ func (c *conversation) send(batch []*message, e events.Effect, permit gate.Permi
 	if last.socket != nil && (permit.Approval != "" || e.Request.Cause == events.CauseClick) {
 		last.socket.AwaitAnswer()
 	}
-	forget := c.noteWrite(last.request, e, last.cause, permit)
+	forget := c.noteWrite(last.request, e, last.carried, last.cause, permit)
 	for i, msg := range batch {
 		if c.open.Err() == nil && c.conn.Send(msg.Message) == nil {
 			continue

@@ -15,6 +15,7 @@ import (
 // outbound is some of a page's own traffic, on its way through the gate.
 type outbound struct {
 	effect   events.Effect
+	real     gate.Real
 	request  *driver.Request // nil for a connection, a download or a heartbeat, which are never held quietly
 	stalls   *driver.Tab     // cannot run script while this is held
 	mayStall *driver.Request // stalls its frame if that waits for it
@@ -23,9 +24,9 @@ type outbound struct {
 	urgent   bool // a person is to be asked although it is proposed as quiet, unless it is a tracker's
 
 	// Only a WebSocket message has these.
-	open   context.Context      // ends with its connection
-	parked func()               // is called, under Monitor.mu, once it is held quietly
-	revise func() events.Effect // gives its facts anew, for when it is then proposed again
+	open   context.Context                   // ends with its connection
+	parked func()                            // is called, under Monitor.mu, once it is held quietly
+	revise func() (events.Effect, gate.Real) // gives its facts anew, for when it is then proposed again
 }
 
 // findStall finds out, once, whether the page waits for a request that is not going out now.
@@ -84,10 +85,18 @@ func (m *Monitor) pass(o outbound, ended func(err error, wasHeld bool)) {
 		m.cfg.OnHeld(held)
 		decided()
 	}}
+	if r := o.request; r != nil && r.Paused() {
+		passage.Obstacle = func(ctx context.Context, _ bool) string {
+			if r.Pending(ctx) {
+				return ""
+			}
+			return "the page gave the request up"
+		}
+	}
 	var err error
 	for again := true; again; {
 		o.effect.Leaving = m.values.Still(o.effect.Leaving)
-		passage.Effect = o.effect
+		passage.Effect, passage.Real = o.effect, o.real
 		err = m.cfg.Gate.Pass(ctx, passage)
 		deferred, _ := errors.AsType[*gate.Deferred](err)
 		if deferred != nil {

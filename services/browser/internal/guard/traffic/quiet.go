@@ -72,7 +72,7 @@ func (m *Monitor) postpone(ctx context.Context, o *outbound, deferred *gate.Defe
 		return errDropped
 	}
 	if o.revise != nil {
-		o.effect = o.revise()
+		o.effect, o.real = o.revise()
 	}
 	o.effect.Quiet = false
 	return nil

@@ -89,8 +89,9 @@ func (m *Monitor) judge(r *driver.Request) {
 	effect, cause := m.effect(r, request, kinds...)
 	effect.Withheld = effect.Withheld || driven // its facts were taken before what was typed was masked
 	effect.Leaving = leaving
+	var carried payload
 	if u != nil {
-		m.describe(&effect, cause, r)
+		carried = m.describe(&effect, cause, r)
 	}
 	var err error
 	if request.Refused == "" {
@@ -110,12 +111,12 @@ func (m *Monitor) judge(r *driver.Request) {
 		r.Fail()
 	case expected && request.Refused == "":
 		if cause != nil {
-			m.noteWrite(r, effect, cause, gate.Permit{Decision: cause.decision})
+			m.noteWrite(r, effect, carried, cause, gate.Permit{Decision: cause.decision})
 		}
 		_ = r.Continue(ctx) // the navigate call hears of any failure
 	default:
 		m.deciding.Add(1)
-		m.pass(m.outboundRequest(ctx, r, effect, cause), func(passErr error, wasHeld bool) {
+		m.pass(m.outboundRequest(ctx, r, effect, carried, cause), func(passErr error, wasHeld bool) {
 			err = passErr
 			if err != nil && !wasHeld {
 				m.refused(effect, cause, err)
@@ -127,12 +128,12 @@ func (m *Monitor) judge(r *driver.Request) {
 	}
 }
 
-func (m *Monitor) outboundRequest(ctx context.Context, r *driver.Request, effect events.Effect, cause *Action) outbound {
-	o := outbound{effect: effect, request: r, drop: r.Fail, send: func(permit gate.Permit) error {
+func (m *Monitor) outboundRequest(ctx context.Context, r *driver.Request, effect events.Effect, carried payload, cause *Action) outbound {
+	o := outbound{effect: effect, real: carried.real, request: r, drop: r.Fail, send: func(permit gate.Permit) error {
 		if permit.Approval != "" {
 			m.resumeEarly(cause)
 		}
-		forget := m.noteWrite(r, effect, cause, permit)
+		forget := m.noteWrite(r, effect, carried, cause, permit)
 		if r.Continue(ctx) != nil {
 			forget()
 			return &result.Failure{Status: events.StatusVoid, Message: "The page had given the request up, so it was not sent."}

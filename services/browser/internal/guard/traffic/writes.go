@@ -16,7 +16,7 @@ import (
 const maxSent = 20
 
 // noteWrite keeps what follows from a write that is going out. Call it before r.Continue, and forget if that fails.
-func (m *Monitor) noteWrite(r *driver.Request, e events.Effect, cause *Action, permit gate.Permit) (forget func()) {
+func (m *Monitor) noteWrite(r *driver.Request, e events.Effect, carried payload, cause *Action, permit gate.Permit) (forget func()) {
 	d := permit.Decision
 	if d.Class == "" {
 		return func() {}
@@ -39,6 +39,9 @@ func (m *Monitor) noteWrite(r *driver.Request, e events.Effect, cause *Action, p
 	}
 	w := &sentWrite{what: gate.Describe(e), cause: cause, approved: permit.Approval != ""}
 	m.sendOnce(w, r)
+	if signsIn || d.Class != events.Harmless || d.Has(events.SignNoAuthority) {
+		m.inputs.Sent(carried.changes, w.refused)
+	}
 	if e.Withheld || d.Has(events.SignOwnTraffic) || d.Has(events.SignTelemetry) || d.Class == events.Harmless && e.Trigger == nil {
 		return w.end
 	}

@@ -152,7 +152,17 @@ type Facts struct {
 	ByLine                       bool     // it is rich text that needs each line break by itself
 	Row                          []string // if it is one of a row of small boxes: their values, from its own on
 	Form                         *Form
-	Cover                        aim // see Element.Covered
+	Group                        *Group // of a radio button or an option
+	Cover                        aim    // see Element.Covered
+}
+
+// Group is the radio buttons, or the options, of which an element is one.
+type Group struct {
+	Label    string
+	N        int      // the number of an element that stands for the group
+	Members  []int    // their elements' numbers
+	Chosen   []string // the names of those that are chosen
+	Multiple bool
 }
 
 // Form is the form that an element is in, as that element would submit it.

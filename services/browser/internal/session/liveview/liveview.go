@@ -47,6 +47,8 @@ type Server struct {
 	Changed  *wake.Signal
 	Caller   string
 	Access   config.Access
+	// Elicitation says that the MCP client's form may answer, and so may show real values.
+	Elicitation bool
 
 	newestTab atomic.Int64 // that the driver knows of
 	inputs    sync.Mutex   // held to start an input, and by End
@@ -74,6 +76,9 @@ func (s *Server) End(ctx context.Context) {
 func (s *Server) Answer(ctx context.Context, req live.Request) (live.Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
+	if req.ForClient {
+		req.Reviewer = s.Caller
+	}
 	if err := s.admit(req); err != nil {
 		return live.Reply{}, err
 	}
@@ -84,6 +89,10 @@ func (s *Server) Answer(ctx context.Context, req live.Request) (live.Reply, erro
 		return s.show(req.Reviewer, func() (live.Reply, error) { return s.look(ctx, req.Reviewer), nil })
 	case live.Drive:
 		return s.drive(ctx, req)
+	case live.Values:
+		return s.values(req)
+	case live.Check:
+		return s.check(ctx, req), nil
 	}
 	effect, waits := s.Gate.Facts(req.Approval)
 	switch {
@@ -97,10 +106,10 @@ func (s *Server) Answer(ctx context.Context, req live.Request) (live.Reply, erro
 	return live.Reply{}, fmt.Errorf("this browser service cannot %q: run the same version of every service", req.Op)
 }
 
-// admit checks a reviewer against the caller's lists. Policy, which names none, gets only facts.
+// admit checks a reviewer against the caller's lists. A service, which names none, gets only facts and checks.
 func (s *Server) admit(req live.Request) error {
 	switch {
-	case req.Op == live.Facts && req.Reviewer == "":
+	case (req.Op == live.Facts || req.Op == live.Check) && req.Reviewer == "":
 		return nil
 	case req.Op == live.Drive:
 		return s.Access.CheckDriver(s.Caller, req.Reviewer)

@@ -2,6 +2,7 @@ package act
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -35,8 +36,8 @@ type subject struct {
 }
 
 // examine reads the facts of the element that input to t would activate.
-func (st *step) examine(p *page.Page, t read.Target, reach reader.Reach) (subject, error) {
-	facts, err := t.Element.Facts(st.call.Context(), reach)
+func (st *step) examine(ctx context.Context, p *page.Page, t read.Target, reach reader.Reach) (subject, error) {
+	facts, err := t.Element.Facts(ctx, reach)
 	if err != nil {
 		return subject{}, err
 	}
@@ -125,10 +126,14 @@ func (st *step) describe(s subject) *events.Target {
 }
 
 func (st *step) fieldValue(field reader.Field, site string) string {
+	return view.Clip(st.maskField(field, site), maxFieldValue)
+}
+
+func (st *step) maskField(field reader.Field, site string) string {
 	if field.Secret {
 		return st.call.Masker.Secret(field.Value, site)
 	}
-	return view.Clip(st.call.Masker.Field(field.Name, cmp.Or(field.Piece, field.Value), site), maxFieldValue)
+	return st.call.Masker.Field(field.Name, cmp.Or(field.Piece, field.Value), site)
 }
 
 // siteOf is the site of the subject's own frame.

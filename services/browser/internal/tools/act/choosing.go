@@ -33,7 +33,7 @@ func (st *step) choose() error {
 	if err != nil {
 		return err
 	}
-	s, err := st.examine(st.page, t, reader.ByClick)
+	s, err := st.examine(st.call.Context(), st.page, t, reader.ByClick)
 	if err != nil {
 		return err
 	}
@@ -165,7 +165,7 @@ func (st *step) chooseByClicking(list subject, label string, refine func(subject
 	if err == nil && option == nil && list.facts.Editable {
 		// A searchable list may hold the option only once its name is typed.
 		offered := labels
-		_, err = st.operate(input{verb: "fill", reach: reader.ByClick, text: label, find: widget, refine: refine, do: func(ctx context.Context, s subject) error {
+		_, err = st.operate(input{verb: "fill", reach: reader.ByClick, text: label, writes: true, find: widget, refine: refine, do: func(ctx context.Context, s subject) error {
 			*typed = writing{text: label, replace: true}
 			return st.write(ctx, s, typed)
 		}})

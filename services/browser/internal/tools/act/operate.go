@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
-	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/calls/runner"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
-	"github.com/dragonhead/dragon-head/services/browser/internal/guard/inputs"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/leaving"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
@@ -38,6 +37,7 @@ type input struct {
 	do      func(context.Context, subject) error
 	text    string // that it enters, or the options or files that it picks
 	key     string // that it presses
+	writes  bool   // do is step.write
 	linger  bool   // if nothing changes, wait a little before saying so
 }
 
@@ -76,7 +76,7 @@ func (st *step) propose(in input) (subject, error) {
 	if err != nil {
 		return subject{}, err
 	}
-	s, err := st.examine(st.page, t, in.reach)
+	s, err := st.examine(st.call.Context(), st.page, t, in.reach)
 	var entry leaving.Entry
 	if err == nil {
 		entry, err = st.entry(s, in)
@@ -97,18 +97,26 @@ func (st *step) propose(in input) (subject, error) {
 	}
 	st.noteForeign(effect.Value, entry, st.siteOf(s))
 	effect.Leaving = st.leavingByForm(s, effect)
+	held := runner.WhileHeld{Real: st.addChanges(s, in, &effect), Obstacle: st.obstacle(s, in)}
 	approved := false
 	recheck := func(held bool) (err error) {
 		approved = held
 		s, err = st.recheck(s, in, held)
 		return err
 	}
-	err = st.call.Pass(effect, recheck, func(ctx context.Context) error {
+	err = st.call.PassInput(effect, held, recheck, func(ctx context.Context) error {
 		st.beginInput()
-		st.noteInput(s, in, effect)
+		if st.call.Driver == "" { // a driver's inputs are nobody's to know
+			st.call.NoteInput(st.inputTo(s, in, effect))
+		}
 		st.call.Traffic.Values().Enter(entry, st.siteOf(s))
 		if s.Control != nil {
 			st.reader.Track(func(tracker *page.Tracker) { tracker.Touch(s.Control.ID) })
+		}
+		if st.followsWhole(s, in) {
+			record := st.call.Traffic.Inputs()
+			record.NoteWhole(effect.Page.Document, st.wholeText(ctx, s), nil)
+			defer func() { record.NoteWhole(effect.Page.Document, nil, st.wholeText(ctx, s)) }()
 		}
 		err := in.do(ctx, s)
 		// An element that was re-rendered just then got no input, so trying again is safe; but one approval is one try.
@@ -120,21 +128,6 @@ func (st *step) propose(in input) (subject, error) {
 		return st.unreached(s, err)
 	})
 	return s, err
-}
-
-// noteInput keeps what the requests that follow an input must say of it. A driver's inputs are nobody's to know.
-func (st *step) noteInput(s subject, in input, effect events.Effect) {
-	if st.call.Driver != "" {
-		return
-	}
-	verb := in.verb
-	if verb == "press" && effect.Verb == "click" {
-		verb, in.key, in.text = "click", "", ""
-	}
-	st.call.NoteInput(inputs.Input{
-		Verb: verb, Page: st.page, Ref: s.Element.Sibling(s.facts.N).Ref(), Facts: s.facts, Nearby: s.nearby, Sites: []string{site.Of(s.url), st.siteOf(s)},
-		Text: in.text, Secret: effect.Value != nil && effect.Value.Secrets != nil, Replace: verb == "fill", Key: in.key,
-	})
 }
 
 func moved(err error) error {
@@ -182,9 +175,22 @@ func (st *step) recheck(was subject, in input, held bool) (subject, error) {
 		}
 		return now, moved(err)
 	}
-	p, err := st.reader.Read(st.call.Context(), true)
+	p, now, change, err := st.lookAgain(st.call.Context(), was, in, st.page.Document, true)
 	if err != nil {
-		return was, void("the page cannot be read, as " + err.Error())
+		change = "the page cannot be read, as " + err.Error()
+	}
+	if change != "" {
+		return was, void(change)
+	}
+	st.page = p
+	return now, nil
+}
+
+// lookAgain says how a held subject has changed, if it has. It changes nothing of the step's, so it may run while the call waits.
+func (st *step) lookAgain(ctx context.Context, was subject, in input, document string, afresh bool) (p *page.Page, now subject, change string, err error) {
+	const gone = "the target has gone"
+	if p, err = st.reader.Read(ctx, afresh); err != nil {
+		return nil, was, "", err
 	}
 	t := was.Target
 	if t.Control != nil {
@@ -193,25 +199,37 @@ func (st *step) recheck(was subject, in input, held bool) (subject, error) {
 			t.Element, err = st.reader.Element(t.Control.Ref)
 		}
 	}
-	if p.Document != st.page.Document || t.Element.Ref().Document != was.Element.Ref().Document {
-		return was, void("the document has been replaced")
+	if p.Document != document || t.Element.Ref().Document != was.Element.Ref().Document {
+		return p, was, "the document has been replaced", nil
 	}
-	var now subject
 	if err == nil {
-		now, err = st.examine(p, t, in.reach)
+		now, err = st.examine(ctx, p, t, in.reach)
 	}
-	if err != nil {
-		return was, void("the target has gone")
+	if errors.Is(moved(err), errMoved) {
+		return p, was, gone, nil
+	} else if err != nil {
+		return p, was, "", err
 	}
-	change := st.difference(was, now, true)
+	change = st.difference(was, now, true)
 	if change == "" && was.Control != nil && t.Control == nil {
-		change = "the target has gone"
+		change = gone
 	}
-	if change != "" {
-		return was, void(change)
+	return p, now, change, nil
+}
+
+// obstacle returns the check of a held input. A page that cannot be read just now is no obstacle.
+func (st *step) obstacle(was subject, in input) func(context.Context, bool) string {
+	document := st.page.Document
+	return func(ctx context.Context, afresh bool) string {
+		if !slices.Contains(st.call.Tabs.Tabs(), st.reader.Tab) {
+			return "its tab has closed"
+		}
+		if st.call.Driver != "" { // reading would capture what they type
+			return ""
+		}
+		_, _, change, _ := st.lookAgain(ctx, was, in, document, afresh)
+		return change
 	}
-	st.page = p
-	return now, nil
 }
 
 func void(change string) error {

@@ -97,7 +97,7 @@ func (st *step) drag() error {
 				to = reader.Spot{Element: t.Element}
 			}
 			if err == nil {
-				destination, err = st.examine(st.page, t, reader.Itself)
+				destination, err = st.examine(st.call.Context(), st.page, t, reader.Itself)
 			}
 			if err == nil && len(st.To) == 0 && destination.Element == s.Element {
 				return result.Invalid("A drag needs two different elements.")

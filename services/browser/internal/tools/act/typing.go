@@ -39,7 +39,7 @@ func (st *step) enter() error {
 	text, replace := values[0], st.Action == "fill"
 	var w writing
 	s, err := st.operate(input{
-		verb: st.Action, reach: reader.ByClick, text: text,
+		verb: st.Action, reach: reader.ByClick, text: text, writes: true,
 		prepare: func(s subject) error {
 			if s.facts.Secret && len(sources) == 0 {
 				st.call.Masker.Secret(text, st.siteOf(s))
@@ -120,6 +120,13 @@ func (st *step) write(ctx context.Context, s subject, w *writing) (err error) {
 		}
 		if err != nil {
 			return err
+		}
+		if w.before != nil && st.call.Driver == "" {
+			after := w.text
+			if !w.replace {
+				after = *w.before + w.text
+			}
+			st.call.Traffic.Inputs().NoteWhole(st.document, w.before, &after)
 		}
 	}
 	if !w.replace && w.before != nil {

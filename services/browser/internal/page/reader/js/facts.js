@@ -123,6 +123,7 @@ function factsOf(el) {
     origin: self.origin, maxLength: el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement ? el.maxLength : 0,
     secret: isPassword(el), piece: pieceIn(el), editable, readonly: el.hasAttribute("readonly"),
     disabled: isDisabled(el) || el.closest("[aria-disabled=true]") !== null || (isInert(el) && !coveringLayer(el).blocker),
-    value: valueOf(el), checked: checkedOf(el), form: formFacts(el), ...ruleTexts(el), ...typingFacts(el), ...editorFacts(el),
+    value: valueOf(el), checked: checkedOf(el), form: formFacts(el), group: groupFacts(el, role),
+    ...ruleTexts(el), ...typingFacts(el), ...editorFacts(el),
   };
 }

@@ -1,0 +1,431 @@
+package inputs
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/dragonhead/dragon-head/internal/mask"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
+)
+
+// A field is one that the agent has given input, followed so that a person can be told its old and its new value.
+// Unlike an edit, which the rules judge, it is in the page's own words. Its text is not masked.
+type field struct {
+	ref         page.Ref   // of its element or its group; zero for one that was found by comparing its form
+	id          int        // of its control, which outlasts a redrawing; 0 if the page model has none
+	members     []page.Ref // of a group of radio buttons
+	label       string
+	name        string // its name and autocomplete attributes
+	form        string
+	was, now    string
+	entered     string // what the latest input left in it, which the page may have cleared since
+	wasUnknown  bool
+	partial     bool // an editor has given only what it draws
+	text, list  bool // it takes text; it opens a list of options
+	picked      bool // now is from that list
+	search      bool
+	secret      bool
+	gone        bool
+	sent        string      // its value in the latest write that carried it
+	writeFailed func() bool // nil until there is such a write
+}
+
+// changes is the fields of one document.
+type changes struct {
+	fields []*field
+	more   map[page.Ref]bool // past maxEdits
+	latest *field            // that had the latest input, if any did
+	list   *field            // whose options may be showing
+	seen   *page.Page        // as the latest input found it
+	// cancelled says that the latest input would close a dialog without saving it.
+	cancelled bool
+	forms     map[string]*formState
+}
+
+func newChanges() changes {
+	return changes{more: map[page.Ref]bool{}, forms: map[string]*formState{}}
+}
+
+// formState is a form as an input found it, and what the inputs since have been.
+type formState struct {
+	fields           []reader.Field
+	clicked, changed bool // something that is no field; a field
+}
+
+var (
+	cancels   = regexp.MustCompile(`(?i)^(cancel|discard( changes)?|abbrechen|annuler|cancelar|annulla|キャンセル|取消)$`)
+	boxStates = map[string]string{"true": "checked", "false": "not checked", "mixed": "partly checked"}
+)
+
+func shown(value *string, checked string) string {
+	return cmp.Or(boxStates[checked], *cmp.Or(value, new("")))
+}
+
+// observe reads the fields as an input finds them.
+func (c *changes) observe(in Input) {
+	c.refresh(in.Page)
+	if form := in.Facts.Form; form != nil {
+		c.compare(form)
+	}
+}
+
+// refresh reads what each field holds now.
+func (c *changes) refresh(p *page.Page) {
+	for _, f := range c.fields {
+		f.refresh(p)
+	}
+	if c.cancelled {
+		c.fields = slices.DeleteFunc(c.fields, func(f *field) bool { return f.gone && f.id != 0 && c.seen.ByID(f.id) != nil })
+	}
+}
+
+func (f *field) refresh(p *page.Page) {
+	for _, member := range f.members {
+		if c := p.ByRef(member); c != nil && c.Checked == "true" {
+			f.now = cmp.Or(c.Name, strings.Join(c.Labels, " "), f.now)
+		}
+	}
+	c := cmp.Or(p.ByRef(f.ref), p.ByID(f.id))
+	f.gone = f.id != 0 && c == nil
+	if c == nil || f.id == 0 || f.members != nil || c.Value == nil && c.Checked == "" {
+		return
+	}
+	f.secret = f.secret || c.Secret
+	value := shown(c.Value, c.Checked)
+	// Some lists show their choice beside an input that they keep empty.
+	if !c.Has(page.StatePartShown) && (value != "" || !f.picked) {
+		f.now = value
+	}
+}
+
+// compare finds the fields of a form that a click on something else has changed, as with the hidden field behind a picker.
+func (c *changes) compare(form *reader.Form) {
+	last := c.forms[form.Action]
+	if last != nil || len(c.forms) < maxForms {
+		c.forms[form.Action] = &formState{fields: form.Fields}
+	}
+	if last == nil || !last.clicked || last.changed {
+		return
+	}
+	was, now := joined(last.fields), joined(form.Fields)
+	for _, entry := range slices.Concat(last.fields, form.Fields) {
+		if entry.Name == "" || entry.Button || entry.Secret || entry.Piece != "" || was[entry.Name] == now[entry.Name] || mask.SecretName(entry.Name) {
+			continue
+		}
+		f := c.named(entry.Name)
+		if f == nil && len(c.fields) < maxEdits {
+			f = &field{label: entry.Name, name: entry.Name, form: form.Action, was: was[entry.Name]}
+			c.fields = append(c.fields, f)
+		}
+		if f != nil && f.ref == (page.Ref{}) {
+			f.now = now[entry.Name]
+		}
+	}
+}
+
+func joined(fields []reader.Field) map[string]string {
+	byName := make(map[string]string, len(fields))
+	for _, f := range fields {
+		byName[f.Name] = strings.TrimPrefix(byName[f.Name]+", "+f.Value, ", ")
+	}
+	return byName
+}
+
+func (f *field) isNamed(name string) bool {
+	own, _, _ := strings.Cut(f.name, " ")
+	return name != "" && own == name
+}
+
+func (c *changes) named(name string) *field {
+	return c.find(func(f *field) bool { return f.isNamed(name) })
+}
+
+func (c *changes) find(match func(*field) bool) *field {
+	if i := slices.IndexFunc(c.fields, match); i >= 0 {
+		return c.fields[i]
+	}
+	return nil
+}
+
+// note takes an input that is about to be given. The page may send a request before it is read again, so the new value is worked out here.
+func (c *changes) note(in Input, g Gesture) {
+	f := c.fieldOf(in, g)
+	c.latest, c.seen = f, in.Page
+	c.cancelled = f == nil && cancels.MatchString(in.Facts.Name) || in.Key == "Escape"
+	for _, form := range c.forms {
+		form.clicked, form.changed = form.clicked || f == nil, form.changed || f != nil && (in.Verb != "click" || in.Facts.Value == nil && !f.list)
+	}
+	if f == nil {
+		return
+	}
+	if f.list {
+		c.list = f
+	} else if in.Facts.Group == nil {
+		c.list = nil
+	}
+	f.take(in)
+}
+
+// fieldOf returns the field that an input goes to, or nil if its target is none.
+func (c *changes) fieldOf(in Input, g Gesture) *field {
+	facts, control := in.Facts, in.Page.ByRef(in.Ref)
+	value := facts.Value
+	if control != nil && (value == nil || facts.Piece != "") {
+		value = control.Value
+	}
+	if facts.Role == "option" && facts.Group != nil && c.list != nil {
+		return c.list
+	}
+	if value == nil && facts.Checked == "" && facts.Group == nil && facts.Role != "combobox" && facts.Editor == "" || facts.Role == "listbox" && facts.Tag != "select" {
+		return nil
+	}
+	f := &field{
+		ref: in.Ref, label: labelOf(in, control), name: facts.Field, form: g.Form, was: shown(value, facts.Checked), text: facts.Editable,
+		list: facts.Role == "combobox" && facts.Tag != "select", search: facts.Editable && (facts.Type == "search" || facts.Role == "searchbox" || facts.Form != nil && facts.Form.Search),
+		wasUnknown: facts.Editor == reader.Terminal,
+	}
+	if group := facts.Group; group != nil {
+		f.ref.N, f.label, f.was = group.N, cmp.Or(group.Label, g.Opener, "Choice"), strings.Join(group.Chosen, ", ")
+		f.wasUnknown = f.was == "" && facts.Role == "option" && !group.Multiple
+		for _, n := range group.Members {
+			f.members = append(f.members, page.Ref{Document: in.Ref.Document, N: n})
+		}
+	} else if control != nil {
+		f.id, f.partial = control.ID, control.Has(page.StatePartShown)
+	}
+	f.now = f.was
+	known := c.find(func(other *field) bool { return other.ref == f.ref || f.id != 0 && other.id == f.id })
+	switch {
+	case known != nil && known.gone: // a dialog may be showing another record in the same elements
+		*known = *f
+	case known != nil && known.base() == known.now && !f.partial:
+		known.was, known.now, known.writeFailed = f.was, f.was, nil // the page may have filled it since
+	case known != nil:
+	case len(c.fields) >= maxEdits:
+		c.more[f.ref] = true
+		return nil
+	default:
+		c.fields = append(c.fields, f)
+		return f
+	}
+	return known
+}
+
+// labelOf names a field, with its row if other fields have the same name.
+func labelOf(in Input, control *page.Control) string {
+	name, _, _ := strings.Cut(in.Facts.Field, " ")
+	if control == nil {
+		return cmp.Or(in.Facts.Name, name, in.Facts.Role, in.Facts.Tag)
+	}
+	label := cmp.Or(in.Facts.Name, strings.Join(control.Labels, " "), control.Hint, name, in.Facts.Role)
+	row := strings.Join(control.Row, " ")
+	if row != "" && row != label && slices.ContainsFunc(in.Page.Controls, func(other *page.Control) bool {
+		return other != control && other.Name == control.Name && other.Role == control.Role
+	}) {
+		label += " (" + row + ")"
+	}
+	return label
+}
+
+// take works out what an input will leave in the field.
+func (f *field) take(in Input) {
+	facts := in.Facts
+	toggles := in.Verb == "click" || in.Verb == "check" || in.Verb == "uncheck"
+	switch {
+	case facts.Group != nil && toggles:
+		f.pick(facts.Name, facts.Group)
+	case facts.Checked != "" && facts.Group == nil && toggles:
+		f.now = boxStates[map[bool]string{true: "false", false: "true"}[facts.Checked == "true"]]
+	case in.Replace || in.Verb == "select" && facts.Tag == "select" || in.Verb == "upload":
+		f.now, f.entered, f.picked = in.Text, in.Text, false
+	case facts.Editable && in.Text != "" && in.Key != "Enter":
+		f.now += in.Text
+		f.entered = f.now
+	}
+	// A box for one character is part of a code.
+	f.secret = f.secret || f.text && (facts.Secret || in.Secret || facts.MaxLength == 1 && facts.Row != nil)
+}
+
+func (f *field) pick(option string, group *reader.Group) {
+	if f.list && !f.picked && f.was == "" {
+		f.was = strings.Join(group.Chosen, ", ")
+		f.wasUnknown = f.was == "" || f.was == option // some lists mark the option under the pointer as chosen
+	}
+	chosen := []string{option}
+	if group.Multiple && slices.Contains(group.Chosen, option) {
+		chosen = slices.DeleteFunc(slices.Clone(group.Chosen), func(other string) bool { return other == option })
+	} else if group.Multiple {
+		chosen = append(slices.Clone(group.Chosen), option)
+	}
+	f.now, f.entered, f.picked = strings.Join(chosen, ", "), "", true
+}
+
+// base is what the site holds, as far as is known: the value that was last sent, unless that write failed.
+func (f *field) base() string {
+	if f.writeFailed != nil && !f.writeFailed() {
+		return f.sent
+	}
+	return f.was
+}
+
+// NoteWhole gives all the text of a code editor before and after the latest input, which went to it. Either is nil if it is not known.
+func (r *Record) NoteWhole(document string, before, after *string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	d := r.find(document)
+	if d == nil || d.changes.latest == nil {
+		return
+	}
+	f := d.changes.latest
+	if before != nil && f.partial && f.writeFailed == nil {
+		f.was, f.now, f.partial = *before, *before, false
+	}
+	if after != nil {
+		f.now, f.entered = *after, *after
+	}
+}
+
+// Change is a changed field. Its text is not masked.
+type Change struct {
+	events.ChangedField
+	Name string // its name and autocomplete attributes, which say how secret its values are
+
+	field *field
+}
+
+// Changes is what an effect may save, and how many more fields have had input than are followed.
+type Changes struct {
+	All  []Change
+	More int
+}
+
+func (f *field) change(now string) Change {
+	c := events.ChangedField{Label: f.label, Old: f.base(), New: now, OldUnknown: f.wasUnknown, Secret: f.secret, Partial: f.partial}
+	if f.secret {
+		c.Old, c.New = "", ""
+	}
+	return Change{c, f.name, f}
+}
+
+func (f *field) differs(now string) bool {
+	return now != f.base() || f.wasUnknown && f.picked && f.writeFailed == nil
+}
+
+func (f *field) elsewhere(form string) bool { return form != "" && f.form != "" && f.form != form }
+
+// Unsaved returns what a click may save, without noting the click.
+func (r *Record) Unsaved(document string, in Input) (found Changes) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	d := r.find(document)
+	if d == nil {
+		return found
+	}
+	d.changes.observe(in)
+	form := cmp.Or(in.Facts.Form, &reader.Form{}).Action
+	for _, f := range d.changes.fields {
+		if f.differs(f.now) && !f.elsewhere(form) && !f.search {
+			found.All = append(found.All, f.change(f.now))
+		}
+	}
+	found.More = len(d.changes.more)
+	return found
+}
+
+// Intended returns the change that an input would make to its own target.
+func Intended(in Input) (found Changes) {
+	c := newChanges()
+	c.note(in, Gesture{})
+	if f := c.latest; f != nil && f.differs(f.now) {
+		found.All = []Change{f.change(f.now)}
+	}
+	return found
+}
+
+// Outgoing is a request as Carried needs it. Its fields are not masked.
+type Outgoing struct {
+	Fields  []events.Field
+	Unread  bool       // it has more than those
+	Writes  bool       // by its method
+	Gesture Gesture    // that sent it
+	Page    *page.Page // if it has been read since the latest input came to rest
+}
+
+// Carried returns the changes that a request holds or, since a page can encode them in any way, may hold.
+func (r *Record) Carried(document string, out Outgoing) (found Changes) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	d := r.find(document)
+	if d == nil {
+		return found
+	}
+	if out.Page != nil && out.Page != d.changes.seen {
+		d.changes.refresh(out.Page)
+	}
+	mayHold := out.Writes && (len(out.Fields) > 0 || out.Unread || out.Gesture.Form != "")
+	for _, f := range d.changes.fields {
+		now, holds := f.valueIn(out.Fields)
+		// With no sign of its text, only a click is taken to send it, and only while it is still on the page.
+		likely := mayHold && !f.elsewhere(out.Gesture.Form) && !f.search && (!f.text || out.Gesture.Cause == events.CauseClick && (!f.gone || out.Unread))
+		own := out.Writes && f == d.changes.latest && !f.text && out.Gesture.Cause == events.CauseClick
+		if f.differs(now) && (holds || likely || own) {
+			found.All = append(found.All, f.change(now))
+		}
+	}
+	if d.steered && d.used != nil && d.used.Submits && d.used.Action == out.Gesture.Form {
+		found.All = append(found.All, r.addedChanges(d, out.Fields)...)
+	}
+	if mayHold {
+		found.More = len(d.changes.more)
+	}
+	return found
+}
+
+// valueIn returns a field's new value, and whether a request has it.
+func (f *field) valueIn(sent []events.Field) (now string, holds bool) {
+	has := func(text string) bool {
+		line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+		sample := strings.ToValidUTF8(strings.TrimSpace(line[:min(len(line), maxSample)]), "")
+		return sample != "" && slices.ContainsFunc(sent, func(s events.Field) bool {
+			return s.Value == sample || len(sample) >= minSample && strings.Contains(s.Value, sample)
+		})
+	}
+	if f.text && f.now == "" && f.entered != f.base() && has(f.entered) {
+		return f.entered, true // the page has cleared the field as it took the text
+	}
+	return f.now, (f.text || f.picked) && has(f.now) || slices.ContainsFunc(sent, func(s events.Field) bool { return f.isNamed(s.Name) })
+}
+
+// addedChanges gives the values of the fields that a form gets only as it is sent.
+func (r *Record) addedChanges(d *document, sent []events.Field) (all []Change) {
+	for _, added := range r.added(d.used.Fields, sent, nil) {
+		var values []string
+		for _, f := range sent {
+			if f.Name == added.Name {
+				values = append(values, f.Value)
+			}
+		}
+		if values != nil && d.changes.named(added.Name) == nil {
+			all = append(all, Change{ChangedField: events.ChangedField{Label: added.Name, New: strings.Join(values, ", "), OldUnknown: true}, Name: added.Name})
+		}
+	}
+	return all
+}
+
+// Sent says that a write has taken changes to their site. They count as saved for as long as failed reports false.
+func (r *Record) Sent(sent Changes, failed func() bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, c := range sent.All {
+		if f := c.field; f != nil {
+			f.was, f.sent, f.writeFailed = f.base(), cmp.Or(c.New, f.now), failed
+			if f.now == "" { // a box that the page clears after each message
+				f.sent, f.entered = "", ""
+			}
+		}
+	}
+}
