@@ -51,13 +51,17 @@ func ChangedFields(e events.Effect) []events.ChangedField {
 }
 
 // ChangeLine gives one field's old and new value. Of long values it gives the part where they differ.
-func ChangeLine(f events.ChangedField) string {
+func ChangeLine(f events.ChangedField) string { return changeLine(f, 4*maxShort) }
+
+var oneLine = strings.NewReplacer("\r\n", " ↵ ", "\n", " ↵ ", "\t", " ⇥ ")
+
+func changeLine(f events.ChangedField, limit int) string {
 	label := termtext.Line(f.Label, maxName)
 	if f.Secret {
 		return label + ": a secret, which is not shown"
 	}
-	was, now, _ := Excerpts(f.Old, f.New, events.MaxChangeValue+2*len(ellipsis))
-	was, now = cmp.Or(Quoted(was), "(empty)"), cmp.Or(Quoted(now), "(empty)")
+	was, now, _ := Excerpts(f.Old, f.New, limit)
+	was, now = cmp.Or(exact(oneLine.Replace(was)), "(empty)"), cmp.Or(exact(oneLine.Replace(now)), "(empty)")
 	switch {
 	case f.OldUnknown:
 		return label + ": set to " + now

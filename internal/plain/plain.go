@@ -20,7 +20,7 @@ import (
 const (
 	maxQuoted = 500
 	maxName   = 80
-	maxURL    = 1000
+	maxURL    = 16_000 // longer than servers take, since two addresses may differ only at their ends
 )
 
 // Action says what an effect would do, such as: click button "Pay".
@@ -98,30 +98,6 @@ func HostOf(address string) string {
 	return termtext.Line(u.Hostname(), maxURL)
 }
 
-// Class gives a write's class and what was seen in it, or for an action only the latter.
-func Class(d events.Decision) string {
-	return strings.Trim(termtext.Line(string(d.Class), maxName)+": "+Signs(d.Signs), ": ")
-}
-
-// Changed names the fields that the agent changed before a request, as the page labels them.
-func Changed(e events.Effect) string {
-	if e.Request == nil {
-		return ""
-	}
-	var names []string
-	for _, edit := range e.Request.Edits {
-		name := Quoted(termtext.Line(cmp.Or(edit.Label, edit.Name), maxName))
-		switch {
-		case edit.Emptied:
-			name += " (emptied)"
-		case edit.Choice != "":
-			name += " to " + Quoted(termtext.Line(edit.Choice, maxName))
-		}
-		names = append(names, name)
-	}
-	return termtext.Line(strings.Join(names, ", "), maxFact)
-}
-
 // Needs says who must approve, or "" if any one reviewer will do.
 func Needs(terms *events.ApprovalTerms) string {
 	if !terms.Restricted() {
@@ -136,4 +112,12 @@ func Quoted(s string) string {
 		return ""
 	}
 	return `"` + strings.ReplaceAll(termtext.Line(s, maxQuoted), `"`, "'") + `"`
+}
+
+// exact is Quoted for a value of one line, which keeps all its characters.
+func exact(s string) string {
+	if s == "" {
+		return ""
+	}
+	return `"` + strings.ReplaceAll(termtext.Exact(s), `"`, `\"`) + `"`
 }

@@ -27,6 +27,15 @@ func Line(s string, limit int) string {
 	return escape(s)
 }
 
+// Exact is Line with no limit, and with spaces and tabs kept as they are.
+func Exact(s string) string {
+	parts := strings.Split(s, "\t")
+	for i, part := range parts {
+		parts[i] = escape(part)
+	}
+	return strings.Join(parts, "\t")
+}
+
 // JSON returns compact JSON with the same meaning and no character that a terminal would obey.
 func JSON(compact []byte) []byte { return []byte(escape(string(compact))) }
 

@@ -92,6 +92,22 @@ func Decide(ctx context.Context, conn *bus.Conn, a Approval, answer Answer) (App
 	return review.Decide(ctx, conn, a, answer)
 }
 
+// Sight is what a session's worker adds to a waiting request.
+type Sight = review.Sight
+
+// Look says whether a waiting approval can still happen and, if the reviewer may answer it, puts its real values into it. They must not be stored.
+func Look(ctx context.Context, conn *bus.Conn, a *Approval, reviewer string) (Sight, error) {
+	e, found, err := conn.First(ctx, events.KindSessionOpened.Filter(a.Session))
+	if err != nil || !found {
+		return Sight{}, err
+	}
+	opened, err := events.Decode[events.SessionOpened](e)
+	if err != nil {
+		return Sight{}, err
+	}
+	return review.Look(ctx, conn, a, review.Viewer{Name: reviewer, WorkerKey: opened.Key}), nil
+}
+
 // IsAnswer reports whether a subject is one on which Decide sends.
 func IsAnswer(subject string) bool {
 	return strings.HasPrefix(subject, live.CommandPrefix+review.DecideCommand)

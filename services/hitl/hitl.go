@@ -146,6 +146,9 @@ func (s *service) react(ctx context.Context) time.Time {
 	for _, step := range steps {
 		key := sentKey{step.Scope.Approval + step.Key, step.Payload.Kind()}
 		if !s.sent[key] {
+			if why, err := s.obstacle(ctx, step); why != "" || err != nil {
+				continue // the client's approval waits until the request is withdrawn, or its worker answers
+			}
 			if err := s.publish(ctx, s.withStanding(ctx, step)); err != nil && !errors.Is(err, bus.ErrConflict) {
 				if ctx.Err() == nil {
 					s.Log.WarnContext(telemetry.Continue(ctx, step.Trace), "will try again", "approval", key.approval, "error", err)
@@ -193,6 +196,9 @@ func (s *service) decide(ctx context.Context, req review.DecideRequest) (review.
 	step, open, err := s.stepFor(ctx, req)
 	if err != nil || !open {
 		return review.DecideReply{}, err
+	}
+	if why, err := s.obstacle(ctx, step); why != "" || err != nil {
+		return review.DecideReply{Gone: why}, err
 	}
 	if _, isVote := step.Payload.(events.ApprovalVoted); isVote {
 		return s.vote(ctx, step)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/config"
@@ -58,6 +59,9 @@ func stepForOrder(state *approval.State, access config.Access, o review.Order, n
 		i := slices.IndexFunc(all, func(a approval.Standing) bool { return a.Approval == o.Approval })
 		if i < 0 {
 			return approval.Step{}, answers.ErrNotFound
+		}
+		if !all[i].MayRevoke(o.Reviewer) {
+			return approval.Step{}, fmt.Errorf("rule %q lets only these revoke the rejection: %s", all[i].Rule, strings.Join(all[i].Approvers, ", "))
 		}
 		return revocation(all[i], o), access.CheckReviewer(all[i].Caller, o.Reviewer)
 	}

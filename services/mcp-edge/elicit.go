@@ -28,7 +28,7 @@ func person(req *mcp.CallToolRequest) *relay.Person {
 	}
 	// The SDK could bridge a form in a result, but would fail the call on a client's error and wait for ever on its silence.
 	return &relay.Person{Ask: func(ctx context.Context, q relay.Question) *events.ApprovalRelayed {
-		answer, err := req.Session.Elicit(ctx, form.For(q.Approval, q.Request))
+		answer, err := req.Session.Elicit(ctx, form.For(q.Approval, q.Session, q.Request, q.Remark))
 		if err != nil {
 			return nil
 		}
@@ -37,5 +37,5 @@ func person(req *mcp.CallToolRequest) *relay.Person {
 }
 
 func formResult(q *relay.Question) *mcp.CallToolResult {
-	return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{formKey: form.For(q.Approval, q.Request)}, RequestState: q.Ticket}
+	return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{formKey: form.For(q.Approval, q.Session, q.Request, q.Remark)}, RequestState: q.Ticket}
 }

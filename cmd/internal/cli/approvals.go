@@ -8,12 +8,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
-	"github.com/dragonhead/dragon-head/internal/plain"
 	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl"
@@ -32,7 +30,14 @@ func approvalsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printItem(a.Approval, asJSON, describe(a.Approval))
+			shown := seen{Approval: a.Approval}
+			if hitl.Waiting(a.Approval) && !asJSON {
+				err = o.only(ctx, a.store, func(ctx context.Context, s source) error {
+					shown = o.look(ctx, s, a.Approval)
+					return nil
+				})
+			}
+			return errors.Join(err, printItem(a.Approval, asJSON, describe(shown.Approval, shown.sight)))
 		}),
 	}
 	watch := &cobra.Command{
@@ -76,17 +81,44 @@ func approvalsCommand() *cobra.Command {
 	return cmd
 }
 
+// seen is an approval as this user may see it. JSON, which programs keep, is never made from one with real values.
+type seen struct {
+	hitl.Approval
+	sight hitl.Sight
+}
+
+// look gives a waiting approval its real values, unless this process comes from an MCP client or the user may not answer it.
+func (o operator) look(ctx context.Context, s source, a hitl.Approval) seen {
+	v := seen{Approval: a}
+	if !s.running || !hitl.Waiting(a) {
+		return v
+	}
+	if o.checkPerson() != nil {
+		v.sight.Remark = "Values are masked and cut short, since this command was started by an MCP client."
+		return v
+	}
+	var err error
+	if v.sight, err = hitl.Look(ctx, s.conn, &v.Approval, osUser()); err != nil {
+		v.sight.Remark = "Values are masked and cut short: " + err.Error()
+	}
+	return v
+}
+
 func (o operator) listApprovals(ctx context.Context, asJSON bool) error {
-	var waiting []hitl.Approval
+	var waiting []seen
 	err := o.eachRunning(ctx, func(ctx context.Context, s source) error {
 		found, err := hitl.Find(ctx, s.conn, func(a hitl.Approval) bool { return hitl.Waiting(a) && o.reviews(a.Caller) })
-		waiting = append(waiting, found...)
+		for _, a := range found {
+			v := seen{Approval: a}
+			if !asJSON {
+				v = o.look(ctx, s, a)
+			}
+			waiting = append(waiting, v)
+		}
 		return err
 	})
-	slices.SortStableFunc(waiting, func(a, b hitl.Approval) int { return a.Requested.Compare(b.Requested) })
-	return printList(waiting, err, asJSON, "Nothing waits for approval.", "ID\tEXPIRES IN\tRULE\tAMOUNT\tACTION\tPAGE", func(a hitl.Approval) []string {
-		return []string{a.ID, time.Until(a.Expires).Round(time.Second).String(), a.Rule, plain.Money(a.Amount), plain.Action(a.Effect), a.Effect.Page.URL}
-	})
+	slices.SortStableFunc(waiting, func(a, b seen) int { return a.Requested.Compare(b.Requested) })
+	return printList(waiting, err, asJSON, "Nothing waits for approval.", listHeader, listRow)
 }
 
 // reviews reports whether this user is one of a caller's reviewers.
@@ -169,11 +201,17 @@ func (o operator) watchApprovals(ctx context.Context, asJSON bool) error {
 	w := &approvalWatch{asJSON: asJSON, reviews: o.reviews, shown: map[string]string{}, stop: stop}
 	err := o.follow(ctx, func(ctx context.Context, s source) error {
 		if s.running {
-			return hitl.Watch(ctx, s.conn, w.concerns, w.show)
+			return hitl.Watch(ctx, s.conn, w.concerns, func(a hitl.Approval) {
+				v := seen{Approval: a}
+				if !asJSON {
+					v = o.look(ctx, s, a)
+				}
+				w.show(v)
+			})
 		}
 		found, err := hitl.Find(ctx, s.conn, w.concerns)
 		for _, a := range found {
-			w.show(withdrawnIfIdle(a, s))
+			w.show(seen{Approval: withdrawnIfIdle(a, s)})
 		}
 		return err
 	})
@@ -198,7 +236,8 @@ func (w *approvalWatch) concerns(a hitl.Approval) bool {
 	return shown || hitl.Waiting(a)
 }
 
-func (w *approvalWatch) show(a hitl.Approval) {
+func (w *approvalWatch) show(v seen) {
+	a := v.Approval
 	if !w.reviews(a.Caller) {
 		return
 	}
@@ -211,7 +250,7 @@ func (w *approvalWatch) show(a hitl.Approval) {
 		delete(w.shown, a.ID)
 		text = outcomeLine(a)
 	case a.Status == hitl.Pending && !shown:
-		w.shown[a.ID], text = a.AgentReason, "\n"+describe(a)
+		w.shown[a.ID], text = a.AgentReason, "\n"+describe(a, v.sight)
 	case a.Status == hitl.Pending && reason != a.AgentReason:
 		w.shown[a.ID], text = a.AgentReason, reasonLine(a)
 	default:

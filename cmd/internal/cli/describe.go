@@ -1,9 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
-	"math"
 	"strings"
+	"time"
 
 	"github.com/dragonhead/dragon-head/internal/plain"
 	"github.com/dragonhead/dragon-head/internal/reach"
@@ -19,10 +20,14 @@ const (
 )
 
 // describe lays out what a reviewer needs in order to decide. Text from a page or an agent never starts a line.
-func describe(a hitl.Approval) string {
+func describe(a hitl.Approval, sight hitl.Sight) string {
 	var f plain.Facts
+	f.Add("Over", gone(sight))
+	f.AddLead(a.ApprovalRequested, plain.Whole)
+	f.Add("Warning", sight.Remark)
+	f.AddVotes(a.Votes)
 	f.AddSummary(a.ApprovalRequested)
-	f.AddDetails(a.ApprovalRequested, math.MaxInt)
+	f.AddDetails(a.ApprovalRequested, a.Session, plain.Whole)
 	e := a.Effect
 	f.Add("Frame", e.Page.FrameURL)
 	if e.Value != nil {
@@ -32,7 +37,9 @@ func describe(a hitl.Approval) string {
 		f.Add("Nearby", plain.Quoted(e.Target.Nearby))
 	}
 	if e.Request != nil {
-		f.Add("Request", e.Request.Method+" "+e.Request.URL)
+		if e.Verb == events.VerbDownload {
+			f.Add("Request", e.Request.Method+" "+e.Request.URL)
+		}
 		f.Add("Page says", plain.Quoted(e.Page.Text))
 	}
 	if e.Trigger != nil {
@@ -41,10 +48,6 @@ func describe(a hitl.Approval) string {
 	if a.AgentReason != "" {
 		f.Add("Agent says", "(unverified) "+plain.Quoted(a.AgentReason))
 	}
-	for _, v := range a.Votes {
-		f.Add("Vote", v.Reviewer+" through "+v.Channel)
-	}
-	f.Add("Session", a.Session)
 	f.Add("Caller", a.Caller)
 	f.Add("Requested", localTime(a.Requested))
 	f.Add("Resolved", localTime(a.Resolved))
@@ -52,7 +55,7 @@ func describe(a hitl.Approval) string {
 	f.Add("Channel", a.Channel)
 	f.Add("Note", plain.Quoted(a.Note))
 	var howToAnswer string
-	if a.Status == hitl.Pending {
+	if a.Status == hitl.Pending && sight.Gone == "" {
 		f.Add("Expires", localTime(a.Expires))
 		f.AddChoices(a.ApprovalRequested)
 		howToAnswer = fmt.Sprintf("Answer with `dragon-head approvals approve %s` or `dragon-head approvals reject %[1]s`.\n", a.ID) + wider(a)
@@ -64,8 +67,26 @@ func describe(a hitl.Approval) string {
 	fmt.Fprintf(&out, "Approval %s: %s\n", a.ID, termtext.Line(a.Status, maxName))
 	for _, fact := range f {
 		fmt.Fprintf(&out, "  %-12s %s\n", fact.Label, fact.Value)
+		for _, line := range fact.Lines {
+			fmt.Fprintf(&out, "    %s\n", line)
+		}
 	}
 	return strings.TrimSuffix(out.String()+howToAnswer, "\n")
+}
+
+const listHeader = "ID\tEXPIRES IN\tRULE\tAMOUNT\tACTION\tPAGE\tSESSION\tCHANGED"
+
+func listRow(a seen) []string {
+	left := time.Until(a.Expires).Round(time.Second).String()
+	changed := strings.Join(plain.ChangeOf(a.Decision, a.Effect).Lines, "; ")
+	return []string{a.ID, left, a.Rule, plain.Money(a.Amount), plain.Action(a.Effect), a.Effect.Page.URL, fmt.Sprintf("%.8s", a.Session), cmp.Or(gone(a.sight), changed)}
+}
+
+func gone(sight hitl.Sight) string {
+	if sight.Gone == "" {
+		return ""
+	}
+	return "It can no longer happen: " + sight.Gone + "."
 }
 
 // wider gives the flags that approve a request for more than once, or "" if there are none.

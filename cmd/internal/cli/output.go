@@ -65,7 +65,13 @@ func printList[T any](items []T, readErr error, asJSON bool, none, header string
 	for _, item := range items {
 		cells := row(item)
 		for i, cell := range cells {
-			cells[i] = cmp.Or(termtext.Line(cell, maxCell), "-")
+			limit := maxCell
+			if strings.Contains(cell, "://") { // two addresses may differ only at their ends
+				limit = len(cell)
+			} else if i == len(cells)-1 { // it pushes no other aside
+				limit = maxDetail
+			}
+			cells[i] = cmp.Or(termtext.Line(cell, limit), "-")
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}

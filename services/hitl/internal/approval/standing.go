@@ -24,6 +24,12 @@ type Standing struct {
 	Until         time.Time      `json:"until,omitzero"` // zero if no time ends it
 	events.Choice                // Times is how many uses are left
 	Since         time.Time      `json:"since,omitzero"`
+	Approvers     []string       `json:"approvers,omitempty"` // of a rejection: the only people who could answer its request
+}
+
+// MayRevoke reports whether a reviewer may end the answer. Lifting a rejection takes one who could have answered its request.
+func (a Standing) MayRevoke(reviewer string) bool {
+	return len(a.Approvers) == 0 || slices.Contains(a.Approvers, reviewer)
 }
 
 // Lasts says in words what ends an answer that has no Until.
@@ -42,10 +48,14 @@ func (a Standing) Lasts() string {
 // Describe returns the Standing of an answer that was given at a time.
 func Describe(scope events.Scope, request events.ApprovalRequested, r events.ApprovalResolved, at time.Time) Standing {
 	e := request.Effect
-	return Standing{
+	s := Standing{
 		Approval: scope.Approval, Outcome: r.Outcome, Session: scope.Session, Caller: scope.Caller, Reviewer: r.Reviewer,
 		Rule: request.Rule, Site: plain.Host(e), Action: plain.Action(e), Amount: request.Amount, Choice: r.Choice, Since: at,
 	}
+	if r.Outcome == events.Rejected && request.Terms != nil {
+		s.Approvers = request.Terms.Approvers
+	}
+	return s
 }
 
 // Standing lists the grants and the remembered rejections that hold at a time.

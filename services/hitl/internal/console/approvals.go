@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/blob"
@@ -30,6 +31,7 @@ type card struct {
 	Waiting  bool
 	Admitted bool // the rule lets this reviewer answer
 	Voted    bool
+	review.Sight
 
 	feed *feed
 	key  string // of the session's worker
@@ -65,7 +67,8 @@ func (c *Console) findPending(ctx context.Context, id string) (card, bool) {
 }
 
 // complete adds to a pending card what takes a reading of the log, and what depends on the reviewer.
-func (c *Console) complete(ctx context.Context, a *card) {
+// For a card that the reviewer's page has already, it leaves out the real values of the effect.
+func (c *Console) complete(ctx context.Context, a *card, known []string) {
 	c.mu.Lock()
 	rec := a.feed.steps[a.ID]
 	c.mu.Unlock()
@@ -86,13 +89,11 @@ func (c *Console) complete(ctx context.Context, a *card) {
 	reviewer := signin.Reviewer(ctx)
 	a.Steps, a.AgentReason, a.Admitted = rec.Steps, cmp.Or(a.AgentReason, rec.AgentReason), a.Terms.Admits(reviewer)
 	a.Voted = approval.HasVoted(a.Votes, reviewer)
-	if a.Effect.Withheld && a.Admitted {
-		// An approver must see what a driver is about to send, though the log may not.
-		if reply, err := a.view(ctx, live.Facts); err == nil && reply.Effect != nil {
-			a.Effect = *reply.Effect
-		}
-	}
+	a.Sight = review.Look(ctx, a.feed.conn, &a.Approval, review.Viewer{Name: reviewer, WorkerKey: a.key, Brief: slices.Contains(known, a.ID)})
 }
+
+// knownCards lists the requests whose real values a page that refreshes itself has already.
+func knownCards(r *http.Request) []string { return strings.Fields(r.Header.Get("Known-Cards")) }
 
 func (a *card) view(ctx context.Context, op string) (live.Reply, error) {
 	return rpc.View(ctx, a.feed.conn, a.Session, a.key, live.Request{Op: op, Approval: a.ID, Reviewer: signin.Reviewer(ctx)})
@@ -101,9 +102,11 @@ func (a *card) view(ctx context.Context, op string) (live.Reply, error) {
 func (c *Console) inbox(w http.ResponseWriter, r *http.Request) error {
 	cards := c.pending(r.Context())
 	shown := cards[:min(len(cards), maxInbox)]
+	var completing sync.WaitGroup
 	for i := range shown {
-		c.complete(r.Context(), &shown[i])
+		completing.Go(func() { c.complete(r.Context(), &shown[i], knownCards(r)) })
 	}
+	completing.Wait()
 	return c.render(w, r, "inbox", "Inbox", struct {
 		Cards     []card
 		Takeovers []session
@@ -146,7 +149,7 @@ func (c *Console) approval(w http.ResponseWriter, r *http.Request) error {
 		a, pending := c.findPending(r.Context(), rec.ID)
 		if pending && rec.Status == approval.Pending {
 			a.Approval = rec.Approval
-			c.complete(ctx, &a)
+			c.complete(ctx, &a, knownCards(r))
 		} else {
 			a = card{record: *rec}
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/rpc"
+	"github.com/dragonhead/dragon-head/internal/termtext"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
 )
@@ -22,6 +23,9 @@ const MaxNote = 2000
 
 // ErrTooLate means that the approval got another outcome first.
 var ErrTooLate = errors.New("this answer does not count")
+
+// ErrGone means that an approval was not taken, since its effect could not follow.
+var ErrGone = errors.New("can no longer happen")
 
 // Answer is a reviewer's decision.
 type Answer struct {
@@ -47,6 +51,8 @@ type DecideRequest struct {
 type DecideReply struct {
 	Counted bool `json:"counted"`
 	Missing int  `json:"missing,omitempty"` // approvals that a quorum still needs
+	// Gone says why an approval was not taken: the request can no longer happen.
+	Gone string `json:"gone,omitempty"`
 }
 
 // Validate checks the answer against its limits.
@@ -111,7 +117,10 @@ func Decide(ctx context.Context, conn *bus.Conn, a Approval, answer Answer) (App
 			return a, nil
 		}
 		// A reply is not signed, so the outcome is taken from the log.
-		if err := readOutcome(ctx, conn, &a); err != nil {
+		err = readOutcome(ctx, conn, &a)
+		if reply.Gone != "" && (a.Status == approval.Pending || a.Status == string(events.Withdrawn)) {
+			return a, fmt.Errorf("approval %s %w: %s", a.ID, ErrGone, termtext.Line(reply.Gone, MaxNote))
+		} else if err != nil {
 			return a, err
 		}
 	}

@@ -24,15 +24,11 @@ var (
 
 // escape makes one line with no mention or link, and with no more bytes than a fact may have.
 func escape(s string) string {
-	s = entities.Replace(s)
-	if len(s) <= notice.MaxValue {
-		return s
+	escaped := entities.Replace(s)
+	for limit := notice.MaxValue; len(escaped) > notice.MaxValue; limit = limit * 9 / 10 {
+		escaped = entities.Replace(notice.Shorten(s, limit))
 	}
-	s = strings.ToValidUTF8(s[:notice.MaxValue], "")
-	if i := strings.LastIndexByte(s, '&'); i >= 0 && !strings.Contains(s[i:], ";") {
-		s = s[:i]
-	}
-	return s + "…"
+	return escaped
 }
 
 func plainText(s string) object  { return object{"type": "plain_text", "text": s, "emoji": false} }

@@ -3,6 +3,7 @@ package form
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -18,8 +19,8 @@ const (
 	reject    = "reject"
 	leaveOpen = "leave open"
 
-	maxFields = 12
-	maxLine   = 300 // characters
+	maxMessage = 32 << 10 // bytes of facts
+	maxCut     = 100      // characters of a fact that does not fit
 )
 
 // schema has no default and starts with leave open, so a client that fills a form in by itself decides nothing.
@@ -35,9 +36,9 @@ func schema(r events.ApprovalRequested) map[string]any {
 	}
 }
 
-// For is the form for one approval. The request comes from the log, so it is masked already.
-func For(id string, r events.ApprovalRequested) *mcp.ElicitParams {
-	return &mcp.ElicitParams{Mode: "form", Message: message(id, r), RequestedSchema: schema(r)}
+// For is the form for one approval. remark says what its values lack, if anything.
+func For(id, session string, r events.ApprovalRequested, remark string) *mcp.ElicitParams {
+	return &mcp.ElicitParams{Mode: "form", Message: message(id, session, r, remark), RequestedSchema: schema(r)}
 }
 
 // Decision is what the person chose in a form that was sent back, or nil if that leaves the request open.
@@ -56,17 +57,54 @@ func Decision(answer *mcp.ElicitResult) *events.ApprovalRelayed {
 	return nil
 }
 
-func message(id string, r events.ApprovalRequested) string {
+// Some clients render Markdown, where code is the one place in which nothing is a link, a picture or a tag.
+func message(id, session string, r events.ApprovalRequested, remark string) string {
 	var facts plain.Facts
+	facts.AddLead(r, plain.Whole)
+	facts.Add("Warning", remark)
 	facts.AddSummary(r)
-	facts.AddDetails(r, maxFields)
-	facts.AddChoices(r)
+	facts.AddDetails(r, session, plain.Whole)
 	var out strings.Builder
 	out.WriteString("Dragon Head is holding this until a person approves. Names and values come from the page and are not verified.\n\n")
+	left := 0
 	for _, f := range facts {
-		// Some clients render Markdown, where a code span is the one place in which nothing is a link, a picture or a tag.
-		fmt.Fprintf(&out, "- %s: `%s`\n", f.Label, strings.ReplaceAll(termtext.Line(f.Value, maxLine), "`", "'"))
+		text := item(f)
+		if out.Len()+len(text) > maxMessage {
+			f.Value, f.Lines, left = termtext.Line(f.Value, maxCut)+" (too long for this form)", nil, left+1
+			text = item(f)
+		}
+		if out.Len()+len(text) <= maxMessage {
+			out.WriteString(text)
+		}
+	}
+	if left > 0 {
+		fmt.Fprintf(&out, "- Not shown: %d of the values, since a form holds at most %d KiB.\n", left, maxMessage>>10)
+	}
+	facts = nil
+	facts.AddChoices(r)
+	for _, f := range facts {
+		out.WriteString(item(f))
 	}
 	fmt.Fprintf(&out, "\nClosing this form leaves the request open. To see all of it, run `dragon-head console` or `dragon-head approvals show %s` in a terminal of your own.", id)
 	return out.String()
+}
+
+var backticks = regexp.MustCompile("`+")
+
+// item sets a fact as code, between more backticks than it has in a row.
+func item(f plain.Fact) string {
+	fence := "`"
+	for _, run := range backticks.FindAllString(f.Value+"\n"+strings.Join(f.Lines, "\n"), -1) {
+		fence = max(fence, run+"`")
+	}
+	value := f.Value
+	if fence != "`" {
+		value = " " + value + " "
+	}
+	text := "- " + f.Label + ": " + fence + value + fence + "\n"
+	if f.Lines != nil {
+		fence = max(fence, "```")
+		text += fence + "diff\n" + strings.Join(f.Lines, "\n") + "\n" + fence + "\n"
+	}
+	return text
 }

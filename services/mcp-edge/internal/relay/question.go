@@ -6,15 +6,24 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
+	"time"
 
+	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/pkg/events/live"
 )
+
+// unmaskLimit is how long a form waits for real values.
+const unmaskLimit = 5 * time.Second
 
 // Question is an open approval, to be put to the person at the client.
 type Question struct {
 	Approval string
-	Request  events.ApprovalRequested
-	Ticket   string // unguessable, and good for one answer at any replica
+	Session  string
+	Request  events.ApprovalRequested // with real values once it is asked, so only the form may be made from it
+	Remark   string                   // what those values lack
+	Ticket   string                   // unguessable, and good for one answer at any replica
 }
 
 // Person is how one call reaches the person at the client.
@@ -40,7 +49,7 @@ func (s *session) requested(e events.Event) {
 	if r, err := events.Decode[events.ApprovalRequested](e); err == nil && !r.Effect.Withheld {
 		scope := e.Next()
 		scope.Approval = e.Approval
-		q := Question{Approval: e.Approval, Request: r, Ticket: digest(s.conn, "form tickets", e.Session, e.Approval)}
+		q := Question{Approval: e.Approval, Session: e.Session, Request: r, Ticket: digest(s.conn, "form tickets", e.Session, e.Approval)}
 		s.questions = append(s.questions, &question{Question: q, scope: scope, cancel: func() {}})
 		close(s.questioned)
 		s.questioned = make(chan struct{})
@@ -100,9 +109,29 @@ func (s *session) show(p *Person) <-chan struct{} {
 	}
 	if shown, asked := s.markAsked(q); asked != nil {
 		// The question outlasts this call, as a person may take longer than a call can.
-		go func() { _ = s.answered(shown, asked.Ticket, p.Ask(shown, *asked)) }() // after an error, the next call asks again
+		go func() {
+			if s.unmask(shown, asked) {
+				_ = s.answered(shown, asked.Ticket, p.Ask(shown, *asked)) // after an error, the next call asks again
+			}
+		}()
 	}
 	return questioned
+}
+
+// unmask gives a question its real values, if the session's worker agrees that the form may answer it. It reports false if the request can no longer happen.
+func (s *session) unmask(ctx context.Context, q *Question) bool {
+	s.mu.Lock()
+	key := s.workerKey
+	s.mu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, unmaskLimit)
+	defer cancel()
+	reply, err := rpc.View(ctx, s.conn, q.Session, key, live.Request{Op: live.Values, Approval: q.Approval})
+	if err != nil || reply.Effect == nil {
+		q.Remark = "Values are masked and cut short: the browser service did not give the real ones."
+		return reply.Gone == ""
+	}
+	q.Request.Effect, q.Request.Signs, q.Remark = *reply.Effect, reply.Signs, strings.Join(reply.Notices, " ")
+	return true
 }
 
 // mayAsk reports whether there is a question to ask, or a quiet hold that an ask_human may turn into one.
@@ -127,7 +156,7 @@ func (s *session) askInResult(ctx context.Context, c Call) *Answer {
 		return a
 	}
 	if q, _ := s.unasked(); q != nil && state.Approval == q.Approval {
-		if _, asked := s.markAsked(q); asked != nil {
+		if _, asked := s.markAsked(q); asked != nil && s.unmask(ctx, asked) {
 			return &Answer{Question: asked}
 		}
 	}

@@ -83,9 +83,14 @@ func (w *write) pays(found *signs) {
 	}
 }
 
-// amount is what a payment is for: what it sends, else what its button says, else the page's total, else the nearest price.
+// amount is what a payment is for: what it sends, else what its button says or the agent entered, else the page's total, else the nearest price.
 func (w *write) amount() *money.Amount {
-	return cmp.Or(money.InFields(w.Fields, true), money.Largest(w.target.Name), money.Largest(w.target.Row), w.total(), money.Shown(&w.target))
+	total := money.Guess(w.total())
+	entered := money.Entered(w.effect.Changed)
+	if entered != nil {
+		entered = money.Max(cmp.Or(money.Shown(&w.target, w.effect.Changed), entered), total)
+	}
+	return cmp.Or(money.InFields(w.Fields, true), money.Largest(w.target.Name), entered, money.Guess(money.Largest(w.target.Row)), total, money.Shown(&w.target, nil))
 }
 
 // total is the largest price that the page calls a total, or else one that is the sum of the prices above it. It is nil if there is none.

@@ -15,6 +15,7 @@ import (
 type Amount struct {
 	Value    decimal.Decimal
 	Currency string // ISO 4217, or "" if it was not said
+	Guessed  bool   // it was read from the text around a button
 }
 
 // maxDigits bounds the work on one number. One with more counts as the greatest that has this many.
@@ -79,7 +80,7 @@ func pricedAmount(m []string) *Amount {
 	if m[4] != "" {
 		sign = m[4] // as in $5 CAD
 	}
-	return &Amount{read(m[2]+m[5], m[3]+m[6]), Currency(sign)}
+	return &Amount{Value: read(m[2]+m[5], m[3]+m[6]), Currency: Currency(sign)}
 }
 
 // Total returns the largest amount that follows a word such as "Total", with or without a currency, or nil.

@@ -32,7 +32,7 @@ func (p *projector) apply(d *events.Decision, context string) error {
 	if amount == nil {
 		return nil
 	}
-	d.Amount = &events.Money{Value: strconv.FormatFloat(*amount, 'f', -1, 64)}
+	d.Amount = &events.Money{Value: strconv.FormatFloat(*amount, 'f', -1, 64), Guessed: true}
 	switch {
 	case *amount > p.block:
 		d.Projection.Risk, d.Action = "critical", events.Block

@@ -89,8 +89,9 @@ func (s *Set) decide(e events.Effect, observe observer) events.Decision {
 	if strictest.Action == events.RequireApproval || write.Class != "" {
 		if found := t.facts.Amount().Event(); strictest.Amount == nil || e.Request != nil && found != nil {
 			strictest.Amount = found
-		} else if found != nil && strictest.Amount.Currency == "" {
-			strictest.Amount.Currency = found.Currency
+		} else if found != nil {
+			strictest.Amount.Currency = cmp.Or(strictest.Amount.Currency, found.Currency)
+			strictest.Amount.Guessed = found.Guessed || found.Value != strictest.Amount.Value
 		}
 		strictest.AmountShown = strictest.Amount != nil && e.Request != nil && money.InFields(e.Request.Fields, true) == nil
 	}

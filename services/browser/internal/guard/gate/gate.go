@@ -4,7 +4,6 @@ package gate
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -51,8 +50,8 @@ type ticket struct {
 	decided   chan answer[events.Decision]
 	requested chan answer[time.Time]
 	hold      *Hold
-	asked     bool             // a person has been; guarded by Gate.mu
-	decision  *events.Decision // set once; guarded by Gate.mu
+	asked     bool          // a person has been; guarded by Gate.mu
+	judged    chan struct{} // closed when hold has its Decision
 	real      Real
 
 	watching context.Context // ends when the hold has its outcome
@@ -129,8 +128,8 @@ func (g *Gate) Pass(ctx context.Context, p Passage) error {
 	}
 	t := &ticket{
 		facts: facts, whole: whole, decided: make(chan answer[events.Decision], 1), requested: make(chan answer[time.Time], 1),
-		hold: &Hold{ID: events.ApprovalID(scope.Effect), Effect: p.Effect, resolved: make(chan struct{})},
-		real: p.Real, check: p.Obstacle,
+		hold:   &Hold{ID: events.ApprovalID(scope.Effect), Effect: p.Effect, resolved: make(chan struct{})},
+		judged: make(chan struct{}), real: p.Real, check: p.Obstacle,
 	}
 	t.watching, t.hold.unwatch = context.WithCancel(g.life)
 	defer t.hold.unwatch()
@@ -223,6 +222,7 @@ func (r *run) decide(ctx context.Context) (events.Decision, error) {
 func (r *run) approve(ctx context.Context, decision events.Decision) (held bool, err error) {
 	h := r.hold
 	h.Decision = decision
+	close(r.judged)
 	timeout := time.NewTimer(r.answerLimit)
 	defer timeout.Stop()
 	select {
@@ -309,9 +309,6 @@ func (g *Gate) Deliver(e events.Event) error {
 			return fmt.Errorf("decision %s is about other facts than were proposed", e.ID)
 		}
 		offer(t.decided, answer[events.Decision]{e.ID, p.Decision})
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		t.decision = cmp.Or(t.decision, &p.Decision)
 	case events.KindApprovalRequested:
 		p, err := events.Decode[events.ApprovalRequested](e)
 		if err != nil {
@@ -330,14 +327,22 @@ func (g *Gate) Deliver(e events.Event) error {
 
 // Facts returns all that is known of an effect that is at the gate, by the id that its approval has or would have.
 func (g *Gate) Facts(approval string) (events.Effect, bool) {
+	t := g.find(approval)
+	if t == nil {
+		return events.Effect{}, false
+	}
+	return t.whole, true
+}
+
+func (g *Gate) find(approval string) *ticket {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, t := range g.tickets {
 		if t.hold.ID == approval {
-			return t.whole, true
+			return t
 		}
 	}
-	return events.Effect{}, false
+	return nil
 }
 
 func offer[T any](ch chan T, value T) {

@@ -14,7 +14,7 @@ const (
 )
 
 // ErrNotWaiting means that an effect is not at the gate, or has its outcome.
-var ErrNotWaiting = errors.New("the browser no longer holds it")
+var ErrNotWaiting = errors.New("the page changed or gave it up, or it has been answered")
 
 // Waiting is an effect that waits for a person.
 type Waiting struct {
@@ -23,30 +23,35 @@ type Waiting struct {
 	Real     Real
 }
 
-// held returns the ticket of an effect that waits for a person.
-func (g *Gate) held(approval string) (*ticket, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, t := range g.tickets {
-		if t.hold.ID == approval && t.hold.Pending() && t.decision != nil {
-			return t, nil
-		}
+// held returns the ticket of an effect that waits for a person. A reviewer can hear of one a moment before the gate does.
+func (g *Gate) held(ctx context.Context, approval string) (*ticket, error) {
+	t := g.find(approval)
+	if t == nil {
+		return nil, ErrNotWaiting
 	}
-	return nil, ErrNotWaiting
+	select {
+	case <-t.judged:
+	case <-t.watching.Done():
+	case <-ctx.Done():
+	}
+	if t.watching.Err() != nil || ctx.Err() != nil {
+		return nil, ErrNotWaiting
+	}
+	return t, nil
 }
 
 // Waiting returns a held effect, by its approval's id.
-func (g *Gate) Waiting(approval string) (Waiting, error) {
-	t, err := g.held(approval)
+func (g *Gate) Waiting(ctx context.Context, approval string) (Waiting, error) {
+	t, err := g.held(ctx, approval)
 	if err != nil {
 		return Waiting{}, err
 	}
-	return Waiting{*t.decision, t.whole, t.real}, nil
+	return Waiting{t.hold.Decision, t.whole, t.real}, nil
 }
 
 // Check says why a held effect can no longer happen, and withdraws it; or else returns nil.
 func (g *Gate) Check(ctx context.Context, approval string) error {
-	t, err := g.held(approval)
+	t, err := g.held(ctx, approval)
 	if err != nil {
 		return err
 	}

@@ -90,7 +90,7 @@ func (s *Server) Answer(ctx context.Context, req live.Request) (live.Reply, erro
 	case live.Drive:
 		return s.drive(ctx, req)
 	case live.Values:
-		return s.values(req)
+		return s.values(ctx, req)
 	case live.Check:
 		return s.check(ctx, req), nil
 	}

@@ -19,8 +19,8 @@ import (
 const leftPastLimit = events.MaxChangeValue
 
 // values gives a held effect with its real values.
-func (s *Server) values(req live.Request) (live.Reply, error) {
-	w, err := s.Gate.Waiting(req.Approval)
+func (s *Server) values(ctx context.Context, req live.Request) (live.Reply, error) {
+	w, err := s.Gate.Waiting(ctx, req.Approval)
 	if err != nil {
 		return live.Reply{Gone: err.Error()}, nil //nolint:nilerr // that is the answer
 	}
@@ -48,7 +48,7 @@ func (s *Server) values(req live.Request) (live.Reply, error) {
 
 // check says whether a held effect can still happen.
 func (s *Server) check(ctx context.Context, req live.Request) (reply live.Reply) {
-	_, err := s.Gate.Waiting(req.Approval)
+	_, err := s.Gate.Waiting(ctx, req.Approval)
 	if err == nil && !req.Brief {
 		err = s.Gate.Check(ctx, req.Approval)
 	}

@@ -54,7 +54,7 @@ function updateParts(fresh) {
     if (part instanceof HTMLElement && old.matches(".answer")) part.style.minHeight = `${old.offsetHeight}px`;
     old.replaceWith(part);
     const heir = focused && document.getElementById(focused.id);
-    if (focused) (heir?.matches(":enabled") ? heir : part.closest("article"))?.focus({ preventScroll: true });
+    if (focused) (heir?.matches(":not(:disabled)") ? heir : part.closest("article"))?.focus({ preventScroll: true });
   }
   showTimes();
 }
@@ -82,8 +82,22 @@ function markEnded(item, ended) {
   item.inert = item.classList.toggle("ended", ended);
 }
 
+/** Names the waiting requests whose real values are on the page, so that they are not fetched again. */
+function knownCards() {
+  const cards = /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("[data-real][data-status=pending]"));
+  return { "Known-Cards": [...cards].map((card) => card.dataset.real).join(" ") };
+}
+
+/** Gives the real values to a request that was first shown masked, since its browser service was slow. @param {Element} item */
+function unmask(item) {
+  const old = byId(item.id);
+  if (!old || !item.matches("[data-real]") || old.matches("[data-real]")) return;
+  old.dataset.real = item.getAttribute("data-real") ?? "";
+  for (const part of ["h2", ".why", ".facts"]) old.querySelector(part)?.replaceWith(item.querySelector(part) ?? "");
+}
+
 async function refresh() {
-  const response = await request(location.pathname);
+  const response = await request(location.pathname, { headers: knownCards() });
   if (response.status === 404) return location.reload();
   if (!response.ok || response.redirected) throw new Error(response.statusText);
   const fresh = await parse(response);
@@ -94,6 +108,7 @@ async function refresh() {
     (item) => (item.dataset.status ?? "pending") === "pending" && !items.some(({ id }) => id === item.id));
   // A console that has just started lists nothing until it has read the log.
   for (const { id } of items) if (byId(id)?.inert) markEnded(byId(id), false);
+  items.forEach(unmask);
   for (const item of items.filter(({ id }) => !byId(id))) {
     remember(item);
     list.append(item);
@@ -138,16 +153,31 @@ async function problemIn(response) {
   return (page.querySelector("#problem, p.error:not([hidden])") ?? page.body).textContent?.trim() || response.statusText;
 }
 
+/**
+ * Moves the focus to the next request that can be answered, just before its controls, so that a repeated key answers nothing.
+ * @param {HTMLElement} card @param {boolean} scroll false for a pointer, which must not find another button beneath it
+ */
+function focusNext(card, scroll) {
+  const cards = [...document.querySelectorAll("article.request")];
+  const at = cards.indexOf(card);
+  const next = [...cards.slice(at + 1), ...cards.slice(0, at)].find((other) => other.querySelector("[value=approve]:enabled"));
+  if (!next) return;
+  /** @type {HTMLElement} */ (next.querySelector(".answer")).focus({ preventScroll: true });
+  if (scroll) next.scrollIntoView();
+}
+
 /** Answers without leaving the inbox. @param {HTMLFormElement} form @param {HTMLElement | null} button */
 async function answer(form, button) {
   const card = /** @type {HTMLElement} */ (form.closest("article"));
   const body = new URLSearchParams([...new FormData(form, button)].map(([name, value]) => [name, String(value)]));
+  const byKeyboard = Boolean(button?.matches(":focus-visible"));
   card.querySelector(":scope > .error")?.remove();
   try {
-    const response = await request(form.action, { method: "POST", body });
+    const response = await request(form.action, { method: "POST", body, headers: knownCards() });
     if (!response.ok) throw new Error(await problemIn(response));
     updateParts(await parse(response));
-    byId("news").textContent = card.querySelector(".outcome, .terms")?.textContent ?? "";
+    byId("news").textContent = card.querySelector(".outcome, .vote, .terms")?.textContent ?? "";
+    if (card.contains(document.activeElement) || document.activeElement === document.body) focusNext(card, byKeyboard);
   } catch (error) {
     card.append(Object.assign(document.createElement("p"), { className: "error", role: "alert", textContent: `Not done: ${/** @type {Error} */ (error).message}` }));
   }
@@ -178,6 +208,8 @@ for (const image of document.images) if (image.complete && !image.naturalWidth &
 remember(document);
 showTimes();
 setInterval(showTimes, 1000);
+// A server that dies logs nothing for a while, so no event would say that its requests are over.
+setInterval(() => !document.hidden && document.querySelector(".request[data-status=pending]") && changed(), 2000);
 if (byId("list") || byId("control")) {
   listen();
   document.addEventListener("visibilitychange", listen);
