@@ -126,7 +126,7 @@ func TestAChangeWhileHeldVoidsTheApproval(t *testing.T) {
 			id := v.Held(v.submit())
 			close(release)
 			testkit.Eventually(t, "the page has changed", func() bool { return v.site.Hits("GET /ran")+v.site.Hits("GET /") == 2 })
-			v.Run("approvals", "approve", id)
+			v.cannotApprove(id)
 			answer := v.Ask()
 			v.Expect(answer.In("result"), "status", "void")
 			if v.Expect(answer.In("result"), "message", message); answer.Fields["approved"] != false {
@@ -281,8 +281,8 @@ func TestAnApprovalIsBoundToFieldsThatAreInNoForm(t *testing.T) {
 	}
 	close(release)
 	testkit.Eventually(t, "the field has changed", func() bool { return v.site.Hits("GET /ran") == 1 })
-	v.Run("approvals", "approve", id)
-	v.Expect(v.Ask().In("result"), "message", `void.*from "Ann" to "Bob"`)
+	v.cannotApprove(id)
+	v.Expect(v.Ask().In("result"), "message", `not done.*from "Ann" to "Bob"`)
 }
 
 func TestHeldStepsResumeInTheirOwnTab(t *testing.T) {

@@ -39,7 +39,7 @@ func TestAPersonApprovesAndRejectsInTheConsole(t *testing.T) {
 	id := v.Held(expense("flights"))
 	v.Call("ask_human", obj{"reason": "<u>trust me</u>", "wait_ms": 0})
 	card := "#a-" + id
-	person.Sees(card, "127.0.0.1", markup, "$900.00", "require-approval-financial-action", "flights", `fill textbox "Purpose"`, "untrusted", "<u>trust me</u>", " left")
+	person.Sees(card, "127.0.0.1", markup, "$900.00", "require-approval-financial-action", "flights", "Purpose", "untrusted", "<u>trust me</u>", " left")
 	person.Until(`document.querySelector(".picture img").naturalWidth && document.title.startsWith("(1)") && !document.querySelector("main u, h2 *, dd img")`)
 	person.Click(card + " textarea")
 	person.Type("Receipt seen\t\t\r") // past Reject, to Approve

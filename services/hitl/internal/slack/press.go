@@ -123,6 +123,8 @@ func (b *Bridge) answer(ctx context.Context, conn *bus.Conn, p press) error {
 	}
 	if a, err = review.Decide(ctx, conn, a, p.Answer); errors.Is(err, review.ErrTooLate) {
 		return tooLate(a)
+	} else if errors.Is(err, review.ErrGone) {
+		return refusal("Not approved: " + escape(err.Error()) + ".")
 	} else if err != nil || a.Status == approval.Pending {
 		return err
 	}
