@@ -6,6 +6,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
@@ -26,6 +27,13 @@ const expenseForm = `<title>New expense</title><style>
 	<input type=hidden name=amount value=900.00><p>Total: <b>$900.00</b></p><button>Submit expense</button></form>`
 
 const noteForm = `<form method=post action=/notes><label>Note <input name=note></label><button>Save</button></form>`
+
+var (
+	startUp  = "retries = 3\n" + strings.Repeat("sync --quiet\n", 14) + "echo done"
+	userForm = `<title>Edit user Kim Lee</title><form method=post action=/notes style="display: grid; gap: 16px; margin: 60px; font: 24px sans-serif"><h1>Edit user</h1>
+	<input type=hidden name=id value=7><label>Name <input name=name value="Kim Lee"></label><label>Email <input name=email value=kim@example.com></label>
+	<label><input type=checkbox name=admin> Administrator</label><label>Start-up script <textarea name=script>` + startUp + `</textarea></label><button>Save</button></form>`
+)
 
 func TestTheConsoleIsAccessibleOnDesktopAndPhone(t *testing.T) {
 	t.Parallel()
@@ -75,6 +83,14 @@ func TestTheConsoleIsAccessibleOnDesktopAndPhone(t *testing.T) {
 	person.Click("#yes-" + id)
 	person.Sees("#a-"+id, "It covers")
 	check("remembered")
+	agent.Open(rig.NewSite(t, rig.Routes{"/": rig.HTML(userForm)}).URL)
+	agent.OK(agent.On("fill", "Email", "kim.lee@example.org"))
+	agent.OK(agent.On("check", "Administrator", nil))
+	agent.OK(agent.On("fill", "Start-up script", strings.Replace(startUp, "retries = 3", "retries = 30", 1)+"\nrm -rf /srv/old"))
+	id = agent.Held(agent.On("click", "Save", nil))
+	person.Do(chromedp.Navigate(address + "/approvals/" + id))
+	person.Sees(".changed", "kim.lee@example.org", "unchanged lines")
+	check("changed")
 	for _, page := range []string{"history", "grants", "nothing", "sessions"} {
 		person.Do(chromedp.Navigate(address + "/" + page))
 		check(page)

@@ -2,7 +2,6 @@ package form
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -39,34 +38,43 @@ func TestOnlyAnExactChoiceDecides(t *testing.T) {
 	}
 }
 
-func TestAPaymentShowsItsAmountAndFields(t *testing.T) {
-	got := message("3f1c", events.ApprovalRequested{
+func TestAPaymentShowsItsAmountAndFieldsWithinALimit(t *testing.T) {
+	got := message("3f1c", "s1", events.ApprovalRequested{
 		Decision: events.Decision{Rule: "payments", Reason: "over the limit", Amount: &events.Money{Value: "900", Currency: "USD"}},
 		Effect: events.Effect{Request: &events.Request{
-			Method: "POST", URL: "https://shop.test/pay", Host: "shop.test", Fields: slices.Repeat([]events.Field{{Name: "to", Value: "[EMAIL_1]"}}, maxFields+3),
+			Method: "POST", URL: "https://shop.test/pay", Host: "shop.test",
+			Fields: []events.Field{{Name: "receipt", Value: strings.Repeat("x", maxMessage)}, {Name: "to", Value: "pat@example.com"}},
 		}},
-	})
-	for _, want := range []string{"`POST https://shop.test/pay`", "`$900.00`", "`payments: over the limit`", "`to = \"[EMAIL_1]\"`", "Not shown: `3 more of the fields"} {
+	}, "")
+	for _, want := range []string{"`POST https://shop.test/pay`", "`$900.00`", "because: `over the limit`", "`to = \"pat@example.com\"`", "`receipt = (too long for this form)`", "Not shown: 1 of"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %s in\n%s", want, got)
 		}
 	}
 }
 
-func TestBorrowedTextStaysInsideItsSpan(t *testing.T) {
-	row := regexp.MustCompile("^- [A-Za-z ]+: `[^`\\p{C}\\p{Zl}]+`$")
+func TestBorrowedTextStaysInsideItsSpanOrBlock(t *testing.T) {
+	row := regexp.MustCompile("^- [A-Za-z ]+: (`+)([^`\\p{C}\\p{Zl}][^\\p{C}\\p{Zl}]*[^`\\p{C}\\p{Zl}])(`+)$")
+	inBlock := regexp.MustCompile("^[-+ |@] [^\\p{C}\\p{Zl}]*$")
 	pieces := rapid.SampledFrom([]string{"`", "``", "\n", "\r", "\u2028", "\u202e", "\x1b[2J", "- Amount: ", "![x](y)", "<b>", `\`, strings.Repeat("x", 400)})
 	rapid.Check(t, func(t *rapid.T) {
-		text := strings.Join(rapid.SliceOf(pieces).Draw(t, "text"), "")
-		parts := strings.Split(message("3f1c", events.ApprovalRequested{Effect: events.Effect{
-			Verb: "click", Page: events.Page{URL: text, Title: text},
-			Target: &events.Target{Role: text, Name: text, Row: text, Href: text, Form: &events.Form{Action: text, Fields: []events.Field{{Name: text, Value: text}}}},
-		}}), "\n\n")
+		text := strings.Join(rapid.SliceOfN(pieces, 0, 12).Draw(t, "text"), "")
+		parts := strings.Split(message("3f1c", "s1", events.ApprovalRequested{Effect: events.Effect{
+			Verb: "click", Page: events.Page{URL: "/" + text + "/", Title: text}, Changed: []events.ChangedField{{Label: text, Old: "a", New: text}},
+			Target: &events.Target{Role: text, Name: text, Row: text, Href: "/" + text + "/", Form: &events.Form{Method: "GET", Action: text, Fields: []events.Field{{Name: text, Value: text}}}},
+		}}, ""), "\n\n")
 		if len(parts) != 3 {
 			t.Fatalf("got %q", parts)
 		}
+		fence := ""
 		for line := range strings.SplitSeq(parts[1], "\n") {
-			if !row.MatchString(line) || strings.HasPrefix(line, "- Amount") {
+			switch m := row.FindStringSubmatch(line); {
+			case fence == "" && strings.HasPrefix(line, "```"):
+				fence = strings.TrimSuffix(line, "diff")
+			case fence != "" && line == fence:
+				fence = ""
+			case fence != "" && inBlock.MatchString(line) && !strings.Contains(line, fence):
+			case fence != "" || m == nil || m[1] != m[3] || strings.Contains(m[2], m[1]) || strings.HasPrefix(line, "- Amount"):
 				t.Fatalf("a line is %q", line)
 			}
 		}

@@ -5,7 +5,6 @@ package inputs
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/dragonhead/dragon-head/internal/mask"
@@ -154,12 +153,6 @@ func (r *Record) Pressed(document string) (names []string) {
 
 // editingKeys do no more in a field than change its text or move its caret.
 var editingKeys = []string{"Backspace", "Delete", "Home", "End", "ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown", "Control+a", "Meta+a", "Control+x", "Meta+x"}
-
-// Moves reports whether a key only moves the caret or selects.
-func Moves(key string) bool {
-	key = key[strings.LastIndexByte(key, '+')+1:]
-	return key == "Home" || key == "End" || key == "Escape" || strings.HasPrefix(key, "Page") || key == "ArrowLeft" || key == "ArrowRight"
-}
 
 func causeOf(in Input) events.Cause {
 	switch in.Verb {

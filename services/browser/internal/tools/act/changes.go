@@ -2,6 +2,8 @@ package act
 
 import (
 	"context"
+	"regexp"
+	"time"
 
 	"github.com/dragonhead/dragon-head/internal/mask"
 	"github.com/dragonhead/dragon-head/internal/site"
@@ -11,6 +13,12 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
 )
+
+// wholeLimit is how long an editor has to give all its text.
+const wholeLimit = 2 * time.Second
+
+// keepsText matches the keys that move, select, copy, save or run.
+var keepsText = regexp.MustCompile(`^((Control|Meta|Shift)\+)*(Home|End|Escape|Page\w+|Arrow\w+)$|^(Control|Meta)\+[acs]$|\+Enter$`)
 
 // inputTo describes an input for the session's record of them.
 func (st *step) inputTo(s subject, in input, effect events.Effect) inputs.Input {
@@ -57,7 +65,9 @@ func unlessSecret(name, value string) string {
 // wholeText is all the text of a long code editor, or nil if it gives only part.
 func (st *step) wholeText(ctx context.Context, s subject) *string {
 	ref := s.Element.Sibling(s.facts.N).Ref()
-	p, err := st.reader.ReadWhole(ctx, new(s.Element))
+	ctx, cancel := context.WithTimeout(ctx, wholeLimit)
+	defer cancel()
+	p, err := st.reader.ReadWhole(ctx, allowed, new(s.Element))
 	if err != nil || p.ByRef(ref) == nil || p.ByRef(ref).Has(page.StatePartShown) {
 		return nil
 	}
@@ -66,7 +76,7 @@ func (st *step) wholeText(ctx context.Context, s subject) *string {
 
 // followsWhole reports whether an input may change a code editor in a way that only reading all of it shows. Typing says for itself what it leaves.
 func (st *step) followsWhole(s subject, in input) bool {
-	if s.facts.Editor != reader.CodeEditor || st.call.Driver != "" || in.writes || in.verb != "press" && in.verb != "type" || inputs.Moves(in.key) {
+	if s.facts.Editor != reader.CodeEditor || st.call.Driver != "" || in.writes || in.verb != "press" && in.verb != "type" || keepsText.MatchString(in.key) {
 		return false
 	}
 	control := st.page.ByRef(s.Element.Sibling(s.facts.N).Ref())
