@@ -19,14 +19,25 @@ import (
 const holdSaves = `[{"id":"clicks","role":"button","text_regex":"(?i)confirm","action":"require_human_approval","scope":{"type":"action_only"}},
 	{"id":"writes","on":["request"],"when":"request.method == 'POST'","action":"require_human_approval","scope":{"type":"action_only"},"reason":"Writes need a person."}]`
 
-// cannotApprove ends the test unless approving a request is refused, and returns what the command said.
-func (v browsing) cannotApprove(id string) string {
-	v.T.Helper()
-	out, err := v.Command("approvals", "approve", id).CombinedOutput()
-	if err == nil || !regexp.MustCompile(`can no longer happen|already withdrawn`).Match(out) {
-		v.T.Fatalf("approving gave %v: %s", err, out)
+// refusal ends the test unless a command fails, and returns what it said.
+func refusal(home *rig.Home, args ...string) string {
+	home.T.Helper()
+	var said testkit.Buffer
+	cmd := home.Command(args...)
+	cmd.Stderr = &said
+	if cmd.Run() == nil {
+		home.T.Fatalf("%q succeeded", args)
 	}
-	return string(out)
+	return said.String()
+}
+
+// cannotApprove ends the test unless approving a request is refused.
+func (v browsing) cannotApprove(id string) {
+	v.T.Helper()
+	said := refusal(v.Home, "approvals", "approve", id)
+	if !regexp.MustCompile(`can no longer happen|already withdrawn`).MatchString(said) {
+		v.T.Fatalf("approving gave %s", said)
+	}
 }
 
 var changedLine = regexp.MustCompile(`(?m)^  Changed +(.*)$`)
@@ -70,16 +81,17 @@ func TestARequestShowsEachFieldsFirstAndLastValue(t *testing.T) {
 		{"fill", "Name", "Kimberly"}, {"type", "Name", " Lee"}, {"press", "Name", "Backspace"},
 		{"fill", "Email", "kim@new.example"}, {"fill", "Town", "Bergen"}, {"fill", "Town", "Oslo"}, {"fill", "Phone", ""},
 		{"fill", "Password", "hunter2-hunter2"}, {"check", "Administrator", nil}, {"click", "News", nil}, {"click", "News", nil},
-		{"click", "Team", nil}, {"press", "Team", "ArrowDown"}, {"select", "Role", "o"}, {"select", "Teams", []string{"Green", "Blue"}},
+		{"click", "Team", nil}, {"press", "Team", "ArrowDown"}, {"select", "Role", "o"},
 		{"type", "Bio", " you"}, {"select", "Size", "Large"}, {"click", "Name", nil}, {"click", "Tomorrow", nil},
 	} {
 		v.OK(v.On(step.action, step.name, step.value))
 	}
+	v.OK(v.Act(obj{"action": "select", "name": "Teams", "values": []string{"Green", "Blue"}}))
 	for _, button := range []string{"Confirm", "Save"} { // a held click, and a held request
 		shown := v.changed(v.On("click", button, nil),
 			`Name: "Kim" → "Kimberly Le"`, `Email: "kim@old.example" → "kim@new.example"`, `Phone: "none" → (empty)`, `Password: a secret, which is not shown`,
-			`Administrator: "not checked" → "checked"`, `Plan: "Free" → "Gold"`, `Role: "Member" → "Owner"`, `Teams: "Red" → "Green, Blue"`,
-			`Bio: "Hello there" → "Hello there you"`, `Size: "Small" → "Large"`, `day: "2031-05-05" → "2031-05-06"`)
+			`Administrator: "not checked" → "checked"`, `Plan: "Free" → "Gold"`, `Role: "Member" → "Owner"`,
+			`Bio: "Hello there" → "Hello there you"`, `Size: "Small" → "Large"`, `day: "2031-05-05" → "2031-05-06"`, `Teams: "Red" → "Green, Blue"`)
 		lacks(t, shown, "hunter2")
 	}
 	logged := v.Run("approvals", "list", "--json")

@@ -41,7 +41,7 @@ func storedNowhere(t *testing.T, folders []string, stored string, values ...stri
 }
 
 const (
-	transferForm = `<title>Transfer</title><form method=post action=/transfer><label>Payee <input name=payee value=old.payee@example.com></label>
+	payeeForm = `<title>Transfer</title><form method=post action=/transfer><label>Payee <input name=payee value=old.payee@example.com></label>
 		<label>Amount <input name=amount></label> <label>PIN <input type=password name=pin></label>
 		<input type=hidden id=terms name=terms><button>Send</button></form>
 		<script>terms.value = 'Dear bank, '.repeat(60) + 'please close'.toUpperCase()</script>`
@@ -62,12 +62,12 @@ func holdTransfer(a *rig.Agent, site *rig.Site, amount string) string {
 func TestRealValuesAreInNoFileOfALaptop(t *testing.T) {
 	t.Parallel()
 	home := rig.NewHome(t).Policy(holdSaves)
-	site, agent := rig.NewSite(t, rig.Routes{"/": rig.HTML(transferForm)}), home.Agent()
+	site, agent := rig.NewSite(t, rig.Routes{"/": rig.HTML(payeeForm)}), home.Agent()
 	id := holdTransfer(agent, site, "900")
 	hasAll(t, home.Run("approvals", "show", id), realValues...)
 	home.Run("approvals", "approve", id)
 	agent.OK(agent.Ask().In("result"))
-	lacks(t, home.Run("approvals", "show", id)+home.Log()+agent.Transcript(), realValues...)
+	lacks(t, home.Run("approvals", "show", id)+home.Log()+agent.Transcript(), realValues[0], realValues[1:]...)
 	testkit.Must(t, agent.Session.Close())
 	storedNowhere(t, []string{home.Dir, home.Tmp}, `"label":"Payee"`, append(realValues, transferPIN)...)
 }
@@ -77,7 +77,7 @@ func TestATeamDecidesOnRealValues(t *testing.T) {
 	home := rig.NewHome(t).Reviewers("finance", "security", "intern").Policy(`[{"id":"transfers","on":["request"],"when":"request.path == '/transfer'",
 		"action":"require_human_approval","scope":{"type":"action_only"},"reason":"Transfers need two people","approvers":["finance","security"],"quorum":2}]`)
 	team := home.UseTeam()
-	site := rig.NewSite(t, rig.Routes{"/": rig.HTML(transferForm)})
+	site := rig.NewSite(t, rig.Routes{"/": rig.HTML(payeeForm)})
 	agent, other := home.Agent(), home.Agent()
 	first, second := holdTransfer(agent, site, "1234.5"), holdTransfer(other, site, "20")
 	card := "#a-" + first
@@ -88,7 +88,7 @@ func TestATeamDecidesOnRealValues(t *testing.T) {
 	finance.Sees(card, "PLEASE CLOSE", site.URL+"/transfer")
 	lacks(t, rig.Get(finance, chromedp.Evaluate[string]("document.body.innerHTML")), transferPIN)
 	for range 2 { // each replica
-		lacks(t, intern.Await("/approvals/"+first, "[EMAIL_2]"), realValues...)
+		lacks(t, intern.Await("/approvals/"+first, "[EMAIL_2]"), realValues[0], realValues[1:]...)
 	}
 
 	// After an answer, Approve on the next request is three Tabs away.
@@ -118,9 +118,7 @@ func TestATeamDecidesOnRealValues(t *testing.T) {
 	if status, body := intern.Post("/grants/" + second); status != http.StatusConflict || !strings.Contains(body, "lets only these revoke") {
 		t.Errorf("one who may not answer revoked a rejection: %d %s", status, body)
 	}
-	if out, err := home.Command("approvals", "revoke", second).CombinedOutput(); err == nil || !bytes.Contains(out, []byte("lets only these revoke")) {
-		t.Errorf("the terminal revoked it: %v %s", err, out)
-	}
+	hasAll(t, refusal(home, "approvals", "revoke", second), "lets only these revoke")
 	approver := rig.SignIn(t, team.URL, "finance")
 	if status, body := approver.Post("/grants/" + second); status >= http.StatusBadRequest {
 		t.Errorf("an approver could not revoke it: %d %s", status, body)
@@ -137,6 +135,6 @@ func TestATeamDecidesOnRealValues(t *testing.T) {
 	security.Until(fmt.Sprintf(`!document.getElementById("yes-%s")`, third))
 	lacks(t, home.Run("approvals", "show", third), "Vote")
 
-	lacks(t, home.Log()+agent.Transcript(), realValues...)
+	lacks(t, home.Log()+agent.Transcript(), realValues[0], realValues[1:]...)
 	storedNowhere(t, []string{home.Dir, filepath.Dir(team.Bus.KeysDir)}, `"label":"Payee"`, append(realValues, transferPIN)...)
 }

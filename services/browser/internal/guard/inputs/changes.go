@@ -31,6 +31,7 @@ type field struct {
 	secret      bool
 	gone        bool
 	sent        string      // its value in the latest write that carried it
+	touched     bool        // it has had input since that write
 	writeFailed func() bool // nil until there is such a write
 }
 
@@ -122,7 +123,7 @@ func (c *changes) compare(form *reader.Form) {
 			c.fields = append(c.fields, f)
 		}
 		if f != nil && f.ref == (page.Ref{}) {
-			f.now = now[entry.Name]
+			f.now, f.touched = now[entry.Name], true
 		}
 	}
 }
@@ -202,8 +203,8 @@ func (c *changes) fieldOf(in Input, g Gesture) *field {
 	switch {
 	case known != nil && known.gone: // a dialog may be showing another record in the same elements
 		*known = *f
-	case known != nil && known.base() == known.now && !f.partial:
-		known.was, known.now, known.writeFailed = f.was, f.was, nil // the page may have filled it since
+	case known != nil && !known.differs(known.now) && !f.partial:
+		known.was, known.now, known.entered, known.picked, known.writeFailed = f.was, f.was, "", false, nil // the page may have filled it since
 	case known != nil:
 	case len(c.fields) >= maxEdits:
 		c.more[f.ref] = true
@@ -234,6 +235,7 @@ func labelOf(in Input, control *page.Control) string {
 // take works out what an input will leave in the field.
 func (f *field) take(in Input) {
 	facts := in.Facts
+	f.touched = true
 	toggles := in.Verb == "click" || in.Verb == "check" || in.Verb == "uncheck"
 	switch {
 	case facts.Group != nil && toggles:
@@ -312,6 +314,9 @@ func (f *field) change(now string) Change {
 }
 
 func (f *field) differs(now string) bool {
+	if f.writeFailed != nil && !f.writeFailed() && !f.touched {
+		return false // whatever the page has made of it since
+	}
 	return now != f.base() || f.wasUnknown && f.picked && f.writeFailed == nil
 }
 
@@ -422,10 +427,7 @@ func (r *Record) Sent(sent Changes, failed func() bool) {
 	defer r.mu.Unlock()
 	for _, c := range sent.All {
 		if f := c.field; f != nil {
-			f.was, f.sent, f.writeFailed = f.base(), cmp.Or(c.New, f.now), failed
-			if f.now == "" { // a box that the page clears after each message
-				f.sent, f.entered = "", ""
-			}
+			f.was, f.sent, f.writeFailed, f.touched = f.base(), cmp.Or(c.New, f.now), failed, false
 		}
 	}
 }

@@ -82,3 +82,6 @@ func (st *step) followsWhole(s subject, in input) bool {
 	control := st.page.ByRef(s.Element.Sibling(s.facts.N).Ref())
 	return control != nil && control.Has(page.StatePartShown)
 }
+
+// allowed lets an editor be read whole as part of an input to it, which has passed the gate.
+func allowed(_ reader.Element, ask func() error) error { return ask() }

@@ -40,7 +40,6 @@ func (st *step) readBack(s subject, w writing) error {
 		return nil
 	}
 	if s.facts.Editor != "" {
-		allowed := func(_ reader.Element, ask func() error) error { return ask() } // reading back is part of the step that passed the gate
 		_, _ = st.reader.ReadWhole(st.call.Context(), allowed, new(s.Element)) // the masker learns the tokens in what is not drawn
 	}
 	message := fmt.Sprintf("The page did not keep the text as it was entered: the field held %q.", st.shown(s, now))
