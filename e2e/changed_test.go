@@ -86,7 +86,7 @@ func TestARequestShowsEachFieldsFirstAndLastValue(t *testing.T) {
 	} {
 		v.OK(v.On(step.action, step.name, step.value))
 	}
-	v.OK(v.Act(obj{"action": "select", "name": "Teams", "values": []string{"Green", "Blue"}}))
+	v.OK(v.Act(obj{"action": "select", "target": obj{"name": "Teams"}, "values": []string{"Green", "Blue"}}))
 	for _, button := range []string{"Confirm", "Save"} { // a held click, and a held request
 		shown := v.changed(v.On("click", button, nil),
 			`Name: "Kim" → "Kimberly Le"`, `Email: "kim@old.example" → "kim@new.example"`, `Phone: "none" → (empty)`, `Password: a secret, which is not shown`,

@@ -60,7 +60,7 @@ func TestBorrowedTextStaysInsideItsSpanOrBlock(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(pieces, 0, 12).Draw(t, "text"), "")
 		parts := strings.Split(message("3f1c", "s1", events.ApprovalRequested{Effect: events.Effect{
-			Verb: "click", Page: events.Page{URL: "/" + text + "/", Title: text}, Changed: []events.ChangedField{{Label: text, Old: "a", New: text}},
+			Verb: "click", Page: events.Page{URL: "/" + text + "/", Title: text}, Changed: []events.ChangedField{{Label: "L" + text, Old: "a", New: text}},
 			Target: &events.Target{Role: text, Name: text, Row: text, Href: "/" + text + "/", Form: &events.Form{Method: "GET", Action: text, Fields: []events.Field{{Name: text, Value: text}}}},
 		}}, ""), "\n\n")
 		if len(parts) != 3 {
