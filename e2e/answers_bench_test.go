@@ -58,8 +58,8 @@ func BenchmarkStandingAnswers(b *testing.B) {
 					for n := 0; b.Loop(); n++ {
 						save := saves[first+n%count]
 						id, err := answers.Covering(b.Context(), "agent", events.ApprovalRequested{Decision: rules.Decide(save), Effect: save})
-						if err != nil || (id != "") != (first == 0) {
-							b.Fatalf("got %q, %v", id, err)
+						if err != nil || (id.Approval != "") != (first == 0) {
+							b.Fatalf("got %q, %v", id.Approval, err)
 						}
 					}
 				})

@@ -50,6 +50,13 @@ func Covers(r events.ApprovalRequested, c events.Choice) string {
 	return text
 }
 
+func samePayment(r events.ApprovalRequested) string {
+	if r.Amount == nil {
+		return ""
+	}
+	return ", each for at most " + Money(r.Amount) + " and to the same payee"
+}
+
 func repeats(r events.ApprovalRequested, c events.Choice) string {
 	like := "with the same route, button and fields"
 	if reach.Unread(r) {
@@ -59,9 +66,9 @@ func repeats(r events.ApprovalRequested, c events.Choice) string {
 	case r.Effect.Is(events.EffectWidening):
 		return "the use of this one session until it ends; the rules still judge all that it does"
 	case r.Terms != nil && r.Terms.Scope == events.UntilNavigation:
-		return "this action and its repeats, until the page's URL changes"
+		return "this action and its repeats" + samePayment(r) + ", until the page's URL changes"
 	case r.Terms != nil && r.Terms.Scope == events.Timeboxed:
-		return fmt.Sprintf("this action and its repeats on this page for %v", time.Duration(r.Terms.ScopeMS)*time.Millisecond)
+		return fmt.Sprintf("this action and its repeats on this page for %v", time.Duration(r.Terms.ScopeMS)*time.Millisecond) + samePayment(r)
 	case c.For == events.ForSession && reach.OnlyDeletes(r):
 		return fmt.Sprintf("this and the next %d deletions like it in this session, of any record", c.Times)
 	case c.For == events.ForSession && r.Amount != nil:

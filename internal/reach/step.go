@@ -88,7 +88,7 @@ func IsFollowUp(first, later events.ApprovalRequested) bool {
 		return false
 	}
 	a, b := shape.Of(first.Effect), shape.Of(later.Effect)
-	return a.Origin == b.Origin && subset(b.Changed, a.Changed) && NoGraver(later.Signs, GraveSigns(first.Signs)) && withinShown(later.Amount, first.Amount)
+	return a.Origin == b.Origin && Subset(b.Changed, a.Changed) && NoGraver(later.Signs, GraveSigns(first.Signs)) && withinShown(later.Amount, first.Amount)
 }
 
 // CoversConfirmation reports whether approving a request also approves its confirmation, should the site ask for one on the next page.
@@ -144,7 +144,7 @@ func Brief(r events.ApprovalRequested) events.ApprovalRequested {
 
 // NoGraver reports whether each grave sign is one of those shown.
 func NoGraver(signs []events.Sign, shown []events.SignName) bool {
-	return subset(GraveSigns(signs), shown)
+	return Subset(GraveSigns(signs), shown)
 }
 
 // ownSigns are those that were seen in the request, and not in the click that sent it.
@@ -152,6 +152,7 @@ func ownSigns(r events.ApprovalRequested) []events.Sign {
 	return slices.DeleteFunc(slices.Clone(r.Signs), func(sign events.Sign) bool { return sign.OfClick })
 }
 
-func subset[T comparable](some, all []T) bool {
+// Subset reports whether all has each of some.
+func Subset[T comparable](some, all []T) bool {
 	return !slices.ContainsFunc(some, func(one T) bool { return !slices.Contains(all, one) })
 }

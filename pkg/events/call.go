@@ -71,6 +71,12 @@ type DoneStep struct {
 	Modifiers []string  `json:"modifiers,omitempty"`
 	At        []float64 `json:"at,omitempty"`
 	To        []float64 `json:"to,omitempty"`
+
+	// Of a step that sent a write:
+	Sent    bool   `json:"sent,omitempty"`
+	Refused bool   `json:"refused,omitempty"` // the site refused it, or gave no answer
+	Shown   string `json:"shown,omitempty"`   // words that the page then showed, and had not before
+	Reached string `json:"reached,omitempty"` // a part of the path that it led to, and that the page's URL had lacked
 }
 
 // Status is how a call ended.

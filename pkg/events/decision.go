@@ -224,6 +224,8 @@ type ApprovalResolved struct {
 	Channel  string  `json:"channel,omitempty"`
 	Note     string  `json:"note,omitempty"`
 	Grant    string  `json:"grant,omitempty"` // the earlier approval
+	// GrantedBy is who gave that, if it was for always or for a site, and so may be in another log.
+	GrantedBy string `json:"granted_by,omitempty"`
 	Choice
 }
 

@@ -224,6 +224,24 @@ type EffectStarted struct {
 	Approval string       `json:"approval,omitempty"`
 }
 
+// EffectEnded says what became of a started write. Harmless traffic that no rule held has none.
+// Any other approved effect has one only if it failed.
+type EffectEnded struct {
+	Outcome Delivery `json:"outcome"`
+	Status  int      `json:"status,omitempty"` // the site's HTTP status; a WebSocket message has none
+	Reason  string   `json:"reason,omitempty"` // in the browser's own words
+}
+
+// Delivery is whether an effect reached its site.
+type Delivery string
+
+// The outcomes of a started effect.
+const (
+	DeliverySent    Delivery = "sent"
+	DeliveryNotSent Delivery = "not_sent"
+	DeliveryUnknown Delivery = "unknown"
+)
+
 // EffectWithdrawn says that the browser gave up an effect that was neither blocked nor refused by a
 // person: it is void, superseded or cancelled, or a service did not answer. It will never start.
 type EffectWithdrawn struct {
@@ -235,6 +253,9 @@ func (EffectProposed) Kind() Kind { return KindEffectProposed }
 
 // Kind implements Payload.
 func (EffectStarted) Kind() Kind { return KindEffectStarted }
+
+// Kind implements Payload.
+func (EffectEnded) Kind() Kind { return KindEffectEnded }
 
 // Kind implements Payload.
 func (EffectWithdrawn) Kind() Kind { return KindEffectWithdrawn }

@@ -41,6 +41,7 @@ const (
 	KindCallCompleted     Kind = "call.completed"
 	KindEffectProposed    Kind = "effect.proposed"
 	KindEffectStarted     Kind = "effect.started"
+	KindEffectEnded       Kind = "effect.ended"
 	KindEffectWithdrawn   Kind = "effect.withdrawn"
 	KindPageChanged       Kind = "page.changed"
 	KindPolicyLoaded      Kind = "policy.loaded"
@@ -71,6 +72,7 @@ var publishers = map[Kind]Service{
 	KindCallCompleted:     Browser,
 	KindEffectProposed:    Browser,
 	KindEffectStarted:     Browser,
+	KindEffectEnded:       Browser,
 	KindEffectWithdrawn:   Browser,
 	KindPageChanged:       Browser,
 	KindTakeoverRequested: Browser,

@@ -64,7 +64,7 @@ func TestTheManualHasTheSchemaOfEveryKind(t *testing.T) {
 	payloads := []Payload{
 		SessionRequested{}, SessionOpened{}, SessionClosed{}, SessionLost{}, CallRequested{}, CallAccepted{}, CallCancelled{}, CallHeld{},
 		CallCompleted{}, EffectProposed{}, PolicyLoaded{}, PolicyDecided{}, ApprovalRequested{}, ApprovalRelayed{}, ApprovalVoted{},
-		ApprovalResolved{}, EffectStarted{}, EffectWithdrawn{}, PageChanged{}, ApprovalNotified{}, GrantRevoked{},
+		ApprovalResolved{}, EffectStarted{}, EffectEnded{}, EffectWithdrawn{}, PageChanged{}, ApprovalNotified{}, GrantRevoked{},
 		TakeoverRequested{}, TakeoverStarted{}, TakeoverEnded{}, SessionStopped{}, CDPOpened{}, LogSealed{},
 	}
 	if len(payloads) != len(Kinds()) {

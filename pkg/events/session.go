@@ -90,6 +90,8 @@ type PageChanged struct {
 	Document string `json:"document"`
 	Image    string `json:"image,omitempty"`  // the hex SHA-256 of a masked PNG in the blob store
 	Moment   string `json:"moment,omitempty"` // of the image: "held", or "after" its call
+	// Visit is set, as Page.Visit, if only the URL has changed. That is logged only where it ends a grant.
+	Visit int `json:"visit,omitempty"`
 }
 
 // Kind implements Payload.

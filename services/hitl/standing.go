@@ -33,9 +33,11 @@ func (s *service) withStanding(ctx context.Context, step approval.Step) approval
 	defer s.answering.Unlock()
 	lookup, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	id, err := s.Answers.Covering(lookup, step.Scope.Caller, step.Request)
-	if id != "" {
-		step.Payload = approval.Granted(id)
+	a, err := s.Answers.Covering(lookup, step.Scope.Caller, step.Request)
+	if a.Approval != "" {
+		granted := approval.Granted(a.Approval)
+		granted.GrantedBy = a.Reviewer
+		step.Payload = granted
 	} else if err != nil && ctx.Err() == nil {
 		s.Log.Warn("going on without the standing answers", "approval", step.Scope.Approval, "error", err)
 	}

@@ -73,6 +73,7 @@ type Session struct {
 	tasks   tasks.Group // the goroutines that may still publish
 	changed wake.Signal
 
+	gate        *gate.Gate
 	tabs        *tabs.Set
 	takeover    *takeover.State
 	inputs      *inputs.Record
@@ -101,7 +102,7 @@ func Open(ctx context.Context, cfg Config, request events.Event) (*Session, erro
 		return nil, err
 	}
 	hooks := s.traffic.Hooks()
-	hooks.Loaded = s.loaded
+	hooks.Loaded, hooks.Moved = s.loaded, s.moved
 	if s.tabs.Context, err = cfg.Browser.NewContext(ctx, s.traffic.Proxies(), cfg.Region, hooks); err != nil {
 		s.end(err)
 		s.traffic.Close()
@@ -115,6 +116,7 @@ func (s *Session) build() (err error) {
 	cfg := s.cfg
 	s.takeover = takeover.New(&s.changed, func() { s.endTakeover(events.TakeoverEnded{Outcome: events.TakeoverExpired}) })
 	g := gate.New(s.life, cfg.Bus, events.SessionFacts{Caller: s.scope.Caller, Limits: cfg.Limits, Ceiling: cfg.Ceiling}, s.takeover.Typed.Redact)
+	s.gate = g
 	s.traffic, err = traffic.Listen(s.life, traffic.Config{
 		Scope: s.scope, Gate: g, Guard: cfg.Guard, Tabs: s.tabs, Takeover: s.takeover, Inputs: s.inputs, Artifacts: cfg.Read.Artifacts, MaxDownload: cfg.MaxDownload,
 		Tasks: &s.tasks, Changed: &s.changed,
@@ -300,16 +302,26 @@ func (s *Session) Withhold(secret vault.Secret) {
 
 // loaded logs a tab's new document. It must not block: the driver's lock is held.
 func (s *Session) loaded(tab int, url, document string) {
-	if url == "about:blank" {
-		return
+	if url != "about:blank" {
+		s.logPage(tab, url, document, 0)
 	}
+}
+
+// moved logs a document's new URL, if that ends a grant. It must not block either.
+func (s *Session) moved(tab int, url, document string, visit int) {
+	if s.gate.EndsGrant(document) {
+		s.logPage(tab, url, document, visit)
+	}
+}
+
+func (s *Session) logPage(tab int, url, document string, visit int) {
 	s.tasks.Go(func() {
 		s.touchProfile()
 		ctx, scope := s.traffic.Origin()
 		if s.takeover.Active() {
 			url = s.takeover.Typed.URL(url)
 		}
-		changed := events.PageChanged{Tab: tab, URL: s.tabs.Masker.URL(url, ""), Document: document}
+		changed := events.PageChanged{Tab: tab, URL: s.tabs.Masker.URL(url, ""), Document: document, Visit: visit}
 		if _, err := s.cfg.Bus.Publish(ctx, scope, changed); err != nil && !errors.Is(err, context.Canceled) {
 			s.cfg.Log.WarnContext(ctx, "could not record a page change", "session", s.scope.Session, "error", err)
 		}

@@ -44,10 +44,10 @@ func Open(cfg *config.Config, conn *bus.Conn) *Store {
 	return &Store{items.Folder{Dir: filepath.Join(cfg.Home, "answers"), Extension: ".json"}, keyFile(filepath.Join(cfg.Home, keyFileName)), maxSlots, cfg.Access}
 }
 
-// Covering returns the approval that covers a caller's request, or "". An error says what could not be used.
-func (s *Store) Covering(ctx context.Context, caller string, r events.ApprovalRequested) (string, error) {
+// Covering returns the answer that covers a caller's request, or one with no Approval. An error says what could not be used.
+func (s *Store) Covering(ctx context.Context, caller string, r events.ApprovalRequested) (Answer, error) {
 	if reach.Check(r, events.Choice{For: events.ForSite}) != nil {
-		return "", nil // nor could it be approved for always
+		return Answer{}, nil // nor could it be approved for always
 	}
 	var errs []error
 	whole := shape.Of(r.Effect)
@@ -61,15 +61,15 @@ func (s *Store) Covering(ctx context.Context, caller string, r events.ApprovalRe
 		}
 		k, err := s.keys.load()
 		if err != nil {
-			return "", err
+			return Answer{}, err
 		}
 		found, err := k.decode(later.slot(), data, func(a Answer) bool { return a.Shape.Covers(later.Shape) })
 		if len(found) > 0 {
-			return found[0].answer.Approval, nil
+			return found[0].answer, nil
 		}
 		errs = append(errs, err)
 	}
-	return "", errors.Join(errs...)
+	return Answer{}, errors.Join(errs...)
 }
 
 // CheckRoom says why no answer can be added.

@@ -39,8 +39,8 @@ func add(t testing.TB, s *Store, a Answer) {
 }
 
 func covering(t testing.TB, s *Store, r events.ApprovalRequested) string {
-	id, _ := s.Covering(t.Context(), "agent", r)
-	return id
+	a, _ := s.Covering(t.Context(), "agent", r)
+	return a.Approval
 }
 
 // setting opens the same answers any number of times, as the hitl service or as a reviewer's command does.
@@ -87,8 +87,8 @@ func TestWhatAStandingAnswerCovers(t *testing.T) {
 					t.Errorf("%s, %s: want covered = %v", choice, name, want)
 				}
 			}
-			if id, err := other.Covering(t.Context(), "another", save("/pages/1")); id != "" || err != nil {
-				t.Errorf("for another caller: %q, %v", id, err)
+			if id, err := other.Covering(t.Context(), "another", save("/pages/1")); id.Approval != "" || err != nil {
+				t.Errorf("for another caller: %q, %v", id.Approval, err)
 			}
 			_, err := open(bus.Operator).Revoke(t.Context(), string(choice), "owner")
 			testkit.Must(t, err)

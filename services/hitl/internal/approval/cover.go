@@ -84,7 +84,7 @@ func (step Covers) repeatsPayment(r events.ApprovalRequested) bool {
 }
 
 // use returns the approval that covers r as a part of its step, or "", and counts the use.
-func (step Covers) use(r events.ApprovalRequested, at time.Time) (approval string, _ Part) {
+func (step Covers) use(r events.ApprovalRequested, at time.Time, grants []Grant) (approval string, _ Part) {
 	e := r.Effect
 	if e.Request == nil || e.Trigger == nil || e.Is(events.EffectConnection) {
 		return "", ""
@@ -94,6 +94,7 @@ func (step Covers) use(r events.ApprovalRequested, at time.Time) (approval strin
 		c := &step.All[i]
 		switch {
 		case !asStrict(c.Shown.Terms, r.Terms):
+		case c.Sends && c.Grant != c.Approval && paysAnother(grants, c.Grant, r):
 		case sameInput && c.Sends && (!minor || !c.Opened) && reach.IsSent(c.Shown, r):
 			c.Sends, c.Opened = minor, true
 			return c.Grant, Sent

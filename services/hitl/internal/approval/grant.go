@@ -23,21 +23,55 @@ type Grant struct {
 	Document  string            `json:"document,omitempty"` // that it ends with
 	Projected *float64          `json:"projected,omitempty"`
 	Signs     []events.SignName `json:"signs,omitempty"` // the grave ones that the reviewer saw
+	Visit     int               `json:"visit,omitempty"` // of Document, if it ends with that too
+	RuleSet   string            `json:"rule_set,omitempty"`
+	// Beside is the words around a payment's button, if no field names its payee. A repeat must have them all.
+	Beside []string `json:"beside,omitempty"`
+	// Paid has the reach.Fixed of each payment that the approved click sent. A repeat of the click may send only those.
+	Paid []string `json:"paid,omitempty"`
+	// Spent says that its count is used up. It stays, since its last click has yet to send its payment.
+	Spent bool `json:"spent,omitempty"`
 }
 
 func (s *State) grant(h *Hold, answer events.ApprovalResolved, at time.Time) {
 	session, r := h.Scope.Session, h.Request
 	g := Grant{Standing: Describe(h.Scope, r, answer, at), Context: grantContext(r), Shape: shape.Of(r.Effect), Projected: projected(r), Signs: reach.GraveSigns(r.Signs)}
+	g.RuleSet, g.Beside = r.RuleSet, reach.Beside(r)
 	switch {
 	case g.Context == "", reach.ReviewerChooses(r) && answer.For != events.ForSession:
 		return
 	case r.Terms.Scope == events.UntilNavigation:
-		g.Document = r.Effect.Page.Document
+		g.Document, g.Visit = r.Effect.Page.Document, r.Effect.Page.Visit
 	case r.Terms.Scope == events.Timeboxed:
 		g.Document, g.Until = r.Effect.Page.Document, at.Add(milliseconds(r.Terms.ScopeMS))
 	}
 	grants := append(s.Grants[session], g)
 	s.Grants[session] = grants[max(0, len(grants)-maxGrants):]
+}
+
+// notePayee binds the grant of a click to a payment that it has sent, under the approval that a person gave to that very click.
+func (s *State) notePayee(h *Hold) {
+	r, grants := h.Request, s.Grants[h.Scope.Session]
+	if r.Effect.Request == nil || r.Effect.Trigger == nil || !reach.Pays(r) {
+		return
+	}
+	for i, g := range grants {
+		if g.Approval == r.Effect.Trigger.Approval && h.Part != "" && len(g.Paid) <= reach.MaxFollowUps {
+			grants[i].Paid = append(g.Paid, reach.Fixed(r))
+		}
+	}
+}
+
+// paysAnother reports whether a request, of a click that a grant has let through, is a payment unlike those of the click that was approved.
+func paysAnother(grants []Grant, approval string, r events.ApprovalRequested) bool {
+	return reach.Pays(r) && !slices.ContainsFunc(grants, func(g Grant) bool { return g.Approval == approval && slices.Contains(g.Paid, reach.Fixed(r)) })
+}
+
+// rulesLoaded drops the grants that were given under other rules, since they can cover nothing now.
+func (s *State) rulesLoaded(_ events.Event, p events.PolicyLoaded) {
+	for session, grants := range s.Grants {
+		s.Grants[session] = slices.DeleteFunc(grants, func(g Grant) bool { return g.RuleSet != "" && g.RuleSet != p.Digest })
+	}
 }
 
 // revoke ends all that an approval covers in its session.
@@ -59,13 +93,11 @@ func (s *State) useGrant(session string, r events.ApprovalRequested, at time.Tim
 	}
 	context, later := grantContext(r), shape.Of(r.Effect)
 	for i, g := range slices.Backward(grants) {
-		if context == "" || g.Context != context || !g.covers(r, later, at) {
+		if context == "" || g.Spent || g.Context != context || !g.covers(r, later, at) {
 			continue
 		}
-		if g.Times == 1 {
-			s.Grants[session] = slices.Delete(grants, i, i+1)
-		} else if g.Times > 1 {
-			grants[i].Times--
+		if g.Times > 0 {
+			grants[i].Times, grants[i].Spent = g.Times-1, g.Times == 1
 		}
 		return g.Approval
 	}
@@ -76,6 +108,9 @@ func (g Grant) covers(r events.ApprovalRequested, later shape.Shape, at time.Tim
 	if !g.Until.IsZero() && !at.Before(g.Until) || !reach.Within(r.Amount, g.Amount) || !projectedWithin(projected(r), g.Projected) {
 		return false
 	}
+	if !reach.Subset(g.Beside, reach.Beside(r)) {
+		return false
+	}
 	if g.For != events.ForSession {
 		return true // the rule's own scope goes by the page and the target, which are in Context
 	}
@@ -83,7 +118,7 @@ func (g Grant) covers(r events.ApprovalRequested, later shape.Shape, at time.Tim
 }
 
 // grantContext digests what a repeat must share with r. It is "" if r can have no
-// grant: its scope is one use, it takes a value to another site, or there is no telling its document or its target.
+// grant: its scope is one use, it takes a value to another site, or there is no telling its document, its target or its payee.
 func grantContext(r events.ApprovalRequested) string {
 	e, page := r.Effect, r.Effect.Page
 	if r.Terms == nil || e.Withheld || e.Leaving != nil {
@@ -103,9 +138,9 @@ func grantContext(r events.ApprovalRequested) string {
 	default:
 		return ""
 	}
-	parts = append(parts, page.Document, site.WithoutFragment(page.FrameURL))
+	parts = append(parts, page.Document, site.WithoutFragment(page.FrameURL), reach.Recipient(r))
 	switch q := e.Request; {
-	case page.Document == "":
+	case page.Document == "", reach.Pays(r) && reach.Unread(r):
 		return ""
 	case q != nil:
 		parts = append(parts, q.Method, site.WithoutFragment(q.URL), q.Host, fmt.Sprint(q.Port), q.Unread)

@@ -64,6 +64,9 @@ func (s *State) loaded(e events.Event, p events.PageChanged) {
 	if old := at.Documents[p.Tab]; old != "" && old != p.Document && len(s.Grants[e.Session]) > 0 {
 		s.Grants[e.Session] = slices.DeleteFunc(s.Grants[e.Session], func(g Grant) bool { return g.Document == old })
 	}
+	if len(s.Grants[e.Session]) > 0 {
+		s.Grants[e.Session] = slices.DeleteFunc(s.Grants[e.Session], func(g Grant) bool { return g.Document == p.Document && g.Visit != 0 && g.Visit < p.Visit })
+	}
 	if len(at.Documents) >= maxTabs {
 		clear(at.Documents)
 	}

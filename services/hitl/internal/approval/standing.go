@@ -20,6 +20,7 @@ type Standing struct {
 	Rule          string         `json:"rule"`
 	Site          string         `json:"site"`
 	Action        string         `json:"action"`
+	Does          string         `json:"does,omitempty"` // Action in a sentence
 	Amount        *events.Money  `json:"amount,omitempty"`
 	Until         time.Time      `json:"until,omitzero"` // zero if no time ends it
 	events.Choice                // Times is how many uses are left
@@ -50,7 +51,7 @@ func Describe(scope events.Scope, request events.ApprovalRequested, r events.App
 	e := request.Effect
 	s := Standing{
 		Approval: scope.Approval, Outcome: r.Outcome, Session: scope.Session, Caller: scope.Caller, Reviewer: r.Reviewer,
-		Rule: request.Rule, Site: plain.Host(e), Action: plain.Action(e), Amount: request.Amount, Choice: r.Choice, Since: at,
+		Rule: request.Rule, Site: plain.Host(e), Action: plain.Action(e), Does: plain.Does(request.Decision, e), Amount: request.Amount, Choice: r.Choice, Since: at,
 	}
 	if r.Outcome == events.Rejected && request.Terms != nil {
 		s.Approvers = request.Terms.Approvers
@@ -63,7 +64,9 @@ func (s *State) Standing(now time.Time) []Standing {
 	var all []Standing
 	for _, grants := range s.Grants {
 		for _, g := range grants {
-			all = append(all, g.Standing)
+			if !g.Spent {
+				all = append(all, g.Standing)
+			}
 		}
 	}
 	for _, rejections := range s.Rejections {

@@ -28,6 +28,7 @@ var Kinds = []events.Kind{
 	events.KindPolicyDecided, events.KindApprovalRequested, events.KindApprovalRelayed, events.KindApprovalVoted, events.KindApprovalResolved,
 	events.KindEffectWithdrawn, events.KindGrantRevoked, events.KindSessionRequested, events.KindSessionOpened, events.KindSessionClosed,
 	events.KindSessionLost, events.KindPageChanged, events.KindTakeoverRequested, events.KindTakeoverStarted, events.KindTakeoverEnded,
+	events.KindPolicyLoaded,
 }
 
 // State is what the service must remember. Replicas that have read the same events have the same State.
@@ -85,6 +86,8 @@ func (s *State) Apply(e events.Event) error {
 		return with(e, s.voted)
 	case events.KindApprovalResolved:
 		return with(e, s.resolved)
+	case events.KindPolicyLoaded:
+		return with(e, s.rulesLoaded)
 	case events.KindGrantRevoked:
 		return with(e, s.revoked)
 	case events.KindApprovalRequested:
@@ -169,7 +172,7 @@ func (s *State) answerInAdvance(e events.Event, h *Hold) {
 		h.Given, h.Refused = no, true
 		return
 	}
-	grant, part := s.Covers[e.Session].use(r, e.Time)
+	grant, part := s.Covers[e.Session].use(r, e.Time, s.Grants[e.Session])
 	if grant == "" {
 		grant = s.useGrant(e.Session, r, e.Time)
 	}
@@ -243,6 +246,7 @@ func (s *State) resolved(e events.Event, r events.ApprovalResolved) {
 	delete(s.Holds, e.Approval)
 	if r.Outcome == events.Approved && !h.Withdrawn {
 		s.cover(h, r, e.Time)
+		s.notePayee(h)
 	}
 	// Only an answer to this very request stands, or each use of one would renew it.
 	switch {

@@ -30,6 +30,8 @@ type Hooks struct {
 	Paused func(*Request)
 	// Loaded is told when a tab shows a new document. It must not block.
 	Loaded func(tab int, url, document string)
+	// Moved, if set, is told when that document changes its URL. It must not block.
+	Moved func(tab int, url, document string, visit int)
 	// Strayed is told of a load that had no request to pause: one that is not HTTP, which has been stopped
 	// or blanked, or one that a service worker has answered, which stays unless it is failed. It must not block.
 	Strayed func(*Request)

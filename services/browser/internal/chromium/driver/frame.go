@@ -212,6 +212,9 @@ func (t *Tab) progressed(e devtools.Event) {
 		t.activity++
 		if f.ID == t.id && f.URL != p.URL {
 			t.visited()
+			if moved := t.context.hooks.Moved; moved != nil {
+				moved(t.Number, p.URL, f.Document, t.visit)
+			}
 		}
 		f.URL = p.URL
 		if f.loading == expected {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/changes"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
@@ -41,6 +42,8 @@ type Gate struct {
 	tally   events.SessionFacts // what the session has done so far, as each proposal states it
 	step    stepSpending
 	task    func() string
+	// untilMoved has the documents in which an approval lasts until the URL changes.
+	untilMoved sync.Map
 }
 
 // ticket is an effect on its way through. Each channel gets at most one event.
@@ -81,6 +84,8 @@ type Passage struct {
 	Obstacle func(ctx context.Context, afresh bool) string
 	// Held is called if a person must decide. Pass goes on when it has returned and the hold is resolved.
 	Held func(*Hold)
+	// Decided, if set, is told what the rules have decided.
+	Decided func(events.Decision)
 	// Recheck, if set, runs just before the effect is recorded, and stops it by returning an error.
 	// held says that time has passed, so that everything must be read afresh.
 	Recheck func(held bool) error
@@ -93,6 +98,8 @@ type Permit struct {
 	Effect   string
 	Approval string // empty if the rules allowed it
 	Decision events.Decision
+	// End records what became of the effect, and waits for the log. Only its first call counts.
+	End func(events.EffectEnded)
 }
 
 // Pass takes an effect through the gate. ctx bounds the wait for a decision, but not the wait for a person.
@@ -168,6 +175,9 @@ func (r *run) pass(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if r.Decided != nil {
+		r.Decided(decision)
+	}
 	permit, held := Permit{Effect: r.scope.Effect, Decision: decision}, false
 	switch {
 	case decision.Action == events.RequireApproval && admitted(r.Effect):
@@ -175,6 +185,9 @@ func (r *run) pass(ctx context.Context) error {
 			return err
 		}
 		permit.Approval = r.hold.ID
+		if decision.Terms != nil && decision.Terms.Scope == events.UntilNavigation {
+			r.untilMoved.Store(r.Effect.Page.Document, true)
+		}
 	case decision.Action != events.Allow || !admitted(r.Effect):
 		return blocked(decision, r.Effect)
 	}
@@ -193,7 +206,16 @@ func (r *run) pass(ctx context.Context) error {
 		return err
 	}
 	r.yield()
-	return r.Do(permit)
+	var ended sync.Once
+	permit.End = func(end events.EffectEnded) {
+		// Ignore the error: without the event, the outcome counts as unknown.
+		ended.Do(func() { _, _ = r.log.Publish(r.record, r.scope, end) })
+	}
+	err = r.Do(permit)
+	if err != nil && (permit.Approval != "" || changes.Matters(decision, r.Effect)) {
+		permit.End(failed(err))
+	}
+	return err
 }
 
 func (r *run) decide(ctx context.Context) (events.Decision, error) {
@@ -323,6 +345,12 @@ func (g *Gate) Deliver(e events.Event) error {
 		t.hold.resolve(resolution{outcome: p.Outcome, note: p.Note, event: e.ID, remembered: p.Channel == events.ChannelRemembered})
 	}
 	return nil
+}
+
+// EndsGrant reports whether a change of a document's URL ends an approval. It does so once for each.
+func (g *Gate) EndsGrant(document string) bool {
+	_, had := g.untilMoved.LoadAndDelete(document)
+	return had
 }
 
 // Facts returns all that is known of an effect that is at the gate, by the id that its approval has or would have.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
@@ -46,6 +47,20 @@ func (h *Hold) refusal() *result.Failure {
 		f = f.With("note", h.end.note)
 	}
 	return f
+}
+
+// failed is the end of a started effect that could not be carried out. A failure's message may hold unmasked text, so only its code is used.
+func failed(err error) events.EffectEnded {
+	f, known := errors.AsType[*result.Failure](err)
+	switch {
+	case !known:
+		return events.EffectEnded{Outcome: events.DeliveryUnknown, Reason: "the browser failed while doing it"}
+	case f.Status == events.StatusVoid:
+		return events.EffectEnded{Outcome: events.DeliveryNotSent, Reason: "the page had given it up"}
+	case slices.Contains([]string{"covered", "disabled", "not_visible", "stale_target"}, f.Code):
+		return events.EffectEnded{Outcome: events.DeliveryNotSent, Reason: "its target could not be reached (" + f.Code + ")"}
+	}
+	return events.EffectEnded{Outcome: events.DeliveryUnknown, Reason: "it failed partway (" + cmp.Or(f.Code, string(f.Status)) + ")"}
 }
 
 // Terms describes the hold to the agent.

@@ -29,12 +29,12 @@ const siblingReach = time.Second
 // Action is an effect of a call, from its start until the call leaves the page.
 // What the page sends until the action has settled counts as caused by it.
 type Action struct {
-	trace    context.Context
-	scope    events.Scope
-	trigger  *events.Trigger
-	page     events.Page // as the action found it
-	began    time.Time
-	decision events.Decision
+	trace   context.Context
+	scope   events.Scope
+	trigger *events.Trigger
+	page    events.Page // as the action found it
+	began   time.Time
+	permit  gate.Permit
 
 	// Guarded by Monitor.mu.
 	gesture inputs.Gesture
@@ -51,7 +51,7 @@ type refusal struct {
 
 // Begin starts an action that the gate has let through, and ends the one before.
 func (m *Monitor) Begin(trace context.Context, scope events.Scope, effect events.Effect, permit gate.Permit) *Action {
-	a := &Action{trace: trace, scope: scope, page: effect.Page, began: time.Now(), decision: permit.Decision}
+	a := &Action{trace: trace, scope: scope, page: effect.Page, began: time.Now(), permit: permit}
 	a.trigger = &events.Trigger{Effect: permit.Effect, Verb: effect.Verb, Approval: permit.Approval}
 	if permit.Approval != "" {
 		m.values.Allow(effect.Leaving)

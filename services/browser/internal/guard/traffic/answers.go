@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/dragonhead/dragon-head/internal/changes"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/egress"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 
@@ -19,7 +21,8 @@ type sentWrite struct {
 	what     string
 	cause    *Action
 	approved bool
-	matters  bool // it is meant to change something
+	matters  bool                     // it is meant to change something
+	record   func(events.EffectEnded) // nil if the log needs no word of its end
 
 	// Both are nil for what has no answer, such as a message.
 	once   *egress.Write
@@ -31,10 +34,52 @@ func (m *Monitor) sendOnce(w *sentWrite, r *driver.Request) {
 	u, err := egress.Canonical(r.URL)
 	if err == nil && r.Paused() {
 		w.once = m.proxy.SendOnce(r.Method, u, r.URL, r)
-		w.answer = r.Watch(w.once)
+		watching := make(chan struct{})
+		defer close(watching)
+		w.answer = r.Watch(progress{w.once, func() {
+			if w.record != nil {
+				m.cfg.Tasks.Go(func() { <-watching; w.record(w.ending()) })
+			}
+		}})
 		if r.HasLogin() {
 			w.once.MaySignIn()
 		}
+	}
+}
+
+// progress is the proxy's guard of a write, which also says when the write has its answer.
+type progress struct {
+	*egress.Write
+	answered func()
+}
+
+func (p progress) End() {
+	p.Write.End()
+	p.answered()
+}
+
+// ending says what has come of a write. It is the zero value while the site may yet answer.
+func (w *sentWrite) ending() events.EffectEnded {
+	if w.answer == nil {
+		return events.EffectEnded{Outcome: events.DeliverySent}
+	}
+	switch answer := w.answer(); {
+	case answer.Status != 0:
+		return events.EffectEnded{Outcome: events.DeliverySent, Status: answer.Status}
+	case answer.Failed && !w.once.Carried():
+		return events.EffectEnded{Outcome: events.DeliveryNotSent, Reason: "the site could not be reached"}
+	case answer.Failed:
+		return events.EffectEnded{Outcome: events.DeliveryUnknown, Reason: "the connection ended before the site answered"}
+	case answer.Abandoned:
+		return events.EffectEnded{Outcome: events.DeliveryUnknown, Reason: "the page gave it up before the site answered"}
+	}
+	return events.EffectEnded{}
+}
+
+// recordUnanswerable logs the end of a write that has gone out and can have no answer, such as a message.
+func (m *Monitor) recordUnanswerable(e events.Effect, permit gate.Permit) {
+	if changes.Matters(permit.Decision, e) {
+		m.cfg.Tasks.Go(func() { permit.End(events.EffectEnded{Outcome: events.DeliverySent}) })
 	}
 }
 
@@ -51,15 +96,14 @@ func (w *sentWrite) refused() bool {
 
 // outcome says in a few words what has come of the write.
 func (w *sentWrite) outcome() string {
-	if w.answer == nil {
+	switch end := w.ending(); {
+	case end.Status != 0:
+		return strconv.Itoa(end.Status)
+	case end.Outcome == events.DeliverySent:
 		return "sent"
-	}
-	switch answer := w.answer(); {
-	case answer.Status != 0:
-		return strconv.Itoa(answer.Status)
-	case answer.Failed && !w.once.Carried():
+	case end.Outcome == events.DeliveryNotSent:
 		return "did not arrive: no connection"
-	case answer.Failed || answer.Abandoned:
+	case end.Outcome == events.DeliveryUnknown:
 		return "no answer: it may or may not have arrived"
 	}
 	return noAnswerYet

@@ -154,7 +154,13 @@ func (c *conversation) beat(msg *message) {
 	}
 	c.noteRoutine(e.Request)
 	c.deciding.Add(1)
-	c.pass(outbound{effect: e, send: func(gate.Permit) error { return c.conn.Send(msg.Message) }}, func(err error, _ bool) {
+	c.pass(outbound{effect: e, send: func(permit gate.Permit) error {
+		err := c.conn.Send(msg.Message)
+		if err == nil {
+			c.recordUnanswerable(e, permit)
+		}
+		return err
+	}}, func(err error, _ bool) {
 		if err != nil {
 			c.refused(e, nil, err)
 		}
@@ -253,6 +259,7 @@ func (c *conversation) send(batch []*message, e events.Effect, permit gate.Permi
 		forget()
 		return &result.Failure{Status: events.StatusVoid, Message: "The page's WebSocket had closed, so the message was not sent."}
 	}
+	c.recordUnanswerable(e, permit)
 	c.update(func() { c.sent(e, last.cause, permit.Decision) })
 	return nil
 }

@@ -72,7 +72,8 @@ func (m *Monitor) pass(o outbound, ended func(err error, wasHeld bool)) {
 	if e := &o.effect; e.Leaving != nil && o.revise == nil && !e.Quiet && !e.Request.TopLevel && !e.Withheld {
 		e.Quiet, o.urgent = true, true
 	}
-	passage := gate.Passage{Scope: scope, Do: send, Held: func(h *gate.Hold) {
+	var decision events.Decision
+	passage := gate.Passage{Scope: scope, Do: send, Decided: func(d events.Decision) { decision = d }, Held: func(h *gate.Hold) {
 		o.findStall(ctx)
 		if o.stalls != nil {
 			thaw = o.stalls.Freeze()
@@ -111,6 +112,9 @@ func (m *Monitor) pass(o outbound, ended func(err error, wasHeld bool)) {
 	unwatch()
 	m.update(func() {
 		ended(err, held != nil)
+		if err != nil {
+			m.journal.add(o.effect, decision, nil, err)
+		}
 		m.held = slices.DeleteFunc(m.held, func(h *Held) bool { return h == held })
 	})
 	if held != nil {

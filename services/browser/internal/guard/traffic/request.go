@@ -111,7 +111,7 @@ func (m *Monitor) judge(r *driver.Request) {
 		r.Fail()
 	case expected && request.Refused == "":
 		if cause != nil {
-			m.noteWrite(r, effect, carried, cause, gate.Permit{Decision: cause.decision})
+			m.noteWrite(r, effect, carried, cause, cause.permit)
 		}
 		_ = r.Continue(ctx) // the navigate call hears of any failure
 	default:
@@ -137,6 +137,9 @@ func (m *Monitor) outboundRequest(ctx context.Context, r *driver.Request, effect
 		if r.Continue(ctx) != nil {
 			forget()
 			return &result.Failure{Status: events.StatusVoid, Message: "The page had given the request up, so it was not sent."}
+		}
+		if !r.Paused() {
+			m.recordUnanswerable(effect, permit)
 		}
 		m.update(func() { m.sent(effect, cause, permit.Decision) })
 		return nil

@@ -73,6 +73,7 @@ type Monitor struct {
 	failure      string // why the proxy last failed to reach a host
 	downloads    []Downloaded
 	news         news
+	journal      journal
 }
 
 // news is the traffic that nobody has been told of.

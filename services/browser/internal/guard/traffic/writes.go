@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dragonhead/dragon-head/internal/changes"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
@@ -34,16 +35,27 @@ func (m *Monitor) noteWrite(r *driver.Request, e events.Effect, carried payload,
 	if signsIn || d.Class != events.Harmless {
 		m.inputs.Saved(e.Page.Document, e.Request.Edits, d.Class == events.Grave)
 	}
-	if e.Request.Cause == events.CauseLoad && d.Has(events.SignOwnTraffic) && d.Class == events.Harmless {
+	if e.Request.Cause == events.CauseLoad && d.Has(events.SignOwnTraffic) && d.Class == events.Harmless && permit.Approval == "" {
 		return func() {} // the agent has had no part in it
 	}
 	w := &sentWrite{what: gate.Describe(e), cause: cause, approved: permit.Approval != ""}
+	if changes.Matters(d, e) {
+		w.record = permit.End
+	}
 	m.sendOnce(w, r)
 	if signsIn || d.Class != events.Harmless || d.Has(events.SignNoAuthority) {
 		m.inputs.Sent(carried.changes, w.refused)
 	}
+	m.update(func() { m.journal.add(e, d, w, nil) })
+	forget = func() {
+		w.end()
+		m.update(func() {
+			m.journal = slices.DeleteFunc(m.journal, func(other Write) bool { return other.sent == w })
+			m.news.sent = slices.DeleteFunc(m.news.sent, func(other *sentWrite) bool { return other == w })
+		})
+	}
 	if e.Withheld || d.Has(events.SignOwnTraffic) || d.Has(events.SignTelemetry) || d.Class == events.Harmless && e.Trigger == nil {
-		return w.end
+		return forget
 	}
 	if r.Method != http.MethodGet { // its query costs tokens, and only a GET is known by it
 		w.what, _, _ = strings.Cut(w.what, "?")
@@ -57,12 +69,7 @@ func (m *Monitor) noteWrite(r *driver.Request, e events.Effect, carried payload,
 			m.news.moreSent++
 		}
 	})
-	return func() {
-		w.end()
-		m.update(func() {
-			m.news.sent = slices.DeleteFunc(m.news.sent, func(other *sentWrite) bool { return other == w })
-		})
-	}
+	return forget
 }
 
 // TakeWrites returns the writes that have gone out since the agent was last told, each with the site's answer,

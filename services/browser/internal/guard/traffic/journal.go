@@ -1,0 +1,102 @@
+package traffic
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/changes"
+	"github.com/dragonhead/dragon-head/internal/shape"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
+	"github.com/dragonhead/dragon-head/services/browser/internal/result"
+)
+
+// maxJournal bounds the writes that are remembered. A skill looks at them after each step.
+const maxJournal = 1024
+
+// Write is a write that the agent's input has led to, and how it stands.
+type Write struct {
+	What string
+	// End is the zero value while the site may yet answer.
+	End events.EffectEnded
+	// Refusal is set if the gate did not let it through.
+	Refusal *result.Failure
+	// Incidental says that it is an autosave or the like which the page or the gate let go, so a later write may carry the same edits.
+	Incidental bool
+
+	at       time.Time
+	document string
+	request  *events.Request
+	sent     *sentWrite
+}
+
+// Succeeded reports whether the site has had the write and has not refused it.
+func (w Write) Succeeded() bool {
+	return w.End.Outcome == events.DeliverySent && w.End.Status < http.StatusBadRequest
+}
+
+// journal is the latest Writes, oldest first. Monitor.mu guards it.
+type journal []Write
+
+// add keeps a write that has gone out, or one that an error kept from that.
+func (j *journal) add(e events.Effect, d events.Decision, sent *sentWrite, err error) {
+	if !ofAgent(e) || d.Has(events.SignTracker) || !changes.Matters(d, e) && (e.Request.Cause != events.CauseClick || !d.Has(events.SignSignIn)) {
+		return
+	}
+	w := Write{What: gate.Describe(e), at: time.Now(), document: e.Page.Document, request: e.Request, sent: sent}
+	w.What, _, _ = strings.Cut(w.What, "?")
+	if err != nil {
+		w.End = events.EffectEnded{Outcome: events.DeliveryNotSent, Reason: err.Error()}
+		w.Refusal, _ = errors.AsType[*result.Failure](err)
+	}
+	*j = append((*j)[max(0, len(*j)+1-maxJournal):], w)
+}
+
+// ofAgent reports whether a request follows from the agent's input, or carries what it has entered.
+func ofAgent(e events.Effect) bool {
+	r := e.Request
+	if r == nil || e.Withheld {
+		return false
+	}
+	return r.Cause == events.CauseClick || r.Cause == events.CauseNavigate || r.Redirect || r.Cause != events.CauseLoad && len(r.Edits) > 0 ||
+		slices.ContainsFunc(r.Fields, func(f events.Field) bool { return f.Entered })
+}
+
+// Writes returns the agent's writes that went out or were refused since a moment, oldest first. It leaves out one that a later write has made good.
+func (m *Monitor) Writes(since time.Time) (writes []Write) {
+	m.mu.Lock()
+	first, _ := slices.BinarySearchFunc(m.journal, since, func(w Write, t time.Time) int { return w.at.Compare(t) })
+	all := slices.Clone(m.journal[first:])
+	m.mu.Unlock()
+	for i := range all {
+		w := &all[i]
+		letGo := w.Refusal == nil || w.Refusal.Status == events.StatusVoid
+		if w.sent != nil {
+			w.End, letGo = w.sent.ending(), w.sent.answer != nil && w.sent.answer().Abandoned
+		}
+		w.Incidental = letGo && w.request.Cause != events.CauseClick && w.request.Cause != events.CauseNavigate
+	}
+	for i, w := range all {
+		if w.Succeeded() || !slices.ContainsFunc(all[i+1:], w.madeGoodBy) {
+			writes = append(writes, w)
+		}
+	}
+	return writes
+}
+
+// madeGoodBy reports whether a later write that succeeded is the page's own retry of w, or saves the page that w was an autosave of.
+func (w Write) madeGoodBy(later Write) bool {
+	a, b := w.request, later.request
+	retry := a.Method == b.Method && a.URL == b.URL && shape.Values(a.Fields) == shape.Values(b.Fields)
+	return later.Succeeded() && (retry || w.Incidental && w.document == later.document)
+}
+
+// HasUnsentEdits reports whether a write that is held quietly carries what the agent has entered.
+func (m *Monitor) HasUnsentEdits() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.ContainsFunc(m.unsent, func(u *unsent) bool { return u.effect.Leaving == nil && ofAgent(u.effect) })
+}
