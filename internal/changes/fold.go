@@ -105,6 +105,9 @@ func (f *Fold) decided(e events.Event, d events.Decision, effect events.Effect) 
 		Does: change.Does, Fields: change.Lines, Action: plain.Action(effect), Class: d.Class, Amount: d.Amount, Effect: e.Effect, Seq: e.Seq,
 		Change: matters || reach.CoversSent(events.ApprovalRequested{Effect: effect}), Authority: Authority{Decision: Allowed, Basis: ByRule, Rule: d.Rule},
 	}
+	if effect.Request != nil {
+		n.Path = effect.Request.Method + " " + effect.Request.Path
+	}
 	if effect.Withheld {
 		n.Driver = cmp.Or(n.Driver, n.session.driver)
 	}

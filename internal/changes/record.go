@@ -28,6 +28,7 @@ type Record struct {
 	Does   string        `json:"does"`              // in a sentence
 	Fields []string      `json:"changed,omitempty"` // one line for each changed field
 	Action string        `json:"action"`            // the request, or the input
+	Path   string        `json:"-"`                 // the method and path of a request
 	Class  events.Class  `json:"class,omitempty"`
 	Amount *events.Money `json:"amount,omitempty"`
 
@@ -119,6 +120,9 @@ type Authority struct {
 	events.Choice
 }
 
+// Held reports whether a rule held it for a person.
+func (a Authority) Held() bool { return a.action() == events.RequireApproval }
+
 // Who says in words who allowed or refused it.
 func (a Authority) Who() string {
 	earlier := "request " + a.Approval
@@ -162,6 +166,26 @@ func (r Record) Sum() string {
 		return sum
 	}
 	return ""
+}
+
+// Summary counts records by outcome, as in: 3 sent, 1 refused by the site, 1 not sent.
+func Summary(records []Record) string {
+	const refused = "refused by the site"
+	counts := map[Outcome]int{}
+	for _, r := range records {
+		if r.Status >= http.StatusBadRequest {
+			counts[refused]++
+		} else {
+			counts[r.Outcome]++
+		}
+	}
+	var parts []string
+	for _, outcome := range []Outcome{Sent, Done, refused, NotSent, Unknown, Waiting} {
+		if counts[outcome] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[outcome], Result{Outcome: outcome}.Headline()))
+		}
+	}
+	return strings.Join(parts, ", ")
 }
 
 // Revocation is the end of an answer that also held for repeats.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/blob"
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/changes"
 	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/audit/internal/archive"
@@ -110,5 +111,5 @@ func (f Filter) Match(r bus.Record) bool {
 	if p.Effect.Request != nil {
 		hosts = append(hosts, site.NormalHost(p.Effect.Request.Host))
 	}
-	return f.Site == "" || slices.ContainsFunc(hosts, func(host string) bool { return strings.HasSuffix("."+host, "."+site.NormalHost(f.Site)) })
+	return f.Site == "" || slices.ContainsFunc(hosts, func(host string) bool { return changes.Under(host, f.Site) })
 }

@@ -7,9 +7,10 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
-	"github.com/dragonhead/dragon-head/internal/replay"
+	"github.com/dragonhead/dragon-head/internal/changes"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/pkg/events/live"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/answers"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 )
@@ -118,13 +119,13 @@ type Standing = approval.Standing
 
 // FindStanding lists them. It needs no running service.
 func FindStanding(ctx context.Context, conn *bus.Conn) ([]Standing, error) {
-	state := approval.NewState()
-	reader, err := replay.Start(ctx, conn, replay.Config{Kinds: approval.Kinds, Apply: state.Apply, Checkpoint: review.Checkpoint, State: state})
-	if err != nil {
-		return nil, err
-	}
-	reader.Stop()
-	return state.Standing(time.Now()), nil
+	return review.ReadStanding(ctx, conn)
+}
+
+// Lifted reports whether a rejection is among the revocations that Answers has noted.
+func Lifted(noted []changes.Revocation, a Standing) bool {
+	_, lifted := answers.Lifted(noted, a)
+	return lifted
 }
 
 // Revoke ends one, so that a person is asked again.

@@ -28,6 +28,7 @@ type ConsoleConfig struct {
 	Key      []byte      // signs cookies; the same in every replica
 	Owner    string      // if set, one-time links sign in under this name
 	Logs     review.Logs // visits every log
+	IdleLogs review.Logs // visits those that no server has; nil with an external NATS server
 	Answers  answers.Access
 	Admit    func(*http.Request) error // says why the sender of a request may not sign in
 	Access   config.Access
@@ -70,7 +71,7 @@ func ListenConsole(cfg ConsoleConfig) (*Console, error) {
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	return &Console{listener, cfg.Link(), auth, console.New(cfg.Logs, cfg.Answers, cfg.Access, cfg.Log), cfg.Log}, nil
+	return &Console{listener, cfg.Link(), auth, console.New(cfg.Logs, cfg.IdleLogs, cfg.Answers, cfg.Access, cfg.Log), cfg.Log}, nil
 }
 
 // Link makes a link that signs the owner in once.

@@ -2,7 +2,9 @@ package hitl
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
@@ -10,6 +12,7 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/answers"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
+	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 )
 
 // lookupTimeout leaves time to ask a person before the browser gives up on hitl.
@@ -82,4 +85,27 @@ func (s *service) publishFollowUp(ctx context.Context, step approval.Step) error
 		s.Log.Warn("a follow-up write will ask again", "approval", step.Scope.Approval, "error", err)
 	}
 	return nil
+}
+
+// logLifted logs the revocations of rejections that were made while no server ran, which is what ends them. After a failure they stay in force.
+func (s *service) logLifted(ctx context.Context) {
+	if s.lockAt(ctx, 0) != nil {
+		return
+	}
+	rejections := slices.DeleteFunc(s.state.Standing(time.Now()), func(a approval.Standing) bool { return a.Outcome != events.Rejected })
+	s.reader.Unlock()
+	if len(rejections) == 0 {
+		return
+	}
+	noted, err := s.Answers.Revocations(ctx)
+	for _, a := range rejections {
+		if r, lifted := answers.Lifted(noted, a); lifted {
+			step := revocation(a, review.Order{Approval: a.Approval, Reviewer: r.Reviewer})
+			_, failure := s.Bus.PublishKeyed(ctx, step.Key, step.Scope, step.Payload)
+			err = errors.Join(err, failure)
+		}
+	}
+	if err != nil && ctx.Err() == nil {
+		s.Log.Warn("a rejection that was revoked may still apply; revoke it again", "error", err)
+	}
 }

@@ -30,6 +30,9 @@ func approvalsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if a.Status != hitl.Pending {
+				return o.showAnswered(ctx, a, asJSON)
+			}
 			shown := seen{Approval: a.Approval}
 			if hitl.Waiting(a.Approval) && !asJSON {
 				err = o.only(ctx, a.store, func(ctx context.Context, s source) error {

@@ -98,9 +98,11 @@ func auditCommand() *cobra.Command {
 	for _, cmd := range []*cobra.Command{sessions, tail, export} {
 		cmd.Flags().StringVar(&t.session, "session", "", "only the session whose `id` starts like this")
 	}
-	filterFlags(sessions, &filter)
-	filterFlags(tail, &filter)
-	return group("audit", "Read and check the log", append(keyCommands(), sessions, tail, export, verifyCommand(), replayCommand(), reportCommand())...)
+	for _, cmd := range []*cobra.Command{sessions, tail} {
+		filterFlags(cmd, &filter)
+		typeFlag(cmd, &filter)
+	}
+	return group("audit", "Read and check the log", append(keyCommands(), changesCommand(), sessions, tail, export, verifyCommand(), replayCommand(), reportCommand())...)
 }
 
 func (o operator) sessions(ctx context.Context) ([]audit.Session, error) {

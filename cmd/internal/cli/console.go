@@ -31,6 +31,14 @@ func (o operator) console(ctx context.Context) error {
 		Logs: func(ctx context.Context, visit func(context.Context, *bus.Conn) error) error {
 			return o.each(ctx, func(ctx context.Context, s source) error { return visit(ctx, s.conn) })
 		},
+		IdleLogs: func(ctx context.Context, visit func(context.Context, *bus.Conn) error) error {
+			return o.each(ctx, func(ctx context.Context, s source) error {
+				if s.running {
+					return nil
+				}
+				return visit(ctx, s.conn)
+			})
+		},
 	})
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dragonhead/dragon-head/internal/changes"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/audit"
 )
@@ -17,12 +18,12 @@ import (
 func filterFlags(cmd *cobra.Command, f *audit.Filter) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.Caller, "caller", "", "only this caller's")
-	flags.Func("since", "only from this `time`: 90m, 2026-03-14, \"2026-03-14 09:30\" or RFC 3339", func(text string) (err error) {
-		f.Since, err = parseTime(text)
+	flags.Func("since", "only from this `time`: today, 90m, 7d, 2026-03-14, \"2026-03-14 09:30\" or RFC 3339", func(text string) (err error) {
+		f.Since, err = changes.ParseTime(text, time.Now(), false)
 		return err
 	})
-	flags.Func("until", "only up to this `time`", func(text string) (err error) {
-		f.Until, err = parseTime(text)
+	flags.Func("until", "only up to this `time`; a day counts whole", func(text string) (err error) {
+		f.Until, err = changes.ParseTime(text, time.Now(), true)
 		return err
 	})
 	flags.StringVar(&f.Site, "site", "", "only on or to this `domain` and those under it")
@@ -38,7 +39,11 @@ func filterFlags(cmd *cobra.Command, f *audit.Filter) {
 		}
 		return nil
 	})
-	flags.Func("type", "only this `type`, such as policy.decided, approval or fault", func(text string) error {
+}
+
+// typeFlag adds the flag that picks events by their kind.
+func typeFlag(cmd *cobra.Command, f *audit.Filter) {
+	cmd.Flags().Func("type", "only this `type`, such as policy.decided, approval or fault", func(text string) error {
 		f.Type = strings.TrimSuffix(strings.TrimPrefix(text, "dragonhead."), ".v1")
 		matches := func(k events.Kind) bool { return strings.HasPrefix(string(k)+".", f.Type+".") }
 		if f.Type != "" && f.Type != "fault" && !slices.ContainsFunc(events.Kinds(), matches) {
@@ -46,20 +51,4 @@ func filterFlags(cmd *cobra.Command, f *audit.Filter) {
 		}
 		return nil
 	})
-}
-
-// parseTime reads a time in the local zone, or a duration ago.
-func parseTime(text string) (time.Time, error) {
-	if text == "" {
-		return time.Time{}, nil
-	}
-	if ago, err := time.ParseDuration(text); err == nil {
-		return time.Now().Add(-ago.Abs()), nil
-	}
-	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04", time.DateOnly} {
-		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
-			return t, nil
-		}
-	}
-	return time.Time{}, errors.New(`expected a time such as 90m, 2026-03-14 or "2026-03-14 09:30"`)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/plain"
 	"github.com/dragonhead/dragon-head/internal/rpc"
+	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl"
 )
 
@@ -19,6 +20,7 @@ const everyStore = -1
 type standing struct {
 	hitl.Standing
 	store int
+	idle  bool // no server has that store
 }
 
 // answers runs use on the answers that were given for always or for a site. It needs no running service.
@@ -30,10 +32,14 @@ func (o operator) answers(ctx context.Context, use func(*hitl.Answers) error) er
 }
 
 func (o operator) standing(ctx context.Context) (all []standing, err error) {
-	err = o.eachRunning(ctx, func(ctx context.Context, s source) error {
+	err = o.each(ctx, func(ctx context.Context, s source) error {
 		found, err := hitl.FindStanding(ctx, s.conn)
+		all = slices.DeleteFunc(all, func(a standing) bool { return a.store == s.store }) // its server stopped during an earlier reading
 		for _, a := range found {
-			all = append(all, standing{a, s.store})
+			// The next server applies an idle store's rejections. Its grants have ended with their sessions.
+			if s.running || a.Outcome == events.Rejected {
+				all = append(all, standing{a, s.store, !s.running})
+			}
 		}
 		return err
 	})
@@ -43,9 +49,11 @@ func (o operator) standing(ctx context.Context) (all []standing, err error) {
 	err = errors.Join(err, o.answers(ctx, func(answers *hitl.Answers) error {
 		found, err := answers.List(ctx)
 		for _, a := range found {
-			all = append(all, standing{a.Standing, everyStore})
+			all = append(all, standing{Standing: a.Standing, store: everyStore})
 		}
-		return err
+		noted, unread := answers.Revocations(ctx)
+		all = slices.DeleteFunc(all, func(a standing) bool { return a.idle && hitl.Lifted(noted, a.Standing) })
+		return errors.Join(err, unread)
 	}))
 	return slices.DeleteFunc(all, func(a standing) bool { return !o.reviews(a.Caller) }), err
 }
@@ -72,9 +80,12 @@ func (o operator) revoke(ctx context.Context, prefix string, asJSON bool) error 
 	if err != nil {
 		return err
 	}
-	if a.store == everyStore {
+	switch {
+	case a.store == everyStore:
 		err = o.revokeShared(ctx, a.Approval)
-	} else {
+	case a.idle:
+		err = o.answers(ctx, func(answers *hitl.Answers) error { return answers.Lift(ctx, a.Standing, osUser()) })
+	default:
 		err = o.only(ctx, a.store, func(ctx context.Context, s source) error { return hitl.Revoke(ctx, s.conn, a.Approval, osUser()) })
 	}
 	if err != nil {

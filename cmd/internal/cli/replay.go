@@ -167,6 +167,9 @@ func reportCommand() *cobra.Command {
 				if _, err := audit.SessionHistory(ctx, s.conn, o.cfg.ArchiveDir(), id, func(r bus.Record) { report.Add(r); last = r.Seq }); err != nil {
 					return err
 				}
+				if !s.running {
+					report.Abandon()
+				}
 				report.Verification = o.verification(ctx, s, keys, last)
 				var page bytes.Buffer
 				path := cmp.Or(out, "session-"+id+".html")

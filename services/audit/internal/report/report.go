@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/changes"
+	"github.com/dragonhead/dragon-head/internal/plain"
 	"github.com/dragonhead/dragon-head/internal/termtext"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/audit/internal/story"
@@ -40,17 +42,25 @@ type Report struct {
 	Calls, Writes, Blocked, Held int
 	Hosts                        []string
 	Decisions                    []*Row // those that were not plain allows
+	Takeovers                    []*Takeover
+	Stopped                      *Row // a person's order to end it
 	Groups                       []*Group
 
 	picture  func(digest string) []byte
 	spent    int
+	fold     changes.Fold
+	current  *Takeover
+	hosts    map[string]string // by effect, until it starts
 	timeline timeline.Timeline
 	byCall   map[string]*Group
 	byEffect map[string]*Row
 }
 
-// Group is a call with what it caused, or a run of events that no call did.
+// Group is a call with what it caused, or a run of events that no call did. A call that others interrupt has several.
 type Group struct {
+	Continued  bool
+	Driver     string // of a run of events during a takeover
+	first      *Group // the call's first, if this is a later one
 	Time       time.Time
 	Tool, Args string
 	Status     events.Status
@@ -63,15 +73,18 @@ type Row struct {
 	Time        time.Time
 	Label, Tone string
 	Text        string
-	Outcome     string // of a held effect
+	Note        string // a person's or the agent's, whole
+	Outcomes    []*Row // of a held effect
 	Fields      []events.Field
 	Shown       string // page text that the agent got
 	Picture     template.URL
+
+	action, driver string // of a decision
 }
 
 // New starts a report. picture returns a PNG, or nil if it is gone.
 func New(session string, picture func(digest string) []byte) *Report {
-	return &Report{Session: session, picture: picture, byCall: map[string]*Group{}, byEffect: map[string]*Row{}}
+	return &Report{Session: session, picture: picture, byCall: map[string]*Group{}, byEffect: map[string]*Row{}, hosts: map[string]string{}}
 }
 
 // Add takes the session's next message.
@@ -86,7 +99,10 @@ func (r *Report) Add(record bus.Record) {
 	}
 	r.Ended = e.Time
 	r.timeline.Add(e)
-	row := &Row{Seq: e.Seq, Time: e.Time, Label: strings.ReplaceAll(string(e.Kind), ".", " "), Text: story.Tell(e)}
+	row := &Row{Seq: e.Seq, Time: e.Time, Label: strings.ReplaceAll(string(e.Kind), ".", " ")}
+	row.Text, row.Note = story.Apart(e)
+	row.Note = text(row.Note)
+	r.fold.Add(e)
 	switch e.Kind {
 	case events.KindCallRequested, events.KindEffectProposed, events.KindApprovalRequested:
 		return // the event that follows says it all
@@ -103,16 +119,27 @@ func (r *Report) Add(record bus.Record) {
 		r.CDP, row.Tone = true, "hold"
 	case events.KindSessionClosed, events.KindSessionLost:
 		r.End = row.Text
+	case events.KindSessionStopped:
+		r.Stopped, row.Tone = row, "bad"
+	case events.KindTakeoverRequested, events.KindTakeoverStarted, events.KindTakeoverEnded:
+		r.takeover(e, row)
+	case events.KindEffectEnded:
+		p, _ := events.Decode[events.EffectEnded](e)
+		result := changes.Result{Outcome: changes.Outcome(p.Outcome), Status: p.Status, Reason: p.Reason}
+		row.Label, row.Tone, row.Text = "outcome", result.Tone(), text(result.Told())
+		if decision := r.byEffect[e.Effect]; decision != nil {
+			row.Text += " · " + decision.action
+		}
 	case events.KindPolicyDecided:
 		r.decided(e, row)
 	case events.KindEffectStarted:
 		if !r.started(e, row) {
 			return
 		}
-	case events.KindApprovalResolved, events.KindEffectWithdrawn:
+	case events.KindApprovalVoted, events.KindApprovalResolved, events.KindEffectWithdrawn:
 		row.Tone = "hold"
 		if r.byEffect[e.Effect] != nil {
-			r.byEffect[e.Effect].Outcome = row.Text
+			r.byEffect[e.Effect].Outcomes = append(r.byEffect[e.Effect].Outcomes, row)
 		}
 	case events.KindPageChanged:
 		p, _ := events.Decode[events.PageChanged](e)
@@ -126,7 +153,13 @@ func (r *Report) Add(record bus.Record) {
 func (r *Report) decided(e events.Event, row *Row) {
 	p, _ := events.Decode[events.PolicyDecided](e)
 	_, row.Text, _ = strings.Cut(row.Text, " ")
-	row.Text, _, _ = strings.Cut(row.Text, " · effect ")
+	if at := strings.LastIndex(row.Text, " · effect "); at >= 0 {
+		row.Text = row.Text[:at]
+	}
+	row.action, row.driver = plain.Action(p.Effect), text(p.Effect.Driver)
+	if p.Effect.Driver != "" && p.Effect.Trigger == nil && !p.Effect.Is(events.EffectConnection) && r.current != nil {
+		r.current.Inputs++
+	}
 	r.byEffect[e.Effect] = row
 	switch p.Action {
 	case events.Allow:
@@ -139,9 +172,7 @@ func (r *Report) decided(e events.Event, row *Row) {
 	var fields []events.Field
 	if q := p.Effect.Request; q != nil {
 		fields = q.Fields
-		if p.Action == events.Allow && !slices.Contains(r.Hosts, q.Host) {
-			r.Hosts = append(r.Hosts, q.Host)
-		}
+		r.hosts[e.Effect] = text(q.Host)
 	} else if t := p.Effect.Target; t != nil && t.Form != nil && p.Action != events.Allow {
 		fields = t.Form.Fields
 	}
@@ -156,11 +187,21 @@ func (r *Report) started(e events.Event, row *Row) bool {
 	if slices.Contains(p.Kinds, events.EffectRequest) {
 		r.Writes++
 	}
-	if decision := r.byEffect[e.Effect]; decision != nil && p.Approval == "" {
-		decision.Label = "done"
+	if host := r.hosts[e.Effect]; host != "" && !slices.Contains(r.Hosts, host) {
+		r.Hosts = append(r.Hosts, host)
+	}
+	decision, label := r.byEffect[e.Effect], "done"
+	if slices.Contains(p.Kinds, events.EffectRequest) {
+		label = "started" // its outcome has a row of its own
+	}
+	if decision != nil && decision.driver != "" {
+		label += " by " + decision.driver
+	}
+	if decision != nil && p.Approval == "" {
+		decision.Label = label
 		return false
 	}
-	row.Label, row.Tone = "done", "good"
+	row.Label = label
 	return true
 }
 
@@ -182,16 +223,30 @@ func (r *Report) answered(e events.Event, row *Row) {
 	}
 }
 
+// add puts a row at the end, so that all stay in the order of the log.
 func (r *Report) add(call string, row *Row) {
-	g := r.byCall[call]
-	if n := len(r.Groups); g == nil && n > 0 && r.Groups[n-1].Tool == "" {
-		g = r.Groups[n-1]
-	} else if g == nil {
-		g = &Group{Time: row.Time}
-		r.Groups = append(r.Groups, g)
+	first, last := r.byCall[call], &Group{Tool: "none"}
+	if len(r.Groups) > 0 {
+		last = r.Groups[len(r.Groups)-1]
 	}
-	g.Rows = append(g.Rows, row)
+	switch {
+	case first != nil && last != first && last.first != first:
+		last = &Group{Time: row.Time, Tool: first.Tool, Continued: true, first: first}
+		r.Groups = append(r.Groups, last)
+	case first == nil && (last.Tool != "" || last.Driver != r.driver()):
+		last = &Group{Time: row.Time, Driver: r.driver()}
+		r.Groups = append(r.Groups, last)
+	}
+	last.Rows = append(last.Rows, row)
 }
+
+// Changes lists the session's changes, oldest first.
+func (r *Report) Changes() []changes.Record {
+	return changes.Sort(r.fold.Records(changes.Filter{}.Match))
+}
+
+// Abandon says that the session's server no longer runs, whatever its log says.
+func (r *Report) Abandon() { r.fold.Running = func(string) bool { return false } }
 
 func (r *Report) embed(digest string) template.URL {
 	if digest == "" || r.spent > maxPictureBytes {
@@ -214,6 +269,7 @@ func (r *Report) Write(w io.Writer) error {
 		"clock": func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
 		"date":  func(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" },
 		"span":  func(from, to time.Time) time.Duration { return to.Sub(from).Round(time.Second) },
+		"text":  text, "summary": changes.Summary,
 		"words": func(s events.Status) string { return strings.ReplaceAll(string(s), "_", " ") },
 	}).Parse(source)
 	if err != nil {

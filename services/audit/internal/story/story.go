@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/changes"
+	"github.com/dragonhead/dragon-head/internal/plain"
 	"github.com/dragonhead/dragon-head/internal/termtext"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -89,7 +90,7 @@ var describers = map[events.Kind]func(events.Event) string{
 			return fmt.Sprintf("%s: %s again, as %s was", e.Approval, p.Outcome, p.Grant)
 		}
 		if p.Grant != "" {
-			return fmt.Sprintf("%s: %s by the grant of %s", e.Approval, p.Outcome, p.Grant)
+			return fmt.Sprintf("%s: %s by the grant of %s", e.Approval, p.Outcome, p.Grant) + optional(", which was given by ", p.GrantedBy)
 		}
 		times := ""
 		if p.Times > 0 {
@@ -134,6 +135,19 @@ func Tell(e events.Event) string {
 	return termtext.Line(string(e.Data), maxPart)
 }
 
+// Apart is Tell without the event's note or reason, which it returns whole. That is not yet safe to show.
+func Apart(e events.Event) (line, note string) {
+	line = Tell(e)
+	switch e.Kind {
+	case events.KindApprovalVoted, events.KindApprovalResolved, events.KindTakeoverRequested, events.KindTakeoverEnded, events.KindSessionStopped:
+		var p struct{ Note, Reason string }
+		_ = json.Unmarshal(e.Data, &p) // the line says that it is unreadable
+		note = cmp.Or(p.Note, p.Reason)
+		line = strings.TrimSuffix(line, optional(": ", quote(note)))
+	}
+	return line, note
+}
+
 // Fault says why a message was not acted on. It repeats none of the message's claims.
 func Fault(seq uint64, subject string, fault error) string {
 	return termtext.Line(fmt.Sprintf("message %d on %s was ignored: %v", seq, part(subject), fault), maxLine)
@@ -165,7 +179,7 @@ func decided(e events.Event, p events.PolicyDecided) string {
 	if p.Action == events.RequireApproval {
 		action = "hold"
 	}
-	line := join(action, effect(p.Effect, false), amount(p.Amount), optional("by rule ", p.Rule)) + optional(": ", part(p.Reason))
+	line := join(action, effect(p.Effect, false), amount(p.Amount), optional("driven by ", p.Effect.Driver), optional("by rule ", p.Rule)) + optional(": ", part(p.Reason))
 	for _, would := range p.Shadow {
 		line += fmt.Sprintf("; shadow rule %s would %s", would.Rule, would.Action)
 	}
@@ -213,7 +227,7 @@ func amount(m *events.Money) string {
 	if m == nil {
 		return ""
 	}
-	return "for " + join(m.Value, m.Currency)
+	return "for " + plain.Money(m)
 }
 
 func part(s string) string { return termtext.Line(s, maxPart) }

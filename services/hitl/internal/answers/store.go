@@ -162,5 +162,5 @@ func (s *Store) Revoke(ctx context.Context, approval, reviewer string) (Answer, 
 	for _, a := range found {
 		err = errors.Join(err, s.replace(ctx, k, a))
 	}
-	return found[0], err
+	return found[0], errors.Join(err, s.noteRevocation(ctx, found[0].Standing, reviewer))
 }

@@ -33,6 +33,14 @@ func (a Standing) MayRevoke(reviewer string) bool {
 	return len(a.Approvers) == 0 || slices.Contains(a.Approvers, reviewer)
 }
 
+// Title says what the answer is about.
+func (a Standing) Title() string {
+	if a.For == events.ForAlways || a.For == events.ForSite {
+		return a.Action // it covers more than the request that it was given to
+	}
+	return cmp.Or(a.Does, a.Action)
+}
+
 // Lasts says in words what ends an answer that has no Until.
 func (a Standing) Lasts() string {
 	switch {

@@ -31,6 +31,7 @@ type card struct {
 	Waiting  bool
 	Admitted bool // the rule lets this reviewer answer
 	Voted    bool
+	Outcome  outcome // once it is answered
 	review.Sight
 
 	feed *feed
@@ -145,13 +146,16 @@ func (c *Console) find(ctx context.Context, id string, use func(context.Context,
 }
 
 func (c *Console) approval(w http.ResponseWriter, r *http.Request) error {
-	return c.find(r.Context(), r.PathValue("id"), func(ctx context.Context, _ *bus.Conn, rec *record) error {
+	return c.find(r.Context(), r.PathValue("id"), func(ctx context.Context, conn *bus.Conn, rec *record) (err error) {
 		a, pending := c.findPending(r.Context(), rec.ID)
 		if pending && rec.Status == approval.Pending {
 			a.Approval = rec.Approval
 			c.complete(ctx, &a, knownCards(r))
 		} else {
 			a = card{record: *rec}
+			if a.Outcome, err = c.readOutcome(ctx, conn, rec); err != nil {
+				return err
+			}
 		}
 		return c.render(w, r, "approval", "Request "+a.ID, a)
 	})

@@ -22,6 +22,7 @@ var assets embed.FS
 // Console shows the logs that are attached to it, and the history of all.
 type Console struct {
 	logs    review.Logs // every log that there is, whether or not a server has it
+	idle    review.Logs // those that no server has; nil if there can be none
 	answers answers.Access
 	access  config.Access
 	log     *slog.Logger
@@ -29,11 +30,14 @@ type Console struct {
 	mu       sync.Mutex // also guards each feed
 	feeds    []*feed
 	advanced chan struct{} // closed and replaced at each change
+	detached int           // how many feeds have ended
+
+	resting resting
 }
 
 // New returns a console with nothing attached.
-func New(logs review.Logs, shared answers.Access, access config.Access, log *slog.Logger) *Console {
-	return &Console{logs: logs, answers: shared, access: access, log: log, advanced: make(chan struct{})}
+func New(logs, idle review.Logs, shared answers.Access, access config.Access, log *slog.Logger) *Console {
+	return &Console{logs: logs, idle: idle, answers: shared, access: access, log: log, advanced: make(chan struct{})}
 }
 
 // shows reports whether the reviewer who has made a request may see what is a caller's.
@@ -47,6 +51,8 @@ func (c *Console) Handler(auth *signin.Auth) http.Handler {
 	for pattern, handle := range map[string]func(http.ResponseWriter, *http.Request) error{
 		"GET /{$}":                    c.inbox,
 		"GET /updates":                c.updates,
+		"GET /changes":                c.changes,
+		"GET /changes.csv":            c.exportChanges,
 		"GET /history":                c.history,
 		"GET /approvals/{id}":         c.approval,
 		"POST /approvals/{id}":        c.decide,

@@ -36,7 +36,7 @@ type feed struct {
 func (c *Console) Attach(ctx context.Context, conn *bus.Conn) (err error) {
 	f := &feed{conn: conn, state: approval.NewState(), reasons: map[string]string{}, steps: map[string]*record{}}
 	f.reader, err = replay.Start(ctx, conn, replay.Config{
-		Kinds:      append(slices.Clone(approval.Kinds), events.KindCallAccepted, events.KindSessionStopped),
+		Kinds:      append(slices.Clone(approval.Kinds), events.KindCallAccepted, events.KindSessionStopped, events.KindEffectStarted, events.KindEffectEnded),
 		Checkpoint: review.Checkpoint, State: f.state,
 		Apply: func(e events.Event) error {
 			c.change(func() bool { return f.apply(e) })
@@ -51,6 +51,7 @@ func (c *Console) Attach(ctx context.Context, conn *bus.Conn) (err error) {
 	<-ctx.Done()
 	c.change(func() bool {
 		c.feeds = slices.DeleteFunc(c.feeds, func(other *feed) bool { return other == f })
+		c.detached++
 		return true
 	})
 	return context.Cause(ctx)
@@ -73,6 +74,9 @@ func (f *feed) apply(e events.Event) bool {
 	switch e.Kind {
 	case events.KindPolicyDecided:
 		return false
+	case events.KindEffectStarted:
+		started, _ := events.Decode[events.EffectStarted](e)
+		return started.Approval != ""
 	case events.KindApprovalResolved:
 		delete(f.reasons, e.Approval)
 		delete(f.steps, e.Approval)

@@ -2,10 +2,15 @@ package console
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/changes"
+	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/answers"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
@@ -20,6 +25,50 @@ type standing struct {
 	approval.Standing
 	feed *feed // that can revoke it; nil if no server runs
 	seq  uint64
+	// Resting says that it is a rejection in a log that no server has.
+	Resting bool
+}
+
+// resting is the rejections in the idle logs. They are read again only after a server has stopped or started,
+// since a server that starts while its log is being read takes another.
+type resting struct {
+	mu    sync.Mutex
+	feeds [2]int // how many were attached, and how many had ended
+	read  bool
+	all   []approval.Standing
+}
+
+// inIdleLogs lists the rejections that the next server on an idle log will apply. The grants there have ended with their sessions.
+func (c *Console) inIdleLogs(ctx context.Context) (all []standing, err error) {
+	if c.idle == nil {
+		return nil, nil
+	}
+	c.mu.Lock()
+	feeds := [2]int{len(c.feeds), c.detached}
+	c.mu.Unlock()
+	r := &c.resting
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.read || r.feeds != feeds {
+		r.all = nil
+		err = c.idle(ctx, func(ctx context.Context, conn *bus.Conn) error {
+			found, err := review.ReadStanding(ctx, conn)
+			r.all = append(r.all, found...)
+			return err
+		})
+		r.feeds, r.read = feeds, err == nil
+	}
+	var noted []changes.Revocation
+	err = errors.Join(err, c.answers(ctx, func(store *answers.Store) (err error) {
+		noted, err = store.Revocations(ctx)
+		return err
+	}))
+	for _, s := range r.all {
+		if _, lifted := answers.Lifted(noted, s); s.Outcome == events.Rejected && !lifted && time.Now().Before(s.Until) && c.shows(ctx, s.Caller) {
+			all = append(all, standing{Standing: s, Resting: true})
+		}
+	}
+	return all, err
 }
 
 // inLogs lists the grants and the remembered rejections.
@@ -29,7 +78,7 @@ func (c *Console) inLogs(ctx context.Context) (all []standing) {
 	for _, f := range c.feeds {
 		for _, s := range f.state.Standing(time.Now()) {
 			if c.shows(ctx, s.Caller) {
-				all = append(all, standing{s, f, f.state.Seq})
+				all = append(all, standing{Standing: s, feed: f, seq: f.state.Seq})
 			}
 		}
 	}
@@ -43,15 +92,17 @@ func (c *Console) grants(w http.ResponseWriter, r *http.Request) error {
 		Problem string
 	}
 	var shared []answers.Answer
-	if err := c.answers(r.Context(), func(store *answers.Store) (err error) {
+	idle, err := c.inIdleLogs(r.Context())
+	err = errors.Join(err, c.answers(r.Context(), func(store *answers.Store) (err error) {
 		shared, err = store.List(r.Context())
 		return err
-	}); err != nil {
+	}))
+	if err != nil {
 		data.Problem = err.Error()
 	}
 	shared = slices.DeleteFunc(shared, func(a answers.Answer) bool { return !c.shows(r.Context(), a.Caller) })
 	slices.SortStableFunc(shared, func(a, b answers.Answer) int { return b.Since.Compare(a.Since) })
-	data.All, data.More = c.inLogs(r.Context()), max(0, len(shared)-maxShared)
+	data.All, data.More = append(c.inLogs(r.Context()), idle...), max(0, len(shared)-maxShared)
 	for _, a := range shared[:len(shared)-data.More] {
 		data.All = append(data.All, standing{Standing: a.Standing})
 	}
@@ -81,6 +132,10 @@ func (c *Console) revoke(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (c *Console) revokeAnswer(ctx context.Context, id string) error {
+	idle, _ := c.inIdleLogs(ctx) // one that cannot be read is not found below
+	if i := slices.IndexFunc(idle, func(s standing) bool { return s.Approval == id }); i >= 0 {
+		return c.answers(ctx, func(store *answers.Store) error { return store.Lift(ctx, idle[i].Standing, signin.Reviewer(ctx)) })
+	}
 	s := c.revoker(ctx, id)
 	if s.feed == nil {
 		return c.answers(ctx, func(store *answers.Store) error {

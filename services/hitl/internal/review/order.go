@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/replay"
@@ -44,3 +45,14 @@ func Give(ctx context.Context, conn *bus.Conn, o Order) (uint64, error) {
 
 // Checkpoint holds the service's approval.State.
 var Checkpoint = replay.Checkpoint{Owner: events.HITL, Version: approval.Version}
+
+// ReadStanding lists a log's grants and remembered rejections. It needs no running service.
+func ReadStanding(ctx context.Context, conn *bus.Conn) ([]approval.Standing, error) {
+	state := approval.NewState()
+	reader, err := replay.Start(ctx, conn, replay.Config{Kinds: approval.Kinds, Apply: state.Apply, Checkpoint: Checkpoint, State: state})
+	if err != nil {
+		return nil, err
+	}
+	reader.Stop()
+	return state.Standing(time.Now()), nil
+}

@@ -105,7 +105,7 @@ async function refresh() {
   const list = byId("list");
   const items = [...(fresh.getElementById("list")?.children ?? [])];
   const gone = [.../** @type {HTMLCollectionOf<HTMLElement>} */ (list?.children ?? [])].filter(
-    (item) => (item.dataset.status ?? "pending") === "pending" && !items.some(({ id }) => id === item.id));
+    (item) => ((item.dataset.status ?? "pending") === "pending" || item.querySelector("[data-open]")) && !items.some(({ id }) => id === item.id));
   // A console that has just started lists nothing until it has read the log.
   for (const { id } of items) if (byId(id)?.inert) markEnded(byId(id), false);
   items.forEach(unmask);
