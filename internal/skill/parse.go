@@ -18,7 +18,7 @@ var members = map[string][2]string{
 	Navigate: {"", "url |"},
 	Locate:   {"query |", "| query target timeout_ms"},
 	Verify:   {"target expected |", "expected | target"},
-	Act:      {"action target | value", "action | target value values modifiers at to timeout_ms"},
+	Act:      {"action target | value", "action | target value values modifiers at to timeout_ms sends"},
 	Wait:     {"condition timeout_ms |", "| text url target condition timeout_ms"},
 	Extract:  {"key selector |", "key | selector rule"},
 	Handoff:  {"reason | assignee", "reason | assignee"},

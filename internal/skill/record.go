@@ -60,7 +60,24 @@ func (r *Recorder) Add(e events.Event) {
 			step.Values = values
 		}
 		r.steps = append(r.steps, step)
+		r.addChecks(done)
 	}
+}
+
+// addChecks has the latest step check what its write led to in the recording.
+func (r *Recorder) addChecks(done events.DoneStep) {
+	n := len(r.steps)
+	switch {
+	case !done.Sent:
+		return
+	case done.Refused:
+		r.Warnings = append(r.Warnings, fmt.Sprintf("the site refused or did not answer the write of step %d, and a run fails if that happens again: remove or correct the step", n))
+	case done.Shown == "" && done.Reached == "":
+		r.Warnings = append(r.Warnings, fmt.Sprintf("the page showed nothing after step %d that a run could check, so only the site's status and error messages are", n))
+	default:
+		r.steps = append(r.steps, Step{Type: Wait, Text: done.Shown, URL: done.Reached})
+	}
+	r.steps[n-1].Sends = r.steps[n-1].Type == Act
 }
 
 var (

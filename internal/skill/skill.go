@@ -53,6 +53,7 @@ type Step struct {
 	Modifiers []string       `json:"modifiers,omitzero"`
 	At        []float64      `json:"at,omitzero"`
 	To        []float64      `json:"to,omitzero"`
+	Sends     bool           `json:"sends,omitzero"` // the act fails unless it sends a write
 	Expected  Expected       `json:"expected,omitzero"`
 	URL       string         `json:"url,omitzero"`
 	Text      string         `json:"text,omitzero"`

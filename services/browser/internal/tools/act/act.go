@@ -81,12 +81,14 @@ type step struct {
 	call   *runner.Call
 	viewer read.Viewer
 
-	reader *reader.Reader
-	page   *page.Page      // as read just before
-	after  *page.Page      // as read once it had settled, if nothing was waited for since
-	extra  result.Object   // what it adds to the result
-	found  *page.Control   // its target, if the outline lists that
-	twins  []*page.Control // the others with its role and name
+	reader  *reader.Reader
+	page    *page.Page      // as read just before
+	after   *page.Page      // as read once it had settled, if nothing was waited for since
+	earlier *page.Page      // as last read before it, for a step that reads none itself
+	submits bool            // its target submits a form
+	extra   result.Object   // what it adds to the result
+	found   *page.Control   // its target, if the outline lists that
+	twins   []*page.Control // the others with its role and name
 	// As they were when it touched the page:
 	since     time.Time
 	document  string
@@ -108,7 +110,10 @@ func Check(spec toolspec.Step) error {
 }
 
 // Step runs one checked step, and reports nothing.
-func (t *Tools) Step(call *runner.Call, spec toolspec.Step) error { return t.newStep(call, spec).run() }
+func (t *Tools) Step(call *runner.Call, spec toolspec.Step) (Done, error) {
+	st := t.newStep(call, spec)
+	return Done{st}, st.run()
+}
 
 // Act runs checked steps until one is not ok, and reports what they changed.
 func (t *Tools) Act(call *runner.Call, steps []toolspec.Step) (result.Object, error) {
@@ -151,8 +156,11 @@ func (st *step) run() (err error) {
 	if err = st.awaitView(st.tools.latest.Load()); err != nil {
 		return err
 	}
+	st.earlier = st.reader.Last()
 	if err = v.run(st); err == nil && st.call.Driver == "" {
-		st.call.LogStep(st.recorded())
+		done := st.recorded()
+		st.noteOutcome(&done)
+		st.call.LogStep(done)
 		st.tools.latest.Store(st)
 	}
 	return err

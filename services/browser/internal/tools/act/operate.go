@@ -95,6 +95,7 @@ func (st *step) propose(in input) (subject, error) {
 	if in.refine != nil {
 		in.refine(s, &effect)
 	}
+	st.submits = effect.Target.Form != nil && effect.Target.Form.Submits
 	st.noteForeign(effect.Value, entry, st.siteOf(s))
 	effect.Leaving = st.leavingByForm(s, effect)
 	held := runner.WhileHeld{Real: st.addChanges(s, in, &effect), Obstacle: st.obstacle(s, in)}

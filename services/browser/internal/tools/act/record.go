@@ -52,6 +52,16 @@ func (t *typedValues) mark(text, pageURL string) string {
 	return mark
 }
 
+// texts lists the values that are kept, masked.
+func (t *typedValues) texts() (all []string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, v := range t.kept {
+		all = append(all, v.text)
+	}
+	return all
+}
+
 // within is a template for masked text, with a mark for each typed value that is in it as whole words.
 func (t *typedValues) within(text string, isURL bool) string {
 	t.mu.Lock()

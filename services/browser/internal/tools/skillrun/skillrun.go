@@ -32,6 +32,13 @@ type run struct {
 	trace   []result.Object
 	spent   time.Duration
 	acted   bool
+
+	last    act.Done // the latest act
+	began   time.Time
+	judged  time.Time // the writes before this have been looked at
+	refused bool      // the page has refused the present step's form
+	// unmended is the failure of a write, if none has succeeded since.
+	unmended *result.Failure
 }
 
 // Run runs the skill that args name, which is nil if there is none.
@@ -44,6 +51,8 @@ func Run(call *runner.Call, viewer read.Viewer, acts *act.Tools, s *skill.Skill,
 		return nil, result.Invalid("The skill was not run: %v.", err)
 	}
 	r := &run{call: call, viewer: viewer, acts: acts, skill: s, values: skill.Values{Params: params, Extracted: map[string]any{}}, outputs: result.Object{}}
+	r.began = time.Now()
+	r.judged = r.began
 	o := r.follow()
 	if tab := call.Tabs.Current(); tab != nil && r.acted && !call.Withdrawn() {
 		viewer.Forget()
@@ -55,6 +64,7 @@ func Run(call *runner.Call, viewer read.Viewer, acts *act.Tools, s *skill.Skill,
 // follow goes from step to step, and returns how the run ended.
 func (r *run) follow() result.Object {
 	retries := map[int]uint32{}
+	last := 0
 	for at, executions := 0, 0; at < len(r.skill.Steps); executions++ {
 		if executions == maxExecutions || r.spent > runLimit {
 			return result.Fail("skill_too_long", "The run was stopped after %d steps and %v; the limits are %d and %v. Does the skill loop?",
@@ -62,6 +72,10 @@ func (r *run) follow() result.Object {
 		}
 		spec := r.skill.Steps[at]
 		attempt := r.execute(at)
+		last = at
+		if attempt.Failure != nil {
+			r.noteFailure(attempt.Failure)
+		}
 		r.acted = r.acted || attempt.Started
 		r.note(spec, attempt.Failure == nil)
 		fallback, jumps := r.skill.Fallback(at)
@@ -77,14 +91,21 @@ func (r *run) follow() result.Object {
 		case !attempt.Final && jumps:
 			at = fallback
 		default:
-			f := *attempt.Failure
-			if !attempt.Final {
-				f.Status = events.StatusFailed
-			}
-			return f.Object().With("step", at+1)
+			return stopped(attempt, at)
 		}
 	}
+	if end := r.call.Attempt(func() error { return r.conclude(r.skill.Steps[last]) }); end.Failure != nil {
+		return stopped(end, last)
+	}
 	return result.New(events.StatusCompleted).With("message", nil)
+}
+
+func stopped(attempt runner.Attempt, at int) result.Object {
+	f := *attempt.Failure
+	if !attempt.Final {
+		f.Status = events.StatusFailed
+	}
+	return f.Object().With("step", at+1)
 }
 
 func (r *run) note(step skill.Step, succeeded bool) {
@@ -132,8 +153,24 @@ func (r *run) execute(at int) runner.Attempt {
 			r.pause(tab, min(giveUp-r.spent, act.RecheckEvery))
 		}
 		r.spent += min(time.Since(began), toolspec.CallLimit)
-		if !again {
+		if again {
+			continue
+		}
+		if attempt.Failure != nil || step.Type == skill.Handoff {
 			return attempt
 		}
+		return r.check(at, began, attempt.Started)
 	}
+}
+
+// check looks at the writes of a step that has run, with the time of another call.
+func (r *run) check(at int, began time.Time, started bool) runner.Attempt {
+	next, since := "", time.Now()
+	if to := r.skill.Next(at); to < len(r.skill.Steps) {
+		next = r.skill.Steps[to].Type
+	}
+	attempt := r.call.Attempt(func() error { return r.confirm(r.skill.Steps[at], began, next) })
+	attempt.Started = started || attempt.Failure != nil // trying again would hide a write's failure
+	r.spent += min(time.Since(since), toolspec.CallLimit)
+	return attempt
 }

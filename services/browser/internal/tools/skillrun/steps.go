@@ -69,14 +69,16 @@ func (r *run) do(s skill.Step) error {
 	}
 	switch s.Type {
 	case skill.Navigate:
-		_, err = r.acts.Navigate(r.call, s.URL)
+		if err = r.beforeLeaving(); err == nil {
+			_, err = r.acts.Navigate(r.call, s.URL)
+		}
 	case skill.Act:
 		spec := toolspec.Step{Action: s.Action, Element: element, Value: s.Value, Values: s.Values, Modifiers: s.Modifiers, At: s.At, To: s.To}
 		if s.TimeoutMS != nil {
 			spec.TimeoutMS = max(1, int(*s.TimeoutMS)) // 0 would be the default
 		}
 		if err = act.Check(spec); err == nil {
-			err = r.acts.Step(r.call, spec)
+			r.last, err = r.acts.Step(r.call, spec)
 		}
 	case skill.Locate:
 		_, err = r.locate(element)

@@ -1,0 +1,144 @@
+package skillrun
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/dragonhead/dragon-head/internal/skill"
+	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/traffic"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
+	"github.com/dragonhead/dragon-head/services/browser/internal/result"
+	"github.com/dragonhead/dragon-head/services/browser/internal/tools/act"
+	"github.com/dragonhead/dragon-head/services/browser/internal/tools/read"
+)
+
+// A run succeeds only if its writes did.
+
+const (
+	// answerLimit is how long a site has to answer a step's writes, unless the next step is a wait.
+	answerLimit = 30 * time.Second
+	// maxAsked bounds the quietly held writes that one step brings to a person.
+	maxAsked = 32
+)
+
+func unanswered(w traffic.Write) bool { return w.End.Outcome == "" }
+
+// confirm fails a step that has run unless its writes have succeeded. next is the type of the step that follows, or "".
+func (r *run) confirm(step skill.Step, began time.Time, next string) error {
+	if step.Sends {
+		if err := r.await(act.DefaultWait, func() bool { return len(r.call.Traffic.Writes(began)) > 0 }); err != nil {
+			return err
+		}
+	}
+	if next != skill.Wait {
+		if err := r.await(answerLimit, func() bool { return !slices.ContainsFunc(r.call.Traffic.Writes(r.judged), unanswered) }); err != nil {
+			return err
+		}
+	}
+	now, writes := time.Now(), r.call.Traffic.Writes(r.judged)
+	for _, w := range writes {
+		if !w.Succeeded() && !w.Incidental && (!unanswered(w) || next != skill.Wait) {
+			return failureOf(w)
+		}
+	}
+	if step.Type == skill.Act {
+		checked := next == skill.Wait || next == skill.Verify || next == skill.Locate
+		if words := r.last.Refusal(!checked); words != "" {
+			r.refused = true
+			return result.Fail("form_refused", "The site refused the form. The page says: %s", view.Clip(words, read.MaxShort))
+		}
+	}
+	if step.Sends && len(r.call.Traffic.Writes(began)) == 0 {
+		r.refused = true
+		return result.Fail("nothing_sent", "The step must send a write, and the page sent none. It may have refused the form, or be asking to confirm.")
+	}
+	if !slices.ContainsFunc(writes, unanswered) {
+		r.judged = now
+	}
+	if slices.ContainsFunc(writes, traffic.Write.Succeeded) {
+		r.unmended = nil
+	}
+	return nil
+}
+
+// await waits for a condition on the traffic, and then for the page to show what came of it. The run is held with any request that is.
+func (r *run) await(limit time.Duration, met func() bool) error {
+	if met() {
+		return nil
+	}
+	began := time.Now()
+	ctx, cancel := context.WithTimeout(r.call.Context(), limit)
+	defer cancel()
+	_ = r.call.Changed.Until(ctx, func() bool { return met() || r.call.Traffic.Holds() }) // the caller looks again
+	tab := r.call.Tabs.Current()
+	if tab == nil || !met() && !r.call.Traffic.Holds() {
+		return nil
+	}
+	r.call.Linger(tab, "", act.RecheckEvery)
+	return r.call.Settle(tab, "", began)
+}
+
+func failureOf(w traffic.Write) *result.Failure {
+	switch {
+	case w.Refusal != nil:
+		return w.Refusal.After("The page tried to send " + w.What + ".")
+	case w.End.Status != 0:
+		return result.Fail("write_refused", "The site answered %s with HTTP status %d %s. Check what it has kept before you run this again.", w.What, w.End.Status, http.StatusText(w.End.Status))
+	case w.End.Outcome == events.DeliveryNotSent:
+		return result.Fail("write_not_sent", "%s was not sent: %s.", w.What, w.End.Reason)
+	}
+	return &result.Failure{
+		Status: events.StatusUnknown, Code: "no_answer",
+		Message: "The site did not answer " + w.What + ". It was sent once, and may or may not have taken effect: check before you run this again.",
+	}
+}
+
+// beforeLeaving fails if the page still has something to send that needs an answer, and brings its quietly held edits to a person.
+func (r *run) beforeLeaving() error {
+	if tab := r.call.Tabs.Current(); tab != nil {
+		if dialog := tab.State().Dialog; dialog != nil && (dialog.Type == "confirm" || dialog.Type == "prompt") {
+			return result.Fail("dialog_open", "The page's %s box is still open, so what it asks about was not done: %q. Add a step with accept_dialog or dismiss_dialog.",
+				dialog.Type, view.Clip(r.call.Masker.Message(dialog.Message, ""), read.MaxShort))
+		}
+	}
+	for asked := 0; asked < maxAsked && r.call.Traffic.HasUnsentEdits(); asked++ {
+		r.call.Traffic.AskForUnsent()
+		if err := r.call.Watch(); err != nil {
+			return err
+		}
+	}
+	return r.confirm(skill.Step{}, time.Time{}, "")
+}
+
+// conclude fails a run that has passed its last step, but has left its job undone.
+func (r *run) conclude(last skill.Step) error {
+	if err := r.beforeLeaving(); err != nil {
+		return err
+	}
+	if r.unmended != nil {
+		return r.unmended.After("The skill went on after this, and no later write succeeded.")
+	}
+	for _, w := range r.call.Traffic.Writes(r.began) {
+		if w.Incidental && !w.Succeeded() {
+			return failureOf(w)
+		}
+	}
+	if last.Type != skill.Act {
+		return nil
+	}
+	if question := r.last.Question(); question != "" {
+		return result.Fail("dialog_open", "The page still asks %q, so the job was not done. Add a step that answers it.", view.Clip(question, read.MaxShort))
+	}
+	return nil
+}
+
+// noteFailure remembers a step's failure if it is that of a write, since on_failure does not make that good.
+func (r *run) noteFailure(f *result.Failure) {
+	failed := func(w traffic.Write) bool { return !w.Succeeded() && !w.Incidental && !unanswered(w) }
+	if r.refused || f.Code == "invalid_form" || slices.ContainsFunc(r.call.Traffic.Writes(r.judged), failed) {
+		r.unmended, r.judged, r.refused = f, time.Now(), false
+	}
+}
