@@ -223,7 +223,7 @@ func TestARecordedCheckoutReplaysOnReshuffledMarkup(t *testing.T) {
 	recorded := v.Run("skill", "record", session, "--name", "checkout")
 	hasNone(t, recorded, "First Buyer", "first@", "first-password", "Express", "No such button")
 	file := v.Write("checkout.json", recorded)
-	hasAll(t, v.Run("skill", "check", file), "checkout, 8 steps")
+	hasAll(t, v.Run("skill", "check", file), "checkout, 9 steps")
 	refused(v.Home, "for delivery, email, full_name, password", "skill", "run", file)
 
 	reshuffled.Store(true)

@@ -91,9 +91,9 @@ func TestTheConsoleIsAccessibleOnDesktopAndPhone(t *testing.T) {
 	person.Do(chromedp.Navigate(address + "/approvals/" + id))
 	person.Sees(".changed", "kim.lee@example.org", "unchanged lines")
 	check("changed")
-	for _, page := range []string{"history", "grants", "nothing", "sessions"} {
+	for _, page := range []string{"history", "changes", "changes?since=2020-01-01&site=nowhere.test", "grants", "nothing", "sessions"} {
 		person.Do(chromedp.Navigate(address + "/" + page))
-		check(page)
+		check(strings.NewReplacer("?", "-", "&", "-").Replace(page))
 	}
 	person.Click("#list a")
 	person.Click("#drive")

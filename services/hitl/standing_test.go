@@ -30,7 +30,7 @@ func TestAStandingAnswerHoldsUntilItIsRevoked(t *testing.T) {
 	first := r.write(events.Change, false)
 	_, err := hitl.Decide(t.Context(), r.operator, r.pending(first), always)
 	testkit.Must(t, err)
-	granted := events.ApprovalResolved{Outcome: events.Approved, Channel: events.ChannelGrant, Grant: first.Approval}
+	granted := events.ApprovalResolved{Outcome: events.Approved, Channel: events.ChannelGrant, Grant: first.Approval, GrantedBy: "owner"}
 	r.expect(r.write(events.Change, false), granted)
 
 	stop()

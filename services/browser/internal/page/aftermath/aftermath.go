@@ -126,7 +126,9 @@ func (s Step) Marked(lines []*page.Line) string {
 	return s.Mask(text)
 }
 
+// praises reports whether a text's first sentence says that something worked.
 func praises(text string) bool {
+	text, _, _ = strings.Cut(text, ". ")
 	return confirms.MatchString(text) && !negates.MatchString(text) && !complains.MatchString(text)
 }
 

@@ -84,7 +84,7 @@ type step struct {
 	reader  *reader.Reader
 	page    *page.Page      // as read just before
 	after   *page.Page      // as read once it had settled, if nothing was waited for since
-	earlier *page.Page      // as last read before it, for a step that reads none itself
+	earlier *page.Page      // as the step before found it, for one that answers a dialog and so reads none
 	submits bool            // its target submits a form
 	extra   result.Object   // what it adds to the result
 	found   *page.Control   // its target, if the outline lists that
@@ -156,7 +156,9 @@ func (st *step) run() (err error) {
 	if err = st.awaitView(st.tools.latest.Load()); err != nil {
 		return err
 	}
-	st.earlier = st.reader.Last()
+	if previous := st.tools.latest.Load(); previous != nil {
+		st.earlier = previous.page
+	}
 	if err = v.run(st); err == nil && st.call.Driver == "" {
 		done := st.recorded()
 		st.noteOutcome(&done)

@@ -37,8 +37,8 @@ func (st *step) aftermath(after *page.Page) (s aftermath.Step, ok bool) {
 	return s, s.Before != nil && after != nil
 }
 
-// reread reads the step's tab, or returns nil if that cannot be done now.
-func (st *step) reread() *page.Page {
+// readNow reads the step's tab, or returns nil if that cannot be done now.
+func (st *step) readNow() *page.Page {
 	tab := st.reader.Tab
 	if st.call.Withdrawn() || st.call.Tabs.Current() != tab || tab.State().Stalled != nil || tab.Navigating() {
 		return nil
@@ -61,7 +61,7 @@ func (st *step) noteOutcome(done *events.DoneStep) {
 		return
 	}
 	if st.after == nil {
-		st.after = st.reread() // the report takes this reading
+		st.after = st.readNow() // the report takes this reading
 	}
 	s, ok := st.aftermath(st.after)
 	if !ok {
@@ -84,11 +84,11 @@ func (d Done) Refusal(byWords bool) string {
 	if dialog := st.reader.Tab.State().Dialog; dialog != nil && dialog.Type == "alert" && byWords && aftermath.Complains(dialog.Message) {
 		return st.call.Masker.Message(dialog.Message, "")
 	}
-	if st.reread() == nil {
+	if st.readNow() == nil {
 		return ""
 	}
 	marked, _, _ := st.reader.Select(st.call.Context(), aftermath.ErrorMarkup, st.viewer.SeenAttribute) // the other signs remain
-	s, ok := st.aftermath(st.reread())
+	s, ok := st.aftermath(st.readNow())
 	if !ok || s.MovedOn() {
 		return ""
 	}
@@ -112,7 +112,7 @@ func (d Done) Question() string {
 	if d.st == nil || d.st.since.IsZero() || d.st.Action == "wait" {
 		return ""
 	}
-	if s, ok := d.st.aftermath(d.st.reread()); ok {
+	if s, ok := d.st.aftermath(d.st.readNow()); ok {
 		return s.Question()
 	}
 	return ""

@@ -74,7 +74,7 @@ func (r *run) follow() result.Object {
 		attempt := r.execute(at)
 		last = at
 		if attempt.Failure != nil {
-			r.noteFailure(attempt.Failure)
+			r.noteFailure(spec, &attempt)
 		}
 		r.acted = r.acted || attempt.Started
 		r.note(spec, attempt.Failure == nil)

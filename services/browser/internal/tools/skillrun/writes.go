@@ -8,6 +8,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/skill"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/calls/runner"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/traffic"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
@@ -18,7 +19,7 @@ import (
 // A run succeeds only if its writes did.
 
 const (
-	// answerLimit is how long a site has to answer a step's writes, unless the next step is a wait.
+	// answerLimit is how long a site has to answer a step's writes. A wait as the next step adds its own time.
 	answerLimit = 30 * time.Second
 	// maxAsked bounds the quietly held writes that one step brings to a person.
 	maxAsked = 32
@@ -33,10 +34,8 @@ func (r *run) confirm(step skill.Step, began time.Time, next string) error {
 			return err
 		}
 	}
-	if next != skill.Wait {
-		if err := r.await(answerLimit, func() bool { return !slices.ContainsFunc(r.call.Traffic.Writes(r.judged), unanswered) }); err != nil {
-			return err
-		}
+	if err := r.await(answerLimit, func() bool { return !slices.ContainsFunc(r.call.Traffic.Writes(r.judged), unanswered) }); err != nil {
+		return err
 	}
 	now, writes := time.Now(), r.call.Traffic.Writes(r.judged)
 	for _, w := range writes {
@@ -136,9 +135,14 @@ func (r *run) conclude(last skill.Step) error {
 }
 
 // noteFailure remembers a step's failure if it is that of a write, since on_failure does not make that good.
-func (r *run) noteFailure(f *result.Failure) {
-	failed := func(w traffic.Write) bool { return !w.Succeeded() && !w.Incidental && !unanswered(w) }
-	if r.refused || f.Code == "invalid_form" || slices.ContainsFunc(r.call.Traffic.Writes(r.judged), failed) {
-		r.unmended, r.judged, r.refused = f, time.Now(), false
+// A wait that has failed while a write has no answer leaves the run's outcome unknown.
+func (r *run) noteFailure(step skill.Step, a *runner.Attempt) {
+	writes := slices.DeleteFunc(r.call.Traffic.Writes(r.judged), func(w traffic.Write) bool { return w.Succeeded() || w.Incidental })
+	if len(writes) > 0 && step.Type == skill.Wait && !a.Final {
+		a.Failure, a.Started = failureOf(writes[0]), true
+		a.Final = a.Failure.Status == events.StatusUnknown
+	}
+	if r.refused || a.Failure.Code == "invalid_form" || len(writes) > 0 {
+		r.unmended, r.judged, r.refused = a.Failure, time.Now(), false
 	}
 }
