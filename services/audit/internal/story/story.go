@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/changes"
-	"github.com/dragonhead/dragon-head/internal/plain"
 	"github.com/dragonhead/dragon-head/internal/termtext"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -227,7 +226,10 @@ func amount(m *events.Money) string {
 	if m == nil {
 		return ""
 	}
-	return "for " + plain.Money(m)
+	if m.Guessed {
+		return "for " + join(m.Value, m.Currency, "(a guess)")
+	}
+	return "for " + join(m.Value, m.Currency)
 }
 
 func part(s string) string { return termtext.Line(s, maxPart) }

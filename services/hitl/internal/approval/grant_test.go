@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -10,8 +11,8 @@ func TestAGrantCoversNoOtherPayee(t *testing.T) {
 	form := func(pairs ...string) func(*events.PolicyDecided) {
 		return func(d *events.PolicyDecided) {
 			d.Effect.Target.Form = &events.Form{}
-			for ; len(pairs) > 1; pairs = pairs[2:] {
-				d.Effect.Target.Form.Fields = append(d.Effect.Target.Form.Fields, events.Field{Name: pairs[0], Value: pairs[1]})
+			for pair := range slices.Chunk(pairs, 2) {
+				d.Effect.Target.Form.Fields = append(d.Effect.Target.Form.Fields, events.Field{Name: pair[0], Value: pair[1]})
 			}
 		}
 	}
