@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/config"
@@ -60,8 +59,8 @@ func stepForOrder(state *approval.State, access config.Access, o review.Order, n
 		if i < 0 {
 			return approval.Step{}, answers.ErrNotFound
 		}
-		if !all[i].MayRevoke(o.Reviewer) {
-			return approval.Step{}, fmt.Errorf("rule %q lets only these revoke the rejection: %s", all[i].Rule, strings.Join(all[i].Approvers, ", "))
+		if err := all[i].CheckRevoker(o.Reviewer); err != nil {
+			return approval.Step{}, err
 		}
 		return revocation(all[i], o), access.CheckReviewer(all[i].Caller, o.Reviewer)
 	}

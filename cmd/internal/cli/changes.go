@@ -127,7 +127,7 @@ func (o operator) showAnswered(ctx context.Context, a located, asJSON bool) erro
 		f.Add("Repeat", localTime(r.Time)+" "+r.Does+" "+r.Sum()+": "+r.Told())
 	}
 	// The outcome comes straight after the line that has the answer.
-	first, rest, _ := strings.Cut(describe(a.Approval, seen{}.sight), "\n")
+	first, rest, _ := strings.Cut(describe(a.Approval, hitl.Sight{}), "\n")
 	lines := []string{first}
 	for _, fact := range f {
 		lines = append(lines, fmt.Sprintf("  %-12s %s", fact.Label, fact.Value))

@@ -1,6 +1,7 @@
 package answers
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -20,7 +21,7 @@ const (
 
 // Lift revokes a rejection whose server does not run. The next server on its log logs that.
 func (s *Store) Lift(ctx context.Context, rejection approval.Standing, reviewer string) error {
-	if err := s.access.CheckReviewer(rejection.Caller, reviewer); err != nil {
+	if err := cmp.Or(s.access.CheckReviewer(rejection.Caller, reviewer), rejection.CheckRevoker(reviewer)); err != nil {
 		return err
 	}
 	return s.noteRevocation(ctx, rejection, reviewer)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/plain"
@@ -31,6 +32,14 @@ type Standing struct {
 // MayRevoke reports whether a reviewer may end the answer. Lifting a rejection takes one who could have answered its request.
 func (a Standing) MayRevoke(reviewer string) bool {
 	return len(a.Approvers) == 0 || slices.Contains(a.Approvers, reviewer)
+}
+
+// CheckRevoker is MayRevoke with the reason for a no.
+func (a Standing) CheckRevoker(reviewer string) error {
+	if a.MayRevoke(reviewer) {
+		return nil
+	}
+	return fmt.Errorf("rule %q lets only these revoke the rejection: %s", a.Rule, strings.Join(a.Approvers, ", "))
 }
 
 // Title says what the answer is about.
