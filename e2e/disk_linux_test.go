@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -8,15 +9,32 @@ import (
 	"github.com/dragonhead/dragon-head/internal/testkit"
 )
 
-func TestWhenTheDiskTakesNoMoreActionsStopAndSaySo(t *testing.T) {
-	v := visit(t, `<form method=post action=/notes><button>Keep</button></form>`)
-	// From here on the kernel refuses the server's writes to its files, as on a full disk.
-	testkit.Must(t, unix.Prlimit(v.Cmd.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: 1, Max: 1}, nil))
-	v.Expect(v.On("click", "Keep", nil), "message", "disk cannot be written")
-	v.Fails(v.On("click", "Keep", nil), "log_unavailable", "Nothing was done.*disk cannot be written")
+func TestWhenTheDiskTakesNoMoreActionsStopUntilItDoes(t *testing.T) {
+	v := visitWithoutDefaults(t, `<form method=post action=/notes><button>Keep</button></form>`)
+	// The kernel refuses what the server writes past the limit, as on a full disk.
+	limitFiles := func(size uint64) {
+		testkit.Must(t, unix.Prlimit(v.Cmd.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
+	}
+	fill := func() {
+		t.Helper()
+		block, err := os.Stat(logBlock(v.Home))
+		testkit.Must(t, err)
+		limitFiles(uint64(block.Size()) + 100) // which cuts the next event in two
+		v.Expect(v.On("click", "Keep", nil), "message", "disk cannot be written")
+		v.Fails(v.On("click", "Keep", nil), "log_unavailable", "Nothing was done.*disk cannot be written")
+	}
+	fill()
 	v.arrived("POST /notes", 0)
+
+	limitFiles(unix.RLIM_INFINITY)
+	testkit.Eventually(t, "the log goes on", func() bool { return v.Call("get_state", obj{}).Str("code") == "" })
+	v.Click("Keep")
+	v.arrived("POST /notes", 1)
+	v.Open(v.site.URL)
+	fill()
 	_ = v.Session.Close() // it cannot record its end
 
 	testkit.Must(t, visitFrom(v.Home, "<h1>Later</h1>").Session.Close())
 	v.Run("audit", "verify")
+	lacks(t, v.Log(), "damaged")
 }

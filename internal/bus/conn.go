@@ -32,8 +32,8 @@ type Conn struct {
 	log *slog.Logger
 
 	clustered bool
-	writable  context.Context // see WritableUntil
-	opened    sync.Map        // the streams that LastMessage has read, by name
+	disk      Disk
+	opened    sync.Map // the streams that LastMessage has read, by name
 }
 
 // Connect joins the server at url, and keeps reconnecting until Close.
@@ -65,7 +65,7 @@ func Connect(url string, id Identity, log *slog.Logger, opts ...nats.Option) (*C
 		nc.Close()
 		return nil, err
 	}
-	return &Conn{id: id, nc: nc, js: js, log: log, clustered: nc.ConnectedClusterName() != "", writable: context.Background()}, nil
+	return &Conn{id: id, nc: nc, js: js, log: log, clustered: nc.ConnectedClusterName() != "", disk: serversDisk{}}, nil
 }
 
 // Close ends the connection.

@@ -90,11 +90,9 @@ func CreateKeys(dir string) (Keyring, error) {
 		if err != nil {
 			return nil, err
 		}
-		login, err := id.Login.PublicKey()
-		if err != nil {
+		if ring[role], err = id.public(); err != nil {
 			return nil, err
 		}
-		ring[role] = PublicKeys{Login: login, Signing: ed25519.PublicKey(id.Signing[ed25519.SeedSize:])}
 	}
 	// Written last: a directory that has it is complete.
 	return ring, keyFile{Version: keysVersion, Roles: ring}.write(publicPath, 0o644)

@@ -27,6 +27,9 @@ const (
 	ArtifactPrefix = "dhartifact."
 	AnswerPrefix   = "dhanswer."
 
+	// LostSubject has the empty messages that stand in a mended log for those that damage destroyed.
+	LostSubject = "dh.log.lost"
+
 	formatKey     = "dragonhead.format"
 	formatVersion = "1"
 )
@@ -49,17 +52,30 @@ var (
 // queueAckWait is how soon a dead replica's work goes to another. It is below the time that anyone waits for that work.
 const queueAckWait = 2 * time.Second
 
+var streams = []jetstream.StreamConfig{
+	{Name: LogStream, Subjects: []string{"dh.>"}},
+	{Name: StateStream, Subjects: []string{StatePrefix + ">"}, MaxMsgsPerSubject: 1},
+	{Name: BlobStream, Subjects: []string{BlobPrefix + ">"}},
+	{Name: VaultStream, Subjects: []string{VaultPrefix + ">"}, MaxMsgsPerSubject: 1},
+	{Name: ArtifactStream, Subjects: []string{ArtifactPrefix + ">"}, MaxMsgsPerSubject: 1},
+	{Name: AnswerStream, Subjects: []string{AnswerPrefix + ">"}, MaxMsgsPerSubject: 1},
+}
+
+// Streams names the streams, the log's first.
+func Streams() (names []string) {
+	for _, cfg := range streams {
+		names = append(names, cfg.Name)
+	}
+	return names
+}
+
+// Embedded is Provision's number of replicas for a server that ends with its clients. Its queues need not outlast it.
+const Embedded = 0
+
 // Provision creates whichever streams and queues are missing. It needs the Setup role.
 func (c *Conn) Provision(ctx context.Context, replicas int) error {
-	for _, cfg := range []jetstream.StreamConfig{
-		{Name: LogStream, Subjects: []string{"dh.>"}},
-		{Name: StateStream, Subjects: []string{StatePrefix + ">"}, MaxMsgsPerSubject: 1},
-		{Name: BlobStream, Subjects: []string{BlobPrefix + ">"}},
-		{Name: VaultStream, Subjects: []string{VaultPrefix + ">"}, MaxMsgsPerSubject: 1},
-		{Name: ArtifactStream, Subjects: []string{ArtifactPrefix + ">"}, MaxMsgsPerSubject: 1},
-		{Name: AnswerStream, Subjects: []string{AnswerPrefix + ">"}, MaxMsgsPerSubject: 1},
-	} {
-		cfg.Storage, cfg.Replicas = jetstream.FileStorage, replicas
+	for _, cfg := range streams {
+		cfg.Storage, cfg.Replicas = jetstream.FileStorage, max(replicas, 1)
 		// Retention purges, and only Setup may.
 		cfg.DenyDelete, cfg.Discard = true, jetstream.DiscardNew
 		cfg.Metadata = map[string]string{formatKey: formatVersion}
@@ -75,9 +91,14 @@ func (c *Conn) Provision(ctx context.Context, replicas int) error {
 		}
 	}
 	for _, q := range queues {
-		_, err := c.js.CreateOrUpdateConsumer(ctx, LogStream, jetstream.ConsumerConfig{
-			Durable: q.name, FilterSubject: q.kind.Filter("*"), AckPolicy: jetstream.AckExplicitPolicy, AckWait: queueAckWait,
-		})
+		_, err := c.js.Consumer(ctx, LogStream, q.name)
+		if errors.Is(err, jetstream.ErrConsumerNotFound) {
+			// Nobody still waits for work from before the queue was made.
+			_, err = c.js.CreateConsumer(ctx, LogStream, jetstream.ConsumerConfig{
+				Durable: q.name, FilterSubject: q.kind.Filter("*"), AckPolicy: jetstream.AckExplicitPolicy, AckWait: queueAckWait,
+				DeliverPolicy: jetstream.DeliverNewPolicy, MemoryStorage: replicas == Embedded,
+			})
+		}
 		if err != nil {
 			return fmt.Errorf("set up queue %s: %w", q.name, err)
 		}

@@ -103,10 +103,6 @@ func (c *Conn) PublishOnce(ctx context.Context, scope events.Scope, p events.Pay
 	}
 }
 
-// WritableUntil makes every later write fail at once, with ctx's cause, when ctx ends. A server
-// that cannot write to its disk answers nothing, so only its own process can say why. Call it before any write.
-func (c *Conn) WritableUntil(ctx context.Context) { c.writable = ctx }
-
 func (c *Conn) publish(ctx context.Context, key string, scope events.Scope, p events.Payload, conditions ...jetstream.PublishOpt) (events.Event, error) {
 	e, err := c.sign(ctx, scope, p)
 	if err != nil {
@@ -127,16 +123,7 @@ func (c *Conn) sign(ctx context.Context, scope events.Scope, p events.Payload) (
 
 // store writes e, the signed form of p.
 func (c *Conn) store(ctx context.Context, key string, e events.Event, p events.Payload, conditions ...jetstream.PublishOpt) (events.Event, error) {
-	if c.writable.Err() != nil {
-		return e, fmt.Errorf("%w %s: %w", ErrRefused, e.Kind, context.Cause(c.writable))
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(c.writable, cancel)()
 	ack, err := c.Put(ctx, key, &nats.Msg{Subject: e.Subject(), Header: e.Header(), Data: e.Data}, conditions...)
-	if err != nil && c.writable.Err() != nil {
-		err = context.Cause(c.writable)
-	}
 	switch {
 	case errors.Is(err, ErrConflict):
 		return e, err

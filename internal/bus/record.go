@@ -19,6 +19,7 @@ import (
 var (
 	ErrUnsigned = errors.New("not signed by its publisher")
 	ErrCopy     = errors.New("a copy of an earlier event")
+	ErrLost     = errors.New("lost to damage")
 )
 
 // CopyWindow is the most by which an event's signed time may differ from the
@@ -39,6 +40,8 @@ func (c *Conn) record(subject string, header nats.Header, data []byte, seq uint6
 	e, err := events.FromMessage(subject, header, data)
 	e.Seq, e.Data = seq, data
 	switch {
+	case subject == LostSubject && len(header) == 0 && len(data) == 0:
+		err = ErrLost
 	case err != nil, trusted:
 	case !c.id.Keyring.Authentic(e):
 		err = ErrUnsigned

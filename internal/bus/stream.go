@@ -83,6 +83,13 @@ func (c *Conn) Messages(ctx context.Context, streamName, filter string, after ui
 // Put stores a message once, however often it has to be sent. Messages with the same key count as one, unless the key is "".
 // The error is ErrConflict, wraps ErrRefused, or leaves it unknown whether the message was stored.
 func (c *Conn) Put(ctx context.Context, key string, msg *nats.Msg, conditions ...jetstream.PublishOpt) (*jetstream.PubAck, error) {
+	writable := c.disk.Writable()
+	if writable.Err() != nil {
+		return nil, refusal{context.Cause(writable)}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(writable, cancel)()
 	if key == "" {
 		key = events.NewID()
 	}
@@ -98,6 +105,8 @@ func (c *Conn) Put(ctx context.Context, key string, msg *nats.Msg, conditions ..
 	switch {
 	case answered && api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence:
 		return nil, ErrConflict
+	case err != nil && writable.Err() != nil:
+		return nil, context.Cause(writable)
 	case err != nil && !unknown:
 		return nil, refusal{err}
 	}

@@ -23,3 +23,10 @@ func CheckWritable(dir string) error { return unix.Access(dir, unix.W_OK|unix.X_
 
 // CheckPrivate fails if a file made in dir with mode 0600 would be open to another user. On Unix the mode is enough.
 func CheckPrivate(string) error { return nil }
+
+// Free returns how many more bytes this user can write on dir's disk.
+func Free(dir string) (uint64, error) {
+	var disk unix.Statfs_t
+	err := unix.Statfs(dir, &disk)
+	return disk.Bavail * uint64(disk.Bsize), err //nolint:gosec // a block's size is positive
+}

@@ -111,3 +111,12 @@ func isNoOtherUser(sid *windows.SID) bool {
 		sid.IsWellKnown(windows.WinCreatorOwnerSid) || sid.IsWellKnown(windows.WinCreatorOwnerRightsSid) ||
 		strings.HasPrefix(sid.String(), "S-1-15-") // an app container or a capability, whose user needs the right as well
 }
+
+// Free returns how many more bytes this user can write on dir's disk.
+func Free(dir string) (free uint64, err error) {
+	name, err := windows.UTF16PtrFromString(dir)
+	if err == nil {
+		err = windows.GetDiskFreeSpaceEx(name, &free, nil, nil)
+	}
+	return free, err
+}

@@ -43,7 +43,7 @@ func (c Checkpoint) Save(ctx context.Context, conn *bus.Conn, seq uint64, state 
 }
 
 // Load fills state and returns its sequence. If the checkpoint is missing,
-// forged or of another version, the result is 0 and state is untouched.
+// forged, of another version or ahead of the log, the result is 0 and state is untouched.
 func (c Checkpoint) Load(ctx context.Context, conn *bus.Conn, state any) (uint64, error) {
 	msg, err := conn.LastMessage(ctx, bus.StateStream, c.subject())
 	if err != nil {
@@ -56,8 +56,9 @@ func (c Checkpoint) Load(ctx context.Context, conn *bus.Conn, state any) (uint64
 		conn.Log().Warn("ignoring the checkpoint", "reason", err)
 		return 0, nil
 	}
-	if saved.Version != c.Version {
-		return 0, nil
+	// A power cut can leave a checkpoint of events that it took from the log.
+	if head, err := conn.Head(ctx); err != nil || saved.Version != c.Version || saved.Seq > head {
+		return 0, err
 	}
 	return saved.Seq, json.Unmarshal(saved.State, state)
 }

@@ -72,6 +72,10 @@ func TestARestartReadsOnlyWhatFollowsTheCheckpoint(t *testing.T) {
 
 func TestOnlyTheOwnersCheckpointOfThisVersionIsLoaded(t *testing.T) {
 	ctx, hitl := t.Context(), testkit.NewBus(t).As(events.HITL)
+	for range 7 {
+		_, err := hitl.Publish(ctx, events.Scope{}, events.GrantRevoked{})
+		testkit.Must(t, err)
+	}
 	expect := func(c replay.Checkpoint, wantSeq uint64, want string) {
 		t.Helper()
 		var state string
@@ -91,6 +95,8 @@ func TestOnlyTheOwnersCheckpointOfThisVersionIsLoaded(t *testing.T) {
 	testkit.Must(t, checkpoint.Save(ctx, hitl, 7, []byte(`"new"`)))
 	expect(checkpoint, 7, "new")
 	expect(replay.Checkpoint{Owner: events.HITL, Version: 2}, 0, "")
+	testkit.Must(t, checkpoint.Save(ctx, hitl, 8, []byte(`"ahead of the log"`)))
+	expect(checkpoint, 0, "")
 
 	_, err = hitl.Put(ctx, "", &nats.Msg{Subject: msg.Subject, Data: msg.Data})
 	testkit.Must(t, err)

@@ -41,7 +41,7 @@ func listen(store *Store, admit Admit) (*socket, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &socket{path: filepath.Join(dir, socketFile), owner: owner, store: store, admit: admit, log: store.log}
+	s := &socket{path: filepath.Join(dir, socketFile), owner: owner, store: store, admit: admit, log: store.cfg.Log}
 	if err := os.Remove(s.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func (s *socket) serve(peer *net.UnixConn) {
 	}
 	// Read now, before the peer can be cut off from its ancestors. Admit decides what an unknown one may do.
 	line, _ := process.LineageOf(pid)
-	inner, err := s.store.server.InProcessConn()
+	inner, err := s.store.InProcessConn()
 	if err != nil {
 		return // the server is stopping
 	}

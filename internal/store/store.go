@@ -1,8 +1,7 @@
 // Package store keeps the log on this machine, in an embedded NATS server.
 //
-// A store is a numbered directory under <home>/stores. Whoever holds its file
-// lock is the only one to have it open. A server takes the first free one with
-// [Open]; operator commands find them all with [List] and read each with [Ref.Visit].
+// A store is a numbered directory under <home>/stores. A server takes the first free one with [Open],
+// and holds its file lock. Operator commands find them all with [List], and read each with [Ref.Visit], which changes nothing.
 package store
 
 import (
@@ -10,10 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -48,28 +49,46 @@ type Admit func(peer process.Lineage, subject string) error
 
 // Store is an open store.
 type Store struct {
-	dir    string
-	log    *slog.Logger
-	lock   *flock.Flock
-	server *server.Server
-	socket *socket // nil unless opened by Open
-	closed sync.Once
+	// Passed lists the damaged stores that Open has left untouched on its way to this one.
+	Passed []*Damage
+	// Mended is what Repair has found, or nil.
+	Mended *Damage
 
-	writable context.Context // ends, with the cause, when the disk refuses a write
+	home, dir string
+	cfg       Config
+	lock      *flock.Flock
+	current   atomic.Pointer[serverRun]
+	socket    *socket // nil unless opened by Open
+	closed    sync.Once
+
+	stopWatching context.CancelFunc
+	watching     sync.WaitGroup
+
+	syncing sync.Mutex
+	synced  int // the first block that may hold something which is not on the disk
 }
 
-// Open takes the first free store, making it if need be, and admits operator commands to it.
+// serverRun is the store's server from one start to its stop.
+type serverRun struct {
+	server   *server.Server
+	writable context.Context
+}
+
+// Open takes the first free store that is not damaged, making it if need be, and admits operator commands to it.
 func Open(ctx context.Context, cfg Config) (*Store, error) {
+	var passed []*Damage
 	for n := 1; n <= maxStores; n++ {
 		dir := filepath.Join(storesDir(cfg.Home), strconv.Itoa(n))
 		s, err := claim(ctx, dir, cfg)
-		if errors.Is(err, errLocked) {
-			continue
-		}
-		if err != nil {
+		if damage, damaged := errors.AsType[*Damage](err); damaged {
+			cfg.Log.Warn("leaving a store untouched, and going on in the next: "+damage.Error(), "store", dir)
+			passed = append(passed, damage)
+		} else if err == nil {
+			s.Passed = passed
+			return s, nil
+		} else if !errors.Is(err, errLocked) {
 			return nil, fmt.Errorf("open the log in %s: %w; DRAGON_HEAD_HOME names another state directory", dir, err)
 		}
-		return s, nil
 	}
 	return nil, fmt.Errorf("all %d stores under %s are in use: stop a server, or set DRAGON_HEAD_HOME", maxStores, cfg.Home)
 }
@@ -80,7 +99,7 @@ func claim(ctx context.Context, dir string, cfg Config) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	s, err := open(ctx, dir, cfg.Sync, cfg.Log)
+	s, err := open(ctx, dir, cfg, false)
 	if err != nil {
 		return nil, err
 	}
@@ -96,54 +115,77 @@ func claim(ctx context.Context, dir string, cfg Config) (*Store, error) {
 
 var errLocked = errors.New("another process has the store open")
 
-// open locks dir and starts its server.
-func open(ctx context.Context, dir string, syncAlways bool, log *slog.Logger) (*Store, error) {
+// takeLock locks a store with try, which is flock's TryLock or TryRLock.
+func takeLock(dir string, try func(*flock.Flock) (bool, error)) (*flock.Flock, error) {
 	if err := keepPrivate(dir); err != nil {
 		return nil, err
 	}
-	s := &Store{dir: dir, log: log, lock: flock.New(filepath.Join(dir, lockFile))}
-	if locked, err := s.lock.TryLock(); err != nil {
-		return nil, err
-	} else if !locked {
-		return nil, errLocked
+	lock := flock.New(filepath.Join(dir, lockFile))
+	locked, err := try(lock)
+	if err == nil && !locked {
+		err = errLocked
 	}
-	if err := s.start(ctx, syncAlways); err != nil {
-		s.Close()
+	return lock, err
+}
+
+// open locks dir and starts its server. A damaged log is mended only with repair, and otherwise its *Damage is the error.
+func open(ctx context.Context, dir string, cfg Config, repair bool) (_ *Store, err error) {
+	lock, err := takeLock(dir, (*flock.Flock).TryLock)
+	if err != nil {
 		return nil, err
 	}
+	watch, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
+	s := &Store{home: filepath.Dir(filepath.Dir(dir)), dir: dir, cfg: cfg, lock: lock, stopWatching: stopWatching}
+	defer func() {
+		if err != nil {
+			s.Close()
+		}
+	}()
+	found, err := inspect(dir, false)
+	if err != nil {
+		return nil, err
+	}
+	if s.Mended = found.damage(); s.Mended != nil && (!repair || s.Mended.Keys != nil) {
+		return nil, s.Mended
+	}
+	if _, err := found.mend(cfg.Log); err != nil {
+		return nil, err
+	}
+	keys := filepath.Join(dir, keysDir)
+	if bus.CheckKeys(keys) == nil {
+		err = bus.MendKeys(keys)
+	} else {
+		_, err = bus.CreateKeys(keys)
+	}
+	if err == nil {
+		err = s.start(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.watching.Go(func() { s.outlastFullDisk(watch) })
 	return s, nil
 }
 
-func (s *Store) start(ctx context.Context, syncAlways bool) error {
-	ring, err := bus.CreateKeys(filepath.Join(s.dir, keysDir))
+func (s *Store) start(ctx context.Context) error {
+	setup, err := bus.LoadIdentity(filepath.Join(s.dir, keysDir), bus.Setup)
 	if err != nil {
 		return err
 	}
-	s.server, err = server.NewServer(&server.Options{
-		ServerName: "dragon-head", DontListen: true, NoSigs: true,
-		JetStream: true, StoreDir: s.dir, SyncAlways: syncAlways,
-		MaxPayload: bus.MaxEventBytes, Nkeys: ring.Users(),
-	})
-	if err != nil {
-		return err
+	writable, unwritable := context.WithCancelCause(context.WithoutCancel(ctx))
+	log := &serverLog{log: s.cfg.Log.With("store", s.dir), unwritable: unwritable}
+	ns, err := startServer(ctx, serverOptions{dir: s.dir, syncAlways: s.cfg.Sync, users: setup.Keyring, setup: setup, log: log})
+	if err == nil {
+		s.current.Store(&serverRun{ns, writable})
 	}
-	log := &serverLog{log: s.log.With("store", s.dir)}
-	s.writable, log.unwritable = context.WithCancelCause(context.Background())
-	s.server.SetLogger(log, false, false)
-	s.server.Start() // with no listener, it returns once the server is up or has failed
-	if err := log.fatal.Load(); err != nil {
-		return *err
-	}
-	setup, err := s.Connect(bus.Setup)
-	if err != nil {
-		return err
-	}
-	defer setup.Close()
-	return setup.Provision(ctx, 1)
+	return err
 }
 
 // Dir is the store's directory.
 func (s *Store) Dir() string { return s.dir }
+
+// InProcessConn implements nats.InProcessConnProvider, with whichever server the store has now.
+func (s *Store) InProcessConn() (net.Conn, error) { return s.current.Load().server.InProcessConn() }
 
 // Connect joins the store's server in a role. The caller closes the connection before the store.
 func (s *Store) Connect(role bus.Role) (*bus.Conn, error) {
@@ -151,9 +193,9 @@ func (s *Store) Connect(role bus.Role) (*bus.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := bus.Connect("", id, s.log, nats.InProcessServer(s.server), nats.Timeout(busyTimeout))
+	conn, err := bus.Connect("", id, s.cfg.Log, nats.InProcessServer(s), nats.Timeout(busyTimeout))
 	if err == nil {
-		conn.WritableUntil(s.writable)
+		conn.UseDisk(s)
 	}
 	return conn, err
 }
@@ -164,9 +206,10 @@ func (s *Store) Close() {
 		if s.socket != nil {
 			s.socket.close()
 		}
-		if s.server != nil {
-			s.server.Shutdown()
-			s.server.WaitForShutdown()
+		s.stopWatching()
+		s.watching.Wait()
+		if err := s.stop(); err != nil {
+			s.cfg.Log.Warn("the store may count as damaged", "error", err)
 		}
 		_ = s.lock.Close() // the lock also ends with the process
 	})

@@ -69,8 +69,9 @@ func TestServersStartedAtOnceGetAStoreEach(t *testing.T) {
 	wg.Wait()
 	testkit.Must(t, errors.Join(errs...))
 	for i, s := range stores {
-		if s.server.Addr() != nil || s.server.JetStreamConfig().SyncAlways != (i == 0) {
-			t.Errorf("server %d: address %v, %+v", i, s.server.Addr(), s.server.JetStreamConfig())
+		ns := s.current.Load().server
+		if ns.Addr() != nil || ns.JetStreamConfig().SyncAlways != (i == 0) {
+			t.Errorf("server %d: address %v, %+v", i, ns.Addr(), ns.JetStreamConfig())
 		}
 		write(t, s, 20)
 		s.Close()

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/nats-io/nats.go"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
@@ -22,7 +23,7 @@ import (
 )
 
 const (
-	busyTimeout   = 20 * time.Second // for a store that is starting, stopping or being read by another command
+	busyTimeout   = 20 * time.Second // for a store that is starting, stopping or being repaired
 	retryInterval = 20 * time.Millisecond
 )
 
@@ -44,6 +45,10 @@ type Reader func(ctx context.Context, conn *bus.Conn, running bool) error
 
 // List returns the stores under home, in order. It creates nothing.
 func List(home string) ([]Ref, error) {
+	home, err := filepath.Abs(home) // a mirror links to their files
+	if err != nil {
+		return nil, err
+	}
 	entries, err := os.ReadDir(storesDir(home))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("list the stores: %w", err)
@@ -69,7 +74,7 @@ func List(home string) ([]Ref, error) {
 
 // Visit calls read on the store: through its socket if it is running, and
 // otherwise under its lock. Meanwhile a server that starts takes another store,
-// and other visitors wait, so read should not linger in an idle one.
+// so read should not linger in an idle one.
 func (r Ref) Visit(ctx context.Context, log *slog.Logger, read Reader) error {
 	waiting, cancel := context.WithTimeout(ctx, busyTimeout)
 	defer cancel()
@@ -90,17 +95,33 @@ func (r Ref) Visit(ctx context.Context, log *slog.Logger, read Reader) error {
 }
 
 func (r Ref) borrow(ctx context.Context, log *slog.Logger, read Reader) error {
-	s, err := open(ctx, r.Dir, false, log)
+	lock, err := takeLock(r.Dir, (*flock.Flock).TryRLock)
 	if err != nil {
 		return err
 	}
-	defer s.Close()
-	conn, err := s.Connect(bus.Operator)
+	defer lock.Close()
+	found, err := inspect(r.Dir, false)
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
-	return read(ctx, conn, false)
+	return found.readMirror(ctx, log, read)
+}
+
+// VisitChecked is Visit for reading all of a log. It checks a running store's files too, since its server would cut one that is damaged.
+func (r Ref) VisitChecked(ctx context.Context, log *slog.Logger, read Reader) error {
+	if r.Running() {
+		found, err := inspect(r.Dir, true)
+		// Trimming removes files while they are being checked, which may look like a loss once.
+		if err == nil && found.damage() != nil {
+			found, err = inspect(r.Dir, true)
+		}
+		if err != nil {
+			return err
+		} else if found.damage() != nil {
+			return found.readMirror(ctx, log, read)
+		}
+	}
+	return r.Visit(ctx, log, read)
 }
 
 // Join is Visit for a running store only. Any other gives ErrIdle.
@@ -127,25 +148,26 @@ func (r Ref) Join(ctx context.Context, log *slog.Logger, read Reader) error {
 		nats.Timeout(busyTimeout), nats.ClosedHandler(func(*nats.Conn) { cancel(ErrStopped) }))
 	hangUp()
 	if err != nil {
-		if r.hasStopped() {
+		if !r.Running() {
 			return ErrIdle
 		}
 		return err
 	}
 	defer conn.Close()
 	err = read(ctx, conn, true)
-	if err != nil && (conn.NATS().IsClosed() || r.hasStopped()) {
+	if err != nil && (conn.NATS().IsClosed() || !r.Running()) {
 		return ErrStopped
 	}
 	return err
 }
 
-func (r Ref) hasStopped() bool {
+// Running reports whether a server has the store.
+func (r Ref) Running() bool {
 	peer, err := dial(r.Dir)
 	if err == nil {
 		peer.Close()
 	}
-	return err != nil
+	return err == nil
 }
 
 // dialed hands nats.go a connection that is already made.

@@ -58,6 +58,7 @@ const (
 	KindSessionStopped    Kind = "session.stopped"
 	KindCDPOpened         Kind = "cdp.opened"
 	KindLogSealed         Kind = "log.sealed"
+	KindLogDamaged        Kind = "log.damaged"
 )
 
 var publishers = map[Kind]Service{
@@ -88,6 +89,7 @@ var publishers = map[Kind]Service{
 	KindTakeoverEnded:     HITL,
 	KindSessionStopped:    HITL,
 	KindLogSealed:         Audit,
+	KindLogDamaged:        Audit,
 	KindSessionLost:       Audit,
 }
 

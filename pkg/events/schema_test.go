@@ -65,7 +65,7 @@ func TestTheManualHasTheSchemaOfEveryKind(t *testing.T) {
 		SessionRequested{}, SessionOpened{}, SessionClosed{}, SessionLost{}, CallRequested{}, CallAccepted{}, CallCancelled{}, CallHeld{},
 		CallCompleted{}, EffectProposed{}, PolicyLoaded{}, PolicyDecided{}, ApprovalRequested{}, ApprovalRelayed{}, ApprovalVoted{},
 		ApprovalResolved{}, EffectStarted{}, EffectEnded{}, EffectWithdrawn{}, PageChanged{}, ApprovalNotified{}, GrantRevoked{},
-		TakeoverRequested{}, TakeoverStarted{}, TakeoverEnded{}, SessionStopped{}, CDPOpened{}, LogSealed{},
+		TakeoverRequested{}, TakeoverStarted{}, TakeoverEnded{}, SessionStopped{}, CDPOpened{}, LogSealed{}, LogDamaged{},
 	}
 	if len(payloads) != len(Kinds()) {
 		t.Fatal("add the new kind to this list")

@@ -41,6 +41,8 @@ type Config struct {
 	config.Audit
 	KeyFile string    // the sealing keys; made if it is missing
 	Mirror  io.Writer // gets the same lines as 0.4's files, if set
+
+	Damaged []events.LogDamaged // other logs, which this one is to keep on the record
 }
 
 type service struct {
@@ -57,6 +59,9 @@ type service struct {
 func Run(ctx context.Context, cfg Config) error {
 	head, err := cfg.Bus.Head(context.WithoutCancel(ctx))
 	if err != nil {
+		return err
+	}
+	if err := cfg.recordDamaged(context.WithoutCancel(ctx)); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)

@@ -26,7 +26,7 @@ func LatestCheckpoint(ctx context.Context, conn *bus.Conn) (string, error) {
 
 // archiveOf is the folder, under root, of one log's archive.
 func archiveOf(root string, conn *bus.Conn) string {
-	return filepath.Join(root, strings.TrimPrefix(origin(conn), "dragon-head/"))
+	return filepath.Join(root, strings.TrimPrefix(conn.Keyring().Origin(), "dragon-head/"))
 }
 
 // FileLines gives each line of an export. The slice is reused.
@@ -35,6 +35,7 @@ func FileLines(r io.Reader, emit func([]byte) error) error {
 }
 
 // Lines gives a whole log as it was sealed: what has been archived under archiveRoot, and then the stream.
+// A line.Lost stands for each message that is missing, except before the first.
 func Lines(ctx context.Context, conn *bus.Conn, archiveRoot string, emit func([]byte) error) error {
 	archived, err := archive.Read(archiveOf(archiveRoot, conn), emit)
 	if err != nil {
@@ -49,8 +50,12 @@ const readAhead = 64
 // streamLines gives the lines after a sequence.
 // The seals list the faults among sealed messages, so those signatures are not checked again.
 func streamLines(ctx context.Context, conn *bus.Conn, after uint64, emit func([]byte) error) error {
+	head, err := conn.Head(ctx)
+	if err != nil {
+		return err
+	}
 	faults, sealed := map[uint64]error{}, uint64(0)
-	err := eachSeal(ctx, conn, func(_ bus.Record, s seal.Seal) {
+	err = eachSeal(ctx, conn, func(_ bus.Record, s seal.Seal) {
 		sealed = max(sealed, s.Size)
 		for _, f := range s.Sealed.Faults {
 			faults[f.Seq] = errors.New(f.Reason)
@@ -61,10 +66,10 @@ func streamLines(ctx context.Context, conn *bus.Conn, after uint64, emit func([]
 	}
 	// Reading and decoding are about half the work, so they get a core of their own.
 	group, ctx := errgroup.WithContext(ctx)
-	records := make(chan bus.Record, readAhead)
+	records, selection := make(chan bus.Record, readAhead), bus.Selection{After: after, TrustThrough: sealed}
 	group.Go(func() error {
 		defer close(records)
-		return conn.Scan(ctx, bus.Selection{After: after, TrustThrough: sealed}, func(r bus.Record) error {
+		return conn.Scan(ctx, selection, func(r bus.Record) error {
 			select {
 			case records <- r:
 				return nil
@@ -75,16 +80,24 @@ func streamLines(ctx context.Context, conn *bus.Conn, after uint64, emit func([]
 	})
 	group.Go(func() error {
 		for r := range records {
-			r.Fault = cmp.Or(faults[r.Seq], r.Fault)
-			text, err := line.Of(r)
-			if err != nil {
-				return err
+			if !errors.Is(r.Fault, bus.ErrLost) {
+				r.Fault = cmp.Or(faults[r.Seq], r.Fault)
 			}
-			if err := emit(text); err != nil {
+			text, err := line.Of(r)
+			if err == nil && after > 0 {
+				err = line.EmitLost(after+1, r.Seq-1, emit)
+			}
+			if err == nil {
+				err = emit(text)
+			}
+			if after = r.Seq; err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	return group.Wait()
+	if err := group.Wait(); err != nil || after == 0 {
+		return err
+	}
+	return line.EmitLost(after+1, head, emit)
 }

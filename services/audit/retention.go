@@ -12,6 +12,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/services/audit/internal/archive"
+	"github.com/dragonhead/dragon-head/services/audit/internal/line"
 	"github.com/dragonhead/dragon-head/services/audit/seal"
 )
 
@@ -138,18 +139,20 @@ func copySealed(ctx context.Context, conn *bus.Conn, after uint64, cut seal.Seal
 	if err != nil {
 		return err
 	}
-	errEnough := errors.New("enough")
+	errEnough, lost := errors.New("enough"), false
 	err = streamLines(ctx, conn, after, func(text []byte) error {
 		if tree.Size == cut.Size {
 			return errEnough
 		}
 		tree.Add(seal.Leaf(text))
+		head, _ := line.ReadHead(text)
+		lost = lost || head.Lost
 		return emit(text)
 	})
 	if err != nil && !errors.Is(err, errEnough) {
 		return err
 	}
-	if tree.Root() != cut.Root {
+	if tree.Root() != cut.Root && !lost { // a gap is archived as it is, for verify to report
 		return fmt.Errorf("events %d to %d are not as they were sealed; run `dragon-head audit verify`", after+1, cut.Size)
 	}
 	return nil

@@ -3,9 +3,7 @@ package audit
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -32,6 +30,8 @@ const (
 type sealer struct {
 	Config
 
+	keys seal.Keys // the last that could be read
+
 	mu      sync.Mutex
 	base    seal.Seal // the latest
 	lastAt  uint64    // the sequence of the last message on the seals' subject, authentic or not
@@ -49,11 +49,6 @@ type leaf struct {
 }
 
 var sealSubject = events.KindLogSealed.Filter("")
-
-// origin names a log after its audit service's key, which no other log has.
-func origin(conn *bus.Conn) string {
-	return fmt.Sprintf("dragon-head/%.8x", sha256.Sum256(conn.Keyring()[events.Audit].Signing))
-}
 
 // latestSeal returns the zero Seal if the log has none.
 func latestSeal(ctx context.Context, conn *bus.Conn) (latest seal.Seal, err error) {
@@ -78,19 +73,24 @@ func eachSeal(ctx context.Context, conn *bus.Conn, visit func(bus.Record, seal.S
 	})
 }
 
-// run seals until ctx ends, and once more then.
-func (s *sealer) run(ctx context.Context) (err error) {
-	if _, err := seal.EnsureKeys(s.KeyFile); err != nil {
-		return err
+// follow reads the log from its latest seal on, until ctx ends.
+func (s *sealer) follow(ctx context.Context) (_ *bus.Follower, err error) {
+	if s.keys, err = seal.EnsureKeys(s.KeyFile); err != nil {
+		return nil, err
 	}
+	if s.base, err = latestSeal(ctx, s.Bus); err != nil {
+		return nil, err
+	}
+	s.read = s.base.Size
+	return s.Bus.Watch(ctx, bus.Selection{After: s.read}, s.apply)
+}
+
+// run seals until ctx ends, and once more then.
+func (s *sealer) run(ctx context.Context) error {
 	// Even a start that is cut short finishes, so that there is a seal at shutdown.
 	following, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	if s.base, err = latestSeal(following, s.Bus); err != nil {
-		return err
-	}
-	s.read = s.base.Size
-	if _, err := s.Bus.Watch(following, bus.Selection{After: s.read}, s.apply); err != nil {
+	if _, err := s.follow(following); err != nil {
 		return err
 	}
 	complaint := ""
@@ -124,12 +124,15 @@ func (s *sealer) apply(r bus.Record) {
 	text, err := line.Of(r)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err == nil && r.Seq != s.read+1 {
-		err = fmt.Errorf("events %d to %d have been removed from the stream; run `dragon-head audit verify`", s.read+1, r.Seq-1)
-	}
 	s.broken = cmp.Or(s.broken, err)
 	if s.broken != nil {
 		return
+	}
+	if r.Seq > s.read+1 {
+		s.Log.Error("events have gone from the log, and are sealed as lost; run `dragon-head audit verify`", "first", s.read+1, "last", r.Seq-1)
+	}
+	for ; s.read+1 < r.Seq; s.read++ {
+		s.pending = append(s.pending, leaf{hash: seal.Leaf(line.Lost(s.read + 1)), stored: r.Stored})
 	}
 	isSeal := r.Fault == nil && r.Kind == events.KindLogSealed
 	s.read, s.pending = r.Seq, append(s.pending, leaf{seal.Leaf(text), r.Fault, isSeal, r.Stored})
@@ -185,15 +188,17 @@ func (s *sealer) extend(b seal.Seal, batch []leaf) (next seal.Seal, err error) {
 	}
 	for _, l := range batch {
 		tree.Add(l.hash)
-		if l.fault != nil {
+		if l.fault != nil && !errors.Is(l.fault, bus.ErrLost) {
 			next.Sealed.Faults = append(next.Sealed.Faults, events.Fault{Seq: tree.Size, Reason: l.fault.Error()})
 		}
 	}
-	keys, err := seal.LoadKeys(s.KeyFile) // each time, so that a rotation needs no restart
-	if err != nil {
-		return next, err
+	// Each time, so that a rotation needs no restart.
+	if keys, err := seal.LoadKeys(s.KeyFile); err == nil {
+		s.keys = keys
+	} else {
+		s.Log.Error("sealing with the key that was read before; restore its file before the next start", "error", err)
 	}
-	if next.Sealed.Checkpoint, err = keys.Sign(origin(s.Bus), &tree, b.Key); err != nil {
+	if next.Sealed.Checkpoint, err = s.keys.Sign(s.Bus.Keyring().Origin(), &tree, b.Key); err != nil {
 		return next, err
 	}
 	next.Sealed.Frontier = tree.Frontier()

@@ -122,7 +122,7 @@ func CheckLogDir(dir string) error {
 }
 
 func (cfg Config) runFiles(ctx context.Context) error {
-	id := filepath.Base(origin(cfg.Bus))
+	id := filepath.Base(cfg.Bus.Keyring().Origin())
 	// Of the replicas that share the folder, one writes.
 	lock := flock.New(filepath.Join(cfg.LogDir, ".dragon-head-"+id+".lock"))
 	defer func() { _ = lock.Close() }()

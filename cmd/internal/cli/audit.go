@@ -102,7 +102,7 @@ func auditCommand() *cobra.Command {
 		filterFlags(cmd, &filter)
 		typeFlag(cmd, &filter)
 	}
-	return group("audit", "Read and check the log", append(keyCommands(), changesCommand(), sessions, tail, export, verifyCommand(), replayCommand(), reportCommand())...)
+	return group("audit", "Read and check the log", append(keyCommands(), changesCommand(), sessions, tail, export, verifyCommand(), repairCommand(), replayCommand(), reportCommand())...)
 }
 
 func (o operator) sessions(ctx context.Context) ([]audit.Session, error) {

@@ -20,6 +20,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/dirs"
 	"github.com/dragonhead/dragon-head/internal/limits"
+	"github.com/dragonhead/dragon-head/internal/store"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser"
 	"github.com/dragonhead/dragon-head/services/policy"
@@ -103,6 +104,7 @@ func (r *report) examine(ctx context.Context) (*config.Config, *slog.Logger) {
 	r.check("Chrome", description, err)
 	if cfg.NATSURL == "" {
 		r.check("State directory", cfg.Home, checkWritable(cfg.Home))
+		r.examineStores(cfg.Home)
 	} else {
 		r.check("NATS", "the edge can read the log", operator{cfg, log}.as(events.Edge, func(conn *bus.Conn) error {
 			_, err := conn.Head(ctx)
@@ -130,6 +132,17 @@ func (r *report) examineCeilings(cfg *config.Config) {
 	}
 }
 
+// examineStores checks the files of each store.
+func (r *report) examineStores(home string) {
+	refs, err := store.List(home)
+	if err != nil {
+		r.check("Stores", "", err)
+	}
+	for _, ref := range refs {
+		r.check(fmt.Sprint("Store ", ref.Number), "its files are intact", ref.Check())
+	}
+}
+
 // checkWritable reports whether dir could be made and written to, without doing either.
 func checkWritable(dir string) error {
 	info, err := os.Stat(dir)
@@ -141,6 +154,9 @@ func checkWritable(dir string) error {
 	}
 	if err == nil {
 		err = dirs.CheckWritable(dir)
+	}
+	if free, unknown := dirs.Free(dir); err == nil && unknown == nil && free < store.MinFree {
+		return fmt.Errorf("the disk of %s is full, so no action can be logged or done; free some space", dir)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write to %s: %w; DRAGON_HEAD_HOME names another state directory", dir, err)

@@ -78,15 +78,14 @@ func (o operator) each(ctx context.Context, visit visitor) error {
 	return o.some(ctx, visit, func(ref store.Ref) error { return o.visit(ctx, ref, visit) })
 }
 
-// once is each for a visitor that cannot start over.
+// once is each for a visitor that reads all of a log, and cannot start over.
 func (o operator) once(ctx context.Context, visit visitor) error {
-	begun := map[int]bool{}
-	return o.each(ctx, func(ctx context.Context, s source) error {
-		if begun[s.store] {
-			return errors.New("its server stopped while it was being read; run the command again")
+	return o.some(ctx, visit, func(ref store.Ref) error {
+		err := ref.VisitChecked(ctx, o.log, reader(ref, visit))
+		if errors.Is(err, store.ErrStopped) {
+			err = fmt.Errorf("%w; run the command again", err)
 		}
-		begun[s.store] = true
-		return visit(ctx, s)
+		return err
 	})
 }
 

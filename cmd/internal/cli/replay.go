@@ -202,7 +202,7 @@ func (o operator) verification(ctx context.Context, s source, given []string, la
 		return audit.Verification{State: "bad", Text: err.Error()}
 	case len(reports) != 1:
 		return audit.Verification{State: "bad", Text: "The log is not one unbroken sequence."}
-	case reports[0].Sealed < last:
+	case reports[0].Sealed < last, reports[0].Lost != nil:
 		return audit.Verification{State: "partial", Text: describeReport(reports[0])}
 	}
 	return audit.Verification{State: "good", Text: describeReport(reports[0])}

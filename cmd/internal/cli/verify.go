@@ -17,6 +17,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/termtext"
 	"github.com/dragonhead/dragon-head/internal/textfile"
 	"github.com/dragonhead/dragon-head/services/audit"
 	"github.com/dragonhead/dragon-head/services/audit/seal"
@@ -25,6 +26,7 @@ import (
 const (
 	sealPublicName    = "seal.pub"
 	maxCheckpointFile = 1 << 30
+	maxNameShown      = 100
 	verifyMemory      = 150 << 20
 )
 
@@ -186,6 +188,14 @@ func describeReport(r seal.Report) string {
 	}
 	if r.Faults > 0 {
 		text += fmt.Sprintf(" %d messages were unsigned or copies, and were not acted on (at %v).", r.Faults, r.FaultsAt)
+	}
+	if r.RepairedBy != "" {
+		text += fmt.Sprintf(" The exception is on its record, from a repair by %s: %s.", termtext.Line(r.RepairedBy, maxNameShown), r.Gaps())
+	} else if r.Lost != nil {
+		text += fmt.Sprintf(" The exception is that %s.", r.Gaps())
+	}
+	for _, other := range r.Others {
+		text += fmt.Sprintf(" It records that the log %s was damaged, and had lost events %v.", termtext.Line(other.Log, maxNameShown), other.Lost)
 	}
 	if r.Outside == 0 {
 		return text + " Only a checkpoint kept elsewhere could show that its end was cut off."

@@ -108,7 +108,7 @@ func (p *Process) audit() service {
 		cfg.Mirror = os.Stderr
 	}
 	return func(ctx context.Context, conn *bus.Conn) error {
-		cfg.Bus, cfg.Ready = conn, func() { p.ready(events.Audit, conn) }
+		cfg.Bus, cfg.Damaged, cfg.Ready = conn, p.damaged, func() { p.ready(events.Audit, conn) }
 		return audit.Run(ctx, cfg)
 	}
 }

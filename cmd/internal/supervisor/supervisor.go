@@ -53,6 +53,7 @@ type Process struct {
 	probes    *health.Probes
 	clients   *clients.Registry // nil if any process may review
 	worker    *browser.Worker   // nil unless the browser service runs here
+	damaged   []events.LogDamaged
 }
 
 // Run runs the named services until ctx ends or one of them does.
@@ -115,6 +116,9 @@ func (p *Process) Run(ctx context.Context, names ...events.Service) (err error) 
 		defer embedded.Close()
 		p.Log.Info("keeping the log", "store", embedded.Dir())
 		connect = embedded.Connect
+		for _, damage := range embedded.Passed {
+			p.damaged = append(p.damaged, damage.LogDamaged)
+		}
 		if r, limited := audit.RetentionOf(p.Config); limited {
 			conn, err := connect(bus.Setup) // the only role that may trim, so the audit service cannot
 			if err != nil {

@@ -3,6 +3,7 @@ package seal
 import (
 	"bytes"
 	"crypto/ed25519"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/audit/internal/line"
 )
 
 func TestTheTreeIsTlogs(t *testing.T) {
@@ -146,6 +148,51 @@ func FuzzVerifier(f *testing.F) {
 		reports, err := check(got, Options{Keys: keys.Public(), Trimmed: trimmed})
 		if err == nil && reports[0].First == 1 && !slices.EqualFunc(got[:reports[0].Sealed], lines[:reports[0].Sealed], bytes.Equal) {
 			t.Errorf("vouched for other lines: %+v", reports)
+		}
+	})
+}
+
+func TestLostEventsFailACheckUntilARepairRecordsThem(t *testing.T) {
+	keys := newKeys(t)
+	opts := Options{Keys: keys.Public()}
+	rapid.Check(t, func(t *rapid.T) {
+		lines, last := sealedLog(rapid.SliceOfN(rapid.IntRange(2, 9), 2, 6).Draw(t, "batches"), "true", func(int) Keys { return keys })
+		var tree Tree
+		for _, text := range lines {
+			tree.Add(Leaf(text))
+		}
+		lose := func(lines [][]byte, seq int) { lines[seq-1] = line.Lost(uint64(seq)) }
+		first := rapid.IntRange(1, len(lines)-1).Draw(t, "first")
+		end := rapid.IntRange(first, len(lines)-1).Draw(t, "last")
+		for seq := first; seq <= end; seq++ {
+			lose(lines, seq)
+		}
+		_, err := check(lines, Options{Keys: opts.Keys, Outside: []Checkpoint{last}})
+		gap, ok := errors.AsType[*GapError](err)
+		if !ok || !slices.Equal(gap.Lost, []events.Range{{First: uint64(first), Last: uint64(end)}}) || gap.Sealed != last.Size {
+			t.Fatalf("got %v", err)
+		}
+
+		lines = append(lines, exportLine(len(lines)+1, events.LogDamaged{Log: gap.Origin, Lost: gap.Lost, Unproved: gap.Unproved, RepairedBy: "operator"}))
+		if _, err := check(lines, opts); err == nil {
+			t.Fatal("a repair counted before it was sealed")
+		}
+		tree.Add(Leaf(lines[len(lines)-1]))
+		note, _ := keys.Sign(gap.Origin, &tree, last.Key)
+		lines = append(lines, exportLine(len(lines)+1, events.LogSealed{Checkpoint: note, Frontier: tree.Frontier()}))
+		if r, err := check(lines, opts); err != nil || r[0].RepairedBy != "operator" {
+			t.Fatalf("after the repair: %+v, %v", r, err)
+		}
+
+		// The repair covers that loss and no other change, even to the events beside it.
+		other := rapid.IntRange(1, len(lines)-1).Filter(func(seq int) bool { return seq < first || seq > end }).Draw(t, "other")
+		if rapid.Bool().Draw(t, "lose") {
+			lose(lines, other)
+		} else {
+			lines[other-1] = exportLine(other, events.PageChanged{URL: "false"})
+		}
+		if r, err := check(lines, opts); err == nil {
+			t.Fatalf("not caught: %+v", r)
 		}
 	})
 }

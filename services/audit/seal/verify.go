@@ -36,6 +36,11 @@ type Report struct {
 	Outside  uint64   `json:"outside"`  // the last sequence that an outside checkpoint confirms
 	Faults   int      `json:"faults"`   // messages that were unsigned or copies, and were not acted on
 	FaultsAt []uint64 `json:"faults_at,omitempty"`
+
+	Lost       []events.Range      `json:"lost,omitempty"`
+	Unproved   []events.Stretch    `json:"unproved,omitempty"`     // see events.LogDamaged
+	RepairedBy string              `json:"repaired_by,omitempty"`  // who has put those two on the record
+	Others     []events.LogDamaged `json:"damaged_logs,omitempty"` // that its server passed over
 }
 
 // Verifier checks the lines of an export, which holds one log after another, in memory that does not grow with them.
@@ -51,13 +56,14 @@ type logCheck struct {
 	Report
 	tree    Tree
 	pending []tlog.Hash // leaves after the tree's
-	isSeal  []bool
+	counted []bool      // for each, whether it is an event other than a seal
 	next    uint64
 	resumed bool     // tree holds the events before First
 	trusted []string // keys
 	last    *Checkpoint
 	outside []Checkpoint // of this log, not yet reached
 	ids     [2]map[uint64]struct{}
+	notices []notice
 }
 
 // NewVerifier returns a verifier that has seen no line.
@@ -89,8 +95,12 @@ func (v *Verifier) Add(text []byte) error {
 		return v.broken(l.next, l.next, fmt.Sprintf("event %d stands where event %d should: events were removed, added or moved", head.Seq, l.next))
 	case len(l.pending) == maxUnsealed:
 		return v.broken(l.tree.Size+1, l.next, "too many events have no seal")
+	case len(l.Lost)+len(l.notices) > maxGaps:
+		return v.broken(l.tree.Size+1, l.next, "the log has too many gaps")
 	}
-	if head.Fault || l.repeats(maphash.Bytes(v.seed, head.ID)) {
+	if head.Lost {
+		l.noteLost(head.Seq)
+	} else if head.Fault || l.repeats(maphash.Bytes(v.seed, head.ID)) {
 		l.Faults++
 		if len(l.FaultsAt) < maxListed {
 			l.FaultsAt = append(l.FaultsAt, head.Seq)
@@ -99,8 +109,11 @@ func (v *Verifier) Add(text []byte) error {
 		if why := v.checkSeal(text); why != "" {
 			return v.broken(max(l.tree.Size+1, l.First), head.Seq, why)
 		}
+	} else if e := new(events.Event); head.Damage && e.UnmarshalJSON(text) == nil {
+		d, _ := events.Decode[events.LogDamaged](*e) // one that cannot be read vouches for nothing
+		l.notices = append(l.notices, notice{d, head.Seq})
 	}
-	l.pending, l.isSeal = append(l.pending, Leaf(text)), append(l.isSeal, head.Seal)
+	l.pending, l.counted = append(l.pending, Leaf(text)), append(l.counted, !head.Seal && !head.Lost)
 	l.next++
 	return nil
 }
@@ -153,7 +166,13 @@ func (v *Verifier) checkSeal(text []byte) string {
 		}
 	}
 	if grown.Root() != c.Root {
-		return "they do not give the hash that was sealed"
+		why := "they do not give the hash that was sealed"
+		if l.lostBefore(c.Size) {
+			grown, why = l.resumeAt(c)
+		}
+		if why != "" {
+			return why
+		}
 	}
 	// Each root covers all before it, so a signature need be checked only where the key changes, and at the end.
 	if l.last != nil && l.last.Key != c.Key {
@@ -162,7 +181,7 @@ func (v *Verifier) checkSeal(text []byte) string {
 		}
 	}
 	l.tree, l.last = grown, &c.Checkpoint
-	l.pending, l.isSeal = slices.Delete(l.pending, 0, int(n)), slices.Delete(l.isSeal, 0, int(n))
+	l.pending, l.counted = slices.Delete(l.pending, 0, int(n)), slices.Delete(l.counted, 0, int(n))
 	return ""
 }
 
@@ -178,10 +197,12 @@ func (l *logCheck) accept(c Checkpoint) string {
 
 func (l *logCheck) compareOutside(t *Tree) string {
 	for ; len(l.outside) > 0 && l.outside[0].Size <= t.Size; l.outside = l.outside[1:] {
-		if o := l.outside[0]; o.Size == t.Size && o.Root != t.Root() {
-			return fmt.Sprintf("the first %d events are not those of the outside checkpoint", o.Size)
-		} else if o.Size == t.Size {
+		switch o := l.outside[0]; {
+		case o.Size != t.Size:
+		case o.Root == t.Root():
 			l.Outside = o.Size
+		case !l.lostBefore(o.Size):
+			return fmt.Sprintf("the first %d events are not those of the outside checkpoint", o.Size)
 		}
 	}
 	return ""
@@ -202,13 +223,14 @@ func (v *Verifier) EndLog() error {
 			return v.broken(l.First, end, "no checkpoint is signed by the given key")
 		}
 	}
+	grown := l.tree
 	for i, leaf := range l.pending {
-		if !l.isSeal[i] {
+		if l.counted[i] {
 			l.Unsealed++
 		}
-		l.tree.Add(leaf)
+		grown.Add(leaf)
 		if l.resumed {
-			if why := l.compareOutside(&l.tree); why != "" {
+			if why := l.compareOutside(&grown); why != "" {
 				return v.broken(l.Sealed+1, end, why)
 			}
 		}
@@ -219,6 +241,7 @@ func (v *Verifier) EndLog() error {
 	if l.Origin != "" && slices.ContainsFunc(v.reports, func(r Report) bool { return r.Origin == l.Origin }) {
 		return v.broken(l.First, end, "the export holds this log twice")
 	}
+	l.settleGaps()
 	v.reports, v.log = append(v.reports, l.Report), nil
 	return nil
 }
@@ -229,6 +252,9 @@ func (v *Verifier) Finish() ([]Report, error) {
 		return v.reports, err
 	}
 	for _, r := range v.reports {
+		if r.Lost != nil && r.RepairedBy == "" {
+			return v.reports, &GapError{r}
+		}
 		// Otherwise made-up events could pass as a log of their own, in front of a true one.
 		if r.Sealed == 0 {
 			return v.reports, v.broken(r.First, r.First+uint64(max(r.Unsealed, 1))-1, "they are a log with no seal at all; a server seals its own within a second of starting")

@@ -4,9 +4,11 @@ package archive
 import (
 	"bufio"
 	"compress/gzip"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -77,17 +79,32 @@ func Read(dir string, emit func([]byte) error) (last uint64, err error) {
 	return last, nil
 }
 
+var errGarbled = errors.New("the line is not the next event")
+
+// read gives a segment's lines. Nothing in gzip can be read past damage, so from there on they are line.Lost.
 func (s Segment) read(emit func([]byte) error) error {
 	f, err := os.Open(s.Path)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = f.Close() }()
+	next := s.First
+	var failure error // emit's
 	zip, err := gzip.NewReader(f)
-	if err != nil {
-		return fmt.Errorf("%s: %w", s.Path, err)
+	if err == nil {
+		err = Lines(zip, func(text []byte) error {
+			head, ok := line.ReadHead(text)
+			if !ok || head.Seq != next || !json.Valid(text) {
+				return errGarbled
+			}
+			next, failure = next+1, emit(text)
+			return failure
+		})
 	}
-	return Lines(zip, emit)
+	if _, unreadable := errors.AsType[*fs.PathError](err); failure != nil || unreadable {
+		return err
+	}
+	return line.EmitLost(next, s.Last, emit)
 }
 
 // Lines gives each line that is not blank, without its line break. The slice is reused.

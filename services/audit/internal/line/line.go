@@ -4,6 +4,7 @@ package line
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -15,6 +16,24 @@ import (
 // FaultType is the CloudEvents type under which a message that is no authentic event is exported.
 const FaultType = "dragonhead.log.fault.v1"
 
+// LostType is the type of the line that stands for a message which damage has destroyed.
+const LostType = "dragonhead.log.lost.v1"
+
+// Lost returns the line of a message that is lost.
+func Lost(seq uint64) []byte {
+	return fmt.Appendf(nil, `{"specversion":"1.0","sequence":"%d","id":"lost-%[1]d","type":%q,"source":"/dragon-head/audit"}`, seq, LostType)
+}
+
+// EmitLost gives the lines of the lost messages from first to last, if there are any.
+func EmitLost(first, last uint64, emit func([]byte) error) error {
+	for seq := first; seq <= last; seq++ {
+		if err := emit(Lost(seq)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // MaxBytes bounds a line: a message's body, in base64 at worst, and its headers.
 const MaxBytes = 2 * bus.MaxEventBytes
 
@@ -23,6 +42,8 @@ const MaxBytes = 2 * bus.MaxEventBytes
 func Of(r bus.Record) ([]byte, error) {
 	if r.Fault == nil {
 		return r.MarshalJSON()
+	} else if errors.Is(r.Fault, bus.ErrLost) {
+		return Lost(r.Seq), nil
 	}
 	data, err := json.Marshal(struct {
 		Fault   string              `json:"fault"`
@@ -36,12 +57,12 @@ func Of(r bus.Record) ([]byte, error) {
 
 // Head is the start of a line, which can be read without parsing the rest.
 type Head struct {
-	Seq         uint64
-	ID          []byte
-	Seal, Fault bool
+	Seq                       uint64
+	ID                        []byte
+	Seal, Damage, Fault, Lost bool
 }
 
-var sealType = events.KindLogSealed.Type()
+var sealType, damageType = events.KindLogSealed.Type(), events.KindLogDamaged.Type()
 
 // ReadHead reports whether a line starts as an export's do.
 func ReadHead(text []byte) (h Head, ok bool) {
@@ -56,5 +77,6 @@ func ReadHead(text []byte) (h Head, ok bool) {
 		}
 	}
 	seq, err := strconv.ParseUint(string(values[0]), 10, 64)
-	return Head{seq, values[1], string(values[2]) == sealType, string(values[2]) == FaultType}, err == nil
+	is := func(kind string) bool { return string(values[2]) == kind }
+	return Head{seq, values[1], is(sealType), is(damageType), is(FaultType), is(LostType)}, err == nil
 }

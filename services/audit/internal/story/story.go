@@ -67,6 +67,13 @@ var describers = map[events.Kind]func(events.Event) string{
 	events.KindLogSealed: decoded(func(_ events.Event, p events.LogSealed) string {
 		return "events up to " + strings.SplitN(p.Checkpoint+"\n\n", "\n", 3)[1]
 	}),
+	events.KindLogDamaged: decoded(func(_ events.Event, p events.LogDamaged) string {
+		text := fmt.Sprintf("log %s has lost events %v", part(p.Log), p.Lost)
+		if p.RepairedBy != "" {
+			text += "; repaired by " + part(p.RepairedBy)
+		}
+		return text
+	}),
 	events.KindPolicyLoaded: decoded(func(_ events.Event, p events.PolicyLoaded) string {
 		return fmt.Sprintf("%d rules from %s", p.Rules, p.Source)
 	}),

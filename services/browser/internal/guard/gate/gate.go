@@ -20,10 +20,12 @@ import (
 
 // Log is where the gate records effects. After an error, the event may or may not have been stored.
 type Log interface {
-	// Publish returns the event once it is durable. It retries by itself, for at most Timeout.
+	// Publish returns the event once it is stored. It retries by itself, for at most Timeout.
 	Publish(context.Context, events.Scope, events.Payload) (events.Event, error)
 	// PublishUnless is Publish that fails with bus.ErrConflict if the session has an event of kind fence.
 	PublishUnless(ctx context.Context, fence events.Kind, scope events.Scope, p events.Payload) (events.Event, error)
+	// Sync returns once all that has been published would survive a power cut.
+	Sync() error
 	// Timeout is how long another service may take to answer an event.
 	Timeout() time.Duration
 }
@@ -298,6 +300,9 @@ func (r *run) start(decision events.Decision, permit Permit) error {
 	_, err := r.log.PublishUnless(r.record, events.KindSessionLost, r.scope, started)
 	if errors.Is(err, bus.ErrConflict) {
 		return result.Fail("session_lost", "Nothing was done: the session has been declared lost. Open a new one.")
+	}
+	if err == nil && (decision.Class == events.Change || decision.Class == events.Grave) {
+		err = r.log.Sync()
 	}
 	if err != nil {
 		return LogUnavailable(err)

@@ -34,6 +34,14 @@ type memoryLog struct {
 	faults map[events.Kind]fault
 	stored []events.Event
 	lost   bool // the session has been declared lost
+
+	synced  int // how many effect.started the last Sync covered
+	syncErr error
+}
+
+func (l *memoryLog) Sync() error {
+	l.synced = len(l.all(events.KindEffectStarted))
+	return l.syncErr
 }
 
 func (*memoryLog) Timeout() time.Duration { return timeout }
@@ -273,4 +281,34 @@ func TestAnApprovedEffectHappensWithItsApproval(t *testing.T) {
 			t.Errorf("got %v and %+v", tr.err, permit)
 		}
 	})
+}
+
+func TestOnlyAWriteThatIsNotHarmlessWaitsForTheDisk(t *testing.T) {
+	for class, synced := range map[events.Class]int{"": 0, events.Harmless: 0, events.Change: 1, events.Grave: 1} {
+		for _, syncErr := range []error{nil, errors.New("the disk has failed")} {
+			synctest.Test(t, func(t *testing.T) {
+				log := &memoryLog{syncErr: syncErr}
+				tr := &trial{log: log, gate: New(t.Context(), log, events.SessionFacts{Caller: "agent"}, nil)}
+				go func() {
+					tr.err = tr.gate.Pass(t.Context(), Passage{
+						Scope: events.Scope{Session: "s", Caller: "agent"}, Effect: events.Effect{Kinds: []events.EffectKind{events.EffectRequest}, Request: &events.Request{}},
+						Do: func(Permit) error {
+							if tr.done++; log.synced != synced {
+								t.Errorf("a %q write went out with %d records synced", class, log.synced)
+							}
+							return nil
+						},
+					})
+				}()
+				synctest.Wait()
+				_, _ = tr.deliver(func(e events.Effect) events.Payload {
+					return events.PolicyDecided{Decision: events.Decision{Action: events.Allow, Class: class}, Effect: e}
+				})
+				synctest.Wait()
+				if stopped := syncErr != nil && synced > 0; (tr.err != nil) != stopped || (tr.done == 0) != stopped {
+					t.Errorf("a %q write was done %d times, with %v", class, tr.done, tr.err)
+				}
+			})
+		}
+	}
 }

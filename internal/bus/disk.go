@@ -1,0 +1,23 @@
+package bus
+
+import "context"
+
+// Disk is what only the process that runs the server can do about its disk.
+type Disk interface {
+	// Writable ends, with the cause, when the disk refuses a write. The server then answers none, so nobody else could say why.
+	Writable() context.Context
+	// Sync returns once every event that has been acknowledged would survive a power cut.
+	Sync() error
+}
+
+// serversDisk is an external server's, whose own configuration says when it is synced.
+type serversDisk struct{}
+
+func (serversDisk) Writable() context.Context { return context.Background() }
+func (serversDisk) Sync() error               { return nil }
+
+// UseDisk must come before any write.
+func (c *Conn) UseDisk(d Disk) { c.disk = d }
+
+// Sync is Disk.Sync.
+func (c *Conn) Sync() error { return c.disk.Sync() }
