@@ -15,15 +15,16 @@ func TestWhenTheDiskTakesNoMoreActionsStopUntilItDoes(t *testing.T) {
 	limitFiles := func(size uint64) {
 		testkit.Must(t, unix.Prlimit(v.Cmd.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
 	}
-	fill := func() {
+	// The limit cuts an event in two: the call's own, or one that follows it.
+	fill := func(room uint64) {
 		t.Helper()
 		block, err := os.Stat(logBlock(v.Home))
 		testkit.Must(t, err)
-		limitFiles(uint64(block.Size()) + 100) // which cuts the next event in two
+		limitFiles(uint64(block.Size()) + room)
 		v.Expect(v.On("click", "Keep", nil), "message", "disk cannot be written")
 		v.Fails(v.On("click", "Keep", nil), "log_unavailable", "Nothing was done.*disk cannot be written")
 	}
-	fill()
+	fill(2000)
 	v.arrived("POST /notes", 0)
 
 	limitFiles(unix.RLIM_INFINITY)
@@ -31,7 +32,7 @@ func TestWhenTheDiskTakesNoMoreActionsStopUntilItDoes(t *testing.T) {
 	v.Click("Keep")
 	v.arrived("POST /notes", 1)
 	v.Open(v.site.URL)
-	fill()
+	fill(100)
 	_ = v.Session.Close() // it cannot record its end
 
 	testkit.Must(t, visitFrom(v.Home, "<h1>Later</h1>").Session.Close())

@@ -19,5 +19,8 @@ func (serversDisk) Sync() error               { return nil }
 // UseDisk must come before any write.
 func (c *Conn) UseDisk(d Disk) { c.disk = d }
 
+// Writable is Disk.Writable.
+func (c *Conn) Writable() context.Context { return c.disk.Writable() }
+
 // Sync is Disk.Sync.
 func (c *Conn) Sync() error { return c.disk.Sync() }

@@ -126,12 +126,14 @@ func (r *Reader) keepSaved(ctx context.Context, follower *bus.Follower, saved ui
 		<-follower.Done()
 		return
 	}
-	for tick := time.Tick(r.cfg.SaveEvery); ; {
+	for tick, failing := time.Tick(r.cfg.SaveEvery), false; ; {
 		select {
 		case <-tick:
-			if err := r.save(ctx, &saved); err != nil && ctx.Err() == nil {
+			err := r.save(ctx, &saved)
+			if err != nil && !failing && ctx.Err() == nil {
 				r.conn.Log().Warn("the next start will read more of the log", "error", err)
 			}
+			failing = err != nil
 		case <-follower.Done():
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastSaveTimeout)
 			defer cancel()

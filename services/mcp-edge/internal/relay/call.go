@@ -76,11 +76,11 @@ func unknown(code, cause string) *Answer {
 }
 
 func (s *session) await(ctx context.Context, c Call, inbox <-chan events.Event, giveUp func(*Answer) *Answer) *Answer {
-	deadline, tick := time.After(time.Until(c.Deadline)), time.Tick(progressEvery)
+	deadline, tick, writable := time.After(time.Until(c.Deadline)), time.Tick(progressEvery), s.conn.Writable()
 	for started := false; ; {
-		ended := s.ended
+		ended, unwritable := s.ended, writable.Done()
 		if len(inbox) > 0 {
-			ended = nil // what came before the end is read first
+			ended, unwritable = nil, nil // what came before the end is read first
 		}
 		select {
 		case e := <-inbox:
@@ -106,6 +106,11 @@ func (s *session) await(ctx context.Context, c Call, inbox <-chan events.Event, 
 			default:
 				return s.lost()
 			}
+		case <-unwritable:
+			if c.Acts {
+				return giveUp(unknown("log_unavailable", "The result could not be recorded ("+context.Cause(writable).Error()+")."))
+			}
+			return logUnavailable(context.Cause(writable))
 		case <-ctx.Done():
 			if c.Acts {
 				return giveUp(unknown("cancelled", "The call was cancelled."))

@@ -174,7 +174,7 @@ func (s *session) awaitOpen(c Call) *Answer {
 		return failure("timeout", "Nothing was done: the session's history is still being read. Try again.")
 	}
 	giveUp := s.terms.Deadline.Add(workerMargin)
-	timeout, tick := time.After(time.Until(giveUp)), time.Tick(progressEvery)
+	timeout, tick, writable := time.After(time.Until(giveUp)), time.Tick(progressEvery), s.conn.Writable()
 	for !closed(s.opened) {
 		select {
 		case <-s.opened:
@@ -184,6 +184,9 @@ func (s *session) awaitOpen(c Call) *Answer {
 			}
 		case <-tick:
 			c.Progress("waiting for a browser")
+		case <-writable.Done():
+			s.stop()
+			return logUnavailable(context.Cause(writable))
 		case <-timeout:
 			s.stop()
 			return failure(string(events.CloseUnavailable),
