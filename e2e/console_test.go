@@ -68,7 +68,8 @@ func TestAPersonApprovesAndRejectsInTheConsole(t *testing.T) {
 
 	person.Click(`nav a[href="/sessions"]`)
 	person.Click("#list button")
-	person.Sees("main", "No session is running")
+	person.Click(".confirm [value=stop]")
+	person.Sees("#control", "Stopped by")
 	v.Expect(v.Read(obj{}), "message", "A person stopped this session")
 	v.arrived("POST /expenses", 1)
 

@@ -81,6 +81,7 @@ type SessionLost struct {
 // SessionStopped is a person's order to end a session.
 type SessionStopped struct {
 	Reviewer string `json:"reviewer"`
+	Note     string `json:"note,omitempty"` // for the agent, masked
 }
 
 // PageChanged records that a tab shows a new document or, with Image, how it looked.

@@ -27,9 +27,10 @@ type TakeoverOutcome string
 
 // The outcomes of a takeover.
 const (
-	TakeoverDone     TakeoverOutcome = "done"
-	TakeoverDeclined TakeoverOutcome = "declined"
-	TakeoverExpired  TakeoverOutcome = "expired"
+	TakeoverDone        TakeoverOutcome = "done"
+	TakeoverDeclined    TakeoverOutcome = "declined"
+	TakeoverExpired     TakeoverOutcome = "expired"
+	TakeoverInterrupted TakeoverOutcome = "interrupted" // by a reviewer other than the driver
 )
 
 // Kind implements Payload.

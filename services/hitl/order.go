@@ -14,6 +14,8 @@ import (
 	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 )
 
+var errRepeated = errors.New("the order has been carried out already")
+
 // order records a reviewer's order, and returns once this replica has read it back.
 func (s *service) order(ctx context.Context, o review.Order) (uint64, error) {
 	if err := (review.Answer{Reviewer: o.Reviewer, Note: o.Note}).Validate(); err != nil {
@@ -24,7 +26,11 @@ func (s *service) order(ctx context.Context, o review.Order) (uint64, error) {
 		return 0, err
 	}
 	step, err := stepForOrder(s.state, s.Access, o, time.Now())
+	seq := s.state.Seq
 	s.reader.Unlock()
+	if errors.Is(err, errRepeated) {
+		return seq, nil
+	}
 	if errors.Is(err, answers.ErrNotFound) {
 		var a answers.Answer
 		a, err = s.Answers.Revoke(ctx, o.Approval, o.Reviewer)
@@ -77,11 +83,17 @@ func stepForOrder(state *approval.State, access config.Access, o review.Order, n
 	}
 	switch {
 	case o.Verb == review.Stop:
-		return approval.Step{Scope: at.Scope, Key: o.Session, Payload: events.SessionStopped{Reviewer: o.Reviewer}}, nil
+		return approval.Step{Scope: at.Scope, Key: o.Session, Payload: events.SessionStopped{Reviewer: o.Reviewer, Note: o.Note}}, nil
+	case o.Verb == review.Drive && at.Driver() == o.Reviewer:
+		return approval.Step{}, errRepeated
 	case o.Verb == review.Drive && at.Drive != nil:
 		return approval.Step{}, fmt.Errorf("%s is already driving", at.Driver())
 	case o.Verb == review.Drive:
 		return at.Step(events.TakeoverStarted{Driver: o.Reviewer, Expires: now.Add(approval.DriveLimit)}), nil
+	case o.Verb == review.HandBack && o.Seen != "" && o.Seen != at.Phase():
+		return approval.Step{}, errors.New("the takeover has begun or ended since your page showed it, so nothing was done: look again")
+	case o.Verb == review.HandBack && at.Drive != nil && at.Driver() != o.Reviewer:
+		return at.Step(events.TakeoverEnded{Outcome: events.TakeoverInterrupted, Reviewer: o.Reviewer, Note: o.Note}), nil
 	case o.Verb == review.HandBack && at.Drive != nil:
 		return at.Step(events.TakeoverEnded{Outcome: events.TakeoverDone, Reviewer: o.Reviewer, Note: o.Note}), nil
 	case o.Verb == review.HandBack && at.Asked != nil:

@@ -15,13 +15,6 @@ const (
 	Mask    = "mask"    // a person's note, masked as the session's own text is
 )
 
-// Limits on one request to drive.
-const (
-	MaxInputs = 100
-	MaxPoints = 200
-	MaxText   = 10_000 // bytes
-)
-
 // Limits on the real values of one effect, in bytes. Past one, the reply has part of a value and says so in Notices.
 const (
 	MaxValue  = 1 << 20
@@ -34,6 +27,7 @@ type Request struct {
 	Approval string  `json:"approval,omitempty"` // events.ApprovalID of the effect
 	Reviewer string  `json:"reviewer,omitempty"`
 	Inputs   []Input `json:"inputs,omitempty"`
+	Part     *Part   `json:"part,omitempty"` // to drive with, in place of Inputs
 	Text     string  `json:"text,omitempty"` // to mask
 	// Texts are masked notes to put the real values back into.
 	Texts []string `json:"texts,omitempty"`
@@ -41,36 +35,6 @@ type Request struct {
 	Brief bool `json:"brief,omitempty"`
 	// ForClient is set by the receiver if the edge asks, for the MCP client's form.
 	ForClient bool `json:"-"`
-}
-
-// The kinds of input. Those from Accept on are named as act's verbs are.
-const (
-	Move    = "move"
-	Wheel   = "wheel"
-	Click   = "click"
-	Drag    = "drag"
-	Text    = "text"
-	Key     = "key"
-	Accept  = "accept_dialog"
-	Dismiss = "dismiss_dialog"
-	Back    = "back"
-	Reload  = "reload"
-	Switch  = "switch_tab"
-)
-
-// Input is one thing that a driver does.
-type Input struct {
-	Kind   string  `json:"kind"`
-	Points []Point `json:"points,omitempty"` // where the pointer is; for a drag, its path
-	By     Point   `json:"by,omitzero"`      // pixels to scroll
-	Count  int     `json:"count,omitempty"`  // 2 for the second click of a pair
-	Text   string  `json:"text,omitempty"`   // or a key's name, a prompt's answer, a tab's number
-}
-
-// Point is a place in the viewport, as fractions of its width and height.
-type Point struct {
-	X float64 `json:"x"`
-	Y float64 `json:"y"`
 }
 
 // Reply has whatever was asked for. Only Text, Gone and the Effect of Facts are masked.
@@ -84,18 +48,8 @@ type Reply struct {
 	URL     string         `json:"url,omitempty"`
 	Tabs    []Tab          `json:"tabs,omitempty"`
 	Dialog  *Dialog        `json:"dialog,omitempty"`
-	Notices []string       `json:"notices,omitempty"` // for the driver: what was blocked, held or not done
-}
-
-// Tab is one of a session's tabs.
-type Tab struct {
-	Number  int    `json:"number"`
-	Host    string `json:"host"`
-	Current bool   `json:"current"`
-}
-
-// Dialog is an open alert, confirm or prompt box, or a demand for a login, whose answer is USER:PASSWORD.
-type Dialog struct {
-	Type    string `json:"type"`
-	Message string `json:"message"`
+	Notices []string       `json:"notices,omitempty"` // for the driver: what was blocked or not done
+	Held    []string       `json:"held,omitempty"`    // for the driver: what has begun to wait for a reviewer
+	Skipped int            `json:"skipped,omitempty"` // how many inputs were behind one that was not done
+	Screen
 }

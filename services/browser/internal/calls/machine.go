@@ -185,10 +185,13 @@ func (m *Machine) EndInputs() (busy bool, orders []Order) {
 	return len(m.queue) > 0 || slices.ContainsFunc(m.live, func(c *call) bool { return c.Kind == Input }), m.advance()
 }
 
-// HandBack takes the end of a takeover. What happened during it is not the agent's to hear.
-func (m *Machine) HandBack() {
+// HandBack takes the end of a takeover. What happened during it is not the agent's to hear. finished is whether the driver ended it.
+func (m *Machine) HandBack(finished bool) {
 	m.holds = slices.DeleteFunc(m.holds, func(h *hold) bool { return !h.heard && h.result() != nil })
 	m.notes = []string{"a person had taken over the page, and has handed it back"}
+	if !finished {
+		m.notes = []string{"a person had taken over the page, and the takeover was ended before they had finished"}
+	}
 }
 
 // Close takes the end of the session. Calls that have started still end with Finish.

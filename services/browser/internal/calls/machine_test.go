@@ -304,7 +304,7 @@ func (w *world) handBack(*rapid.T) {
 	w.obey(orders)
 	w.checkWithdrawn(func(h *playedHold) bool { return h.call != nil && h.call.Kind == Input })
 	if !busy {
-		w.m.HandBack()
+		w.m.HandBack(true)
 		w.takenOver = false
 	}
 }

@@ -154,7 +154,7 @@ func TestAfterATakeoverARepeatRunsOnlyIfTheCallHadDoneNothing(t *testing.T) {
 		m.TakeOver()
 		m.Resolve("h", events.Withdrawn, "")
 		m.Finish("first", Outcome{Result: result.New(events.StatusVoid), Acted: acted, TakenOver: true})
-		m.HandBack()
+		m.HandBack(true)
 		only(t, m.Arrive(pay("second"), false), want)
 	}
 }

@@ -52,7 +52,7 @@ func (h *hold) driverResult() result.Object {
 
 // DriverNotice tells the person who has taken over that something waits for a reviewer.
 func DriverNotice(what string) string {
-	return "Held: " + what + " waits in the inbox. Another click or key withdraws it."
+	return "Held: " + what + " waits for a reviewer. Another click or key withdraws it."
 }
 
 // whoDecides names no command and no link, since most agents have a shell.

@@ -180,7 +180,8 @@ func (s *Session) handle(ctx context.Context, e events.Event) {
 	case events.KindSessionLost:
 		go s.Close(nil)
 	case events.KindSessionStopped:
-		s.stop()
+		stopped, _ := events.Decode[events.SessionStopped](e) // it stops even if the note cannot be read
+		s.stop(stopped.Note)
 	case events.KindTakeoverStarted:
 		err = with(e, s.startTakeover)
 	case events.KindTakeoverEnded:
@@ -231,14 +232,17 @@ func (s *Session) endTakeover(ended events.TakeoverEnded) {
 	s.tasks.Go(func() {
 		s.view.End(s.life)
 		s.touchProfile()
-		s.runner.HandBack()
+		s.runner.HandBack(ended.Outcome == events.TakeoverDone)
 		s.takeover.HandBack(ended)
 	})
 }
 
 // stop closes the proxy and ends the calls before any later event is handled, so that no approval behind it sends anything.
-func (s *Session) stop() {
+func (s *Session) stop(note string) {
 	why := &events.SessionClosed{Reason: events.CloseStopped, Message: "A person stopped this session. Do not start the work again unless your user asks."}
+	if note != "" {
+		why.Message += " Their note: " + note
+	}
 	s.traffic.Close()
 	s.runner.Close(failure(why))
 	go s.Close(why)

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -17,6 +18,8 @@ const (
 	defaultWait = 25 * time.Second
 	// loadAge is how long ago the driver may have begun a load for the report to say that it is unfinished.
 	loadAge = 30 * time.Second
+	// loadWait is how long the report waits for such a load.
+	loadWait = 5 * time.Second
 )
 
 // planAsk plans an ask_human, which is about either a takeover or a hold. The machine answers the second kind.
@@ -87,15 +90,29 @@ func (s *Set) afterTakeover(c *runner.Call) result.Object {
 	if ended == nil { // another call has heard it
 		return result.Object{}.With("approved", false).With("pending", false)
 	}
-	status := map[events.TakeoverOutcome]events.Status{events.TakeoverDone: events.StatusOK, events.TakeoverDeclined: events.StatusRejected, events.TakeoverExpired: events.StatusExpired}[ended.Outcome]
+	status := cmp.Or(map[events.TakeoverOutcome]events.Status{events.TakeoverDone: events.StatusOK, events.TakeoverExpired: events.StatusExpired}[ended.Outcome], events.StatusRejected)
 	o := result.New(status).With("approved", status == events.StatusOK).With("pending", false).With("takeover", result.Clean{Value: ended.Outcome}).WithText("note", ended.Note)
 	if ended.Outcome == events.TakeoverDeclined {
 		return o
 	}
+	if ended.Outcome == events.TakeoverInterrupted {
+		o = o.With("message", result.Clean{Value: "Another reviewer ended the takeover before the driver had handed back, so their work may be unfinished. Check the page."})
+	}
+	awaitLoad(c)
 	c.Tabs.TakeNews() // the tabs and downloads were the driver's
 	o = o.Join(s.Reads.For(c).Report(began.Add(-loadAge), nil))
 	if s.Takeover.During(began, time.Now()) {
 		return nil
 	}
 	return o
+}
+
+// awaitLoad waits for a load that the driver has begun, since people hand back as soon as they have pressed Sign in.
+func awaitLoad(c *runner.Call) {
+	ctx, cancel := context.WithTimeout(c.Context(), loadWait)
+	defer cancel()
+	_ = c.Changed.Until(ctx, func() bool { // at the limit, the report says that it is loading
+		tab := c.Tabs.Current()
+		return tab == nil || !tab.State().Loading || tab.State().Stalled != nil
+	})
 }

@@ -81,6 +81,9 @@ func (at *Session) Driver() string {
 	return at.Drive.Driver
 }
 
+// Phase differs before, during and after each takeover.
+func (at *Session) Phase() string { return fmt.Sprintf("%d.%t", at.Turn, at.Drive != nil) }
+
 // Step is the start or the end of the session's present takeover. Replicas give it the same key, so the log takes one.
 func (at *Session) Step(p events.Payload) Step {
 	return Step{Scope: at.Scope, Key: fmt.Sprintf("%s.%d", at.Scope.Session, at.Turn), Payload: p}

@@ -63,6 +63,7 @@ func (c *Console) Handler(auth *signin.Auth) http.Handler {
 		"GET /sessions/{id}":          c.session,
 		"POST /sessions/{id}":         c.order,
 		"GET /sessions/{id}/screen":   c.screen,
+		"POST /sessions/{id}/files":   c.filePart,
 		"POST /sessions/{id}/input":   c.input,
 		"/":                           func(http.ResponseWriter, *http.Request) error { return notFound("There is no such page.") },
 	} {

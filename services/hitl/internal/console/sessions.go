@@ -3,13 +3,11 @@ package console
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
+	"net/url"
 	"slices"
 
-	"github.com/dragonhead/dragon-head/internal/rpc"
-	"github.com/dragonhead/dragon-head/pkg/events/live"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/signin"
@@ -61,59 +59,31 @@ func (c *Console) sessions(w http.ResponseWriter, r *http.Request) error {
 	return c.render(w, r, "sessions", "Sessions", c.running(r.Context()))
 }
 
-func (c *Console) session(w http.ResponseWriter, r *http.Request) error {
-	s, err := c.findSession(r)
-	if err != nil {
-		return err
-	}
-	return c.render(w, r, "session", "Session", &s)
-}
-
 func (c *Console) order(w http.ResponseWriter, r *http.Request) error {
-	s, err := c.findSession(r)
-	if err != nil {
-		return err
-	}
-	o := review.Order{Verb: r.PostFormValue("order"), Reviewer: signin.Reviewer(r.Context()), Session: s.Scope.Session, Note: note(r), Seq: s.seq}
+	o := review.Order{Verb: r.PostFormValue("order"), Reviewer: signin.Reviewer(r.Context()), Session: r.PathValue("id"), Note: note(r), Seen: r.PostFormValue("seen")}
 	if !slices.Contains([]string{review.Drive, review.HandBack, review.Stop}, o.Verb) {
 		return refused(errors.New("the order must be drive, hand-back or stop"))
 	}
+	if err := c.give(r, o); err != nil {
+		// The session's own page says best what became of an order for one that has ended.
+		if end, _ := c.findEnd(r.Context(), o.Session, nil); end == nil {
+			return err
+		}
+	}
+	http.Redirect(w, r, "/sessions/"+url.PathEscape(o.Session), http.StatusSeeOther)
+	return nil
+}
+
+func (c *Console) give(r *http.Request, o review.Order) error {
+	s, err := c.findSession(r)
+	if err != nil {
+		return err
+	}
+	o.Seq = s.seq
 	seq, err := review.Give(r.Context(), s.feed.conn, o)
 	if err != nil {
 		return refused(err)
 	}
 	s.feed.await(r.Context(), seq)
-	next := "/sessions"
-	if o.Verb != review.Stop {
-		next += "/" + o.Session
-	}
-	http.Redirect(w, r, next, http.StatusSeeOther)
 	return nil
-}
-
-func (c *Console) screen(w http.ResponseWriter, r *http.Request) error {
-	return c.relay(w, r, live.Request{Op: live.Look})
-}
-
-func (c *Console) input(w http.ResponseWriter, r *http.Request) error {
-	req := live.Request{Op: live.Drive}
-	if err := json.NewDecoder(r.Body).Decode(&req.Inputs); err != nil { // signin.Guard limits the body
-		return refused(errors.New("expected a JSON list of inputs in at most 64 KiB"))
-	}
-	return c.relay(w, r, req)
-}
-
-// relay passes a request to the session's worker, which knows best who is driving.
-func (c *Console) relay(w http.ResponseWriter, r *http.Request, req live.Request) error {
-	s, err := c.findSession(r)
-	if err != nil {
-		return err
-	}
-	req.Reviewer = signin.Reviewer(r.Context())
-	reply, err := rpc.View(r.Context(), s.feed.conn, s.Scope.Session, s.Key, req)
-	if err != nil {
-		return refused(err)
-	}
-	w.Header().Set("Content-Type", "application/json")
-	return json.NewEncoder(w).Encode(reply)
 }

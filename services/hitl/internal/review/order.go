@@ -31,7 +31,8 @@ type Order struct {
 	Session  string `json:"session"`
 	Approval string `json:"approval,omitempty"` // to revoke
 	Note     string `json:"note,omitempty"`
-	Seq      uint64 `json:"seq"` // as far as the reviewer had read the log
+	Seen     string `json:"seen,omitempty"` // the session's Phase, as the reviewer saw it
+	Seq      uint64 `json:"seq"`            // as far as the reviewer had read the log
 }
 
 // Give has the service carry out an order, and returns the sequence of the event that records it.

@@ -282,10 +282,10 @@ func (r *Runner) EndInputs() (busy bool) {
 	return busy
 }
 
-// HandBack drops the news of a takeover, which was the driver's.
-func (r *Runner) HandBack() {
+// HandBack drops the news of a takeover, which was the driver's. finished is whether the driver ended it.
+func (r *Runner) HandBack(finished bool) {
 	r.cfg.Traffic.TakeForDriver()
-	r.locked((*calls.Machine).HandBack)
+	r.locked(func(m *calls.Machine) { m.HandBack(finished) })
 }
 
 // Close answers the calls that have not started, and withdraws every hold.

@@ -103,7 +103,11 @@ func (t *Tab) handle(e devtools.Event) bool {
 		t.dialog = nil
 		t.interrupt()
 	case "Page.fileChooserOpened":
-		t.chooser = &Chooser{Session: e.Session, Node: devtools.Params[struct{ BackendNodeID int64 }](e).BackendNodeID}
+		p := devtools.Params[struct {
+			FrameID       string
+			BackendNodeID int64
+		}](e)
+		t.chooser = &Chooser{Session: e.Session, Frame: p.FrameID, Node: p.BackendNodeID}
 		t.activity++
 	case "Input.dragIntercepted":
 		t.drag = devtools.Params[struct{ Data json.RawMessage }](e).Data

@@ -80,17 +80,20 @@ type Dialog struct {
 // Chooser is a file chooser that the page tried to open.
 type Chooser struct {
 	Session devtools.Session
+	Frame   string
 	Node    int64 // the input's backend node id
 }
 
 // State is a tab at one moment.
 type State struct {
 	URL       string
-	Document  string // changes with each load
-	Visit     int    // changes with each load and each change of URL
-	Status    int    // of the document's HTTP response
-	Failed    bool   // the document is Chromium's error page
-	Posted    bool   // the document is the answer to a form post
+	Document  string   // changes with each load
+	Visit     int      // changes with each load and each change of URL
+	Status    int      // of the document's HTTP response
+	Loading   bool     // its document has been asked for, and is not parsed yet
+	Chooser   *Chooser // that has not been taken
+	Failed    bool     // the document is Chromium's error page
+	Posted    bool     // the document is the answer to a form post
 	Dialog    *Dialog
 	Challenge *Challenge // that has not been answered
 	LoadError string     // Chromium's, if Failed is set
@@ -145,6 +148,7 @@ func (t *Tab) State() State {
 	main := t.frames[t.id]
 	return State{
 		URL: main.URL, Document: main.Document, Visit: t.visit, Status: t.status, Failed: main.Failed, Posted: t.posted,
+		Loading: main.loading == navigating || main.loading == parsing, Chooser: t.chooser,
 		Dialog: t.dialog, Challenge: t.challenge, LoadError: t.loadError, Activity: t.activity, Stalled: t.stalled(), Hung: t.hung, Unused: t.unused(),
 	}
 }

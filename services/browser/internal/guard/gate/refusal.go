@@ -14,8 +14,11 @@ import (
 // admitted is false for traffic that the network guard has refused, whatever policy then says.
 func admitted(e events.Effect) bool { return e.Request == nil || e.Request.Refused == "" }
 
+// NoWayRound is what an agent is told of a rule that gives no reason.
+const NoWayRound = "Only the operator can change that: do not look for a way round"
+
 func blocked(d events.Decision, e events.Effect) *result.Failure {
-	rule, message := d.Rule, fmt.Sprintf("Blocked by rule %q. %s", d.Rule, sentence(cmp.Or(d.Reason, "Only the operator can change that: do not look for a way round")))
+	rule, message := d.Rule, fmt.Sprintf("Blocked by rule %q. %s", d.Rule, sentence(cmp.Or(d.Reason, NoWayRound)))
 	if !admitted(e) {
 		rule, message = events.NetworkRule, "Blocked: "+sentence(e.Request.Refused)
 	}

@@ -53,8 +53,9 @@ func (m *Monitor) receive(t *driver.Transfer, decided func()) {
 	began, name := time.Now(), view.Clip(m.tabs.Masker.Text(t.Name, ""), tabs.MaxFactText)
 	transfers := m.transfers.Add(1)
 	defer m.transfers.Add(-1)
-	if m.cfg.Takeover.Active() { // a driver's download is neither kept nor reported
+	if m.cfg.Takeover.Active() { // a driver's download is not kept, and the agent is not told
 		t.Discard()
+		m.update(func() { m.news.discarded = true })
 		return
 	}
 	if transfers > maxTransfers {

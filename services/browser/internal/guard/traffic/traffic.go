@@ -87,6 +87,7 @@ type news struct {
 	unanswered    []*sentWrite // told of before their answer came
 	moreSent      int
 	dropped       []string // after being held quietly
+	discarded     bool     // a driver's download
 }
 
 // Listen starts a session's proxies. Its traffic is refused once life has ended.
@@ -176,6 +177,9 @@ func (m *Monitor) TakeForDriver() (refusals []string, held []events.Effect) {
 	defer m.mu.Unlock()
 	if m.news.navigation != nil {
 		refusals = append(refusals, m.news.navigation.Message)
+	}
+	if m.news.discarded {
+		refusals = append(refusals, "The download was dropped: no file is kept during a takeover.")
 	}
 	for _, what := range m.news.blocked {
 		refusals = append(refusals, "Blocked: "+what)

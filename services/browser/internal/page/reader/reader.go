@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/mask"
@@ -32,7 +33,8 @@ type Reader struct {
 	Tab       *driver.Tab
 	Clipboard *Clipboard // gets what its pages copy
 	masker    *mask.Masker
-	turn      chan struct{} // held during a read
+	turn      chan struct{}            // held during a read
+	pressed   atomic.Pointer[document] // that a person last clicked in
 
 	mu        sync.Mutex
 	tracker   *page.Tracker

@@ -20,6 +20,13 @@ func (r *Reader) points(ctx context.Context, fractions ...live.Point) ([]Point, 
 	return points, nil
 }
 
+// Size is the viewport's, in CSS pixels.
+func (r *Reader) Size(ctx context.Context) (width, height int, err error) {
+	var view View
+	err = r.callTop(ctx, &view, "view")
+	return int(view.Viewport[2]), int(view.Viewport[3]), err
+}
+
 // At returns the element that a click at a place would reach, in whichever frame. Read must have run.
 func (r *Reader) At(ctx context.Context, place live.Point) (Element, error) {
 	points, err := r.points(ctx, place)
@@ -46,18 +53,18 @@ func (r *Reader) Point(ctx context.Context, place, wheel live.Point) error {
 	return ignorePageReaction(sendInput(ctx, r.Tab, event))
 }
 
-// Stroke presses the button at the first of some places, moves through the rest and lets go.
-func (r *Reader) Stroke(ctx context.Context, places []live.Point, count int) error {
+// Stroke presses a button on the element at the first of some places, moves through the rest and lets go.
+func (r *Reader) Stroke(ctx context.Context, el Element, p Press, places []live.Point, count int) error {
+	r.pressed.Store(el.doc)
 	points, err := r.points(ctx, places...)
 	if err != nil {
 		return err
 	}
-	var p Press
 	events := []any{p.event("mouseMoved", points[0], 0), p.event("mousePressed", points[0], count)}
 	for _, at := range points[1:] {
 		events = append(events, p.dragMove(at))
 	}
-	return ignorePageReaction(sendInput(ctx, r.Tab, append(events, p.event("mouseReleased", points[len(points)-1], count))...))
+	return ignorePageReaction(sendInput(ctx, r.Tab, p.Modifiers.around(append(events, p.event("mouseReleased", points[len(points)-1], count))...)...))
 }
 
 // Type sends text, key by key, to whatever has the focus in the element's tab.

@@ -7,17 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/prose"
-	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/pkg/events/live"
-	"github.com/dragonhead/dragon-head/services/browser/internal/calls"
 	"github.com/dragonhead/dragon-head/services/browser/internal/calls/runner"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
@@ -25,8 +22,6 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/traffic"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/picture"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/tabs"
-	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
-	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 	"github.com/dragonhead/dragon-head/services/browser/internal/tools/act"
 	"github.com/dragonhead/dragon-head/services/browser/internal/wake"
 )
@@ -51,13 +46,22 @@ type Server struct {
 	Elicitation bool
 
 	newestTab atomic.Int64 // that the driver knows of
-	inputs    sync.Mutex   // held to start an input, and by End
+	upload    upload
+	inputs    sync.Mutex // held to start an input, and by End
 }
 
 // Begin is called when a takeover starts.
 func (s *Server) Begin() {
 	if tab := s.Tabs.Newest(); tab != nil {
 		s.newestTab.Store(int64(tab.Number))
+	}
+	s.forgetChoosers()
+}
+
+// forgetChoosers keeps the agent and the driver from answering each other's file choosers.
+func (s *Server) forgetChoosers() {
+	for _, tab := range s.Tabs.Tabs() {
+		tab.TakeChooser()
 	}
 }
 
@@ -67,9 +71,11 @@ func (s *Server) End(ctx context.Context) {
 	defer s.inputs.Unlock()
 	// Every input ends, at the latest with the session.
 	_ = s.Changed.Until(context.WithoutCancel(ctx), func() bool { return !s.Runner.EndInputs() })
+	s.upload.drop("")
+	s.forgetChoosers()
 	ctx, cancel := context.WithTimeout(ctx, concealLimit)
 	defer cancel()
-	s.Acts.Conceal(ctx, s.Tabs, &s.Takeover.Typed)
+	s.Acts.EndDriving(ctx, s.Tabs, &s.Takeover.Typed)
 }
 
 // Answer serves a reviewer's console, and policy during a takeover.
@@ -156,77 +162,4 @@ func (s *Server) preview(ctx context.Context, effect events.Effect) (live.Reply,
 	}
 	image, err := picture.Outline(shot.JPEG, shot.Target)
 	return live.Reply{Image: image}, err
-}
-
-// look shows the current tab. For the driver it follows a tab that has opened, and adds what was stopped.
-func (s *Server) look(ctx context.Context, reviewer string) (reply live.Reply) {
-	if s.drives(reviewer) {
-		if tab := s.Tabs.Newest(); tab != nil && int64(tab.Number) > s.newestTab.Load() {
-			s.newestTab.Store(int64(tab.Number))
-			s.Tabs.Switch(tab)
-		}
-		var held []events.Effect
-		reply.Notices, held = s.Traffic.TakeForDriver()
-		for _, effect := range held {
-			reply.Notices = append(reply.Notices, calls.DriverNotice(gate.Describe(effect)))
-		}
-	}
-	current := s.Tabs.Current()
-	for _, tab := range s.Tabs.Tabs() {
-		host, _ := site.Split(tab.State().URL)
-		reply.Tabs = append(reply.Tabs, live.Tab{Number: tab.Number, Host: host, Current: tab == current})
-	}
-	if current == nil {
-		return reply
-	}
-	state := current.State()
-	reply.URL = view.Clip(state.URL, tabs.MaxFactText)
-	if c := state.Challenge; c != nil {
-		reply.Dialog = &live.Dialog{Type: events.DialogSignIn, Message: "Sign in to " + c.Origin}
-		if c.Refused {
-			reply.Dialog.Message += ", which refused the last user name and password"
-		}
-	}
-	if state.Dialog != nil {
-		reply.Dialog = &live.Dialog{Type: state.Dialog.Type, Message: view.Clip(state.Dialog.Message, tabs.MaxFactText)}
-	} else if shot, err := s.Tabs.Reader(current).Glance(ctx, ""); err == nil {
-		reply.Image = shot.JPEG
-	}
-	return reply
-}
-
-// drive gives inputs to the page in order, and stops at the first that is refused or held.
-func (s *Server) drive(ctx context.Context, req live.Request) (live.Reply, error) {
-	if len(req.Inputs) > live.MaxInputs || slices.ContainsFunc(req.Inputs, func(in live.Input) bool { return len(in.Points) > live.MaxPoints || len(in.Text) > live.MaxText }) {
-		return live.Reply{}, fmt.Errorf("send at most %d inputs at once, each with at most %d points and %d bytes of text", live.MaxInputs, live.MaxPoints, live.MaxText)
-	}
-	for _, in := range req.Inputs {
-		answer := s.start(req.Reviewer, in)
-		if answer == nil {
-			return live.Reply{}, errors.New("you are not driving this session")
-		}
-		select {
-		case o := <-answer:
-			if o.Status() != events.StatusOK {
-				return live.Reply{Notices: []string{strings.TrimSpace(o.Text("message"))}}, nil
-			}
-		case <-ctx.Done():
-			return live.Reply{Notices: []string{"The page is slow to take your input."}}, nil
-		}
-	}
-	return live.Reply{}, nil
-}
-
-// start starts an input, or returns nil unless the reviewer is the driver.
-func (s *Server) start(reviewer string, in live.Input) <-chan result.Object {
-	s.inputs.Lock()
-	defer s.inputs.Unlock()
-	if !s.drives(reviewer) {
-		return nil
-	}
-	return s.Runner.Input(reviewer, func(c *runner.Call) error { return s.Acts.Drive(c, in) })
-}
-
-func (s *Server) drives(reviewer string) bool {
-	return reviewer != "" && s.Takeover.Status().Driver == reviewer
 }

@@ -200,6 +200,9 @@ func (st *step) values() (values []string, sources []mask.Source, err error) {
 	if len(given) == 0 {
 		given = []string{*st.Value}
 	}
+	if st.call.Driver != "" { // a person means what they type
+		return given, nil, nil
+	}
 	if slices.ContainsFunc(given, meantAsReference.MatchString) {
 		return nil, nil, result.Invalid("A secret goes only into a field, by fill or type.")
 	}

@@ -1,8 +1,10 @@
 package act
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -11,6 +13,7 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/pkg/events/live"
 	"github.com/dragonhead/dragon-head/services/browser/internal/calls/runner"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/typed"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/tabs"
@@ -21,6 +24,14 @@ import (
 type driving struct {
 	field  reader.Element   // the gate has let the driver type into it, and they have not left it since
 	filled []reader.Element // each field that they changed
+	// The viewport as it was, once they have resized it.
+	width, height int
+}
+
+func (d *driving) fill(field reader.Element) {
+	if !slices.Contains(d.filled, field) {
+		d.filled = append(d.filled, field)
+	}
 }
 
 // Drive gives the page one input of the call's driver.
@@ -29,8 +40,23 @@ func (t *Tools) Drive(call *runner.Call, in live.Input) (err error) {
 	if st.reader, err = st.viewer.Tab(); err != nil {
 		return err
 	}
-	if slices.Contains([]string{live.Move, live.Wheel, live.Click, live.Drag}, in.Kind) && len(in.Points) == 0 {
+	if slices.Contains([]string{live.Move, live.Wheel, live.Click, live.RightClick, live.Drag}, in.Kind) && len(in.Points) == 0 {
 		return result.Invalid("A pointer's input needs a place.")
+	}
+	switch in.Kind {
+	case live.Resize:
+		return st.driveResize(in.Text)
+	case live.Accept, live.Dismiss, live.Back, live.Forward, live.Reload, live.Switch:
+		st.leaveField()
+		return st.driveTab(in)
+	}
+	// Chromium would keep the input back, and give it to a page that the driver has not seen.
+	loading := st.reader.Tab.Navigating() && st.reader.Tab.State().Stalled == nil
+	switch {
+	case loading && (in.Kind == live.Move || in.Kind == live.Wheel || in.Kind == live.Close):
+		return nil
+	case loading:
+		return driver.ErrLoading
 	}
 	switch in.Kind {
 	case live.Move, live.Wheel:
@@ -40,26 +66,51 @@ func (t *Tools) Drive(call *runner.Call, in live.Input) (err error) {
 	}
 	st.leaveField()
 	switch in.Kind {
-	case live.Click, live.Drag:
+	case live.Click, live.RightClick, live.Drag:
 		return st.drivePointer(in)
-	case live.Accept, live.Dismiss, live.Back, live.Reload, live.Switch:
-		st.Action = in.Kind
-		if in.Text != "" {
-			st.Value = &in.Text
-		}
-		if in.Kind == live.Accept {
-			if err := st.noteTyped(in.Text); err != nil {
-				return err
-			}
-			st.call.Takeover.Typed.Break()
-			if st.reader.Tab.State().Challenge != nil {
-				_, password, _ := strings.Cut(in.Text, ":")
-				st.call.Takeover.Typed.Field(st.reader.Tab.State().Challenge, password)
-			}
-		}
-		return st.run()
+	case live.Pick:
+		return st.drivePick(in)
+	case live.Close:
+		_, err = st.closePopup()
+		return err
 	}
 	return result.Invalid("There is no input %q.", in.Kind)
+}
+
+// driveTab runs an input that is one of act's verbs for a tab as a whole.
+func (st *step) driveTab(in live.Input) error {
+	st.Action = in.Kind
+	state := st.reader.Tab.State()
+	given := in.Text != ""
+	if in.Kind == live.Accept && state.Dialog != nil {
+		given = state.Dialog.Type == "prompt" && in.Text != state.Dialog.DefaultPrompt // which is the page's text, and no secret
+	}
+	if given {
+		st.Value = &in.Text
+	}
+	if given && in.Kind == live.Accept {
+		if err := st.noteTyped(in.Text); err != nil {
+			return err
+		}
+		st.call.Takeover.Typed.Break()
+		if state.Challenge != nil {
+			_, password, _ := strings.Cut(in.Text, ":")
+			st.call.Takeover.Typed.Field(state.Challenge, password)
+		}
+	}
+	return st.run()
+}
+
+// driveResize fits the page to the driver's screen or, with no size, undoes that.
+func (st *step) driveResize(size string) (err error) {
+	d := &st.tools.driving
+	if d.width == 0 {
+		if d.width, d.height, err = st.reader.Size(st.call.Context()); err != nil {
+			return err
+		}
+	}
+	st.Action, st.Value = live.Resize, new(cmp.Or(size, fmt.Sprintf("%dx%d", d.width, d.height)))
+	return st.run()
 }
 
 // noteTyped is called before a driver's text enters the page.
@@ -67,7 +118,10 @@ func (st *step) noteTyped(text string) error {
 	if text != "" {
 		st.call.Masker.Confine()
 	}
-	return st.call.Takeover.Typed.Type(text)
+	if err := st.call.Takeover.Typed.Type(text); err != nil {
+		return result.Invalid("That was not entered: %v.", err)
+	}
+	return nil
 }
 
 func (st *step) leaveField() {
@@ -76,16 +130,30 @@ func (st *step) leaveField() {
 }
 
 func (st *step) drivePointer(in live.Input) error {
+	held, err := reader.ParseModifiers(in.Modifiers)
+	if err != nil {
+		return result.Invalid("A click's %v.", err)
+	}
+	press := reader.Press{Right: in.Kind == live.RightClick, Modifiers: held}
 	st.call.WithdrawHolds()
-	_, err := st.operate(input{
+	// The click may be meant for the popup, so it must not reach what lies beneath.
+	if wasOpen, err := st.closePopup(); wasOpen || err != nil {
+		return err
+	}
+	_, err = st.operate(input{
 		verb: in.Kind, reach: reader.ByClick,
 		find: st.finder(func(ctx context.Context) (reader.Element, error) { return st.reader.At(ctx, in.Points[0]) }),
 		do: func(ctx context.Context, s subject) error {
+			if in.Touch && in.Kind == live.Click && s.facts.Tag == "select" {
+				if multiple, err := s.Element.Sibling(s.facts.N).FocusMultiple(ctx); multiple || err != nil {
+					return err
+				}
+			}
 			// The page may have scrolled since, as while approvers decided. The click is for the element that was judged.
 			if now, err := st.reader.At(ctx, in.Points[0]); err != nil || now != s.Element {
-				return s.Element.Click(ctx)
+				return reader.Spot{Element: s.Element}.Click(ctx, press)
 			}
-			return st.reader.Stroke(ctx, in.Points, min(max(in.Count, 1), 3))
+			return st.reader.Stroke(ctx, s.Element, press, in.Points, min(max(in.Count, 1), 3))
 		},
 	})
 	return err
@@ -93,7 +161,8 @@ func (st *step) drivePointer(in live.Input) error {
 
 // driveKeys takes the typing into one field through the gate as one effect, and any other key as its own.
 func (st *step) driveKeys(in live.Input) error {
-	send := func(ctx context.Context, el reader.Element) error { return el.Type(ctx, in.Text) }
+	in.Text = lineEnds.Replace(in.Text)
+	send := func(ctx context.Context, el reader.Element) error { return typeText(ctx, el, in.Text) }
 	leaves := false
 	if in.Kind == live.Key {
 		key, err := reader.ParseKey(in.Text)
@@ -120,7 +189,7 @@ func (st *step) driveKeys(in live.Input) error {
 	_, err := st.operate(input{
 		verb: "type", reach: reader.Itself, find: st.finder(st.reader.Focused),
 		prepare: func(s subject) error {
-			if leaves || !s.facts.Editable && (in.Kind == live.Key || utf8.RuneCountInString(in.Text) == 1 && in.Text[0] < utf8.RuneSelf) {
+			if leaves || !s.facts.Editable && (in.Kind == live.Key || utf8.RuneCountInString(in.Text) == 1 && in.Text[0] >= ' ' && in.Text[0] < utf8.RuneSelf) {
 				return errPress
 			}
 			return nil
@@ -132,11 +201,8 @@ func (st *step) driveKeys(in live.Input) error {
 			}
 		},
 		do: func(ctx context.Context, s subject) error {
-			d := &st.tools.driving
-			d.field = s.Element
-			if !slices.Contains(d.filled, s.Element) {
-				d.filled = append(d.filled, s.Element)
-			}
+			st.tools.driving.field = s.Element
+			st.tools.driving.fill(s.Element)
 			return st.readingBack(ctx, s.Element, send)
 		},
 	})
@@ -144,6 +210,24 @@ func (st *step) driveKeys(in live.Input) error {
 		st.Action, st.Value = "press", &in.Text
 		return st.press()
 	}
+	return err
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// typeText treats line breaks as a paste does. Typed, they would submit the form of a one-line field, and make a code editor indent.
+func typeText(ctx context.Context, el reader.Element, text string) error {
+	if !strings.Contains(text, "\n") {
+		return el.Type(ctx, text)
+	}
+	facts, err := el.Facts(ctx, reader.Itself)
+	switch {
+	case err != nil:
+		return err
+	case facts.Tag == "input":
+		return el.Type(ctx, strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", " "))
+	}
+	_, err = el.Paste(ctx, text, "", true)
 	return err
 }
 
@@ -163,9 +247,9 @@ func (st *step) readingBack(ctx context.Context, el reader.Element, send func(co
 // codeLengths are the usual lengths of a one-time code.
 var codeLengths = []int{4, 6, 8}
 
-// Conceal has all that drivers have typed masked from now on. No input may be running.
-func (t *Tools) Conceal(ctx context.Context, open *tabs.Set, record *typed.Record) {
-	filled := t.driving.filled
+// EndDriving has all that drivers have typed masked from now on, and gives the page the size that the agent knew. No input may be running.
+func (t *Tools) EndDriving(ctx context.Context, open *tabs.Set, record *typed.Record) {
+	was := t.driving
 	t.driving = driving{}
 	record.Break()
 	for _, value := range record.Values() {
@@ -179,6 +263,9 @@ func (t *Tools) Conceal(ctx context.Context, open *tabs.Set, record *typed.Recor
 		}
 	}
 	for _, tab := range open.Tabs() {
-		open.Reader(tab).Conceal(ctx, filled)
+		open.Reader(tab).Conceal(ctx, was.filled)
+	}
+	if tab := open.Current(); tab != nil && was.width > 0 {
+		_ = tab.Resize(ctx, was.width, was.height) // a tab behind a dialog takes it later
 	}
 }

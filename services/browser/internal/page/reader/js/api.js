@@ -111,7 +111,7 @@ const calls = {
     touch(el, true);
   },
   root: () => entryOf(document.documentElement).n,
-  pressOutcome,
+  pressOutcome, currentPicker,
   pressSoFar: () => ({ state: expectedPress?.state, stray: expectedPress?.stray }),
   /** @param {number} ms */
   pause: (ms) => new Promise((resolve) => { setTimeout(resolve, ms); }),
@@ -128,6 +128,7 @@ const elementCalls = {
   overlaps: (el, n) => encloses(el, element(n)) || (encloses(element(n), el) && Boolean(numbered.get(n)?.control)),
   hasFocus, takeFocus, dropFocus, placeCaret, pickValue, describeOptions, chooseOptions, enterSecret, setFiles, beginRow, commitValue, remember, editorsToAsk, askEditor, orItsEditor, wholeText,
   factsByReach, computedStyles,
+  hasPopup, applyPick, focusMultiple,
 };
 
 /** The script's value: the host holds it by reference, and the page's globals gain nothing. */
@@ -138,7 +139,7 @@ const api = {
   },
   element,
   /** For the input that opened a chooser, which has no number if it was never in the document. */
-  setFiles,
+  setFiles, describeChooser,
   document: () => document,
   /** The elements that the last read could not tell from hosts of closed shadow roots. */
   hosts: () => reading.unprobed,
