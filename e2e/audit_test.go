@@ -215,6 +215,7 @@ func TestStoredFormatsOfEveryVersionOpenAndVerify(t *testing.T) {
 	if home.Run("audit", "export") != readFile(t, export) {
 		t.Error("the store no longer gives the export that it gave")
 	}
+	changed(home, "sent 0 approved person")
 	testkit.Must(t, visitFrom(home, "<h1>Later</h1>").Session.Close())
 	if r := jsonLines[verified](t, home.Run(append(against, "--json")...)); len(r) != 1 || r[0].Sealed <= r[0].Outside {
 		t.Errorf("a server did not go on with the old log: %+v", r)

@@ -210,3 +210,20 @@ func TestTheReportTellsWhoDidWhatInOrder(t *testing.T) {
 		t.Errorf("the rows are %q", order)
 	}
 }
+
+func TestAnApprovedWriteWithNoAnswerIsUnknown(t *testing.T) {
+	t.Parallel()
+	home := rig.NewHome(t).Policy(holdRule(`{"type":"action_only"}`, ""))
+	_, link := home.Console()
+	person := home.Person(link)
+	v := visitFrom(home, `<p>Total: $900</p><button onclick="fetch('/slow', {method: 'POST', body: 'x=1'})">Confirm expense</button>`,
+		rig.Routes{"/slow": rig.Gated(nil, rig.HTML(""))})
+	id := v.Held(v.On("click", "Confirm expense", nil))
+	person.Click("#yes-" + id)
+	person.Sees("#a-"+id+" .result.unsure", "Unknown", "has not answered yet")
+	testkit.Must(t, v.Session.Close())
+	changed(home, "unknown 0 approved person")
+	hasAll(t, home.Run("approvals", "show", id), "Outcome      unknown")
+	person.Click(`nav a[href="/history"]`)
+	person.Sees(".records .result.unsure", "before the site answered")
+}

@@ -127,7 +127,7 @@ func TestOnlyACallersReviewersSeeAnswerAndDrive(t *testing.T) {
 	elsewhere.Await("/", id)
 	seesNothing := func() {
 		t.Helper()
-		for _, path := range []string{"/", "/sessions", "/history", "/grants", session, session + "/screen", "/approvals/" + id, "/approvals/" + id + "/picture"} {
+		for _, path := range []string{"/", "/sessions", "/history", "/changes", "/changes.csv", "/grants", session, session + "/screen", "/approvals/" + id, "/approvals/" + id + "/picture"} {
 			_, body := intern.Get(path)
 			lacks(t, body, id, v.Handle, "billing", "JFIF", "PNG", `"image"`)
 		}

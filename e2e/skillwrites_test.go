@@ -56,6 +56,7 @@ func TestARunSucceedsOnlyIfItsWritesDid(t *testing.T) {
 		"retried-by-page":   {script(`post('/flaky').then(() => post('/flaky'))`), click, `"completed"`},
 		"confirmed":         {script(`confirm('Sure?') && post('/ok')`), click + accept, `"completed"`},
 		"no-errors":         {script(`post('/ok').then(() => said.textContent = 'No errors found')`), click, `"completed"`},
+		"link-500":          {`<a href=/broken>Save</a>`, click, `"page_error".*status 500`},
 		"form-500":          {form("/broken", ""), click, `"write_refused".*status 500`},
 		"form-422":          {form("/unprocessable", ""), click, `"write_refused".*status 422`},
 		"fetch-500":         {script(`post('/ok'); post('/broken')`), click + `,{"type":"extract","key":"said","selector":"p"}`, `"write_refused".*"step":1`},

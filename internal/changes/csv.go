@@ -15,7 +15,7 @@ import (
 )
 
 var columns = []string{
-	"time", "caller", "site", "does", "changed", "amount", "currency", "outcome", "status", "reason",
+	"time", "caller", "site", "does", "changed", "amount", "currency", "amount_guessed", "outcome", "status", "reason",
 	"decision", "basis", "reviewer", "rule", "approval", "note", "driver", "task", "class", "action", "page", "session",
 }
 
@@ -28,8 +28,12 @@ func WriteCSV(w io.Writer, records []Record) error {
 		if r.Status != 0 {
 			status = strconv.Itoa(r.Status)
 		}
+		guessed := ""
+		if amount.Guessed {
+			guessed = "yes"
+		}
 		row := []string{
-			r.Time.UTC().Format(time.RFC3339), r.Caller, r.Site, r.Does, strings.Join(r.Fields, " | "), amount.Value, amount.Currency, string(r.Outcome), status, r.Reason,
+			r.Time.UTC().Format(time.RFC3339), r.Caller, r.Site, r.Does, strings.Join(r.Fields, " | "), amount.Value, amount.Currency, guessed, string(r.Outcome), status, r.Reason,
 			r.Decision, string(r.Basis), r.Reviewer, r.Rule, r.Approval, r.Note, r.Driver, r.Task, string(r.Class), r.Action, r.Page, r.Session,
 		}
 		for i, text := range row {

@@ -56,7 +56,7 @@ func ChangeLine(f events.ChangedField) string { return changeLine(f, 4*maxShort)
 var oneLine = strings.NewReplacer("\r\n", " ↵ ", "\n", " ↵ ", "\t", " ⇥ ")
 
 func changeLine(f events.ChangedField, limit int) string {
-	label := termtext.Line(f.Label, maxName)
+	label := termtext.Line(strings.TrimRight(f.Label, ": "), maxName)
 	if f.Secret {
 		return label + ": a secret, which is not shown"
 	}
@@ -175,7 +175,7 @@ func by(e events.Effect) string {
 	return " with " + name(pressed(e).Name)
 }
 
-func name(s string) string { return Quoted(termtext.Line(s, maxName)) }
+func name(s string) string { return Quoted(termtext.Line(strings.TrimRight(s, ": "), maxName)) }
 
 func capital(s string) string {
 	first, size := utf8.DecodeRuneInString(s)

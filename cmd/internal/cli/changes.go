@@ -14,6 +14,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/changes"
 	"github.com/dragonhead/dragon-head/internal/plain"
 	"github.com/dragonhead/dragon-head/internal/termtext"
+	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/audit"
 	"github.com/dragonhead/dragon-head/services/hitl"
 )
@@ -68,15 +69,23 @@ func changesCommand() *cobra.Command {
 
 // changes returns those of all logs that a filter picks and this user may review, oldest first.
 func (o operator) changes(ctx context.Context, filter changes.Filter) (records []changes.Record, err error) {
-	user := osUser()
+	user, hidden := osUser(), false
+	keep := func(r changes.Record) bool {
+		matches, may := filter.Match(r), o.cfg.Access.MayReview(r.Caller, user)
+		hidden = hidden || matches && !may
+		return matches && may
+	}
 	err = o.each(ctx, func(ctx context.Context, s source) error {
 		fold, err := changes.Read(ctx, s.conn, filter.Since)
 		if err == nil {
 			fold.Running = func(string) bool { return s.running }
-			records = append(records, fold.Records(func(r changes.Record) bool { return filter.Match(r) && o.cfg.Access.MayReview(r.Caller, user) })...)
+			records = append(records, fold.Records(keep)...)
 		}
 		return err
 	})
+	if hidden {
+		warn("the changes of callers whose reviewers do not include " + user + " are left out")
+	}
 	return changes.Sort(records), err
 }
 
@@ -96,7 +105,7 @@ func printChanges(records []changes.Record) error {
 		if !strings.Contains(r.Does, r.Path) {
 			change += " [" + termtext.Line(r.Path, maxCell) + "]"
 		}
-		if r.Reason != "" {
+		if r.Reason != "" && r.Decision != string(events.Rejected) {
 			change += " (" + r.Reason + ")"
 		}
 		fmt.Fprintln(table, strings.Join(append(cells, termtext.Line(change, 2*maxDetail)), "\t"))

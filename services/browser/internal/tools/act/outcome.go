@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/dragonhead/dragon-head/internal/skill"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -92,11 +93,15 @@ func (d Done) Refusal(byWords bool) string {
 	if !ok || s.MovedOn() {
 		return ""
 	}
+	var messages string
 	for _, element := range marked {
 		lines, _ := s.After.Within(element.Ref())
-		if text := s.Marked(lines); text != "" {
-			return text
+		if text := s.Marked(lines); !strings.Contains(messages, text) {
+			messages += " " + text
 		}
+	}
+	if messages != "" {
+		return messages[1:]
 	}
 	if byWords && s.Complaint() != "" {
 		return s.Complaint()

@@ -33,10 +33,11 @@ type run struct {
 	spent   time.Duration
 	acted   bool
 
-	last    act.Done // the latest act
-	began   time.Time
-	judged  time.Time // the writes before this have been looked at
-	refused bool      // the page has refused the present step's form
+	last     act.Done // the latest act
+	began    time.Time
+	judged   time.Time // the writes before this have been looked at
+	document string    // that the present step found
+	refused  bool      // the page has refused the present step's form
 	// unmended is the failure of a write, if none has succeeded since.
 	unmended *result.Failure
 }
@@ -138,6 +139,9 @@ func (r *run) execute(at int) runner.Attempt {
 	step, err := r.skill.Fill(at, r.values)
 	if err != nil {
 		return runner.Attempt{Failure: result.Fail("bad_template", "The step could not be filled in: %v.", err)}
+	}
+	if tab := r.call.Tabs.Current(); tab != nil {
+		r.document = tab.State().Document
 	}
 	var limit time.Duration
 	if step.TimeoutMS != nil {

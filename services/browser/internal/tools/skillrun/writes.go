@@ -43,6 +43,9 @@ func (r *run) confirm(step skill.Step, began time.Time, next string) error {
 			return failureOf(w)
 		}
 	}
+	if err := r.brokenPage(step); err != nil {
+		return err
+	}
 	if step.Type == skill.Act {
 		checked := next == skill.Wait || next == skill.Verify || next == skill.Locate
 		if words := r.last.Refusal(!checked); words != "" {
@@ -59,6 +62,23 @@ func (r *run) confirm(step skill.Step, began time.Time, next string) error {
 	}
 	if slices.ContainsFunc(writes, traffic.Write.Succeeded) {
 		r.unmended = nil
+	}
+	return nil
+}
+
+// brokenPage fails a step that has led to a server's error page, or to none.
+func (r *run) brokenPage(step skill.Step) error {
+	tab := r.call.Tabs.Current()
+	if tab == nil || step.Type != skill.Act && step.Type != skill.Navigate {
+		return nil
+	}
+	state := tab.State()
+	arrived := state.Document != r.document
+	switch {
+	case arrived && state.Status >= http.StatusInternalServerError:
+		return result.Fail("page_error", "The step led to a page with HTTP status %d. Check what the site has kept before you run this again.", state.Status)
+	case arrived && state.Failed:
+		return result.Fail("page_error", "The step led to a page that did not load: %s.", r.viewer.LoadError(state.URL, state.LoadError))
 	}
 	return nil
 }
