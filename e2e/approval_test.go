@@ -134,6 +134,7 @@ func TestAChangeWhileHeldVoidsTheApproval(t *testing.T) {
 			}
 			v.arrived(expense, 0)
 			v.arrived("POST /elsewhere", 0)
+			hasAll(t, v.Run("approvals", "show", id), "Outcome      not sent: ")
 		})
 	}
 }

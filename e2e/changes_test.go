@@ -124,7 +124,8 @@ func TestATeamSeesWhatChangedAndWhoAllowedIt(t *testing.T) {
 	if err != nil || len(rows) != len(records)+1 || !slices.Contains(rows[1], "'=HYPERLINK(1)") || text != v.Run("audit", "changes", "--csv") {
 		t.Errorf("the export: %v\n%s", err, text)
 	}
-	hasNone(t, text+table+v.Run("audit", "export"), "ann@example.com", "bob@example.com")
+	hasNone(t, text+table, "ann@example.com", "bob@example.com")
+	storedNowhere(t, []string{home.Dir, filepath.Dir(team.Bus.KeysDir)}, `"outcome":"sent"`, "ann@example.com", "bob@example.com")
 }
 
 func TestAClicksGrantCoversOnePayeeAndEndsWithItsURL(t *testing.T) {
