@@ -26,8 +26,8 @@ func Read(ctx context.Context, conn *bus.Conn, since time.Time) (*Fold, error) {
 			return nil, err
 		}
 		// An event that cannot be read counts as late, so more is read and not less.
-		after = sort.Search(int(head), func(i int) bool { //nolint:gosec // a sequence fits
-			seq := uint64(i) + 1 //nolint:gosec // it is not negative
+		after = sort.Search(int(head), func(i int) bool {
+			seq := uint64(i) + 1
 			if seq < usage.First {
 				return false
 			}
@@ -35,7 +35,7 @@ func Read(ctx context.Context, conn *bus.Conn, since time.Time) (*Fold, error) {
 			return err != nil || at.After(since.Add(-lead))
 		})
 	}
-	return ReadAfter(ctx, conn, uint64(after)) //nolint:gosec // it is not negative
+	return ReadAfter(ctx, conn, uint64(after))
 }
 
 // ReadAfter folds a log's events after a sequence.
