@@ -3,7 +3,6 @@ package e2e
 import (
 	"crypto/sha256"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -142,7 +141,9 @@ func TestAPersonDrivesThroughATeamsConsole(t *testing.T) {
 			s.Sees("#notice", "Your takeover has ended")
 			s.Until(`document.querySelector("#screen img").naturalWidth == 1280`)
 			s.stop(finance, path)
-			leavesNoTrace(t, v, "上海", "Müller", "first line", "tangerine", "passport-scan", "a private letter", "2031-04-17", "Ljubljana", "Quarterly", loginPassword)
+			entered := []string{"上海", "Müller", "first line", "tangerine", "passport-scan", "a private letter", "2031-04-17", "Ljubljana", "Quarterly", loginPassword}
+			lacks(t, "a result, stderr or the log", v.Transcript()+v.Log()+v.Run("audit", "export"), entered...)
+			storedNowhere(t, []string{v.Dir, v.Tmp, filepath.Dir(team.Bus.KeysDir)}, "Not this shop", entered...)
 		})
 	}
 }
@@ -232,13 +233,13 @@ func (s seat) enterText(team *rig.Team) {
 	s.Until(`document.querySelector("#typing").type == "password"`)
 	team.Down.Store(true)
 	s.Type("abc")
-	s.Sees("#lost", "3 keys")
+	s.Sees("#lost:not([hidden])", "3 keys")
 	s.Sees("#blank", "connection is lost")
 	team.Down.Store(false)
 	s.Until(`!document.querySelector("#blank").textContent && document.querySelector("#offline").hidden`)
 	s.write(5, 3, func() { s.Type("tangerine") })
 	s.said("password:tangerine")
-	s.Sees("#lost", "3 keys")
+	s.Sees("#lost:not([hidden])", "3 keys")
 	s.Press("#lost-seen")
 }
 
@@ -262,13 +263,14 @@ func (s seat) upload() {
 	for i := range 10_000 {
 		fmt.Fprintf(&scan, "%s", sha256.Sum256(fmt.Append(nil, i)))
 	}
-	letter, large := s.v.Write("device/letter.txt", "a private letter"), s.v.Write("device/large", "")
+	device := rig.NewHome(s.v.T) // only for its folder
+	letter, large := device.Write("letter.txt", "a private letter"), device.Write("large", "")
 	testkit.Must(s.v.T, os.Truncate(large, 25<<20+1))
 	s.press(6, 1)
-	s.Sees("#chooser", "25 MiB")
+	s.Sees("#chooser:not([hidden])", "25 MiB")
 	s.ChooseFiles("#browse", "#files", large)
 	s.Sees("#notice", "Nothing was uploaded", "25 MiB")
-	s.ChooseFiles("#browse", "#files", s.v.Write("device/passport-scan.bin", scan.String()), letter)
+	s.ChooseFiles("#browse", "#files", device.Write("passport-scan.bin", scan.String()), letter)
 	testkit.Eventually(s.v.T, "the files arrive", func() bool { return s.v.site.Hits("POST /files") == 1 })
 	for _, want := range []string{`filename="passport-scan.bin"`, "\r\n\r\n" + scan.String() + "\r\n--", "text/plain\r\n\r\na private letter\r\n--"} {
 		if !strings.Contains(s.v.site.Bodies("POST /files")[0], want) {
@@ -276,7 +278,7 @@ func (s seat) upload() {
 		}
 	}
 	s.press(6, 2)
-	s.Sees("#browse", "Choose a file")
+	s.Sees("#chooser:not([hidden])", "Choose a file")
 	s.ChooseFiles("#browse", "#files", letter)
 	s.said("file:a private letter")
 }
@@ -324,7 +326,7 @@ func (s seat) signIn() {
 
 func (s seat) stop(finance *rig.Reviewer, path string) {
 	s.Press("#stop")
-	s.Sees(".confirm", "cannot be undone")
+	s.Sees(":popover-open", "cannot be undone")
 	s.Press(".confirm [type=button]")
 	s.v.Expect(s.v.Read(obj{}), "page", "Welcome")
 	s.Until(`!document.querySelector(":popover-open")`)
@@ -340,33 +342,6 @@ func (s seat) stop(finance *rig.Reviewer, path string) {
 		}
 	}
 	s.v.Expect(s.v.Read(obj{}), "message", "A person stopped this session.*Their note: Not this shop")
-}
-
-// leavesNoTrace fails the test if a text is in a result, in stderr, in the log, or in any file of the services or their NATS server.
-func leavesNoTrace(t *testing.T, v browsing, texts ...string) {
-	places := map[string]string{"a result": v.Transcript(), "stderr": v.Log(), "the log": v.Run("audit", "export")}
-	// The NATS server's store is a sibling of the home.
-	for _, dir := range []string{filepath.Dir(v.Dir), v.Tmp} {
-		testkit.Must(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-			if entry != nil && entry.Type().IsRegular() && filepath.Base(filepath.Dir(path)) != "device" {
-				content, _ := os.ReadFile(path) // Chromium may have just removed it
-				places[path] = string(content)
-			}
-			return nil
-		}))
-	}
-	searchedStore := false
-	for place, content := range places {
-		searchedStore = searchedStore || strings.Contains(place, "jetstream") && strings.Contains(content, "Not this shop")
-		for _, text := range texts {
-			if i := strings.Index(content, text); i >= 0 {
-				t.Errorf("%q is in %s: %q", text, place, content[max(0, i-300):i+len(text)])
-			}
-		}
-	}
-	if !searchedStore {
-		t.Error("the NATS server's files were not found")
-	}
 }
 
 func TestAClickNeverPassesThroughAPopup(t *testing.T) {

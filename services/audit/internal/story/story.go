@@ -123,7 +123,9 @@ var describers = map[events.Kind]func(events.Event) string{
 		}
 		return fmt.Sprintf("%s opened it to a debugger %s: no rule applies, and what is done in it is not logged", part(e.Caller), reach)
 	}),
-	events.KindSessionStopped: decoded(func(_ events.Event, p events.SessionStopped) string { return "by " + p.Reviewer }),
+	events.KindSessionStopped: decoded(func(_ events.Event, p events.SessionStopped) string {
+		return "by " + p.Reviewer + optional(": ", quote(p.Note))
+	}),
 	events.KindTakeoverRequested: decoded(func(_ events.Event, p events.TakeoverRequested) string {
 		return join("the agent asks a person to drive", part(p.URL)) + optional(": ", quote(p.Reason))
 	}),

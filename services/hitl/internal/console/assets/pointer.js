@@ -29,12 +29,21 @@ function sendPress(kind, event, points) {
 /** The latest click beside or over the picture. @type {MouseEvent | undefined} */
 let otherClick;
 
+/** Whether that click is what last took something off the picture. */
+function closedByClick() {
+  return otherClick !== undefined && uncoveredAt >= otherClick.timeStamp && uncoveredAt - otherClick.timeStamp < AFTERCLICK;
+}
+
+/** Whether a press is where the driver has just closed something that lay over the page. @param {MouseEvent} event */
+function repeatsClosing({ timeStamp, clientX, clientY }) {
+  return otherClick !== undefined && closedByClick() && timeStamp - uncoveredAt <= AFTERCLICK &&
+    Math.hypot(clientX - otherClick.clientX, clientY - otherClick.clientY) <= 4 * SLACK;
+}
+
 /** Whether the latest press is meant for the picture. It is not under a dialog, nor just after something has left the picture, unless the driver closed that and has moved on. */
 function takesClicks() {
-  if (!press || !byId("dialog").hidden) return false;
-  const { timeStamp, clientX, clientY } = press.from;
-  return timeStamp - uncoveredAt > AFTERCLICK ||
-    (otherClick !== undefined && uncoveredAt - otherClick.timeStamp < AFTERCLICK && Math.hypot(clientX - otherClick.clientX, clientY - otherClick.clientY) > 4 * SLACK);
+  if (!press || !byId("dialog").hidden || repeatsClosing(press.from)) return false;
+  return press.from.timeStamp - uncoveredAt > AFTERCLICK || closedByClick();
 }
 
 picture.addEventListener("pointerdown", (event) => {
@@ -85,7 +94,14 @@ picture.addEventListener("contextmenu", (event) => {
 
 // A later click of a series goes to the page only if the first did: that one may have chosen an option which lay over a button.
 document.addEventListener("click", (event) => {
-  if (event.target !== picture) otherClick = event;
+  if (event.target !== picture && event.detail > 0) {
+    // On a phone, an option can also lie over the console's own Enter.
+    if (repeatsClosing(event)) {
+      event.preventDefault();
+      return event.stopPropagation();
+    }
+    otherClick = event;
+  }
   clickedPage = event.target === picture && press?.spent === false && takesClicks() && (event.detail < 2 || clickedPage);
   if (clickedPage) sendPress("click", event, [placeOf(event)]);
 }, true);
