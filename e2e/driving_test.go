@@ -21,6 +21,7 @@ import (
 // cells lays a page out as six columns of eight rows, so that a test knows where to press. say tells the site something.
 const cells = `<!doctype html><meta charset=utf-8><style>body{margin:0} form{display:grid;grid:repeat(8,12.5vh)/repeat(6,minmax(0,1fr))} form>*{box-sizing:border-box;width:100%;height:100%;border:1px solid}</style>
 	<script>const say = (text) => fetch('/said', {method: 'POST', body: text});
+	const litter = () => { for (let i = 0; i < 100; i++) new ArrayBuffer(3e7); say('garbage collected') };
 	addEventListener('change', ({target: t}) => t.type != 'file' && say(t.name + '=' + (t.multiple ? [...t.selectedOptions].map((o) => o.value) : t.value)))</script>`
 
 // drivenPage has its pickers in the first row, and under them a button that no test means to press.
@@ -37,7 +38,7 @@ const drivenPage = cells + `<form method=post action=/submitted>
 	<button type=button onclick="say('prompt:' + prompt('Name?', 'Untitled'))">Ask</button>
 	<button type=button oncontextmenu="say('right click'); return false" onclick="say('click' + (event.shiftKey ? ' with Shift' : ''))">Menu</button><button>Submit</button>
 	<input type=file multiple onchange="fetch('/files', {method: 'POST', body: [...files].reduce((all, f) => (all.append('f', f), all), new FormData())})">
-	<button type=button onclick="const f = document.createElement('input'); f.type = 'file'; f.onchange = async () => say('file:' + await f.files[0].text()); f.click()">Attach</button>
+	<button type=button onclick="const f = document.createElement('input'); f.type = 'file'; f.onchange = async () => say('file:' + await f.files[0].text()); f.click(); setTimeout(litter, 200)">Attach</button>
 	<a href=/slow>Slow</a><a href=/broken>Broken</a><a href=/in/>Sign in</a><button type=button onclick="fetch('/pay', {method: 'POST'})">Pay</button>
 	<i></i><button type=button>Erase</button></form>`
 
@@ -130,6 +131,9 @@ func TestAPersonDrivesThroughATeamsConsole(t *testing.T) {
 			v.arrived("POST /submitted", 0)
 			if slices.Contains(v.site.Bodies("POST /said"), "pressed beneath") {
 				t.Error("the button under the pickers was pressed")
+			}
+			if n := strings.Count(fmt.Sprint(v.site.Bodies("POST /said")), "city="); n != 1 {
+				t.Errorf("a suggestion has caused %d change events", n)
 			}
 			if strings.Contains(v.Run("audit", "export"), "takeover.ended") {
 				t.Error("the takeover has ended by itself")
@@ -399,4 +403,11 @@ func TestAClickNeverPassesThroughAPopup(t *testing.T) {
 	support.Await(support.path+"/screen", `"chooser"`)
 	hasAll(t, upload(3), "did not arrive whole")
 	v.arrived("POST /files", 0)
+
+	// Nothing in the page refers to this input while the driver looks for a file.
+	support.give(at(6, 2, 0.5))
+	said(t, v.site, "garbage collected")
+	part(support.Reviewer, 0)
+	upload(3)
+	said(t, v.site, "file:abc")
 }

@@ -108,6 +108,9 @@ func (t *Tab) handle(e devtools.Event) bool {
 			BackendNodeID int64
 		}](e)
 		t.chooser = &Chooser{Session: e.Session, Frame: p.FrameID, Node: p.BackendNodeID}
+		// A real chooser keeps its input alive. Otherwise one that is in no document is collected before a person has found a file.
+		e.Session.Send("Runtime.releaseObjectGroup", map[string]any{"objectGroup": "chooser"})
+		e.Session.Send("DOM.resolveNode", map[string]any{"objectGroup": "chooser", "backendNodeId": p.BackendNodeID})
 		t.activity++
 	case "Input.dragIntercepted":
 		t.drag = devtools.Params[struct{ Data json.RawMessage }](e).Data

@@ -77,15 +77,16 @@ function suggestionsTake(key) {
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag @param {Partial<HTMLElementTagNameMap[Tag]>} properties @param {(Node | string)[]} children
+ * @param {Tag} tag @param {object} properties @param {(Node | string)[]} children @returns {HTMLElementTagNameMap[Tag]}
  */
 function pickerElement(tag, properties, children = []) {
-  const el = Object.assign(document.createElement(tag), properties);
+  const el = document.createElement(tag);
+  Object.assign(el, properties);
   el.append(...children);
   return el;
 }
 
-/** @param {string} text @param {() => void} onclick @param {{value?: string, disabled?: boolean, hidden?: boolean, className?: string, ariaLabel?: string, ariaPressed?: string | null}} [more] */
+/** @param {string} text @param {() => void} onclick @param {object} [more] */
 function pickerButton(text, onclick, more) {
   return pickerElement("button", { type: "button", textContent: text, onclick, ...more });
 }

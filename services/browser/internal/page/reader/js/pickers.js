@@ -80,9 +80,18 @@ function applyPick(el, text, wanted) {
     if (changed.length > 0) announceChange(el);
     return true;
   }
-  const [before, value] = [el.value, chosen[0]?.value ?? text];
-  el.value = value;
-  if (PICKED.test(el.type) && (value && !el.value || el.validity.rangeUnderflow || el.validity.rangeOverflow)) {
+  if (!PICKED.test(el.type)) {
+    if (!chosen[0] || el !== focused()) return false;
+    el.select();
+    document.execCommand("insertText", false, chosen[0].value);
+    // The browser's own change event, since it would follow one of ours with a second.
+    el.blur();
+    el.focus({ preventScroll: true });
+    return true;
+  }
+  const before = el.value;
+  el.value = text;
+  if (text && !el.value || el.validity.rangeUnderflow || el.validity.rangeOverflow) {
     el.value = before;
     return false;
   }
