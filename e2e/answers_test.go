@@ -161,12 +161,12 @@ func TestARejectedTransferIsKnownByItsRealAccount(t *testing.T) {
 		return v.On("click", "Go on", nil)
 	}
 	first := v.Held(transfer("/", wrong))
-	says(t, v.Run("approvals", "show", first), "[IBAN_1]")
+	says(t, v.Run("approvals", "show", first, "--json"), "[IBAN_1]")
 	v.Run("approvals", "reject", first, "--note", "wrong account")
 	says(t, transfer("/own", wrong).Text, "wrong account")
 	says(t, v.Run("audit", "export"), "[IBAN_2]")
 	held := transfer("/", corrected)
-	says(t, v.Run("approvals", "show", v.Held(held)), "[IBAN_1]")
+	says(t, v.Run("approvals", "show", v.Held(held), "--json"), "[IBAN_1]")
 	v.arrived("POST /transfer", 0)
 	v.approve(held)
 	if got := v.site.Bodies("POST /transfer"); len(got) != 1 || !strings.Contains(got[0], corrected) {
@@ -244,7 +244,7 @@ func TestTheConsoleOffersTheChoicesAndRevokesWithNoServer(t *testing.T) {
 	}
 
 	id = v.Held(v.save("Text"))
-	says(t, editor.Await("/", id), `value="once" checked`, `value="site"`, "The agent changed: &#34;Text&#34;", "&lt;b&gt;")
+	says(t, editor.Await("/", id), `value="once" checked`, `value="site"`, "Change &#34;Text&#34;", "&lt;b&gt;")
 	editor.Post("/approvals/"+id, "answer", "approve", "for", "always")
 	v.OK(v.Ask().In("result"))
 	v.OK(v.save("Text"))

@@ -136,7 +136,7 @@ func TestRulesStillApplyToADriver(t *testing.T) {
 	address, _ := v.Console()
 	withdrawn := v.Held(v.On("click", "Send", nil))
 	support, finance := takeOver(v, t, address, "support"), rig.SignIn(t, address, "finance")
-	finance.Await("/approvals/"+withdrawn, "<b>withdrawn</b>")
+	finance.Await("/approvals/"+withdrawn, `"authority">withdrawn`)
 	finance.Await(support.path, "<button disabled>Take over</button>") // for one who was about to press it
 	pay := func(amount string) {
 		support.give(band(1), obj{"kind": "key", "text": "Control+a"}, obj{"kind": "text", "text": amount}, band(2))
