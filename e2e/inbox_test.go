@@ -83,7 +83,7 @@ func TestATeamDecidesOnRealValues(t *testing.T) {
 	card := "#a-" + first
 
 	finance, intern := team.Person("finance"), rig.SignIn(t, team.URL, "intern")
-	finance.Sees(card+" header", `Pay 1,234.50 on 127.0.0.1 with "Send"`, "Held because Transfers need two people")
+	finance.Sees(card+" header", `Pay 1,234.50 to "new.payee@example.com" on 127.0.0.1 with "Send"`, "Held because: Transfers need two people")
 	finance.Sees(card+" .changed", "old.payee@example.com", newPayee, "A secret")
 	finance.Sees(card, "PLEASE CLOSE", site.URL+"/transfer")
 	lacks(t, rig.Get(finance, chromedp.Evaluate[string]("document.body.innerHTML")), transferPIN)

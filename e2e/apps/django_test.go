@@ -31,6 +31,8 @@ func TestDjangoAdminJob(t *testing.T) {
 		if got := site.Query(unchanged); got != want {
 			t.Fatalf("before anyone has approved, %s gives %s", unchanged, got)
 		}
+		shown := a.Run("approvals", "show", approval)
+		t.Log(shown)
 		a.Run("approvals", "approve", approval)
 		a.call("ask_human", obj{"reason": "the job needs it"})
 	}

@@ -142,6 +142,22 @@ func TestCodeEditorsAreReadAndWrittenExactly(t *testing.T) {
 	}
 }
 
+func TestAReviewerSeesTheDiffOfALongEditor(t *testing.T) {
+	t.Parallel()
+	for _, query := range []string{"monaco", "codemirror6", "codemirror5", "ace"} {
+		t.Run(query, func(t *testing.T) {
+			rules := filepath.Join(t.TempDir(), "rules.json")
+			testkit.Must(t, os.WriteFile(rules, []byte(`[{"id":"saves","on":["request"],"action":"require_human_approval","scope":{"type":"action_only"}}]`), 0o600))
+			e := openEditor(t, query, "POLICY_FILE="+rules)
+			e.act(e.step("press", codeEditor, "Control+Home"), e.step("press", codeEditor, "Delete"), e.step("type", codeEditor, "last: 1"), e.step("press", codeEditor, "Backspace"))
+			shown := e.Run("approvals", "show", e.Held(e.try("act", obj{"action": "click", "target": obj{"name": "Save"}})))
+			if !regexp.MustCompile(`Code editor:\n +- job0:\n +\+ ob0:\n(.*\n){3} +@ 394 unchanged lines\n(.*\n){2} +owner: ops@example.com\n +- \n +\+ last: \n`).MatchString(shown) {
+				t.Errorf("the reviewer sees\n%.1500s", shown)
+			}
+		})
+	}
+}
+
 func TestReadingAnEditorKeepsItsSelection(t *testing.T) {
 	t.Parallel()
 	for _, query := range []string{"monaco", "codemirror6", "codemirror5", "ace"} {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -116,6 +117,8 @@ func Does(d events.Decision, e events.Effect) string {
 		return "Send " + Leaving(e.Leaving) + by(e)
 	case e.Request == nil && e.Verb != "click":
 		return capital(Action(e)) + on
+	case slices.ContainsFunc(d.Signs, func(s events.Sign) bool { return s.Text == BesideMoney }) && d.Amount != nil:
+		return capital(Action(e)) + on + ", for " + Money(d.Amount)
 	case deed != "":
 		return deed + on + by(e)
 	}
@@ -141,9 +144,9 @@ func Does(d events.Decision, e events.Effect) string {
 func graveDeed(d events.Decision, e events.Effect) string {
 	switch {
 	case d.Has(events.SignPays) && d.Amount != nil:
-		return "Pay " + Money(d.Amount)
+		return "Pay " + Money(d.Amount) + recipient(e)
 	case d.Has(events.SignPays):
-		return "Make a payment"
+		return "Make a payment" + recipient(e)
 	case d.Has(events.SignDeletes) && pressed(e).Row != "":
 		return "Delete " + name(pressed(e).Row)
 	case d.Has(events.SignDeletes):
@@ -155,9 +158,33 @@ func graveDeed(d events.Decision, e events.Effect) string {
 	case d.Has(events.SignInstalls):
 		return "Install or deploy something"
 	case d.Has(events.SignMessages):
-		return "Send a message"
+		return "Send a message" + recipient(e)
 	}
 	return ""
+}
+
+// BesideMoney is the text of the weakest sign of a payment, which is too little to call an action one.
+const BesideMoney = "it stands beside an amount of money"
+
+var recipientName = regexp.MustCompile(`(?i)^((pay|send|transfer) to|to|payee|recipient|beneficiary)([ _.]?(name|email|address|account))?$`)
+
+// recipient says to whom something goes, if exactly one field does. What is sent counts before what was entered.
+func recipient(e events.Effect) string {
+	var found []string
+	for _, f := range Fields(e) {
+		if f.Value != "" && recipientName.MatchString(f.Name) {
+			found = append(found, f.Value)
+		}
+	}
+	for _, c := range e.Changed {
+		if e.Request == nil && found == nil && c.New != "" && recipientName.MatchString(c.Label) {
+			found = append(found, c.New)
+		}
+	}
+	if len(found) != 1 || IsLong(found[0]) {
+		return ""
+	}
+	return " to " + exact(found[0])
 }
 
 // pressed is the control that an effect operates, or whose click sent it.

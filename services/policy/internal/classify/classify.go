@@ -71,7 +71,7 @@ func OfAction(e events.Effect) []events.Sign {
 		found.click(events.SignLeaves, "its form takes %s", plain.Leaving(e.Leaving))
 	}
 	if amount := money.Of(events.Effect{Target: e.Target, Changed: e.Changed}); amount != nil && !found.has(events.SignDeletes) {
-		found.click(events.SignPays, "it stands beside an amount of money")
+		found.click(events.SignPays, plain.BesideMoney)
 	}
 	return found
 }
