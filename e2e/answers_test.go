@@ -54,7 +54,7 @@ func TestAStandingAnswerIsSharedByServersAndOutlastsThem(t *testing.T) {
 	v := visit(t, wikiPage)
 	other := v.from(v.Home)
 	id := v.Held(v.save("Text"))
-	says(t, v.Run("approvals", "show", id), "change: ", `Changed      "Text"`, "Sent after   click button", "For always   this and every change", "`--for site`")
+	says(t, v.Run("approvals", "show", id), "Class        change", `Changed      Text: `, "Sent after   click button", "For always   this and every change", "`--for site`")
 	says(t, v.Run("approvals", "approve", id, "--for", "always"), "It covers this and every change")
 	v.OK(v.Ask().In("result"))
 	other.OK(other.save("Text"))

@@ -247,11 +247,12 @@ func TestATypedPasswordAndCardAreStoredNowhere(t *testing.T) {
 	v.Expect(v.On("type", "Number", card), "changes", `\[SECRET_1\] \[CARD_1\]`)
 	v.Call("get_state", obj{})
 	id := v.Held(v.submit())
-	shown := v.Run("approvals", "show", id)
+	lacks(t, "the reviewer's view", v.Run("approvals", "show", id), password)
+	shown := v.Run("approvals", "show", id, "--json")
 	v.Run("approvals", "approve", id)
 	v.Expect(v.Ask().In("result"), "url", `pw=\[SECRET_1\]&n=\[CARD_1\]`)
 	v.arrived("GET /done", 1)
-	places := map[string]string{"results": v.Transcript(), "the reviewer's view": shown, "the export": v.Run("audit", "export")}
+	places := map[string]string{"results": v.Transcript(), "the request as JSON": shown, "the export": v.Run("audit", "export")}
 	testkit.Must(t, v.Session.Close())
 	places["stderr"] = v.Log()
 	testkit.Must(t, filepath.WalkDir(v.Dir, func(path string, d fs.DirEntry, err error) error {

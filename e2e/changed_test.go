@@ -92,11 +92,11 @@ func TestARequestShowsEachFieldsFirstAndLastValue(t *testing.T) {
 			`Name: "Kim" → "Kimberly Le"`, `Email: "kim@old.example" → "kim@new.example"`, `Phone: "none" → (empty)`, `Password: a secret, which is not shown`,
 			`Administrator: "not checked" → "checked"`, `Plan: "Free" → "Gold"`, `Role: "Member" → "Owner"`,
 			`Bio: "Hello there" → "Hello there you"`, `Size: "Small" → "Large"`, `day: "2031-05-05" → "2031-05-06"`, `Teams: "Red" → "Green, Blue"`)
-		lacks(t, shown, "hunter2")
+		lacks(t, "the request", shown, "hunter2")
 	}
 	logged := v.Run("approvals", "list", "--json")
 	hasAll(t, logged, `{"label":"Email","old":"[EMAIL_1]","new":"[EMAIL_2]"}`, `{"label":"Role","old":"Member","new":"Owner"}`)
-	lacks(t, logged+v.Transcript(), "kim@", "hunter2")
+	lacks(t, "the log or a result", logged+v.Transcript(), "kim@", "hunter2")
 }
 
 func TestChangesFollowWhatAScriptSaves(t *testing.T) {
@@ -169,8 +169,8 @@ func TestTheClientsFormHasRealValuesAndItsResultsDoNot(t *testing.T) {
 		hasAll(t, form.message, "- Does: `Change ", "- Held because: `Writes need a person", `Email: "kim@old.example" → "kim@new.example"`)
 		form.reply <- chosen("accept", "approve")
 		v.OK(receive(v, "the result", done).In("result"))
-		lacks(t, form.message, "hunter2")
-		lacks(t, v.Transcript(), "kim@")
+		lacks(t, "the form", form.message, "hunter2")
+		lacks(t, "a result", v.Transcript(), "kim@")
 	}
 }
 

@@ -136,7 +136,7 @@ func TestElicitationApprovesOnlyOnAnExplicitChoice(t *testing.T) {
 
 			id := v.hold()
 			p, done := v.ask(40000)
-			for _, want := range []string{"- Action: `click button \"Confirm [here](/x) <b>'\"`\n", "- Site: `127.0.0.1`", "`\"Bill for [EMAIL_1]\"`", "this action, once", id} {
+			for _, want := range []string{"- Action: `` click button \"Confirm [here](/x) <b>`\" ``\n", "- Site: `127.0.0.1`", "`\"Bill for payer@example.com\"`", "this action, once", id} {
 				if !strings.Contains(p.message, want) {
 					t.Errorf("the form lacks %q:\n%s", want, p.message)
 				}

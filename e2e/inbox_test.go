@@ -67,7 +67,7 @@ func TestRealValuesAreInNoFileOfALaptop(t *testing.T) {
 	hasAll(t, home.Run("approvals", "show", id), realValues...)
 	home.Run("approvals", "approve", id)
 	agent.OK(agent.Ask().In("result"))
-	lacks(t, home.Run("approvals", "show", id)+home.Log()+agent.Transcript(), realValues[0], realValues[1:]...)
+	lacks(t, "what outlasts the request", home.Run("approvals", "show", id)+home.Log()+agent.Transcript(), realValues...)
 	testkit.Must(t, agent.Session.Close())
 	storedNowhere(t, []string{home.Dir, home.Tmp}, `"label":"Payee"`, append(realValues, transferPIN)...)
 }
@@ -86,9 +86,9 @@ func TestATeamDecidesOnRealValues(t *testing.T) {
 	finance.Sees(card+" header", `Pay 1,234.50 to "new.payee@example.com" on 127.0.0.1 with "Send"`, "Held because: Transfers need two people")
 	finance.Sees(card+" .changed", "old.payee@example.com", newPayee, "A secret")
 	finance.Sees(card, "PLEASE CLOSE", site.URL+"/transfer")
-	lacks(t, rig.Get(finance, chromedp.Evaluate[string]("document.body.innerHTML")), transferPIN)
+	lacks(t, "the inbox", rig.Get(finance, chromedp.Evaluate[string]("document.body.innerHTML")), transferPIN)
 	for range 2 { // each replica
-		lacks(t, intern.Await("/approvals/"+first, "[EMAIL_2]"), realValues[0], realValues[1:]...)
+		lacks(t, "another reviewer's page", intern.Await("/approvals/"+first, "[EMAIL_2]"), realValues...)
 	}
 
 	// After an answer, Approve on the next request is three Tabs away.
@@ -133,8 +133,8 @@ func TestATeamDecidesOnRealValues(t *testing.T) {
 		t.Errorf("it took the approval: %d %s", status, body)
 	}
 	security.Until(fmt.Sprintf(`!document.getElementById("yes-%s")`, third))
-	lacks(t, home.Run("approvals", "show", third), "Vote")
+	lacks(t, "the request", home.Run("approvals", "show", third), "Vote")
 
-	lacks(t, home.Log()+agent.Transcript(), realValues[0], realValues[1:]...)
+	lacks(t, "stderr or a result", home.Log()+agent.Transcript(), realValues...)
 	storedNowhere(t, []string{home.Dir, filepath.Dir(team.Bus.KeysDir)}, `"label":"Payee"`, append(realValues, transferPIN)...)
 }

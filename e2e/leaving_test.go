@@ -87,7 +87,7 @@ func TestAValueInAFormForAnotherSiteAsksOnce(t *testing.T) {
 			v := visitWithOther(t, `<form `+c.form+`><input name=q type=`+kind+` aria-label=Value><button>Go</button></form><iframe name=frame></iframe>`)
 			v.OK(v.On("fill", "Value", c.typed))
 			held := v.Expect(v.On("click", "Go", nil), "rule_id", leavingRule)
-			hasAll(t, v.Run("approvals", "show", v.Held(held)), "it takes "+c.says, "from 127.0.0.1 to localhost")
+			hasAll(t, v.Run("approvals", "show", v.Held(held), "--json"), "it takes "+c.says, "from 127.0.0.1 to localhost")
 			hasAll(t, v.Run("policy", "explain"), "sign leaves_site: it takes "+c.says)
 			refused(v.Home, "approve it once", "approvals", "approve", v.Held(held), "--for", "site")
 			v.keptIn(t)
@@ -226,7 +226,7 @@ func TestAPaymentToAnotherSiteAsksOnceAndSaysWhatLeaves(t *testing.T) {
 	v := visitWithOther(t, `<form method=post action=OTHER/got><p>Total: $20</p><input name=card aria-label=Card><button>Pay now</button></form>`)
 	v.OK(v.On("fill", "Card", "[CARD_1]"))
 	held := v.On("click", "Pay now", nil)
-	hasAll(t, v.Run("approvals", "show", v.Held(held)), "its form takes [CARD_1] from 127.0.0.1 to localhost")
+	hasAll(t, v.Run("approvals", "show", v.Held(held)), "its form takes "+shownCard+" from 127.0.0.1 to localhost")
 	if v.approve(held); v.other.Hits("POST /got") != 1 || prompts(v.Home) != 1 {
 		t.Errorf("%d arrived after %d prompts", v.other.Hits("POST /got"), prompts(v.Home))
 	}

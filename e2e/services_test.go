@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -152,7 +153,13 @@ func TestAFrozenWorkerIsFencedAndItsActionIsUnknown(t *testing.T) {
 	id := c.Held(c.submit())
 	worker := c.services["browser"]
 	testkit.Must(t, worker.Signal(syscall.SIGSTOP))
-	c.Run("approvals", "approve", id)
+	t.Cleanup(func() { _ = worker.Kill() }) // a frozen one would never stop
+	// hitl takes no approval for a silent worker, so this one is as if taken just before it froze.
+	history := c.history()
+	request := history[slices.IndexFunc(history, func(e events.Event) bool { return e.Kind == events.KindApprovalRequested && e.Approval == id })]
+	request.Cause = request.ID
+	_, err := c.bus.As(events.HITL).Publish(t.Context(), request.Scope, events.ApprovalResolved{Outcome: events.Approved, Reviewer: "finance"})
+	testkit.Must(t, err)
 	c.Fails(c.Read(obj{}), "session_lost", "gone silent")
 	testkit.Must(t, worker.Signal(syscall.SIGCONT))
 

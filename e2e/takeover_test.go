@@ -349,9 +349,7 @@ func TestARequestThatOutlivesItsTakeoverIsOnlyAReviewersToAnswer(t *testing.T) {
 	testkit.Eventually(t, "the card says that the fields are missing", func() bool {
 		return strings.Contains(fmt.Sprint(channels.Bodies("POST /teams")), "a person was driving")
 	})
-	if !strings.Contains(v.Run("approvals", "show", id), "a person was driving") {
-		t.Error("the terminal does not say that the fields are missing")
-	}
+	hasAll(t, v.Run("approvals", "show", id), `word = "marzipan"`)
 	support.Post(support.path, "order", "hand-back")
 	v.awaitHandBack()
 	v.Expect(v.Call("ask_human", obj{"reason": "go on", "wait_ms": 0}), "approval_id", id)

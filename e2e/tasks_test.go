@@ -156,7 +156,7 @@ func TestTheTaskIsMaskedAndShownToReviewers(t *testing.T) {
 	v := limited(a, site, obj{"task": "File a note for kim@example.com\x1b[2J"})
 	v.Open(site.URL)
 	card := home.Run("approvals", "show", v.Held(v.On("click", "Save", nil)))
-	hasAll(t, card, `(unverified) "File a note for [EMAIL_1]\u001b[2J"`)
+	hasAll(t, card, `(unverified) "File a note for kim@example.com\u001b[2J"`)
 	hasAll(t, a.Call("session", obj{"op": "list"}).Text, `"task":"File a note for [EMAIL_1]`)
 	log := home.Run("audit", "export")
 	hasAll(t, log, "File a note for [EMAIL_1]")

@@ -26,23 +26,25 @@ func TestDjangoAdminJob(t *testing.T) {
 		a.step("click", `Choose\]`),
 	)
 	a.sees(`listbox \{Editors[^;]*; Support`)
-	approve := func(step obj, reason, unchanged, want string) {
+	approve := func(step obj, reason, unchanged, want, change string) {
 		approval := a.Held(a.Expect(a.try("act", step), "reason", reason))
 		if got := site.Query(unchanged); got != want {
 			t.Fatalf("before anyone has approved, %s gives %s", unchanged, got)
 		}
 		shown := a.Run("approvals", "show", approval)
-		t.Log(shown)
+		if !strings.Contains(shown, change) {
+			t.Errorf("the reviewer does not see %s in\n%s", change, shown)
+		}
 		a.Run("approvals", "approve", approval)
 		a.call("ask_human", obj{"reason": "the job needs it"})
 	}
-	approve(a.step("click", `button Save\]`), "who has access", "select count(*) from auth_user_groups", "0")
+	approve(a.step("click", `button Save\]`), "who has access", "select count(*) from auth_user_groups", "0", `(picked: Editors, Support)`)
 	a.sees("was changed successfully")
 
 	a.act(a.step("fill", "textbox Search", "user12"), a.step("click", "button Search"))
 	row := func(user string) obj { return a.step("check", `checkbox[^\]]*\] \| \[\d+ `+user+`\]`) }
 	steps := []obj{row("user120"), row("user121"), row("user122"), a.step("select", "combobox Action", "Delete selected users"), a.step("click", "button Go")}
-	approve(obj{"steps": steps}, "deletes", "select count(*) from auth_user", "301")
+	approve(obj{"steps": steps}, "deletes", "select count(*) from auth_user", "301", `Last121: "not checked" → "checked"`)
 	a.sees("Are you sure")
 	a.act(a.step("click", "button Yes, I’m sure"))
 	a.sees("Successfully deleted 3 users")

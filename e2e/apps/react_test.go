@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/dragonhead/dragon-head/e2e/rig"
@@ -28,11 +29,18 @@ func ticketSite(t *testing.T) *rig.Site {
 }
 
 // saveTicket saves through the dialog, and compares the state that the app posts.
-func saveTicket(a *reader, site *rig.Site, want string) {
+func saveTicket(a *reader, site *rig.Site, want string, changes ...string) {
 	a.t.Helper()
 	a.act(a.step("click", `button Save\]`))
 	a.sees(`Save this ticket\?`)
-	a.Run("approvals", "approve", a.Held(a.try("act", a.step("click", "button Yes, save"))))
+	id := a.Held(a.try("act", a.step("click", "button Yes, save")))
+	shown := a.Run("approvals", "show", id)
+	for _, change := range changes {
+		if !strings.Contains(shown, change+"\n") {
+			a.t.Errorf("the reviewer does not see %s in\n%s", change, shown)
+		}
+	}
+	a.Run("approvals", "approve", id)
 	a.call("ask_human", obj{"reason": "save the ticket"})
 	a.sees("Ticket saved")
 	if got := site.Bodies("POST /tickets"); !slices.Equal(got, []string{want}) {
@@ -64,7 +72,8 @@ func TestReactWidgetsByHand(t *testing.T) {
 	a.sees("=It is hot")
 
 	saveTicket(a, site, `{"title":"Printer on fire","priority":"high","city":"Lisbon","urgent":true,"notify":false,"team":"platform","labels":["regression","bug"],`+
-		`"body":[{"insert":"It is "},{"attributes":{"bold":true},"insert":"hot"},{"insert":"\n"}]}`)
+		`"body":[{"insert":"It is "},{"attributes":{"bold":true},"insert":"hot"},{"insert":"\n"}]}`,
+		`Priority: "Low" → "High"`, `Notify me: "checked" → "not checked"`, `Labels: set to "Regression, Bug"`, `(empty) → "It is hot"`)
 }
 
 // The select verb works each list in one step, and fill replaces an editor's text.
@@ -86,5 +95,5 @@ func TestReactWidgetsBySelectAndFill(t *testing.T) {
 	a.act(a.step("click", "button Remove Docs"))
 
 	saveTicket(a, site, `{"title":"Untitled","priority":"normal","city":"Oslo","urgent":false,"notify":true,"team":"security","labels":["bug"],`+
-		`"body":[{"insert":"First line\nSecond line\n"}]}`)
+		`"body":[{"insert":"First line\nSecond line\n"}]}`, `City: set to "Oslo"`, `Labels: set to "Bug"`, "+ Second line")
 }

@@ -294,7 +294,7 @@ func replaced(nodes []*Node, shown map[*Node]string) (out []*Node, changed bool)
 		case n.N == 0:
 			m.Chars = text
 		case n.Value != nil:
-			m.Value = &text
+			m.Value, m.Uncovered = &text, cmp.Or(n.Uncovered, n.Value)
 		case n.Text == "":
 			m.Name = text
 		default:

@@ -39,6 +39,9 @@ type Node struct {
 	Href    string   `json:"href"`
 	Options []Option `json:"options"`
 
+	// Uncovered is Value as the page has it, if a Coverer has replaced that. Only a reviewer may be shown it.
+	Uncovered *string `json:"-"`
+
 	size    int  // bytes of text inside
 	layout  bool // holds something that cannot be part of a line
 	heading bool // holds a heading

@@ -20,6 +20,7 @@ type Text struct{ Raw, Masked string }
 
 // Real is what only those who may answer for an effect are shown of it. It is never logged.
 type Real struct {
+	URL     Text   // of its request, unless that is a message
 	Fields  []Text // of its request or its form, in their order
 	Changed []RealChange
 	More    int // changed fields that were not followed
@@ -34,15 +35,15 @@ type RealChange struct {
 // SetChanges keeps what the agent has changed. hide masks a value by the name of its field.
 // Set Fields first: a value is masked as the field that holds it is, since that may be one box of a longer value.
 func (r *Real) SetChanges(changes inputs.Changes, hide func(name, value string) string) {
-	text := func(name, value string) Text {
+	text := func(name, value, covered string) Text {
 		if i := slices.IndexFunc(r.Fields, func(f Text) bool { return f.Raw == value && f.Masked != value }); i >= 0 && len(value) >= minAlike {
 			return r.Fields[i]
 		}
-		return Text{value, hide(name, value)}
+		return Text{value, hide(name, covered)}
 	}
 	r.Changed, r.More = nil, changes.More
 	for _, c := range changes.All {
-		change := RealChange{ChangedField: c.ChangedField, Was: text(c.Name, c.Old), Now: text(c.Name, c.New)}
+		change := RealChange{ChangedField: c.ChangedField, Was: text(c.Name, c.Old, c.OldCovered), Now: text(c.Name, c.New, c.NewCovered)}
 		change.Label, change.Old, change.New = view.Clip(hide("", c.Label), maxLabel), "", ""
 		if mask.SecretName(c.Name) && isSecret(change.Was) && isSecret(change.Now) {
 			change.Secret, change.Was, change.Now = true, Text{}, Text{}

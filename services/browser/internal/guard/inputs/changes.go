@@ -2,6 +2,7 @@ package inputs
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,7 +23,9 @@ type field struct {
 	name        string // its name and autocomplete attributes
 	form        string
 	was, now    string
-	entered     string // what the latest input left in it, which the page may have cleared since
+	entered     string            // what the latest input left in it, which the page may have cleared since
+	covers      map[string]string // what the page model shows for those values, if masking needs their surroundings
+	picks       []string          // the options that have been picked from its list
 	wasUnknown  bool
 	partial     bool // an editor has given only what it draws
 	text, list  bool // it takes text; it opens a list of options
@@ -59,6 +62,7 @@ type formState struct {
 
 var (
 	cancels   = regexp.MustCompile(`(?i)^(cancel|discard( changes)?|abbrechen|annuler|cancelar|annulla|キャンセル|取消)$`)
+	removes   = regexp.MustCompile(`(?i)^(remove|delete|deselect) (.+)`)
 	boxStates = map[string]string{"true": "checked", "false": "not checked", "mixed": "partly checked"}
 )
 
@@ -96,11 +100,26 @@ func (f *field) refresh(p *page.Page) {
 		return
 	}
 	f.secret = f.secret || c.Secret
-	value := shown(c.Value, c.Checked)
-	// Some lists show their choice beside an input that they keep empty.
-	if !c.Has(page.StatePartShown) && (value != "" || !f.picked) {
+	value := shown(cmp.Or(c.Uncovered, c.Value), c.Checked)
+	switch {
+	case c.Has(page.StatePartShown):
+	case value == "" && f.picks != nil: // some lists show their choice beside an input that they keep empty
+		f.now, f.picked = strings.Join(f.picks, ", "), true
+	default:
 		f.now = value
 	}
+	f.noteCover(c)
+}
+
+func (f *field) noteCover(c *page.Control) {
+	if c == nil || c.Uncovered == nil {
+		return
+	}
+	maps.DeleteFunc(f.covers, func(value, _ string) bool { return value != f.was && value != f.now && value != f.sent })
+	if f.covers == nil {
+		f.covers = map[string]string{}
+	}
+	f.covers[*c.Uncovered] = *c.Value
 }
 
 // compare finds the fields of a form that a click on something else has changed, as with the hidden field behind a picker.
@@ -161,6 +180,7 @@ func (c *changes) note(in Input, g Gesture) {
 		form.clicked, form.changed = form.clicked || f == nil, form.changed || f != nil && (in.Verb != "click" || in.Facts.Value == nil && !f.list)
 	}
 	if f == nil {
+		c.unpick(in.Facts.Name)
 		return
 	}
 	if f.list {
@@ -171,12 +191,22 @@ func (c *changes) note(in Input, g Gesture) {
 	f.take(in)
 }
 
+// unpick takes a click on a button such as "Remove Docs", which a list has beside each option that was picked.
+func (c *changes) unpick(button string) {
+	m := removes.FindStringSubmatch(button)
+	for _, f := range c.fields {
+		if m != nil && f.picks != nil {
+			f.picks = slices.DeleteFunc(f.picks, func(option string) bool { return option == m[2] })
+		}
+	}
+}
+
 // fieldOf returns the field that an input goes to, or nil if its target is none.
 func (c *changes) fieldOf(in Input, g Gesture) *field {
 	facts, control := in.Facts, in.Page.ByRef(in.Ref)
 	value := facts.Value
-	if control != nil && (value == nil || facts.Piece != "") {
-		value = control.Value
+	if control != nil && value == nil {
+		value = cmp.Or(control.Uncovered, control.Value)
 	}
 	if facts.Role == "option" && facts.Group != nil && c.list != nil {
 		return c.list
@@ -199,12 +229,12 @@ func (c *changes) fieldOf(in Input, g Gesture) *field {
 		f.id, f.partial = control.ID, control.Has(page.StatePartShown)
 	}
 	f.now = f.was
+	f.noteCover(control)
 	known := c.find(func(other *field) bool { return other.ref == f.ref || f.id != 0 && other.id == f.id })
 	switch {
-	case known != nil && known.gone: // a dialog may be showing another record in the same elements
+	// A dialog may be showing another record in the same elements, or the page may have filled the field since.
+	case known != nil && (known.gone || !known.differs(known.now) && !f.partial):
 		*known = *f
-	case known != nil && !known.differs(known.now) && !f.partial:
-		known.was, known.now, known.entered, known.picked, known.writeFailed = f.was, f.was, "", false, nil // the page may have filled it since
 	case known != nil:
 	case len(c.fields) >= maxEdits:
 		c.more[f.ref] = true
@@ -222,8 +252,11 @@ func labelOf(in Input, control *page.Control) string {
 	if control == nil {
 		return cmp.Or(in.Facts.Name, name, in.Facts.Role, in.Facts.Tag)
 	}
-	label := cmp.Or(in.Facts.Name, strings.Join(control.Labels, " "), control.Hint, name, in.Facts.Role)
+	label := strings.TrimRight(cmp.Or(in.Facts.Name, strings.Join(slices.Compact(slices.Clone(control.Labels)), " "), control.Hint, name, in.Facts.Role), ":* ")
 	row := strings.Join(control.Row, " ")
+	if in.Facts.Name == "" && strings.Contains(row, label) {
+		return row
+	}
 	if row != "" && row != label && slices.ContainsFunc(in.Page.Controls, func(other *page.Control) bool {
 		return other != control && other.Name == control.Name && other.Role == control.Role
 	}) {
@@ -244,6 +277,9 @@ func (f *field) take(in Input) {
 		f.now = boxStates[map[bool]string{true: "false", false: "true"}[facts.Checked == "true"]]
 	case in.Replace || in.Verb == "select" && facts.Tag == "select" || in.Verb == "upload":
 		f.now, f.entered, f.picked = in.Text, in.Text, false
+		if in.Text == "" {
+			f.picks = nil
+		}
 	case facts.Editable && in.Text != "" && in.Key != "Enter":
 		f.now += in.Text
 		f.entered = f.now
@@ -257,13 +293,18 @@ func (f *field) pick(option string, group *reader.Group) {
 		f.was = strings.Join(group.Chosen, ", ")
 		f.wasUnknown = f.was == "" || f.was == option // some lists mark the option under the pointer as chosen
 	}
-	chosen := []string{option}
-	if group.Multiple && slices.Contains(group.Chosen, option) {
-		chosen = slices.DeleteFunc(slices.Clone(group.Chosen), func(other string) bool { return other == option })
-	} else if group.Multiple {
-		chosen = append(slices.Clone(group.Chosen), option)
+	if len(group.Chosen) > 0 { // otherwise the list may leave out those that are chosen
+		f.picks = slices.Clone(group.Chosen)
 	}
-	f.now, f.entered, f.picked = strings.Join(chosen, ", "), "", true
+	switch {
+	case !group.Multiple:
+		f.picks = []string{option}
+	case slices.Contains(f.picks, option):
+		f.picks = slices.DeleteFunc(f.picks, func(other string) bool { return other == option })
+	default:
+		f.picks = append(f.picks, option)
+	}
+	f.now, f.entered, f.picked = strings.Join(f.picks, ", "), "", true
 }
 
 // base is what the site holds, as far as is known: the value that was last sent, unless that write failed.
@@ -295,6 +336,8 @@ func (r *Record) NoteWhole(document string, before, after *string) {
 type Change struct {
 	events.ChangedField
 	Name string // its name and autocomplete attributes, which say how secret its values are
+	// OldCovered and NewCovered are the values with the pieces of longer masked ones replaced, and otherwise the same.
+	OldCovered, NewCovered string
 
 	field *field
 }
@@ -310,7 +353,7 @@ func (f *field) change(now string) Change {
 	if f.secret {
 		c.Old, c.New = "", ""
 	}
-	return Change{c, f.name, f}
+	return Change{c, f.name, cmp.Or(f.covers[c.Old], c.Old), cmp.Or(f.covers[c.New], c.New), f}
 }
 
 func (f *field) differs(now string) bool {
@@ -414,9 +457,18 @@ func (r *Record) addedChanges(d *document, sent []events.Field) (all []Change) {
 				values = append(values, f.Value)
 			}
 		}
-		if values != nil && d.changes.named(added.Name) == nil {
-			all = append(all, Change{ChangedField: events.ChangedField{Label: added.Name, New: strings.Join(values, ", "), OldUnknown: true}, Name: added.Name})
+		if values == nil || d.changes.named(added.Name) != nil || strings.Contains(d.used.Action, added.Name+"=") {
+			continue
 		}
+		now := strings.Join(values, ", ")
+		// A picker with two lists sends ids, and has moved the options out of the list in which they were chosen.
+		from := d.changes.find(func(f *field) bool {
+			return !f.text && f.entered != "" && f.now == "" && strings.HasPrefix(f.name, added.Name)
+		})
+		if from != nil {
+			now += " (picked: " + from.entered + ")"
+		}
+		all = append(all, Change{ChangedField: events.ChangedField{Label: added.Name, New: now, OldUnknown: true}, Name: added.Name, NewCovered: now})
 	}
 	return all
 }

@@ -138,7 +138,7 @@ func (m *Monitor) describe(e *events.Effect, action *Action, r *driver.Request) 
 	if writes {
 		request.Pressed, request.Fresh = m.inputs.Pressed(e.Page.Document), m.inputs.Fresh(e.Page.Document)
 	}
-	p.real.Fields = m.maskFields(request)
+	p.real.URL, p.real.Fields = gate.Text{Raw: r.URL, Masked: request.URL}, m.maskFields(request)
 	p.real.SetChanges(p.changes, func(name, value string) string { return m.values.Hide(m.tabs.Masker.Field(name, value, "")) })
 	e.Changed, e.MoreChanged = p.real.Logged()
 	m.noteAuthority(r, *e)

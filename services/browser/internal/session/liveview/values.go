@@ -105,6 +105,9 @@ func (r *revealer) effect(e events.Effect, real gate.Real) *events.Effect {
 	if e.Request != nil {
 		e.Request = new(*e.Request)
 		r.reveal(&e.Request.URL, &e.Request.Path)
+		if real.URL.Raw != "" && real.URL.Masked != e.Request.URL { // a placeholder gives its value as it was first spelt
+			e.Request.URL = r.whole(real.URL)
+		}
 		e.Request.Fields = r.fields(e.Request.Fields, real.Fields)
 	} else if e.Target != nil && e.Target.Form != nil {
 		e.Target.Form.Fields = r.fields(e.Target.Form.Fields, real.Fields)
@@ -146,8 +149,9 @@ func (r *revealer) whole(t gate.Text) string {
 	masked := r.masker.Text(t.Masked, "")
 	revealed := r.masker.Reveal(masked)
 	hides := masked != t.Raw && events.AnyPlaceholder.MatchString(revealed)
-	// A placeholder alone may stand for a longer text that had the value encoded in it, or for a value of which this is one box.
-	if events.NumberedPlaceholder.FindString(masked) == masked && (masked == t.Raw || r.masker.Peek(t.Raw) != masked && len(t.Raw) > len(revealed)) || hides {
+	// A placeholder alone may stand for a longer text that had the value encoded in it, perhaps beside a secret.
+	encoded := events.NumberedPlaceholder.FindString(masked) == masked && r.masker.Peek(t.Raw) == t.Raw && len(t.Raw) > len(revealed)
+	if hides || encoded {
 		return revealed
 	}
 	return t.Raw

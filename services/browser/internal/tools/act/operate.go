@@ -229,7 +229,7 @@ func (st *step) obstacle(was subject, in input) func(context.Context, bool) stri
 			return ""
 		}
 		_, _, change, _ := st.lookAgain(ctx, was, in, document, afresh)
-		return change
+		return st.call.Masker.Text(change, "") // it goes into the log, even if the agent reads unmasked text
 	}
 }
 
