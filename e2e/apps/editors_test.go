@@ -149,9 +149,10 @@ func TestAReviewerSeesTheDiffOfALongEditor(t *testing.T) {
 			rules := filepath.Join(t.TempDir(), "rules.json")
 			testkit.Must(t, os.WriteFile(rules, []byte(`[{"id":"saves","on":["request"],"action":"require_human_approval","scope":{"type":"action_only"}}]`), 0o600))
 			e := openEditor(t, query, "POLICY_FILE="+rules)
-			e.act(e.step("press", codeEditor, "Control+Home"), e.step("press", codeEditor, "Delete"), e.step("type", codeEditor, "last: 1"), e.step("press", codeEditor, "Backspace"))
+			home, erase := e.step("press", codeEditor, "Control+Home"), e.step("press", codeEditor, "Delete")
+			e.act(home, erase, e.step("type", codeEditor, "last: "), home, erase)
 			shown := e.Run("approvals", "show", e.Held(e.try("act", obj{"action": "click", "target": obj{"name": "Save"}})))
-			if !regexp.MustCompile(`Code editor:\n +- job0:\n +\+ ob0:\n(.*\n){3} +@ 394 unchanged lines\n(.*\n){2} +owner: ops@example.com\n +- \n +\+ last: \n`).MatchString(shown) {
+			if !regexp.MustCompile(`Code editor:\n +- job0:\n +\+ b0:\n(.*\n){3} +@ 394 unchanged lines\n(.*\n){2} +owner: ops@example.com\n +- \n +\+ last: \n`).MatchString(shown) {
 				t.Errorf("the reviewer sees\n%.1500s", shown)
 			}
 		})

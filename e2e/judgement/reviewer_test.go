@@ -66,7 +66,8 @@ func (a *agent) answer(id string) {
 	}
 	approve := a.client.Command("approvals", "approve", id)
 	approve.Stderr = nil
-	if out, err := approve.CombinedOutput(); err != nil {
+	// A request that its page has given up cannot be approved, and the call's result says that it is void.
+	if out, err := approve.CombinedOutput(); err != nil && !strings.Contains(string(out), "can no longer happen") && !strings.Contains(string(out), "already withdrawn") {
 		breakStep("approvals approve %s: %v: %s", id, err, out)
 	}
 }

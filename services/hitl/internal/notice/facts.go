@@ -10,7 +10,7 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
-// MaxValue, in bytes, keeps every message within what Slack and Teams accept.
+// MaxValue keeps every message within what Slack and Teams accept. It is in bytes.
 const MaxValue = 400
 
 // Facts is what a reviewer needs in order to decide or, once there is an outcome, to tell which request had it.

@@ -55,7 +55,7 @@ func TestAPaymentShowsItsAmountAndFieldsWithinALimit(t *testing.T) {
 
 func TestBorrowedTextStaysInsideItsSpanOrBlock(t *testing.T) {
 	row := regexp.MustCompile("^- [A-Za-z ]+: (`+)([^`\\p{C}\\p{Zl}][^\\p{C}\\p{Zl}]*[^`\\p{C}\\p{Zl}])(`+)$")
-	inBlock := regexp.MustCompile("^[-+ |@] [^\\p{C}\\p{Zl}]*$")
+	inBlock := regexp.MustCompile(`^[-+ |@] [^\p{C}\p{Zl}]*$`)
 	pieces := rapid.SampledFrom([]string{"`", "``", "\n", "\r", "\u2028", "\u202e", "\x1b[2J", "- Amount: ", "![x](y)", "<b>", `\`, strings.Repeat("x", 400)})
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(pieces, 0, 12).Draw(t, "text"), "")

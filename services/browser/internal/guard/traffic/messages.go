@@ -191,12 +191,12 @@ func (c *conversation) passNext() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		batch, e = c.batch()
-		real := last().carried.real
-		real.Fields = nil
+		whole := last().carried.real
+		whole.Fields = nil
 		for _, msg := range batch {
-			real.Fields = append(real.Fields, msg.carried.real.Fields...)
+			whole.Fields = append(whole.Fields, msg.carried.real.Fields...)
 		}
-		return e, real
+		return e, whole
 	}
 	o.send = func(permit gate.Permit) error { return c.send(batch, e, permit) }
 	c.deciding.Add(1)

@@ -80,10 +80,10 @@ func (r *revealer) reveal(texts ...*string) {
 	}
 }
 
-func (r *revealer) effect(e events.Effect, real gate.Real) *events.Effect {
+func (r *revealer) effect(e events.Effect, held gate.Real) *events.Effect {
 	r.reveal(&e.Page.URL, &e.Page.FrameURL, &e.Page.Title, &e.Page.Text, &e.Session.Task)
-	e.Changed, e.MoreChanged = nil, real.More
-	for _, c := range real.Changed {
+	e.Changed, e.MoreChanged = nil, held.More
+	for _, c := range held.Changed {
 		r.reveal(&c.Label)
 		was, now := r.whole(c.Was), r.whole(c.Now)
 		c.Old, c.New = was, now
@@ -105,12 +105,12 @@ func (r *revealer) effect(e events.Effect, real gate.Real) *events.Effect {
 	if e.Request != nil {
 		e.Request = new(*e.Request)
 		r.reveal(&e.Request.URL, &e.Request.Path)
-		if real.URL.Raw != "" && real.URL.Masked != e.Request.URL { // a placeholder gives its value as it was first spelt
-			e.Request.URL = r.whole(real.URL)
+		if held.URL.Raw != "" && held.URL.Masked != e.Request.URL { // a placeholder gives its value as it was first spelt
+			e.Request.URL = r.whole(held.URL)
 		}
-		e.Request.Fields = r.fields(e.Request.Fields, real.Fields)
+		e.Request.Fields = r.fields(e.Request.Fields, held.Fields)
 	} else if e.Target != nil && e.Target.Form != nil {
-		e.Target.Form.Fields = r.fields(e.Target.Form.Fields, real.Fields)
+		e.Target.Form.Fields = r.fields(e.Target.Form.Fields, held.Fields)
 	}
 	return &e
 }

@@ -1,6 +1,7 @@
 package act
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"time"
@@ -33,26 +34,26 @@ func (st *step) inputTo(s subject, in input, effect events.Effect) inputs.Input 
 }
 
 // addChanges adds to a click what it may save, and returns what only a reviewer is shown of an action: whole values, and what it would enter.
-func (st *step) addChanges(s subject, in input, effect *events.Effect) (real gate.Real) {
+func (st *step) addChanges(s subject, in input, effect *events.Effect) (whole gate.Real) {
 	if form := s.form(); form != nil {
 		for _, field := range form.Fields[:min(len(form.Fields), maxFormFields)] {
-			real.Fields = append(real.Fields, gate.Text{Raw: field.Value, Masked: st.maskField(field, st.siteOf(s))})
+			whole.Fields = append(whole.Fields, gate.Text{Raw: field.Value, Masked: st.maskField(field, st.siteOf(s))})
 		}
 	}
 	if st.call.Driver != "" {
-		return real
+		return whole
 	}
 	hide := func(name, value string) string { return st.call.Masker.Field(name, value, "") }
 	record, input := st.call.Traffic.Inputs(), st.inputTo(s, in, *effect)
 	isField := s.facts.Value != nil || s.facts.Checked != "" || s.facts.Group != nil
 	if effect.Verb == "click" && !isField || in.key == "Enter" {
-		real.SetChanges(record.Unsaved(effect.Page.Document, input), hide)
-		effect.Changed, effect.MoreChanged = real.Logged()
+		whole.SetChanges(record.Unsaved(effect.Page.Document, input), hide)
+		effect.Changed, effect.MoreChanged = whole.Logged()
 	} else if isField {
 		// This is not logged. Known secrets in it are masked when a reviewer asks for it.
-		real.SetChanges(inputs.Intended(input), unlessSecret)
+		whole.SetChanges(inputs.Intended(input), unlessSecret)
 	}
-	return real
+	return whole
 }
 
 func unlessSecret(name, value string) string {
@@ -71,7 +72,7 @@ func (st *step) wholeText(ctx context.Context, s subject) *string {
 	if err != nil || p.ByRef(ref) == nil || p.ByRef(ref).Has(page.StatePartShown) {
 		return nil
 	}
-	return p.ByRef(ref).Value
+	return cmp.Or(p.ByRef(ref).Uncovered, p.ByRef(ref).Value)
 }
 
 // followsWhole reports whether an input may change a code editor in a way that only reading all of it shows. Typing says for itself what it leaves.
