@@ -138,3 +138,16 @@ func TestATeamDecidesOnRealValues(t *testing.T) {
 	lacks(t, "stderr or a result", home.Log()+agent.Transcript(), realValues...)
 	storedNowhere(t, []string{home.Dir, filepath.Dir(team.Bus.KeysDir)}, `"label":"Payee"`, append(realValues, transferPIN)...)
 }
+
+func TestAnAgentsShellSeesOnlyMaskedValues(t *testing.T) {
+	t.Parallel()
+	home := strictHome(t).Policy(holdSaves)
+	client := home.Client("exec dragon-head mcp", "")
+	id := holdTransfer(client.Agent, rig.NewSite(t, rig.Routes{"/": rig.HTML(payeeForm)}), "900")
+	hasAll(t, home.Run("approvals", "show", id), realValues...)
+	for _, before := range []string{"", `rm -r "$DRAGON_HEAD_HOME/clients"; `} { // the server refuses it too
+		shown := client.Shell(before + "dragon-head approvals show " + id + "; dragon-head approvals list")
+		hasAll(t, shown, `Payee: "[EMAIL_1]" → "[EMAIL_2]"`, "Values are masked")
+		lacks(t, "what the agent's shell sees", shown, realValues...)
+	}
+}
