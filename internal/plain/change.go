@@ -126,6 +126,8 @@ func Does(d events.Decision, e events.Effect) string {
 	switch n := len(changed) + e.MoreChanged; {
 	case e.Request == nil:
 		return capital(Action(e)) + on
+	case e.MoreChanged > 0 && n <= 2: // their names are not known
+		return "Save changes" + on + by(e)
 	case n == 1:
 		return "Change " + name(changed[0].Label) + on + by(e)
 	case n == 2:
@@ -142,14 +144,18 @@ func Does(d events.Decision, e events.Effect) string {
 
 // graveDeed names the gravest thing that a decision's signs say, or gives "".
 func graveDeed(d events.Decision, e events.Effect) string {
+	// An earlier press or an emptied field is reason to ask, but too little to call a save a deletion.
+	deletes := slices.ContainsFunc(d.Signs, func(s events.Sign) bool {
+		return s.Name == events.SignDeletes && !s.OfEdits && !strings.HasSuffix(s.Text, PressedBefore)
+	})
 	switch {
 	case d.Has(events.SignPays) && d.Amount != nil:
 		return "Pay " + Money(d.Amount) + recipient(e)
 	case d.Has(events.SignPays):
 		return "Make a payment" + recipient(e)
-	case d.Has(events.SignDeletes) && pressed(e).Row != "":
+	case deletes && pressed(e).Row != "":
 		return "Delete " + name(pressed(e).Row)
-	case d.Has(events.SignDeletes):
+	case deletes:
 		return "Delete something"
 	case d.Has(events.SignAccess):
 		return "Change who has access"
@@ -165,6 +171,9 @@ func graveDeed(d events.Decision, e events.Effect) string {
 
 // BesideMoney is the text of the weakest sign of a payment, which is too little to call an action one.
 const BesideMoney = "it stands beside an amount of money"
+
+// PressedBefore ends the text of the sign of a save that follows a press on a deleting button.
+const PressedBefore = " was pressed before it"
 
 var recipientName = regexp.MustCompile(`(?i)^((pay|send|transfer) to|to|payee|recipient|beneficiary)([ _.]?(name|email|address|account))?$`)
 

@@ -37,7 +37,12 @@ func TestTheLeadSaysWhatAnEffectDoes(t *testing.T) {
 		return events.Decision{Signs: []events.Sign{{Name: name, Text: text}}, Amount: &events.Money{Value: "5", Currency: "USD"}}
 	}
 	click := events.Effect{Verb: "click", Page: events.Page{URL: "https://a.test/"}, Target: &events.Target{Role: "button", Name: "Edit"}}
+	emptied, unfollowed := events.Decision{Signs: []events.Sign{{Name: events.SignDeletes, OfEdits: true}}}, post(nil)
+	unfollowed.MoreChanged = 1
 	for want, got := range map[string]string{
+		`Change "Tags" on a.test with "Go"`:        Does(signed(events.SignDeletes, `it deletes: "Remove Docs"`+PressedBefore), post([]events.ChangedField{{Label: "Tags"}})),
+		`Change "Bio" on a.test with "Go"`:         Does(emptied, post([]events.ChangedField{{Label: "Bio"}})),
+		`Save changes on a.test with "Go"`:         Does(events.Decision{}, unfollowed),
 		`Send POST /x to a.test with "Go"`:         Does(events.Decision{}, post(nil)),
 		`Change "Role" on a.test with "Go"`:        Does(events.Decision{}, post([]events.ChangedField{{Label: "Role"}})),
 		`Delete "Invoice 7" on a.test with "Go"`:   Does(signed(events.SignDeletes, ""), post(nil)),

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dragonhead/dragon-head/internal/plain"
 	"github.com/dragonhead/dragon-head/internal/shape"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/policy/internal/words"
@@ -72,7 +73,7 @@ func (w *write) savesDeletion(found *signs) {
 		}
 	}
 	if deleting != "" {
-		found.click(events.SignDeletes, "it deletes: %s was pressed before it", quote(deleting))
+		found.click(events.SignDeletes, "it deletes: %s"+plain.PressedBefore, quote(deleting))
 	}
 }
 
