@@ -132,6 +132,53 @@ func TestChangesFollowWhatAScriptSaves(t *testing.T) {
 	v.changed(v.On("click", "Confirm", nil), `Limit: "20" → "30"`)
 }
 
+func TestOldValuesOutlastAPreviewAndARefusedForm(t *testing.T) {
+	t.Parallel()
+	form := func(message, town, plan string) string {
+		return message + `<form method=post action=/users/7><label>Town <input name=town value="` + town + `"></label>` +
+			strings.Replace(`<fieldset><legend>Plan</legend><label><input type=radio name=plan value=1> Free</label><label><input type=radio name=plan value=2> Team</label>
+			<label><input type=radio name=plan value=3> Gold</label></fieldset>`, "value="+plan, "checked value="+plan, 1) +
+			`<button name=do value=preview>Preview</button> <button>Save</button> <button>Confirm</button></form>`
+	}
+	v := visitFrom(rig.NewHome(t).Policy(holdSaves), form("", "Oslo", "1"), rig.Routes{"/users/7": func(w http.ResponseWriter, r *http.Request) {
+		message := "<p>Saved.</p>"
+		switch {
+		case r.FormValue("do") != "":
+			message = "<p>This is how it will look.</p>"
+		case r.FormValue("town") == "Bergn":
+			message = "<p>Error: enter a valid town.</p>"
+		}
+		rig.HTML(form(message, r.FormValue("town"), r.FormValue("plan")))(w, r)
+	}})
+	send := func(button string, want ...string) {
+		t.Helper()
+		held := v.On("click", button, nil)
+		v.changed(held, want...)
+		v.Run("approvals", "approve", v.Held(held))
+		v.OK(v.Ask().In("result"))
+	}
+	v.OK(v.On("fill", "Town", "Bergn"))
+	v.Click("Team")
+	send("Preview", `Town: "Oslo" → "Bergn"`, `Plan: "Free" → "Team"`)
+	v.changed(v.On("click", "Confirm", nil), `Town: "Oslo" → "Bergn"`, `Plan: "Free" → "Team"`)
+	send("Save", `Town: "Oslo" → "Bergn"`, `Plan: "Free" → "Team"`)
+	v.OK(v.On("fill", "Town", "Bergen"))
+	v.Click("Gold")
+	send("Save", `Town: "Oslo" → "Bergen"`, `Plan: "Free" → "Gold"`)
+	v.OK(v.On("fill", "Town", "Bodø"))
+	v.changed(v.On("click", "Save", nil), `Town: "Bergen" → "Bodø"`)
+
+	var doubted []bool
+	testkit.Eventually(t, "only the refused form is in doubt", func() bool {
+		doubted = nil
+		for line := range strings.Lines(v.Run("audit", "changes", "--json", "--type", "effect.ended")) {
+			doubted = append(doubted, strings.Contains(line, `"page_error":true`))
+		}
+		return slices.Equal(doubted, []bool{false, true, false})
+	})
+	hasAll(t, v.Run("audit", "changes", "--type", "approval"), "the page then showed an error")
+}
+
 func TestLongValuesAreWholeAndChangesAreADiff(t *testing.T) {
 	t.Parallel()
 	var script strings.Builder

@@ -20,6 +20,7 @@ type Filter struct {
 	Session      string // the start of its id
 	Rule         string
 	Decision     events.Action
+	Type         string // the kind of one of its events, or the first word of that
 }
 
 // Match reports whether a record is a change that passes.
@@ -28,6 +29,7 @@ func (f Filter) Match(r Record) bool {
 	return r.Change && !r.Time.Before(f.Since) && (f.Until.IsZero() || !r.Time.After(f.Until)) &&
 		(f.Caller == "" || f.Caller == r.Caller) && strings.HasPrefix(r.Session, f.Session) &&
 		(f.Rule == "" || f.Rule == r.Rule) && (f.Decision == "" || f.Decision == r.action()) &&
+		(f.Type == "" || slices.ContainsFunc(r.kinds, func(k events.Kind) bool { return strings.HasPrefix(string(k)+".", f.Type+".") })) &&
 		(f.Site == "" || Under(r.Site, f.Site) || Under(page, f.Site))
 }
 

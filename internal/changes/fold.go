@@ -105,6 +105,7 @@ func (f *Fold) decided(e events.Event, d events.Decision, effect events.Effect) 
 		Does: change.Does, Fields: change.Lines, Action: plain.Action(effect), Class: d.Class, Amount: d.Amount, Effect: e.Effect, Seq: e.Seq,
 		Change: matters || reach.CoversSent(events.ApprovalRequested{Effect: effect}), Authority: Authority{Decision: Allowed, Basis: ByRule, Rule: d.Rule},
 	}
+	n.kinds = []events.Kind{events.KindEffectProposed, events.KindPolicyDecided}
 	if effect.Request != nil {
 		n.Path = effect.Request.Method + " " + effect.Request.Path
 	}
@@ -124,6 +125,7 @@ func (f *Fold) decided(e events.Event, d events.Decision, effect events.Effect) 
 	case events.RequireApproval:
 		n.Decision, n.Basis, n.Approval = Pending, ByNobody, events.ApprovalID(e.Effect)
 		f.byApproval[n.Approval] = n
+		n.saw(events.KindApprovalRequested)
 		if !n.write {
 			n.session.settling = append(n.session.settling[max(0, len(n.session.settling)-maxSettling):], n)
 		}
@@ -143,6 +145,8 @@ func (f *Fold) inherit(n *entry, grant string) bool {
 		return false
 	}
 	n.Authority, input.replaced = input.Authority, !input.write
+	n.saw(events.KindApprovalRequested)
+	n.saw(events.KindApprovalResolved)
 	if n.Amount == nil && !input.write {
 		n.Amount = input.Amount
 	}
@@ -151,6 +155,7 @@ func (f *Fold) inherit(n *entry, grant string) bool {
 
 func (f *Fold) resolved(n *entry, at time.Time, r events.ApprovalResolved) {
 	n.Time, n.Decision, n.deferred = at, string(r.Outcome), r.Outcome == events.Deferred
+	n.saw(events.KindApprovalResolved)
 	n.Reviewer, n.Channel, n.Note, n.Choice = r.Reviewer, r.Channel, r.Note, r.Choice
 	earlier := cmp.Or(f.byApproval[r.Grant], &entry{})
 	switch {
@@ -175,14 +180,25 @@ func (f *Fold) resolved(n *entry, at time.Time, r events.ApprovalResolved) {
 	}
 }
 
+func (n *entry) saw(kind events.Kind) {
+	if !slices.Contains(n.kinds, kind) {
+		n.kinds = append(slices.Clip(n.kinds), kind)
+	}
+}
+
 func (n *entry) advance(e events.Event) {
+	n.saw(e.Kind)
 	switch e.Kind {
 	case events.KindEffectStarted:
 		if !n.started {
 			n.started, n.Time = true, e.Time
 		}
 	case events.KindEffectEnded:
-		with(e, func(ended events.EffectEnded) { n.ended = cmp.Or(n.ended, &ended) })
+		with(e, func(ended events.EffectEnded) {
+			if n.ended == nil || ended.PageError {
+				n.ended = &ended
+			}
+		})
 	case events.KindEffectWithdrawn:
 		with(e, func(w events.EffectWithdrawn) {
 			if n.Decision != string(events.Rejected) {
@@ -212,7 +228,7 @@ func (f *Fold) revoked(e events.Event, r events.GrantRevoked) {
 func (n *entry) result(over bool) (_ Result, open bool) {
 	switch {
 	case n.ended != nil:
-		return Result{Outcome(n.ended.Outcome), n.ended.Status, n.ended.Reason}, false
+		return ResultOf(*n.ended), false
 	case n.started && !n.write && n.Change:
 		return Result{Outcome: Done, Reason: "the input was given, and no write went out under this approval"}, !over && !n.settled
 	case n.started && !n.write:

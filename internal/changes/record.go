@@ -44,6 +44,8 @@ type Record struct {
 	Input string `json:"-"`
 	// Open says that later events may still change the result.
 	Open bool `json:"-"`
+
+	kinds []events.Kind // of its events
 }
 
 // Outcome is what became of an effect.
@@ -63,6 +65,13 @@ type Result struct {
 	Outcome Outcome `json:"outcome"`
 	Status  int     `json:"status,omitempty"` // the site's HTTP status
 	Reason  string  `json:"reason,omitempty"`
+	// PageError says that the status was no error, but the page then showed one.
+	PageError bool `json:"page_error,omitempty"`
+}
+
+// ResultOf gives the result that an event tells of.
+func ResultOf(e events.EffectEnded) Result {
+	return Result{Outcome(e.Outcome), e.Status, e.Reason, e.PageError}
 }
 
 // Headline gives the outcome in a word or two, with the site's status.
@@ -82,7 +91,7 @@ func (r Result) Tone() string {
 	switch {
 	case r.Outcome == NotSent || r.Status >= http.StatusBadRequest:
 		return "bad"
-	case r.Outcome == Sent || r.Outcome == Done:
+	case r.Outcome == Sent && !r.PageError || r.Outcome == Done:
 		return "good"
 	}
 	return "unsure"
@@ -170,17 +179,20 @@ func (r Record) Sum() string {
 
 // Summary counts records by outcome, as in: 3 sent, 1 refused by the site, 1 not sent.
 func Summary(records []Record) string {
-	const refused = "refused by the site"
+	const refused, doubtful = "refused by the site", "sent but perhaps refused"
 	counts := map[Outcome]int{}
 	for _, r := range records {
-		if r.Status >= http.StatusBadRequest {
+		switch {
+		case r.Status >= http.StatusBadRequest:
 			counts[refused]++
-		} else {
+		case r.PageError:
+			counts[doubtful]++
+		default:
 			counts[r.Outcome]++
 		}
 	}
 	var parts []string
-	for _, outcome := range []Outcome{Sent, Done, refused, NotSent, Unknown, Waiting} {
+	for _, outcome := range []Outcome{Sent, Done, doubtful, refused, NotSent, Unknown, Waiting} {
 		if counts[outcome] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[outcome], Result{Outcome: outcome}.Headline()))
 		}

@@ -47,6 +47,7 @@ func changesCommand() *cobra.Command {
 			}
 			records, err := o.changes(ctx, changes.Filter{
 				Since: filter.Since, Until: filter.Until, Caller: filter.Caller, Site: filter.Site, Session: session, Rule: filter.Rule, Decision: filter.Decision,
+				Type: filter.Type,
 			})
 			if last > 0 {
 				records = records[max(0, len(records)-last):]
@@ -64,6 +65,7 @@ func changesCommand() *cobra.Command {
 	cmd.Flags().IntVarP(&last, "lines", "n", 0, "only the last `N`")
 	cmd.Flags().StringVar(&session, "session", "", "only the session whose `id` starts like this")
 	filterFlags(cmd, &filter)
+	typeFlag(cmd, &filter)
 	return cmd
 }
 

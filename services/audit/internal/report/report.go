@@ -125,7 +125,7 @@ func (r *Report) Add(record bus.Record) {
 		r.takeover(e, row)
 	case events.KindEffectEnded:
 		p, _ := events.Decode[events.EffectEnded](e)
-		result := changes.Result{Outcome: changes.Outcome(p.Outcome), Status: p.Status, Reason: p.Reason}
+		result := changes.ResultOf(p)
 		row.Label, row.Tone, row.Text = "outcome", result.Tone(), text(result.Told())
 		if decision := r.byEffect[e.Effect]; decision != nil {
 			row.Text += " · " + decision.action

@@ -55,7 +55,7 @@ var describers = map[events.Kind]func(events.Event) string{
 		return join(p.Verb, part(p.URL), optional("under approval ", p.Approval))
 	}),
 	events.KindEffectEnded: decoded(func(e events.Event, p events.EffectEnded) string {
-		return changes.Result{Outcome: changes.Outcome(p.Outcome), Status: p.Status, Reason: p.Reason}.Told() + fmt.Sprintf(" · effect %.8s", e.Effect)
+		return changes.ResultOf(p).Told() + fmt.Sprintf(" · effect %.8s", e.Effect)
 	}),
 	events.KindEffectWithdrawn: decoded(func(_ events.Event, p events.EffectWithdrawn) string { return p.Reason }),
 	events.KindPageChanged: decoded(func(_ events.Event, p events.PageChanged) string {

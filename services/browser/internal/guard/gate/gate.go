@@ -100,7 +100,7 @@ type Permit struct {
 	Effect   string
 	Approval string // empty if the rules allowed it
 	Decision events.Decision
-	// End records what became of the effect, and waits for the log. Only its first call counts.
+	// End records what became of the effect, and waits for the log. Only its first call counts, and the first with PageError.
 	End func(events.EffectEnded)
 }
 
@@ -208,10 +208,14 @@ func (r *run) pass(ctx context.Context) error {
 		return err
 	}
 	r.yield()
-	var ended sync.Once
+	var ended, doubted sync.Once
 	permit.End = func(end events.EffectEnded) {
+		once := &ended
+		if end.PageError {
+			once = &doubted
+		}
 		// Ignore the error: without the event, the outcome counts as unknown.
-		ended.Do(func() { _, _ = r.log.Publish(r.record, r.scope, end) })
+		once.Do(func() { _, _ = r.log.Publish(r.record, r.scope, end) })
 	}
 	err = r.Do(permit)
 	if err != nil && (permit.Approval != "" || changes.Matters(decision, r.Effect)) {

@@ -230,7 +230,9 @@ func (c *changes) fieldOf(in Input, g Gesture) *field {
 	}
 	f.now = f.was
 	f.noteCover(control)
-	known := c.find(func(other *field) bool { return other.ref == f.ref || f.id != 0 && other.id == f.id })
+	known := c.find(func(other *field) bool {
+		return other.ref == f.ref || f.id != 0 && other.id == f.id || slices.Contains(other.members, in.Ref)
+	})
 	switch {
 	// A dialog may be showing another record in the same elements, or the page may have filled the field since.
 	case known != nil && (known.gone || !known.differs(known.now) && !f.partial):
@@ -369,18 +371,21 @@ func (f *field) elsewhere(form string) bool { return form != "" && f.form != "" 
 func (r *Record) Unsaved(document string, in Input) (found Changes) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	d := r.find(document)
-	if d == nil {
-		return found
+	c := newChanges()
+	followed := &c
+	if d := r.find(document); d != nil {
+		followed = &d.changes
+	} else if document != "" && strings.HasPrefix(r.carried.document, document) {
+		c.fields = r.carried.fields
 	}
-	d.changes.observe(in)
+	followed.observe(in)
 	form := cmp.Or(in.Facts.Form, &reader.Form{}).Action
-	for _, f := range d.changes.fields {
+	for _, f := range followed.fields {
 		if f.differs(f.now) && !f.elsewhere(form) && !f.search {
 			found.All = append(found.All, f.change(f.now))
 		}
 	}
-	found.More = len(d.changes.more)
+	found.More = len(followed.more)
 	return found
 }
 

@@ -48,6 +48,7 @@ type Record struct {
 	mu        sync.Mutex
 	documents []*document       // that have had input, the latest last
 	signedIn  map[string]string // how, by site
+	carried   carried
 }
 
 type document struct {
@@ -80,6 +81,7 @@ func (r *Record) touch(id string) *document {
 			earlier.dialogs.before, earlier.changes.seen, earlier.changes.cancelled = nil, nil, false // a whole page is too much to keep for each
 		}
 		d = &document{id: id, forms: map[string][]reader.Field{}, changes: newChanges()}
+		d.changes.fields = r.carried.take(id)
 		r.documents = append(r.documents[max(0, len(r.documents)-maxDocuments+1):], d)
 	}
 	d.fresh = false

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/dragonhead/dragon-head/internal/changes"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -23,6 +24,8 @@ type sentWrite struct {
 	approved bool
 	matters  bool                     // it is meant to change something
 	record   func(events.EffectEnded) // nil if the log needs no word of its end
+	// pageError says that the page showed an error after it, although its status was none.
+	pageError atomic.Bool
 
 	// Both are nil for what has no answer, such as a message.
 	once   *egress.Write
@@ -89,9 +92,9 @@ func (w *sentWrite) end() {
 	}
 }
 
-// refused reports whether the site has answered with an error, or the connection has failed.
+// refused reports whether the site or its page has answered with an error, or the connection has failed.
 func (w *sentWrite) refused() bool {
-	return w.answer != nil && (w.answer().Status >= http.StatusBadRequest || w.answer().Failed)
+	return w.pageError.Load() || w.answer != nil && (w.answer().Status >= http.StatusBadRequest || w.answer().Failed)
 }
 
 // outcome says in a few words what has come of the write.

@@ -87,6 +87,15 @@ func (m *Monitor) Writes(since time.Time) (writes []Write) {
 	return writes
 }
 
+// NotePageError says that the page has shown an error after a write that succeeded by its status.
+func (m *Monitor) NotePageError(w Write) {
+	if w.sent == nil || !w.Succeeded() || w.sent.pageError.Swap(true) || w.sent.record == nil {
+		return
+	}
+	w.End.PageError, w.End.Reason = true, "the page then showed an error, so the site may have refused it"
+	m.cfg.Tasks.Go(func() { w.sent.record(w.End) })
+}
+
 // madeGoodBy reports whether a later write that succeeded is the page's own retry of w, or saves the page that w was an autosave of.
 func (w Write) madeGoodBy(later Write) bool {
 	a, b := w.request, later.request

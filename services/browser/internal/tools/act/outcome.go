@@ -3,6 +3,7 @@ package act
 import (
 	"cmp"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -54,6 +55,11 @@ func (st *step) readNow() *page.Page {
 // noteOutcome adds to a logged step what showed that its write worked, for a skill to check.
 func (st *step) noteOutcome(done *events.DoneStep) {
 	writes := st.writes()
+	defer func() {
+		if done.Refused || st.submits && st.found != nil && previews.MatchString(st.found.Name) {
+			st.keepUnsaved()
+		}
+	}()
 	if len(writes) == 0 {
 		return
 	}
@@ -69,19 +75,48 @@ func (st *step) noteOutcome(done *events.DoneStep) {
 		return
 	}
 	done.Refused = !s.MovedOn() && cmp.Or(s.Invalid(), s.Complaint()) != ""
-	if !done.Refused {
+	if done.Refused {
+		st.notePageError()
+	} else {
 		reached := s.Reached(st.call.Masker.URL(s.After.URL, ""))
 		done.Reached, done.Shown = skill.Literal(reached), skill.Literal(s.Confirmation(reached != ""))
+	}
+}
+
+// previews matches the buttons that send a form only to have it shown again.
+var previews = regexp.MustCompile(`(?i)^((show |update )?preview( changes)?|show changes|vorschau( zeigen)?|aperçu|prévisualiser|vista previa|anteprima|プレビュー(を表示)?)$`)
+
+// notePageError puts the error that the page shows down to the step's last write.
+func (st *step) notePageError() {
+	if writes := st.writes(); len(writes) > 0 {
+		st.call.Traffic.NotePageError(writes[len(writes)-1])
+	}
+}
+
+// keepUnsaved carries the old values of a form that was not saved over to the page that shows it again.
+func (st *step) keepUnsaved() {
+	if st.after == nil {
+		st.after = st.readNow() // the report takes this reading
+	}
+	if before := cmp.Or(st.page, st.earlier); before != nil && st.after != nil && before.Document != st.after.Document {
+		st.call.Traffic.Inputs().CarryOver(before, st.after)
 	}
 }
 
 // Refusal returns how the page says that it has refused the step's form or write, or "".
 // With byWords false, it goes only by what the page marks as an error.
 func (d Done) Refusal(byWords bool) string {
-	st := d.st
-	if st == nil || !st.submits && len(st.writes()) == 0 {
+	if d.st == nil || !d.st.submits && len(d.st.writes()) == 0 {
 		return ""
 	}
+	refusal := d.st.refusalShown(byWords)
+	if refusal != "" {
+		d.st.notePageError()
+	}
+	return refusal
+}
+
+func (st *step) refusalShown(byWords bool) string {
 	if dialog := st.reader.Tab.State().Dialog; dialog != nil && dialog.Type == "alert" && byWords && aftermath.Complains(dialog.Message) {
 		return st.call.Masker.Message(dialog.Message, "")
 	}
