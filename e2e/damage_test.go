@@ -123,3 +123,41 @@ func TestWhatCanBeRebuiltIs(t *testing.T) {
 	lacks(t, home.Log(), "going on in the next")
 	hasAll(t, home.Run("audit", "verify", "--checkpoint", releasedCheckpoint(home)), "confirms it")
 }
+
+func TestAnExternalServersLogIsSealedPastAGap(t *testing.T) {
+	for name, mended := range map[string]bool{"mended first": true, "cut by the server": false} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			home := rig.NewHome(t, noDefaults)
+			nats := home.UseBus()
+			work := func() {
+				defer home.Serve("policy", "hitl", "audit", "browser").Stop()
+				submits(home)
+			}
+			work()
+			before := strings.Count(home.Run("audit", "export"), "\n")
+			nats.Restart(func(dir string) {
+				alter(t, filepath.Join(dir, "jetstream/$G/streams/DH/msgs/1.blk"), func(b []byte) []byte {
+					if mended {
+						b[len(b)/2]++
+						return b
+					}
+					return b[:len(b)-7]
+				})
+				if mended {
+					hasAll(t, home.Run("audit", "repair", "--nats-data", dir), "Mended 1 files")
+				}
+			})
+			home.Env("NATS_URL="+nats.URL).Run("setup", "stream")
+			work()
+			if home.Command("audit", "verify").Run() == nil {
+				t.Error("verify passed before the repair")
+			}
+			hasAll(t, home.Run("audit", "repair"), "The log is usable again")
+			hasAll(t, home.Run("audit", "verify"), "from a repair by", "0 later ones are not yet sealed")
+			if export := home.Run("audit", "export"); strings.Count(export, "dragonhead.log.lost.v1") != 1 || strings.Count(export, "\n") <= before {
+				t.Errorf("the export is\n%s", export)
+			}
+		})
+	}
+}

@@ -24,6 +24,7 @@ type Bus struct {
 	KeysDir string
 	Server  *server.Server
 	t       testing.TB
+	opts    *server.Options
 }
 
 // NewBus starts a Bus.
@@ -38,19 +39,34 @@ func NewBus(t testing.TB) *Bus {
 	opts, err := server.ProcessConfigFile(conf)
 	Must(t, err)
 	opts.Host, opts.Port, opts.JetStream, opts.StoreDir, opts.NoSigs = "127.0.0.1", server.RANDOM_PORT, true, dir, true
-	b.Server, err = server.NewServer(opts)
-	Must(t, err)
-	b.Server.Start()
-	t.Cleanup(func() {
-		b.Server.Shutdown()
-		b.Server.WaitForShutdown()
-	})
-	if !b.Server.ReadyForConnections(Patience) {
-		t.Fatal("nats-server did not start")
-	}
-	b.URL = b.Server.ClientURL()
+	b.opts = opts
+	b.start()
+	t.Cleanup(b.stop)
 	Must(t, b.As(bus.Setup).Provision(t.Context(), 1))
 	return b
+}
+
+func (b *Bus) start() {
+	var err error
+	b.Server, err = server.NewServer(b.opts.Clone())
+	Must(b.t, err)
+	b.Server.Start()
+	if !b.Server.ReadyForConnections(Patience) {
+		b.t.Fatal("nats-server did not start")
+	}
+	b.URL = b.Server.ClientURL()
+}
+
+func (b *Bus) stop() {
+	b.Server.Shutdown()
+	b.Server.WaitForShutdown()
+}
+
+// Restart stops the server, calls meanwhile with its store_dir, and starts it again at a new URL.
+func (b *Bus) Restart(meanwhile func(storeDir string)) {
+	b.stop()
+	meanwhile(b.opts.StoreDir)
+	b.start()
 }
 
 // As connects in a role.
