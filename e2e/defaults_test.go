@@ -177,9 +177,13 @@ func TestAFormThatWasSentIsOKThoughThePageGaveUpAnotherHeldRequest(t *testing.T)
 		fetch('/draft', {method: 'POST', signal: c.signal}).catch(() => {}); setTimeout(() => { c.abort(); f.submit() }, 300)">Tallenna</button>`)
 	held := v.On("click", "Tallenna", nil)
 	testkit.Eventually(t, "the form waits behind it", func() bool { return strings.Contains(v.Run("audit", "export"), `"outcome":"deferred"`) })
-	r := v.approve(held)
+	draft, form := v.Held(held), ""
+	v.cannotApprove(draft)
+	testkit.Eventually(t, "the form is asked about by itself", func() bool { form = v.raise().Str("approval_id"); return form != draft })
+	v.Run("approvals", "approve", form)
+	r := v.OK(v.Ask().In("result"))
 	v.lists(r, "sent", "/notes (200)")
-	v.lists(r, "unsent", "/draft (dropped)")
+	hasAll(t, v.Transcript(), "/draft (dropped)")
 	v.arrived("POST /draft", 0)
 }
 

@@ -46,6 +46,18 @@ func (h *Hold) Withdraw(reason string) {
 	h.resolve(resolution{outcome: events.Withdrawn, withdrawn: reason})
 }
 
+// GivenUp is the outcome of a held request that its page no longer wants. The log has it as withdrawn, but its call goes on, since the page may have sent others.
+const GivenUp events.Outcome = "given up"
+
+// lapse ends the hold of an effect that can no longer happen.
+func (h *Hold) lapse(reason string) {
+	end := resolution{outcome: events.Withdrawn, withdrawn: reason}
+	if h.Effect.Request != nil {
+		end.outcome = GivenUp
+	}
+	h.resolve(end)
+}
+
 // Resolved is closed when the hold has an outcome.
 func (h *Hold) Resolved() <-chan struct{} { return h.resolved }
 

@@ -59,7 +59,7 @@ func (g *Gate) Check(ctx context.Context, approval string) error {
 	if why == "" {
 		return nil
 	}
-	t.hold.Withdraw(why)
+	t.hold.lapse(why)
 	return errors.New(why)
 }
 
@@ -88,7 +88,7 @@ func (t *ticket) watch() {
 		}
 		why := t.obstacle(t.watching, suspect)
 		if why != "" && suspect {
-			t.hold.Withdraw(why)
+			t.hold.lapse(why)
 		}
 		suspect = why != ""
 	}

@@ -144,7 +144,11 @@ func (m *Monitor) Holds() bool {
 }
 
 // Deciding reports whether any traffic is at the gate and not held.
-func (m *Monitor) Deciding() bool { return m.deciding.Load() > 0 }
+func (m *Monitor) Deciding() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.ContainsFunc(m.awaited, func(h *gate.Hold) bool { return !h.Pending() }) || m.deciding.Load() > 0
+}
 
 func (m *Monitor) decided() {
 	m.deciding.Add(-1)

@@ -78,13 +78,15 @@ func (m *Monitor) postpone(ctx context.Context, o *outbound, deferred *gate.Defe
 	return nil
 }
 
-// awaitSibling waits for the held write that the same click sent first, whose approval may cover this one.
+// awaitSibling waits for the held write that the same click sent first, whose approval may cover this one. If the page gives that up, this one stands by itself.
 func (m *Monitor) awaitSibling(o *outbound, first *gate.Hold) error {
+	m.update(func() { m.awaited = append(m.awaited, first) })
 	m.decided()
-	defer m.deciding.Add(1)
 	<-first.Resolved()
+	m.deciding.Add(1)
+	m.update(func() { m.awaited = slices.DeleteFunc(m.awaited, func(h *gate.Hold) bool { return h == first }) })
 	m.AwaitResolved()
-	if outcome, _ := first.Outcome(); outcome == events.Approved {
+	if outcome, _ := first.Outcome(); outcome == events.Approved || outcome == gate.GivenUp {
 		return nil
 	}
 	m.update(func() { m.news.dropped = appendBounded(m.news.dropped, describeUnsent(o.effect)) })

@@ -67,6 +67,7 @@ type Monitor struct {
 	background   map[string]bool // the shapes of writes that the page sends by itself, and whether they were refused
 	expected     *expectation
 	held         []*Held
+	awaited      []*gate.Hold // that other writes wait behind
 	hosts        map[string]*admission
 	refusals     int // by the network guard
 	refusedHosts map[string]bool
