@@ -91,6 +91,12 @@ func TestARunSucceedsOnlyIfItsWritesDid(t *testing.T) {
 		}
 	}
 	v.arrived("POST /dropped", 1)
+	testkit.Eventually(t, "the changes have the error that only markup showed", func() bool {
+		return regexp.MustCompile(`POST /again.*showed an error`).MatchString(v.Run("audit", "changes"))
+	})
+	if kept := regexp.MustCompile(`POST /kept.*`).FindString(v.Run("audit", "changes")); kept == "" || strings.Contains(kept, "error") {
+		t.Errorf("the form that was saved is listed as %q", kept)
+	}
 	refused(home, "status 500", "skill", "run", "form-500", "--url", site.URL+"/page/form-500")
 }
 
