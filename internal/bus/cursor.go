@@ -19,8 +19,9 @@ import (
 const (
 	// cursorHeartbeat is half of the silence after which a consumer is replaced.
 	cursorHeartbeat = 2 * time.Second
-	cursorLinger    = 30 * time.Second
-	reopenPause     = 250 * time.Millisecond
+	// cursorLinger is how long the server keeps a consumer that its reader could not give back.
+	cursorLinger = 30 * time.Second
+	reopenPause  = 250 * time.Millisecond
 )
 
 // cursor is a reader's place in the log. It outlasts the consumers that deliver to it, each of which lives on one node.
@@ -32,10 +33,11 @@ type cursor struct {
 	caughtUp func()
 	target   uint64
 
-	mu      sync.Mutex // held while a record is handled
-	at      uint64
-	backlog uint64
-	seen    recentIDs
+	mu       sync.Mutex // held while a record is handled
+	consumer string     // the name of the one in use, if any
+	at       uint64
+	backlog  uint64
+	seen     recentIDs
 }
 
 // LastSelected asks the stream's leader for the sequence of the last selected message. It is at most sel.After if none is later.
@@ -74,9 +76,20 @@ func (cu *cursor) open(ctx context.Context) (jetstream.Consumer, error) {
 		err = fmt.Errorf("%w: run `dragon-head setup stream`", err)
 	}
 	if err == nil {
+		cu.consumer = consumer.CachedInfo().Name
 		cu.expect(consumer.CachedInfo().NumPending)
 	}
 	return consumer, err
+}
+
+// release gives the consumer back, once no record is being handled. It waits for no answer, so that no reader ends later for it.
+func (cu *cursor) release() {
+	cu.mu.Lock()
+	defer cu.mu.Unlock()
+	if cu.consumer != "" {
+		_ = cu.conn.nc.Publish(jetstream.DefaultAPIPrefix+"CONSUMER.DELETE."+LogStream+"."+cu.consumer, nil) // ignore the error: see cursorLinger
+		cu.consumer = ""
+	}
 }
 
 // expect notes how many messages the consumer has left. The caller holds cu.mu.
@@ -95,6 +108,7 @@ func (cu *cursor) run(ctx context.Context, consumer jetstream.Consumer) {
 		}
 		if err == nil {
 			err = cu.consume(ctx, consumer)
+			cu.release()
 		}
 		consumer = nil
 		if ctx.Err() != nil || cu.conn.nc.IsClosed() {

@@ -52,8 +52,12 @@ var (
 // queueAckWait is how soon a dead replica's work goes to another. It is below the time that anyone waits for that work.
 const queueAckWait = 2 * time.Second
 
+// maxReaders bounds the log's consumers, of which a session has one at its worker and one at each edge that has served it.
+// A stream that states no limit gets the server's, which is 1,000.
+const maxReaders = 100_000
+
 var streams = []jetstream.StreamConfig{
-	{Name: LogStream, Subjects: []string{"dh.>"}},
+	{Name: LogStream, Subjects: []string{"dh.>"}, MaxConsumers: maxReaders},
 	{Name: StateStream, Subjects: []string{StatePrefix + ">"}, MaxMsgsPerSubject: 1},
 	{Name: BlobStream, Subjects: []string{BlobPrefix + ">"}},
 	{Name: VaultStream, Subjects: []string{VaultPrefix + ">"}, MaxMsgsPerSubject: 1},
@@ -72,7 +76,7 @@ func Streams() (names []string) {
 // Embedded is Provision's number of replicas for a server that ends with its clients. Its queues need not outlast it.
 const Embedded = 0
 
-// Provision creates whichever streams and queues are missing. It needs the Setup role.
+// Provision creates whichever streams and queues are missing, and gives the log its limit of readers if it has none. It needs the Setup role.
 func (c *Conn) Provision(ctx context.Context, replicas int) error {
 	for _, cfg := range streams {
 		cfg.Storage, cfg.Replicas = jetstream.FileStorage, max(replicas, 1)
@@ -85,6 +89,9 @@ func (c *Conn) Provision(ctx context.Context, replicas int) error {
 		}
 		if err == nil {
 			err = checkFormat(stream)
+		}
+		if err == nil && cfg.MaxConsumers > 0 && stream.CachedInfo().Config.MaxConsumers <= 0 {
+			err = c.limitReaders(ctx, stream.CachedInfo().Config, cfg.MaxConsumers)
 		}
 		if err != nil {
 			return fmt.Errorf("set up stream %s: %w", cfg.Name, err)
@@ -104,6 +111,17 @@ func (c *Conn) Provision(ctx context.Context, replicas int) error {
 		}
 	}
 	return nil
+}
+
+// limitReaders changes nothing else in a stream. If the server refuses, the stream still works as it did.
+func (c *Conn) limitReaders(ctx context.Context, found jetstream.StreamConfig, limit int) error {
+	found.MaxConsumers = limit
+	_, err := c.js.UpdateStream(ctx, found)
+	if _, refused := errors.AsType[*jetstream.APIError](err); refused {
+		c.log.Warn("the log keeps NATS's own limit of consumers, and each session needs two", "error", err)
+		return nil
+	}
+	return err
 }
 
 func checkFormat(stream jetstream.Stream) error {

@@ -71,8 +71,7 @@ func (c *Conn) Watch(ctx context.Context, sel Selection, handle func(Record)) (*
 	}
 	go cu.run(ctx, consumer)
 	context.AfterFunc(ctx, func() {
-		cu.mu.Lock()
-		defer cu.mu.Unlock()
+		cu.release() // before Done, after which a command closes its connection
 		close(f.done)
 	})
 	return f, nil
