@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -38,6 +39,10 @@ type cursor struct {
 	at       uint64
 	backlog  uint64
 	seen     recentIDs
+
+	// These two are read without mu, which is also held while a consumer is made.
+	handling atomic.Bool
+	handled  atomic.Uint64 // the sequence of the last record handled
 }
 
 // LastSelected asks the stream's leader for the sequence of the last selected message. It is at most sel.After if none is later.
@@ -158,7 +163,10 @@ func (cu *cursor) advance(msg jetstream.Msg) {
 	if r.Seq > cu.sel.TrustThrough {
 		cu.seen.check(&r)
 	}
+	cu.handling.Store(true)
 	cu.handle(r)
+	cu.handled.Store(r.Seq)
+	cu.handling.Store(false)
 	cu.backlog -= min(cu.backlog, 1)
 	cu.expect(pending)
 }

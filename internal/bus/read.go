@@ -2,6 +2,7 @@ package bus
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"sync"
@@ -10,6 +11,12 @@ import (
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
+
+// stallTimeouts is how many times [Conn.Timeout] a bounded read waits for its next record: enough for an election and a new consumer.
+const stallTimeouts = 3
+
+// ErrStalled means that the server has stopped delivering events that it said it had.
+var ErrStalled = errors.New("NATS has stopped delivering the log")
 
 // Selection picks part of the log.
 type Selection struct {
@@ -33,12 +40,37 @@ type Handler func(ctx context.Context, e events.Event)
 
 // Follower is a running Follow or Watch.
 type Follower struct {
+	cursor   *cursor
 	caughtUp chan struct{}
 	done     chan struct{}
 }
 
 // CaughtUp is closed once everything that was in the log at the start has been handled.
 func (f *Follower) CaughtUp() <-chan struct{} { return f.caughtUp }
+
+// AwaitCaughtUp waits for CaughtUp, for the end of ctx, or until the server has delivered nothing
+// for 15 s, or 60 s in a cluster, which gives ErrStalled. Time spent in the handler does not count.
+func (f *Follower) AwaitCaughtUp(ctx context.Context) error {
+	cu := f.cursor
+	limit, last := stallTimeouts*cu.conn.Timeout(), cu.handled.Load()
+	tick := time.NewTicker(time.Second)
+	defer tick.Stop()
+	for silence := time.Duration(0); silence < limit; {
+		select {
+		case <-f.caughtUp:
+			return context.Cause(ctx)
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-tick.C:
+			silence += time.Second // by ticks, so that time for which the process was suspended does not count
+		}
+		if cu.handling.Load() || cu.handled.Load() != last {
+			silence, last = 0, cu.handled.Load()
+		}
+	}
+	return fmt.Errorf("%w: nothing came for %v after event %d. Check that NATS is running. If it is, its store may be damaged: "+
+		"see Damage in docs/operations.md for the repair", ErrStalled, limit, max(last, cu.sel.After))
+}
 
 // Done is closed once the context has ended and the handler has returned for the last time.
 func (f *Follower) Done() <-chan struct{} { return f.done }
@@ -59,6 +91,7 @@ func (c *Conn) Follow(ctx context.Context, sel Selection, handle Handler) (*Foll
 func (c *Conn) Watch(ctx context.Context, sel Selection, handle func(Record)) (*Follower, error) {
 	f := &Follower{caughtUp: make(chan struct{}), done: make(chan struct{})}
 	cu := &cursor{conn: c, sel: sel, handle: handle, at: sel.After, backlog: math.MaxUint64, caughtUp: sync.OnceFunc(func() { close(f.caughtUp) })}
+	f.cursor = cu
 	if c.clustered { // a consumer's node may be behind the leader, and count too small a backlog
 		var err error
 		if cu.target, err = c.LastSelected(ctx, sel); err != nil {
@@ -79,10 +112,13 @@ func (c *Conn) Watch(ctx context.Context, sel Selection, handle func(Record)) (*
 
 // Tail calls visit for each selected record, until it fails or ctx ends, and returns why it stopped.
 func (c *Conn) Tail(ctx context.Context, sel Selection, visit func(Record) error) error {
-	return c.read(ctx, sel, visit, (*Follower).Done)
+	return c.read(ctx, sel, visit, func(_ *Follower, ctx context.Context) error {
+		<-ctx.Done()
+		return context.Cause(ctx)
+	})
 }
 
-// Scan calls visit for each selected record that is in the log now, and stops at visit's first error.
+// Scan calls visit for each selected record that is in the log now, and stops at visit's first error or with ErrStalled.
 func (c *Conn) Scan(ctx context.Context, sel Selection, visit func(Record) error) error {
 	head, err := c.Head(ctx)
 	if err != nil {
@@ -93,7 +129,7 @@ func (c *Conn) Scan(ctx context.Context, sel Selection, visit func(Record) error
 			return nil
 		}
 		return visit(r)
-	}, (*Follower).CaughtUp)
+	}, (*Follower).AwaitCaughtUp)
 }
 
 // ScanEvents is Scan for the authentic events only.
@@ -106,7 +142,7 @@ func (c *Conn) ScanEvents(ctx context.Context, sel Selection, visit func(events.
 	})
 }
 
-func (c *Conn) read(ctx context.Context, sel Selection, visit func(Record) error, until func(*Follower) <-chan struct{}) error {
+func (c *Conn) read(ctx context.Context, sel Selection, visit func(Record) error, wait func(*Follower, context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	f, err := c.Watch(ctx, sel, func(r Record) {
@@ -117,11 +153,7 @@ func (c *Conn) read(ctx context.Context, sel Selection, visit func(Record) error
 	if err != nil {
 		return err
 	}
-	select {
-	case <-until(f):
-	case <-ctx.Done():
-	}
-	err = context.Cause(ctx)
+	err = wait(f, ctx)
 	cancel(nil)
 	<-f.Done()
 	return err

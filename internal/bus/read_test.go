@@ -2,11 +2,17 @@ package bus_test
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/replay"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -69,5 +75,62 @@ func TestALogWithoutALimitOfReadersGetsOne(t *testing.T) {
 	for range 1100 {
 		_, err := edge.Follow(t.Context(), bus.Select(events.NewID(), 0, events.KindSessionClosed), func(context.Context, events.Event) {})
 		testkit.Must(t, err)
+	}
+}
+
+// longLog is more than a reader fetches ahead.
+const longLog = 1200
+
+func newLongLog(t *testing.T) *testkit.Bus {
+	t.Helper()
+	b := testkit.NewBus(t)
+	policy := b.As(events.Policy)
+	for range longLog {
+		publish(t, policy, events.PolicyLoaded{})
+	}
+	return b
+}
+
+// Each case takes longer than the limit on silence, so they all run at once.
+func TestABoundedReadEndsOnlyIfTheServerStopsDelivering(t *testing.T) {
+	t.Parallel()
+	scan := func(conn *bus.Conn, visit func(events.Event)) error {
+		return conn.ScanEvents(t.Context(), bus.Selection{}, visit)
+	}
+	start := func(conn *bus.Conn, visit func(events.Event)) error {
+		_, err := replay.Start(t.Context(), conn, replay.Config{Kinds: []events.Kind{events.KindPolicyLoaded}, Apply: func(e events.Event) error {
+			visit(e)
+			return nil
+		}})
+		return err
+	}
+	var running sync.WaitGroup
+	defer running.Wait()
+	for name, read := range map[string]func(*bus.Conn, func(events.Event)) error{"scan": scan, "replay": start} {
+		b := newLongLog(t)
+		conn := b.As(bus.Operator)
+		running.Go(func() {
+			var last uint64
+			err := read(conn, func(e events.Event) {
+				last = e.Seq
+				if last == 1 {
+					b.Server.Shutdown()
+				}
+			})
+			if !errors.Is(err, bus.ErrStalled) || !strings.Contains(err.Error(), fmt.Sprintf("15s after event %d.", last)) || !strings.Contains(err.Error(), "docs/operations.md") {
+				t.Errorf("a %s that lost its server after event %d gave %v", name, last, err)
+			}
+		})
+	}
+
+	read := 0
+	err := scan(newLongLog(t).As(bus.Operator), func(events.Event) {
+		read++
+		if read == 1 {
+			time.Sleep(17 * time.Second) // a person at a pager
+		}
+	})
+	if err != nil || read != longLog {
+		t.Errorf("a slow reader got %d of %d events, and %v", read, longLog, err)
 	}
 }

@@ -42,7 +42,7 @@ type Reader struct {
 	running sync.WaitGroup
 }
 
-// Start returns once the state has every event that is in the log now. The
+// Start returns once the state has every event that is in the log now, or fails with bus.ErrStalled. The
 // Reader outlives ctx, so that a service can finish its work; Stop ends it.
 func Start(ctx context.Context, conn *bus.Conn, cfg Config) (_ *Reader, err error) {
 	var saved uint64
@@ -56,13 +56,13 @@ func Start(ctx context.Context, conn *bus.Conn, cfg Config) (_ *Reader, err erro
 	r := &Reader{seq: saved, changed: make(chan struct{}), cfg: cfg, conn: conn, started: time.Now(), stop: stop}
 	follower, err := conn.Watch(reading, bus.Select("*", saved, cfg.Kinds...), func(record bus.Record) { r.apply(reading, record) })
 	if err == nil {
-		select {
-		case <-follower.CaughtUp():
-		case <-follower.Done():
-		}
+		err = follower.AwaitCaughtUp(ctx)
 	}
 	if !detach() || err != nil {
 		stop()
+		if follower != nil {
+			<-follower.Done() // so that Apply is not called after Start has failed
+		}
 		return nil, cmp.Or(err, context.Cause(ctx))
 	}
 	r.running.Go(func() { r.keepSaved(reading, follower, saved) })
