@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -42,19 +43,30 @@ func (c *Conn) Work(ctx context.Context, q Queue, job Job) error {
 }
 
 // WorkWhen is Work for a replica that can be full: it asks for one event each time ready returns nil.
-func (c *Conn) WorkWhen(ctx context.Context, q Queue, ready func(context.Context) error, job Job) error {
+// A job calls counted once ready takes it into account, and then goes on beside the next ones, up to atOnce in all.
+// WorkWhen returns when they all have.
+func (c *Conn) WorkWhen(ctx context.Context, q Queue, atOnce int, ready func(context.Context) error, job func(ctx context.Context, e events.Event, counted func()) error) error {
 	consumer, err := c.queue(ctx, q)
 	if err != nil {
 		return err
 	}
-	for ready(ctx) == nil && ctx.Err() == nil {
+	var running sync.WaitGroup
+	defer running.Wait()
+	places := make(chan struct{}, atOnce)
+	for places <- struct{}{}; ready(ctx) == nil && ctx.Err() == nil; {
 		pull, cancel := context.WithTimeout(ctx, pullLife)
 		msg, err := consumer.Next(jetstream.FetchContext(pull))
 		switch {
 		case err == nil:
-			done := keepFromOthers(msg)
-			c.run(ctx, msg, job)
-			done()
+			uncounted, counted := context.WithCancel(context.Background())
+			running.Go(func() {
+				defer func() { <-places }()
+				defer counted()
+				defer keepFromOthers(msg)()
+				c.run(ctx, msg, func(ctx context.Context, e events.Event) error { return job(ctx, e, counted) })
+			})
+			<-uncounted.Done()
+			places <- struct{}{} // for the next job
 		case !errors.Is(err, nats.ErrTimeout):
 			<-pull.Done() // back off
 		}

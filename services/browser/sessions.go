@@ -17,6 +17,9 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/session"
 )
 
+// maxOpening is how many sessions a worker opens at once.
+const maxOpening = 8
+
 var errFull = errors.New("this worker is full, and another has room")
 
 // Run serves sessions until ctx ends. It then takes no new one, gives its own the time to drain, and closes those that are left.
@@ -39,8 +42,8 @@ func (w *Worker) Run(ctx context.Context, conn *bus.Conn) error {
 		time.AfterFunc(grace, cancel)
 	})()
 	w.log.Info("taking sessions", "worker", w.id)
-	err := conn.WorkWhen(ctx, bus.SessionQueue, w.capacity.AwaitTurn, func(_ context.Context, e events.Event) error {
-		return w.open(telemetry.Continue(life, e.TraceParent), conn, e)
+	err := conn.WorkWhen(ctx, bus.SessionQueue, maxOpening, w.capacity.AwaitTurn, func(_ context.Context, e events.Event, counted func()) error {
+		return w.open(telemetry.Continue(life, e.TraceParent), conn, e, counted)
 	})
 	if err == nil && grace > 0 {
 		w.log.Info("draining: no new sessions", "grace", grace)
@@ -51,8 +54,8 @@ func (w *Worker) Run(ctx context.Context, conn *bus.Conn) error {
 
 // open handles session.requested, which is acknowledged once the log has its
 // answer. If it is delivered twice, only the first session.opened is stored,
-// and the other context is thrown away unused.
-func (w *Worker) open(ctx context.Context, conn *bus.Conn, e events.Event) error {
+// and the other context is thrown away unused. Until it calls counted, no other request is handled.
+func (w *Worker) open(ctx context.Context, conn *bus.Conn, e events.Event, counted func()) error {
 	request, err := events.Decode[events.SessionRequested](e)
 	if err != nil || w.capacity.Has(e.Session) || time.Now().After(request.Deadline) {
 		return nil //nolint:nilerr // another delivery would be no better
@@ -68,6 +71,8 @@ func (w *Worker) open(ctx context.Context, conn *bus.Conn, e events.Event) error
 		return refuse(ctx, conn, e, events.SessionClosed{Reason: events.CloseFull,
 			Message: "Every browser worker is at capacity, so no session was opened. Close one that you no longer need, or try again in a while."})
 	}
+	w.capacity.Enter(e.Session)
+	counted()
 	var s *session.Session
 	instance, err := w.chromium.Get()
 	if err == nil {
@@ -76,16 +81,18 @@ func (w *Worker) open(ctx context.Context, conn *bus.Conn, e events.Event) error
 		s, err = w.newSession(opening, conn, instance.Browser, e, request.Profile, granted, ceiling)
 	}
 	if err != nil {
+		w.capacity.Leave(e.Session) // before the agent hears, and asks again
 		return refuse(ctx, conn, e, unopened(err))
 	}
 	err = claim(ctx, conn, e, events.SessionOpened{Worker: w.id, Key: w.template.Key.Public(), Browser: instance.Product, Sandbox: w.sandbox, Limits: granted})
 	if err != nil {
-		if s.Close(nil); errors.Is(err, bus.ErrConflict) {
+		s.Close(nil)
+		w.capacity.Leave(e.Session)
+		if errors.Is(err, bus.ErrConflict) {
 			return nil
 		}
 		return err
 	}
-	w.capacity.Enter(e.Session)
 	w.running.Go(func() {
 		defer w.capacity.Leave(e.Session)
 		keep(ctx, s, instance, e.Seq, time.Duration(request.IdleMS)*time.Millisecond)

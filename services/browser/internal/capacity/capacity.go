@@ -39,7 +39,7 @@ func (r *Tracker) change(apply func()) {
 	r.changed.Notify()
 }
 
-// Enter adds a session.
+// Enter adds a session, as it begins to open.
 func (r *Tracker) Enter(session string) { r.change(func() { r.sessions[session] = true }) }
 
 // Leave removes a session.

@@ -32,7 +32,8 @@ type Client struct {
 	trustClient bool
 	shared      *Shared // nil if the sessions are one connection's
 
-	opening  sync.Mutex // held while the default session is found or opened, or a shared one is counted and asked for
+	unopened sync.RWMutex // see openBeside
+	opening  sync.Mutex   // held while the default session is found or opened, or a shared one is counted and asked for
 	mu       sync.Mutex
 	implicit *session // the default: the session that a call without a handle opened
 	sessions []*session
@@ -70,14 +71,11 @@ func (cl *Client) call(ctx context.Context, c Call) *Answer {
 	handle, _ := c.Args["session"].(string)
 	delete(c.Args, "session")
 	op, _ := c.Args["op"].(string)
-	switch {
-	case c.Tool == toolspec.Session && op == "open":
-		s, failed := cl.open(ctx, c)
-		if failed != nil {
-			return failed
-		}
-		return cl.introduce(ctx, s, c)
-	case c.Tool == toolspec.Session && op == "list":
+	if c.Tool == toolspec.Session && op == "open" {
+		return cl.openBeside(ctx, c)
+	}
+	cl.awaitOpens()
+	if c.Tool == toolspec.Session && op == "list" {
 		return cl.list(ctx, c)
 	}
 	s, failed := cl.find(ctx, handle, c)
@@ -118,6 +116,27 @@ func (cl *Client) call(ctx context.Context, c Call) *Answer {
 		a.lead("session", s.scope.Session)
 	}
 	return a
+}
+
+// openBeside serves session's op open. A connection's next open may start as soon as this one has been asked for.
+// Any other call waits as if the opens had run in turn, since it may be meant for one of their sessions.
+func (cl *Client) openBeside(ctx context.Context, c Call) *Answer {
+	if cl.shared == nil {
+		cl.unopened.RLock()
+		c.asked, c.Sent = c.Sent, sync.OnceFunc(cl.unopened.RUnlock)
+		defer c.Sent()
+	}
+	s, failed := cl.open(ctx, c)
+	if failed != nil {
+		return failed
+	}
+	return cl.introduce(ctx, s, c)
+}
+
+// awaitOpens returns once no openBeside holds other calls back.
+func (cl *Client) awaitOpens() {
+	cl.unopened.Lock()
+	defer cl.unopened.Unlock()
 }
 
 // introduce answers the call that opened s. The worker gets it too if there is a task, which only it can mask, or a widening.
@@ -185,7 +204,7 @@ func (cl *Client) open(ctx context.Context, c Call) (*session, *Answer) {
 	if cl.shared != nil {
 		return cl.openShared(ctx, c)
 	}
-	if len(cl.live()) >= maxSessions {
+	if len(cl.taken()) >= maxSessions {
 		return nil, tooMany(maxSessions)
 	}
 	terms, failed := cl.sessionRequest(c)
@@ -221,16 +240,24 @@ func (cl *Client) join(request events.Event, c Call) (*session, *Answer) {
 		cl.sessions = append(cl.sessions, s)
 	}
 	cl.mu.Unlock()
+	if c.asked != nil {
+		c.asked()
+	}
 	if failed := s.awaitOpen(c); failed != nil {
 		return nil, failed
 	}
 	return s, nil
 }
 
-func (cl *Client) live() []*session {
+// taken returns the sessions that are open or opening.
+func (cl *Client) taken() []*session {
 	cl.mu.Lock()
 	defer cl.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(cl.sessions), func(s *session) bool { return s.gone() || !closed(s.opened) })
+	return slices.DeleteFunc(slices.Clone(cl.sessions), (*session).gone)
+}
+
+func (cl *Client) live() []*session {
+	return slices.DeleteFunc(cl.taken(), func(s *session) bool { return !closed(s.opened) })
 }
 
 // each sends one call to every live session at once.

@@ -92,6 +92,7 @@ type Call struct {
 	Progress func(string) // told what the call is waiting for
 	Person   *Person      // nil if there is nobody to ask at the client
 
+	asked   func()        // if set, told once the call's session has been asked for and counts as the client's
 	unasked bool          // the edge made the call, not the agent
 	exceeds events.Limits // see events.CallRequested
 }
