@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"golang.org/x/net/netutil"
 
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/httpserve"
@@ -74,8 +73,8 @@ func (h *HTTP) Serve(ctx context.Context, cfg Config, mux *http.ServeMux, drain 
 	server := &http.Server{
 		Handler: auth.CloseUnlessAuthenticated(mux), TLSConfig: h.tls, MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(cfg.Log.Handler(), slog.LevelDebug),
 		ReadHeaderTimeout: headerLimit, ReadTimeout: bodyLimit, WriteTimeout: 2*bodyLimit + toolspec.CallLimit, IdleTimeout: keepAlive,
-		ConnContext: func(ctx context.Context, _ net.Conn) context.Context {
-			return context.WithValue(ctx, firstKey{}, new(sync.Once))
+		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
+			return context.WithValue(httpserve.ConnContext(ctx, c), firstKey{}, new(sync.Once))
 		},
 	}
 	scheme := "http"
@@ -84,7 +83,7 @@ func (h *HTTP) Serve(ctx context.Context, cfg Config, mux *http.ServeMux, drain 
 	}
 	ready(scheme + "://" + listener.Addr().String() + config.MCPPath)
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(drain, cancelCalls) })()
-	return httpserve.Until(ctx, server, netutil.LimitListener(listener, maxConnections), drain+cancelGrace)
+	return httpserve.Until(ctx, server, httpserve.Limit(listener, maxConnections), drain+cancelGrace)
 }
 
 type (
@@ -116,6 +115,7 @@ func (h *HTTP) route(life context.Context, cfg Config, mux *http.ServeMux) error
 	mux.Handle(auth.MetadataPath, authenticator.Metadata())
 	mux.Handle(auth.MetadataPath+config.MCPPath, authenticator.Metadata())
 	mux.Handle(config.MCPPath, authenticator.Guard(func(w http.ResponseWriter, r *http.Request, name string) {
+		defer httpserve.Busy(r)()
 		if first, ok := r.Context().Value(firstKey{}).(*sync.Once); ok && h.Connected != nil {
 			first.Do(func() { h.Connected(r) })
 		}
