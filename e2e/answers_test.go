@@ -218,11 +218,14 @@ func TestAStandingAnswerOutlastsTheTrimmingOfItsLog(t *testing.T) {
 	held := v.save("Text")
 	v.approve(held, "--for", "always")
 	testkit.Must(t, v.Session.Close())
+	listed := v.Run("audit", "changes", "--json")
 	v.Agent = v.Env("AUDIT_RETAIN_BYTES=1").Agent()
-	testkit.Eventually(t, "the log is trimmed", func() bool {
-		return !strings.Contains(v.Run("audit", "tail", "-n", "1000", "--json"), "approval.resolved")
-	})
+	testkit.Eventually(t, "the log is trimmed", func() bool { return trimmed(v.Home, "approval.resolved") })
 	testkit.Must(t, v.Session.Close())
+
+	if now := v.Run("audit", "changes", "--json"); now != listed || !strings.Contains(now, v.Held(held)) {
+		t.Errorf("the changes are\n%s\nand were\n%s", now, listed)
+	}
 
 	v = v.from(v.Home)
 	says(t, v.Run("approvals", "grants"), v.Held(held))

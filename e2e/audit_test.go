@@ -169,17 +169,17 @@ func TestALogVerifiesAndReplaysAcrossATrim(t *testing.T) {
 	home := rig.NewHome(t)
 	v := approvedExpense(home)
 	id := jsonLines[struct{ ID string }](t, v.Run("audit", "sessions", "--json"))[0].ID
-	export, replay := v.Run("audit", "export"), v.Run("audit", "replay", id)
+	export, replay, skill := v.Run("audit", "export"), v.Run("audit", "replay", id), v.Run("skill", "record", id)
 
 	trimming := home.Env("AUDIT_RETAIN_BYTES=1").Agent()
-	testkit.Eventually(t, "the log is trimmed", func() bool { return !strings.Contains(v.Run("audit", "tail", "--json"), "call.requested") })
+	testkit.Eventually(t, "the log is trimmed", func() bool { return trimmed(home, "call.requested") })
 	trimming.Open(v.site.URL + "/")
 	testkit.Must(t, trimming.Session.Close())
 
 	if r := jsonLines[verified](t, v.Run("audit", "verify", "--json"))[0]; r.Sealed <= strings.Count(export, "\n") || r.Unsealed != 0 {
 		t.Errorf("across the cut: %+v", r)
 	}
-	if !strings.HasPrefix(v.Run("audit", "export"), export) || v.Run("audit", "replay", id) != replay {
+	if !strings.HasPrefix(v.Run("audit", "export"), export) || v.Run("audit", "replay", id) != replay || v.Run("skill", "record", id) != skill {
 		t.Error("the archive does not give back what was trimmed")
 	}
 	if !strings.Contains(readFile(t, filepath.Join(home.Dir, strings.TrimSpace(v.Run("audit", "report", id)))), "data:image/png") {
@@ -233,7 +233,7 @@ func TestTwoSealersShareAnExternalLogThatSetupTrims(t *testing.T) {
 	testkit.Eventually(t, "the session has closed", func() bool { return strings.Contains(v.Run("audit", "export"), "session.closed") })
 	testkit.Eventually(t, "all is sealed and trimmed", func() bool {
 		v.Run("setup", "trim")
-		return !strings.Contains(v.Run("audit", "tail", "--json"), "session.closed") && strings.Contains(v.Run("audit", "export"), "session.closed")
+		return trimmed(home, "session.closed") && strings.Contains(v.Run("audit", "export"), "session.closed")
 	})
 	if r := jsonLines[verified](t, v.Run("audit", "verify", "--json"))[0]; r.Sealed < 30 || r.Faults != 0 {
 		t.Errorf("across the cut: %+v", r)

@@ -103,7 +103,7 @@ services:
       SLACK_SIGNING_SECRET:
       SLACK_BOT_TOKEN:
       SLACK_CHANNEL:
-    volumes: [*config, "hitl-keys:/keys:ro", "records:/var/lib/dragon-head/records"]
+    volumes: [*config, "hitl-keys:/keys:ro", "records:/var/lib/dragon-head/records", "archive:/var/lib/dragon-head/archive:ro"]
 
   audit:
     <<: *service

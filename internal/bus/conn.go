@@ -33,6 +33,7 @@ type Conn struct {
 
 	clustered bool
 	disk      Disk
+	archives  string
 	opened    sync.Map // the streams that LastMessage has read, by name
 }
 

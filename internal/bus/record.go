@@ -34,6 +34,18 @@ type Record struct {
 	RawSubject   string      // where it is stored
 	RawHeader    nats.Header // as stored
 	Fault        error       // nil if the event is authentic
+	Line         []byte      // as it was sealed, if it comes from an archive
+}
+
+// Checker returns a function that checks records from outside the stream, in order, as the stream's are checked.
+func (c *Conn) Checker() func(*Record) {
+	var seen recentIDs
+	return func(r *Record) {
+		if r.Fault == nil && !c.id.Keyring.Authentic(r.Event) {
+			r.Fault = ErrUnsigned
+		}
+		seen.check(r)
+	}
 }
 
 func (c *Conn) record(subject string, header nats.Header, data []byte, seq uint64, stored time.Time, trusted bool) Record {

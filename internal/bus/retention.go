@@ -7,6 +7,12 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
+// UseArchives names the folder that has the archives of trimmed logs, for package archive. It must come before any read.
+func (c *Conn) UseArchives(root string) { c.archives = root }
+
+// Archives returns that folder, or "".
+func (c *Conn) Archives() string { return c.archives }
+
 // Usage is how much the stream holds.
 type Usage struct {
 	First  uint64 // the oldest sequence

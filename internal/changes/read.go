@@ -6,6 +6,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/archive"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -34,6 +35,13 @@ func Read(ctx context.Context, conn *bus.Conn, since time.Time) (*Fold, error) {
 			at, err := conn.StoredAt(ctx, seq)
 			return err != nil || at.After(since.Add(-lead))
 		})
+		if uint64(after) < usage.First { // the whole stream is needed, and so perhaps the archive
+			archived, err := archive.Before(conn, since.Add(-lead))
+			if err != nil {
+				return nil, err
+			}
+			after = int(archived)
+		}
 	}
 	return ReadAfter(ctx, conn, uint64(after))
 }
@@ -41,7 +49,7 @@ func Read(ctx context.Context, conn *bus.Conn, since time.Time) (*Fold, error) {
 // ReadAfter folds a log's events after a sequence.
 func ReadAfter(ctx context.Context, conn *bus.Conn, after uint64) (*Fold, error) {
 	f := &Fold{}
-	return f, conn.ScanEvents(ctx, bus.Select("*", after, Kinds...), f.Add)
+	return f, archive.ScanEvents(ctx, conn, bus.Select("*", after, Kinds...), f.Add)
 }
 
 // ReadApproval folds the events of an approval's session from its decision on. requested is the sequence of its request.
@@ -49,5 +57,5 @@ func ReadApproval(ctx context.Context, conn *bus.Conn, session string, requested
 	const decidedWithin = 20_000 // events, of all sessions, before the request
 	f := &Fold{}
 	kinds := append(slices.Clone(Kinds), events.KindCallCompleted)
-	return f, conn.ScanEvents(ctx, bus.Select(session, requested-min(requested, decidedWithin), kinds...), f.Add)
+	return f, archive.ScanEvents(ctx, conn, bus.Select(session, requested-min(requested, decidedWithin), kinds...), f.Add)
 }

@@ -32,7 +32,7 @@ func (cfg Config) recordDamaged(ctx context.Context) error {
 
 // Repair writes in a log what it has lost, and seals that. It fails if the log differs from its seals in any other way.
 // It returns nil if there was nothing to record.
-func Repair(ctx context.Context, cfg Config, archiveRoot string, record events.LogDamaged) (*seal.Report, error) {
+func Repair(ctx context.Context, cfg Config, record events.LogDamaged) (*seal.Report, error) {
 	keys, err := seal.LoadKeys(cfg.KeyFile)
 	if err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func Repair(ctx context.Context, cfg Config, archiveRoot string, record events.L
 		return nil, err
 	}
 	v := seal.NewVerifier(seal.Options{Keys: keys.Public(), Trimmed: true})
-	if err := Lines(ctx, cfg.Bus, archiveRoot, v.Add); err != nil {
+	if err := Lines(ctx, cfg.Bus, v.Add); err != nil {
 		return nil, err
 	}
 	if err := v.EndLog(); err != nil {

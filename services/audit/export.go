@@ -5,16 +5,14 @@ import (
 	"context"
 	"errors"
 	"io"
-	"path/filepath"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/dragonhead/dragon-head/internal/archive"
 	"github.com/dragonhead/dragon-head/internal/bus"
-	"github.com/dragonhead/dragon-head/services/audit/internal/archive"
-	"github.com/dragonhead/dragon-head/services/audit/internal/line"
+	"github.com/dragonhead/dragon-head/internal/line"
 	"github.com/dragonhead/dragon-head/services/audit/seal"
 )
 
@@ -24,20 +22,15 @@ func LatestCheckpoint(ctx context.Context, conn *bus.Conn) (string, error) {
 	return b.Note, err
 }
 
-// archiveOf is the folder, under root, of one log's archive.
-func archiveOf(root string, conn *bus.Conn) string {
-	return filepath.Join(root, strings.TrimPrefix(conn.Keyring().Origin(), "dragon-head/"))
-}
-
 // FileLines gives each line of an export. The slice is reused.
 func FileLines(r io.Reader, emit func([]byte) error) error {
 	return archive.Lines(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), emit)
 }
 
-// Lines gives a whole log as it was sealed: what has been archived under archiveRoot, and then the stream.
+// Lines gives a whole log as it was sealed: what has been archived, and then the stream.
 // A line.Lost stands for each message that is missing, except before the first.
-func Lines(ctx context.Context, conn *bus.Conn, archiveRoot string, emit func([]byte) error) error {
-	archived, err := archive.Read(archiveOf(archiveRoot, conn), emit)
+func Lines(ctx context.Context, conn *bus.Conn, emit func([]byte) error) error {
+	archived, err := archive.Read(archive.Dir(conn), emit)
 	if err != nil {
 		return err
 	}

@@ -2,21 +2,16 @@ package audit
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/dragonhead/dragon-head/internal/blob"
+	"github.com/dragonhead/dragon-head/internal/archive"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/changes"
 	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/audit/internal/archive"
 	"github.com/dragonhead/dragon-head/services/audit/internal/report"
 )
 
@@ -24,49 +19,10 @@ import (
 type Verification = report.Verification
 
 // NewReport starts a session's report, whose pictures come from a log or its archive.
-func NewReport(ctx context.Context, conn *bus.Conn, archiveRoot, session string) *report.Report {
-	return report.New(session, func(digest string) []byte { return picture(ctx, conn, archiveRoot, digest) })
-}
-
-// picture returns nil unless the picture is there and unchanged: only its digest is sealed.
-func picture(ctx context.Context, conn *bus.Conn, archiveRoot, digest string) []byte {
-	png, err := blob.Get(ctx, conn, digest)
-	if err != nil && events.ValidID(digest) {
-		png, _ = os.ReadFile(filepath.Join(archiveOf(archiveRoot, conn), digest+".png")) // the report goes without
-	}
-	if fmt.Sprintf("%x", sha256.Sum256(png)) != digest {
-		return nil
-	}
-	return png
-}
-
-// SessionHistory visits the messages of the first session whose id starts with
-// prefix, archived ones included, and returns its id, or "" if there is none.
-func SessionHistory(ctx context.Context, conn *bus.Conn, archiveRoot, prefix string, visit func(bus.Record)) (id string, err error) {
-	after, err := archive.Read(archiveOf(archiveRoot, conn), func(text []byte) error {
-		var e events.Event
-		if !strings.Contains(string(text[:min(len(text), 400)]), "."+prefix) || e.UnmarshalJSON(text) != nil || !strings.HasPrefix(e.Session, prefix) {
-			return nil //nolint:nilerr // another session's, or a fault's wrapper
-		}
-		if id == "" || id == e.Session {
-			id = e.Session
-			visit(bus.Record{Event: e, Stored: e.Time})
-		}
-		return nil
-	})
-	if err == nil && id == "" {
-		var sessions []Session
-		sessions, err = Sessions(ctx, conn)
-		if i := slices.IndexFunc(sessions, func(s Session) bool { return strings.HasPrefix(s.ID, prefix) }); i >= 0 {
-			id = sessions[i].ID
-		}
-	}
-	if err != nil || id == "" {
-		return id, err
-	}
-	return id, Read(ctx, conn, Query{Session: id, After: after}, func(r bus.Record) error {
-		visit(r)
-		return nil
+func NewReport(ctx context.Context, conn *bus.Conn, session string) *report.Report {
+	return report.New(session, func(digest string) []byte {
+		png, _ := archive.Picture(ctx, conn, digest) // the report goes without
+		return png
 	})
 }
 

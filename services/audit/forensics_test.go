@@ -5,11 +5,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/archive"
 	"github.com/dragonhead/dragon-head/internal/blob"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/audit/internal/archive"
 )
 
 func TestAnArchivedPictureIsShownOnlyIfUnchanged(t *testing.T) {

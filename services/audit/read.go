@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/archive"
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/line"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/audit/internal/line"
 	"github.com/dragonhead/dragon-head/services/audit/internal/story"
 )
 
@@ -29,9 +30,9 @@ func Read(ctx context.Context, conn *bus.Conn, q Query, visit func(bus.Record) e
 		selection.Filters = []string{anyKind, anyKind + ".>"}
 	}
 	if q.Follow {
-		return conn.Tail(ctx, selection, visit)
+		return archive.Tail(ctx, conn, selection, visit)
 	}
-	return conn.Scan(ctx, selection, visit)
+	return archive.Scan(ctx, conn, selection, visit)
 }
 
 // Summary tells a message in one line that is safe to write to a terminal.

@@ -7,12 +7,13 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/archive"
 	"github.com/dragonhead/dragon-head/internal/atomicfile"
 	"github.com/dragonhead/dragon-head/internal/blob"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
-	"github.com/dragonhead/dragon-head/services/audit/internal/archive"
-	"github.com/dragonhead/dragon-head/services/audit/internal/line"
+	"github.com/dragonhead/dragon-head/internal/line"
+	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/audit/seal"
 )
 
@@ -60,7 +61,7 @@ func Trim(ctx context.Context, conn *bus.Conn, r Retention) (uint64, error) {
 	if err != nil || cut.Size < usage.First {
 		return 0, err
 	}
-	dir := archiveOf(r.ArchiveDir, conn)
+	dir := archive.DirUnder(r.ArchiveDir, conn)
 	segments, err := archive.List(dir)
 	if err != nil {
 		return 0, err
@@ -97,7 +98,7 @@ func (r Retention) findCut(ctx context.Context, conn *bus.Conn, usage bus.Usage)
 		return cut, at, nil
 	}
 	needed := usage.First + usage.Events
-	sessions, err := Sessions(ctx, conn)
+	sessions, err := sessionsOf(func(sel bus.Selection, visit func(events.Event)) error { return conn.ScanEvents(ctx, sel, visit) })
 	for _, s := range sessions {
 		if s.Status == Open {
 			needed = min(needed, s.seq) // its approvals and its fence are read from the log

@@ -11,9 +11,9 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
+	"github.com/dragonhead/dragon-head/internal/line"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/audit/internal/line"
 	"github.com/dragonhead/dragon-head/services/audit/seal"
 )
 

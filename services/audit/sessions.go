@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/archive"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -33,10 +34,16 @@ type Session struct {
 
 // Sessions lists the sessions that a worker answered, oldest first.
 func Sessions(ctx context.Context, conn *bus.Conn) ([]Session, error) {
+	return sessionsOf(func(sel bus.Selection, visit func(events.Event)) error {
+		return archive.ScanEvents(ctx, conn, sel, visit)
+	})
+}
+
+func sessionsOf(scan func(bus.Selection, func(events.Event)) error) ([]Session, error) {
 	var list []Session
 	index, clients, first := map[string]int{}, map[string]string{}, map[string]uint64{}
 	selection := bus.Select("*", 0, events.KindSessionRequested, events.KindSessionOpened, events.KindSessionClosed, events.KindSessionLost, events.KindPageChanged, events.KindCDPOpened)
-	err := conn.ScanEvents(ctx, selection, func(e events.Event) {
+	err := scan(selection, func(e events.Event) {
 		if e.Kind == events.KindSessionRequested {
 			requested, _ := events.Decode[events.SessionRequested](e)
 			clients[e.Session], first[e.Session] = requested.Client, e.Seq

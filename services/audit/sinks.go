@@ -14,11 +14,11 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/line"
 	"github.com/dragonhead/dragon-head/internal/post"
 	"github.com/dragonhead/dragon-head/internal/replay"
 	"github.com/dragonhead/dragon-head/internal/retry"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/audit/internal/line"
 	"github.com/dragonhead/dragon-head/services/audit/internal/sink"
 	"github.com/dragonhead/dragon-head/services/audit/legacy"
 )

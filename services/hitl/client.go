@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/archive"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/changes"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -35,16 +36,40 @@ var ErrTooLate = review.ErrTooLate
 // Waiting reports whether a can still be answered.
 func Waiting(a Approval) bool { return a.Status == Pending && time.Now().Before(a.Expires) }
 
-// Find returns the approvals that match accepts, oldest first. It reads the log, and so needs no running service.
+// Find returns the approvals that match accepts, oldest first. It reads the stream, and so needs no running service.
+// No open session is trimmed, so that has every approval that waits.
 func Find(ctx context.Context, conn *bus.Conn, match func(Approval) bool) ([]Approval, error) {
 	return find(ctx, conn, approval.NewLedger(), match)
 }
 
-// find reads every approval into ledger, and then the agent's reasons for those that match.
+// FindByID is Find for the approvals whose id starts with prefix. If the stream has none, it reads the archive.
+func FindByID(ctx context.Context, conn *bus.Conn, prefix string) ([]Approval, error) {
+	match := func(a Approval) bool { return strings.HasPrefix(a.ID, prefix) }
+	if found, err := Find(ctx, conn, match); found != nil || err != nil {
+		return found, err
+	}
+	ledger := approval.NewLedger()
+	err := archive.ScanEvents(ctx, conn, bus.Select("*", 0, review.Kinds...), func(e events.Event) {
+		if strings.HasPrefix(e.Approval, prefix) {
+			_, _ = ledger.Apply(e) // the audit shows one that cannot be decoded
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return explain(ctx, conn, ledger, match)
+}
+
+// find reads every approval of the stream into ledger, and returns those that match.
 func find(ctx context.Context, conn *bus.Conn, ledger *approval.Ledger, match func(Approval) bool) ([]Approval, error) {
 	if err := review.ReadInto(ctx, conn, bus.Select("*", 0, review.Kinds...), ledger); err != nil {
 		return nil, err
 	}
+	return explain(ctx, conn, ledger, match)
+}
+
+// explain returns the approvals of a ledger that match, with the agent's reasons.
+func explain(ctx context.Context, conn *bus.Conn, ledger *approval.Ledger, match func(Approval) bool) ([]Approval, error) {
 	var found []Approval
 	explained := map[string]bool{}
 	for _, a := range ledger.All {
@@ -53,7 +78,7 @@ func find(ctx context.Context, conn *bus.Conn, ledger *approval.Ledger, match fu
 		}
 		if !explained[a.Session] {
 			explained[a.Session] = true
-			if err := review.ReadInto(ctx, conn, bus.Select(a.Session, a.Seq, events.KindCallAccepted), ledger); err != nil {
+			if err := archive.ScanEvents(ctx, conn, bus.Select(a.Session, a.Seq, events.KindCallAccepted), func(e events.Event) { _, _ = ledger.Apply(e) }); err != nil {
 				return nil, err
 			}
 		}

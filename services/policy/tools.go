@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/dragonhead/dragon-head/internal/archive"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/textfile"
@@ -102,7 +103,7 @@ func Test(file string, cfg *config.Config) ([]Outcome, error) {
 
 // Decisions visits each authentic decision in a log, oldest first.
 func Decisions(ctx context.Context, conn *bus.Conn, visit func(events.Event, events.PolicyDecided) error) error {
-	return conn.Scan(ctx, bus.Select("*", 0, events.KindPolicyDecided), func(r bus.Record) error {
+	return archive.Scan(ctx, conn, bus.Select("*", 0, events.KindPolicyDecided), func(r bus.Record) error {
 		if r.Fault != nil {
 			return nil //nolint:nilerr // a forgery decided nothing
 		}

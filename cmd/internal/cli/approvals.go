@@ -138,9 +138,11 @@ func (o operator) findApproval(ctx context.Context, prefix string) (located, err
 	prefix = strings.ToLower(prefix)
 	var matches []located
 	search := func(ctx context.Context, s source) error {
-		found, err := hitl.Find(ctx, s.conn, func(a hitl.Approval) bool { return strings.HasPrefix(a.ID, prefix) && o.reviews(a.Caller) })
+		found, err := hitl.FindByID(ctx, s.conn, prefix)
 		for _, a := range found {
-			matches = append(matches, located{withdrawnIfIdle(a, s), s.store})
+			if o.reviews(a.Caller) {
+				matches = append(matches, located{withdrawnIfIdle(a, s), s.store})
+			}
 		}
 		return err
 	}

@@ -46,9 +46,9 @@ func auditCommand() *cobra.Command {
 						return nil
 					})
 				})
-				list = slices.DeleteFunc(list, func(s audit.Session) bool { return !matched[s.ID] })
+				list = slices.DeleteFunc(list, func(s listedSession) bool { return !matched[s.ID] })
 			}
-			return printList(list, err, t.asJSON, "The log has no session.", "ID\tSTARTED\tSTATUS\tCALLER\tCLIENT\tLAST PAGE", func(s audit.Session) []string {
+			return printList(list, err, t.asJSON, "The log has no session.", "ID\tSTARTED\tSTATUS\tCALLER\tCLIENT\tLAST PAGE", func(s listedSession) []string {
 				if s.CDP {
 					s.Client, s.URL = "(debugger)", "(not logged)"
 				}
@@ -91,7 +91,7 @@ func auditCommand() *cobra.Command {
 				return t.printAll(ctx, o)
 			}
 			return errors.Join(o.once(ctx, func(ctx context.Context, s source) error {
-				return audit.Lines(ctx, s.conn, o.cfg.ArchiveDir(), t.writeLine)
+				return audit.Lines(ctx, s.conn, t.writeLine)
 			}), t.out.Flush())
 		}),
 	}
@@ -105,8 +105,14 @@ func auditCommand() *cobra.Command {
 	return group("audit", "Read and check the log", append(keyCommands(), changesCommand(), sessions, tail, export, verifyCommand(), repairCommand(), replayCommand(), reportCommand())...)
 }
 
-func (o operator) sessions(ctx context.Context) ([]audit.Session, error) {
-	var all []audit.Session
+// listedSession is a session and the store that has it.
+type listedSession struct {
+	audit.Session
+	store int
+}
+
+func (o operator) sessions(ctx context.Context) ([]listedSession, error) {
+	var all []listedSession
 	err := o.each(ctx, func(ctx context.Context, s source) error {
 		list, err := audit.Sessions(ctx, s.conn)
 		if err != nil {
@@ -116,16 +122,16 @@ func (o operator) sessions(ctx context.Context) ([]audit.Session, error) {
 			if session.Status == audit.Open && !s.running {
 				session.Status = audit.Lost // the next server on this store records it
 			}
-			all = append(all, session)
+			all = append(all, listedSession{session, s.store})
 		}
 		return nil
 	})
-	slices.SortStableFunc(all, func(a, b audit.Session) int { return a.Started.Compare(b.Started) })
+	slices.SortStableFunc(all, func(a, b listedSession) int { return a.Started.Compare(b.Started) })
 	return all, err
 }
 
-func sessionsLike(list []audit.Session, prefix string) []audit.Session {
-	return slices.DeleteFunc(list, func(s audit.Session) bool { return !strings.HasPrefix(s.ID, prefix) })
+func sessionsLike(list []listedSession, prefix string) []listedSession {
+	return slices.DeleteFunc(list, func(s listedSession) bool { return !strings.HasPrefix(s.ID, prefix) })
 }
 
 // trail prints messages from the logs, each once.
@@ -147,7 +153,7 @@ func (t *trail) start(ctx context.Context, o operator) error {
 		return nil
 	}
 	list, listErr := o.sessions(ctx)
-	session, err := unique(sessionsLike(list, t.session), "session", t.session, "audit sessions", func(s audit.Session) string { return s.ID })
+	session, err := unique(sessionsLike(list, t.session), "session", t.session, "audit sessions", func(s listedSession) string { return s.ID })
 	if err != nil {
 		return cmp.Or(listErr, err)
 	}

@@ -81,7 +81,7 @@ func (o operator) each(ctx context.Context, visit visitor) error {
 // once is each for a visitor that reads all of a log, and cannot start over.
 func (o operator) once(ctx context.Context, visit visitor) error {
 	return o.some(ctx, visit, func(ref store.Ref) error {
-		err := ref.VisitChecked(ctx, o.log, reader(ref, visit))
+		err := ref.VisitChecked(ctx, o.log, o.reader(ref, visit))
 		if errors.Is(err, store.ErrStopped) {
 			err = fmt.Errorf("%w; run the command again", err)
 		}
@@ -92,7 +92,7 @@ func (o operator) once(ctx context.Context, visit visitor) error {
 // eachRunning is each, without opening any idle store.
 func (o operator) eachRunning(ctx context.Context, visit visitor) error {
 	return o.some(ctx, visit, func(ref store.Ref) error {
-		err := ref.Join(ctx, o.log, reader(ref, visit))
+		err := ref.Join(ctx, o.log, o.reader(ref, visit))
 		if errors.Is(err, store.ErrIdle) || errors.Is(err, store.ErrStopped) {
 			return nil
 		}
@@ -129,14 +129,15 @@ func (o operator) some(ctx context.Context, external visitor, local func(store.R
 
 func (o operator) visit(ctx context.Context, ref store.Ref, visit visitor) error {
 	for {
-		if err := ref.Visit(ctx, o.log, reader(ref, visit)); !errors.Is(err, store.ErrStopped) || ctx.Err() != nil {
+		if err := ref.Visit(ctx, o.log, o.reader(ref, visit)); !errors.Is(err, store.ErrStopped) || ctx.Err() != nil {
 			return err
 		}
 	}
 }
 
-func reader(ref store.Ref, visit visitor) store.Reader {
+func (o operator) reader(ref store.Ref, visit visitor) store.Reader {
 	return func(ctx context.Context, conn *bus.Conn, running bool) error {
+		conn.UseArchives(o.cfg.ArchiveDir())
 		return visit(ctx, source{ref.Number, conn, running})
 	}
 }

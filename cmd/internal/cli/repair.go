@@ -67,12 +67,13 @@ func (o operator) repairStore(ctx context.Context, ref store.Ref) error {
 		return err
 	}
 	defer conn.Close()
+	conn.UseArchives(o.cfg.ArchiveDir())
 	return o.recordLoss(ctx, name, conn, s.Mended)
 }
 
 func (o operator) recordLoss(ctx context.Context, name string, conn *bus.Conn, mended *store.Damage) error {
 	record := events.LogDamaged{RepairedBy: osUser(), OpenEnded: mended != nil && mended.OpenEnded}
-	report, err := audit.Repair(ctx, audit.Config{Bus: conn, Log: o.log, KeyFile: o.cfg.SealKeyFile()}, o.cfg.ArchiveDir(), record)
+	report, err := audit.Repair(ctx, audit.Config{Bus: conn, Log: o.log, KeyFile: o.cfg.SealKeyFile()}, record)
 	switch {
 	case err != nil:
 		return err

@@ -83,35 +83,32 @@ func replayLegacy(w *bytes.Buffer, path string, asJSON bool) error {
 
 // withSession calls use on the log that has the one session whose id starts with prefix.
 func (o operator) withSession(ctx context.Context, prefix string, use func(context.Context, source, string) error) error {
-	live, err := o.sessions(ctx)
-	if matches := sessionsLike(live, prefix); len(matches) > 1 {
-		_, err = unique(matches, "session", prefix, "audit sessions", func(s audit.Session) string { return s.ID })
+	list, listErr := o.sessions(ctx)
+	matches := sessionsLike(list, prefix)
+	if len(matches) == 0 {
+		return cmp.Or(listErr, fmt.Errorf("no session has an id that starts with %q; see `dragon-head audit sessions`", prefix))
+	}
+	session, err := unique(matches, "session", prefix, "audit sessions", func(s listedSession) string { return s.ID })
+	if err != nil {
 		return err
 	}
-	found := false
-	err = cmp.Or(o.once(ctx, func(ctx context.Context, s source) error {
-		id, err := audit.SessionHistory(ctx, s.conn, o.cfg.ArchiveDir(), prefix, func(bus.Record) {})
-		if err != nil || id == "" || found {
-			return err
+	return cmp.Or(o.once(ctx, func(ctx context.Context, s source) error {
+		if s.store != session.store {
+			return nil
 		}
-		found = true
-		return use(ctx, s, id)
-	}), err)
-	if !found && err == nil {
-		return fmt.Errorf("no session has an id that starts with %q; see `dragon-head audit sessions`", prefix)
-	}
-	return err
+		return use(ctx, s, session.ID)
+	}), listErr)
 }
 
 // sessionEvents visits the authentic events of the one session whose id starts with prefix.
 func (o operator) sessionEvents(ctx context.Context, prefix string, visit func(bus.Record)) error {
 	return o.withSession(ctx, prefix, func(ctx context.Context, s source, id string) error {
-		_, err := audit.SessionHistory(ctx, s.conn, o.cfg.ArchiveDir(), id, func(r bus.Record) {
+		return audit.Read(ctx, s.conn, audit.Query{Session: id}, func(r bus.Record) error {
 			if r.Fault == nil {
 				visit(r)
 			}
+			return nil
 		})
-		return err
 	})
 }
 
@@ -163,8 +160,8 @@ func reportCommand() *cobra.Command {
 		Use: "report SESSION", Short: "Write a session as one self-contained HTML file", Args: one("SESSION"),
 		RunE: operate(func(ctx context.Context, o operator, args []string) error {
 			return o.withSession(ctx, args[0], func(ctx context.Context, s source, id string) error {
-				report, last := audit.NewReport(ctx, s.conn, o.cfg.ArchiveDir(), id), uint64(0)
-				if _, err := audit.SessionHistory(ctx, s.conn, o.cfg.ArchiveDir(), id, func(r bus.Record) { report.Add(r); last = r.Seq }); err != nil {
+				report, last := audit.NewReport(ctx, s.conn, id), uint64(0)
+				if err := audit.Read(ctx, s.conn, audit.Query{Session: id}, func(r bus.Record) error { report.Add(r); last = r.Seq; return nil }); err != nil {
 					return err
 				}
 				if !s.running {
@@ -191,7 +188,7 @@ func (o operator) verification(ctx context.Context, s source, given []string, la
 	keys, err := o.trustedKeys(given)
 	v := seal.NewVerifier(seal.Options{Keys: keys, Trimmed: true})
 	if err == nil {
-		err = audit.Lines(ctx, s.conn, o.cfg.ArchiveDir(), v.Add)
+		err = audit.Lines(ctx, s.conn, v.Add)
 	}
 	var reports []seal.Report
 	if err == nil {

@@ -169,7 +169,7 @@ func (o operator) verifyLogs(ctx context.Context, v *seal.Verifier) error {
 		defer limitMemory()()
 		bar := newProgress(float64(head))
 		defer bar.clear()
-		err = audit.Lines(ctx, s.conn, o.cfg.ArchiveDir(), func(line []byte) error {
+		err = audit.Lines(ctx, s.conn, func(line []byte) error {
 			bar.advance(1)
 			return v.Add(line)
 		})

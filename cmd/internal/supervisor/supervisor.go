@@ -115,7 +115,13 @@ func (p *Process) Run(ctx context.Context, names ...events.Service) (err error) 
 		}
 		defer embedded.Close()
 		p.Log.Info("keeping the log", "store", embedded.Dir())
-		connect = embedded.Connect
+		connect = func(role bus.Role) (*bus.Conn, error) {
+			conn, err := embedded.Connect(role)
+			if err == nil {
+				conn.UseArchives(p.Config.ArchiveDir())
+			}
+			return conn, err
+		}
 		for _, damage := range embedded.Passed {
 			p.damaged = append(p.damaged, damage.LogDamaged)
 		}
@@ -154,5 +160,6 @@ func Connect(cfg *config.Config, role bus.Role, log *slog.Logger) (*bus.Conn, er
 	if err != nil {
 		return nil, fmt.Errorf("%w; check NATS_URL, and that the server's configuration includes %s", err, AuthFile)
 	}
+	conn.UseArchives(cfg.ArchiveDir())
 	return conn, nil
 }

@@ -12,9 +12,9 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 	"pgregory.net/rapid"
 
+	"github.com/dragonhead/dragon-head/internal/line"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/audit/internal/line"
 )
 
 func TestTheTreeIsTlogs(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dragonhead/dragon-head/internal/blob"
+	"github.com/dragonhead/dragon-head/internal/archive"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/internal/rpc"
@@ -203,7 +203,7 @@ func (c *Console) picture(w http.ResponseWriter, r *http.Request) error {
 		if rec.Image == "" {
 			return notFound("No picture was kept.")
 		}
-		image, err := blob.Get(ctx, conn, rec.Image)
+		image, err := archive.Picture(ctx, conn, rec.Image)
 		if err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/dragonhead/dragon-head/internal/archive"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/plain"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -35,11 +36,12 @@ func readRecord(ctx context.Context, conn *bus.Conn, id string) (*record, error)
 	if !events.ValidID(id) {
 		return nil, nil
 	}
-	request, found, err := conn.First(ctx, events.Event{Kind: events.KindApprovalRequested, Scope: events.Scope{Session: "*", Approval: id}}.Subject())
+	request, found, err := archive.Find(ctx, conn, events.Event{Kind: events.KindApprovalRequested, Scope: events.Scope{Session: "*", Approval: id}}.Subject())
 	if err != nil || !found {
 		return nil, err
 	}
-	ledger, err := review.Read(ctx, conn, request.Session, id, request.Seq-1)
+	ledger := approval.NewLedger()
+	err = archive.ScanEvents(ctx, conn, review.Select(request.Session, id, request.Seq-1), func(e events.Event) { _, _ = ledger.Apply(e) })
 	if err != nil || len(ledger.All) == 0 {
 		return nil, err
 	}
@@ -47,7 +49,7 @@ func readRecord(ctx context.Context, conn *bus.Conn, id string) (*record, error)
 	selection := bus.Select(request.Session, request.Seq-min(request.Seq, lookAround), events.KindPolicyDecided, events.KindCallAccepted, events.KindPageChanged)
 	scan, stop := context.WithCancel(ctx)
 	defer stop()
-	err = conn.Scan(scan, selection, func(r bus.Record) error {
+	err = archive.Scan(scan, conn, selection, func(r bus.Record) error {
 		switch {
 		case r.Seq > request.Seq+lookAround:
 			stop()

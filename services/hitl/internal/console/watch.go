@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/archive"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -98,7 +99,7 @@ func (c *Console) findEnd(ctx context.Context, id string, own *feed) (end *sessi
 
 func readEnd(ctx context.Context, conn *bus.Conn, id string) (*sessionEnd, error) {
 	for _, kind := range []events.Kind{events.KindSessionStopped, events.KindSessionClosed, events.KindSessionLost} {
-		e, found, err := conn.First(ctx, kind.Filter(id))
+		e, found, err := archive.Find(ctx, conn, kind.Filter(id))
 		if err != nil {
 			return nil, err
 		} else if !found {

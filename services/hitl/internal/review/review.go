@@ -86,12 +86,17 @@ var Kinds = []events.Kind{events.KindApprovalRequested, events.KindApprovalVoted
 
 // Read returns a ledger of one approval, from the events after a sequence. The session may be "*".
 func Read(ctx context.Context, conn *bus.Conn, session, id string, after uint64) (*approval.Ledger, error) {
+	ledger := approval.NewLedger()
+	return ledger, ReadInto(ctx, conn, Select(session, id, after), ledger)
+}
+
+// Select picks the events of one approval.
+func Select(session, id string, after uint64) bus.Selection {
 	selection := bus.Selection{After: after}
 	for _, kind := range Kinds {
 		selection.Filters = append(selection.Filters, events.Event{Kind: kind, Scope: events.Scope{Session: session, Approval: id}}.Subject())
 	}
-	ledger := approval.NewLedger()
-	return ledger, ReadInto(ctx, conn, selection, ledger)
+	return selection
 }
 
 // ReadInto adds the selected events to a ledger. It skips one that cannot be decoded, which the audit shows.

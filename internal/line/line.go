@@ -37,20 +37,25 @@ func EmitLost(first, last uint64, emit func([]byte) error) error {
 // MaxBytes bounds a line: a message's body, in base64 at worst, and its headers.
 const MaxBytes = 2 * bus.MaxEventBytes
 
+// fault is the data of a FaultType event.
+type fault struct {
+	Fault   string              `json:"fault"`
+	Subject string              `json:"subject"`
+	Header  map[string][]string `json:"header,omitempty"`
+	Body    []byte              `json:"body_base64"`
+}
+
 // Of returns a message as one structured CloudEvent, without a line break. An authentic event
 // keeps its data byte for byte, so its signature still verifies. Anything else is wrapped in a FaultType event.
 func Of(r bus.Record) ([]byte, error) {
-	if r.Fault == nil {
+	if r.Line != nil {
+		return r.Line, nil
+	} else if r.Fault == nil {
 		return r.MarshalJSON()
 	} else if errors.Is(r.Fault, bus.ErrLost) {
 		return Lost(r.Seq), nil
 	}
-	data, err := json.Marshal(struct {
-		Fault   string              `json:"fault"`
-		Subject string              `json:"subject"`
-		Header  map[string][]string `json:"header,omitempty"`
-		Body    []byte              `json:"body_base64"`
-	}{r.Fault.Error(), r.RawSubject, r.RawHeader, r.Data})
+	data, err := json.Marshal(fault{r.Fault.Error(), r.RawSubject, r.RawHeader, r.Data})
 	return fmt.Appendf(nil, `{"specversion":"1.0","sequence":"%d","id":"fault-%[1]d-%d","type":%q,"source":"/dragon-head/audit","time":%q,"datacontenttype":"application/json","data":%s}`,
 		r.Seq, r.Stored.UnixNano(), FaultType, r.Stored.UTC().Format(time.RFC3339Nano), data), err
 }

@@ -1,4 +1,5 @@
 // Package archive keeps sealed stretches of a log's export as gzip files, named by their first and last sequence.
+// [Scan] reads them and the stream as one log.
 package archive
 
 import (
@@ -13,8 +14,9 @@ import (
 	"path/filepath"
 
 	"github.com/dragonhead/dragon-head/internal/atomicfile"
+	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/dirs"
-	"github.com/dragonhead/dragon-head/services/audit/internal/line"
+	"github.com/dragonhead/dragon-head/internal/line"
 )
 
 const nameFormat = "events-v1-%020d-%020d.ndjson.gz"
@@ -25,6 +27,19 @@ type Segment struct {
 	First, Last uint64
 }
 
+// Dir is the folder of a log's archive, or "" if its connection has none.
+func Dir(conn *bus.Conn) string {
+	if conn.Archives() == "" {
+		return ""
+	}
+	return DirUnder(conn.Archives(), conn)
+}
+
+// DirUnder is the folder, under root, of a log's archive.
+func DirUnder(root string, conn *bus.Conn) string {
+	return filepath.Join(root, filepath.Base(conn.Keyring().Origin()))
+}
+
 // List returns a folder's segments in order.
 func List(dir string) ([]Segment, error) {
 	entries, err := os.ReadDir(dir)
@@ -33,6 +48,9 @@ func List(dir string) ([]Segment, error) {
 	}
 	var segments []Segment
 	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) != ".gz" {
+			continue
+		}
 		s := Segment{Path: filepath.Join(dir, entry.Name())}
 		if _, err := fmt.Sscanf(entry.Name(), nameFormat, &s.First, &s.Last); err == nil {
 			segments = append(segments, s)
@@ -110,7 +128,7 @@ func (s Segment) read(emit func([]byte) error) error {
 // Lines gives each line that is not blank, without its line break. The slice is reused.
 func Lines(r io.Reader, emit func([]byte) error) error {
 	lines := bufio.NewScanner(r)
-	lines.Buffer(make([]byte, 1<<20), line.MaxBytes)
+	lines.Buffer(make([]byte, 64<<10), line.MaxBytes)
 	for lines.Scan() {
 		if len(lines.Bytes()) == 0 {
 			continue
