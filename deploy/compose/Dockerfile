@@ -38,6 +38,7 @@ USER 10001:10001
 # NATS's own image has no shell for a health check, and no folder that an ordinary user may write to.
 FROM base AS nats
 COPY --from=nats:2.15 /nats-server /usr/local/bin/
+COPY --chmod=755 deploy/compose/nats-health.sh /usr/local/bin/nats-health
 USER 10001:10001
 ENTRYPOINT ["tini", "--", "nats-server"]
 

@@ -124,7 +124,7 @@ services:
     volumes: ["./nats.conf:/etc/nats/nats.conf:ro", "nats-keys:/etc/nats/keys:ro", "log:/var/lib/nats"]
     healthcheck:
       <<: *probe
-      test: [CMD, bash, -c, 'exec 3<>/dev/tcp/127.0.0.1/8222 && printf "GET /healthz HTTP/1.0\r\n\r\n" >&3 && head -n 1 <&3 | grep -q " 200 "']
+      test: [CMD, nats-health]
     depends_on:
       keys: { condition: service_completed_successfully }
 

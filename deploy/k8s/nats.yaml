@@ -33,7 +33,7 @@ spec:
             - { name: client, containerPort: 4222 }
             - { name: route, containerPort: 6222 }
             - { name: monitor, containerPort: 8222 }
-          # Only the first waits for the streams to catch up, which paces a rolling update.
+          # This waits for the streams to catch up, which paces a rolling update.
           startupProbe:
             httpGet: { path: /healthz, port: monitor }
             periodSeconds: 5
@@ -42,9 +42,11 @@ spec:
           readinessProbe:
             httpGet: { path: "/healthz?js-server-only=true", port: monitor }
             timeoutSeconds: 5
+          # After a failed write, as on a full disk, a node refuses all others until it is restarted. Only the whole check shows that.
           livenessProbe:
-            httpGet: { path: "/healthz?js-enabled-only=true", port: monitor }
+            httpGet: { path: /healthz, port: monitor }
             periodSeconds: 30
+            failureThreshold: 6 # far longer than an election
             timeoutSeconds: 5
           resources:
             requests: { cpu: 500m, memory: 1Gi }

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -27,15 +28,15 @@ type Bus struct {
 	opts    *server.Options
 }
 
-// NewBus starts a Bus.
-func NewBus(t testing.TB) *Bus {
+// NewBus starts a Bus, with any further lines of configuration.
+func NewBus(t testing.TB, lines ...string) *Bus {
 	t.Helper()
 	dir := t.TempDir()
 	b := &Bus{KeysDir: filepath.Join(dir, "keys"), t: t}
 	ring, err := bus.CreateKeys(b.KeysDir)
 	Must(t, err)
 	conf := filepath.Join(dir, "nats.conf")
-	Must(t, os.WriteFile(conf, ring.ServerConfig(), 0o600))
+	Must(t, os.WriteFile(conf, append(ring.ServerConfig(), strings.Join(lines, "\n")...), 0o600))
 	opts, err := server.ProcessConfigFile(conf)
 	Must(t, err)
 	opts.Host, opts.Port, opts.JetStream, opts.StoreDir, opts.NoSigs = "127.0.0.1", server.RANDOM_PORT, true, dir, true
