@@ -67,6 +67,21 @@ func TestEveryReaderCoversAnArchiveOfTheFirstRelease(t *testing.T) {
 	}
 }
 
+func TestAnOldLogKeepsItsLinesAndPadsItsNewSequences(t *testing.T) {
+	t.Parallel()
+	home := archivedState(t)
+	submits(home)
+	was, now := testdata(t, "archive-v1/export.ndjson"), home.Run("audit", "export")
+	added, kept := strings.CutPrefix(now, was)
+	if !kept || added == "" || strings.Count(added, `{"specversion":"1.0","sequence":"000000`) != strings.Count(added, "\n") {
+		t.Errorf("the export is\n%s", now)
+	}
+	for line := range strings.Lines(home.Run("audit", "tail", "-n", "1000", "--json")) {
+		hasAll(t, now, line)
+	}
+	home.Run("audit", "verify", home.Write("export.ndjson", now))
+}
+
 func TestADamagedArchiveIsReportedAndRepaired(t *testing.T) {
 	t.Parallel()
 	home := archivedState(t)

@@ -99,14 +99,15 @@ func Read(dir string, emit func([]byte) error) (last uint64, err error) {
 
 var errGarbled = errors.New("the line is not the next event")
 
-// read gives a segment's lines. Nothing in gzip can be read past damage, so from there on they are line.Lost.
+// read gives a segment's lines. Nothing in gzip can be read past damage, so from there on they are line.Lost,
+// padded unless the line before is not.
 func (s Segment) read(emit func([]byte) error) error {
 	f, err := os.Open(s.Path)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = f.Close() }()
-	next := s.First
+	next, paddedFrom := s.First, uint64(1)
 	var failure error // emit's
 	zip, err := gzip.NewReader(f)
 	if err == nil {
@@ -115,6 +116,10 @@ func (s Segment) read(emit func([]byte) error) error {
 			if !ok || head.Seq != next || !json.Valid(text) {
 				return errGarbled
 			}
+			paddedFrom = 0
+			if head.Padded {
+				paddedFrom = 1
+			}
 			next, failure = next+1, emit(text)
 			return failure
 		})
@@ -122,7 +127,7 @@ func (s Segment) read(emit func([]byte) error) error {
 	if _, unreadable := errors.AsType[*fs.PathError](err); failure != nil || unreadable {
 		return err
 	}
-	return line.EmitLost(next, s.Last, emit)
+	return line.EmitLost(next, s.Last, func(uint64) uint64 { return paddedFrom }, emit)
 }
 
 // Lines gives each line that is not blank, without its line break. The slice is reused.

@@ -47,7 +47,7 @@ func newLog(t *testing.T) *log {
 func (l *log) trim(first, last uint64, change func([]byte) []byte) {
 	testkit.Must(l.t, archive.Write(archive.Dir(l.reader), first, last, func(emit func([]byte) error) (errs error) {
 		for _, r := range l.records[first-1 : last] {
-			text, err := line.Of(r)
+			text, err := line.Of(r, 15)
 			errs = errors.Join(errs, err, emit(change(text)))
 		}
 		return errs
@@ -97,7 +97,8 @@ func TestATrimDuringAReadHidesAndRepeatsNothing(t *testing.T) {
 	testkit.Must(t, os.Chtimes(archive.Dir(l.reader), past, past))
 	var got []bus.Record
 	testkit.Must(t, archive.Scan(t.Context(), l.reader, bus.Selection{}, func(r bus.Record) error {
-		if got = append(got, r); r.Seq == 5 {
+		got = append(got, r)
+		if r.Seq == 5 {
 			l.trim(21, 40, bytes.Clone)
 		}
 		return nil
@@ -127,7 +128,8 @@ func TestADamagedArchiveKeepsEveryPlaceAndInventsNoEvent(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		damaged, at := bytes.Clone(whole), rapid.IntRange(0, len(whole)-100).Draw(rt, "at")
 		cut := rapid.Bool().Draw(rt, "cut")
-		if damaged[at] ^= 0x55; cut {
+		damaged[at] ^= 0x55
+		if cut {
 			damaged = damaged[:at]
 		}
 		testkit.Must(t, os.WriteFile(segments[0].Path, damaged, 0o600))

@@ -40,7 +40,8 @@ var errEnough = errors.New("the rest is not needed")
 
 // Find returns the authentic event on a subject that has at most one, from the stream or else from the archive.
 func Find(ctx context.Context, conn *bus.Conn, filter string) (e events.Event, found bool, err error) {
-	if e, found, err = conn.First(ctx, filter); found || err != nil {
+	e, found, err = conn.First(ctx, filter)
+	if found || err != nil {
 		return e, found, err
 	}
 	r := newReader(conn, bus.Selection{Filters: []string{filter}}, func(r bus.Record) error {

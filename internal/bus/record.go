@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -34,7 +35,7 @@ type Record struct {
 	RawSubject   string      // where it is stored
 	RawHeader    nats.Header // as stored
 	Fault        error       // nil if the event is authentic
-	Line         []byte      // as it was sealed, if it comes from an archive
+	Line         []byte      // in the export, where that is known, as in an archive
 }
 
 // Checker returns a function that checks records from outside the stream, in order, as the stream's are checked.
@@ -78,13 +79,23 @@ func (c *Conn) stored(msg *jetstream.RawStreamMsg) Record {
 	return c.record(msg.Subject, msg.Header, msg.Data, msg.Sequence, msg.Time, false)
 }
 
+// Records is Messages for the log.
+func (c *Conn) Records(ctx context.Context, filter string, after uint64) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		for msg, err := range c.Messages(ctx, LogStream, filter, after) {
+			if err != nil {
+				yield(Record{}, fmt.Errorf("read %s: %w", filter, err))
+			} else if !yield(c.stored(msg), nil) {
+				return
+			}
+		}
+	}
+}
+
 // next returns the first record on subject after the given sequence.
 func (c *Conn) next(ctx context.Context, subject string, after uint64) (Record, error) {
-	for msg, err := range c.Messages(ctx, LogStream, subject, after) {
-		if err != nil {
-			return Record{}, fmt.Errorf("read %s: %w", subject, err)
-		}
-		return c.stored(msg), nil
+	for r, err := range c.Records(ctx, subject, after) {
+		return r, err
 	}
 	return Record{}, fmt.Errorf("read %s: %w", subject, jetstream.ErrMsgNotFound)
 }
@@ -102,12 +113,9 @@ func (c *Conn) Last(ctx context.Context, subject string) (Record, bool, error) {
 
 // First returns the first authentic event that matches a subject filter, if there is one.
 func (c *Conn) First(ctx context.Context, filter string) (events.Event, bool, error) {
-	for msg, err := range c.Messages(ctx, LogStream, filter, 0) {
-		if err != nil {
-			return events.Event{}, false, fmt.Errorf("read %s: %w", filter, err)
-		}
-		if r := c.stored(msg); r.Fault == nil {
-			return r.Event, true, nil
+	for r, err := range c.Records(ctx, filter, 0) {
+		if err != nil || r.Fault == nil {
+			return r.Event, err == nil, err
 		}
 	}
 	return events.Event{}, false, nil

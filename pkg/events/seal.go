@@ -6,6 +6,8 @@ type LogSealed struct {
 	Checkpoint string   `json:"checkpoint"`       // a signed note in the C2SP tlog-checkpoint format
 	Frontier   [][]byte `json:"frontier"`         // the roots of the tree's complete subtrees, largest first
 	Faults     []Fault  `json:"faults,omitempty"` // among the messages since the seal before
+	// PaddedFrom is the first sequence that is written with 20 digits, in the lines since the seal before. With 0, none is.
+	PaddedFrom uint64 `json:"padded_from,omitempty"`
 }
 
 // Fault is a message in the log that no service acts on: unsigned, a copy, or no event at all.

@@ -43,6 +43,8 @@ type Config struct {
 	Mirror  io.Writer // gets the same lines as 0.4's files, if set
 
 	Damaged []events.LogDamaged // other logs, which this one is to keep on the record
+
+	paddedFrom uint64 // see choosePadding
 }
 
 type service struct {
@@ -59,6 +61,9 @@ type service struct {
 func Run(ctx context.Context, cfg Config) error {
 	head, err := cfg.Bus.Head(context.WithoutCancel(ctx))
 	if err != nil {
+		return err
+	}
+	if cfg.paddedFrom, err = choosePadding(context.WithoutCancel(ctx), cfg.Bus); err != nil {
 		return err
 	}
 	if err := cfg.recordDamaged(context.WithoutCancel(ctx)); err != nil {

@@ -160,7 +160,7 @@ func TestTrailAndExport(t *testing.T) {
 
 	authentic, faults := 0, 0
 	testkit.Must(t, Read(t.Context(), operator, Query{}, func(r bus.Record) error {
-		line, err := Export(r)
+		line, err := (&Exporter{Conn: operator}).Line(t.Context(), r)
 		var e events.Event
 		var fault struct {
 			Type string

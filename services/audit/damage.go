@@ -37,6 +37,9 @@ func Repair(ctx context.Context, cfg Config, record events.LogDamaged) (*seal.Re
 	if err != nil {
 		return nil, err
 	}
+	if cfg.paddedFrom, err = choosePadding(ctx, cfg.Bus); err != nil {
+		return nil, err
+	}
 	// First, so that the check finds the log as every later one will.
 	if err := cfg.sealOnce(ctx); err != nil {
 		return nil, err

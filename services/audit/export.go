@@ -48,7 +48,9 @@ func streamLines(ctx context.Context, conn *bus.Conn, after uint64, emit func([]
 		return err
 	}
 	faults, sealed := map[uint64]error{}, uint64(0)
+	var padded paddings
 	err = eachSeal(ctx, conn, func(_ bus.Record, s seal.Seal) {
+		padded.add(s)
 		sealed = max(sealed, s.Size)
 		for _, f := range s.Sealed.Faults {
 			faults[f.Seq] = errors.New(f.Reason)
@@ -73,12 +75,15 @@ func streamLines(ctx context.Context, conn *bus.Conn, after uint64, emit func([]
 	})
 	group.Go(func() error {
 		for r := range records {
+			if r.Seq > head {
+				continue // it may be a seal that was not read above
+			}
 			if !errors.Is(r.Fault, bus.ErrLost) {
 				r.Fault = cmp.Or(faults[r.Seq], r.Fault)
 			}
-			text, err := line.Of(r)
+			text, err := line.Of(r, padded.of(r.Seq))
 			if err == nil && after > 0 {
-				err = line.EmitLost(after+1, r.Seq-1, emit)
+				err = line.EmitLost(after+1, r.Seq-1, padded.of, emit)
 			}
 			if err == nil {
 				err = emit(text)
@@ -92,5 +97,5 @@ func streamLines(ctx context.Context, conn *bus.Conn, after uint64, emit func([]
 	if err := group.Wait(); err != nil || after == 0 {
 		return err
 	}
-	return line.EmitLost(after+1, head, emit)
+	return line.EmitLost(after+1, head, padded.of, emit)
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/archive"
 	"github.com/dragonhead/dragon-head/internal/bus"
-	"github.com/dragonhead/dragon-head/internal/line"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/audit/internal/story"
 )
@@ -50,6 +49,3 @@ func Summary(r bus.Record, withSession bool) string {
 	}
 	return fmt.Sprintf("%s  %-18s  %s", text, r.Kind, story.Tell(r.Event))
 }
-
-// Export returns a message as a line of the export.
-func Export(r bus.Record) ([]byte, error) { return line.Of(r) }

@@ -121,7 +121,7 @@ func (s *sealer) hasRead(seq uint64) bool {
 }
 
 func (s *sealer) apply(r bus.Record) {
-	text, err := line.Of(r)
+	text, err := line.Of(r, s.paddedFrom)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.broken = cmp.Or(s.broken, err)
@@ -132,7 +132,7 @@ func (s *sealer) apply(r bus.Record) {
 		s.Log.Error("events have gone from the log, and are sealed as lost; run `dragon-head audit verify`", "first", s.read+1, "last", r.Seq-1)
 	}
 	for ; s.read+1 < r.Seq; s.read++ {
-		s.pending = append(s.pending, leaf{hash: seal.Leaf(line.Lost(s.read + 1)), stored: r.Stored})
+		s.pending = append(s.pending, leaf{hash: seal.Leaf(line.Pad(line.Lost(s.read+1), s.read+1, s.paddedFrom)), stored: r.Stored})
 	}
 	isSeal := r.Fault == nil && r.Kind == events.KindLogSealed
 	s.read, s.pending = r.Seq, append(s.pending, leaf{seal.Leaf(text), r.Fault, isSeal, r.Stored})
@@ -201,7 +201,7 @@ func (s *sealer) extend(b seal.Seal, batch []leaf) (next seal.Seal, err error) {
 	if next.Sealed.Checkpoint, err = s.keys.Sign(s.Bus.Keyring().Origin(), &tree, b.Key); err != nil {
 		return next, err
 	}
-	next.Sealed.Frontier = tree.Frontier()
+	next.Sealed.Frontier, next.Sealed.PaddedFrom = tree.Frontier(), s.paddedFrom
 	next.Checkpoint, err = seal.Parse(next.Sealed.Checkpoint)
 	return next, err
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
-	"github.com/dragonhead/dragon-head/internal/line"
 	"github.com/dragonhead/dragon-head/internal/post"
 	"github.com/dragonhead/dragon-head/internal/replay"
 	"github.com/dragonhead/dragon-head/internal/retry"
@@ -168,8 +167,9 @@ func (cfg Config) runHTTP(ctx context.Context) error {
 	if cfg.SinkAuthorization != "" {
 		header.Set("Authorization", cfg.SinkAuthorization)
 	}
+	exporter := Exporter{Conn: cfg.Bus, unsealed: cfg.paddedFrom}
 	return cfg.feed(ctx, "audit.sink_url", after, func(ctx context.Context, r bus.Record) error {
-		text, err := line.Of(r)
+		text, err := exporter.Line(ctx, r)
 		if err != nil {
 			return err
 		}

@@ -170,7 +170,11 @@ func (t *trail) print(ctx context.Context, s source, live bool) error {
 	t.mu.Lock()
 	query := audit.Query{Session: t.session, After: t.printed[s.store], Follow: live && s.running}
 	t.mu.Unlock()
+	exporter := &audit.Exporter{Conn: s.conn}
 	return audit.Read(ctx, s.conn, query, func(r bus.Record) error {
+		if err := t.addLine(ctx, exporter, &r); err != nil {
+			return err
+		}
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.printed[s.store] = r.Seq
@@ -200,6 +204,10 @@ func (t *trail) printLast(ctx context.Context, o operator, n int) error {
 			}
 			return nil
 		})
+		exporter := &audit.Exporter{Conn: s.conn}
+		for i := 0; i < len(records) && err == nil; i++ {
+			err = t.addLine(ctx, exporter, &records[i])
+		}
 		if err == nil {
 			t.printed[s.store], merged = head, lastOf(mergeByTime(merged, records), n)
 		}
@@ -227,19 +235,25 @@ func mergeByTime(a, b []bus.Record) []bus.Record {
 	return append(append(merged, a...), b...)
 }
 
+func (t *trail) shows(r bus.Record) bool { return t.filter == nil || t.filter.Match(r) }
+
+// addLine gives a message its line, if write will need that.
+func (t *trail) addLine(ctx context.Context, exporter *audit.Exporter, r *bus.Record) (err error) {
+	if t.asJSON && t.shows(*r) {
+		r.Line, err = exporter.Line(ctx, *r)
+	}
+	return err
+}
+
 func (t *trail) write(r bus.Record) error {
-	if t.filter != nil && !t.filter.Match(r) {
+	if !t.shows(r) {
 		return nil
 	}
 	if !t.asJSON {
 		_, err := t.out.WriteString(audit.Summary(r, t.session == "") + "\n")
 		return err
 	}
-	line, err := audit.Export(r)
-	if err != nil {
-		return err
-	}
-	return t.writeLine(line)
+	return t.writeLine(r.Line)
 }
 
 func (t *trail) writeLine(line []byte) error {
