@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/dragonhead/dragon-head/e2e/rig"
+	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 )
 
@@ -80,6 +81,26 @@ func TestAnOldLogKeepsItsLinesAndPadsItsNewSequences(t *testing.T) {
 		hasAll(t, now, line)
 	}
 	home.Run("audit", "verify", home.Write("export.ndjson", now))
+}
+
+func TestALogVerifiesAndGoesOnAfterEveryKeyIsReplaced(t *testing.T) {
+	t.Parallel()
+	home := archivedState(t)
+	keys, listed := filepath.Join(home.Dir, "state/stores/1/keys"), home.Run("audit", "changes", "--json")
+	running := home.Agent()
+	refused(home, "stop it first", "setup", "replace-key", keys, "audit")
+	testkit.Must(t, running.Session.Close())
+	refused(home, "is not a role", "setup", "replace-key", keys, "../seal")
+	for _, role := range bus.Roles {
+		home.Run("setup", "replace-key", keys, string(role))
+	}
+	submits(home)
+	reports := jsonLines[verified](t, home.Run("audit", "verify", "--json", "--checkpoint", home.Write("kept.txt", testdata(t, "archive-v1/checkpoint.txt"))))
+	if len(reports) != 1 || reports[0].Faults != 0 || reports[0].Outside == 0 || reports[0].Sealed < reports[0].Outside+10 {
+		t.Errorf("got %+v", reports)
+	}
+	hasAll(t, home.Run("audit", "changes", "--json"), listed, "/notes")
+	lacks(t, home.Run("audit", "tail", "-n", "1000"), "FAULT")
 }
 
 func TestADamagedArchiveIsReportedAndRepaired(t *testing.T) {

@@ -57,8 +57,17 @@ new-seal)
 	DRAGON_HEAD_HOME=$PWD/audit dragon-head audit key --rotate
 	complete
 	;;
+new-key\ *)
+	one=$(mktemp -d)
+	complete
+	cp setup/public.json "$one"
+	dragon-head setup replace-key "$one" "$2" >/dev/null
+	put "$one/$2.key" "$2/$2.key"
+	complete
+	echo "$2 has a new key. It takes effect after: docker compose up --wait"
+	;;
 *)
-	echo 'usage: docker compose run --rm keys [show | new-tokens | new-seal]' >&2
+	echo 'usage: docker compose run --rm keys [show | new-tokens | new-seal | new-key ROLE]' >&2
 	exit 2
 	;;
 esac

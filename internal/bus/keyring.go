@@ -7,18 +7,23 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"reflect"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
-// Origin names a log after its audit service's key, which no other log has.
+// Origin names a log after its audit service's first key, which no other log has.
 func (k Keyring) Origin() string {
-	return fmt.Sprintf("dragon-head/%.8x", sha256.Sum256(k[events.Audit].Signing))
+	first := k[events.Audit].Signing
+	if len(k[events.Audit].Retired) > 0 {
+		first = k[events.Audit].Retired[0].Signing
+	}
+	return fmt.Sprintf("dragon-head/%.8x", sha256.Sum256(first))
 }
 
 func (id Identity) public() (PublicKeys, error) {
 	login, err := id.Login.PublicKey()
-	return PublicKeys{Login: login, Signing: ed25519.PublicKey(id.Signing[ed25519.SeedSize:])}, err
+	return PublicKeys{Login: login, Signing: ed25519.PublicKey(id.Signing[ed25519.SeedSize:]), Retired: id.retired}, err
 }
 
 // secretsRing returns the public halves of those secret keys in dir that can be read.
@@ -40,7 +45,7 @@ func ReadKeyring(dir string) Keyring {
 	ring, _ := secretsRing(dir) // the public file makes up for those that are missing
 	for role, keys := range public.Roles {
 		// Both public keys come from one seed, so if either fits the secret key, that is intact.
-		if own, ok := ring[role]; err == nil && (!ok || own.Login != keys.Login && !own.Signing.Equal(keys.Signing)) {
+		if own, ok := ring[role]; err == nil && (!ok || own.Login != keys.Login && !own.Signing.Equal(keys.Signing) && !own.replaces(keys)) {
 			ring[role] = keys
 		}
 	}
@@ -71,12 +76,12 @@ func MendKeys(dir string) error {
 	public, err := readKeyFile(path)
 	intact := err == nil
 	for role, keys := range secrets {
-		intact = intact && public.Roles[role].Login == keys.Login && keys.Signing.Equal(public.Roles[role].Signing)
+		intact = intact && reflect.DeepEqual(public.Roles[role], keys)
 	}
 	if intact {
 		return nil
 	}
-	return keyFile{Version: keysVersion, Roles: secrets}.write(path, 0o644)
+	return keyFile{Roles: secrets}.write(path, 0o644)
 }
 
 // Guests are made-up identities for reading a copy of a log, which takes none of its secret keys.

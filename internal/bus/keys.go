@@ -12,6 +12,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"time"
 
 	"github.com/nats-io/nkeys"
 
@@ -34,27 +36,44 @@ var Roles = []Role{events.Edge, events.Browser, events.Policy, events.HITL, even
 
 const (
 	keysVersion = 1
-	publicFile  = "public.json"
+	// retiredVersion marks a file with retired keys, whose events an older program would take for forgeries.
+	retiredVersion = 2
+	publicFile     = "public.json"
 )
 
-// keyFile is a role's <role>.key, which has Seed, or public.json, which has Roles.
+// keyFile is a role's <role>.key, which has Seed and Retired, or public.json, which has Roles.
 type keyFile struct {
-	Version int     `json:"version"`
-	Seed    []byte  `json:"seed,omitempty"`
-	Roles   Keyring `json:"roles,omitempty"`
+	Version int          `json:"version"`
+	Seed    []byte       `json:"seed,omitempty"`
+	Retired []RetiredKey `json:"retired,omitempty"`
+	Roles   Keyring      `json:"roles,omitempty"`
 }
 
 // PublicKeys are the public halves of one role's keys.
 type PublicKeys struct {
 	Login   string            `json:"login"` // a NATS user nkey
 	Signing ed25519.PublicKey `json:"signing"`
+	Retired []RetiredKey      `json:"retired,omitempty"` // oldest first
+}
+
+// RetiredKey is a signing key that has been replaced. It counts for what it signed up to a time.
+type RetiredKey struct {
+	Signing ed25519.PublicKey `json:"signing"`
+	Until   time.Time         `json:"until"`
+}
+
+// signed reports whether verify accepts one of the keys that count at a time.
+func (p PublicKeys) signed(at time.Time, verify func(ed25519.PublicKey) bool) bool {
+	return verify(p.Signing) || slices.ContainsFunc(p.Retired, func(k RetiredKey) bool { return !at.After(k.Until) && verify(k.Signing) })
 }
 
 // Keyring holds every role's public keys.
 type Keyring map[Role]PublicKeys
 
 // Authentic reports whether e was signed by the only service that may publish it.
-func (k Keyring) Authentic(e events.Event) bool { return e.Verify(k[e.Kind.Publisher()].Signing) }
+func (k Keyring) Authentic(e events.Event) bool {
+	return k[e.Kind.Publisher()].signed(e.Time, e.Verify)
+}
 
 // Identity is what one role needs to join the bus.
 type Identity struct {
@@ -62,14 +81,18 @@ type Identity struct {
 	Login   nkeys.KeyPair
 	Signing ed25519.PrivateKey
 	Keyring Keyring
+
+	retired []RetiredKey // a copy of those in the keyring, from which that can be rebuilt
 }
 
 // CreateKeys fills dir with a <role>.key for each role and public.json, unless it has them already.
 // A service needs only its own key and public.json.
 func CreateKeys(dir string) (Keyring, error) {
 	publicPath := filepath.Join(dir, publicFile)
-	if public, err := readKeyFile(publicPath); !errors.Is(err, fs.ErrNotExist) {
-		return public.Roles, err
+	if public, err := readKeyFile(publicPath); err == nil {
+		return publishReplaced(dir, public.Roles)
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
 	}
 	if err := dirs.CheckPrivate(dir); err != nil {
 		return nil, err
@@ -83,7 +106,7 @@ func CreateKeys(dir string) (Keyring, error) {
 		if errors.Is(err, fs.ErrNotExist) {
 			seed := make([]byte, ed25519.SeedSize)
 			_, _ = rand.Read(seed) // never fails
-			if err = (keyFile{Version: keysVersion, Seed: seed}).write(keyPath(dir, role), 0o600); err == nil {
+			if err = (keyFile{Seed: seed}).write(keyPath(dir, role), 0o600); err == nil {
 				id, err = derive(role, seed)
 			}
 		}
@@ -95,7 +118,7 @@ func CreateKeys(dir string) (Keyring, error) {
 		}
 	}
 	// Written last: a directory that has it is complete.
-	return ring, keyFile{Version: keysVersion, Roles: ring}.write(publicPath, 0o644)
+	return ring, keyFile{Roles: ring}.write(publicPath, 0o644)
 }
 
 // LoadIdentity reads role's secret key and the public keys from dir.
@@ -119,7 +142,9 @@ func loadSecret(dir string, role Role) (Identity, error) {
 	if len(file.Seed) != ed25519.SeedSize {
 		return Identity{}, fmt.Errorf("%s: the seed is not %d bytes", keyPath(dir, role), ed25519.SeedSize)
 	}
-	return derive(role, file.Seed)
+	id, err := derive(role, file.Seed)
+	id.retired = file.Retired
+	return id, err
 }
 
 // derive makes two keys from one seed. They must differ, because logging in signs whatever the server asks for.
@@ -146,14 +171,18 @@ func readKeyFile(path string) (file keyFile, err error) {
 	if err := json.Unmarshal(data, &file); err != nil {
 		return file, fmt.Errorf("%s: %w", path, err)
 	}
-	if file.Version != keysVersion {
-		return file, fmt.Errorf("%s has format version %d, and this program reads %d: upgrade Dragon Head", path, file.Version, keysVersion)
+	if file.Version < keysVersion || file.Version > retiredVersion {
+		return file, fmt.Errorf("%s has format version %d, and this program reads up to %d: upgrade Dragon Head", path, file.Version, retiredVersion)
 	}
 	return file, nil
 }
 
 // write puts a whole file in place or none, even if the power fails.
 func (f keyFile) write(path string, mode fs.FileMode) error {
+	f.Version = keysVersion
+	if f.Retired != nil || slices.ContainsFunc(Roles, func(role Role) bool { return f.Roles[role].Retired != nil }) {
+		f.Version = retiredVersion
+	}
 	data, err := json.MarshalIndent(f, "", "  ")
 	if err != nil {
 		return err

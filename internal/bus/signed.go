@@ -45,13 +45,11 @@ func (c *Conn) SignMessage(subject string, v any) (*nats.Msg, error) {
 // OpenMessage decodes a message that from must have signed for subject, and returns when it did.
 func (c *Conn) OpenMessage(from Role, subject string, header nats.Header, data []byte, into any) (time.Time, error) {
 	signature, err := base64.RawURLEncoding.DecodeString(header.Get(signatureHeader))
-	key := c.id.Keyring[from].Signing
-	if err != nil || len(key) != ed25519.PublicKeySize || !ed25519.Verify(key, signedBytes(subject, header.Get(timeHeader), data), signature) {
+	at, timeErr := time.Parse(time.RFC3339Nano, header.Get(timeHeader))
+	if err != nil || timeErr != nil || !c.id.Keyring[from].signed(at, func(key ed25519.PublicKey) bool {
+		return len(key) == ed25519.PublicKeySize && ed25519.Verify(key, signedBytes(subject, header.Get(timeHeader), data), signature)
+	}) {
 		return time.Time{}, fmt.Errorf("message on %s is not signed by %s", subject, from)
-	}
-	at, err := time.Parse(time.RFC3339Nano, header.Get(timeHeader))
-	if err != nil {
-		return at, err
 	}
 	return at, json.Unmarshal(data, into)
 }

@@ -45,7 +45,7 @@ func setupCommand() *cobra.Command {
 		}),
 	}
 	stream.Flags().IntVar(&replicas, "replicas", 1, "copies of each new stream in a NATS cluster")
-	return group("setup", "Prepare an external NATS server", keys, stream, trimCommand())
+	return group("setup", "Prepare an external NATS server", keys, replaceKeyCommand(), stream, trimCommand())
 }
 
 func trimCommand() *cobra.Command {
