@@ -71,10 +71,12 @@ func TestEveryReaderCoversAnArchiveOfTheFirstRelease(t *testing.T) {
 func TestAnOldLogKeepsItsLinesAndPadsItsNewSequences(t *testing.T) {
 	t.Parallel()
 	home := archivedState(t)
+	submits(home) // padding begins once its audit service has started, and the others may be quicker
+	upgraded := home.Run("audit", "export")
 	submits(home)
-	was, now := testdata(t, "archive-v1/export.ndjson"), home.Run("audit", "export")
-	added, kept := strings.CutPrefix(now, was)
-	if !kept || added == "" || strings.Count(added, `{"specversion":"1.0","sequence":"000000`) != strings.Count(added, "\n") {
+	now := home.Run("audit", "export")
+	added, kept := strings.CutPrefix(now, upgraded)
+	if !kept || !strings.HasPrefix(now, testdata(t, "archive-v1/export.ndjson")) || added == "" || strings.Count(added, `{"specversion":"1.0","sequence":"000000`) != strings.Count(added, "\n") {
 		t.Errorf("the export is\n%s", now)
 	}
 	for line := range strings.Lines(home.Run("audit", "tail", "-n", "1000", "--json")) {

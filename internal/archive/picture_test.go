@@ -1,4 +1,4 @@
-package audit
+package archive_test
 
 import (
 	"io"
@@ -13,22 +13,23 @@ import (
 )
 
 func TestAnArchivedPictureIsShownOnlyIfUnchanged(t *testing.T) {
-	b, root := testkit.NewBus(t), t.TempDir()
+	b := testkit.NewBus(t)
 	operator := b.As(bus.Operator)
+	operator.UseArchives(t.TempDir())
 	digest, err := blob.Put(t.Context(), b.As(events.Browser), []byte("picture"))
 	testkit.Must(t, err)
 	keep := func(name string, data []byte) error {
-		return archive.WriteFile(archiveOf(root, operator), name+".png", func(w io.Writer) error {
+		return archive.WriteFile(archive.Dir(operator), name+".png", func(w io.Writer) error {
 			_, err := w.Write(data)
 			return err
 		})
 	}
 	testkit.Must(t, blob.Trim(t.Context(), b.As(bus.Setup), time.Now().Add(time.Hour), keep))
-	if got := picture(t.Context(), operator, root, digest); string(got) != "picture" {
+	if got, err := archive.Picture(t.Context(), operator, digest); err != nil || string(got) != "picture" {
 		t.Errorf("the archive gives %q", got)
 	}
 	testkit.Must(t, keep(digest, []byte("another")))
-	if got := picture(t.Context(), operator, root, digest); got != nil {
+	if got, err := archive.Picture(t.Context(), operator, digest); err == nil {
 		t.Errorf("a changed picture gives %q", got)
 	}
 }
