@@ -22,7 +22,7 @@ NODE := $(TOOLS)/node-22
 # gofmt and golangci-lint take directories, not package patterns.
 PKG_DIRS = go list -f '{{.Dir}}' $(PKGS)
 
-.PHONY: build dist demo test test-race cover test-apps test-judgement test-dist test-faults test-faults-short test-kills compose-test k8s-test bench bench-load bench-tokens bench-size bench-log lint lint-go lint-js lint-workflows chromium
+.PHONY: build dist demo test test-race cover test-apps test-judgement test-dist test-faults test-faults-short test-kills test-scale compose-test k8s-test bench bench-load bench-tokens bench-size bench-log lint lint-go lint-js lint-workflows chromium
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -69,6 +69,10 @@ test-faults: chromium
 test-faults-short: chromium
 	go test -tags faults -count=1 -v -timeout 15m -short ./e2e/faults -seed $(SEED)
 
+# Holds 5,000 sessions open on three NATS servers, with no browser. For another number: TESTFLAGS="-args -sessions 1000"
+test-scale:
+	go test -tags scale -count=1 -v -timeout 30m ./e2e/scale $(TESTFLAGS)
+
 # Installs the last commit in each way that a user can. Needs git, npm and curl.
 test-dist: chromium
 	CGO_ENABLED=0 go test -trimpath -tags dist -count=1 -v -timeout 30m $(TESTFLAGS) ./e2e/dist
@@ -104,7 +108,7 @@ lint: lint-go lint-js
 lint-go: $(GOLANGCI)
 	@files=$$($(PKG_DIRS) | tr '\n' '\0' | xargs -0 "$$(go env GOROOT)/bin/gofmt" -l) && \
 		if [ -n "$$files" ]; then printf 'run gofmt -w on:\n%s\n' "$$files"; exit 1; fi
-	go vet -tags apps,deploy,dist,faults,judgement $(PKGS)
+	go vet -tags apps,deploy,dist,faults,judgement,scale $(PKGS)
 	$(PKG_DIRS) | tr '\n' '\0' | xargs -0 "$(GOLANGCI)" run
 
 lint-js: tools/js/node_modules/.package-lock.json
