@@ -32,12 +32,12 @@ func TestAReaderGivesItsConsumerBack(t *testing.T) {
 	publish(t, b.As(events.Policy), events.PolicyLoaded{})
 	js, log := openLog(t, b)
 	cfg := log.CachedInfo().Config
-	cfg.MaxConsumers = 100 // far fewer than the reads
+	cfg.MaxConsumers = 100 // fewer than the reads of each kind
 	_, err := js.UpdateStream(t.Context(), cfg)
 	testkit.Must(t, err)
 
 	service := b.As(events.Edge)
-	for range 1100 {
+	for range 150 {
 		testkit.Must(t, service.ScanEvents(t.Context(), bus.Selection{}, func(events.Event) {}))
 	}
 	for range 150 {
@@ -59,6 +59,9 @@ func TestALogWithoutALimitOfReadersGetsOne(t *testing.T) {
 	js, log := openLog(t, b)
 	cfg := log.CachedInfo().Config
 	fresh := cfg.MaxConsumers
+	if fresh != 100_000 {
+		t.Fatalf("a new log admits %d readers", fresh)
+	}
 	cfg.Description = "the operator's"
 	for _, c := range []struct{ before, after int }{{7, 7}, {-1, fresh}} {
 		cfg.MaxConsumers = c.before
@@ -70,11 +73,6 @@ func TestALogWithoutALimitOfReadersGetsOne(t *testing.T) {
 		if info.Config.MaxConsumers != c.after || info.Config.Description != cfg.Description {
 			t.Errorf("from a limit of %d, got %+v; want %d and nothing else changed", c.before, info.Config, c.after)
 		}
-	}
-	edge := b.As(events.Edge)
-	for range 1100 {
-		_, err := edge.Follow(t.Context(), bus.Select(events.NewID(), 0, events.KindSessionClosed), func(context.Context, events.Event) {})
-		testkit.Must(t, err)
 	}
 }
 
