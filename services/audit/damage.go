@@ -48,9 +48,6 @@ func Repair(ctx context.Context, cfg Config, record events.LogDamaged) (*seal.Re
 	if err := Lines(ctx, cfg.Bus, v.Add); err != nil {
 		return nil, err
 	}
-	if err := v.EndLog(); err != nil {
-		return nil, err
-	}
 	reports, err := v.Finish()
 	gap, damaged := errors.AsType[*seal.GapError](err)
 	if !damaged {
@@ -72,13 +69,11 @@ func (cfg Config) sealOnce(ctx context.Context) error {
 	defer stop()
 	s := &sealer{Config: cfg}
 	follower, err := s.follow(ctx)
+	if err == nil {
+		err = follower.AwaitCaughtUp(ctx)
+	}
 	if err != nil {
 		return err
 	}
-	select {
-	case <-follower.CaughtUp():
-		return s.sealAll(ctx)
-	case <-follower.Done():
-		return context.Cause(ctx)
-	}
+	return s.sealAll(ctx)
 }
