@@ -28,5 +28,5 @@ func CheckPrivate(string) error { return nil }
 func Free(dir string) (uint64, error) {
 	var disk unix.Statfs_t
 	err := unix.Statfs(dir, &disk)
-	return disk.Bavail * uint64(disk.Bsize), err //nolint:gosec // a block's size is positive
+	return disk.Bavail * uint64(disk.Bsize), err
 }

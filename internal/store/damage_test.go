@@ -165,7 +165,7 @@ func TestTrimmingIsNoDamageAndAMissingBlockIs(t *testing.T) {
 	testkit.Must(t, os.Remove(filepath.Join(filepath.Dir(log.BlockPath(1)), "index.db")))
 	testkit.Must(t, ref.Check())
 
-	s = mustOpen(t, home)
+	mustOpen(t, home)
 	indexes, err := log.Blocks()
 	testkit.Must(t, err)
 	testkit.Must(t, os.Remove(log.BlockPath(indexes[2])))

@@ -137,7 +137,7 @@ func (f Findings) Mirror(to string) error {
 	for _, name := range small {
 		data, err := os.ReadFile(filepath.Join(f.Dir, name))
 		if err == nil {
-			err = os.WriteFile(filepath.Join(to, name), data, 0o600) //nolint:gosec // both parts of the path are ours
+			err = os.WriteFile(filepath.Join(to, name), data, 0o600)
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err

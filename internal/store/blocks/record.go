@@ -90,16 +90,16 @@ func parse(data []byte, h hash.Hash64, sum []byte) record {
 	if !bytes.Equal(h.Sum(sum), data[size-sumBytes:size]) {
 		return record{}
 	}
-	return record{raw: data[:size], seq: seq, time: int64(littleEndian.Uint64(data[12:])), tombstone: marked&tombstone != 0} //nolint:gosec // it was stored as these bits
+	return record{raw: data[:size], seq: seq, time: int64(littleEndian.Uint64(data[12:])), tombstone: marked&tombstone != 0}
 }
 
 // appendEmpty adds a record with no headers and no body to a block.
 func appendEmpty(block []byte, h hash.Hash64, subject string, seq uint64, time int64) []byte {
 	start := len(block)
-	block = littleEndian.AppendUint32(block, uint32(headBytes+len(subject)+sumBytes)) //nolint:gosec // a subject is short
+	block = littleEndian.AppendUint32(block, uint32(headBytes+len(subject)+sumBytes))
 	block = littleEndian.AppendUint64(block, seq)
-	block = littleEndian.AppendUint64(block, uint64(time))         //nolint:gosec // it is read back as these bits
-	block = littleEndian.AppendUint16(block, uint16(len(subject))) //nolint:gosec // a subject is short
+	block = littleEndian.AppendUint64(block, uint64(time))
+	block = littleEndian.AppendUint16(block, uint16(len(subject)))
 	block = append(block, subject...)
 	h.Reset()
 	h.Write(block[start+4 : start+20])
