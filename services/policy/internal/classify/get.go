@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/dragonhead/dragon-head/internal/shape"
+	"github.com/dragonhead/dragon-head/internal/words"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/policy/internal/money"
-	"github.com/dragonhead/dragon-head/services/policy/internal/words"
 )
 
 // changingGet says why a GET is a write, or returns nil if it only reads.

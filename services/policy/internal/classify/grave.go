@@ -8,8 +8,8 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/plain"
 	"github.com/dragonhead/dragon-head/internal/shape"
+	"github.com/dragonhead/dragon-head/internal/words"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/policy/internal/words"
 )
 
 // grave lists the signs of a write that must ask every time. They win over harmless ones, except where

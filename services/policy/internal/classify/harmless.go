@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/dragonhead/dragon-head/internal/shape"
+	"github.com/dragonhead/dragon-head/internal/words"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/policy/internal/words"
 )
 
 // harmless lists the signs that a write changes nothing of the user's.

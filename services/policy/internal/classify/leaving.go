@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/dragonhead/dragon-head/internal/plain"
+	"github.com/dragonhead/dragon-head/internal/words"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/policy/internal/words"
 )
 
 // leaves adds the signs of a request that takes an entered value to another site. No harmless sign accounts for that.

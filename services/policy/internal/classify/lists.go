@@ -1,6 +1,6 @@
 package classify
 
-import "github.com/dragonhead/dragon-head/services/policy/internal/words"
+import "github.com/dragonhead/dragon-head/internal/words"
 
 // code is the words of paths and fields.
 var code = struct {

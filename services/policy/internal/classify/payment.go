@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dragonhead/dragon-head/internal/words"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/policy/internal/money"
-	"github.com/dragonhead/dragon-head/services/policy/internal/words"
 )
 
 // card quotes the field that holds a card's number or code, or returns "". The long numbers of trackers are sometimes masked as cards too.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dragonhead/dragon-head/internal/words"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/policy/internal/words"
 )
 
 // maxSignInEdits allows for a name, a password, an organisation and "remember me".

@@ -9,8 +9,8 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/shape"
 	"github.com/dragonhead/dragon-head/internal/site"
+	"github.com/dragonhead/dragon-head/internal/words"
 	"github.com/dragonhead/dragon-head/pkg/events"
-	"github.com/dragonhead/dragon-head/services/policy/internal/words"
 )
 
 // write is a request, with the parts that say what it does ready for searching.

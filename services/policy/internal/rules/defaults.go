@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/dragonhead/dragon-head/internal/config"
-	"github.com/dragonhead/dragon-head/services/policy/internal/words"
+	"github.com/dragonhead/dragon-head/internal/words"
 )
 
 // DefaultsFile is the default rules, as a rule file.

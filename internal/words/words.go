@@ -1,7 +1,8 @@
-// Package words holds the classifier's word lists, which are data in two files.
+// Package words holds word lists, which are data in three files.
 //
-// In pages.json are the words that people read on buttons and in dialogs, by language. In code.json are those that
+// The classifier has two. In pages.json are the words that people read on buttons and in dialogs, by language. In code.json are those that
 // programmers use in paths and the names of fields, which stay English in a translated application.
+// In answers.json are the words in which a page answers a form, by language.
 // A list is terms with commas between them. A term is whole words, unless a * lets its first or last word go on.
 // One in a script that does not set words apart, or that joins particles to them, is found anywhere.
 package words
@@ -27,9 +28,12 @@ var (
 	pagesFile []byte
 	//go:embed code.json
 	codeFile []byte
+	//go:embed answers.json
+	answersFile []byte
 
-	pages = decode[map[string]string](pagesFile)
-	code  = decode[string](codeFile)
+	answers = decode[map[string]string](answersFile)
+	pages   = decode[map[string]string](pagesFile)
+	code    = decode[string](codeFile)
 )
 
 func decode[T any](file []byte) (lists map[string]T) {
@@ -39,7 +43,7 @@ func decode[T any](file []byte) (lists map[string]T) {
 	return lists
 }
 
-// Digest identifies the lists.
+// Digest identifies the classifier's lists.
 func Digest() string { return fmt.Sprintf("%x", sha256.Sum256(slices.Concat(pagesFile, codeFile))) }
 
 // Text is lower-case words with a space before and after each.
@@ -58,10 +62,15 @@ func (t Text) Empty() bool { return strings.TrimSpace(string(t)) == "" }
 type List []string
 
 // Page returns a list of pages.json, in all its languages.
-func Page(name string) List {
+func Page(name string) List { return inAllLanguages(name, pages[name]) }
+
+// Answer returns a list of answers.json, in all its languages.
+func Answer(name string) List { return inAllLanguages(name, answers[name]) }
+
+func inAllLanguages(name string, terms map[string]string) List {
 	var all []string
-	for _, language := range slices.Sorted(maps.Keys(pages[name])) {
-		all = append(all, pages[name][language])
+	for _, language := range slices.Sorted(maps.Keys(terms)) {
+		all = append(all, terms[language])
 	}
 	return parse(name, strings.Join(all, ","))
 }
@@ -99,6 +108,19 @@ func (l List) In(texts ...Text) bool {
 	return false
 }
 
+// Find returns the first term that a text has, or "".
+func (l List) Find(text Text) string {
+	if i := slices.IndexFunc(l, func(term string) bool { return strings.Contains(string(text), term) }); i >= 0 {
+		return strings.TrimSpace(l[i])
+	}
+	return ""
+}
+
+// Starts reports whether a text starts with a term.
+func (l List) Starts(text Text) bool {
+	return slices.ContainsFunc(l, func(term string) bool { return strings.HasPrefix(string(text), " "+strings.TrimLeft(term, " ")) })
+}
+
 // Is reports whether a text is a term and nothing more.
 func (l List) Is(text Text) bool {
 	whole := strings.TrimSpace(string(text))
@@ -107,7 +129,7 @@ func (l List) Is(text Text) bool {
 
 // Ends reports whether a text starts or ends with a term, which is where a name has its verb.
 func (l List) Ends(text Text) bool {
-	return slices.ContainsFunc(l, func(term string) bool {
-		return strings.HasPrefix(string(text), " "+strings.TrimLeft(term, " ")) || strings.HasSuffix(string(text), strings.TrimRight(term, " ")+" ") && strings.Contains(string(text), term)
+	return l.Starts(text) || slices.ContainsFunc(l, func(term string) bool {
+		return strings.HasSuffix(string(text), strings.TrimRight(term, " ")+" ") && strings.Contains(string(text), term)
 	})
 }

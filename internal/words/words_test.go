@@ -11,6 +11,9 @@ func TestEveryTermIsInTheFormThatIsSearched(t *testing.T) {
 	for name := range pages {
 		lists = append(lists, Page(name))
 	}
+	for name := range answers {
+		lists = append(lists, Answer(name))
+	}
 	for name := range code {
 		lists = append(lists, Code(name))
 	}
