@@ -179,6 +179,40 @@ func TestOldValuesOutlastAPreviewAndARefusedForm(t *testing.T) {
 	hasAll(t, v.Run("audit", "changes", "--type", "approval"), "the page then showed an error")
 }
 
+func TestOldValuesOutlastPagesThatDoNotShowTheField(t *testing.T) {
+	t.Parallel()
+	const earlier = " (on an earlier page): "
+	town, admin := `Town`+earlier+`"Oslo" → "Bergen"`, `Admin`+earlier+`"checked" → "not checked"`
+	for name, c := range map[string]struct {
+		pages []string // each is the answer to the one before
+		want  []string
+	}{
+		"hidden fields":            {[]string{`<p>Mji: Bergen</p><input type=hidden name=town value=Bergen>`}, []string{town, admin}},
+		"a draft on the server":    {[]string{`<h1>入力内容の確認</h1>`}, []string{town, admin}},
+		"a question":               {[]string{`<p>Sind Sie sicher?</p>`}, []string{town, admin}},
+		"a later page of a wizard": {[]string{`<h1>Step 2</h1>`, `<h1>Review</h1><p>Town: Bergen</p>`}, []string{town}},
+		"saved, and said so":       {[]string{`<p>Gespeichert.</p><input type=hidden name=town value=Bergen>`}, nil},
+		"another form":             {[]string{`<h1>Bergen</h1>`}, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			routes := rig.Routes{}
+			for i, page := range c.pages {
+				routes[fmt.Sprint("/step/", i)] = rig.HTML(fmt.Sprintf(`<form method=post action=/step/%d>%s<button>Go on</button></form>`, i+1, page))
+			}
+			last := fmt.Sprintf(`[{"id":"last","on":["request"],"path_prefix":"/step/%d","action":"require_human_approval","scope":{"type":"action_only"}}]`, len(c.pages))
+			v := visitFrom(rig.NewHome(t, noDefaults).Policy(last), `<form method=post action=/step/0><label>Town <input name=town value=Oslo></label>
+				<label><input type=checkbox name=admin checked> Admin</label><button>Go on</button></form>`, routes)
+			v.OK(v.On("fill", "Town", "Bergen"))
+			v.Click("Admin")
+			for range c.pages {
+				v.Click("Go on")
+			}
+			v.changed(v.On("click", "Go on", nil), c.want...)
+		})
+	}
+}
+
 func TestLongValuesAreWholeAndChangesAreADiff(t *testing.T) {
 	t.Parallel()
 	var script strings.Builder

@@ -46,6 +46,11 @@ func TestARunSucceedsOnlyIfItsWritesDid(t *testing.T) {
 		"/marked": answerWith(200, form("/ok", `<input aria-label=Code aria-invalid=true>`)),
 		"/kept":   answerWith(200, form("/ok", `<p>Saved. Titles must be short.</p><p class=error hidden>Wrong</p>`)),
 		"/sure":   answerWith(200, `<p>Are you sure?</p><form method=post action=/ok><button>Yes</button></form>`),
+		"/refusé": answerWith(200, `<p>Ce titre est déjà utilisé.</p>`), "/拒否": answerWith(200, `<h1>保存できませんでした</h1>`),
+		"/red":      answerWith(200, `<div style="background: oklch(93.6% 0.032 17.717)"><p>Kichwa hiki kimeshatumika.</p></div>`),
+		"/returned": answerWith(200, form("/ok", `<p>Kichwa hiki kimeshatumika.</p>`)+`<a href=/ok>Home</a>`),
+		"/behalten": answerWith(200, form("/ok", `<p style="color: red">Der Titel wurde gespeichert.</p>`)),
+		"/asante":   answerWith(200, `<h1 style="color: red">Duka la Amani</h1><p>Asante kwa agizo lako.</p>`),
 		"/flaky": func(w http.ResponseWriter, r *http.Request) {
 			answerWith(map[bool]int{true: 503, false: 200}[tries.Add(1) == 1], "")(w, r)
 		},
@@ -69,6 +74,17 @@ func TestARunSucceedsOnlyIfItsWritesDid(t *testing.T) {
 		"asks-on-next-page": {form("/sure", ""), click, `"dialog_open".*Are you sure`},
 		"error-markup":      {form("/again", ""), click, `"form_refused".*zwingend`},
 		"error-words":       {form("/sorry", ""), click, `"form_refused".*declined`},
+		"french":            {form("/refusé", ""), click, `"form_refused".*déjà utilisé`},
+		"japanese":          {form("/拒否", ""), click, `"form_refused".*保存できません`},
+		"german-saved":      {form("/behalten", ""), click, `"completed"`},
+		"swahili-saved":     {form("/asante", ""), click, `"completed"`},
+		"red-box":           {form("/red", ""), click, `"outcome_unknown".*"not_confirmed".*kimeshatumika`},
+		"red-by-script":     {script(`post('/ok').then(() => said.innerHTML = '<font color=#c00>Kichwa hiki kimeshatumika</font>')`), click, `"not_confirmed".*kimeshatumika`},
+		"plain-by-script":   {script(`post('/ok').then(() => said.textContent = 'Asante sana')`), click, `"completed"`},
+		"form-returned":     {form("/returned", ""), click, `"outcome_unknown".*"not_confirmed".*kimeshatumika`},
+		"returned-and-left": {form("/returned", ""), click + `,{"type":"act","action":"click","target":{"name":"Home"}},` + click, `"not_confirmed".*"step":2`},
+		"returned-and-sent": {form("/returned", ""), click + "," + click, `"completed"`},
+		"returned-checked":  {form("/returned", ""), click + `,{"type":"wait","text":"Kichwa"}`, `"completed"`},
 		"invalid-field":     {form("/marked", ""), click, `"form_refused".*Code`},
 		"error-by-script":   {script(`post('/ok').then(() => said.textContent = 'That title is already taken')`), click, `"form_refused".*taken`},
 		"refused-unsent":    {`<form onsubmit="alert('A title is required'); return false"><button>Save</button></form>`, click, `"form_refused".*required`},
@@ -91,8 +107,9 @@ func TestARunSucceedsOnlyIfItsWritesDid(t *testing.T) {
 		}
 	}
 	v.arrived("POST /dropped", 1)
-	testkit.Eventually(t, "the changes have the error that only markup showed", func() bool {
-		return regexp.MustCompile(`POST /again.*showed an error`).MatchString(v.Run("audit", "changes"))
+	testkit.Eventually(t, "the changes have the error that only markup or colour showed", func() bool {
+		listed := v.Run("audit", "changes")
+		return regexp.MustCompile(`POST /again.*showed an error`).MatchString(listed) && regexp.MustCompile(`POST /red.*showed an error`).MatchString(listed)
 	})
 	if kept := regexp.MustCompile(`POST /kept.*`).FindString(v.Run("audit", "changes")); kept == "" || strings.Contains(kept, "error") {
 		t.Errorf("the form that was saved is listed as %q", kept)

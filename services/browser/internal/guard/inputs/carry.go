@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 )
 
@@ -20,27 +21,59 @@ func (c *carried) take(document string) (fields []*field) {
 	return fields
 }
 
-// CarryOver keeps the old values of unsaved fields for a new page that shows them again, as after a preview or a refused form.
-func (r *Record) CarryOver(before, after *page.Page) {
+// Sequel is what a new page makes of the form that led to it.
+type Sequel struct {
+	Unsaved bool // it has refused or only previewed it
+	Asks    bool // it wants it confirmed
+}
+
+// CarryOver keeps the old values of a form's fields for the page that the form has led to, unless that page has confirmed it.
+// A field that the page shows again is kept if it is unsaved or unconfirmed. Any other is kept as an earlier page's, since a later form may be what saves it.
+func (r *Record) CarryOver(before, after *page.Page, next Sequel) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.carried = carried{document: after.Document}
+	var kept []*field
+	var text strings.Builder
+	for _, l := range after.Lines {
+		text.WriteString(l.Plain() + "\n")
+	}
 	for _, d := range r.documents {
 		if d.id == "" || !strings.HasPrefix(before.Document, d.id) {
 			continue
 		}
 		for _, f := range d.changes.fields {
-			if again := f.on(before, after); again != nil && f.differs(f.now) {
-				r.carried.fields = append(r.carried.fields, again)
+			again, shown := f.on(before, after)
+			if !shown {
+				again.asked = next.Asks && (!f.earlier || f.now != "" && strings.Contains(text.String(), f.now))
+			}
+			if again.differs(f.now) && !f.search && (!shown || next.Unsaved || next.Asks) && len(kept) < maxEdits/2 {
+				kept = append(kept, again)
 			}
 		}
 	}
+	r.carried = carried{document: after.Document, fields: kept}
 }
 
-// on returns the field as another page shows it, or nil if that has none like it.
-func (f *field) on(before, after *page.Page) *field {
-	again := *f
-	again.was, again.writeFailed, again.sent, again.entered, again.picks, again.members = f.base(), nil, "", "", nil, nil
+// confirmedBy reports whether a form of this page saves what was entered on earlier ones: it sends one of their values again.
+func (c *changes) confirmedBy(sent []events.Field) bool {
+	return c.find(func(f *field) bool {
+		if !f.earlier {
+			return false
+		}
+		if f.text && f.now != "" {
+			return hasText(sent, f.now)
+		}
+		return slices.ContainsFunc(sent, func(s events.Field) bool { return f.isNamed(s.Name) })
+	}) != nil
+}
+
+// on returns the field for another page, with the value that it had before the latest input's write, and whether that page shows it.
+func (f *field) on(before, after *page.Page) (again *field, shown bool) {
+	again = new(*f)
+	if !f.justSent {
+		again.was = f.base()
+	}
+	again.writeFailed, again.justSent, again.sent, again.entered, again.picks, again.members = nil, false, "", "", nil, nil
 	for _, member := range f.members {
 		if c := counterpart(before.ByRef(member), after); c != nil {
 			again.members = append(again.members, c.Ref)
@@ -53,10 +86,11 @@ func (f *field) on(before, after *page.Page) *field {
 	case c != nil && f.id != 0:
 		again.ref, again.id = c.Ref, c.ID
 	default:
-		return nil
+		again.ref, again.id, again.form, again.earlier = page.Ref{}, 0, "", true
+		return again, false
 	}
 	again.refresh(after)
-	return &again
+	return again, true
 }
 
 // counterpart is the one control of a page that is like one of another page, or nil.

@@ -33,6 +33,9 @@ type field struct {
 	search      bool
 	secret      bool
 	gone        bool
+	earlier     bool        // it was on a page that led to this one
+	asked       bool        // and this page wants it confirmed
+	justSent    bool        // a write has carried it since the latest input to its document
 	sent        string      // its value in the latest write that carried it
 	touched     bool        // it has had input since that write
 	writeFailed func() bool // nil until there is such a write
@@ -161,7 +164,7 @@ func (f *field) isNamed(name string) bool {
 }
 
 func (c *changes) named(name string) *field {
-	return c.find(func(f *field) bool { return f.isNamed(name) })
+	return c.find(func(f *field) bool { return f.isNamed(name) && !f.earlier })
 }
 
 func (c *changes) find(match func(*field) bool) *field {
@@ -175,6 +178,9 @@ func (c *changes) find(match func(*field) bool) *field {
 func (c *changes) note(in Input, g Gesture) {
 	f := c.fieldOf(in, g)
 	c.latest, c.seen = f, in.Page
+	for _, other := range c.fields {
+		other.justSent = false
+	}
 	c.cancelled = f == nil && cancels.MatchString(in.Facts.Name) || in.Key == "Escape"
 	for _, form := range c.forms {
 		form.clicked, form.changed = form.clicked || f == nil, form.changed || f != nil && (in.Verb != "click" || in.Facts.Value == nil && !f.list)
@@ -355,6 +361,9 @@ func (f *field) change(now string) Change {
 	if f.secret {
 		c.Old, c.New = "", ""
 	}
+	if f.earlier {
+		c.Label += " (on an earlier page)"
+	}
 	return Change{c, f.name, cmp.Or(f.covers[c.Old], c.Old), cmp.Or(f.covers[c.New], c.New), f}
 }
 
@@ -379,9 +388,14 @@ func (r *Record) Unsaved(document string, in Input) (found Changes) {
 		c.fields = r.carried.fields
 	}
 	followed.observe(in)
-	form := cmp.Or(in.Facts.Form, &reader.Form{}).Action
+	form := cmp.Or(in.Facts.Form, &reader.Form{})
+	var entries []events.Field
+	for _, f := range form.Fields {
+		entries = append(entries, events.Field{Name: f.Name, Value: f.Value})
+	}
+	confirmed := followed.confirmedBy(entries)
 	for _, f := range followed.fields {
-		if f.differs(f.now) && !f.elsewhere(form) && !f.search {
+		if f.differs(f.now) && !f.elsewhere(form.Action) && !f.search && (!f.earlier || f.asked || confirmed) {
 			found.All = append(found.All, f.change(f.now))
 		}
 	}
@@ -420,7 +434,14 @@ func (r *Record) Carried(document string, out Outgoing) (found Changes) {
 		d.changes.refresh(out.Page)
 	}
 	mayHold := out.Writes && (len(out.Fields) > 0 || out.Unread || out.Gesture.Form != "")
+	confirmed := d.changes.confirmedBy(out.Fields)
 	for _, f := range d.changes.fields {
+		if f.earlier {
+			if f.differs(f.now) && (confirmed || f.asked && out.Gesture.Cause == events.CauseClick) {
+				found.All = append(found.All, f.change(f.now))
+			}
+			continue
+		}
 		now, holds := f.valueIn(out.Fields)
 		// With no sign of its text, only a click is taken to send it, and only while it is still on the page.
 		likely := mayHold && !f.elsewhere(out.Gesture.Form) && !f.search && (!f.text || out.Gesture.Cause == events.CauseClick && (!f.gone || out.Unread))
@@ -438,19 +459,21 @@ func (r *Record) Carried(document string, out Outgoing) (found Changes) {
 	return found
 }
 
+// hasText reports whether a request's fields hold the start of a text.
+func hasText(sent []events.Field, text string) bool {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	sample := strings.ToValidUTF8(strings.TrimSpace(line[:min(len(line), maxSample)]), "")
+	return sample != "" && slices.ContainsFunc(sent, func(s events.Field) bool {
+		return s.Value == sample || len(sample) >= minSample && strings.Contains(s.Value, sample)
+	})
+}
+
 // valueIn returns a field's new value, and whether a request has it.
 func (f *field) valueIn(sent []events.Field) (now string, holds bool) {
-	has := func(text string) bool {
-		line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-		sample := strings.ToValidUTF8(strings.TrimSpace(line[:min(len(line), maxSample)]), "")
-		return sample != "" && slices.ContainsFunc(sent, func(s events.Field) bool {
-			return s.Value == sample || len(sample) >= minSample && strings.Contains(s.Value, sample)
-		})
-	}
-	if f.text && f.now == "" && f.entered != f.base() && has(f.entered) {
+	if f.text && f.now == "" && f.entered != f.base() && hasText(sent, f.entered) {
 		return f.entered, true // the page has cleared the field as it took the text
 	}
-	return f.now, (f.text || f.picked) && has(f.now) || slices.ContainsFunc(sent, func(s events.Field) bool { return f.isNamed(s.Name) })
+	return f.now, (f.text || f.picked) && hasText(sent, f.now) || slices.ContainsFunc(sent, func(s events.Field) bool { return f.isNamed(s.Name) })
 }
 
 // addedChanges gives the values of the fields that a form gets only as it is sent.
@@ -484,7 +507,7 @@ func (r *Record) Sent(sent Changes, failed func() bool) {
 	defer r.mu.Unlock()
 	for _, c := range sent.All {
 		if f := c.field; f != nil {
-			f.was, f.sent, f.writeFailed, f.touched = f.base(), cmp.Or(c.New, f.now), failed, false
+			f.was, f.sent, f.writeFailed, f.touched, f.justSent = f.base(), cmp.Or(c.New, f.now), failed, false, true
 		}
 	}
 }

@@ -107,6 +107,24 @@ func (r *Reader) Select(ctx context.Context, css string, seen Seen) (found []Ele
 	return found, count, nil
 }
 
+// RedLine returns one of some lines that the page draws in red, or nil.
+func (r *Reader) RedLine(ctx context.Context, lines []*page.Line) *page.Line {
+	if len(lines) == 0 {
+		return nil
+	}
+	texts := make([]string, len(lines))
+	for i, l := range lines {
+		texts[i] = l.Plain()
+	}
+	for _, d := range r.liveDocuments() {
+		var i int
+		if err := d.call(ctx, &i, "redLine", texts); err == nil && i >= 0 && i < len(lines) {
+			return lines[i]
+		}
+	}
+	return nil
+}
+
 // Root returns the root element of the tab's own document.
 func (r *Reader) Root(ctx context.Context) (el Element, err error) {
 	if el.doc, err = r.top(ctx); err == nil {

@@ -3,12 +3,12 @@ package act
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/dragonhead/dragon-head/internal/skill"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/inputs"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/traffic"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/aftermath"
@@ -55,18 +55,10 @@ func (st *step) readNow() *page.Page {
 // noteOutcome adds to a logged step what showed that its write worked, for a skill to check.
 func (st *step) noteOutcome(done *events.DoneStep) {
 	writes := st.writes()
-	defer func() {
-		if done.Refused || st.submits && st.found != nil && previews.MatchString(st.found.Name) {
-			st.keepUnsaved()
-		}
-	}()
-	if len(writes) == 0 {
+	if len(writes) == 0 && !st.submits {
 		return
 	}
-	done.Sent, done.Refused = true, slices.ContainsFunc(writes, func(w traffic.Write) bool { return !w.Succeeded() && w.End.Outcome != "" })
-	if done.Refused || slices.ContainsFunc(writes, func(w traffic.Write) bool { return !w.Succeeded() }) {
-		return
-	}
+	done.Sent, done.Refused = len(writes) > 0, slices.ContainsFunc(writes, func(w traffic.Write) bool { return !w.Succeeded() && w.End.Outcome != "" })
 	if st.after == nil {
 		st.after = st.readNow() // the report takes this reading
 	}
@@ -74,77 +66,95 @@ func (st *step) noteOutcome(done *events.DoneStep) {
 	if !ok {
 		return
 	}
-	done.Refused = !s.MovedOn() && cmp.Or(s.Invalid(), s.Complaint()) != ""
-	if done.Refused {
-		st.notePageError()
-	} else {
-		reached := s.Reached(st.call.Masker.URL(s.After.URL, ""))
-		done.Reached, done.Shown = skill.Literal(reached), skill.Literal(s.Confirmation(reached != ""))
+	var v Verdict
+	if done.Sent && !slices.ContainsFunc(writes, func(w traffic.Write) bool { return !w.Succeeded() }) {
+		if v = st.verdict(s, true); v.Refusal != "" {
+			done.Refused = true
+		} else {
+			reached := s.Reached(st.call.Masker.URL(s.After.URL, ""))
+			done.Reached, done.Shown = skill.Literal(reached), skill.Literal(s.Confirmation(reached != ""))
+		}
+	}
+	if s.Before.Document != s.After.Document && (done.Refused || s.Previewed() || !s.Confirmed()) {
+		st.call.Traffic.Inputs().CarryOver(s.Before, s.After, inputs.Sequel{
+			Unsaved: done.Refused || v.Doubt != "" || s.Previewed() || !done.Sent && s.Returned(), Asks: s.AsksToConfirm(),
+		})
 	}
 }
 
-// previews matches the buttons that send a form only to have it shown again.
-var previews = regexp.MustCompile(`(?i)^((show |update )?preview( changes)?|show changes|vorschau( zeigen)?|aperçu|prévisualiser|vista previa|anteprima|プレビュー(を表示)?)$`)
+// Verdict is what a page says against a step's form or write. It is masked.
+type Verdict struct {
+	// Refusal is how the page says that it has refused it.
+	Refusal string
+	// Doubt is a message that may say so, in words that no list has: it is red, or the site has sent the form back with it.
+	Doubt string
+}
+
+// Verdict reads the page as it is now. With byWords false, it goes only by what the page marks as an error.
+func (d Done) Verdict(byWords bool) Verdict {
+	st := d.st
+	if st == nil || !st.submits && len(st.writes()) == 0 {
+		return Verdict{}
+	}
+	if dialog := st.reader.Tab.State().Dialog; dialog != nil && dialog.Type == "alert" && byWords && aftermath.Complains(dialog.Message) {
+		st.notePageError()
+		return Verdict{Refusal: st.call.Masker.Message(dialog.Message, "")}
+	}
+	if s, ok := st.aftermath(st.readNow()); ok {
+		return st.verdict(s, byWords)
+	}
+	return Verdict{}
+}
+
+// verdict also puts any error that the page shows on the record.
+func (st *step) verdict(s aftermath.Step, byWords bool) (v Verdict) {
+	if s.MovedOn() {
+		return v
+	}
+	v.Refusal = st.markedErrors(s)
+	if v.Refusal == "" && byWords {
+		v.Refusal = s.Complaint()
+	}
+	if field := s.Invalid(); v.Refusal == "" && field != "" {
+		v.Refusal = field + " is marked as invalid"
+	}
+	if v.Refusal != "" {
+		st.notePageError()
+	}
+	if v.Refusal != "" || !byWords || !s.Wrote {
+		return v
+	}
+	unclear := s.Unclear()
+	if red := st.reader.RedLine(st.call.Context(), unclear); red != nil {
+		st.notePageError()
+		v.Doubt = s.Mask(red.Plain())
+	} else if len(unclear) > 0 && s.Returned() {
+		v.Doubt = s.Mask(unclear[0].Plain())
+	}
+	return v
+}
+
+// markedErrors returns the new messages that the page marks as errors.
+func (st *step) markedErrors(s aftermath.Step) (messages string) {
+	marked, _, _ := st.reader.Select(st.call.Context(), aftermath.ErrorMarkup, st.viewer.SeenAttribute) // the other signs remain
+	if len(marked) == 0 {
+		return ""
+	}
+	p := st.readNow() // in which they have nodes of their own
+	for _, element := range marked {
+		lines, _ := cmp.Or(p, s.After).Within(element.Ref())
+		if text := s.Marked(lines); !strings.Contains(messages, text) {
+			messages += " " + text
+		}
+	}
+	return strings.TrimSpace(messages)
+}
 
 // notePageError puts the error that the page shows down to the step's last write.
 func (st *step) notePageError() {
 	if writes := st.writes(); len(writes) > 0 {
 		st.call.Traffic.NotePageError(writes[len(writes)-1])
 	}
-}
-
-// keepUnsaved carries the old values of a form that was not saved over to the page that shows it again.
-func (st *step) keepUnsaved() {
-	if st.after == nil {
-		st.after = st.readNow() // the report takes this reading
-	}
-	if before := cmp.Or(st.page, st.earlier); before != nil && st.after != nil && before.Document != st.after.Document {
-		st.call.Traffic.Inputs().CarryOver(before, st.after)
-	}
-}
-
-// Refusal returns how the page says that it has refused the step's form or write, or "".
-// With byWords false, it goes only by what the page marks as an error.
-func (d Done) Refusal(byWords bool) string {
-	if d.st == nil || !d.st.submits && len(d.st.writes()) == 0 {
-		return ""
-	}
-	refusal := d.st.refusalShown(byWords)
-	if refusal != "" {
-		d.st.notePageError()
-	}
-	return refusal
-}
-
-func (st *step) refusalShown(byWords bool) string {
-	if dialog := st.reader.Tab.State().Dialog; dialog != nil && dialog.Type == "alert" && byWords && aftermath.Complains(dialog.Message) {
-		return st.call.Masker.Message(dialog.Message, "")
-	}
-	if st.readNow() == nil {
-		return ""
-	}
-	marked, _, _ := st.reader.Select(st.call.Context(), aftermath.ErrorMarkup, st.viewer.SeenAttribute) // the other signs remain
-	s, ok := st.aftermath(st.readNow())
-	if !ok || s.MovedOn() {
-		return ""
-	}
-	var messages string
-	for _, element := range marked {
-		lines, _ := s.After.Within(element.Ref())
-		if text := s.Marked(lines); !strings.Contains(messages, text) {
-			messages += " " + text
-		}
-	}
-	if messages != "" {
-		return messages[1:]
-	}
-	if byWords && s.Complaint() != "" {
-		return s.Complaint()
-	}
-	if field := s.Invalid(); field != "" {
-		return field + " is marked as invalid"
-	}
-	return ""
 }
 
 // Question returns what the page has asked since the step, and waits to be told, or "".

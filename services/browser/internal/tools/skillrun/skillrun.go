@@ -40,6 +40,8 @@ type run struct {
 	refused  bool      // the page has refused the present step's form
 	// unmended is the failure of a write, if none has succeeded since.
 	unmended *result.Failure
+	// doubt is a message that may have refused a write, on the document doubtOn. A write from there takes the form up again.
+	doubt, doubtOn string
 }
 
 // Run runs the skill that args name, which is nil if there is none.
@@ -140,9 +142,7 @@ func (r *run) execute(at int) runner.Attempt {
 	if err != nil {
 		return runner.Attempt{Failure: result.Fail("bad_template", "The step could not be filled in: %v.", err)}
 	}
-	if tab := r.call.Tabs.Current(); tab != nil {
-		r.document = tab.State().Document
-	}
+	r.document = r.currentDocument()
 	var limit time.Duration
 	if step.TimeoutMS != nil {
 		limit = time.Duration(min(*step.TimeoutMS, uint64(runLimit.Milliseconds()))) * time.Millisecond

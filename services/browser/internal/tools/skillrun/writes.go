@@ -28,6 +28,7 @@ const (
 func unanswered(w traffic.Write) bool { return w.End.Outcome == "" }
 
 // confirm fails a step that has run unless its writes have succeeded. next is the type of the step that follows, or "".
+// The step is the zero value when the run is about to leave the page, or to end.
 func (r *run) confirm(step skill.Step, began time.Time, next string) error {
 	if step.Sends {
 		if err := r.await(act.DefaultWait, func() bool { return len(r.call.Traffic.Writes(began)) > 0 }); err != nil {
@@ -46,11 +47,26 @@ func (r *run) confirm(step skill.Step, began time.Time, next string) error {
 	if err := r.brokenPage(step); err != nil {
 		return err
 	}
+	wrote := slices.ContainsFunc(writes, traffic.Write.Succeeded)
+	if wrote && r.document == r.doubtOn {
+		r.doubt = ""
+	}
+	if r.doubt != "" && (step.Type == "" || r.currentDocument() != r.doubtOn) {
+		return &result.Failure{
+			Status: events.StatusUnknown, Code: "not_confirmed",
+			Message: "The site may have refused the form. The page says: " + view.Clip(r.doubt, read.MaxShort) +
+				"\nCheck before you run this again. If that means success, add a wait for it after the step that sends the form.",
+		}
+	}
 	if step.Type == skill.Act {
 		checked := next == skill.Wait || next == skill.Verify || next == skill.Locate
-		if words := r.last.Refusal(!checked); words != "" {
+		verdict := r.last.Verdict(!checked)
+		if verdict.Refusal != "" {
 			r.refused = true
-			return result.Fail("form_refused", "The site refused the form. The page says: %s", view.Clip(words, read.MaxShort))
+			return result.Fail("form_refused", "The site refused the form. The page says: %s", view.Clip(verdict.Refusal, read.MaxShort))
+		}
+		if verdict.Doubt != "" {
+			r.doubt, r.doubtOn = verdict.Doubt, r.currentDocument()
 		}
 	}
 	if step.Sends && len(r.call.Traffic.Writes(began)) == 0 {
@@ -60,10 +76,17 @@ func (r *run) confirm(step skill.Step, began time.Time, next string) error {
 	if !slices.ContainsFunc(writes, unanswered) {
 		r.judged = now
 	}
-	if slices.ContainsFunc(writes, traffic.Write.Succeeded) {
+	if wrote {
 		r.unmended = nil
 	}
 	return nil
+}
+
+func (r *run) currentDocument() string {
+	if tab := r.call.Tabs.Current(); tab != nil {
+		return tab.State().Document
+	}
+	return ""
 }
 
 // brokenPage fails a step that has led to a server's error page, or to none.
