@@ -106,6 +106,32 @@ func TestAServerIsNotReadyUntilItsChromiumStarts(t *testing.T) {
 	testkit.Eventually(t, "it is ready", func() bool { return home.Command("health").Run() == nil })
 }
 
+func TestAMacAppRunsOnlyWhileASessionIsOpen(t *testing.T) {
+	t.Parallel()
+	home := rig.NewHome(t)
+	chromium := regexp.MustCompile(`Chrome: .* at (.+)`).FindStringSubmatch(home.Run("doctor"))[1]
+	app := filepath.Join(home.Tmp, "Chrome.app/Contents/MacOS/Chrome")
+	testkit.Must(t, os.MkdirAll(filepath.Dir(app), 0o755))
+	testkit.Must(t, os.WriteFile(app, []byte("#!/bin/sh\nexec '"+chromium+"' \"$@\"\n"), 0o755))
+	hasAll(t, home.Env("CHROME_PATH="+app).Run("doctor"), "Dock clicks")
+	stopped := func() bool {
+		profiles, _ := filepath.Glob(filepath.Join(home.Tmp, "dh-chrome-*"))
+		return profiles == nil
+	}
+	a := home.Agent()
+	if a.Call("get_usage_report", nil); !stopped() {
+		t.Error("the app started before any session")
+	}
+	for range 2 {
+		first, second := a.OK(a.Call("session", obj{"op": "open"})), a.OK(a.Call("session", obj{"op": "open"}))
+		a.OK(a.Call("session", obj{"op": "close", "session": first.Str("session")}))
+		a.Expect(a.Read(obj{"session": second.Str("session")}), "url", "about:blank")
+		a.OK(a.Call("session", obj{"op": "close", "session": second.Str("session")}))
+		testkit.Eventually(t, "the app ends", stopped)
+	}
+	lacks(t, home.Log(), "crashed")
+}
+
 func TestTwoServersShareAHomeAndLoseNoEvent(t *testing.T) {
 	t.Parallel()
 	home, site := rig.NewHome(t), rig.NewSite(t, rig.Routes{"/": rig.HTML(expensePage)})

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
+	"os"
 	"path/filepath"
 	"runtime"
 	"time"
@@ -35,6 +36,7 @@ const defaultAuditMaxBytes = 10 << 20
 type Config struct {
 	Path     string   // the file that was read, or ""
 	Warnings []string // one line each, to be shown at start-up
+	Given    []Given  // what the file and the environment have set
 
 	Home         string // the state directory, absolute
 	PacksDir     string // the installed packs, under Home
@@ -184,9 +186,10 @@ type HITLBridge struct {
 	Reviewers            map[string]string // Slack user id to reviewer
 }
 
-// Skills names skill files.
+// Skills says where skills are.
 type Skills struct {
-	Files []string
+	Files  []string
+	Folder string // beside the configuration file, whether or not either exists; "" for none
 }
 
 // Plugin is one [[plugins]] entry.
@@ -216,8 +219,11 @@ func Load(getenv func(string) string) (*Config, error) {
 		Browser:         Browser{MaxSessions: 200},
 		HITLBridge:      HITLBridge{BindAddr: "127.0.0.1:8787"},
 	}
-	if err := c.readFile(filePath(getenv)); err != nil {
-		return nil, err
+	if path := filePath(getenv); path != "" {
+		c.Skills.Folder = filepath.Join(filepath.Dir(path), "skills")
+		if err := c.readFile(path); err != nil {
+			return nil, err
+		}
 	}
 	for _, s := range c.settings() {
 		if s.env == "" || getenv(s.env) == "" {
@@ -226,6 +232,7 @@ func Load(getenv func(string) string) (*Config, error) {
 		if err := s.set(value{raw: getenv(s.env), fromEnv: true}); err != nil {
 			return nil, fmt.Errorf("%s: %w", s.env, err)
 		}
+		c.noteGiven(s, getenv(s.env), true)
 	}
 	if err := c.resolveHome(getenv); err != nil {
 		return nil, err
@@ -268,7 +275,7 @@ func (c *Config) resolveHome(getenv func(string) string) (err error) {
 	case runtime.GOOS == "darwin":
 		c.Home = filepath.Join(home, "Library", "Application Support", "dragon-head")
 	case runtime.GOOS == "windows":
-		c.Home = filepath.Join(home, "AppData", "Local", "dragon-head")
+		c.Home = windowsHome(home)
 	default:
 		c.Home = filepath.Join(home, ".local", "state", "dragon-head")
 	}
@@ -277,6 +284,21 @@ func (c *Config) resolveHome(getenv func(string) string) (err error) {
 	}
 	c.PacksDir, c.WasmCacheDir = filepath.Join(c.Home, "packs"), filepath.Join(c.Home, "wasm-cache")
 	return nil
+}
+
+// windowsHome keeps a new state directory out of AppData. There, Windows hides from other programs what a packaged
+// client such as Claude Desktop makes, and sockets fail. One that is already there stays in use until it is moved.
+func windowsHome(user string) string {
+	home, former := filepath.Join(user, ".local", "state", "dragon-head"), filepath.Join(user, "AppData", "Local", "dragon-head")
+	if !exists(home) && exists(former) {
+		return former
+	}
+	return home
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func (c *Config) warnAboutSecurity() {

@@ -282,3 +282,25 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestWindowsKeepsAStateDirectoryThatIsInAppData(t *testing.T) {
+	user := t.TempDir()
+	home, former := filepath.Join(user, ".local", "state", "dragon-head"), filepath.Join(user, "AppData", "Local", "dragon-head")
+	equal(t, windowsHome(user), home)
+	for _, made := range []string{former, home} {
+		equal(t, os.MkdirAll(made, 0o700), nil)
+		equal(t, windowsHome(user), made)
+	}
+}
+
+func TestVariablesKnowTheirSecretsAndPaths(t *testing.T) {
+	for name, secret := range map[string]bool{"VAULT_KEY": true, "VAULT_KEY_FILE": false, "CONSOLE_TOKENS": true, "CONSOLE_TOKENS_FILE": false,
+		"AUDIT_SINK_URL": true, "OTEL_EXPORTER_OTLP_HEADERS": true, "NATS_URL": false, "NAVIGATION_ALLOW_PRIVATE_NETWORK": false} {
+		equal(t, []any{name, Variable(name, "x").Secret}, []any{name, secret})
+	}
+	equal(t, Variable("NATS_URL", "nats://a:4222,nats://kim:word@b").Secret, true)
+	dir := t.TempDir()
+	equal(t, Variable("NAVIGATION_TRUSTED_CERTIFICATES", "a.pem, "+dir).Anchored(dir), filepath.Join(dir, "a.pem")+","+dir)
+	equal(t, Variable("CHROME_PATH", "chromium").Anchored(dir), "chromium")
+	equal(t, Variable("PLAYWRIGHT_BROWSERS_PATH", "0").Anchored(dir), "0")
+}

@@ -28,9 +28,6 @@ type file struct {
 }
 
 func (c *Config) readFile(path string) error {
-	if path == "" {
-		return nil
-	}
 	text, err := textfile.Read(path, maxFileBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -80,6 +77,7 @@ func (f file) apply(key string, raw any) error {
 			if err != nil {
 				return fmt.Errorf("%s: %w", f.locate(key), err)
 			}
+			f.config.noteGiven(s, raw, false)
 			return nil
 		case strings.HasPrefix(s.key, key+"."):
 			table, ok := raw.(map[string]any)

@@ -24,6 +24,9 @@ func CheckWritable(dir string) error { return unix.Access(dir, unix.W_OK|unix.X_
 // CheckPrivate fails if a file made in dir with mode 0600 would be open to another user. On Unix the mode is enough.
 func CheckPrivate(string) error { return nil }
 
+// MakeTemp makes a new folder in the temporary directory, for this user alone.
+func MakeTemp(prefix string) (string, error) { return os.MkdirTemp("", prefix) }
+
 // Free returns how many more bytes this user can write on dir's disk.
 func Free(dir string) (uint64, error) {
 	var disk unix.Statfs_t

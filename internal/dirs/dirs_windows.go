@@ -1,6 +1,7 @@
 package dirs
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -110,6 +111,32 @@ func isNoOtherUser(sid *windows.SID) bool {
 	return sid.IsWellKnown(windows.WinLocalSystemSid) || sid.IsWellKnown(windows.WinBuiltinAdministratorsSid) ||
 		sid.IsWellKnown(windows.WinCreatorOwnerSid) || sid.IsWellKnown(windows.WinCreatorOwnerRightsSid) ||
 		strings.HasPrefix(sid.String(), "S-1-15-") // an app container or a capability, whose user needs the right as well
+}
+
+// MakeTemp makes a new folder in the temporary directory, for this user alone. It inherits no rights,
+// since others may have some there: Codex gives them to its sandbox's users.
+func MakeTemp(prefix string) (string, error) {
+	me, err := windows.GetCurrentProcessToken().GetTokenUser()
+	if err != nil {
+		return "", err
+	}
+	sd, err := windows.SecurityDescriptorFromString(fmt.Sprintf("O:%[1]sD:P(A;OICI;FA;;;%[1]s)(A;OICI;FA;;;SY)", me.User.Sid))
+	if err != nil {
+		return "", err
+	}
+	const randomLetters = 8 // few, since sockets go below it
+	dir := filepath.Join(os.TempDir(), prefix+rand.Text()[:randomLetters])
+	name, err := windows.UTF16PtrFromString(dir)
+	if err == nil {
+		err = windows.CreateDirectory(name, &windows.SecurityAttributes{Length: uint32(unsafe.Sizeof(windows.SecurityAttributes{})), SecurityDescriptor: sd})
+	}
+	if err != nil {
+		return "", &fs.PathError{Op: "mkdir", Path: dir, Err: err}
+	}
+	if err := CheckPrivate(dir); err != nil { // a disk may keep no access lists
+		return "", errors.Join(err, os.Remove(dir))
+	}
+	return dir, nil
 }
 
 // Free returns how many more bytes this user can write on dir's disk.

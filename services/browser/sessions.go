@@ -74,6 +74,7 @@ func (w *Worker) open(ctx context.Context, conn *bus.Conn, e events.Event, count
 	w.capacity.Enter(e.Session)
 	counted()
 	var s *session.Session
+	defer w.chromium.Use()()
 	instance, err := w.chromium.Get()
 	if err == nil {
 		opening, cancel := context.WithDeadline(ctx, request.Deadline)
@@ -93,7 +94,9 @@ func (w *Worker) open(ctx context.Context, conn *bus.Conn, e events.Event, count
 		}
 		return err
 	}
+	done := w.chromium.Use()
 	w.running.Go(func() {
+		defer done()
 		defer w.capacity.Leave(e.Session)
 		keep(ctx, s, instance, e.Seq, time.Duration(request.IdleMS)*time.Millisecond)
 	})

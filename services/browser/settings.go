@@ -22,6 +22,9 @@ func Check(ctx context.Context, cfg *config.Config) (string, error) {
 		return "", err
 	}
 	version, err := launch.Version(ctx, path)
+	if launch.IsApp(path) && !cfg.Browser.ShowWindow {
+		path += "\n  While a session is open, macOS may hand this app your Dock clicks and links. `npx playwright install --only-shell chromium` installs a browser that takes none."
+	}
 	return version + " at " + path, err
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/dirs"
 	"github.com/dragonhead/dragon-head/internal/termtext"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 )
@@ -38,7 +39,7 @@ func selfTestCommand() *cobra.Command {
 
 // exercise runs the whole server in a state directory of its own, so it is safe beside a live one.
 func (r *report) exercise(ctx context.Context, cfg config.Config, log *slog.Logger) error {
-	home, err := os.MkdirTemp("", "dragon-head-self-test-")
+	home, err := dirs.MakeTemp("dragon-head-self-test-")
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/dragonhead/dragon-head/internal/dirs"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 )
 
@@ -43,7 +44,7 @@ type demo struct {
 
 // Run plays the demo in a temporary state directory, and fails if anything is not as it says.
 func Run(ctx context.Context, cfg Config) error {
-	home, err := os.MkdirTemp("", "dragon-head-demo-")
+	home, err := dirs.MakeTemp("dragon-head-demo-")
 	if err != nil {
 		return err
 	}

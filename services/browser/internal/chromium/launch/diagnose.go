@@ -11,8 +11,9 @@ const (
 	quoteRunes = 400
 
 	sandboxOptOut = "accept the risk with BROWSER_NO_SANDBOX=true"
-	sandboxRemedy = "allow unprivileged user namespaces (in a container, with a seccomp profile that permits them), " +
-		"install the chromium-sandbox package, or " + sandboxOptOut
+	sandboxRemedy = "allow unprivileged user namespaces (in a container, with a seccomp profile that permits them). " +
+		"On Ubuntu 23.10 and later, AppArmor allows them only to a browser that has a profile: install Google Chrome's .deb and use that, " +
+		"or write a profile with the rule userns for this path. On Debian, the chromium-sandbox package also does. Or " + sandboxOptOut
 	displayRemedy = "run as an ordinary user inside a desktop session, or do without the window"
 )
 

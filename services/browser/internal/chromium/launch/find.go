@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,8 +29,16 @@ func Find(configured string, window bool) (path string, err error) {
 	if window {
 		return findFirst(fullBrowsers, window)
 	}
-	return findFirst(slices.Concat(headlessShells, fullBrowsers), window)
+	// An installed browser gets security updates, and Ubuntu lets it have its sandbox. A downloaded shell wins only over a macOS app.
+	if runtime.GOOS == "darwin" {
+		return findFirst(slices.Concat(headlessShells, downloadedShells(), fullBrowsers), window)
+	}
+	return findFirst(slices.Concat(headlessShells, fullBrowsers, downloadedShells()), window)
 }
+
+// IsApp reports whether a browser is a macOS app. While one runs, even headless, macOS may hand it the clicks on
+// that app in the Dock and the links that its user opens.
+func IsApp(path string) bool { return strings.Contains(path, ".app/Contents/MacOS/") }
 
 func findConfigured(name string, window bool) (string, error) {
 	path, err := lookPath(name)
@@ -59,7 +68,7 @@ func findFirst(candidates []string, window bool) (string, error) {
 	if snap != "" {
 		return "", snapError(snap)
 	}
-	return "", fmt.Errorf("no Chrome or Chromium found; install one (%s) or set CHROME_PATH", installCommand(window))
+	return "", fmt.Errorf("no Chrome, Chromium or Edge found; install one (%s) or set CHROME_PATH", installCommand(window))
 }
 
 func lookPath(name string) (string, error) {

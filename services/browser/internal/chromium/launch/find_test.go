@@ -3,8 +3,10 @@
 package launch
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -61,6 +63,43 @@ func TestFindPrefersTheShellUnlessAWindowIsWanted(t *testing.T) {
 	wantError(t, err, "CHROME_PATH", "missing")
 	_, err = findFirst([]string{"missing"}, false)
 	wantError(t, err, installCommand(false))
+}
+
+func TestFindKnowsEdgeAndDownloadedShells(t *testing.T) {
+	home := openDir(t)
+	for name, value := range map[string]string{"HOME": home, "PATH": home, "XDG_CACHE_HOME": "", "PLAYWRIGHT_BROWSERS_PATH": "", "PUPPETEER_CACHE_DIR": ""} {
+		t.Setenv(name, value)
+	}
+	cache, err := os.UserCacheDir()
+	must(t, err)
+	want := []string{
+		filepath.Join(cache, "ms-playwright/chromium_headless_shell-1208/chrome-headless-shell-linux64/chrome-headless-shell"),
+		filepath.Join(cache, "ms-playwright/chromium_headless_shell-999/chrome-linux/headless_shell"),
+		filepath.Join(home, ".cache/puppeteer/chrome-headless-shell/mac_arm-146.0.7680.153/chrome-headless-shell-mac-arm64/chrome-headless-shell"),
+		filepath.Join(home, ".cache/puppeteer/chrome-headless-shell/mac_arm-146.0.7680.31/chrome-headless-shell-mac-arm64/chrome-headless-shell"),
+	}
+	for _, path := range want {
+		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		script(t, filepath.Dir(path), filepath.Base(path), "")
+		script(t, filepath.Dir(path), "LICENSE.headless_shell", "")
+	}
+	if got := downloadedShells(); !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+
+	// Leave out what this machine has installed.
+	shells, browsers := headlessShells, fullBrowsers
+	t.Cleanup(func() { headlessShells, fullBrowsers = shells, browsers })
+	headlessShells, fullBrowsers = nil, slices.DeleteFunc(slices.Clone(browsers), filepath.IsAbs)
+	if got, err := Find("", false); got != want[0] {
+		t.Errorf("got %q, %v; want the newest shell", got, err)
+	}
+	edge := script(t, home, "microsoft-edge", "echo Microsoft Edge 140.0.3485.54")
+	if got, err := Find("", true); got != edge {
+		t.Errorf("got %q, %v; want Edge", got, err)
+	}
+	_, err = Version(t.Context(), edge)
+	must(t, errors.Join(err, checkVersion(edge, "Edg/140.0.3485.54")))
 }
 
 func TestFindRefusesSnap(t *testing.T) {

@@ -25,9 +25,12 @@ var (
 		"/usr/bin/chromium",
 		"/usr/bin/chromium-browser",
 		"/opt/google/chrome/chrome",
+		"microsoft-edge-stable", "microsoft-edge",
+		"/opt/microsoft/msedge/msedge",
 		"/snap/bin/chromium", // only so that the user is told why it will not do
 		"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 		"/Applications/Chromium.app/Contents/MacOS/Chromium",
+		"/Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
 	}
 )
 

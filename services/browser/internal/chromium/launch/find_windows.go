@@ -1,24 +1,26 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // Names without a folder are looked up in PATH.
 var (
 	headlessShells = []string{"chrome-headless-shell.exe"}
-	fullBrowsers   = append(installed(), "chrome.exe")
+	fullBrowsers   = slices.Concat(installed(`Google\Chrome`, "chrome.exe"), installed("Chromium", "chrome.exe"), []string{"chrome.exe"}, installed(`Microsoft\Edge`, "msedge.exe"))
 )
 
-// installed lists where the installers put the browser, for all users or for one.
-func installed() (paths []string) {
-	for _, product := range []string{`Google\Chrome`, "Chromium"} {
-		for _, variable := range []string{"ProgramFiles", "ProgramFiles(x86)", "LOCALAPPDATA"} {
-			if root := os.Getenv(variable); root != "" {
-				paths = append(paths, filepath.Join(root, product, "Application", "chrome.exe"))
-			}
+// installed lists where a browser's installer puts it, for all users or for one.
+func installed(product, program string) (paths []string) {
+	// Some MCP clients pass on only the first of the two folders for programs.
+	programs := os.Getenv("ProgramFiles")
+	for _, root := range []string{programs, cmp.Or(os.Getenv("ProgramFiles(x86)"), programs+" (x86)"), os.Getenv("LOCALAPPDATA")} {
+		if filepath.IsAbs(root) {
+			paths = append(paths, filepath.Join(root, product, "Application", program))
 		}
 	}
 	return paths

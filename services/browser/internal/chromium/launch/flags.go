@@ -3,6 +3,7 @@ package launch
 import (
 	"cmp"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -38,6 +39,7 @@ var leanFlags = []string{
 	"--disable-extensions",
 	"--disable-field-trial-config",
 	"--disable-search-engine-choice-screen",
+	"--edge-skip-compat-layer-relaunch", // Edge would start again without the pipes
 	"--no-default-browser-check",
 	"--no-first-run",
 	"--no-startup-window",
@@ -63,8 +65,6 @@ var pageFlags = []string{
 var headlessFlags = []string{"--headless=new", "--disable-gpu", "--hide-scrollbars", "--mute-audio"}
 
 var enabledFeatures = []string{
-	// A process and a hop less; on its own it has no sandbox either.
-	"NetworkServiceInProcess2",
 	// Interception does not see what a page's speculation rules fetch ahead. No feature turns them off, but this leaves no room for one to start.
 	"PrefetchSchedulerTesting:kPrefetchSchedulerTestingActiveSetSizeLimitForBase/0/kPrefetchSchedulerTestingActiveSetSizeLimitForBurst/0",
 }
@@ -81,6 +81,8 @@ var disabledFeatures = []string{
 	"IntensiveWakeUpThrottling", "PaintHolding",
 	// Hidden renderers: a spare one, and two for each window.
 	"SpareRendererForSitePerProcess", "WebUIOmniboxAimPopup", "WebUIOmniboxPopup",
+	// A copy of the app, which macOS keeps if the browser is killed.
+	"MacAppCodeSignClone",
 }
 
 // arguments returns Chromium's command line, without the profile directory.
@@ -98,7 +100,12 @@ func arguments(opts Options) []string {
 	if opts.NoSandbox {
 		args = append(args, "--no-sandbox")
 	}
-	return append(args, "--enable-features="+strings.Join(enabledFeatures, ","), "--disable-features="+strings.Join(disabledFeatures, ","))
+	enabled := enabledFeatures
+	if runtime.GOOS == "linux" {
+		// A process and a hop less. On Linux it has no sandbox of its own; on macOS it has, and on Windows it may.
+		enabled = slices.Concat(enabled, []string{"NetworkServiceInProcess2"})
+	}
+	return append(args, "--enable-features="+strings.Join(enabled, ","), "--disable-features="+strings.Join(disabledFeatures, ","))
 }
 
 // regionVariables reach the processes that hold no page, such as a service worker's. They win over inherited ones, which come first.

@@ -21,10 +21,7 @@ type profile struct {
 func lockOf(dir string) *flock.Flock { return flock.New(filepath.Join(dir, "lock")) }
 
 func newProfile(account) (*profile, error) {
-	if err := dirs.CheckPrivate(os.TempDir()); err != nil {
-		return nil, err
-	}
-	dir, err := os.MkdirTemp("", profilePrefix)
+	dir, err := dirs.MakeTemp(profilePrefix)
 	if err != nil {
 		return nil, err
 	}
@@ -47,5 +44,7 @@ func (p *profile) remove() error {
 	return os.RemoveAll(p.dir)
 }
 
-// isOurs is true of every entry, since newProfile has checked that the temporary directory is private.
-func isOurs(os.DirEntry) bool { return true }
+// isOurs reports whether an entry of the temporary directory is closed to other users, as ours are.
+func isOurs(entry os.DirEntry) bool {
+	return dirs.CheckPrivate(filepath.Join(os.TempDir(), entry.Name())) == nil
+}

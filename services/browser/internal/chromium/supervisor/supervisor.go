@@ -33,6 +33,7 @@ type Instance struct {
 
 	process *launch.Process
 	crashed chan struct{}
+	unused  chan struct{} // closed to end it
 }
 
 // Crashed is closed if Chromium exits before it is told to.
@@ -44,7 +45,9 @@ type Supervisor struct {
 	life context.Context
 	end  context.CancelFunc
 
+	onDemand bool
 	launches atomic.Bool // the latest launch worked
+	users    atomic.Int64
 
 	mu        sync.Mutex // held during a launch
 	current   *Instance
@@ -56,9 +59,29 @@ type Supervisor struct {
 
 // New returns a supervisor that has launched nothing. It needs opts.Log.
 func New(opts launch.Options) *Supervisor {
-	s := &Supervisor{opts: opts}
+	path, _ := launch.Find(opts.Path, opts.ShowWindow) // a launch reports any error
+	s := &Supervisor{opts: opts, onDemand: launch.IsApp(path)}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
+}
+
+// OnDemand reports whether Chromium should run only while it is in use, since it gets in its user's way.
+func (s *Supervisor) OnDemand() bool { return s.onDemand }
+
+// Use marks Chromium as in use until done is called. Call it before Get.
+func (s *Supervisor) Use() (done func()) {
+	s.users.Add(1)
+	return func() {
+		if s.users.Add(-1) > 0 || !s.onDemand {
+			return
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.users.Load() == 0 && s.current != nil {
+			close(s.current.unused)
+			s.current = nil
+		}
+	}
 }
 
 // Get returns the running Chromium, and launches it if need be.
@@ -99,13 +122,16 @@ func (s *Supervisor) launch() (*Instance, error) {
 		process.Close()
 		return nil, err
 	}
-	return &Instance{Browser: browser, Product: process.Product(), process: process, crashed: make(chan struct{})}, nil
+	return &Instance{Browser: browser, Product: process.Product(), process: process, crashed: make(chan struct{}), unused: make(chan struct{})}, nil
 }
 
 func (s *Supervisor) watch(instance *Instance) {
 	select {
 	case <-instance.Gone():
 	case <-instance.process.Exited():
+	case <-instance.unused:
+		instance.process.Close()
+		return
 	case <-s.life.Done():
 		instance.process.Close()
 		return
@@ -122,12 +148,16 @@ func (s *Supervisor) watch(instance *Instance) {
 		next = fmt.Sprintf("That is over %d restarts in a minute, so it stays down for up to a minute", maxRestarts)
 	}
 	instance.Crash = events.SessionClosed{Reason: events.CloseCrashed, Restarts: s.crashes, Message: fmt.Sprintf(crashMessage, s.crashes, next)}
-	s.current = nil
+	if s.current == instance {
+		s.current = nil
+	}
 	s.mu.Unlock()
 	s.opts.Log.Warn("Chromium crashed", "restart", instance.Crash.Restarts, "relaunching", relaunch)
 	close(instance.crashed)
 	instance.process.Close()
-	_, _ = s.Get() // ignore the error: the next session gets it too
+	if !s.onDemand {
+		_, _ = s.Get() // ignore the error: the next session gets it too
+	}
 }
 
 // Close ends Chromium, and returns when it and its profile are gone.
