@@ -124,7 +124,7 @@ func TestExtractPagesGiveEachItemOnce(t *testing.T) {
 	if "Größe 1\n"+text+"\n" != rows(3000, "Größe %d\n") {
 		t.Errorf("the parts of one long value do not add up to it: %.200q", text)
 	}
-	v.Expect(v.Call("extract", obj{"inline": obj{"selector": "ul", "fields": obj{"t": "&"}}, "budget": 100}), "warning", "cut")
+	v.Expect(v.Call("extract", obj{"inline": obj{"selector": "ul", "fields": obj{"t": "&"}}, "budget": 100}), "warning", "comes in parts")
 	v.Fails(v.Call("extract", obj{"cursor": "x99.0"}), "stale_cursor", "again")
 }
 

@@ -3,13 +3,11 @@ package e2e
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"reflect"
 	"strings"
 	"sync/atomic"
 	"testing"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/dragonhead/dragon-head/e2e/rig"
@@ -71,9 +69,8 @@ func TestSchemasAreFlatAndStringsAreCoerced(t *testing.T) {
 		"target_id must be of type integer": {"action": "click", "target_id": "canary"},
 		"steps[0] lacks":                    {"steps": []obj{{"value": "canary"}}},
 	} {
-		_, err := v.Try(t.Context(), "act", args)
-		if rpc, ok := errors.AsType[*jsonrpc.Error](err); !ok || rpc.Code != jsonrpc.CodeInvalidParams || !strings.Contains(rpc.Message, want) || strings.Contains(rpc.Message, "canary") {
-			t.Errorf("%v gave %v, want %q", args, err, want)
+		if r := v.Act(args); !r.IsError || r.Str("code") != "invalid_arguments" || !strings.Contains(r.Str("message"), want) || strings.Contains(r.Text, "canary") {
+			t.Errorf("%v gave %s, want %q", args, r.Text, want)
 		}
 	}
 	if v.Run("audit", "tail", "-n", "1000", "--json") != before {

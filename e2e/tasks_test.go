@@ -110,7 +110,7 @@ func TestSitesKeepNavigationsAndWritesOnTheirOrigins(t *testing.T) {
 	for typed, why := range map[string]string{"example.com:8080": "http:// or https://", "*.example.com": "wildcard", site.URL + "/admin": "path"} {
 		a.Fails(openSession(a, obj{"sites": []string{site.URL, typed}}), "invalid_arguments", "item 2: .*"+why)
 	}
-	a.Fails(openSession(a, obj{"sites": []string{}}), "invalid_arguments", "1 to 20 origins")
+	a.Fails(openSession(a, obj{"sites": []string{site.URL, ""}}), "invalid_arguments", "item 2")
 	opened := a.OK(openSession(a, obj{"sites": []string{strings.ToUpper(site.URL) + "/", strings.TrimPrefix(second.URL, "http://")}}))
 	hasAll(t, opened.Text, `"mode":"write"`, `"`+site.URL+`"`, `"`+second.URL+`"`)
 
@@ -150,9 +150,7 @@ func TestTheTaskIsMaskedAndShownToReviewers(t *testing.T) {
 	t.Parallel()
 	site, home := notesSite(t), rig.NewHome(t)
 	a := home.Agent()
-	if _, err := a.Try(t.Context(), "session", obj{"op": "open", "task": strings.Repeat("x", 501)}); err == nil || !strings.Contains(err.Error(), "at most 500") {
-		t.Errorf("a long task gave %v", err)
-	}
+	a.Fails(openSession(a, obj{"task": strings.Repeat("x", 501)}), "invalid_arguments", "at most 500")
 	v := limited(a, site, obj{"task": "File a note for kim@example.com\x1b[2J"})
 	v.Open(site.URL)
 	card := home.Run("approvals", "show", v.Held(v.On("click", "Save", nil)))

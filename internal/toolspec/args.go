@@ -75,7 +75,7 @@ type Target struct {
 // ActArgs are the arguments of act: one step, or Steps.
 type ActArgs struct {
 	Step
-	Steps []Step `json:"steps" min:"1" max:"50"`
+	Steps []Step `json:"steps" max:"50"`
 }
 
 // VerifyArgs are the arguments of verify.
@@ -86,7 +86,7 @@ type VerifyArgs struct {
 
 // Expected is what verify checks. Every member that is set must hold.
 type Expected struct {
-	Text     *string `json:"text" min:"1"`
+	Text     *string `json:"text"`
 	Contains *string `json:"contains"`
 	Value    *string `json:"value"`
 	Checked  *bool   `json:"checked"`
@@ -116,6 +116,7 @@ type ExtractArgs struct {
 type SkillArgs struct {
 	Name   string         `json:"skill_name" required:"true" min:"1"`
 	Params map[string]any `json:"params"`
+	Whole  bool           `json:"whole"` // for a program, which takes a result of any length
 }
 
 // InspectArgs are the arguments of inspect.

@@ -65,10 +65,10 @@ func (s Step) Check() error {
 	return nil
 }
 
-// Unused names an argument that the step's action would ignore. An empty one counts as left out, since some clients send them all.
+// Unused names an argument that the step's action would ignore.
 func (s Step) Unused() error {
 	uses, _ := s.uses()
-	hasValue := s.Value != nil && *s.Value != ""
+	hasValue := s.Value != nil
 	for _, argument := range []struct {
 		name  string
 		given bool

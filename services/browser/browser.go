@@ -51,7 +51,7 @@ func New(cfg *config.Config, log *slog.Logger, listeners ...string) (*Worker, er
 	for _, warning := range added.Warnings() {
 		log.Warn(warning)
 	}
-	rules, skills, err := loadLibrary(cfg, added)
+	library, err := loadLibrary(cfg, added)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func New(cfg *config.Config, log *slog.Logger, listeners ...string) (*Worker, er
 			Guard: guard, Region: cfg.Browser.Region, Key: key, Patterns: cfg.Privacy.Patterns, PlainView: cfg.Privacy.AgentView == config.ViewPlain,
 			PictureAll: cfg.Audit.Screenshots == config.ScreenshotsAll, PictureHeld: cfg.Audit.Screenshots != config.ScreenshotsOff,
 			Detector: detector(cfg.PromptInjection), UploadDirs: cfg.Files.UploadDirs, Log: log,
-			Read: read.Config{Rules: rules, Skills: skills, Documents: document.Reader{CacheDir: cfg.WasmCacheDir}, SensitiveDiagnostics: cfg.Privacy.SensitiveDiagnostics},
+			Read: read.Config{Rules: library.Rules, Skills: library, Documents: document.Reader{CacheDir: cfg.WasmCacheDir}, SensitiveDiagnostics: cfg.Privacy.SensitiveDiagnostics},
 		},
 	}, nil
 }
@@ -86,7 +86,7 @@ func detector(cfg config.PromptInjection) *injection.Detector {
 
 // Warm launches Chromium in the background, so that the first session need not wait for all of it.
 func (w *Worker) Warm() {
-	if !w.warming.TryLock() {
+	if w.chromium.OnDemand() || !w.warming.TryLock() {
 		return
 	}
 	go func() {
@@ -99,7 +99,7 @@ func (w *Worker) Warm() {
 
 // Ready fails until Chromium has started. It then tries again, since a worker that is not ready may be sent no session that would.
 func (w *Worker) Ready() error {
-	if w.chromium.Launches() {
+	if w.chromium.Launches() || w.chromium.OnDemand() {
 		return nil
 	}
 	w.Warm()

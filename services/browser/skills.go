@@ -1,73 +1,30 @@
 package browser
 
 import (
-	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/dragonhead/dragon-head/internal/addon"
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/internal/skill"
-	"github.com/dragonhead/dragon-head/services/browser/internal/page/extract"
+	"github.com/dragonhead/dragon-head/services/browser/internal/tools/skills"
 )
 
-// skillSet is the skills that agents can run, by name.
-type skillSet map[string]*skill.Skill
-
-func loadSkills(paths []string, rules extract.Library) (skillSet, error) {
-	set := skillSet{}
-	for _, path := range paths {
-		s, err := skill.Read(path)
-		if err != nil {
-			return nil, err
-		}
-		if err := set.add(s, rules); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	return set, nil
-}
-
-// addFrom adds a pack's skill as PACK/NAME. The rules that it names are its own pack's.
-func (set skillSet) addFrom(pack string, text []byte, rules extract.Library) error {
-	s, err := skill.Parse(text)
+// CountSkills loads every skill that a worker with these settings would have. The error names each bad file in the skills folder.
+func CountSkills(cfg *config.Config) (int, error) {
+	added, err := addon.Load(cfg)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	s.Name = pack + "/" + s.Name
-	for i, step := range s.Steps {
-		var name string
-		if json.Unmarshal(step.Rule, &name) != nil {
-			continue
-		}
-		if _, known := rules[pack+"/"+name]; !known {
-			return fmt.Errorf("step %d: rule: no rule in the pack's extract folder has that name", i+1)
-		}
-		if s.Steps[i].Rule, err = json.Marshal(pack + "/" + name); err != nil {
-			return err
-		}
+	library, err := loadLibrary(cfg, added)
+	if err != nil {
+		return 0, err
 	}
-	return set.add(s, rules)
-}
-
-// add checks what only this service can: the name, and the extraction rules.
-func (set skillSet) add(s *skill.Skill, rules extract.Library) error {
-	if set[s.Name] != nil {
-		return fmt.Errorf("name: another skill is called %.70q", s.Name)
+	all, problems := library.Current()
+	for _, problem := range problems {
+		err = errors.Join(err, fmt.Errorf("in %s: %w", library.Folder, problem))
 	}
-	for i, step := range s.Steps {
-		var name string
-		if step.Rule == nil {
-			continue
-		} else if json.Unmarshal(step.Rule, &name) != nil {
-			if _, err := extract.Parse(step.Rule); err != nil {
-				return fmt.Errorf("step %d: rule: %w", i+1, err)
-			}
-		} else if _, known := rules[name]; !known {
-			return fmt.Errorf("step %d: rule: no extraction rule has that name; see extract.files", i+1)
-		}
-	}
-	set[s.Name] = s
-	return nil
+	return len(all), err
 }
 
 // CheckSkills loads skill files together, as a worker with these settings would, and returns them by name.
@@ -80,5 +37,5 @@ func CheckSkills(cfg *config.Config, paths ...string) (map[string]*skill.Skill, 
 	if err != nil {
 		return nil, err
 	}
-	return loadSkills(paths, rules)
+	return skills.Load(paths, rules)
 }

@@ -213,7 +213,7 @@ func TestBadLinesAreAnsweredAndLeaveNoTrace(t *testing.T) {
 		{callLine(1, "no_such_tool", `{}`), `"id":1,"error":{"code":-32602`},
 		{`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":5}}`, `"id":1,"error":{"code":-32602`},
 		{`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"act","_meta":"canary"}}`, `"id":1,"error":{"code":-32602`},
-		{callLine(1, "act", `{"action":"canary"}`), `"id":1,"error":{"code":-32602`},
+		{callLine(1, "act", `{"action":"canary"}`), `close_tab."},"isError":true`},
 		{callLine("null", "get_state", `{}`), ""},
 		{" \t", ""},
 	} {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/dragonhead/dragon-head/internal/limits"
@@ -55,7 +54,7 @@ func (s *callerServer) handler(tool toolspec.Tool) mcp.ToolHandler {
 		call := relay.Call{Tool: tool.Name, Acts: tool.Acts, Deadline: time.Now().Add(toolspec.CallLimit - time.Second), Sent: func() {}}
 		var err error
 		if call.Args, err = arguments.Check(tool.Input, req.Params.Arguments); err != nil {
-			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf("%s: %v", tool.Name, err)}
+			return result(relay.Refusal("invalid_arguments", fmt.Sprintf("Nothing was done: %v.", err))), nil
 		}
 		traceparent, _ := req.Params.Meta["traceparent"].(string)
 		ctx, span := telemetry.Start(telemetry.Continue(ctx, traceparent), events.Edge, "tools/call "+tool.Name)

@@ -140,7 +140,7 @@ func (r *skillRun) converse(ctx context.Context, transport mcp.Transport) (err e
 		result, err = r.finish(ctx, toolspec.Navigate, map[string]any{"url": r.url})
 	}
 	if err == nil && r.session != "" && cmp.Or(result.Status, events.StatusOK) == events.StatusOK {
-		result, err = r.finish(ctx, toolspec.RunSkill, map[string]any{"skill_name": r.name, "params": r.params})
+		result, err = r.finish(ctx, toolspec.RunSkill, map[string]any{"skill_name": r.name, "params": r.params, "whole": true})
 	}
 	if err != nil {
 		return err

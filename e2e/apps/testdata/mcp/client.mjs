@@ -25,7 +25,8 @@ const call = (name, args) => client.callTool({ name, arguments: { session: opene
 
 const missed = await call("act", { action: "click", target: { name: "Nothing of the kind" } });
 assert.equal(missed.isError, true);
-await assert.rejects(call("act", { action: 7 }), { code: -32602 });
+const mistyped = await call("act", { action: 7 });
+assert.deepEqual([mistyped.isError, mistyped.structuredContent.code], [true, "invalid_arguments"]);
 
 const picture = await call("get_visual", { save_as: `v${major}.png` });
 assert.equal(picture.isError ?? false, false);

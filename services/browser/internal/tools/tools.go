@@ -4,13 +4,13 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/limits"
 	"github.com/dragonhead/dragon-head/internal/mask"
 	"github.com/dragonhead/dragon-head/internal/prose"
-	"github.com/dragonhead/dragon-head/internal/skill"
 	"github.com/dragonhead/dragon-head/internal/toolspec"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/calls"
@@ -22,6 +22,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/tools/act"
 	"github.com/dragonhead/dragon-head/services/browser/internal/tools/read"
 	"github.com/dragonhead/dragon-head/services/browser/internal/tools/skillrun"
+	"github.com/dragonhead/dragon-head/services/browser/internal/tools/skills"
 )
 
 // saveLimit bounds saving a profile after a call.
@@ -37,7 +38,7 @@ type Set struct {
 	Reads    *read.Tools
 	Acts     *act.Tools
 	Limits   events.Limits
-	Skills   map[string]*skill.Skill
+	Skills   skills.Library
 	// SaveProfile is nil for a session without a profile.
 	SaveProfile func(context.Context) error
 	// CloseSession must not block.
@@ -53,6 +54,24 @@ func (s *Set) Plan(tool string, args json.RawMessage) runner.Plan {
 	if err != nil {
 		return runner.Plan{Run: func(*runner.Call) (result.Object, error) { return nil, err }}
 	}
+	return s.fitting(plan, args)
+}
+
+// fitting keeps a plan's result within what clients take, unless the call says how much it wants.
+func (s *Set) fitting(plan runner.Plan, args json.RawMessage) runner.Plan {
+	var wants struct {
+		Budget int
+		Whole  bool
+	}
+	_ = json.Unmarshal(args, &wants) // the plan has decoded them
+	if wants.Budget > 0 || wants.Whole {
+		return plan
+	}
+	run := plan.Run
+	plan.Run = func(c *runner.Call) (result.Object, error) {
+		o, err := run(c)
+		return s.Reads.For(c).Fit(o), err
+	}
 	return plan
 }
 
@@ -67,7 +86,7 @@ func (s *Set) plan(tool string, args json.RawMessage) (runner.Plan, error) {
 	case toolspec.GetState:
 		return reading(s, calls.Read, args, read.Viewer.GetState)
 	case toolspec.Verify:
-		return reading(s, calls.Read, args, read.Viewer.Verify)
+		return reading(s, calls.Read, args, verify)
 	case toolspec.GetVisual:
 		return reading(s, calls.Read, args, read.Viewer.GetVisual)
 	case toolspec.Extract:
@@ -120,7 +139,18 @@ func (s *Set) planNavigate(args toolspec.NavigateArgs) (runner.Plan, error) {
 	return plan, nil
 }
 
+func verify(v read.Viewer, args toolspec.VerifyArgs) (result.Object, error) {
+	var skipped []string
+	args.Expected, skipped = args.Expected.WithoutPadding()
+	o, err := v.Verify(args)
+	if err == nil && skipped != nil && args.Given() {
+		o = o.With("not_checked", result.Clean{Value: skipped})
+	}
+	return o, err
+}
+
 func (s *Set) planAct(args toolspec.ActArgs) (runner.Plan, error) {
+	args = args.WithoutPadding()
 	steps := args.Steps
 	if (args.Action == "") == (len(steps) == 0) {
 		return runner.Plan{}, result.Invalid("Give either action or steps.")
@@ -146,7 +176,12 @@ func (s *Set) planAct(args toolspec.ActArgs) (runner.Plan, error) {
 
 func (s *Set) planSkill(args toolspec.SkillArgs) (runner.Plan, error) {
 	return s.announcing(calls.Skill, func(c *runner.Call) (result.Object, error) {
-		return skillrun.Run(c, s.Reads.For(c), s.Acts, s.Skills[args.Name], args)
+		all, problems := s.Skills.Current()
+		o, err := skillrun.Run(c, s.Reads.For(c), s.Acts, all[args.Name], args)
+		if all[args.Name] == nil && problems != nil {
+			o = o.With("message", s.Reads.For(c).Short(fmt.Sprintf("It may be in a file of the skills folder that cannot be used; tell your user. %v", problems)))
+		}
+		return o, err
 	}), nil
 }
 

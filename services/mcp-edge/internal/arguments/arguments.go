@@ -6,6 +6,7 @@ package arguments
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -15,9 +16,14 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/dragonhead/dragon-head/internal/toolspec"
 )
 
-// Check returns the arguments in the schema's types. Absent arguments are an empty object, and a null member is absent.
+// schedulingKey is an argument that Gemini CLI adds to every tool for its own use, and then passes on.
+const schedulingKey = "wait_for_previous"
+
+// Check returns the arguments in the schema's types. Absent arguments are an empty object, and an empty member is absent.
 func Check(schema *jsonschema.Schema, raw json.RawMessage) (map[string]any, error) {
 	var value any
 	if len(raw) > 0 {
@@ -25,6 +31,9 @@ func Check(schema *jsonschema.Schema, raw json.RawMessage) (map[string]any, erro
 	}
 	if value == nil {
 		value = map[string]any{}
+	}
+	if members, isObject := value.(map[string]any); isObject {
+		delete(members, schedulingKey)
 	}
 	checked, err := check(schema, value, "arguments")
 	members, _ := checked.(map[string]any)
@@ -38,14 +47,55 @@ func decode(text []byte) (value any, ok bool) {
 	return value, ok
 }
 
-func check(schema *jsonschema.Schema, value any, path string) (any, error) {
-	kind := schema.Type
-	if text, isText := value.(string); isText && kind != "string" {
+// unquote decodes a string that stands where the schema, if there is one, wants another type.
+func unquote(schema *jsonschema.Schema, value any) any {
+	if text, isText := value.(string); isText && schema != nil && schema.Type != "string" {
 		if parsed, ok := decode([]byte(text)); ok {
-			value = parsed
+			return parsed
 		}
 	}
+	return value
+}
+
+// isEmpty reports whether a value is null, "", the integer 0, or holds nothing else. The schema may be nil.
+func isEmpty(schema *jsonschema.Schema, value any) bool {
+	value, schema = unquote(schema, value), cmp.Or(schema, &jsonschema.Schema{})
 	switch v := value.(type) {
+	case string:
+		return v == ""
+	case json.Number:
+		x, err := v.Float64()
+		return schema.Type == "integer" && err == nil && x == 0
+	case []any:
+		return !slices.ContainsFunc(v, func(item any) bool { return !isEmpty(schema.Items, item) })
+	case map[string]any:
+		for key, member := range v {
+			if !isEmpty(schema.Properties[key], member) {
+				return false
+			}
+		}
+		return true
+	}
+	return value == nil
+}
+
+// isPadding reports whether an object's member counts as left out.
+func isPadding(object *jsonschema.Schema, key string, value any) bool {
+	property := object.Properties[key]
+	switch {
+	case unquote(property, value) == nil:
+		return true
+	case slices.Contains(object.Required, key):
+		return false
+	case property != nil && toolspec.MayMeanEmpty(key):
+		return value == "" && property.Type != "string"
+	}
+	return isEmpty(property, value)
+}
+
+func check(schema *jsonschema.Schema, value any, path string) (any, error) {
+	kind := schema.Type
+	switch v := unquote(schema, value).(type) {
 	case map[string]any:
 		if kind == "object" {
 			return checkObject(schema, v, path)
@@ -97,10 +147,12 @@ func checkArray(schema *jsonschema.Schema, items []any, path string) (any, error
 }
 
 func checkObject(schema *jsonschema.Schema, members map[string]any, path string) (any, error) {
+	if !toolspec.MayMeanEmpty(path) {
+		maps.DeleteFunc(members, func(key string, value any) bool { return isPadding(schema, key, value) })
+	}
 	if schema.Properties == nil {
 		return members, nil
 	}
-	maps.DeleteFunc(members, func(_ string, value any) bool { return value == nil })
 	for _, key := range slices.Sorted(maps.Keys(members)) {
 		property, known := schema.Properties[key]
 		if !known {

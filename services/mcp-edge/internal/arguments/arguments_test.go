@@ -36,7 +36,12 @@ var cases = []struct{ tool, args, want string }{
 	{"act", `{"target_id":1.5}`, `target_id must be of type integer`},
 	{"act", `{"target_id":9007199254740993}`, `target_id must be of type integer`},
 	{"act", `{"steps":[{"action":"click"},{"value":"canary"}]}`, `steps[1] lacks the required key "action"`},
-	{"act", `{"steps":[]}`, `the length of steps must be at least 1`},
+	{"act", `{"steps":[],"target":{"name":""},"target_id":"0","at":[0,0],"values":"[]","value":"","wait_for_previous":true}`, `{"at":[0,0],"value":""}`},
+	{"act", `{"steps":[{"action":"","value":"","target":{}}],"action":"back"}`, `{"action":"back"}`},
+	{"ask_human", `{"reason":"x","wait_ms":0,"context":""}`, `{"reason":"x","wait_ms":0}`},
+	{"ask_human", `{"reason":"","wait_ms":""}`, `the length of reason must be at least 1`},
+	{"run_skill", `{"skill_name":"a","params":{"note":"","count":0}}`, `{"params":{"count":0,"note":""},"skill_name":"a"}`},
+	{"extract", `{"inline":{"table":"t","selector":"","fields":{}},"budget":0}`, `{"inline":{"table":"t"}}`},
 	{"act", `{"target":{"nmae":"canary"}}`, `target has an unknown key "nmae"; it takes: css, name, role, row`},
 	{"get_state", `{"urls":"canary"}`, `urls must be of type boolean`},
 	{"get_state", `{"budget":1}`, `budget must be at least 100`},
@@ -71,7 +76,8 @@ func TestMembersSentAsStringsMeanTheSame(t *testing.T) {
 		for key, value := range plain {
 			quoted[key] = string(encode(value))
 		}
-		if got, err := arguments.Check(schema, encode(quoted)); err != nil || string(encode(got)) != string(encode(plain)) {
+		want, plainErr := arguments.Check(schema, encode(plain))
+		if got, err := arguments.Check(schema, encode(quoted)); err != nil || plainErr != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("%s became %s (%v)", encode(quoted), encode(got), err)
 		}
 	})

@@ -1,7 +1,6 @@
 package read
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -56,7 +55,8 @@ func (s controlList) render(format string) result.Object {
 }
 
 // elements describes a listing's controls from an index on, until the budget is spent.
-func (v Viewer) elements(r *reader.Reader, l *listing, from, budget int, frozen bool) (controlList, error) {
+func (v Viewer) elements(r *reader.Reader, l *listing, from, tokens int, frozen bool) (controlList, error) {
+	v, budget := v.budgeted(tokens)
 	state := controlList{elements: []view.Element{}}
 	hash := sha256.New()
 	var details []reader.Detail
@@ -77,11 +77,11 @@ func (v Viewer) elements(r *reader.Reader, l *listing, from, budget int, frozen 
 		if err != nil {
 			return state, err
 		}
-		shown := string(encoded)
 		if l.format == "markdown" {
-			shown = e.Markdown()
+			budget -= v.cost(e.Markdown())
+		} else {
+			budget -= v.cost(encoded)
 		}
-		budget -= view.Tokens(shown)
 		if budget < 0 && next > from {
 			break
 		}
@@ -111,7 +111,7 @@ func (v Viewer) controlState(r *reader.Reader, l *listing, args toolspec.StateAr
 	if delta {
 		l.format = "json"
 	}
-	state, err := v.elements(r, l, 0, cmp.Or(args.Budget, jsonBudget), frozen)
+	state, err := v.elements(r, l, 0, args.Budget, frozen)
 	if err != nil {
 		return nil, err
 	}

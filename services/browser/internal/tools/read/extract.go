@@ -27,6 +27,7 @@ type extraction struct {
 	undrawn string
 
 	list    bool
+	ragged  bool // an item has only as many members as values
 	columns []column
 	items   [][]*extract.Value
 
@@ -39,7 +40,7 @@ type column struct{ key, name, attribute string }
 
 // Extract is the tool extract.
 func (v Viewer) Extract(args toolspec.ExtractArgs) (result.Object, error) {
-	budget := cmp.Or(args.Budget, jsonBudget)
+	v, budget := v.budgeted(args.Budget)
 	if args.Artifact != "" || strings.HasPrefix(args.Cursor, fileCursor) {
 		return v.extractFile(args, budget)
 	}
@@ -70,7 +71,7 @@ func (v Viewer) Extract(args toolspec.ExtractArgs) (result.Object, error) {
 	case found.Partial && found.Items == nil && found.Rows == nil:
 		return nil, result.Fail("too_large", "The first match alone has over 8 MB of text. Use a narrower selector.")
 	}
-	o := v.extractPage(v.newExtraction(name, rule, found), 0, budget)
+	o := v.extractPage(v.newExtraction(name, rule, found), view.Position{}, budget)
 	var problems result.Object
 	for _, p := range found.Problems(rule) {
 		problems = problems.With(p.Key, v.call.Echo(p.Text))
@@ -162,7 +163,7 @@ func filterValue(f *view.Filter, value *extract.Value, col column) *string {
 }
 
 // extractPage is one budget of an extraction. What a client must not lose comes before the result.
-func (v Viewer) extractPage(e *extraction, from, budget int) result.Object {
+func (v Viewer) extractPage(e *extraction, from view.Position, budget int) result.Object {
 	v.call.Filter.Site = e.site
 	v.call.Filter.Flagged += e.flagged
 	o := result.Object{}.With("rule", result.Clean{Value: e.rule}).With("security_flags", []string{})
@@ -172,94 +173,120 @@ func (v Viewer) extractPage(e *extraction, from, budget int) result.Object {
 		o = o.With("partial", result.Clean{Value: e.undrawn})
 	}
 	var (
-		value     any
-		next, end int
-		unit      string
+		value any
+		next  view.Position
+		end   int
+		unit  string
 	)
 	switch {
 	case e.list:
-		items, clipped := v.extractItems(e, from, budget)
-		value, next, end, unit = items, from+len(items), len(e.items), "items"
-		if clipped {
-			o = o.With("warning", result.Clean{Value: "This item is over the budget, so its long values are cut. Ask again with a larger budget."})
-		}
+		value, next = v.extractItems(e, from, budget)
+		end, unit = len(e.items), "items"
+		o = o.Join(partMarks(from, next))
 	case e.text != nil:
-		part := head((*e.text)[min(from, len(*e.text)):], budget)
-		value, next, end, unit = v.call.Masker.Text(part, e.site), from+len(part), len(*e.text), "bytes" // a secret may have been learnt since
+		part := v.head((*e.text)[min(from.Index, len(*e.text)):], budget)
+		value, next.Index, end, unit = v.call.Masker.Text(part, e.site), from.Index+len(part), len(*e.text), "bytes" // a secret may have been learnt since
 	}
-	if next < end {
-		o = o.With("next_cursor", result.Clean{Value: fmt.Sprintf("x%d.%d", v.tools.extracts.serial(e), next)}).
-			With("left", result.Clean{Value: fmt.Sprintf("%d more %s", end-next, unit)})
+	if next.Index < end {
+		o = o.With("next_cursor", v.tools.extractionCursor(e, next)).
+			With("left", result.Clean{Value: fmt.Sprintf("%d more %s", end-next.Index, unit)})
 	}
 	return o.With("result", result.Clean{Value: value}).Untrusted()
 }
 
-// extractItems returns the items that fit a budget, and at least one.
-func (v Viewer) extractItems(e *extraction, from, budget int) (items []result.Object, clipped bool) {
+// partMarks says that a result holds only a part of an item, if so.
+func partMarks(from, next view.Position) (o result.Object) {
+	if from.Offset > 0 {
+		o = o.With("continued", true)
+	}
+	if next.Offset > 0 {
+		o = o.With("warning", result.Clean{Value: "This item is over the budget, so it comes in parts. The cursor gives the rest of its values."})
+	}
+	return o
+}
+
+// extractItems returns the items that fit a budget, or else a part of one, and where to go on.
+func (v Viewer) extractItems(e *extraction, from view.Position, budget int) (items []result.Object, next view.Position) {
 	items = []result.Object{}
 	left := budget
-	for _, values := range e.items[min(from, len(e.items)):] {
+	for i := from.Index; i < len(e.items); i++ {
 		flagged := v.call.Filter.Flagged
-		item := make(result.Object, len(e.columns))
-		for i, col := range e.columns {
-			item[i].Key = col.key
-			if i >= len(values) {
-				continue
-			}
-			if text := v.extracted(values[i], col); text != nil {
-				item[i].Value = *text
-			}
-		}
-		encoded, _ := result.Encode(item) // strings and nulls
-		left -= view.Tokens(string(encoded)) + 1
-		if left >= 0 {
+		item := v.extractItem(e, e.items[i])
+		left -= v.cost(item) + 1
+		switch {
+		case left >= 0 && from.Offset == 0:
 			items = append(items, item)
+		case len(items) > 0:
+			v.call.Filter.Flagged = flagged
+			return items, view.Position{Index: i}
+		default:
+			part, offset := v.itemPart(item, from.Offset, budget)
+			if offset == 0 {
+				i++
+			}
+			return append(items, part), view.Position{Index: i, Offset: offset}
+		}
+	}
+	return items, view.Position{Index: len(e.items)}
+}
+
+func (v Viewer) extractItem(e *extraction, values []*extract.Value) result.Object {
+	item := make(result.Object, len(e.columns))
+	for i, col := range e.columns {
+		item[i].Key = col.key
+		if i >= len(values) {
 			continue
 		}
-		if len(items) > 0 {
-			v.call.Filter.Flagged = flagged
-			return items, false
-		}
-		return append(items, item), clipValues(item, budget)
-	}
-	return items, false
-}
-
-// clipValues cuts an item's values to equal shares of a budget, and reports whether any was longer.
-func clipValues(item result.Object, budget int) (clipped bool) {
-	const minShare = 10
-	for i, m := range item {
-		text, _ := m.Value.(string)
-		if part := head(text, max(budget/len(item), minShare)); part != text {
-			item[i].Value, clipped = part+"…", true
+		if text := v.extracted(values[i], col); text != nil {
+			item[i].Value = *text
 		}
 	}
-	return clipped
+	if e.ragged {
+		return item[:len(values)]
+	}
+	return item
 }
 
-// head returns the start of a text that fits a budget, ending between words where it can.
-func head(text string, budget int) string {
-	const maxBytesPerToken = 5
-	for size := budget * maxBytesPerToken; ; size = size * 9 / 10 {
-		part := text
-		if size < len(text) {
-			part = strings.ToValidUTF8(text[:size], "")
-			if space := strings.LastIndexAny(part, " \n"); space > size/2 {
-				part = part[:space+1]
-			}
+// itemPart returns one budget of an item's members from an offset, and the offset of the rest or 0.
+// An offset counts the bytes of the values, and one more for each member.
+func (v Viewer) itemPart(item result.Object, offset, budget int) (part result.Object, next int) {
+	part = result.Object{}
+	end := 0
+	for _, m := range item {
+		text, isText := m.Value.(string)
+		start := max(end, offset)
+		end += len(text) + 1
+		if end <= offset {
+			continue
 		}
-		if view.Tokens(part) <= budget {
-			return part
+		budget -= v.cost(result.Object{{Key: m.Key}})
+		if budget < leastBudget && len(part) > 0 {
+			return part, start
+		}
+		rest := text[len(text)-(end-1-start):]
+		piece := v.head(rest, budget)
+		if isText {
+			m.Value = piece
+		}
+		part, budget = append(part, m), budget-v.cost(piece)
+		if len(piece) < len(rest) {
+			return part, start + len(piece)
 		}
 	}
+	return part, 0
 }
 
-func (t *Tools) resumeExtraction(cursor string) (e *extraction, at int, err error) {
+// extractionCursor keeps an extraction, and names a place in it.
+func (t *Tools) extractionCursor(e *extraction, at view.Position) result.Clean {
+	return result.Clean{Value: fmt.Sprintf("x%d.%d.%d", t.extracts.serial(e), at.Index, at.Offset)}
+}
+
+func (t *Tools) resumeExtraction(cursor string) (e *extraction, at view.Position, err error) {
 	var serial int
-	_, err = fmt.Sscanf(cursor, "x%d.%d", &serial, &at)
+	_, err = fmt.Sscanf(cursor, "x%d.%d.%d", &serial, &at.Index, &at.Offset)
 	e = t.extracts.get(serial)
-	if err != nil || e == nil || at < 0 || e.text != nil && at < len(*e.text) && !utf8.RuneStart((*e.text)[at]) {
-		return nil, 0, result.Fail("stale_cursor", "That cursor is not from one of the last %d cut extractions. Extract again without it.", keptListings)
+	if err != nil || e == nil || at.Index < 0 || at.Offset < 0 || e.text != nil && at.Index < len(*e.text) && !utf8.RuneStart((*e.text)[at.Index]) {
+		return nil, at, result.Fail("stale_cursor", "That cursor is not from one of the last %d cut extractions. Extract again without it.", keptListings)
 	}
 	return e, at, nil
 }

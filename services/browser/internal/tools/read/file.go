@@ -41,12 +41,15 @@ func (v Viewer) extractFile(args toolspec.ExtractArgs, budget int) (result.Objec
 		if err != nil {
 			return nil, err
 		}
-		return v.filePage(f, 0, 0, budget), nil
+		return v.filePage(f, 0, view.Position{}, budget), nil
 	}
-	var serial, part, at int
-	_, err := fmt.Sscanf(args.Cursor, fileCursor+"%d.%d.%d", &serial, &part, &at)
+	var (
+		serial, part int
+		at           view.Position
+	)
+	_, err := fmt.Sscanf(args.Cursor, fileCursor+"%d.%d.%d.%d", &serial, &part, &at.Index, &at.Offset)
 	f := v.tools.files.get(serial)
-	if err != nil || f == nil || !f.has(part, at) || args.Artifact != "" && strings.TrimPrefix(args.Artifact, artifact.Scheme) != f.name {
+	if err != nil || f == nil || !f.has(part, at.Index) || at.Offset < 0 || args.Artifact != "" && strings.TrimPrefix(args.Artifact, artifact.Scheme) != f.name {
 		return nil, result.Fail("stale_cursor", "That cursor is not from this file, or not from one of the last %d that were cut. Extract the artifact again without it.", keptListings)
 	}
 	return v.filePage(f, part, at, budget), nil
@@ -154,34 +157,30 @@ func (v Viewer) maskAcrossSeparators(row []string, separator string) {
 }
 
 // filePage is one budget of a file, from a place in one of its parts. What a client must not lose comes before the result.
-func (v Viewer) filePage(f *file, part, at, budget int) result.Object {
+func (v Viewer) filePage(f *file, part int, at view.Position, budget int) result.Object {
 	v.call.Filter.Site = f.site
 	v.call.Filter.Flagged += f.flagged
 	o := result.Object{}.With("format", result.Clean{Value: f.Format}).With("security_flags", []string{})
-	if part == 0 && at == 0 {
+	if part == 0 && at == (view.Position{}) {
 		o = o.Join(f.summary())
 	}
 	sections := []result.Object{}
-	for left := budget; part < len(f.Parts); part, at = part+1, 0 {
+	for left := budget; part < len(f.Parts); part, at = part+1, (view.Position{}) {
 		flagged := v.call.Filter.Flagged
-		section, taken, clipped := v.fileSection(f, part, at, left)
-		encoded, _ := result.Encode(section) // strings, numbers and nulls
-		cost := view.Tokens(string(encoded))
-		if len(sections) > 0 && (clipped || cost > left || !f.isTable() && taken < f.length(part)) {
+		section, next := v.fileSection(f, part, at, left)
+		cost, marks := v.cost(section), partMarks(at, next)
+		if len(sections) > 0 && (marks != nil || cost > left || !f.isTable() && next.Index < f.length(part)) {
 			v.call.Filter.Flagged = flagged
 			break
 		}
-		if clipped {
-			o = o.With("warning", result.Clean{Value: "This row is over the budget, so its long values are cut. Ask again with a larger budget."})
-		}
-		sections, left, at = append(sections, section), left-cost, at+taken
-		if at < f.length(part) {
+		o, sections, left, at = o.Join(marks), append(sections, section), left-cost, next
+		if at.Index < f.length(part) {
 			break
 		}
 	}
 	if part < len(f.Parts) {
-		o = o.With("next_cursor", result.Clean{Value: fmt.Sprintf("%s%d.%d.%d", fileCursor, v.tools.files.serial(f), part, at)}).
-			With("left", result.Clean{Value: f.left(part, at)})
+		o = o.With("next_cursor", result.Clean{Value: fmt.Sprintf("%s%d.%d.%d.%d", fileCursor, v.tools.files.serial(f), part, at.Index, at.Offset)}).
+			With("left", result.Clean{Value: f.left(part, at.Index)})
 	}
 	var value any = sections
 	switch f.Format {
@@ -225,13 +224,13 @@ func (f *file) left(part, at int) string {
 	return fmt.Sprintf("%d more bytes", amount)
 }
 
-// fileSection is as much of one part as fits a budget, filtered, and how many rows or bytes that is.
-func (v Viewer) fileSection(f *file, part, at, budget int) (o result.Object, taken int, clipped bool) {
-	const leastBudget = 10
-	p, budget := f.Parts[part], max(budget, leastBudget)
+// fileSection is as much of one part as fits a budget, filtered, and the row or byte at which to go on.
+func (v Viewer) fileSection(f *file, part int, at view.Position, budget int) (o result.Object, next view.Position) {
+	p := f.Parts[part]
 	if !f.isTable() {
-		text := head(p.Text[at:], budget)
-		return o.With("page", part+1).With("text", v.call.Masker.Text(text, f.site)), len(text), false // a secret may have been learnt since
+		text := v.head(p.Text[at.Index:], budget)
+		next.Index = at.Index + len(text)
+		return o.With("page", part+1).With("text", v.call.Masker.Text(text, f.site)), next // a secret may have been learnt since
 	}
 	o = o.With("sheet", view.Clip(v.call.Filter.Text(p.Name), maxHeading))
 	if p.Hidden {
@@ -241,13 +240,11 @@ func (v Viewer) fileSection(f *file, part, at, budget int) (o result.Object, tak
 	if p.Header >= 0 && p.Body < len(p.Rows) { // a header with no rows under it would not show as their keys
 		titles = p.Rows[:p.Header]
 	}
-	if at == 0 && len(titles) > 0 {
+	if at == (view.Position{}) && len(titles) > 0 {
 		o = o.With("above", v.titleRows(titles))
 	}
-	encoded, _ := result.Encode(o) // likewise
-	budget = max(budget-view.Tokens(string(encoded))-leastBudget, leastBudget)
-	rows, clipped := v.fileRows(p, at, budget)
-	return o.With("rows", rows), len(rows), clipped
+	rows, next := v.fileRows(p, at, max(budget-v.cost(o)-leastBudget, leastBudget))
+	return o.With("rows", rows), next
 }
 
 // titleRows filters the rows above a table. In those, a cell is named by the one before it.
@@ -266,14 +263,14 @@ func (v Viewer) titleRows(rows [][]string) (lines []string) {
 }
 
 // fileRows gives rows as a page's table is given. A row that is longer than the header has further keys of its own.
-func (v Viewer) fileRows(p document.Part, at, budget int) (rows []result.Object, clipped bool) {
+func (v Viewer) fileRows(p document.Part, at view.Position, budget int) (rows []result.Object, next view.Position) {
 	var headings []string
 	if p.Header >= 0 {
 		headings = p.Rows[p.Header]
 	}
-	body := p.Rows[p.Body+at:]
+	body := p.Rows[p.Body+at.Index:]
 	body = body[:min(len(body), budget/max(len(headings), 1)+1)] // each key costs a token
-	e, width := &extraction{}, len(headings)
+	e, width := &extraction{ragged: true}, len(headings)
 	for _, row := range body {
 		values := make([]*extract.Value, max(len(row), len(headings)))
 		for i := range values {
@@ -294,9 +291,7 @@ func (v Viewer) fileRows(p document.Part, at, budget int) (rows []result.Object,
 	for i, key := range extract.Keys(shown) {
 		e.columns = append(e.columns, column{key: key, name: names[i]})
 	}
-	rows, clipped = v.extractItems(e, 0, budget)
-	for i := range rows {
-		rows[i] = rows[i][:len(e.items[i])]
-	}
-	return rows, clipped
+	rows, next = v.extractItems(e, view.Position{Offset: at.Offset}, budget)
+	next.Index += at.Index
+	return rows, next
 }

@@ -144,8 +144,12 @@ func (v Viewer) secrets() (items []result.Object, err error) {
 
 // listSkills is what an agent needs in order to choose and call one.
 func (v Viewer) listSkills() (list []result.Object) {
-	for _, name := range slices.Sorted(maps.Keys(v.tools.cfg.Skills)) {
-		s := v.tools.cfg.Skills[name]
+	all, problems := v.tools.cfg.Skills.Current()
+	for _, problem := range problems {
+		list = append(list, result.Object{}.With("file", problem.File).With("error", problem.Err.Error()))
+	}
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		s := all[name]
 		o := result.Object{}.With("name", result.Clean{Value: name}).WithText("description", s.Description)
 		var params result.Object
 		for _, name := range slices.Sorted(maps.Keys(s.Params)) {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/artifact"
 	"github.com/dragonhead/dragon-head/internal/site"
-	"github.com/dragonhead/dragon-head/internal/skill"
 	"github.com/dragonhead/dragon-head/internal/vault"
 	"github.com/dragonhead/dragon-head/services/browser/internal/calls/runner"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
@@ -20,12 +19,13 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
+	"github.com/dragonhead/dragon-head/services/browser/internal/tools/skills"
 )
 
 // Config is what the reading tools of one session may use.
 type Config struct {
 	Rules     extract.Library
-	Skills    map[string]*skill.Skill
+	Skills    skills.Library
 	Vault     *vault.Vault
 	Artifacts artifact.Store
 	Documents document.Reader
@@ -56,10 +56,12 @@ func New(cfg Config) *Tools { return &Tools{cfg: cfg, shown: &page.Page{}, seen:
 type Viewer struct {
 	tools *Tools
 	call  *runner.Call
+
+	countsBytes bool // its budgets are not in tokens
 }
 
 // For returns the viewer of a call.
-func (t *Tools) For(call *runner.Call) Viewer { return Viewer{t, call} }
+func (t *Tools) For(call *runner.Call) Viewer { return Viewer{tools: t, call: call} }
 
 // Tab returns the reader of the current tab, and opens a tab if all have closed.
 func (v Viewer) Tab() (*reader.Reader, error) {

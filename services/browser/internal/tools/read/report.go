@@ -17,12 +17,6 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 
-// Default budgets, in tokens.
-const (
-	outlineBudget = 2000
-	jsonBudget    = 20_000
-)
-
 // Report says what the current tab shows that the agent has not seen: the changes, or a new page.
 // It never fails, since the action before it has happened; it says so if it cannot read the page.
 // justRead, if set, is a read with no wait or input after it, which need not be made again.

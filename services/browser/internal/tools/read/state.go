@@ -94,7 +94,7 @@ func (v Viewer) continueState(args toolspec.StateArgs) (result.Object, error) {
 	if l.format == "" {
 		return o.Join(v.excerpt(l, from, cmp.Or(args.Budget, outlineBudget))), nil
 	}
-	state, err := v.elements(r, l, from.Index, cmp.Or(args.Budget, jsonBudget), frozen)
+	state, err := v.elements(r, l, from.Index, args.Budget, frozen)
 	return o.Join(state.render(l.format)), err
 }
 
