@@ -21,28 +21,32 @@ import (
 	"github.com/dragonhead/dragon-head/internal/dirs"
 	"github.com/dragonhead/dragon-head/internal/limits"
 	"github.com/dragonhead/dragon-head/internal/store"
+	"github.com/dragonhead/dragon-head/internal/telemetry/export"
+	"github.com/dragonhead/dragon-head/internal/termtext"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser"
 	"github.com/dragonhead/dragon-head/services/policy"
 )
 
 func doctorCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "doctor", Short: "Check the configuration, the rules and Chromium", Args: cobra.NoArgs,
+	var variables bool
+	cmd := &cobra.Command{
+		Use: "doctor", Short: "Show what is set, and check the configuration, the rules and Chromium", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if variables {
+				table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+				for name, meaning := range config.EnvVars {
+					fmt.Fprintf(table, "%s\t%s\n", name, meaning)
+				}
+				return table.Flush()
+			}
 			var r report
 			r.examine(cmd.Context())
-			fmt.Println("\nEnvironment variables:")
-			table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-			for name, meaning := range config.EnvVars {
-				fmt.Fprintf(table, "  %s\t%s\n", name, meaning)
-			}
-			if err := table.Flush(); err != nil {
-				return err
-			}
 			return r.conclude("\nAll checks passed.", "\nSome checks failed.")
 		},
 	}
+	cmd.Flags().BoolVar(&variables, "variables", false, "only list the environment variables that can be set")
+	return cmd
 }
 
 // report prints a line for each check as it is made.
@@ -81,10 +85,7 @@ func (r *report) examine(ctx context.Context) (*config.Config, *slog.Logger) {
 	default:
 		r.check("Config", cfg.Path, nil)
 	}
-	for _, warning := range cfg.Warnings {
-		r.inform("Warning", warning)
-	}
-	r.inform("Extras", fmt.Sprintf("%d additional injection phrases, %d skill files", len(cfg.PromptInjection.AdditionalPhrases), len(cfg.Skills.Files)))
+	r.examineSettings(cfg)
 
 	if rules, err := policy.Load(cfg.Policy); err != nil {
 		r.check("Policy", "", err)
@@ -92,9 +93,8 @@ func (r *report) examine(ctx context.Context) (*config.Config, *slog.Logger) {
 		r.check("Policy", fmt.Sprintf("%d rules; file: %s; defaults: %s", rules.Len(), cmp.Or(cfg.Policy.File, "none"), cmp.Or(cfg.Policy.Defaults, config.DefaultsChanges)), nil)
 	}
 	r.examineCeilings(cfg)
-	if len(cfg.Skills.Files) > 0 {
-		_, err := browser.CheckSkills(cfg, cfg.Skills.Files...)
-		r.check("Skills", "all valid", err)
+	if n, err := browser.CountSkills(cfg); n > 0 || err != nil {
+		r.check("Skills", fmt.Sprintf("%d, all valid", n), err)
 	}
 	if len(cfg.Navigation.TrustedCertificates) > 0 {
 		r.check("Certificates", "all readable", browser.CheckCertificates(cfg))
@@ -112,6 +112,31 @@ func (r *report) examine(ctx context.Context) (*config.Config, *slog.Logger) {
 		}))
 	}
 	return cfg, log
+}
+
+// examineSettings shows what is set, without secrets, and what start-up would warn of.
+func (r *report) examineSettings(cfg *config.Config) {
+	exported := false
+	for _, g := range slices.Concat(cfg.Given, otherVariables()) {
+		source, value := "From the file", termtext.Line(g.Value, maxDetail)
+		if strings.HasSuffix(strings.ToLower(g.Name), "phrases") {
+			value = fmt.Sprintf("%d additional injection phrases", len(cfg.PromptInjection.AdditionalPhrases))
+		}
+		if g.FromEnv {
+			source, exported = "From the environment", true
+		}
+		if g.Secret {
+			value = "(not shown)"
+		}
+		r.inform(source, g.Name+" = "+value)
+	}
+	if exported {
+		r.inform("Note", "an MCP client may not pass the environment on; `dragon-head init CLIENT` puts it in the client's configuration")
+	}
+	_, telemetryWarnings := export.Read()
+	for _, warning := range slices.Concat(cfg.Warnings, telemetryWarnings) {
+		r.inform("Warning", warning)
+	}
 }
 
 // examineCeilings shows each caller's ceiling, and points out a name that may be mistyped.

@@ -6,12 +6,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/dragonhead/dragon-head/cmd/internal/mcpclient"
 	"github.com/dragonhead/dragon-head/cmd/internal/supervisor"
 	"github.com/dragonhead/dragon-head/internal/config"
 )
@@ -24,57 +26,154 @@ const (
 	answerRemark = "When an action waits for you, answer in your client's form, or run `dragon-head console` in a terminal of your own."
 )
 
-// mcpClient is a program that can be configured to start the server.
-type mcpClient struct {
-	name   string
-	where  string
-	config func(command string, args []string) string
-}
-
-var mcpClients = []mcpClient{
-	{"claude-desktop", "add this to claude_desktop_config.json", jsonConfig},
-	{"claude-code", "add this to .mcp.json in your project", jsonConfig},
-	{"codex", "add this to ~/.codex/config.toml", tomlConfig},
-	{"generic", "most MCP clients take this", jsonConfig},
+// initOptions are the flags of init.
+type initOptions struct {
+	write, withSecrets bool
+	file               string
 }
 
 func initCommand() *cobra.Command {
-	names := []string{httpClient}
-	for _, c := range mcpClients {
-		names = append(names, c.name)
+	var (
+		opts  initOptions
+		names []string
+	)
+	for _, c := range mcpclient.All {
+		names = append(names, c.Name)
 	}
-	return &cobra.Command{
-		Use: "init [client]", Short: "Print the configuration for an MCP client", Args: cobra.MaximumNArgs(1), ValidArgs: names,
-		Long: "Print the configuration for claude-desktop, claude-code, codex or generic, or for a client of serve (http), or for all.\n" + answerRemark,
+	choices := strings.Join(names, ", ") + " or " + httpClient
+	cmd := &cobra.Command{
+		Use: "init [client]", Short: "Print or write the configuration for an MCP client", Args: cobra.MaximumNArgs(1), ValidArgs: append(names, httpClient),
+		Long: "Print the configuration for " + choices + " (a client of serve), or for all.\nIt passes on the settings in your environment, which a client might drop.\n" + answerRemark,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			command, err := os.Executable()
+			opts.write = opts.write || opts.file != ""
+			overHTTP := len(args) == 1 && strings.EqualFold(args[0], httpClient)
+			if opts.write && (len(args) == 0 || overHTTP) {
+				return usagef("--write needs one of %s", strings.Join(names, ", "))
+			} else if overHTTP {
+				return printHTTPConfig(cmd.Context(), os.Stderr)
+			}
+			server, err := opts.server(cmd.Root().Name())
 			if err != nil {
 				return err
 			}
-			commandArgs := []string{"mcp"}
-			if cmd.Root().Name() == mcpProgram {
-				commandArgs = []string{}
-			}
 			if len(args) == 0 {
-				for _, c := range mcpClients {
-					fmt.Printf("# %s: %s\n%s\n\n", c.name, c.where, c.config(command, commandArgs))
-				}
-				defer fmt.Fprintln(os.Stderr, "# "+answerRemark)
-				return printHTTPConfig(cmd.Context(), os.Stdout)
+				return printAllConfigs(cmd.Context(), server)
 			}
-			if strings.EqualFold(args[0], httpClient) {
-				return printHTTPConfig(cmd.Context(), os.Stderr)
+			client, ok := mcpclient.Named(args[0])
+			if !ok {
+				return usagef("unknown client %q: expected %s", args[0], choices)
 			}
-			i := slices.IndexFunc(mcpClients, func(c mcpClient) bool { return strings.EqualFold(c.name, args[0]) })
-			if i < 0 {
-				return usagef("unknown client %q: expected claude-desktop, claude-code, codex, generic or http", args[0])
+			if opts.write {
+				return opts.writeConfig(client, server)
 			}
-			// The remark goes to stderr, so that stdout is a whole file.
-			fmt.Fprintf(os.Stderr, "# %s: %s\n# %s\n", mcpClients[i].name, mcpClients[i].where, answerRemark)
-			_, err = fmt.Println(mcpClients[i].config(command, commandArgs))
-			return err
+			defer fmt.Fprintln(os.Stderr, "# "+answerRemark)
+			return printConfig(client, server, os.Stderr) // so that stdout is a whole file
 		},
 	}
+	cmd.Flags().BoolVar(&opts.write, "write", false, "add it to the client's own file, and keep what is there")
+	cmd.Flags().StringVar(&opts.file, "file", "", "like --write, for the file at this `path`")
+	cmd.Flags().BoolVar(&opts.withSecrets, "with-secrets", false, "include the values of secret variables, not only their names")
+	return cmd
+}
+
+// server says how to start this program with the settings that it has now.
+func (o initOptions) server(program string) (s mcpclient.Server, err error) {
+	if s.Command, err = os.Executable(); err != nil {
+		return s, err
+	}
+	if program != mcpProgram {
+		s.Args = []string{"mcp"}
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return s, err
+	}
+	s.Env = map[string]string{}
+	for _, g := range slices.Concat(ownVariables(), otherVariables()) {
+		if g.Secret && !o.withSecrets {
+			s.Forward = append(s.Forward, g.Name)
+		} else {
+			s.Env[g.Name] = g.Anchored(dir)
+		}
+	}
+	if cfg, err := config.Load(os.Getenv); err == nil && cfg.Browser.ShowWindow { // doctor explains an error
+		s.Forward = append(s.Forward, slices.DeleteFunc([]string{"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR"}, func(name string) bool { return os.Getenv(name) == "" })...)
+	}
+	return s, nil
+}
+
+// ownVariables lists the settings that the environment has.
+func ownVariables() (set []config.Given) {
+	for name := range config.EnvVars {
+		if value := os.Getenv(name); value != "" {
+			set = append(set, config.Variable(name, value))
+		}
+	}
+	return set
+}
+
+// otherVariables lists those of other people's naming that change what the server does.
+func otherVariables() (set []config.Given) {
+	names := []string{"XDG_CONFIG_HOME", "XDG_STATE_HOME", "SSL_CERT_FILE", "CHROME_DEVEL_SANDBOX", "PLAYWRIGHT_BROWSERS_PATH", "PUPPETEER_CACHE_DIR"}
+	for _, variable := range slices.Sorted(slices.Values(os.Environ())) {
+		if name, value, _ := strings.Cut(variable, "="); value != "" && (slices.Contains(names, name) || strings.HasPrefix(name, "OTEL_")) {
+			set = append(set, config.Variable(name, value))
+		}
+	}
+	return set
+}
+
+func (o initOptions) writeConfig(client mcpclient.Client, server mcpclient.Server) (err error) {
+	if o.file == "" {
+		if o.file, err = client.File(); err != nil {
+			return err
+		}
+	}
+	dropped, err := client.Write(o.file, server, o.withSecrets)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("Dragon Head is in %s. Restart the client.\n", o.file)
+	if len(server.Env) > 0 {
+		fmt.Printf("It has these settings from your environment: %s.\n", strings.Join(slices.Sorted(maps.Keys(server.Env)), ", "))
+	}
+	remarkOnForwarding(os.Stdout, server, dropped)
+	fmt.Println(answerRemark)
+	return nil
+}
+
+func printConfig(client mcpclient.Client, server mcpclient.Server, remarks io.Writer) error {
+	text, dropped, err := client.Add(nil, server)
+	if err != nil {
+		return err
+	}
+	if file, err := client.File(); err == nil {
+		fmt.Fprintf(remarks, "# %s: add this to %s, or let `dragon-head init %[1]s --write` do that\n", client.Name, file)
+	} else {
+		fmt.Fprintf(remarks, "# %s: add this to your client's file\n", client.Name)
+	}
+	remarkOnForwarding(remarks, server, dropped)
+	_, err = os.Stdout.Write(text)
+	return err
+}
+
+func remarkOnForwarding(remarks io.Writer, server mcpclient.Server, dropped []string) {
+	if dropped != nil {
+		fmt.Fprintf(remarks, "# Left out, since this client cannot pass on its own: %s. --with-secrets includes a secret's value.\n", strings.Join(dropped, ", "))
+	} else if server.Forward != nil {
+		fmt.Fprintf(remarks, "# Only named, so start the client where they are set: %s. --with-secrets includes a secret's value.\n", strings.Join(server.Forward, ", "))
+	}
+}
+
+func printAllConfigs(ctx context.Context, server mcpclient.Server) error {
+	for _, client := range mcpclient.All {
+		if err := printConfig(client, server, os.Stdout); err != nil {
+			return err
+		}
+		fmt.Println()
+	}
+	defer fmt.Fprintln(os.Stderr, "# "+answerRemark)
+	return printHTTPConfig(ctx, os.Stdout)
 }
 
 // printHTTPConfig prints the configuration with this user's token, which it makes if serve has not yet.
@@ -108,16 +207,7 @@ const httpConfig = `{
 }
 `
 
-func jsonConfig(command string, args []string) string {
-	return fmt.Sprintf("{\n  \"mcpServers\": {\n    \"dragon-head\": {\n      \"command\": %s,\n      \"args\": %s\n    }\n  }\n}", literal(command), literal(args))
-}
-
-func tomlConfig(command string, args []string) string {
-	return fmt.Sprintf("[mcp_servers.dragon-head]\ncommand = %s\nargs = %s", literal(command), literal(args))
-}
-
-// literal writes strings as JSON does, which TOML also reads.
-func literal[T string | []string](v T) []byte {
-	text, _ := json.Marshal(v) // strings always encode
-	return text
+func literal(text string) []byte {
+	quoted, _ := json.Marshal(text) // a string always encodes
+	return quoted
 }

@@ -60,13 +60,12 @@ type Process struct {
 func (p *Process) Run(ctx context.Context, names ...events.Service) (err error) {
 	// A client that has gone away is a failed write, not the end of the process.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	for _, warning := range p.Config.Warnings {
+	var telemetryWarnings []string
+	p.telemetry, telemetryWarnings = export.Read()
+	for _, warning := range slices.Concat(p.Config.Warnings, telemetryWarnings) {
 		p.Warn(warning)
 	}
 	p.probes = health.New(ctx, names)
-	if p.telemetry, err = export.Read(); err != nil {
-		return err
-	}
 	if !p.Config.Approval.AllowFromClient {
 		p.clients = clients.Open(p.Config.Home)
 	}

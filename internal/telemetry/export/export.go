@@ -4,7 +4,6 @@ package export
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -34,25 +33,23 @@ type Plan struct {
 	Prometheus      string // the address to serve /metrics on, or ""
 }
 
-// Read checks the environment, and has no effect.
-func Read() (p Plan, err error) {
+// Read returns what the environment asks for, and has no effect. As the specification says, a value that is
+// not offered gets a warning and stops nothing: it is often meant for another program in the same shell.
+func Read() (p Plan, warnings []string) {
 	if strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") {
 		return p, nil
 	}
-	traces, err := exporters("TRACES", "otlp", "none")
-	if err != nil {
-		return p, err
-	}
-	metrics, err := exporters("METRICS", "otlp", "prometheus", "none")
+	traces, traceWarnings := exporters("TRACES", "otlp", "none")
+	metrics, metricWarnings := exporters("METRICS", "otlp", "prometheus", "none")
 	p.traces, p.metrics = slices.Contains(traces, "otlp"), slices.Contains(metrics, "otlp")
 	if slices.Contains(metrics, "prometheus") {
 		p.Prometheus = net.JoinHostPort(cmp.Or(os.Getenv("OTEL_EXPORTER_PROMETHEUS_HOST"), "localhost"), cmp.Or(os.Getenv("OTEL_EXPORTER_PROMETHEUS_PORT"), "9464"))
 	}
-	return p, err
+	return p, append(traceWarnings, metricWarnings...)
 }
 
-// exporters lists a signal's exporters. An endpoint alone means OTLP.
-func exporters(signal string, offered ...string) ([]string, error) {
+// exporters lists a signal's exporters that can be used. An endpoint alone means OTLP.
+func exporters(signal string, offered ...string) (usable, warnings []string) {
 	setting := func(name string) string {
 		return cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_"+signal+"_"+name), os.Getenv("OTEL_EXPORTER_OTLP_"+name))
 	}
@@ -60,13 +57,17 @@ func exporters(signal string, offered ...string) ([]string, error) {
 	if len(names) == 0 && setting("ENDPOINT") != "" {
 		names = []string{"otlp"}
 	}
-	if slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(offered, name) }) {
-		return nil, fmt.Errorf("OTEL_%s_EXPORTER: expected %s", signal, strings.Join(offered, " or "))
+	for _, name := range names {
+		switch protocol := setting("PROTOCOL"); {
+		case !slices.Contains(offered, name):
+			warnings = append(warnings, fmt.Sprintf("OTEL_%s_EXPORTER: %.40q is ignored; expected %s", signal, name, strings.Join(offered, " or ")))
+		case name == "otlp" && protocol != "" && !strings.EqualFold(protocol, "http/protobuf"):
+			warnings = append(warnings, fmt.Sprintf("OTEL_EXPORTER_OTLP_PROTOCOL: %s are not sent; expected http/protobuf, which collectors serve on port 4318", strings.ToLower(signal)))
+		default:
+			usable = append(usable, name)
+		}
 	}
-	if protocol := setting("PROTOCOL"); slices.Contains(names, "otlp") && protocol != "" && protocol != "http/protobuf" {
-		return nil, errors.New("OTEL_EXPORTER_OTLP_PROTOCOL: expected http/protobuf, which collectors serve on port 4318")
-	}
-	return names, nil
+	return usable, warnings
 }
 
 // Start begins exporting. stop sends what is left.
@@ -87,7 +88,7 @@ func (p Plan) Start(ctx context.Context, version string, log *slog.Logger) (stop
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("telemetry", "error", err) }))
 	self, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", "dragon-head"), attribute.String("service.version", version)), resource.WithFromEnv())
 	if err != nil {
-		return stop, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
+		log.Warn("OTEL_RESOURCE_ATTRIBUTES is partly ignored", "error", err)
 	}
 	if p.traces {
 		exporter, err := otlptracehttp.New(ctx)
