@@ -115,7 +115,7 @@ func TestPagesOfADownloadHoldEachPartOnceAndCutNoValue(t *testing.T) {
 	if fmt.Sprint(sheets) != "map[Empty:0 Hours:1 Orders:2]" {
 		t.Errorf("the sheets have the rows %v", sheets)
 	}
-	for _, cursor := range []string{"f99.0.0", "f2.0.3", "f2.1.0", "f2.0.-1", "f"} {
+	for _, cursor := range []string{"f99.0.0.0", "f2.0.3.0", "f2.1.0.0", "f2.0.-1.0", "f2.0.0.-1", "f"} {
 		v.Fails(v.Call("extract", obj{"cursor": cursor}), "stale_cursor", "again")
 	}
 }

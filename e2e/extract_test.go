@@ -125,7 +125,7 @@ func TestExtractPagesGiveEachItemOnce(t *testing.T) {
 		t.Errorf("the parts of one long value do not add up to it: %.200q", text)
 	}
 	v.Expect(v.Call("extract", obj{"inline": obj{"selector": "ul", "fields": obj{"t": "&"}}, "budget": 100}), "warning", "comes in parts")
-	v.Fails(v.Call("extract", obj{"cursor": "x99.0"}), "stale_cursor", "again")
+	v.Fails(v.Call("extract", obj{"cursor": "x99.0.0"}), "stale_cursor", "again")
 }
 
 func TestExtractKeepsSecrets(t *testing.T) {

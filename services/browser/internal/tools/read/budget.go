@@ -18,6 +18,8 @@ const (
 	resultBytes = 27_000
 	// leastBudget is enough for some text, in either unit.
 	leastBudget = 20
+	// leastPart lets an ordinary row come whole under the smallest budget.
+	leastPart = 300
 )
 
 // budgeted returns the budget of a call for data, and a viewer that counts in its unit: tokens if the call names one, or else bytes.

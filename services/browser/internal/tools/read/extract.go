@@ -220,7 +220,7 @@ func (v Viewer) extractItems(e *extraction, from view.Position, budget int) (ite
 			v.call.Filter.Flagged = flagged
 			return items, view.Position{Index: i}
 		default:
-			part, offset := v.itemPart(item, from.Offset, budget)
+			part, offset := v.itemPart(item, from.Offset, max(budget, leastPart))
 			if offset == 0 {
 				i++
 			}
