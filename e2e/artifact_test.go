@@ -78,16 +78,31 @@ func (v browsing) hasOneTab() {
 	testkit.Eventually(v.T, "one tab is left", func() bool { return strings.Count(v.Call("session", obj{"op": "list"}).Text, `"tab":`) == 1 })
 }
 
-func TestDownloadsAreDeniedAndReported(t *testing.T) {
-	v := visit(t, threeLinks, threeFiles)
-	for link, name := range map[string]string{"Manual": "manual.pdf", "Report": "report.csv", "Blob": "made.txt"} {
-		v.Click(link)
-		v.told(`"downloads_denied":["` + name)
-		v.hasOneTab()
-	}
-	v.told("allow_downloads")
-	v.Fails(v.Call("navigate", obj{"url": v.site.URL + "/report.csv"}), "download_denied", "allow_downloads")
+func TestTheAgentsDownloadsAskAndAPagesAreDenied(t *testing.T) {
+	t.Parallel()
+	home := rig.NewHome(t)
+	v := visitFrom(home, threeLinks+`<a href=/setup.exe>Setup</a>`, threeFiles,
+		rig.Routes{"/setup.exe": attachment("MZ"), "/pushy": rig.HTML(`<a id=a href=/report.csv>x</a><script>a.click()</script>`)})
+	v.Run("approvals", "reject", v.Held(v.On("click", "Manual", nil)))
+	v.Expect(v.Ask().In("result"), "status", "^rejected$")
+	v.hasOneTab()
 	hasAll(t, v.inspect("artifacts").Text, `"artifacts":[]`)
+	v.approve(v.On("click", "Blob", nil))
+	v.kept("made.txt", "made here")
+	held := v.navigate(v.site.URL + "/report.csv")
+	hasAll(t, v.Run("approvals", "show", v.Held(held)), `Download "report.csv"`, "the agent's downloads from "+v.site.URL)
+	v.approve(held, "--for", "always")
+	v.kept("report.csv", "a,b")
+
+	v = v.anew(home)
+	v.Open(v.site.URL)
+	v.Click("Report")
+	v.kept("report-2.csv", "a,b")
+	v.Click("Setup")
+	v.told("an executable")
+	v.Open(v.site.URL + "/pushy")
+	v.told("started it by itself")
+	lacks(t, "the artifacts", v.inspect("artifacts").Text, "report-3", "setup")
 }
 
 func TestDownloadsBecomeArtifacts(t *testing.T) {

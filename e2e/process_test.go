@@ -168,23 +168,6 @@ func TestTwoServersShareAHomeAndLoseNoEvent(t *testing.T) {
 	}
 }
 
-func TestPrivateAddressesAndOtherSchemesAreRefusedByDefault(t *testing.T) {
-	t.Parallel()
-	site := rig.NewSite(t, nil)
-	a := rig.NewHome(t, "NAVIGATION_ALLOW_PRIVATE_NETWORK=false").Agent()
-	port := site.URL[strings.LastIndex(site.URL, ":"):]
-	for _, url := range []string{
-		site.URL, site.CrossSiteURL(), "http://2130706433" + port, "http://0177.0.0.1" + port, "http://[::ffff:127.0.0.1]" + port, "http://localhost." + port,
-		"http://user:secret-word@localhost" + port, "file:///", "javascript:void(0)", "data:text/html,hi", "chrome://version", "blob:" + site.URL + "/x", "mailto:x",
-	} {
-		a.Expect(a.Call("navigate", obj{"url": url}), "rule_id", "^navigation-network-policy$")
-	}
-	a.Fails(a.Call("navigate", obj{"url": "not a url"}), "invalid_url", "")
-	if log := a.Run("audit", "export"); site.Total() != 0 || strings.Count(log, `"action":"block"`) != 13 || strings.Contains(log, "secret-word") {
-		t.Errorf("the site had %d requests, and the log is\n%s", site.Total(), log)
-	}
-}
-
 func TestTheDemoAndTheSelfTest(t *testing.T) {
 	t.Parallel()
 	home := rig.NewHome(t, "NAVIGATION_ALLOW_PRIVATE_NETWORK=false")

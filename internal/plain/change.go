@@ -10,6 +10,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/dragonhead/dragon-head/internal/reach"
+	"github.com/dragonhead/dragon-head/internal/shape"
 	"github.com/dragonhead/dragon-head/internal/termtext"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
@@ -115,6 +117,8 @@ func Does(d events.Decision, e events.Effect) string {
 		return capital(Action(e))
 	case e.Leaving != nil:
 		return "Send " + Leaving(e.Leaving) + by(e)
+	case reach.OnlyConsent(d, e) == events.ConsentPrivate:
+		return "Open the private address " + termtext.Line(shape.Of(e).Origin, maxURL)
 	case e.Request == nil && e.Verb != "click":
 		return capital(Action(e)) + on
 	case slices.ContainsFunc(d.Signs, func(s events.Sign) bool { return s.Text == BesideMoney }) && d.Amount != nil:

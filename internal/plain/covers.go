@@ -50,6 +50,31 @@ func Covers(r events.ApprovalRequested, c events.Choice) string {
 	return text
 }
 
+// Consented says what a consent is for, beyond the one request.
+func Consented(e events.Effect) string {
+	place := termtext.Line(shape.Of(e).Origin, maxURL)
+	if e.Consent() == events.ConsentDownload {
+		return "the agent's downloads from " + place
+	}
+	return "browsing " + place
+}
+
+func consentCovers(r events.ApprovalRequested, c events.Choice) string {
+	until := " until this session ends"
+	switch {
+	case c.For == events.ForAlways:
+		until = " in every session that this caller opens until you revoke it"
+	case c.Times > 0 && r.Effect.Consent() == events.ConsentDownload:
+		until = fmt.Sprintf(", %d more times in this session", c.Times)
+	case c.For != events.ForSession && r.Effect.Consent() == events.ConsentDownload:
+		return "this file"
+	}
+	if r.Effect.Consent() == events.ConsentPrivate {
+		until += "; the rules still judge all that is done there"
+	}
+	return Consented(r.Effect) + until
+}
+
 func samePayment(r events.ApprovalRequested) string {
 	if r.Amount == nil {
 		return ""
@@ -65,6 +90,10 @@ func repeats(r events.ApprovalRequested, c events.Choice) string {
 	switch {
 	case r.Effect.Is(events.EffectWidening):
 		return "the use of this one session until it ends; the rules still judge all that it does"
+	case reach.OnlyConsent(r.Decision, r.Effect) != "":
+		return consentCovers(r, c)
+	case r.Effect.Consent() == events.ConsentPrivate:
+		return "this action, once, and " + consentCovers(r, c)
 	case r.Terms != nil && r.Terms.Scope == events.UntilNavigation:
 		return "this action and its repeats" + samePayment(r) + ", until the page's URL changes"
 	case r.Terms != nil && r.Terms.Scope == events.Timeboxed:

@@ -58,9 +58,20 @@ func Stands(reach events.Reach) bool { return reach == events.ForAlways || reach
 // IsWrite reports whether a request is a write that policy has given a class.
 func IsWrite(r events.ApprovalRequested) bool { return r.Class != "" && r.Effect.Request != nil }
 
+// OnlyConsent is the consent that a request asks for, or "" if it asks for none or a rule holds it too.
+func OnlyConsent(d events.Decision, e events.Effect) events.Consent {
+	if d.Rule != string(e.Consent()) || d.Terms == nil || d.Terms.Scope != events.ReviewerChooses {
+		return ""
+	}
+	return e.Consent()
+}
+
 // Offered lists the choices that a request allows, narrowest first. The first is always once.
 func Offered(r events.ApprovalRequested) []events.Choice {
-	return slices.DeleteFunc(slices.Clone(Choices), func(c events.Choice) bool { return Check(r, c) != nil || c.Times > 0 && !Grave(r) })
+	return slices.DeleteFunc(slices.Clone(Choices), func(c events.Choice) bool {
+		sameAsOnce := c.For == events.ForSession && r.Effect.Consent() == events.ConsentPrivate
+		return Check(r, c) != nil || c.Times > 0 && !Grave(r) || sameAsOnce
+	})
 }
 
 // Check says why a request cannot be approved with a choice. A standing answer covers a later request only if it could be given to that one too.
@@ -85,6 +96,10 @@ func Check(r events.ApprovalRequested, c events.Choice) error {
 	}
 	s := shape.Of(r.Effect)
 	switch isPress := r.Effect.Request == nil && r.Effect.Value == nil && s.Button != ""; {
+	case r.Effect.Consent() != "" && c.For == events.ForSite:
+		return errors.New("this is no change to a site, so approve it once, for the session or always")
+	case r.Effect.Consent() != "" && s.Origin != "":
+		return nil
 	case s.Origin == "" || !IsWrite(r) && !isPress:
 		return errors.New("this is neither a write nor a button, so approve it once")
 	case Grave(r):

@@ -57,7 +57,7 @@ func IsSent(action, later events.ApprovalRequested) bool {
 
 // CoversFollowUps reports whether approving a write also approves the minor writes of the same input.
 func CoversFollowUps(r events.ApprovalRequested) bool {
-	return IsWrite(r) && !r.Effect.Withheld && r.Effect.Trigger != nil && r.Effect.Trigger.Effect != ""
+	return IsWrite(r) && !r.Effect.Withheld && r.Effect.Consent() == "" && r.Effect.Trigger != nil && r.Effect.Trigger.Effect != ""
 }
 
 // Minor reports whether all that is grave about a write comes from the click, its dialog or its page, and its rule leaves the reach to the reviewer.

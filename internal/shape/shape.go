@@ -6,7 +6,9 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"net"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dragonhead/dragon-head/internal/site"
@@ -26,8 +28,15 @@ type Shape struct {
 }
 
 // Of returns the shape of a request, or of the form that an action would submit. Of any other action it has only the origin and the button.
+// A consent is for a whole place: a private host and port, or the origin of a download.
 func Of(e events.Effect) Shape {
 	r := e.Request
+	switch e.Consent() {
+	case events.ConsentPrivate:
+		return Shape{Origin: net.JoinHostPort(r.Host, strconv.Itoa(r.Port))}
+	case events.ConsentDownload:
+		return Shape{Origin: cmp.Or(site.Origin(strings.TrimPrefix(r.URL, "blob:")), site.Origin(cmp.Or(e.Page.FrameURL, e.Page.URL)))}
+	}
 	if r == nil {
 		s := Shape{Origin: site.Origin(cmp.Or(e.Page.FrameURL, e.Page.URL)), Button: button(&events.Trigger{Target: e.Target}, nil)}
 		if t := e.Target; t != nil && t.Form != nil && t.Form.Submits {

@@ -183,6 +183,26 @@ type Request struct {
 	Tokens bool `json:"tokens,omitempty"`
 	// Public says that the destination has only public addresses.
 	Public bool `json:"public,omitempty"`
+	// Consent is set if the settings admit the request only when a person does. Addresses are then a private host's.
+	Consent   Consent  `json:"consent,omitempty"`
+	Addresses []string `json:"addresses,omitempty"`
+}
+
+// Consent is what a person may allow although no setting does. It is also the rule id of the hold.
+type Consent string
+
+// The kinds of consent.
+const (
+	ConsentPrivate  Consent = "private-address"
+	ConsentDownload Consent = "download"
+)
+
+// Consent is that of the effect's request, or "".
+func (e Effect) Consent() Consent {
+	if e.Request == nil {
+		return ""
+	}
+	return e.Request.Consent
 }
 
 // Trigger is the action that was still settling when the page sent something.

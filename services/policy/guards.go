@@ -116,5 +116,5 @@ func (r *Rules) judge(e events.Effect, why *[]string) events.Decision {
 		}
 	}
 	d.RuleSet = r.Digest()
-	return askNobody(d, e.Session)
+	return askConsent(askNobody(d, e.Session), e)
 }

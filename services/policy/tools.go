@@ -32,6 +32,8 @@ func (r *Rules) Explain(e events.Effect) []string {
 	why = append(why, r.set.Explain(e)...)
 	if d := r.judge(e, &why); d.Rule == events.ReadOnlyRule {
 		why = append(why, fmt.Sprintf("session limits: a read-only session asks nobody: rule %q: %s", d.Rule, d.Action))
+	} else if e.Consent() != "" && d.Action == events.RequireApproval {
+		why = append(why, fmt.Sprintf("settings: none admits this, so a person must: rule %q: %s", e.Consent(), d.Action))
 	}
 	return why
 }

@@ -56,8 +56,7 @@ type Config struct {
 	// Read configures the reading tools. The acting tools share its vault and artifacts.
 	Read       read.Config
 	UploadDirs []string
-	// MaxDownload is the size of the largest download to keep, in bytes. With 0 all are denied.
-	MaxDownload int64
+	Downloads  traffic.Downloads
 	// PictureHeld logs a screenshot around each held action, and PictureAll after every action.
 	PictureHeld, PictureAll bool
 	Log                     *slog.Logger
@@ -118,7 +117,7 @@ func (s *Session) build() (err error) {
 	g := gate.New(s.life, cfg.Bus, events.SessionFacts{Caller: s.scope.Caller, Limits: cfg.Limits, Ceiling: cfg.Ceiling}, s.takeover.Typed.Redact)
 	s.gate = g
 	s.traffic, err = traffic.Listen(s.life, traffic.Config{
-		Scope: s.scope, Gate: g, Guard: cfg.Guard, Tabs: s.tabs, Takeover: s.takeover, Inputs: s.inputs, Artifacts: cfg.Read.Artifacts, MaxDownload: cfg.MaxDownload,
+		Scope: s.scope, Gate: g, Guard: cfg.Guard, Tabs: s.tabs, Takeover: s.takeover, Inputs: s.inputs, Artifacts: cfg.Read.Artifacts, Downloads: cfg.Downloads,
 		Tasks: &s.tasks, Changed: &s.changed,
 		OnHeld:  func(h *traffic.Held) { s.runner.HoldRequest(h) },
 		OnEnded: func(h *traffic.Held, err error) { s.runner.EndRequest(h, err) },

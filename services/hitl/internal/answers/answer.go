@@ -24,9 +24,12 @@ type Answer struct {
 // New returns the answer that an approval leaves standing.
 func New(scope events.Scope, request events.ApprovalRequested, r events.ApprovalResolved, at time.Time) Answer {
 	a := Answer{approval.Describe(scope, request, r, at.UTC()), reached(r.For, shape.Of(request.Effect))}
-	if r.For == events.ForSite {
+	switch {
+	case r.For == events.ForSite:
 		a.Action = "every change on " + a.Shape.Origin
-	} else if a.Shape.Button != "" {
+	case request.Effect.Consent() != "":
+		a.Action = plain.Consented(request.Effect)
+	case a.Shape.Button != "":
 		a.Action += " by " + plain.Quoted(a.Shape.Button)
 	}
 	return a

@@ -46,16 +46,16 @@ func Open(cfg *config.Config, conn *bus.Conn) *Store {
 
 // Covering returns the answer that covers a caller's request, or one with no Approval. An error says what could not be used.
 func (s *Store) Covering(ctx context.Context, caller string, r events.ApprovalRequested) (Answer, error) {
-	if reach.Check(r, events.Choice{For: events.ForSite}) != nil {
-		return Answer{}, nil // nor could it be approved for always
-	}
 	var errs []error
 	whole := shape.Of(r.Effect)
 	for _, choice := range []events.Reach{events.ForAlways, events.ForSite} {
+		if reach.Check(r, events.Choice{For: choice}) != nil {
+			continue
+		}
 		later := Answer{Shape: reached(choice, whole)}
 		later.Caller, later.Rule, later.For = caller, r.Rule, choice
 		data, err := s.items.Read(ctx, kind, later.slot())
-		if data == nil || reach.Check(r, events.Choice{For: choice}) != nil {
+		if data == nil {
 			errs = append(errs, err)
 			continue
 		}

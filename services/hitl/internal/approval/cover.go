@@ -86,7 +86,7 @@ func (step Covers) repeatsPayment(r events.ApprovalRequested) bool {
 // use returns the approval that covers r as a part of its step, or "", and counts the use.
 func (step Covers) use(r events.ApprovalRequested, at time.Time, grants []Grant) (approval string, _ Part) {
 	e := r.Effect
-	if e.Request == nil || e.Trigger == nil || e.Is(events.EffectConnection) {
+	if e.Request == nil || e.Trigger == nil || e.Is(events.EffectConnection) || e.Consent() != "" {
 		return "", ""
 	}
 	sameInput, minor := events.ApprovalID(e.Trigger.Effect) == step.Input, reach.Minor(r)

@@ -9,6 +9,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/limits"
 	"github.com/dragonhead/dragon-head/internal/plain"
 	"github.com/dragonhead/dragon-head/internal/prose"
+	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/internal/shape"
 	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/pkg/events"
@@ -39,6 +40,9 @@ func digests(r events.ApprovalRequested) (same, alike string) {
 	e := r.Effect
 	s := shape.Of(e)
 	kind, values := []string{r.Rule, plain.Host(e), s.Route()}, []string{e.Verb, amountKey(r.Amount), shape.Values(plain.Fields(e))}
+	if reach.OnlyConsent(r.Decision, e) == events.ConsentPrivate {
+		return digest(kind), digest(kind) // whatever the page
+	}
 	if q := e.Request; q != nil {
 		kind = append(append(kind, shape.RealPath(q)), s.Operation...)
 		if t := e.Trigger; t != nil && t.Target != nil && len(q.Fields) == 0 { // only the button tells such requests apart

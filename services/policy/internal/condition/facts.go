@@ -123,6 +123,7 @@ var facts = map[string]fact{
 	"request.unread":       text(func(f *Facts) string { return f.request.Unread }),
 	"request.origin":       text(func(f *Facts) string { return site.Origin(f.request.URL) }),
 	"request.cause":        text(func(f *Facts) string { return string(f.request.Cause) }),
+	"request.consent":      text(func(f *Facts) string { return string(f.request.Consent) }),
 	"request.content_type": text(func(f *Facts) string { return f.request.ContentType }),
 	"request.class":        text(func(f *Facts) string { return string(f.Write.Class) }),
 	"request.signs":        list((*Facts).signs),

@@ -118,9 +118,6 @@ func (c *Call) Watch() error {
 // AwaitDownload is Settle for a navigation that became a download, when earlier ones had begun before it.
 // The error is the download's refusal, if it has had one.
 func (c *Call) AwaitDownload(tab *driver.Tab, earlier int, since time.Time) error {
-	if !c.Traffic.KeepsDownloads() {
-		return result.Fail("download_denied", "That URL is a download, not a page, and %s.", traffic.DownloadsOff)
-	}
 	ctx, cancel := context.WithTimeout(c.ctx, downloadStartLimit)
 	defer cancel()
 	_ = c.Changed.Until(ctx, func() bool { return c.Tabs.Downloads() > earlier }) // one that starts later is reported later

@@ -69,7 +69,7 @@ type Context struct {
 	unsorted map[string]devtools.Session // new tabs by id, while a Backstage opens; otherwise nil
 }
 
-// News is something that the page did and the agent should hear of: a TabOpened, a TabClosed, a Download, a *Challenge or a BadCertificate.
+// News is something that the page did and the agent should hear of: a TabOpened, a TabClosed, a *Challenge or a BadCertificate.
 type News any
 
 // TabOpened is a popup or a link that opened in a new tab.
@@ -80,9 +80,6 @@ type TabOpened struct {
 
 // TabClosed is a tab that went away.
 type TabClosed struct{ Number int }
-
-// Download is a download that the page tried to start. As news, it was denied.
-type Download struct{ URL, Name string }
 
 // BadCertificate is a request that failed over its site's certificate. Error is Chromium's.
 type BadCertificate struct{ Host, Error string }

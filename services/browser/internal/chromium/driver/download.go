@@ -24,9 +24,9 @@ var (
 
 // Transfer is a download that Chromium has begun to spool. It must be discarded in the end.
 type Transfer struct {
-	Download
-	Tab     *Tab
-	FrameID string
+	URL, Name string
+	Tab       *Tab
+	FrameID   string
 
 	context *Context
 	guid    string
@@ -51,7 +51,7 @@ func (c *Context) Downloads() int {
 
 func (b *Browser) downloadBegan(e devtools.Event) {
 	p := devtools.Params[struct{ GUID, FrameID, URL, SuggestedFilename string }](e)
-	from, download := b.sources[p.FrameID], Download{URL: p.URL, Name: p.SuggestedFilename}
+	from := b.sources[p.FrameID]
 	c := from.context
 	// A popup whose first load was a download would stay blank. The transfer goes on without it.
 	if tab := from.tab; tab != nil && tab.id == p.FrameID && tab.unused() {
@@ -62,10 +62,8 @@ func (b *Browser) downloadBegan(e devtools.Event) {
 		for _, c := range b.contexts {
 			c.cancelDownload(p.GUID)
 		}
-	case c.hooks.Download == nil:
-		c.announce(download)
-	default:
-		t := &Transfer{Download: download, Tab: from.tab, FrameID: p.FrameID, context: c, guid: p.GUID, ended: make(chan struct{})}
+	case c.hooks.Download != nil:
+		t := &Transfer{URL: p.URL, Name: p.SuggestedFilename, Tab: from.tab, FrameID: p.FrameID, context: c, guid: p.GUID, ended: make(chan struct{})}
 		b.transfers[p.GUID] = t
 		c.downloads++
 		if from.tab != nil {

@@ -67,6 +67,15 @@ func (t *Tab) Frame(id string) (Frame, bool) {
 	return f.Frame, true
 }
 
+// Frames returns all the tab's frames, in no order.
+func (t *Tab) Frames() (all []Frame) {
+	defer t.lock()()
+	for _, f := range t.frames {
+		all = append(all, f.Frame)
+	}
+	return all
+}
+
 func (t *Tab) dropChildren(parent string) {
 	for id, f := range t.frames {
 		if f.parent == parent && id != t.id {

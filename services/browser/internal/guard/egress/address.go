@@ -33,16 +33,41 @@ var (
 		netip.MustParsePrefix("2002::/16"),       // 6to4
 		netip.MustParsePrefix("3fff::/20"),       // documentation
 	}
+
+	// lentRanges are not private by name, but VPNs and container engines give them to people's own machines.
+	lentRanges = []netip.Prefix{netip.MustParsePrefix("100.64.0.0/10"), netip.MustParsePrefix("198.18.0.0/15")}
+
+	// metadataAddrs are where clouds hand out a machine's credentials, besides the link-local ones.
+	metadataAddrs = []netip.Addr{
+		netip.MustParseAddr("fd00:ec2::254"), netip.MustParseAddr("fd20:ce::254"), netip.MustParseAddr("100.100.100.200"), netip.MustParseAddr("192.0.0.192"),
+	}
 )
 
 // isGlobal reports whether addr is on the public internet. An IPv4-mapped
 // address is not; a NAT64 one is judged by the IPv4 address that it carries.
 func isGlobal(addr netip.Addr) bool {
-	if nat64.Contains(addr) {
-		addr = netip.AddrFrom4([4]byte(addr.AsSlice()[12:]))
-	}
+	addr = behindNAT64(addr)
 	return (addr.Is4() || globalIPv6.Contains(addr)) &&
 		!slices.ContainsFunc(specialRanges, func(p netip.Prefix) bool { return p.Contains(addr) })
+}
+
+func behindNAT64(addr netip.Addr) netip.Addr {
+	if nat64.Contains(addr) {
+		return netip.AddrFrom4([4]byte(addr.AsSlice()[12:]))
+	}
+	return addr
+}
+
+// isLinkLocal reports whether addr is link-local, or another address of a cloud's metadata service.
+func isLinkLocal(addr netip.Addr) bool {
+	addr = behindNAT64(addr).Unmap()
+	return addr.IsLinkLocalUnicast() || slices.Contains(metadataAddrs, addr)
+}
+
+// isOpenable reports whether addr is one that a person's own server may have.
+func isOpenable(addr netip.Addr) bool {
+	addr = addr.Unmap()
+	return !isLinkLocal(addr) && (isLocal(addr) || addr.IsPrivate() || slices.ContainsFunc(lentRanges, func(p netip.Prefix) bool { return p.Contains(addr) }))
 }
 
 // isLocal reports whether dialling addr reaches this machine's loopback.

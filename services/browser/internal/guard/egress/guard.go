@@ -30,7 +30,7 @@ type Dialer interface {
 // Config says where a browser may connect. The zero value admits the public
 // internet and nothing else.
 type Config struct {
-	// AllowPrivate admits addresses that are not globally routable.
+	// AllowPrivate admits addresses that are not globally routable, except link-local ones.
 	AllowPrivate bool
 	// AllowedOrigins, unless empty, admits only its entries: https://host[:port],
 	// host[:port], or *.host for subdomains. An entry with no wildcard also
@@ -66,7 +66,8 @@ type Guard struct {
 	resolver         Resolver
 	dialer           Dialer
 
-	proxies sync.Map // each open *Proxy, by port
+	proxies *sync.Map // each open *Proxy, by port
+	opened  *sync.Map // the addresses that a person has opened to one session, by target; nil if nobody can be asked
 }
 
 // NewGuard checks cfg and returns its guard. It touches no network.
@@ -83,6 +84,7 @@ func NewGuard(cfg Config) (*Guard, error) {
 		return nil, errors.New("the upstream proxy is not an HTTP proxy; write it as http://[user:password@]host:port")
 	}
 	g := &Guard{
+		proxies:      &sync.Map{},
 		allowPrivate: cfg.AllowPrivate,
 		allowed:      allowed,
 		blocked:      blocked,
@@ -242,30 +244,4 @@ func overlap(as, bs []netip.Addr) bool {
 
 func ownPort(t target) *Refusal {
 	return refuse(CodeOwnPort, "%s is one of Dragon Head's own ports, which no setting opens to a page", t)
-}
-
-func (g *Guard) checkPrivate(t target, addrs []netip.Addr) error {
-	if g.allowPrivate {
-		return nil
-	}
-	var named *origin
-	if i := slices.IndexFunc(g.allowed, func(o *origin) bool { return !o.wildcard && o.matches(t) }); i >= 0 {
-		named = g.allowed[i]
-		if slices.ContainsFunc(addrs, isGlobal) {
-			named.seenPublic.Store(true)
-		}
-	}
-	for _, addr := range addrs {
-		switch {
-		case isGlobal(addr):
-		case named == nil:
-			return refuse(CodePrivateAddress, "%s is not a public address; to admit it, add %s to navigation.allowed_origins "+
-				"or set navigation.allow_private_network", t.host, t)
-		case fixedAddrs(t.host) == nil && (named.seenPublic.Load() || addr.IsLinkLocalUnicast()):
-			// Listing a site does not let its DNS point us at the local network.
-			return refuse(CodePrivateAddress, "%s resolves to a link-local address, or to a private one as well as a public one; "+
-				"if that is intended, set navigation.allow_private_network", t.host)
-		}
-	}
-	return nil
 }

@@ -116,6 +116,30 @@ func TestOriginLists(t *testing.T) {
 	check(t, g, CodeOriginBlocked, "012.1", "[::ffff:a00:1]")
 }
 
+func TestAPersonOpensOneHostAndPortAtTheAddressesThatTheySaw(t *testing.T) {
+	shared, n := newGuard(t, Config{OwnAddrs: []string{"127.0.0.1:700"}}, "")
+	g := shared.ForSession()
+	for host, want := range map[string]bool{
+		"localhost:3000": true, "0:3000": true, "wiki.corp": true, "192.168.1.5": true, "100.64.0.1": true, "[fc00::1]": true,
+		"localhost:700": false, "mixed.example": false, "link.corp": false, "169.254.169.254": false, "[::ffff:a9fe:a9fe]": false, "[64:ff9b::a9fe:a9fe]": false,
+		"[fe80::1]": false, "[fd00:ec2::254]": false, "100.100.100.200": false, "224.0.0.1": false,
+	} {
+		_, err := g.Check(t.Context(), &url.URL{Scheme: "http", Host: host})
+		if refusal, ok := errors.AsType[*Refusal](err); !ok || (refusal.Openable != nil) != want {
+			t.Errorf("%s: got %+v", host, refusal)
+		}
+	}
+	g.Open("wiki.corp", 80, []netip.Addr{netip.MustParseAddr("10.0.0.2")})
+	check(t, g, "", "wiki.corp")
+	check(t, g, CodePrivateAddress, "wiki.corp:81", "10.0.0.2")
+	check(t, shared.ForSession(), CodePrivateAddress, "wiki.corp")
+	n.rebind("wiki.corp", "10.0.0.9")
+	check(t, g, CodePrivateAddress, "wiki.corp")
+
+	g, _ = newGuard(t, Config{AllowPrivate: true}, "")
+	check(t, g, CodePrivateAddress, "link.corp", "169.254.169.254", "[fd00:ec2::254]")
+}
+
 func TestCheckListedLooksNothingUp(t *testing.T) {
 	g, n := newGuard(t, Config{OwnAddrs: []string{"nats:80"}}, "")
 	for host, want := range map[string]string{"wiki.corp": "", "10.0.0.1": CodePrivateAddress, "x.localhost": CodePrivateAddress} {

@@ -31,6 +31,8 @@ type Hooks struct {
 	// through, before any lookup. It may block, but must return once ctx ends:
 	// the browser gave up, or the connection was dropped. An error refuses.
 	Admit func(ctx context.Context, host string, port int) error
+	// Prepare is called before any check of a request or tunnel, and may open its destination.
+	Prepare func(host string, port int)
 	// Refused reports a destination that was not contacted.
 	Refused func(host string, port int, r *Refusal)
 	// Failed reports a destination that could not be reached or did not answer.
@@ -148,6 +150,9 @@ func (p *Proxy) start(conn *net.TCPConn) {
 
 // admit makes the checks that come before any lookup.
 func (p *Proxy) admit(ctx context.Context, t target) error {
+	if p.hooks.Prepare != nil {
+		p.hooks.Prepare(t.host, t.port)
+	}
 	if err := p.guard.checkListed(t); err != nil || p.hooks.Admit == nil {
 		return err
 	}

@@ -5,7 +5,10 @@
 // [Guard.Listen], which dials only an address that it has checked.
 package egress
 
-import "fmt"
+import (
+	"fmt"
+	"net/netip"
+)
 
 // The values of [Refusal.Code].
 const (
@@ -27,6 +30,8 @@ type Refusal struct {
 	Code string
 	// Reason is a whole message that names the cause and the next step.
 	Reason string
+	// Openable is set if a person may open the destination, to the private addresses that it has.
+	Openable []netip.Addr
 }
 
 func (r *Refusal) Error() string { return r.Reason }

@@ -190,7 +190,7 @@ func (r *run) pass(ctx context.Context) error {
 		if decision.Terms != nil && decision.Terms.Scope == events.UntilNavigation {
 			r.untilMoved.Store(r.Effect.Page.Document, true)
 		}
-	case decision.Action != events.Allow || !admitted(r.Effect):
+	case decision.Action != events.Allow || !admitted(r.Effect) || r.Effect.Consent() != "":
 		return blocked(decision, r.Effect)
 	}
 	if r.Recheck != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"strconv"
+	"strings"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
@@ -121,6 +122,9 @@ func (m *Monitor) recordRefusal(r *driver.Request, request *events.Request) {
 	key, logged := net.JoinHostPort(request.Host, strconv.Itoa(request.Port)), false
 	m.update(func() {
 		m.block(key, (&result.Failure{}).With("rule_id", events.NetworkRule))
+		if strings.HasSuffix(request.Refused, egress.HowToAsk) && m.private.anyOpened.Load() {
+			m.news.notes = appendBounded(m.news.notes, request.Refused)
+		}
 		m.refusals++
 		logged = m.refusals <= maxLoggedRefusals || !m.refusedHosts[key] && len(m.refusedHosts) < maxHosts
 		if logged {

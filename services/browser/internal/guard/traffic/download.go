@@ -18,8 +18,14 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 )
 
-// DownloadsOff is why a download is denied by default.
-const DownloadsOff = "downloads are denied unless the operator sets [files] allow_downloads"
+// Downloads are the operator's settings for them.
+type Downloads struct {
+	MaxBytes int64
+	// Unasked keeps them with no consent, and also those that a page starts by itself.
+	Unasked bool
+}
+
+const startedByPage = "The page started it by itself. A person is asked only about one that you click or navigate to, unless the operator sets files.allow_downloads."
 
 const (
 	maxTransfers  = 8 // at once, held ones included
@@ -58,9 +64,14 @@ func (m *Monitor) receive(t *driver.Transfer, decided func()) {
 		m.update(func() { m.news.discarded = true })
 		return
 	}
+	var refusal string
 	if transfers > maxTransfers {
+		refusal = fmt.Sprintf("A session has at most %d downloads at once.", maxTransfers)
+	} else if !m.cfg.Downloads.Unasked && !m.startedByAgent(t) {
+		refusal = startedByPage
+	}
+	if refusal != "" {
 		t.Discard()
-		refusal := fmt.Sprintf("A session has at most %d downloads at once.", maxTransfers)
 		m.update(func() { m.downloaded(Downloaded{Name: name, Refusal: refusal}) })
 		return
 	}
@@ -70,6 +81,9 @@ func (m *Monitor) receive(t *driver.Transfer, decided func()) {
 	}
 	effect := m.downloadEffect(t, name, len(data))
 	effect.Request.Refused = refusal // policy records a block
+	if !m.cfg.Downloads.Unasked {
+		effect.Request.Consent = events.ConsentDownload
+	}
 	saved := artifact.Info{Name: name, Caller: m.cfg.Scope.Caller, Session: m.cfg.Scope.Session, Kind: artifact.Download, Site: site.OfHost(effect.Request.Host)}
 	m.deciding.Add(1)
 	decided()
@@ -85,6 +99,18 @@ func (m *Monitor) receive(t *driver.Transfer, decided func()) {
 	})
 }
 
+// startedByAgent reports whether a download follows a click or a key, or is itself what the agent has navigated to.
+func (m *Monitor) startedByAgent(t *driver.Transfer) bool {
+	var document string
+	if t.Tab != nil {
+		document = t.Tab.State().Document
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	a := m.causing()
+	return a != nil && (a.gesture.Cause == events.CauseClick || a.trigger.Verb == "navigate" && a.page.Document == document)
+}
+
 // fetch returns a transfer's file, or why no rule may admit it. Nothing stays in the spool.
 func (m *Monitor) fetch(t *driver.Transfer, name string) (data []byte, refusal string) {
 	defer t.Discard()
@@ -98,7 +124,7 @@ func (m *Monitor) fetch(t *driver.Transfer, name string) (data []byte, refusal s
 	data, err := t.Wait(ctx)
 	switch {
 	case errors.Is(err, driver.ErrTooLarge):
-		return nil, fmt.Sprintf("it is over the %d bytes that files.max_download_bytes allows", m.cfg.MaxDownload)
+		return nil, fmt.Sprintf("it is over the %d bytes that files.max_download_bytes allows", m.cfg.Downloads.MaxBytes)
 	case err != nil:
 		return nil, "the file did not arrive: " + err.Error()
 	case m.tabs.Masker.Withholds(string(data)):
@@ -139,9 +165,6 @@ func (m *Monitor) TakeDownloads() []Downloaded {
 	m.downloads = nil
 	return ended
 }
-
-// KeepsDownloads reports whether the operator allows downloads.
-func (m *Monitor) KeepsDownloads() bool { return m.cfg.MaxDownload > 0 }
 
 // TakeDownloadRefusal returns why the latest download was not saved, or "" if it was or may yet be. That download is then not reported again.
 func (m *Monitor) TakeDownloadRefusal() (refusal string) {

@@ -61,7 +61,7 @@ func (m *Monitor) effect(r *driver.Request, request *events.Request, kinds ...ev
 
 // NavigationFacts describes the load of a URL that the agent has asked for. It is u, unless invalid says why it has no canonical form.
 func (m *Monitor) NavigationFacts(ctx context.Context, tab *driver.Tab, rawURL string, u *url.URL, invalid error) events.Effect {
-	request := m.destination(ctx, http.MethodGet, rawURL, u, invalid)
+	request := m.destination(ctx, http.MethodGet, rawURL, u, invalid, true)
 	request.Type, request.TopLevel = "document", true
 	effect := events.Effect{Kinds: []events.EffectKind{events.EffectNavigation}, Verb: "navigate", Page: m.tabs.PageFacts(tab, ""), Request: request}
 	if invalid == nil {
@@ -77,8 +77,8 @@ func (m *Monitor) NavigationFacts(ctx context.Context, tab *driver.Tab, rawURL s
 	return effect
 }
 
-// destination describes where a request goes.
-func (m *Monitor) destination(ctx context.Context, method, rawURL string, u *url.URL, invalid error) *events.Request {
+// destination describes where a request goes. With mayAsk, a private address is left to a person.
+func (m *Monitor) destination(ctx context.Context, method, rawURL string, u *url.URL, invalid error, mayAsk bool) *events.Request {
 	masker := m.tabs.Masker
 	method = m.values.Hide(method)
 	if invalid != nil {
@@ -91,15 +91,22 @@ func (m *Monitor) destination(ctx context.Context, method, rawURL string, u *url
 		request.Host = m.hideName(request.Host)
 		return request
 	}
-	ctx, cancel := context.WithTimeout(ctx, lookupLimit)
-	defer cancel()
 	var err error
-	request.Public, err = m.cfg.Guard.Check(ctx, u)
+	request.Public, err = m.check(ctx, u)
 	// A name that does not resolve is no refusal; the proxy resolves it again, and decides.
 	if refusal, ok := errors.AsType[*egress.Refusal](err); ok && refusal.Code != egress.CodeUnresolved {
 		request.Refused = refusal.Reason
 	}
+	if mayAsk {
+		leaveToPerson(request, err)
+	}
 	return request
+}
+
+func (m *Monitor) check(ctx context.Context, u *url.URL) (public bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, lookupLimit)
+	defer cancel()
+	return m.cfg.Guard.Check(ctx, u)
 }
 
 func (m *Monitor) maskURL(u string) string { return m.values.HideInURL(m.tabs.Masker.URL(u, "")) }

@@ -63,7 +63,11 @@ func (m *Monitor) converse(ctx context.Context, page, site net.Conn, host string
 	}
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	c := &conversation{Monitor: m, open: ctx, conn: conn, destination: *m.destination(ctx, events.MethodMessage, "", u, nil)}
+	c := &conversation{Monitor: m, open: ctx, conn: conn, destination: *m.destination(ctx, events.MethodMessage, "", u, nil, false)}
+	if m.cfg.Guard.Opened(u) && !m.fromOpenedPage(&driver.Request{Headers: map[string]string{"Origin": conn.Header().Get("Origin")}}) {
+		m.recordRefusal(nil, &events.Request{Host: host, Port: port, Refused: onlyPrivatePages})
+		return nil
+	}
 	c.destination.URL = "ws" + strings.TrimPrefix(c.destination.URL, "http")
 	if m.admitHandshake(ctx, c.destination, u.String(), conn.Header()) != nil {
 		return nil //nolint:nilerr // the agent hears of it from the gate

@@ -65,6 +65,7 @@ func (m *Monitor) pass(o outbound, ended func(err error, wasHeld bool)) {
 	send := func(permit gate.Permit) error {
 		if permit.Approval != "" {
 			m.values.Allow(o.effect.Leaving)
+			m.open(o.effect)
 		}
 		return o.send(permit)
 	}

@@ -1,7 +1,9 @@
 package traffic
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
 
@@ -78,13 +80,18 @@ func (m *Monitor) judge(r *driver.Request) {
 	if kinds == nil && leaving != nil {
 		kinds = append(kinds, events.EffectFetch)
 	}
+	refusal, mayAsk := m.judgePrivate(r, u)
 	if kinds == nil || kinds[0] == events.EffectFetch && u == nil && leaving == nil {
-		m.judgeRead(r, u)
+		m.judgeRead(r, u, refusal)
 		return
 	}
 	ctx, _ := m.Origin()
 	expected, driven := m.wasExpected(r, u), m.cfg.Takeover.Active()
-	request := m.destination(ctx, r.Method, r.URL, u, invalid)
+	request := m.destination(ctx, r.Method, r.URL, u, invalid, mayAsk)
+	request.Refused = cmp.Or(request.Refused, refusal)
+	if r.Document {
+		m.noteLoad(r, request)
+	}
 	// Taken now, while it is still known what caused the request.
 	effect, cause := m.effect(r, request, kinds...)
 	effect.Withheld = effect.Withheld || driven // its facts were taken before what was typed was masked
@@ -109,7 +116,7 @@ func (m *Monitor) judge(r *driver.Request) {
 			}
 		})
 		r.Fail()
-	case expected && request.Refused == "":
+	case expected && request.Refused == "" && request.Consent == "":
 		if cause != nil {
 			m.noteWrite(r, effect, carried, cause, cause.permit)
 		}
@@ -158,11 +165,14 @@ func (m *Monitor) outboundRequest(ctx context.Context, r *driver.Request, effect
 
 // judgeRead takes an image, a script or the like. The proxy would judge its host too, but does not see what reuses a tunnel.
 // A request with no canonical URL is left to the proxy.
-func (m *Monitor) judgeRead(r *driver.Request, u *url.URL) {
+func (m *Monitor) judgeRead(r *driver.Request, u *url.URL, refusal string) {
 	var err error
 	if u != nil {
 		host, port := u.Hostname(), portOf(u)
-		if err = m.cfg.Guard.CheckListed(u); err != nil {
+		if err = m.cfg.Guard.CheckListed(u); refusal != "" {
+			err = errors.New(refusal)
+		}
+		if err != nil {
 			m.recordRefusal(r, &events.Request{
 				Method: r.Method, URL: view.Clip(m.maskURL(r.URL), tabs.MaxFactText), Host: m.hideName(host), Port: port, Type: r.Type, Refused: err.Error(),
 			})

@@ -36,10 +36,9 @@ type Config struct {
 	Takeover  *takeover.State
 	Inputs    *inputs.Record
 	Artifacts artifact.Store
-	// MaxDownload is the size of the largest download to keep, in bytes. With 0 all are denied.
-	MaxDownload int64
-	Tasks       *tasks.Group
-	Changed     *wake.Signal
+	Downloads Downloads
+	Tasks     *tasks.Group
+	Changed   *wake.Signal
 	// OnHeld is told of traffic that waits for a person, and OnEnded when that has been sent or, with an error, dropped.
 	OnHeld  func(*Held)
 	OnEnded func(*Held, error)
@@ -56,6 +55,7 @@ type Monitor struct {
 	sockets   *egress.Proxy // for WebSockets alone
 	deciding  atomic.Int32  // requests at the gate that are not held
 	transfers atomic.Int32  // downloads that have begun and not ended
+	private   privateState
 
 	mu           sync.Mutex
 	action       *Action         // of the call that has the page
@@ -93,6 +93,7 @@ type news struct {
 
 // Listen starts a session's proxies. Its traffic is refused once life has ended.
 func Listen(life context.Context, cfg Config) (m *Monitor, err error) {
+	cfg.Guard = cfg.Guard.ForSession()
 	m = &Monitor{cfg: cfg, life: life, tabs: cfg.Tabs, inputs: cfg.Inputs, values: leaving.New(cfg.Tabs.Masker), timed: map[string]bool{}}
 	m.routine, m.tokens, m.background, m.refusedHosts = map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
 	hooks := m.proxyHooks()
@@ -100,7 +101,7 @@ func Listen(life context.Context, cfg Config) (m *Monitor, err error) {
 	if m.proxy, err = cfg.Guard.Listen(hooks); err != nil {
 		return nil, fmt.Errorf("start the session's proxy: %w", err)
 	}
-	hooks.Tunnel = m.converse
+	hooks.Tunnel, hooks.Prepare = m.converse, m.prepareSocket
 	if m.sockets, err = cfg.Guard.Listen(hooks); err != nil {
 		m.proxy.Close()
 		return nil, fmt.Errorf("start the session's proxy for WebSockets: %w", err)
@@ -121,11 +122,7 @@ func (m *Monitor) Close() {
 
 // Hooks returns the hooks by which a browser context hands over its traffic.
 func (m *Monitor) Hooks() driver.Hooks {
-	hooks := driver.Hooks{Paused: m.paused, Strayed: m.strayed, Changed: m.cfg.Changed}
-	if m.KeepsDownloads() {
-		hooks.Download, hooks.MaxDownload = m.download, m.cfg.MaxDownload
-	}
-	return hooks
+	return driver.Hooks{Paused: m.paused, Strayed: m.strayed, Changed: m.cfg.Changed, Download: m.download, MaxDownload: m.cfg.Downloads.MaxBytes}
 }
 
 func (m *Monitor) update(change func()) {

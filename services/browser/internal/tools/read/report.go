@@ -10,7 +10,6 @@ import (
 	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/services/browser/internal/calls/runner"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
-	"github.com/dragonhead/dragon-head/services/browser/internal/guard/traffic"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/trust"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
@@ -156,9 +155,6 @@ func (v Viewer) Announce(o result.Object) result.Object {
 	}
 	for _, item := range v.call.Tabs.TakeNews() {
 		switch item := item.(type) {
-		case driver.Download:
-			downloads = append(downloads, fmt.Sprint(v.Short(item.Name).Value))
-			notes = append(notes, traffic.DownloadsOff)
 		case driver.BadCertificate:
 			notes = append(notes, "part of the page did not load: "+trust.FromChromium(item.Error, item.Host).Error())
 		case *driver.Challenge:
