@@ -39,6 +39,8 @@ func (a Authority) action() events.Action {
 		return events.Allow
 	case Blocked:
 		return events.Block
+	case Mocked:
+		return events.Mock
 	}
 	return events.RequireApproval
 }

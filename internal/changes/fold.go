@@ -119,9 +119,14 @@ func (f *Fold) decided(e events.Event, d events.Decision, effect events.Effect) 
 		}
 	}
 	f.all, f.byEffect[e.Effect] = append(f.all, n), n
+	if d.Response != nil {
+		n.ended = &events.EffectEnded{Outcome: events.DeliveryNotSent, Reason: "a mock answered in the site's place"}
+	}
 	switch d.Action {
 	case events.Allow:
 		f.inherit(n, "")
+	case events.Mock:
+		n.Decision = Mocked
 	case events.RequireApproval:
 		n.Decision, n.Basis, n.Approval = Pending, ByNobody, events.ApprovalID(e.Effect)
 		f.byApproval[n.Approval] = n

@@ -114,6 +114,7 @@ const (
 const (
 	Allowed = "allowed"
 	Blocked = "blocked"
+	Mocked  = "mocked"
 	Pending = "pending"
 )
 

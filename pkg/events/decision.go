@@ -8,12 +8,20 @@ import (
 // Action is what a rule decides.
 type Action string
 
-// The three decisions.
+// The decisions.
 const (
 	Allow           Action = "allow"
 	Block           Action = "block"
 	RequireApproval Action = "require_human_approval"
+	Mock            Action = "mock" // the request is answered in the site's place, and not sent
 )
+
+// Response is a mock's answer.
+type Response struct {
+	Status      int    `json:"status"`
+	ContentType string `json:"content_type"`
+	Body        string `json:"body,omitempty"`
+}
 
 // NetworkRule is the rule id of a block by the network guard (Request.Refused).
 const NetworkRule = "navigation-network-policy"
@@ -62,6 +70,10 @@ type Decision struct {
 	Terms       *ApprovalTerms   `json:"terms,omitempty"` // with RequireApproval
 	Shadow      []ShadowDecision `json:"shadow,omitempty"`
 	Plugins     []PluginVerdict  `json:"plugins,omitempty"` // of each that was asked
+	// Response is set with Mock, and with a hold for a consent that a mock lies behind. The request is then never sent.
+	Response *Response `json:"response,omitempty"`
+	// MocksReads says of a connection that a mock may answer the host's plain GETs, so that each must be proposed.
+	MocksReads bool `json:"mocks_reads,omitempty"`
 }
 
 // Has reports whether the decision has a sign.

@@ -14,7 +14,7 @@ const (
 	EffectNavigation EffectKind = "navigation" // a document load in any frame, or one redirect hop
 	EffectRequest    EffectKind = "request"    // any request but GET, HEAD and OPTIONS
 	EffectConnection EffectKind = "connection" // the first contact with a host and port
-	EffectFetch      EffectKind = "fetch"      // a GET that a script sent after a click, or that has Leaving; rules see it, as a request, only if it is a write
+	EffectFetch      EffectKind = "fetch"      // a GET that a script sent after a click, has Leaving or may be mocked; only mocks see it, unless it is a write
 	EffectWidening   EffectKind = "widening"   // the use of a session that is wider than an earlier one; no rule sees it
 )
 

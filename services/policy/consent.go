@@ -20,6 +20,9 @@ func askConsent(d events.Decision, e events.Effect) events.Decision {
 	}
 	hold := rules.Ruling(events.RequireApproval, string(e.Consent()), reason)
 	hold.Terms.Scope = events.ReviewerChooses
+	if d.Action == events.Mock {
+		d.Action = events.Allow // its Response stays
+	}
 	held := rules.Tighten(d, hold, "", e)
 	held.Amount = d.Amount
 	return held

@@ -90,7 +90,7 @@ func (r *Rules) judge(e events.Effect, why *[]string) events.Decision {
 		e.Kinds = []events.EffectKind{events.EffectRequest}
 	}
 	for _, g := range r.guards {
-		if d.Action == events.Block || e.Is(events.EffectFetch) {
+		if d.Action == events.Block || d.Action == events.Mock || e.Is(events.EffectFetch) {
 			break
 		}
 		var lines []string

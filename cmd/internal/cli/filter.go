@@ -28,14 +28,14 @@ func filterFlags(cmd *cobra.Command, f *audit.Filter) {
 	})
 	flags.StringVar(&f.Site, "site", "", "only on or to this `domain` and those under it")
 	flags.StringVar(&f.Rule, "rule", "", "only decisions by the rule with this `id`")
-	flags.Func("decision", "only this `decision`: allow, block or hold", func(text string) error {
+	flags.Func("decision", "only this `decision`: allow, block, hold or mock", func(text string) error {
 		f.Decision = events.Action(strings.ToLower(text))
 		switch f.Decision {
 		case "hold":
 			f.Decision = events.RequireApproval
-		case "", events.Allow, events.Block, events.RequireApproval:
+		case "", events.Allow, events.Block, events.RequireApproval, events.Mock:
 		default:
-			return errors.New("expected allow, block or hold")
+			return errors.New("expected allow, block, hold or mock")
 		}
 		return nil
 	})

@@ -164,6 +164,8 @@ func (r *Report) decided(e events.Event, row *Row) {
 	switch p.Action {
 	case events.Allow:
 		row.Label = "allowed"
+	case events.Mock:
+		row.Label, r.Decisions = "mocked", append(r.Decisions, row)
 	case events.Block:
 		row.Label, row.Tone, r.Blocked, r.Decisions = "blocked", "bad", r.Blocked+1, append(r.Decisions, row)
 	default:

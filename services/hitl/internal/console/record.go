@@ -88,6 +88,8 @@ func (rec *record) note(e, request events.Event) {
 	switch {
 	case d.Action == events.Block:
 		s.Note = "blocked"
+	case d.Action == events.Mock:
+		s.Note = "mocked"
 	case d.Effect.Driver != "":
 		s.Note = "by " + d.Effect.Driver
 	case d.Action == events.RequireApproval:

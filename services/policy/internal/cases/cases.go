@@ -86,8 +86,8 @@ func cutAtStrayBracket(text []byte) []byte {
 
 // Effect fills in what the browser service would.
 func (c Case) Effect() (events.Effect, error) {
-	if !slices.Contains([]events.Action{events.Allow, events.Block, events.RequireApproval}, c.Expect) {
-		return events.Effect{}, errors.New("expect: expected allow, block or require_human_approval")
+	if !slices.Contains([]events.Action{events.Allow, events.Block, events.RequireApproval, events.Mock}, c.Expect) {
+		return events.Effect{}, errors.New("expect: expected allow, block, require_human_approval or mock")
 	}
 	e := events.Effect{Kinds: c.On, Verb: c.Verb, Page: c.Page, Value: c.Value, Leaving: c.Leaving, Session: c.Session}
 	var target *events.Target

@@ -33,7 +33,7 @@ func (s *Set) WithDefaults(level config.Defaults) *Set {
 	if level == config.DefaultsOff {
 		return s
 	}
-	layered := &Set{rules: s.rules, defaults: defaults().rules}
+	layered := &Set{rules: s.rules, mocks: s.mocks, defaults: defaults().rules}
 	if level == config.DefaultsGrave {
 		layered.defaults = slices.DeleteFunc(slices.Clone(layered.defaults), func(r *rule) bool { return r.id == changeRule })
 	}

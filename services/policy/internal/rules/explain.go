@@ -94,6 +94,9 @@ func needsCapital(source string) bool {
 // covers reports whether r decides every effect that later matches.
 func (r *rule) covers(later *rule) bool {
 	same := func(mine, theirs string) bool { return mine == "" || mine == theirs }
+	if later.action == events.Mock && later.judgesReads() && !r.judgesReads() {
+		return false
+	}
 	// An allow does not go by ARIA roles and names, so a stricter rule after it may still.
 	if r.shadow || r.action == events.Allow && later.action != events.Allow && r.needsTarget() {
 		return false

@@ -28,7 +28,8 @@ type target struct {
 }
 
 // aspectsOf lists the ways in which an effect is judged. A GET that may change something is also a request.
-func aspectsOf(e events.Effect, class events.Class) ([]aspect, error) {
+// With mocks, any other is also a fetch.
+func aspectsOf(e events.Effect, class events.Class, mocks bool) ([]aspect, error) {
 	if len(e.Kinds) == 0 {
 		return nil, errors.New("the effect has no kind")
 	}
@@ -36,10 +37,14 @@ func aspectsOf(e events.Effect, class events.Class) ([]aspect, error) {
 	if !e.Is(events.EffectRequest) && (class == events.Change || class == events.Grave) {
 		kinds = append(slices.Clip(kinds), events.EffectRequest)
 	}
+	if slices.Contains(kinds, events.EffectRequest) || !mocks {
+		kinds = slices.DeleteFunc(slices.Clone(kinds), func(kind events.EffectKind) bool { return kind == events.EffectFetch })
+	} else if e.Is(events.EffectNavigation) {
+		kinds = append(slices.Clip(kinds), events.EffectFetch)
+	}
 	var aspects []aspect
 	for _, kind := range kinds {
 		switch kind {
-		case events.EffectFetch:
 		case events.EffectAction:
 			t := targetOf(e.Target)
 			host, path := site.Split(e.Page.URL)
@@ -49,7 +54,7 @@ func aspectsOf(e events.Effect, class events.Class) ([]aspect, error) {
 			if host != "" {
 				aspects = append(aspects, aspect{kind, host, path, t})
 			}
-		case events.EffectNavigation, events.EffectRequest, events.EffectConnection:
+		case events.EffectNavigation, events.EffectRequest, events.EffectFetch, events.EffectConnection:
 			if e.Request == nil || e.Request.Host == "" {
 				return nil, errors.New("the effect has no destination")
 			}
@@ -79,8 +84,12 @@ func (r *rule) needsTarget() bool { return r.role != "" || r.text != nil || r.co
 // judges reports whether the rule applies to effects of a kind.
 func (r *rule) judges(kind events.EffectKind) bool {
 	switch {
+	case kind == events.EffectFetch:
+		return r.judgesReads()
 	case r.on != nil:
 		return slices.Contains(r.on, kind)
+	case r.action == events.Mock:
+		return kind == events.EffectRequest
 	case kind == events.EffectAction:
 		return true
 	case kind == events.EffectNavigation:

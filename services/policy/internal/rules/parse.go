@@ -36,7 +36,7 @@ const (
 // Keys lists the keys of a rule.
 var Keys = []string{
 	"id", "action", "on", "when", "domain", "path_prefix", "role", "text_regex", "context_regex",
-	"scope", "outcome_projector", "reason", "mode", "expires_ms", "approvers", "quorum", "skip_defaults",
+	"scope", "outcome_projector", "reason", "mode", "expires_ms", "approvers", "quorum", "skip_defaults", "response",
 }
 
 // Parse reads a rule file's text. An error has a line for each rule with a
@@ -80,7 +80,7 @@ func Parse(name string, text []byte) (*Set, error) {
 			problems = append(problems, fmt.Errorf("%s: %s: %s", at(p.offset), where, p.message))
 		}
 		ids[r.id] = true
-		set.rules = append(set.rules, r)
+		set.rules, set.mocks = append(set.rules, r), set.mocks || r.action == events.Mock
 	}
 	if problems != nil {
 		return nil, errors.Join(problems...)
@@ -94,7 +94,7 @@ func parseRule(n node, ids map[string]bool, p *problem) *rule {
 	if r.id == "" || ids[r.id] {
 		o.fail("id", "expected a name that no other rule has")
 	}
-	r.action = events.Action(o.oneOf("action", string(events.Allow), string(events.Block), string(events.RequireApproval)))
+	r.action = events.Action(o.oneOf("action", string(events.Allow), string(events.Block), string(events.RequireApproval), string(events.Mock)))
 	r.reason = o.text("reason")
 	r.domain = parseDomain(o)
 	r.pathPrefix = o.text("path_prefix")
@@ -120,6 +120,7 @@ func parseRule(n node, ids map[string]bool, p *problem) *rule {
 		}
 	}
 	parseCondition(o, r)
+	parseMock(o, r)
 	return r
 }
 

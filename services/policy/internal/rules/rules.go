@@ -19,6 +19,7 @@ const errorRule = "policy-error"
 // A Set is an ordered list of rules, and perhaps the default rules behind them. It never changes, so it is safe for concurrent use.
 type Set struct {
 	rules, defaults []*rule
+	mocks           bool // some rule is one
 	digest          string
 }
 
@@ -41,6 +42,7 @@ type rule struct {
 	textSource, contextSource, whenSource string
 
 	projector *projector
+	response  *events.Response // of a mock
 }
 
 // Len is the number of rules, the default ones included.
@@ -71,7 +73,7 @@ func (s *Set) decide(e events.Effect, observe observer) events.Decision {
 	}
 	t := evaluation{Set: s, facts: condition.NewFacts(e), observe: observe}
 	write := t.facts.Write
-	aspects, err := aspectsOf(e, write.Class)
+	aspects, err := aspectsOf(e, write.Class, s.mocks)
 	if err != nil {
 		return s.Failure("", err)
 	}
@@ -82,6 +84,9 @@ func (s *Set) decide(e events.Effect, observe observer) events.Decision {
 		}
 	}
 	strictest.RuleSet, strictest.Shadow, strictest.Class, strictest.Signs = s.digest, t.shadow, write.Class, write.Signs
+	if s.mocks && e.Is(events.EffectConnection) {
+		strictest.MocksReads = slices.ContainsFunc(s.rules, func(r *rule) bool { return r.mayMockReads(aspects[0].host) })
+	}
 	if strictest.Action == events.RequireApproval && e.Is(events.EffectAction) {
 		strictest.Signs = classify.OfAction(e)
 	}
@@ -109,7 +114,7 @@ func strictness(d events.Decision) int {
 	if d.Rule == "" {
 		return 0
 	}
-	level := 1 + slices.Index([]events.Action{events.Allow, events.RequireApproval, events.Block}, d.Action)
+	level := 1 + slices.Index([]events.Action{events.Allow, events.RequireApproval, events.Mock, events.Block}, d.Action)
 	// Of two holds, the stricter needs more people, or else cannot be answered for good.
 	hold := 0
 	if d.Terms.Restricted() {
@@ -186,7 +191,7 @@ func (t *evaluation) try(earlier []*rule, r *rule, a aspect) (d events.Decision,
 			return d, whenIsFalse, nil
 		}
 	}
-	if r.on == nil && a.kind != events.EffectAction {
+	if r.on == nil && a.kind != events.EffectAction && r.action != events.Mock {
 		a.target = nil // such a rule knows nothing of what caused traffic
 		if a.kind != events.EffectNavigation && r.action == events.Block {
 			r = exception(earlier, r, a)
@@ -204,7 +209,7 @@ func (t *evaluation) try(earlier []*rule, r *rule, a aspect) (d events.Decision,
 // allows could not be connected to.
 func exception(earlier []*rule, block *rule, a aspect) *rule {
 	for _, r := range earlier {
-		if r.domain == "" || r.on != nil || r.shadow || r.action == events.Block || !r.judges(events.EffectNavigation) {
+		if r.domain == "" || r.on != nil || r.shadow || r.action == events.Block || r.action == events.Mock || !r.judges(events.EffectNavigation) {
 			continue
 		}
 		if a.kind == events.EffectConnection && matchesDomain(r.domain, a.host) {
@@ -218,7 +223,7 @@ func exception(earlier []*rule, block *rule, a aspect) *rule {
 }
 
 func (r *rule) decide(a aspect) (events.Decision, error) {
-	d := events.Decision{Action: r.action, Rule: r.id, Reason: r.reason}
+	d := events.Decision{Action: r.action, Rule: r.id, Reason: r.reason, Response: r.response}
 	if r.projector != nil {
 		context := ""
 		if a.target != nil {

@@ -175,7 +175,7 @@ type WhileHeld struct {
 func (c *Call) PassInput(effect events.Effect, held WhileHeld, recheck func(held bool) error, do func(context.Context) error) error {
 	effect.Driver, effect.Withheld = c.Driver, c.Driver != ""
 	r := c.runner
-	return r.cfg.Gate.Pass(c.ctx, gate.Passage{
+	passage := gate.Passage{
 		Scope: c.scope, Effect: effect, Real: held.Real, Obstacle: held.Obstacle,
 		Held: c.waitFor,
 		Recheck: func(held bool) (err error) {
@@ -199,7 +199,11 @@ func (c *Call) PassInput(effect events.Effect, held WhileHeld, recheck func(held
 			defer cancel()
 			return do(ctx)
 		},
-	})
+	}
+	if effect.Is(events.EffectNavigation) {
+		passage.Mock = passage.Do // the tab's request passes the gate by itself, and is answered there
+	}
+	return r.cfg.Gate.Pass(c.ctx, passage)
 }
 
 // PassIfAllowed is Pass for an effect that a read can do without. It waits for no person, and its only errors are do's.

@@ -1,7 +1,9 @@
 package driver
 
 import (
+	"cmp"
 	"context"
+	"net/http"
 	"regexp"
 	"strings"
 	"time"
@@ -154,6 +156,31 @@ func (r *Request) Continue(ctx context.Context) error {
 		params.InterceptResponse = new(true)
 	}
 	return devtools.Send(r.root, fetch.ContinueRequest, params).Wait(ctx, nil)
+}
+
+// Answer gives the page an answer in the site's place, which any origin may read. An error means that the page had given the request up.
+func (r *Request) Answer(ctx context.Context, status int, contentType, body string) error {
+	if r.id == "" {
+		r.blank()
+		return nil
+	}
+	if r.TopLevel {
+		unlock := r.Tab.lock()
+		r.Tab.admitted, r.Tab.posting = true, Writes(r.Method)
+		unlock()
+	}
+	headers := []*fetch.HeaderEntry{
+		{Name: "Content-Type", Value: contentType}, {Name: "Cache-Control", Value: "no-store"},
+		{Name: "Access-Control-Allow-Origin", Value: cmp.Or(r.Header("Origin"), "*")}, {Name: "Access-Control-Allow-Credentials", Value: "true"},
+	}
+	if method := r.Header("Access-Control-Request-Method"); method != "" { // the preflight of the request that is meant
+		status, body = http.StatusNoContent, ""
+		headers = append(headers, &fetch.HeaderEntry{Name: "Access-Control-Allow-Methods", Value: method},
+			&fetch.HeaderEntry{Name: "Access-Control-Allow-Headers", Value: cmp.Or(r.Header("Access-Control-Request-Headers"), "*")})
+	}
+	return devtools.Send(r.root, fetch.FulfillRequest, fetch.FulfillRequestParams{
+		RequestID: r.id, ResponseCode: int64(status), ResponsePhrase: cmp.Or(http.StatusText(status), "Mock"), ResponseHeaders: headers, Body: []byte(body),
+	}).Wait(ctx, nil)
 }
 
 // Fail drops the request. A frame whose navigation is dropped keeps its page.

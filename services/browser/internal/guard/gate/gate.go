@@ -93,6 +93,8 @@ type Passage struct {
 	Recheck func(held bool) error
 	// Do has the effect. It runs at most once, and only after the log has acknowledged effect.started.
 	Do func(Permit) error
+	// Mock runs in place of Do if the decision has a Response, and must send nothing. Without it, such an effect is blocked.
+	Mock func(Permit) error
 }
 
 // Permit says what allowed an effect.
@@ -190,8 +192,16 @@ func (r *run) pass(ctx context.Context) error {
 		if decision.Terms != nil && decision.Terms.Scope == events.UntilNavigation {
 			r.untilMoved.Store(r.Effect.Page.Document, true)
 		}
-	case decision.Action != events.Allow || !admitted(r.Effect) || r.Effect.Consent() != "":
+	case decision.Action != events.Allow && decision.Response == nil, !admitted(r.Effect), r.Effect.Consent() != "":
 		return blocked(decision, r.Effect)
+	}
+	if decision.Response != nil && r.Mock == nil {
+		decision.Reason = "It is a mock, which cannot answer this, so nothing was sent"
+		return blocked(decision, r.Effect)
+	}
+	if decision.Response != nil {
+		r.yield()
+		return r.Mock(permit)
 	}
 	if r.Recheck != nil {
 		if err := r.Recheck(held); err != nil {

@@ -23,8 +23,9 @@ const (
 
 // admission is the decision on one host and port, under one rule set.
 type admission struct {
-	done chan struct{}
-	err  error
+	done       chan struct{}
+	err        error
+	mocksReads bool // guarded by Monitor.mu
 }
 
 // admit takes the first contact with a host through the gate, and gives later ones the same answer.
@@ -73,7 +74,10 @@ func (m *Monitor) admitOrList(ctx context.Context, host string, port int, r *dri
 func (m *Monitor) decideHost(key string, a *admission, request *events.Request, r *driver.Request) {
 	defer close(a.done)
 	effect, _ := m.effect(r, request, events.EffectConnection)
-	passage := outbound{effect: effect, send: func(gate.Permit) error { return nil }}
+	passage := outbound{effect: effect, send: func(permit gate.Permit) error {
+		m.update(func() { a.mocksReads = permit.Decision.MocksReads })
+		return nil
+	}}
 	if r != nil && r.TopLevel {
 		passage.stalls = r.Tab
 	}

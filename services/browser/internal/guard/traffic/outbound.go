@@ -20,6 +20,7 @@ type outbound struct {
 	stalls   *driver.Tab     // cannot run script while this is held
 	mayStall *driver.Request // stalls its frame if that waits for it
 	send     func(gate.Permit) error
+	mock     func(events.Decision) error // nil if no mock can answer it
 	drop     func()
 	urgent   bool // a person is to be asked although it is proposed as quiet, unless it is a tracker's
 
@@ -87,6 +88,12 @@ func (m *Monitor) pass(o outbound, ended func(err error, wasHeld bool)) {
 		m.cfg.OnHeld(held)
 		decided()
 	}}
+	if o.mock != nil {
+		passage.Mock = func(permit gate.Permit) error {
+			m.open(o.effect)
+			return o.mock(permit.Decision)
+		}
+	}
 	if r := o.request; r != nil && r.Paused() {
 		passage.Obstacle = func(ctx context.Context, _ bool) string {
 			if r.Pending(ctx) {

@@ -27,8 +27,14 @@ type expectation struct {
 }
 
 // Expect lets the next load of u in a tab through, once, because its navigate call has passed the gate. A nil tab takes that back.
+// If a mock is to answer it, the load is judged again, as the request that it then is.
 func (m *Monitor) Expect(tab *driver.Tab, u *url.URL) {
-	m.update(func() { m.expected = &expectation{tab, u} })
+	m.update(func() {
+		m.expected = nil
+		if m.action != nil && m.action.permit.Decision.Response == nil {
+			m.expected = &expectation{tab, u}
+		}
+	})
 }
 
 func (m *Monitor) wasExpected(r *driver.Request, u *url.URL) bool {
@@ -82,8 +88,10 @@ func (m *Monitor) judge(r *driver.Request) {
 	}
 	refusal, mayAsk := m.judgePrivate(r, u)
 	if kinds == nil || kinds[0] == events.EffectFetch && u == nil && leaving == nil {
-		m.judgeRead(r, u, refusal)
-		return
+		if m.judgeRead(r, u, refusal) {
+			return
+		}
+		kinds = append(kinds, events.EffectFetch)
 	}
 	ctx, _ := m.Origin()
 	expected, driven := m.wasExpected(r, u), m.cfg.Takeover.Active()
@@ -151,6 +159,7 @@ func (m *Monitor) outboundRequest(ctx context.Context, r *driver.Request, effect
 		m.update(func() { m.sent(effect, cause, permit.Decision) })
 		return nil
 	}}
+	o.mock = func(d events.Decision) error { return m.mock(ctx, r, effect, d) }
 	current := m.tabs.Current()
 	switch {
 	case r.TopLevel || !r.Paused():
@@ -164,8 +173,8 @@ func (m *Monitor) outboundRequest(ctx context.Context, r *driver.Request, effect
 }
 
 // judgeRead takes an image, a script or the like. The proxy would judge its host too, but does not see what reuses a tunnel.
-// A request with no canonical URL is left to the proxy.
-func (m *Monitor) judgeRead(r *driver.Request, u *url.URL, refusal string) {
+// A request with no canonical URL is left to the proxy. One that a mock may answer is left as it is, and not done.
+func (m *Monitor) judgeRead(r *driver.Request, u *url.URL, refusal string) (done bool) {
 	var err error
 	if u != nil {
 		host, port := u.Hostname(), portOf(u)
@@ -179,10 +188,14 @@ func (m *Monitor) judgeRead(r *driver.Request, u *url.URL, refusal string) {
 		} else {
 			err = m.admitOrList(m.life, host, port, r)
 		}
+		if err == nil && m.mocksReads(host, port) {
+			return false
+		}
 	}
 	if err != nil {
 		r.Fail()
 	} else {
 		_ = r.Continue(m.life) // the page has given it up
 	}
+	return true
 }

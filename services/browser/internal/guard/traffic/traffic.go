@@ -88,7 +88,9 @@ type news struct {
 	unanswered    []*sentWrite // told of before their answer came
 	moreSent      int
 	dropped       []string // after being held quietly
-	discarded     bool     // a driver's download
+	mocked        []string
+	moreMocked    int
+	discarded     bool // a driver's download
 }
 
 // Listen starts a session's proxies. Its traffic is refused once life has ended.
@@ -182,6 +184,7 @@ func (m *Monitor) TakeForDriver() (refusals []string, held []events.Effect) {
 	for _, what := range m.news.blocked {
 		refusals = append(refusals, "Blocked: "+what)
 	}
+	refusals = append(refusals, m.news.mocked...)
 	for _, h := range m.held {
 		if h.Hold.Pending() && !h.shown {
 			h.shown, held = true, append(held, h.Hold.Effect)

@@ -78,12 +78,17 @@ func (m *Monitor) TakeWrites() (sent, unsent []string) {
 	m.mu.Lock()
 	n := m.news
 	m.news.sent, m.news.unanswered, m.news.moreSent, m.news.dropped = nil, nil, 0, nil
+	m.news.mocked, m.news.moreMocked = nil, 0
 	for _, u := range m.unsent {
 		unsent = append(unsent, describeUnsent(u.effect)+" (waits: if the task needs it, call ask_human)")
 	}
 	m.mu.Unlock()
 	for _, what := range n.dropped {
 		unsent = append(unsent, what+" (dropped)")
+	}
+	unsent = append(unsent, n.mocked...)
+	if n.moreMocked > 0 {
+		unsent = append(unsent, fmt.Sprintf("and %d more that were mocked", n.moreMocked))
 	}
 	var unanswered []*sentWrite
 	for _, w := range slices.Concat(n.unanswered, n.sent) {
