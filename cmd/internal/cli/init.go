@@ -16,6 +16,7 @@ import (
 	"github.com/dragonhead/dragon-head/cmd/internal/mcpclient"
 	"github.com/dragonhead/dragon-head/cmd/internal/supervisor"
 	"github.com/dragonhead/dragon-head/internal/config"
+	"github.com/dragonhead/dragon-head/internal/toolspec"
 )
 
 const (
@@ -88,6 +89,7 @@ func (o initOptions) server(program string) (s mcpclient.Server, err error) {
 	if err != nil {
 		return s, err
 	}
+	s.LongTools = []string{toolspec.GetState, toolspec.Extract, toolspec.GetVisual, toolspec.RunSkill, toolspec.AskHuman}
 	s.Env = map[string]string{}
 	for _, g := range slices.Concat(ownVariables(), otherVariables()) {
 		if g.Secret && !o.withSecrets {

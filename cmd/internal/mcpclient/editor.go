@@ -68,7 +68,7 @@ func (e *editor) set(value any, keys ...string) {
 	}
 }
 
-// literal writes strings and lists of them as JSON does, which TOML also reads.
+// literal writes numbers, strings and lists as JSON does, which TOML also reads.
 func literal(value any) string {
 	text, _ := plainjson.Marshal(value) // what does not encode equals nothing that we write
 	return string(text)

@@ -13,7 +13,11 @@ import (
 	"strings"
 )
 
-const serverName = "dragon-head"
+const (
+	serverName = "dragon-head"
+	// outputTokens is what Codex keeps of a result for the models that it knows. For any other it keeps 12,000 bytes.
+	outputTokens = 10_000
+)
 
 // Client is a program that can be configured to start the server.
 type Client struct {
@@ -28,13 +32,15 @@ type Client struct {
 	reference string
 	// forwards is the key that lists the variables which the client passes on, if it has one.
 	forwards string
+	// outputLimit is the key that says how many tokens of a tool's result the client keeps, if it may otherwise keep too few.
+	outputLimit string
 }
 
 // All lists the clients.
 var All = []Client{
 	{Name: "claude-desktop", File: claudeDesktopFile, format: jsonc{}, servers: "mcpServers"},
 	{Name: "claude-code", File: under(os.Getwd, ".mcp.json"), format: jsonc{}, servers: "mcpServers", reference: "${%s:-}"},
-	{Name: "codex", File: under(folder("CODEX_HOME", ".codex"), "config.toml"), format: tomlFile{}, servers: "mcp_servers", forwards: "env_vars"},
+	{Name: "codex", File: under(folder("CODEX_HOME", ".codex"), "config.toml"), format: tomlFile{}, servers: "mcp_servers", forwards: "env_vars", outputLimit: "output_token_limit"},
 	{Name: "cursor", File: under(os.UserHomeDir, ".cursor/mcp.json"), format: jsonc{}, servers: "mcpServers", typed: true, reference: "${env:%s}"},
 	{Name: "gemini", File: under(folder("GEMINI_CLI_HOME", ""), ".gemini/settings.json"), format: jsonc{}, servers: "mcpServers", reference: "${%s}"},
 	{Name: "vscode", File: under(os.UserConfigDir, "Code/User/mcp.json"), format: jsonc{}, servers: "servers", typed: true, reference: "${env:%s}"},
@@ -87,6 +93,8 @@ type Server struct {
 	Env     map[string]string
 	// Forward names the variables whose values must not be written. The client is asked to pass on its own.
 	Forward []string
+	// LongTools names the tools whose default results can be long.
+	LongTools []string
 }
 
 // A format edits one kind of file in place.
@@ -130,6 +138,11 @@ func (c Client) Add(text []byte, s Server) (updated []byte, dropped []string, er
 			}
 		default:
 			dropped = append(dropped, name)
+		}
+	}
+	for _, tool := range s.LongTools {
+		if c.outputLimit != "" && e.get("tools", tool, c.outputLimit) == nil {
+			e.set(outputTokens, "tools", tool, c.outputLimit)
 		}
 	}
 	return e.text, dropped, e.err
