@@ -2,7 +2,7 @@ version: "2"
 
 run:
   allow-parallel-runners: true
-  build-tags: [apps, deploy, dist, faults, judgement, scale]
+  build-tags: [apps, clients, deploy, dist, faults, judgement, platforms, scale]
 
 linters:
   default: standard # errcheck, govet, ineffassign, staticcheck, unused
