@@ -7,7 +7,7 @@ PAGES ?= bench/pages
 ONLY ?= *.html
 # APPS narrows test-judgement, as in: make test-judgement APPS="gitea django"
 APPS ?= django gitea jupyterlab mediawiki nodered wordpress
-# SEED orders the faults of test-faults, and picks their moments and victims.
+# SEED orders the faults of test-faults and test-kills, and picks their moments and victims.
 SEED ?= 1
 # TARGETS narrows dist, as in: make dist TARGETS="linux/amd64 darwin/arm64"
 TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
@@ -84,7 +84,7 @@ test-dist: chromium
 	CGO_ENABLED=0 go test -trimpath -tags dist -count=1 -v -timeout 30m $(TESTFLAGS) ./e2e/dist
 
 test-kills: chromium
-	go test -count=1 -v -timeout 30m -run HoweverTheServerIsKilled ./e2e -kills 200
+	go test -count=1 -v -timeout 30m -run HoweverTheServerIsKilled ./e2e -kills 200 -kill-seed $(SEED)
 
 # Needs Docker with Compose.
 compose-test:
