@@ -31,6 +31,7 @@ type Conn struct {
 	js  jetstream.JetStream
 	log *slog.Logger
 
+	stop      context.CancelFunc // ends leaveIsolatedNodes
 	clustered bool
 	disk      Disk
 	archives  string
@@ -48,7 +49,7 @@ func Connect(url string, id Identity, log *slog.Logger, opts ...nats.Option) (*C
 		// A node that has frozen or lost its network closes nothing. It is left well before a worker's silence counts as its death.
 		opts = append([]nats.Option{nats.PingInterval(live.HeartbeatInterval), nats.MaxPingsOutstanding(4)}, opts...)
 	}
-	nc, err := nats.Connect(url, append([]nats.Option{
+	opts = append([]nats.Option{
 		nats.Name("dragon-head " + string(id.Role)),
 		nats.Nkey(login, id.Login.Sign),
 		nats.CustomInboxPrefix(inboxPrefix(id.Role)),
@@ -57,7 +58,8 @@ func Connect(url string, id Identity, log *slog.Logger, opts ...nats.Option) (*C
 		// A write made while cut off must fail now, not surface later when its writer has given up.
 		nats.ReconnectBufSize(-1),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("bus error", "error", err) }),
-	}, opts...)...)
+	}, opts...)
+	nc, err := nats.Connect(url, opts...)
 	if err != nil {
 		return nil, fmt.Errorf("connect to NATS as %s: %w", id.Role, err)
 	}
@@ -66,11 +68,19 @@ func Connect(url string, id Identity, log *slog.Logger, opts ...nats.Option) (*C
 		nc.Close()
 		return nil, err
 	}
-	return &Conn{id: id, nc: nc, js: js, log: log, clustered: nc.ConnectedClusterName() != "", disk: serversDisk{}}, nil
+	ctx, stop := context.WithCancel(context.Background())
+	c := &Conn{id: id, nc: nc, js: js, log: log, stop: stop, clustered: nc.ConnectedClusterName() != "", disk: serversDisk{}}
+	if c.clustered {
+		go c.leaveIsolatedNodes(ctx, url, opts)
+	}
+	return c, nil
 }
 
 // Close ends the connection.
-func (c *Conn) Close() { c.nc.Close() }
+func (c *Conn) Close() {
+	c.stop()
+	c.nc.Close()
+}
 
 // Role returns whose connection it is.
 func (c *Conn) Role() Role { return c.id.Role }
