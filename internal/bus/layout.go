@@ -77,15 +77,20 @@ func Streams() (names []string) {
 const Embedded = 0
 
 // Provision creates whichever streams and queues are missing, and gives the log its limit of readers if it has none. It needs the Setup role.
+// A stream that an upgrade adds gets at least as many replicas as the log has.
 func (c *Conn) Provision(ctx context.Context, replicas int) error {
+	copies := max(replicas, 1)
 	for _, cfg := range streams {
-		cfg.Storage, cfg.Replicas = jetstream.FileStorage, max(replicas, 1)
+		cfg.Storage, cfg.Replicas = jetstream.FileStorage, copies
 		// Retention purges, and only Setup may.
 		cfg.DenyDelete, cfg.Discard = true, jetstream.DiscardNew
 		cfg.Metadata = map[string]string{formatKey: formatVersion}
 		stream, err := c.js.Stream(ctx, cfg.Name)
 		if errors.Is(err, jetstream.ErrStreamNotFound) {
 			stream, err = c.js.CreateStream(ctx, cfg)
+		}
+		if err == nil && cfg.Name == LogStream {
+			copies = max(copies, stream.CachedInfo().Config.Replicas)
 		}
 		if err == nil {
 			err = checkFormat(stream)

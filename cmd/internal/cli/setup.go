@@ -44,7 +44,7 @@ func setupCommand() *cobra.Command {
 			return nil
 		}),
 	}
-	stream.Flags().IntVar(&replicas, "replicas", 1, "copies of each new stream in a NATS cluster")
+	stream.Flags().IntVar(&replicas, "replicas", 1, "copies of each new stream in a NATS cluster, and never fewer than the log has")
 	return group("setup", "Prepare an external NATS server", keys, replaceKeyCommand(), stream, trimCommand())
 }
 
