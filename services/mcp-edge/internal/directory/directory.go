@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	version            = 1
+	// version 1 has no limits, and an edge that saves it may run beside this one during an upgrade.
+	version            = 2
 	checkpointInterval = 2 * time.Second
 	// lateOpen is how long after its deadline a request that nobody has answered is remembered.
 	lateOpen = time.Minute

@@ -53,13 +53,28 @@ func TestAReplicaListsExactlyTheCallersLiveSharedSessions(t *testing.T) {
 	})
 
 	testkit.Eventually(t, "there is a checkpoint", func() bool {
-		seq, err := replay.Checkpoint{Owner: events.Edge, Version: 1}.Load(t.Context(), edge, new(any))
+		seq, err := replay.Checkpoint{Owner: events.Edge, Version: 2}.Load(t.Context(), edge, new(any))
 		return err == nil && seq > 0
 	})
 	late, err := directory.Open(t.Context(), edge)
 	testkit.Must(t, err)
 	for caller := range want {
 		check(t.Fatalf, late, caller)
+	}
+}
+
+func TestAnOlderEdgesCheckpointHidesNoLimits(t *testing.T) {
+	b := testkit.NewBus(t)
+	edge, scope, readOnly := b.As(events.Edge), events.Scope{Session: "s", Caller: "billing"}, events.Limits{Mode: events.ModeRead}
+	_, err := edge.Publish(t.Context(), scope, events.SessionRequested{IdleMS: 1000, Limits: readOnly})
+	testkit.Must(t, err)
+	opened, err := b.As(events.Browser).Publish(t.Context(), scope, events.SessionOpened{Limits: readOnly})
+	testkit.Must(t, err)
+	testkit.Must(t, replay.Checkpoint{Owner: events.Edge, Version: 1}.Save(t.Context(), edge, opened.Seq, []byte(`{"billing": [{"session": "s"}]}`)))
+	d, err := directory.Open(t.Context(), edge)
+	testkit.Must(t, err)
+	if entries, err := d.Of(t.Context(), "billing"); err != nil || len(entries) != 1 || !entries[0].Limits.Equal(readOnly) {
+		t.Errorf("the caller has %+v (%v)", entries, err)
 	}
 }
 
