@@ -21,7 +21,7 @@ type history struct {
 	byKind map[events.Kind][]events.Event
 }
 
-func check(m *team, l *load, w *witness) {
+func check(m *team, l *load, w *witness) history {
 	// A worker's sessions that no agent knew of are lost too, and auditors seal as they stop.
 	for _, name := range []string{"mcp-edge", "browser", "policy", "hitl", "audit"} {
 		for _, s := range m.replicas[name] {
@@ -41,9 +41,10 @@ func check(m *team, l *load, w *witness) {
 	if l.total.slowest > toolspec.CallLimit {
 		m.T.Errorf("a call took %v", l.total.slowest)
 	}
-	m.T.Logf("%-26s %s", "in all", l.total)
+	m.T.Logf("%-38s %s", "in all", l.total)
 	m.T.Logf("%d requests arrived; %d payments approved and %d rejected; %d sessions, %d of them lost; %d events, %d of them the witness's",
 		arrived, approved, rejected, len(h.byKind[events.KindSessionOpened]), lost, len(h.all), len(w.acknowledged))
+	return h
 }
 
 func payload[P events.Payload](h history, e events.Event) P {
@@ -172,7 +173,7 @@ func (h history) checkSessions(l *load) (lost int) {
 			h.T.Errorf("an agent was told that session %s is lost, and the log does not say so", session)
 		}
 	}
-	if lost == 0 {
+	if lost == 0 && len(h.outages) > 0 {
 		h.T.Error("no session was lost, so the dead worker had none")
 	}
 	return lost

@@ -5,27 +5,24 @@ package faults
 import (
 	"flag"
 	"fmt"
-	"math/rand/v2"
-	"os"
+	"regexp"
 	"slices"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/dragonhead/dragon-head/e2e/rig"
 	"github.com/dragonhead/dragon-head/internal/testkit"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
-var seed = flag.Uint64("seed", 1, "orders the faults, and picks their moments and victims")
-
-func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
-
-const (
-	sessions = 20
-	// frozenFor outlasts an election, and the silence after which a worker counts as dead.
-	frozenFor = 15 * time.Second
+var (
+	seed     = flag.Uint64("seed", 1, "orders the faults, and picks their moments and victims")
+	only     = flag.String("faults", "", "a regular expression for the faults to bring about")
+	sessions = flag.Int("agents", 20, "how many agents work at once")
 )
+
+// outlast is longer than an election, and than the silence after which a worker counts as dead.
+const outlast = 15 * time.Second
 
 // What a fault can strike, apart from a service.
 const (
@@ -34,62 +31,70 @@ const (
 	follower = "another NATS node"
 )
 
+// fault is one thing that goes wrong.
 type fault struct {
-	freeze bool
-	target string
+	name string
+	// strike brings it about, and returns what mends it.
+	strike func(*team) (mend func())
+	// lingers says that the victim stays alive, and comes back with stale work.
+	lingers bool
+	// halts says that some agents cannot go on until it is mended.
+	halts bool
 }
 
-func (f fault) String() string {
-	if f.freeze {
-		return "freeze " + f.target
+func each(targets []string, kind func(target string) fault) (faults []fault) {
+	for _, target := range targets {
+		faults = append(faults, kind(target))
 	}
-	return "kill " + f.target
-}
-
-func plan(random *rand.Rand) (faults []fault) {
-	for _, target := range slices.Concat(services, []string{leader}) {
-		faults = append(faults, fault{target: target})
-	}
-	if testing.Short() {
-		faults = append(faults, fault{freeze: true, target: "hitl"})
-	} else {
-		faults = append(faults, fault{target: follower}, fault{target: chromium})
-		for _, target := range slices.Concat(services, []string{leader, follower}) {
-			faults = append(faults, fault{freeze: true, target: target})
-		}
-	}
-	random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
 	return faults
 }
 
-func TestABusyTeamSurvivesEachFault(t *testing.T) {
-	random := rand.New(rand.NewPCG(*seed, 0))
-	m := startTeam(t, random)
+func TestABusyTeamSurvivesKillsAndFreezes(t *testing.T) {
+	everyone := slices.Concat(services, []string{leader, follower})
+	faults := slices.Concat(each(everyone, kill), []fault{kill(chromium)}, each(everyone, freeze))
+	if testing.Short() {
+		faults = append(each(services, kill), kill(leader), freeze("hitl"), isolate(leader))
+	}
+	m := startTeam(newHome(t))
 	m.checkRacingWrites()
+	m.survive(m.shuffled(faults))
+}
+
+func (m *team) shuffled(faults []fault) []fault {
+	m.random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
+	return faults
+}
+
+// survive brings one fault after another on a busy team, and then checks what the site and the log hold.
+func (m *team) survive(faults []fault) history {
+	wanted, err := regexp.Compile(*only)
+	testkit.Must(m.T, err)
 	w := startWitness(m)
 	l := startLoad(m)
 	l.awaitProgress()
-	t.Logf("%-26s %s", "no fault", l.lap())
-	for _, f := range plan(random) {
-		<-time.After(time.Duration(random.IntN(500)) * time.Millisecond) // the random moment
-		mend := m.strike(f)
-		thaw := time.After(frozenFor)
-		// The rest carry on without the victim. Only a frozen edge keeps the calls that it has been sent.
-		if f != (fault{freeze: true, target: "mcp-edge"}) {
-			l.awaitProgress()
+	m.T.Logf("%-38s %s", "no fault", l.lap())
+	for _, f := range faults {
+		if !wanted.MatchString(f.name) {
+			continue
 		}
-		if f.freeze && !testing.Short() {
-			<-thaw
+		<-time.After(time.Duration(m.random.IntN(500)) * time.Millisecond) // the random moment
+		mend := f.strike(m)
+		over := time.After(outlast)
+		if !f.halts {
+			l.awaitProgress() // the rest carry on without the victim
+		}
+		if f.lingers && !testing.Short() {
+			<-over
 		}
 		mend()
-		if m.awaitHealth(); f.freeze {
+		if m.awaitHealth(); f.lingers {
 			l.awaitProgress() // whatever the victim does with its stale work has had its chance
 		}
-		t.Logf("%-26s %s", f, l.lap())
+		m.T.Logf("%-38s %s", f.name, l.lap())
 	}
 	l.stop()
 	w.stop()
-	check(m, l, w)
+	return check(m, l, w)
 }
 
 // checkRacingWrites covers what only a cluster does: it refuses a conditional write while another on the same condition is being replicated.

@@ -86,7 +86,7 @@ func startLoad(m *team) *load {
 		cancel()
 		l.running.Wait()
 	})
-	for i := range sessions {
+	for i := range *sessions {
 		a := &agent{load: l, name: i, random: rand.New(rand.NewPCG(*seed, uint64(i+1)))}
 		l.agents = append(l.agents, a)
 		l.running.Go(func() { a.work(ctx) })
@@ -185,7 +185,7 @@ func (a *agent) do(ctx context.Context, request, tool string, args obj) bool {
 	for r.Str("status") == "requires_human_approval" && ctx.Err() == nil {
 		if !d.answered {
 			verb := map[bool]string{true: "approve", false: "reject"}[d.approve]
-			d.answered = a.m.Command("approvals", verb, d.approval).Run() == nil
+			d.answered = a.m.reviewer.Load().Command("approvals", verb, d.approval).Run() == nil
 		}
 		switch asked, _ := a.call(ctx, "ask_human", obj{"reason": "a payment", "wait_ms": 2000}); {
 		case asked.Fields["result"] != nil:

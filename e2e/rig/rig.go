@@ -56,8 +56,11 @@ type Home struct {
 	T   testing.TB
 	Dir string // holds state/, config/ and the test's files
 	Tmp string // the processes' temporary directory
+	// Program is the dragon-head that later processes run. It starts as the one that Main has built.
+	Program string
+
 	env []string
-	log testkit.Buffer
+	log *testkit.Buffer
 }
 
 // NewHome makes a home in which loopback sites may be visited. Each of env is NAME=value.
@@ -67,7 +70,7 @@ func NewHome(t testing.TB, env ...string) *Home {
 	tmp, err := os.MkdirTemp("", "dh")
 	testkit.Must(t, err)
 	testkit.Must(t, os.Chmod(tmp, 0o755)) //nolint:gosec // see above
-	h := &Home{T: t, Dir: t.TempDir(), Tmp: tmp}
+	h := &Home{T: t, Dir: t.TempDir(), Tmp: tmp, Program: filepath.Join(binDir, "dragon-head"), log: new(testkit.Buffer)}
 	h.env = []string{
 		"PATH=" + os.Getenv("PATH"), "CHROME_PATH=" + os.Getenv("CHROME_PATH"), "HOME=" + h.Dir, "TMPDIR=" + tmp, "GORACE=atexit_sleep_ms=0",
 		"DRAGON_HEAD_HOME=" + filepath.Join(h.Dir, "state"), "XDG_CONFIG_HOME=" + filepath.Join(h.Dir, "config"), "NAVIGATION_ALLOW_PRIVATE_NETWORK=true",
@@ -90,6 +93,13 @@ func NewHome(t testing.TB, env ...string) *Home {
 func (h *Home) Env(env ...string) *Home {
 	h.env = append(h.env, env...)
 	return h
+}
+
+// Clone returns a home with the same files and log, and an environment and a Program of its own.
+func (h *Home) Clone() *Home {
+	clone := *h
+	clone.env = slices.Clone(h.env)
+	return &clone
 }
 
 // Write writes a file under the home and returns its path.
@@ -117,8 +127,8 @@ func (h *Home) Log() string { return h.log.String() }
 
 // Command prepares a run of dragon-head.
 func (h *Home) Command(args ...string) *exec.Cmd {
-	cmd := exec.Command(filepath.Join(binDir, "dragon-head"), args...)
-	cmd.Env, cmd.Stderr, cmd.Dir = slices.Clone(h.env), &h.log, h.Dir
+	cmd := exec.Command(h.Program, args...)
+	cmd.Env, cmd.Stderr, cmd.Dir = slices.Clone(h.env), h.log, h.Dir
 	return cmd
 }
 
