@@ -17,18 +17,19 @@ import (
 // history is the log at the end.
 type history struct {
 	*team
-	all    []bus.Record
-	byKind map[events.Kind][]events.Event
+	stopped time.Time // when the services were told to
+	all     []bus.Record
+	byKind  map[events.Kind][]events.Event
 }
 
 func check(m *team, l *load, w *witness) history {
-	// A worker's sessions that no agent knew of are lost too, and auditors seal as they stop.
+	h := history{team: m, stopped: time.Now(), byKind: map[events.Kind][]events.Event{}}
+	// A worker ends its sessions as it stops, and an auditor seals.
 	for _, name := range []string{"mcp-edge", "browser", "policy", "hitl", "audit"} {
 		for _, s := range m.replicas[name] {
 			s.Stop()
 		}
 	}
-	h := history{team: m, byKind: map[events.Kind][]events.Event{}}
 	testkit.Must(m.T, m.operator.Scan(m.T.Context(), bus.Selection{}, func(r bus.Record) error {
 		h.all, h.byKind[r.Kind] = append(h.all, r), append(h.byKind[r.Kind], r.Event)
 		return nil
@@ -158,6 +159,10 @@ func (h history) checkSessions(l *load) (lost int) {
 			continue
 		}
 		if end.Kind == events.KindSessionClosed && payload[events.SessionClosed](h, end.Event).Reason == events.CloseRequested {
+			continue
+		}
+		// A call that failed may have opened a session. Nobody can close that, so it lasts until the workers stop.
+		if end.Time.After(h.stopped) && !slices.ContainsFunc(l.deeds, func(d *deed) bool { return d.session == opened.Session }) {
 			continue
 		}
 		worker := payload[events.SessionOpened](h, opened).Worker

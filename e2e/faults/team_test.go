@@ -73,7 +73,11 @@ func startTeam(home *rig.Home) *team {
 func (m *team) serve(service string) replica {
 	m.started++
 	dials := fmt.Sprintf("127.0.2.%d", m.started)
-	return replica{m.Clone().Env("NATS_URL=" + m.cluster.URL(dials)).Serve(service), dials}
+	home := m.Clone().Env("NATS_URL=" + m.cluster.URL(dials))
+	if service == "mcp-edge" {
+		home.Env("SERVE_DRAIN_SECONDS=45") // the default, so that one that is replaced finishes its calls
+	}
+	return replica{home.Serve(service), dials}
 }
 
 // replace starts a process that takes the place of one of a service's two.
