@@ -9,6 +9,8 @@ ONLY ?= *.html
 APPS ?= django gitea jupyterlab mediawiki nodered wordpress
 # SEED orders the faults of test-faults and test-kills, and picks their moments and victims.
 SEED ?= 1
+# PREVIOUS is the commit of the release from which test-upgrade starts.
+PREVIOUS ?= 5defb97
 # TARGETS narrows dist, as in: make dist TARGETS="linux/amd64 darwin/arm64"
 TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 # VERSION is what dist calls the release.
@@ -22,7 +24,7 @@ NODE := $(TOOLS)/node-22
 # gofmt and golangci-lint take directories, not package patterns.
 PKG_DIRS = go list -f '{{.Dir}}' $(PKGS)
 
-.PHONY: build dist demo test test-race cover test-apps test-clients test-judgement test-dist test-faults test-faults-short test-kills test-scale compose-test k8s-test bench bench-load bench-tokens bench-size bench-log lint lint-go lint-js lint-workflows chromium
+.PHONY: build dist demo test test-race cover test-apps test-clients test-judgement test-dist test-faults test-faults-short test-upgrade test-kills test-scale compose-test k8s-test bench bench-load bench-tokens bench-size bench-log lint lint-go lint-js lint-workflows chromium
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -69,11 +71,19 @@ test-judgement: chromium
 	@for app in sqlite $(APPS); do scripts/ensure-$$app "$(TOOLS)/$$app" || exit; done
 	APPS="$(APPS)" go test -tags judgement -count=1 -v -timeout 60m $(TESTFLAGS) ./e2e/judgement
 
+# These three need Linux. To narrow the first: TESTFLAGS="-run Partitions -faults leader"
 test-faults: chromium
-	go test -tags faults -count=1 -v -timeout 30m $(TESTFLAGS) ./e2e/faults -seed $(SEED)
+	@scripts/ensure-nftables
+	go test -tags faults -count=1 -v -timeout 60m ./e2e/faults -run Survives -seed $(SEED) $(TESTFLAGS)
 
 test-faults-short: chromium
-	go test -tags faults -count=1 -v -timeout 15m -short ./e2e/faults -seed $(SEED)
+	@scripts/ensure-nftables
+	go test -tags faults -count=1 -v -timeout 15m ./e2e/faults -run KillsAndFreezes -short -seed $(SEED)
+
+test-upgrade: chromium
+	@scripts/ensure-nftables
+	@scripts/ensure-release $(PREVIOUS) "$(TOOLS)/release-$(PREVIOUS)"
+	go test -tags faults -count=1 -v -timeout 30m ./e2e/faults -run Upgrade -seed $(SEED) -previous "$(TOOLS)/release-$(PREVIOUS)/dragon-head" $(TESTFLAGS)
 
 # Holds 5,000 sessions open on three NATS servers, with no browser. For another number: TESTFLAGS="-args -sessions 1000"
 test-scale:
