@@ -110,6 +110,19 @@ func TestADamagedLogIsReportedExportedLeftAloneAndRepaired(t *testing.T) {
 	}
 }
 
+func TestARunningServerRestoresAFileThatIsCut(t *testing.T) {
+	t.Parallel()
+	home := releasedState(t)
+	v := visitFrom(home, `<form method=post action=/notes><button>Keep</button></form>`)
+	testkit.Must(t, os.Truncate(logBlock(home), 26_015))
+	testkit.Eventually(t, "the log is restored", func() bool { return strings.Contains(home.Log(), "the log can be written again") })
+	v.Click("Keep")
+	v.arrived("POST /notes", 1)
+	testkit.Must(t, v.Session.Close())
+	hasAll(t, home.Run("audit", "verify", "--checkpoint", releasedCheckpoint(home)), "confirms it", "0 later ones are not yet sealed")
+	lacks(t, home.Run("audit", "export"), "dragonhead.log.lost.v1")
+}
+
 func TestWhatCanBeRebuiltIs(t *testing.T) {
 	t.Parallel()
 	home := releasedState(t)

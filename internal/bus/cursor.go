@@ -137,6 +137,10 @@ func (cu *cursor) consume(ctx context.Context, consumer jetstream.Consumer) erro
 		deliveries++
 		if meta, err := msg.Metadata(); err != nil || meta.Sequence.Consumer != deliveries {
 			fail(errors.New("a delivery is missing"))
+		} else if len(cu.sel.Filters) == 0 && cu.at > 0 && meta.Sequence.Stream > cu.at+1 && ctx.Err() == nil {
+			if err := cu.conn.disk.Missed(); err != nil {
+				fail(err)
+			}
 		}
 		if ctx.Err() == nil {
 			cu.advance(msg)

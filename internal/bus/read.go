@@ -68,6 +68,9 @@ func (f *Follower) AwaitCaughtUp(ctx context.Context) error {
 			silence, last = 0, cu.handled.Load()
 		}
 	}
+	if err := cu.conn.disk.Missed(); err != nil {
+		return fmt.Errorf("%w: %w", ErrStalled, err)
+	}
 	return fmt.Errorf("%w: nothing came for %v after event %d. Check that NATS is running. If it is, its store may be damaged: "+
 		"see Damage in docs/operations.md for the repair", ErrStalled, limit, max(last, cu.sel.After))
 }

@@ -109,6 +109,8 @@ func (c *Conn) Put(ctx context.Context, key string, msg *nats.Msg, conditions ..
 		return nil, context.Cause(writable)
 	case err != nil && !unknown:
 		return nil, refusal{err}
+	case err == nil && ack.Stream == LogStream:
+		return ack, c.disk.Stored(ack.Sequence)
 	}
 	return ack, err
 }

@@ -68,6 +68,7 @@ func writeLarge(t *testing.T, s *Store, n, size int) {
 }
 
 func TestDamageToAnyFileLosesOnlyTheEventsThatItCovers(t *testing.T) {
+	t.Parallel()
 	const written, size = 40, 600
 	model := t.TempDir()
 	s := mustOpen(t, model)
@@ -165,11 +166,10 @@ func TestTrimmingIsNoDamageAndAMissingBlockIs(t *testing.T) {
 	testkit.Must(t, os.Remove(filepath.Join(filepath.Dir(log.BlockPath(1)), "index.db")))
 	testkit.Must(t, ref.Check())
 
-	mustOpen(t, home)
 	indexes, err := log.Blocks()
 	testkit.Must(t, err)
-	testkit.Must(t, os.Remove(log.BlockPath(indexes[2])))
+	testkit.Must(t, errors.Join(os.RemoveAll(log.Copies), os.Remove(log.BlockPath(indexes[2]))))
 	if authentic, lost := sequences(t, ref); len(lost) == 0 || len(authentic)+len(lost) != 38 {
-		t.Errorf("from a running store, read %v, and lost %v", authentic, lost)
+		t.Errorf("read %v, and lost %v", authentic, lost)
 	}
 }

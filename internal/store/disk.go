@@ -7,27 +7,45 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
+	"strings"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/dirs"
-	"github.com/dragonhead/dragon-head/internal/retry"
-)
-
-const (
-	// MinFree is the room that a disk must have before a log that has found it full tries again.
-	MinFree = 1 << 20
-
-	probeFile     = "probe"
-	probeInterval = 250 * time.Millisecond
 )
 
 func unwritable(cause string) error {
-	return fmt.Errorf("the log's disk cannot be written (%s); the log goes on by itself once it can", cause)
+	cause = cause[strings.LastIndex(cause, ":")+1:] // the agent need not learn the path
+	return fmt.Errorf("the log's disk cannot be written (%s); the log goes on by itself once it can", strings.TrimSpace(cause))
 }
 
 // Writable implements bus.Disk.
 func (s *Store) Writable() context.Context { return s.current.Load().writable }
+
+// Stored implements bus.Disk.
+func (s *Store) Stored(seq uint64) error {
+	for last := s.stored.Load(); seq > last && !s.stored.CompareAndSwap(last, seq); {
+		last = s.stored.Load()
+	}
+	run := s.current.Load()
+	if err := run.copiers[0].Append(seq); err != nil {
+		run.failToCopy(err)
+		return context.Cause(run.writable)
+	}
+	return nil
+}
+
+// Missed implements bus.Disk.
+func (s *Store) Missed() error {
+	run := s.current.Load()
+	if run.writable.Err() == nil {
+		log := run.copiers[0].Stream
+		log.Live = true
+		if found, err := log.Check(); err == nil && found.Damaged() != nil {
+			run.fail(errRestoring)
+		}
+	}
+	return context.Cause(run.writable)
+}
 
 // Sync implements bus.Disk.
 func (s *Store) Sync() error {
@@ -45,7 +63,7 @@ func (s *Store) Sync() error {
 	}
 	last := indexes[len(indexes)-1]
 	// A new file is safe only once its name is, and a new store once its folders are.
-	top := filepath.Dir(filepath.Dir(storesDir(s.home)))
+	top := filepath.Join(s.dir, "..", "..", "..") // above the state directory
 	for dir := filepath.Dir(log.BlockPath(last)); last != s.synced && len(dir) > len(top); dir = filepath.Dir(dir) {
 		err = errors.Join(err, dirs.Sync(dir))
 	}
@@ -64,43 +82,4 @@ func syncFile(path string) error {
 		return err
 	}
 	return errors.Join(f.Sync(), f.Close())
-}
-
-// outlastFullDisk starts the server again whenever its disk has refused a write and takes them once more, until ctx ends.
-func (s *Store) outlastFullDisk(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-s.Writable().Done():
-		}
-		err := retry.Every(probeInterval).Do(ctx, func() error {
-			path := filepath.Join(s.dir, probeFile)
-			if err := errors.Join(os.WriteFile(path, make([]byte, MinFree), 0o600), os.RemoveAll(path)); err != nil {
-				return err
-			}
-			if err := s.stop(); err != nil {
-				return err
-			}
-			return s.start(ctx)
-		})
-		if err == nil {
-			s.cfg.Log.Warn("the log's disk can be written again")
-		}
-	}
-}
-
-// stop stops the server. A write that failed half way was never acknowledged, so what it left is taken away.
-func (s *Store) stop() (err error) {
-	run := s.current.Load()
-	if run == nil {
-		return nil
-	}
-	stopServer(run.server)
-	for _, name := range bus.Streams() {
-		if run.writable.Err() != nil {
-			err = errors.Join(err, stream(s.dir, name).CutTornEnd())
-		}
-	}
-	return err
 }

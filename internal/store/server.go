@@ -58,9 +58,9 @@ func stopServer(ns *server.Server) {
 
 // serverLog passes on the NATS server's complaints, and keeps the one that stopped it.
 type serverLog struct {
-	log        *slog.Logger
-	fatal      atomic.Pointer[error]
-	unwritable func(cause error) // may be nil
+	log   *slog.Logger
+	fatal atomic.Pointer[error]
+	fail  func(cause error) // told when the server must be started again; may be nil
 }
 
 func (l *serverLog) Fatalf(format string, v ...any) {
@@ -73,9 +73,8 @@ func (l *serverLog) Errorf(format string, v ...any) {
 	text := fmt.Sprintf(format, v...)
 	l.log.Error(text)
 	// After this the stream takes no write, and answers none, until the server starts again.
-	if _, cause, failed := strings.Cut(text, "' critical write error: "); failed && l.unwritable != nil {
-		cause = cause[strings.LastIndex(cause, ":")+1:] // the agent need not learn the path
-		l.unwritable(unwritable(strings.TrimSpace(cause)))
+	if _, cause, failed := strings.Cut(text, "' critical write error: "); failed && l.fail != nil {
+		l.fail(unwritable(cause))
 	}
 }
 

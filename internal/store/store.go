@@ -23,6 +23,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/process"
+	"github.com/dragonhead/dragon-head/internal/store/blocks"
 )
 
 // maxStores bounds the servers that run at once with one home.
@@ -54,14 +55,15 @@ type Store struct {
 	// Mended is what Repair has found, or nil.
 	Mended *Damage
 
-	home, dir string
-	cfg       Config
-	lock      *flock.Flock
-	current   atomic.Pointer[serverRun]
-	socket    *socket // nil unless opened by Open
-	closed    sync.Once
+	dir      string
+	cfg      Config
+	lock     *flock.Flock
+	current  atomic.Pointer[serverRun]
+	socket   *socket // nil unless opened by Open
+	released sync.Once
+	stored   atomic.Uint64 // the highest sequence that the server has acknowledged
 
-	stopWatching context.CancelFunc
+	stopWatching context.CancelFunc // nil unless opened by Open
 	watching     sync.WaitGroup
 
 	syncing sync.Mutex
@@ -72,6 +74,8 @@ type Store struct {
 type serverRun struct {
 	server   *server.Server
 	writable context.Context
+	fail     context.CancelCauseFunc // ends writable
+	copiers  []*blocks.Copier        // the log's first
 }
 
 // Open takes the first free store that is not damaged, making it if need be, and admits operator commands to it.
@@ -110,6 +114,9 @@ func claim(ctx context.Context, dir string, cfg Config) (*Store, error) {
 		s.Close()
 		return nil, err
 	}
+	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
+	s.stopWatching = stop
+	s.watching.Go(func() { s.watch(watching) })
 	return s, nil
 }
 
@@ -128,42 +135,41 @@ func takeLock(dir string, try func(*flock.Flock) (bool, error)) (*flock.Flock, e
 	return lock, err
 }
 
-// open locks dir and starts its server. A damaged log is mended only with repair, and otherwise its *Damage is the error.
+// open locks dir and starts its server. A log that has lost events is mended only with repair, and otherwise its *Damage is the error.
 func open(ctx context.Context, dir string, cfg Config, repair bool) (_ *Store, err error) {
 	lock, err := takeLock(dir, (*flock.Flock).TryLock)
 	if err != nil {
 		return nil, err
 	}
-	watch, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
-	s := &Store{home: filepath.Dir(filepath.Dir(dir)), dir: dir, cfg: cfg, lock: lock, stopWatching: stopWatching}
+	s := &Store{dir: dir, cfg: cfg, lock: lock}
 	defer func() {
 		if err != nil {
 			s.Close()
 		}
 	}()
-	found, err := inspect(dir, false)
+	found, err := inspect(dir, checkMode{quick: !repair})
 	if err != nil {
 		return nil, err
 	}
-	if s.Mended = found.damage(); s.Mended != nil && (!repair || s.Mended.Keys != nil) {
-		return nil, s.Mended
+	s.Mended = found.damage()
+	if d := s.Mended; d != nil && (d.Keys != nil || !repair && !d.restorable) {
+		return nil, d
 	}
 	if _, err := found.mend(cfg.Log); err != nil {
 		return nil, err
 	}
 	keys := filepath.Join(dir, keysDir)
-	if bus.CheckKeys(keys) == nil {
+	if found.keys == nil {
 		err = bus.MendKeys(keys)
-	} else {
+	} else { // the store is new
 		_, err = bus.CreateKeys(keys)
-	}
-	if err == nil {
-		err = s.start(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	s.watching.Go(func() { s.outlastFullDisk(watch) })
+	if err := s.start(ctx); err != nil {
+		return nil, err
+	}
 	return s, nil
 }
 
@@ -172,11 +178,18 @@ func (s *Store) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	writable, unwritable := context.WithCancelCause(context.WithoutCancel(ctx))
-	log := &serverLog{log: s.cfg.Log.With("store", s.dir), unwritable: unwritable}
-	ns, err := startServer(ctx, serverOptions{dir: s.dir, syncAlways: s.cfg.Sync, users: setup.Keyring, setup: setup, log: log})
+	run := &serverRun{}
+	run.writable, run.fail = context.WithCancelCause(context.WithoutCancel(ctx))
+	for _, name := range bus.Streams() {
+		run.copiers = append(run.copiers, &blocks.Copier{Stream: stream(s.dir, name)})
+	}
+	if err := run.copiers[0].Append(0); err != nil {
+		run.failToCopy(err) // the log can still be read
+	}
+	log := &serverLog{log: s.cfg.Log.With("store", s.dir), fail: run.fail}
+	run.server, err = startServer(ctx, serverOptions{dir: s.dir, syncAlways: s.cfg.Sync, users: setup.Keyring, setup: setup, log: log})
 	if err == nil {
-		s.current.Store(&serverRun{ns, writable})
+		s.current.Store(run)
 	}
 	return err
 }
@@ -202,14 +215,22 @@ func (s *Store) Connect(role bus.Role) (*bus.Conn, error) {
 
 // Close stops the server and frees the store. It is safe to call twice.
 func (s *Store) Close() {
-	s.closed.Do(func() {
+	if s.stopWatching != nil {
+		s.stopWatching()
+		s.watching.Wait()
+	}
+	s.release()
+}
+
+func (s *Store) release() {
+	s.released.Do(func() {
 		if s.socket != nil {
 			s.socket.close()
 		}
-		s.stopWatching()
-		s.watching.Wait()
-		if err := s.stop(); err != nil {
-			s.cfg.Log.Warn("the store may count as damaged", "error", err)
+		if run := s.current.Load(); run != nil {
+			if err := errors.Join(run.stop(), run.copiers[0].Close()); err != nil {
+				s.cfg.Log.Warn("the store may count as damaged", "error", err)
+			}
 		}
 		_ = s.lock.Close() // the lock also ends with the process
 	})

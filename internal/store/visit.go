@@ -100,20 +100,20 @@ func (r Ref) borrow(ctx context.Context, log *slog.Logger, read Reader) error {
 		return err
 	}
 	defer lock.Close()
-	found, err := inspect(r.Dir, false)
+	found, err := inspect(r.Dir, checkMode{})
 	if err != nil {
 		return err
 	}
 	return found.readMirror(ctx, log, read)
 }
 
-// VisitChecked is Visit for reading all of a log. It checks a running store's files too, since its server would cut one that is damaged.
+// VisitChecked is Visit for reading all of a log. It checks a running store's files too, since its server cannot deliver from one that is damaged.
 func (r Ref) VisitChecked(ctx context.Context, log *slog.Logger, read Reader) error {
 	if r.Running() {
-		found, err := inspect(r.Dir, true)
+		found, err := inspect(r.Dir, checkMode{live: true})
 		// Trimming removes files while they are being checked, which may look like a loss once.
 		if err == nil && found.damage() != nil {
-			found, err = inspect(r.Dir, true)
+			found, err = inspect(r.Dir, checkMode{live: true})
 		}
 		if err != nil {
 			return err

@@ -27,11 +27,15 @@ const (
 // Stream is the folder of one stream, which has its name.
 type Stream struct {
 	Dir string
+	// Copies is the folder that a Copier keeps.
+	Copies string
 	// LostSubject is set if only the oldest messages are ever removed, so that any other that is absent has been lost.
 	// Mending puts an empty message on this subject in the place of each.
 	LostSubject string
 	// Live says that a server may be writing, so the last record may be incomplete.
 	Live bool
+	// Quick has Check pass over the blocks that have not changed since a Copier found them intact, unless it finds damage in another.
+	Quick bool
 }
 
 // Findings is the state of a stream's files.
@@ -40,18 +44,26 @@ type Findings struct {
 	Lost []events.Range
 	// OpenEnded says that the end is unreadable, so that there may have been messages after the last that is lost.
 	OpenEnded bool
+	// Last is the highest sequence that the stream has had, as far as its files show.
+	Last uint64
 
 	blocks  []block
 	badMeta bool
 }
 
 type block struct {
-	index   int
-	garbled bool
-	lost    []events.Range // those that belong in it
+	index    int
+	copyName string         // set if its copy has messages that its file has lost
+	garbled  bool           // even with those
+	lost     []events.Range // those that belong in it
 }
 
-func (b block) damaged() bool { return b.garbled || b.lost != nil }
+func (b block) damaged() bool { return b.copyName != "" || b.garbled || b.lost != nil }
+
+// Restorable reports whether the copies make up for all damage.
+func (f Findings) Restorable() bool {
+	return !slices.ContainsFunc(f.blocks, func(b block) bool { return b.garbled || b.lost != nil })
+}
 
 // Damaged lists the block files that must be mended.
 func (f Findings) Damaged() (paths []string) {
@@ -86,11 +98,11 @@ func (s Stream) Blocks() (indexes []int, err error) {
 	return indexes, nil
 }
 
-// Check reads all of the stream's files, and changes none.
+// Check reads the stream's files, and changes none.
 func (s Stream) Check() (Findings, error) {
 	f := Findings{Stream: s, badMeta: !s.metaIntact()}
 	first, last := s.indexed() // before the blocks, which a server writes first
-	indexes, err := s.Blocks()
+	indexes, kept, err := s.list()
 	if err != nil {
 		return f, err
 	}
@@ -98,16 +110,21 @@ func (s Stream) Check() (Findings, error) {
 		indexes = []int{1} // for the messages that have gone with their files
 	}
 	var (
-		next    = first // the sequence that should come next; 0 if any may
-		torn    bool    // no message has followed the latest bad bytes
-		content bytes.Buffer
+		next = first // the sequence that should come next; 0 if any may
+		torn bool    // no message has followed the latest bad bytes
 	)
 	for i, index := range indexes {
-		if err := read(s.BlockPath(index), &content); err != nil {
+		b, endsBadly := block{index: index}, false
+		// The next block shows whether any is missing, and the first has no other before it to show that it is.
+		if s.Quick && i > 0 && i < len(indexes)-1 && s.unchanged(index, kept) && s.unchanged(indexes[i+1], kept) {
+			f.blocks, next = append(f.blocks, b), 0
+			continue
+		}
+		content, err := s.content(&b, kept)
+		if err != nil {
 			return f, err
 		}
-		b, endsBadly := block{index: index}, false
-		for r := range records(content.Bytes(), blockChecksum(s.name(), index)) {
+		for r := range records(content, blockChecksum(s.name(), index)) {
 			b.garbled, endsBadly = b.garbled || endsBadly, r.raw == nil
 			switch {
 			case endsBadly && index == 1:
@@ -135,10 +152,32 @@ func (s Stream) Check() (Findings, error) {
 			}
 		}
 		b.garbled = b.garbled || endsBadly
-		f.blocks = append(f.blocks, b)
+		if len(content) > 0 || b.damaged() || s.finishedName(index) != "" { // the server removes a block with no message left
+			f.blocks = append(f.blocks, b)
+		}
 	}
 	f.keepLostFrom(first)
+	f.Last = max(next, 1) - 1
+	if s.Quick && f.Damaged() != nil {
+		s.Quick = false
+		return s.Check()
+	}
 	return f, nil
+}
+
+// content reads a block, and notes in b if that took its copy.
+func (s Stream) content(b *block, kept copies) ([]byte, error) {
+	if s.unchanged(b.index, kept) { // it is quicker to check it than to unpack its copy
+		content, err := read(s.BlockPath(b.index))
+		if size, _, _ := s.leading(b.index, content); err != nil || size == len(content) {
+			return content, err
+		}
+	}
+	content, restored, err := s.load(b.index, kept[b.index])
+	if restored {
+		b.copyName = kept[b.index]
+	}
+	return content, err
 }
 
 // keepLostFrom gathers the blocks' lost messages, without those that had been removed on purpose.
@@ -153,17 +192,13 @@ func (f *Findings) keepLostFrom(first uint64) {
 	}
 }
 
-// read fills content from a file. One that has gone is empty.
-func read(path string, content *bytes.Buffer) error {
-	content.Reset()
-	file, err := os.Open(path)
+// read returns a file's content. One that has gone is empty.
+func read(path string) ([]byte, error) {
+	content, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
+		return nil, nil
 	}
-	_, err = content.ReadFrom(file)
-	return errors.Join(err, file.Close())
+	return content, err
 }
 
 // indexed returns the first and last sequence that the stream had when its index was written, or zeros.

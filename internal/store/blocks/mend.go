@@ -1,7 +1,6 @@
 package blocks
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"io/fs"
@@ -19,8 +18,8 @@ const writtenBlocks = 2
 
 // mended returns a block's intact records, and a stand-in for each message that is lost.
 func (f Findings) mended(b block) ([]byte, error) {
-	var content bytes.Buffer
-	if err := read(f.BlockPath(b.index), &content); err != nil {
+	content, _, err := f.load(b.index, b.copyName)
+	if err != nil {
 		return nil, err
 	}
 	var (
@@ -36,7 +35,7 @@ func (f Findings) mended(b block) ([]byte, error) {
 			}
 		}
 	}
-	for r := range records(content.Bytes(), h) {
+	for r := range records(content, h) {
 		if r.raw != nil && !r.tombstone {
 			standInBefore(r.seq, r.time)
 			latest = r.time
@@ -74,13 +73,13 @@ func (f Findings) Mend(keep string) error {
 
 func (f Findings) mendBlock(b block, keep string) error {
 	path := f.BlockPath(b.index)
-	var original bytes.Buffer
+	original, readErr := read(path)
 	keep = filepath.Join(keep, f.name())
 	data, err := f.mended(b)
-	if err := errors.Join(err, read(path, &original), os.MkdirAll(keep, 0o700), os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
+	if err := errors.Join(err, readErr, os.MkdirAll(keep, 0o700), os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
 		return err
 	}
-	if err := errors.Join(atomicfile.Replace(filepath.Join(keep, filepath.Base(path)), original.Bytes(), 0o600), dirs.Sync(keep)); err != nil {
+	if err := errors.Join(atomicfile.Replace(filepath.Join(keep, filepath.Base(path)), original, 0o600), dirs.Sync(keep)); err != nil {
 		return err
 	}
 	return errors.Join(atomicfile.Put(path, 0o600, atomicfile.Bytes(data), os.Rename), dirs.Sync(filepath.Dir(path)))
@@ -93,17 +92,13 @@ func (s Stream) CutTornEnd() error {
 		return err
 	}
 	last := indexes[len(indexes)-1]
-	var content bytes.Buffer
-	if err := read(s.BlockPath(last), &content); err != nil {
+	content, err := read(s.BlockPath(last))
+	if err != nil {
 		return err
 	}
-	whole, runs := 0, 0
-	for r := range records(content.Bytes(), blockChecksum(s.name(), last)) {
-		if r.raw != nil && runs > 0 {
-			return nil // other damage, which is not to be hidden
-		} else if whole += len(r.raw); r.raw == nil {
-			runs++
-		}
+	whole, _, garbledWithin := s.leading(last, content)
+	if garbledWithin {
+		return nil // other damage, which is not to be hidden
 	}
 	// The index may count a message that never reached its file.
 	return errors.Join(os.RemoveAll(filepath.Join(s.Dir, messagesDir, indexFile)), os.Truncate(s.BlockPath(last), int64(whole)))

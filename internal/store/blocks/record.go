@@ -1,7 +1,8 @@
-// Package blocks checks and mends the files of a NATS stream while no server uses them.
+// Package blocks checks, copies and mends the files of a NATS stream.
 //
 // A NATS server that meets a bad record cuts its file there, and so destroys every intact record
-// behind it. This package therefore looks first. The tests tie it to the server's file format.
+// behind it. This package therefore looks before a server starts, and keeps copies while one runs.
+// The tests tie it to the server's file format.
 package blocks
 
 import (
@@ -63,6 +64,19 @@ func records(data []byte, h hash.Hash64) iter.Seq[record] {
 			inGarbage, data = r.raw == nil, data[max(1, len(r.raw)):]
 		}
 	}
+}
+
+// leading measures the intact records at the start of a block's data, and finds their highest sequence.
+// garbledWithin says that others come after the bad bytes that follow them.
+func (s Stream) leading(index int, data []byte) (size int, last uint64, garbledWithin bool) {
+	garbled := false
+	for r := range records(data, blockChecksum(s.name(), index)) {
+		if garbled {
+			return size, last, true
+		}
+		garbled, size, last = r.raw == nil, size+len(r.raw), max(last, r.seq)
+	}
+	return size, last, false
 }
 
 // parse returns the record at the start of data.
