@@ -57,7 +57,7 @@ func sequences(t rapid.TB, r Ref) (authentic, lost []uint64) {
 	return authentic, lost
 }
 
-func writeLarge(t *testing.T, s *Store, n, size int) {
+func writeLarge(t testing.TB, s *Store, n, size int) {
 	conn, err := s.Connect(events.Policy)
 	testkit.Must(t, err)
 	defer conn.Close()

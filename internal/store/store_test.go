@@ -179,6 +179,33 @@ func TestUnusableStoreFailsStartUp(t *testing.T) {
 	}
 }
 
+// BenchmarkCheck checks a store of 1 GB, as a start does and as a command does.
+func BenchmarkCheck(b *testing.B) {
+	s, err := Open(b.Context(), Config{Home: b.TempDir(), Log: quiet})
+	testkit.Must(b, err)
+	writeLarge(b, s, 1<<13, 1<<17)
+	indexes, err := stream(s.dir, bus.LogStream).Blocks()
+	testkit.Must(b, err)
+	awaitCopies(b, s, len(indexes)-1)
+	s.Close()
+	for name, quick := range map[string]bool{"start": true, "whole": false} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				_, err := inspect(s.dir, checkMode{quick: quick})
+				testkit.Must(b, err)
+			}
+		})
+	}
+}
+
+// BenchmarkPublish is one event's way into the log and its copy.
+func BenchmarkPublish(b *testing.B) {
+	s, err := Open(b.Context(), Config{Home: b.TempDir(), Log: quiet})
+	testkit.Must(b, err)
+	defer s.Close()
+	writeLarge(b, s, b.N, 400)
+}
+
 func BenchmarkOpen(b *testing.B) {
 	for name, fresh := range map[string]bool{"first": true, "again": false} {
 		b.Run(name, func(b *testing.B) {

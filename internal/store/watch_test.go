@@ -31,7 +31,7 @@ func filled(t *testing.T) string {
 	return home
 }
 
-func awaitCopies(t *testing.T, s *Store, n int) {
+func awaitCopies(t testing.TB, s *Store, n int) {
 	t.Helper()
 	testkit.Eventually(t, "the finished blocks are copied", func() bool {
 		found, _ := filepath.Glob(filepath.Join(stream(s.dir, bus.LogStream).Copies, "*.s2"))
