@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -37,6 +38,17 @@ func (h *Home) AgentWith(protocol string, opts *mcp.ClientOptions, flags ...stri
 	h.T.Helper()
 	a := &Agent{Home: h, Cmd: h.Command(append([]string{"mcp"}, flags...)...)}
 	a.connect(&mcp.CommandTransport{Command: a.Cmd, TerminateDuration: testkit.Patience}, protocol, opts)
+	return a
+}
+
+// AgentUnder is Agent for a server that another program runs, such as a tracer.
+func (h *Home) AgentUnder(program string, flags ...string) *Agent {
+	h.T.Helper()
+	path, err := exec.LookPath(program)
+	testkit.Must(h.T, err)
+	a := &Agent{Home: h, Cmd: h.Command("mcp")}
+	a.Cmd.Path, a.Cmd.Args = path, slices.Concat([]string{program}, flags, a.Cmd.Args)
+	a.connect(&mcp.CommandTransport{Command: a.Cmd, TerminateDuration: testkit.Patience}, "", nil)
 	return a
 }
 
