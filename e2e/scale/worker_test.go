@@ -58,6 +58,7 @@ func (w *standIn) open(ctx context.Context, request events.Event, counted func()
 		events.KindSessionStopped, events.KindTakeoverStarted, events.KindTakeoverEnded,
 	)
 	selection.Filters = append(selection.Filters, events.KindPolicyLoaded.Filter(""))
+	selection.NoHistory = true
 	life, end := context.WithCancel(ctx)
 	_, err = w.conn.Follow(life, selection, func(ctx context.Context, e events.Event) { w.answer(ctx, e, end) })
 	return err

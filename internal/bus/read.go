@@ -24,6 +24,8 @@ type Selection struct {
 	After   uint64   // only events with a greater sequence
 	// TrustThrough skips the signature check up to a sequence, for a reader that takes the faults from the seals.
 	TrustThrough uint64
+	// NoHistory says that the reader need not know when it has caught up, which in a cluster costs a request for each filter.
+	NoHistory bool
 }
 
 // Select picks some kinds of event of one session, or of all for "*".
@@ -95,7 +97,7 @@ func (c *Conn) Watch(ctx context.Context, sel Selection, handle func(Record)) (*
 	f := &Follower{caughtUp: make(chan struct{}), done: make(chan struct{})}
 	cu := &cursor{conn: c, sel: sel, handle: handle, at: sel.After, backlog: math.MaxUint64, caughtUp: sync.OnceFunc(func() { close(f.caughtUp) })}
 	f.cursor = cu
-	if c.clustered { // a consumer's node may be behind the leader, and count too small a backlog
+	if c.clustered && !sel.NoHistory { // a consumer's node may be behind the leader, and count too small a backlog
 		var err error
 		if cu.target, err = c.LastSelected(ctx, sel); err != nil {
 			return nil, fmt.Errorf("read the log: %w", err)

@@ -157,6 +157,7 @@ func (s *Session) Start(after uint64) error {
 		events.KindSessionStopped, events.KindTakeoverStarted, events.KindTakeoverEnded,
 	)
 	selection.Filters = append(selection.Filters, events.KindPolicyLoaded.Filter(""))
+	selection.NoHistory = true
 	if err := rpc.ServeView(s.life, s.cfg.Bus, s.scope.Session, s.cfg.Key, s.view.Answer); err != nil {
 		return err
 	}

@@ -215,16 +215,16 @@ func (cl *Client) open(ctx context.Context, c Call) (*session, *Answer) {
 	if err != nil {
 		return nil, logUnavailable(err)
 	}
-	return cl.join(request, c)
+	return cl.join(request, true, c)
 }
 
 func (cl *Client) newScope() events.Scope {
 	return events.Scope{Session: events.NewID(), Caller: cl.caller}
 }
 
-// join returns the session that request asks for, once it has opened.
-func (cl *Client) join(request events.Event, c Call) (*session, *Answer) {
-	s, failed := follow(cl.conn, cl.key, request)
+// join returns the session that request asks for, once it has opened. It is fresh if this call has made the request.
+func (cl *Client) join(request events.Event, fresh bool, c Call) (*session, *Answer) {
+	s, failed := follow(cl.conn, cl.key, request, fresh)
 	if failed != nil {
 		return nil, failed
 	}

@@ -143,7 +143,7 @@ func (cl *Client) sessionRequest(c Call) (events.SessionRequested, *Answer) {
 }
 
 // follow returns a view of the session that a session.requested asks for. It may not be open yet, or any more.
-func follow(conn *bus.Conn, key *curve.Key, request events.Event) (*session, *Answer) {
+func follow(conn *bus.Conn, key *curve.Key, request events.Event, fresh bool) (*session, *Answer) {
 	s := &session{
 		conn: conn, key: key, scope: events.Scope{Session: request.Session, Caller: request.Caller}, asked: request.Time,
 		questioned: make(chan struct{}), opened: make(chan struct{}), ended: make(chan struct{}), waiters: map[string]chan events.Event{}, heard: map[string]events.Scope{},
@@ -153,12 +153,14 @@ func follow(conn *bus.Conn, key *curve.Key, request events.Event) (*session, *An
 		return nil, logUnavailable(err)
 	}
 	s.life, s.stop = context.WithCancel(context.Background())
-	// Nothing is acknowledged. An event that comes twice finds its waiter gone.
-	if s.follower, err = conn.Follow(s.life, bus.Select(s.scope.Session, request.Seq,
+	selection := bus.Select(s.scope.Session, request.Seq,
 		events.KindSessionOpened, events.KindSessionClosed, events.KindSessionLost,
 		events.KindCallAccepted, events.KindEffectStarted, events.KindCallHeld, events.KindCallCompleted,
 		events.KindApprovalRequested, events.KindApprovalResolved,
-	), s.handle); err != nil {
+	)
+	selection.NoHistory = fresh
+	// Nothing is acknowledged. An event that comes twice finds its waiter gone.
+	if s.follower, err = conn.Follow(s.life, selection, s.handle); err != nil {
 		s.stop()
 		return nil, logUnavailable(err)
 	}

@@ -80,7 +80,7 @@ func (cl *Client) attach(ctx context.Context, handle string, c Call) (*session, 
 		cl.shared.Directory.Forget(cl.caller, handle) // retention may have taken its events
 		return nil, nil
 	}
-	return cl.join(request, c)
+	return cl.join(request, false, c)
 }
 
 func (cl *Client) entries(ctx context.Context, c Call) ([]directory.Entry, error) {
@@ -121,7 +121,7 @@ func (cl *Client) openShared(ctx context.Context, c Call) (*session, *Answer) {
 		if failed != nil {
 			return nil, failed
 		}
-		s, failed := cl.join(request, c)
+		s, failed := cl.join(request, request.Session == scope.Session, c)
 		if failed == nil || request.Session == scope.Session || c.abandoned(ctx) != nil {
 			return s, failed
 		}
