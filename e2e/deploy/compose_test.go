@@ -87,6 +87,13 @@ func TestCompose(t *testing.T) {
 		}
 		contains(s.T, s.operator("audit", "checkpoint"), keys[1])
 	})
+	s.step("a service's key can be replaced", func(s stack) {
+		s.compose("stop")
+		s.tool("", "keys", "new-key", "policy")
+		s.up("1")
+		s.fileExpense(agentToken, s.inConsole(reviewerToken))
+		continues(s)
+	})
 	s.step("a trimmed log verifies with its archive", func(s stack) {
 		if said := s.tool("", "--no-deps", "-e", "AUDIT_RETAIN_BYTES=1", "setup", "trim"); strings.HasPrefix(said, "0 ") {
 			s.Error(said)
