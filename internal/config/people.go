@@ -40,6 +40,7 @@ type Console struct {
 
 	OIDCIssuer, OIDCClientID, OIDCClientSecret string
 	OIDCReviewers                              []string
+	OIDCGroupsClaim                            string // "" is groups
 }
 
 // Link is the console's base URL.
@@ -67,11 +68,12 @@ func (c *Config) peopleSettings() []setting {
 		{"console.oidc_issuer", "CONSOLE_OIDC_ISSUER", "an OpenID Connect provider that signs reviewers in", into(&c.Console.OIDCIssuer, value.webhook)},
 		{"console.oidc_client_id", "CONSOLE_OIDC_CLIENT_ID", "the console's client id there", into(&c.Console.OIDCClientID, value.text)},
 		{"", "CONSOLE_OIDC_CLIENT_SECRET", "its client secret", into(&c.Console.OIDCClientSecret, value.text)},
-		{"console.oidc_reviewers", "CONSOLE_OIDC_REVIEWERS", "the emails, or *@domain, that may review",
+		{"console.oidc_reviewers", "CONSOLE_OIDC_REVIEWERS", "who may review: emails, *@domain, group:NAME or subject:ID",
 			func(v value) (err error) {
 				c.Console.OIDCReviewers, err = v.list()
 				return err
 			}},
+		{"console.oidc_groups_claim", "CONSOLE_OIDC_GROUPS_CLAIM", "the claim that lists a person's groups; groups by default", into(&c.Console.OIDCGroupsClaim, value.text)},
 		{key: "hitl_bridge.reviewers", set: c.setSlackReviewers},
 	}
 }

@@ -30,6 +30,7 @@ type HTTP struct {
 	Tokens map[string]string // by caller
 
 	OIDCIssuer, OIDCAudience, OIDCScope string
+	OIDCRequestScope                    string // what clients are told to ask for; "" is OIDCScope
 	CertFile, KeyFile                   string
 
 	MaxSessions, CallsPerMinute int // of each caller
@@ -72,6 +73,7 @@ func (c *Config) serveSettings() []setting {
 		{"http.oidc_issuer", "MCP_HTTP_OIDC_ISSUER", "an OpenID Connect provider whose access tokens name callers", into(&c.HTTP.OIDCIssuer, value.webhook)},
 		{"http.oidc_audience", "MCP_HTTP_OIDC_AUDIENCE", "the audience that they must have; the MCP URL by default", into(&c.HTTP.OIDCAudience, value.text)},
 		{"http.oidc_scope", "MCP_HTTP_OIDC_SCOPE", "a scope that they must have", into(&c.HTTP.OIDCScope, value.text)},
+		{"http.oidc_request_scope", "MCP_HTTP_OIDC_REQUEST_SCOPE", "the scopes that clients ask the provider for, if those differ", into(&c.HTTP.OIDCRequestScope, value.text)},
 		{"http.tls_cert", "MCP_HTTP_TLS_CERT", "a PEM certificate chain, to serve HTTPS", into(&c.HTTP.CertFile, value.path)},
 		{"http.tls_key", "MCP_HTTP_TLS_KEY", "its private key", into(&c.HTTP.KeyFile, value.path)},
 		{"http.max_sessions", "MCP_HTTP_MAX_SESSIONS", "how many sessions one caller may have", between(&c.HTTP.MaxSessions, 1, maxCount)},

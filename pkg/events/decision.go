@@ -175,8 +175,13 @@ type ApprovalTerms struct {
 func (t *ApprovalTerms) Restricted() bool { return t != nil && (len(t.Approvers) > 0 || t.Quorum > 1) }
 
 // Admits reports whether a reviewer may answer.
-func (t *ApprovalTerms) Admits(reviewer string) bool {
-	return t == nil || len(t.Approvers) == 0 || slices.Contains(t.Approvers, reviewer)
+func (t *ApprovalTerms) Admits(reviewer string, aliases ...string) bool {
+	return t == nil || len(t.Approvers) == 0 || Lists(t.Approvers, reviewer, aliases...)
+}
+
+// Counted reports whether each of the approvers is one person, so that no more than they can vote.
+func (t *ApprovalTerms) Counted() bool {
+	return len(t.Approvers) > 0 && !slices.ContainsFunc(t.Approvers, IsGroup)
 }
 
 // ApprovalScope says whether an approval also covers repeats of the same action.
@@ -224,6 +229,7 @@ type ApprovalRelayed struct {
 // ApprovalVoted is one reviewer's approval of a request that needs several.
 type ApprovalVoted struct {
 	Reviewer string `json:"reviewer"`
+	Account  string `json:"account,omitempty"` // at the identity provider; it has one vote, whatever its address becomes
 	Channel  string `json:"channel"`
 	Note     string `json:"note,omitempty"`
 }

@@ -59,6 +59,9 @@ func ListenConsole(cfg ConsoleConfig) (*Console, error) {
 	if cfg.URL == "" && (host == "" || net.ParseIP(host).IsUnspecified()) {
 		return nil, fmt.Errorf("console.addr %s is not an address that people can open: set console.url too", cfg.Addr)
 	}
+	if err := cfg.Access.CheckGroups(cfg.OIDCReviewers); err != nil && cfg.OIDCIssuer != "" {
+		return nil, err
+	}
 	listener, err := net.Listen("tcp", cfg.Addr)
 	if err != nil {
 		return nil, fmt.Errorf("the console cannot listen: %w; if none is running already, change console.addr", err)
@@ -66,7 +69,7 @@ func ListenConsole(cfg ConsoleConfig) (*Console, error) {
 	cfg.Addr = net.JoinHostPort(host, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
 	auth, err := signin.New(signin.Config{
 		URL: cfg.Link(), Key: cfg.Key, Owner: cfg.Owner, Tokens: cfg.Tokens, Admit: cfg.Admit, SignOuts: cfg.SignOuts, Log: cfg.Log,
-		OIDC: signin.OIDC{Issuer: cfg.OIDCIssuer, ClientID: cfg.OIDCClientID, ClientSecret: cfg.OIDCClientSecret, Reviewers: cfg.OIDCReviewers},
+		OIDC: signin.OIDC{Issuer: cfg.OIDCIssuer, ClientID: cfg.OIDCClientID, ClientSecret: cfg.OIDCClientSecret, Reviewers: cfg.OIDCReviewers, GroupsClaim: cfg.OIDCGroupsClaim},
 	})
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())

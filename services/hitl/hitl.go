@@ -20,6 +20,7 @@ import (
 	"github.com/dragonhead/dragon-head/internal/rpc"
 	"github.com/dragonhead/dragon-head/internal/telemetry"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/pkg/events/live"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 )
@@ -193,7 +194,7 @@ func (s *service) decide(ctx context.Context, req review.DecideRequest) (review.
 	if err := req.Validate(); err != nil {
 		return review.DecideReply{}, err
 	}
-	req.Note = s.maskNote(ctx, req.Session, req.Reviewer, req.Note, req.Seq)
+	req.Note = s.maskNote(ctx, req.Session, req.Seq, live.Request{Reviewer: req.Reviewer, Aliases: req.Aliases, Text: req.Note})
 	step, open, err := s.stepFor(ctx, req)
 	if err != nil || !open {
 		return review.DecideReply{}, err
@@ -258,16 +259,16 @@ func (s *service) stepFor(ctx context.Context, req review.DecideRequest) (step a
 	if hold == nil {
 		return step, false, nil
 	}
-	if err := s.Access.CheckReviewer(hold.Scope.Caller, req.Reviewer); err != nil {
+	if err := s.Access.CheckReviewer(hold.Scope.Caller, req.Reviewer, req.Aliases...); err != nil {
 		return step, false, err
 	}
-	if terms := hold.Request.Terms; !terms.Admits(req.Reviewer) {
+	if terms := hold.Request.Terms; !terms.Admits(req.Reviewer, req.Aliases...) {
 		return step, false, fmt.Errorf("rule %q lets only these answer: %s", hold.Request.Rule, strings.Join(terms.Approvers, ", "))
 	}
 	if err := reach.Check(hold.Request, req.Choice); err != nil && req.Approve {
 		return step, false, fmt.Errorf("%w; the request is still open", err)
 	}
-	return hold.Answer(req.Outcome(), time.Now(), s.trusted), true, nil
+	return hold.Answer(req.Outcome(), events.Account(req.Aliases), time.Now(), s.trusted), true, nil
 }
 
 // finish publishes what the last events call for, such as the approvals of sessions that closed at shutdown.

@@ -17,8 +17,8 @@ const (
 )
 
 // maskNote is a person's note as the log may hold it. The session's worker masks it, since only that knows what was typed there.
-func (s *service) maskNote(ctx context.Context, session, reviewer, note string, seq uint64) string {
-	if note == "" {
+func (s *service) maskNote(ctx context.Context, session string, seq uint64, note live.Request) string {
+	if note.Text == "" {
 		return ""
 	}
 	var key string
@@ -33,12 +33,13 @@ func (s *service) maskNote(ctx context.Context, session, reviewer, note string, 
 	if key != "" {
 		ctx, cancel := context.WithTimeout(ctx, maskTimeout)
 		defer cancel()
-		reply, err = rpc.View(ctx, s.Bus, session, key, live.Request{Op: live.Mask, Reviewer: reviewer, Text: note})
+		note.Op = live.Mask
+		reply, err = rpc.View(ctx, s.Bus, session, key, note)
 	}
 	if errors.Is(err, rpc.ErrNoService) { // the session has gone
 		var m *mask.Masker
 		if m, err = mask.New(s.Patterns); err == nil {
-			reply.Text = prose.Unnumbered(prose.Mask(m, note))
+			reply.Text = prose.Unnumbered(prose.Mask(m, note.Text))
 		}
 	}
 	if err != nil {

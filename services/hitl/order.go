@@ -9,6 +9,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/config"
 	"github.com/dragonhead/dragon-head/pkg/events"
+	"github.com/dragonhead/dragon-head/pkg/events/live"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/answers"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/approval"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
@@ -21,7 +22,7 @@ func (s *service) order(ctx context.Context, o review.Order) (uint64, error) {
 	if err := (review.Answer{Reviewer: o.Reviewer, Note: o.Note}).Validate(); err != nil {
 		return 0, err
 	}
-	o.Note = s.maskNote(ctx, o.Session, o.Reviewer, o.Note, o.Seq)
+	o.Note = s.maskNote(ctx, o.Session, o.Seq, live.Request{Reviewer: o.Reviewer, Aliases: o.Aliases, Text: o.Note})
 	if err := s.lockAt(ctx, o.Seq); err != nil {
 		return 0, err
 	}
@@ -33,7 +34,7 @@ func (s *service) order(ctx context.Context, o review.Order) (uint64, error) {
 	}
 	if errors.Is(err, answers.ErrNotFound) {
 		var a answers.Answer
-		a, err = s.Answers.Revoke(ctx, o.Approval, o.Reviewer)
+		a, err = s.Answers.Revoke(ctx, o.Approval, o.Reviewer, o.Aliases...)
 		step = revocation(approval.Standing{Caller: a.Caller}, o) // its session may be in another log
 	}
 	if err != nil {
@@ -65,10 +66,10 @@ func stepForOrder(state *approval.State, access config.Access, o review.Order, n
 		if i < 0 {
 			return approval.Step{}, answers.ErrNotFound
 		}
-		if err := all[i].CheckRevoker(o.Reviewer); err != nil {
+		if err := all[i].CheckRevoker(o.Reviewer, o.Aliases...); err != nil {
 			return approval.Step{}, err
 		}
-		return revocation(all[i], o), access.CheckReviewer(all[i].Caller, o.Reviewer)
+		return revocation(all[i], o), access.CheckReviewer(all[i].Caller, o.Reviewer, o.Aliases...)
 	}
 	at := state.Sessions[o.Session]
 	if at == nil || at.Key == "" {
@@ -78,7 +79,7 @@ func stepForOrder(state *approval.State, access config.Access, o review.Order, n
 	if o.Verb == review.Drive {
 		check = access.CheckDriver
 	}
-	if err := check(at.Scope.Caller, o.Reviewer); err != nil {
+	if err := check(at.Scope.Caller, o.Reviewer, o.Aliases...); err != nil {
 		return approval.Step{}, err
 	}
 	switch {

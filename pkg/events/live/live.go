@@ -29,6 +29,8 @@ type Request struct {
 	Inputs   []Input `json:"inputs,omitempty"`
 	Part     *Part   `json:"part,omitempty"` // to drive with, in place of Inputs
 	Text     string  `json:"text,omitempty"` // to mask
+	// Aliases are the reviewer's account and groups.
+	Aliases []string `json:"aliases,omitempty"`
 	// Texts are masked notes to put the real values back into.
 	Texts []string `json:"texts,omitempty"`
 	// Brief asks Values for only Texts, and Check for only whether the effect is still held.

@@ -20,8 +20,8 @@ const (
 )
 
 // Lift revokes a rejection whose server does not run. The next server on its log logs that.
-func (s *Store) Lift(ctx context.Context, rejection approval.Standing, reviewer string) error {
-	if err := cmp.Or(s.access.CheckReviewer(rejection.Caller, reviewer), rejection.CheckRevoker(reviewer)); err != nil {
+func (s *Store) Lift(ctx context.Context, rejection approval.Standing, reviewer string, aliases ...string) error {
+	if err := cmp.Or(s.access.CheckReviewer(rejection.Caller, reviewer, aliases...), rejection.CheckRevoker(reviewer, aliases...)); err != nil {
 		return err
 	}
 	return s.noteRevocation(ctx, rejection, reviewer)

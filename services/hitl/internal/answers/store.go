@@ -147,8 +147,10 @@ func (s *Store) find(ctx context.Context, want func(Answer) bool) (all []Answer,
 }
 
 // Revoke ends the answers that an approval left standing, and returns the first. A reviewer finds only those of callers that they may review.
-func (s *Store) Revoke(ctx context.Context, approval, reviewer string) (Answer, error) {
-	found, err := s.find(ctx, func(a Answer) bool { return a.Approval == approval && s.access.MayReview(a.Caller, reviewer) })
+func (s *Store) Revoke(ctx context.Context, approval, reviewer string, aliases ...string) (Answer, error) {
+	found, err := s.find(ctx, func(a Answer) bool {
+		return a.Approval == approval && s.access.MayReview(a.Caller, reviewer, aliases...)
+	})
 	if len(found) == 0 {
 		return Answer{}, cmp.Or(err, ErrNotFound)
 	}

@@ -61,12 +61,12 @@ func (h *Hold) due(now time.Time, trusted []string) events.Payload {
 }
 
 // Answer is the step for a reviewer's answer, which is a vote if several must approve, unless another outcome is already due.
-func (h *Hold) Answer(answer events.ApprovalResolved, now time.Time, trusted []string) Step {
+func (h *Hold) Answer(answer events.ApprovalResolved, account string, now time.Time, trusted []string) Step {
 	if outcome, ok := h.due(now, trusted).(events.ApprovalResolved); ok {
 		return h.step(outcome)
 	}
 	if answer.Outcome == events.Approved && h.Quorum() > 1 {
-		return h.step(events.ApprovalVoted{Reviewer: answer.Reviewer, Channel: answer.Channel, Note: answer.Note})
+		return h.step(events.ApprovalVoted{Reviewer: answer.Reviewer, Account: account, Channel: answer.Channel, Note: answer.Note})
 	}
 	return h.step(answer)
 }

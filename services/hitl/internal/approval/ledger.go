@@ -67,7 +67,7 @@ func (l *Ledger) Apply(e events.Event) (changed []*Approval, err error) {
 		})
 	case e.Kind == events.KindApprovalVoted && a != nil && a.Status == Pending:
 		err = with(e, func(_ events.Event, v events.ApprovalVoted) {
-			if !HasVoted(a.Votes, v.Reviewer) {
+			if !HasVoted(a.Votes, v.Reviewer, v.Account) {
 				a.Votes, changed = append(a.Votes, v), []*Approval{a}
 			}
 		})

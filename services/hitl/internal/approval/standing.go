@@ -30,13 +30,13 @@ type Standing struct {
 }
 
 // MayRevoke reports whether a reviewer may end the answer. Lifting a rejection takes one who could have answered its request.
-func (a Standing) MayRevoke(reviewer string) bool {
-	return len(a.Approvers) == 0 || slices.Contains(a.Approvers, reviewer)
+func (a Standing) MayRevoke(reviewer string, aliases ...string) bool {
+	return len(a.Approvers) == 0 || events.Lists(a.Approvers, reviewer, aliases...)
 }
 
 // CheckRevoker is MayRevoke with the reason for a no.
-func (a Standing) CheckRevoker(reviewer string) error {
-	if a.MayRevoke(reviewer) {
+func (a Standing) CheckRevoker(reviewer string, aliases ...string) error {
+	if a.MayRevoke(reviewer, aliases...) {
 		return nil
 	}
 	return fmt.Errorf("rule %q lets only these revoke the rejection: %s", a.Rule, strings.Join(a.Approvers, ", "))

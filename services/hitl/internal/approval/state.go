@@ -219,14 +219,16 @@ func (s *State) relayed(e events.Event, r events.ApprovalRelayed) {
 }
 
 func (s *State) voted(e events.Event, v events.ApprovalVoted) {
-	if h := s.Hold(e.Session, e.Approval); h != nil && e.Time.Before(h.Request.Expires) && !HasVoted(h.Votes, v.Reviewer) {
+	if h := s.Hold(e.Session, e.Approval); h != nil && e.Time.Before(h.Request.Expires) && !HasVoted(h.Votes, v.Reviewer, v.Account) {
 		h.Votes, h.Scope.Cause = append(h.Votes, v), e.ID
 	}
 }
 
-// HasVoted reports whether one of the votes is the reviewer's.
-func HasVoted(votes []events.ApprovalVoted, reviewer string) bool {
-	return slices.ContainsFunc(votes, func(v events.ApprovalVoted) bool { return v.Reviewer == reviewer })
+// HasVoted reports whether one of the votes is under the reviewer's name or from their account, which may be "".
+func HasVoted(votes []events.ApprovalVoted, reviewer, account string) bool {
+	return slices.ContainsFunc(votes, func(v events.ApprovalVoted) bool {
+		return v.Reviewer == reviewer || account != "" && v.Account == account
+	})
 }
 
 // Quorum is how many reviewers must approve.

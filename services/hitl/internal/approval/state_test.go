@@ -56,7 +56,7 @@ func (w *world) settle(trust bool) (all []Step) {
 
 func (w *world) answer(scope events.Scope, outcome events.Outcome, trust bool) (steps []Step) {
 	if h := w.state.Hold(scope.Session, scope.Approval); h != nil && h.Requested {
-		step := h.Answer(events.ApprovalResolved{Outcome: outcome, Channel: events.ChannelCLI}, w.now, trusted(trust))
+		step := h.Answer(events.ApprovalResolved{Outcome: outcome, Channel: events.ChannelCLI}, "", w.now, trusted(trust))
 		w.publish(step.Scope, step.Payload)
 		steps = append(steps, step)
 	}

@@ -87,17 +87,17 @@ func (c *Console) complete(ctx context.Context, a *card, known []string) {
 			c.mu.Unlock()
 		}
 	}
-	reviewer := signin.Reviewer(ctx)
-	a.Steps, a.AgentReason, a.Admitted = rec.Steps, cmp.Or(a.AgentReason, rec.AgentReason), a.Terms.Admits(reviewer)
-	a.Voted = approval.HasVoted(a.Votes, reviewer)
-	a.Sight = review.Look(ctx, a.feed.conn, &a.Approval, review.Viewer{Name: reviewer, WorkerKey: a.key, Brief: slices.Contains(known, a.ID)})
+	reviewer, aliases := signin.Reviewer(ctx), signin.Aliases(ctx)
+	a.Steps, a.AgentReason, a.Admitted = rec.Steps, cmp.Or(a.AgentReason, rec.AgentReason), a.Terms.Admits(reviewer, aliases...)
+	a.Voted = approval.HasVoted(a.Votes, reviewer, events.Account(aliases))
+	a.Sight = review.Look(ctx, a.feed.conn, &a.Approval, review.Viewer{Name: reviewer, Aliases: aliases, WorkerKey: a.key, Brief: slices.Contains(known, a.ID)})
 }
 
 // knownCards lists the requests whose real values a page that refreshes itself has already.
 func knownCards(r *http.Request) []string { return strings.Fields(r.Header.Get("Known-Cards")) }
 
 func (a *card) view(ctx context.Context, op string) (live.Reply, error) {
-	return rpc.View(ctx, a.feed.conn, a.Session, a.key, live.Request{Op: op, Approval: a.ID, Reviewer: signin.Reviewer(ctx)})
+	return rpc.View(ctx, a.feed.conn, a.Session, a.key, live.Request{Op: op, Approval: a.ID, Reviewer: signin.Reviewer(ctx), Aliases: signin.Aliases(ctx)})
 }
 
 func (c *Console) inbox(w http.ResponseWriter, r *http.Request) error {
@@ -166,7 +166,9 @@ func (c *Console) decide(w http.ResponseWriter, r *http.Request) error {
 	if choice != "approve" && choice != "reject" {
 		return refused(errors.New("the answer must be approve or reject"))
 	}
-	answer := review.Answer{Approve: choice == "approve", Reviewer: signin.Reviewer(r.Context()), Channel: events.ChannelConsole, Note: note(r)}
+	answer := review.Answer{
+		Approve: choice == "approve", Reviewer: signin.Reviewer(r.Context()), Aliases: signin.Aliases(r.Context()), Channel: events.ChannelConsole, Note: note(r),
+	}
 	a, pending := c.findPending(r.Context(), id)
 	if !pending {
 		return refused(errors.New("this request no longer waits, so your answer does not count"))
@@ -192,7 +194,7 @@ func note(r *http.Request) string {
 // picture is the live page for those who may answer, while they still can. Otherwise it is the masked one that the log kept.
 func (c *Console) picture(w http.ResponseWriter, r *http.Request) error {
 	id := r.PathValue("id")
-	if a, pending := c.findPending(r.Context(), id); pending && a.Terms.Admits(signin.Reviewer(r.Context())) {
+	if a, pending := c.findPending(r.Context(), id); pending && a.Terms.Admits(signin.Reviewer(r.Context()), signin.Aliases(r.Context())...) {
 		reply, err := a.view(r.Context(), live.Preview)
 		if err == nil {
 			return writeImage(w, "image/jpeg", reply.Image)

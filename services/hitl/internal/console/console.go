@@ -42,7 +42,7 @@ func New(logs, idle review.Logs, shared answers.Access, access config.Access, lo
 
 // shows reports whether the reviewer who has made a request may see what is a caller's.
 func (c *Console) shows(ctx context.Context, caller string) bool {
-	return c.access.MayReview(caller, signin.Reviewer(ctx))
+	return c.access.MayReview(caller, signin.Reviewer(ctx), signin.Aliases(ctx)...)
 }
 
 // Handler serves the console to those whom auth lets in.

@@ -27,6 +27,8 @@ type standing struct {
 	seq  uint64
 	// Resting says that it is a rejection in a log that no server has.
 	Resting bool
+	// Revocable says that the reviewer may revoke it.
+	Revocable bool
 }
 
 // resting is the rejections in the idle logs. They are read again only after a server has stopped or started,
@@ -106,6 +108,9 @@ func (c *Console) grants(w http.ResponseWriter, r *http.Request) error {
 	for _, a := range shared[:len(shared)-data.More] {
 		data.All = append(data.All, standing{Standing: a.Standing})
 	}
+	for i, s := range data.All {
+		data.All[i].Revocable = s.MayRevoke(signin.Reviewer(r.Context()), signin.Aliases(r.Context())...)
+	}
 	return c.render(w, r, "grants", "Grants", data)
 }
 
@@ -132,18 +137,19 @@ func (c *Console) revoke(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (c *Console) revokeAnswer(ctx context.Context, id string) error {
+	reviewer, aliases := signin.Reviewer(ctx), signin.Aliases(ctx)
 	idle, _ := c.inIdleLogs(ctx) // one that cannot be read is not found below
 	if i := slices.IndexFunc(idle, func(s standing) bool { return s.Approval == id }); i >= 0 {
-		return c.answers(ctx, func(store *answers.Store) error { return store.Lift(ctx, idle[i].Standing, signin.Reviewer(ctx)) })
+		return c.answers(ctx, func(store *answers.Store) error { return store.Lift(ctx, idle[i].Standing, reviewer, aliases...) })
 	}
 	s := c.revoker(ctx, id)
 	if s.feed == nil {
 		return c.answers(ctx, func(store *answers.Store) error {
-			_, err := store.Revoke(ctx, id, signin.Reviewer(ctx))
+			_, err := store.Revoke(ctx, id, reviewer, aliases...)
 			return err
 		})
 	}
-	seq, err := review.Give(ctx, s.feed.conn, review.Order{Verb: review.Revoke, Reviewer: signin.Reviewer(ctx), Approval: id, Seq: s.seq})
+	seq, err := review.Give(ctx, s.feed.conn, review.Order{Verb: review.Revoke, Reviewer: reviewer, Aliases: aliases, Approval: id, Seq: s.seq})
 	if err == nil {
 		s.feed.await(ctx, seq)
 	}

@@ -32,7 +32,7 @@ func (c *Console) running(ctx context.Context) (all []session) {
 	for _, f := range c.feeds {
 		for _, at := range f.state.Sessions {
 			if at.Key != "" && c.shows(ctx, at.Scope.Caller) {
-				all = append(all, session{*at, c.access.MayDrive(at.Scope.Caller, signin.Reviewer(ctx)), f, f.state.Seq})
+				all = append(all, session{*at, c.access.MayDrive(at.Scope.Caller, signin.Reviewer(ctx), signin.Aliases(ctx)...), f, f.state.Seq})
 			}
 		}
 	}
@@ -60,7 +60,10 @@ func (c *Console) sessions(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (c *Console) order(w http.ResponseWriter, r *http.Request) error {
-	o := review.Order{Verb: r.PostFormValue("order"), Reviewer: signin.Reviewer(r.Context()), Session: r.PathValue("id"), Note: note(r), Seen: r.PostFormValue("seen")}
+	o := review.Order{
+		Verb: r.PostFormValue("order"), Reviewer: signin.Reviewer(r.Context()), Aliases: signin.Aliases(r.Context()),
+		Session: r.PathValue("id"), Note: note(r), Seen: r.PostFormValue("seen"),
+	}
 	if !slices.Contains([]string{review.Drive, review.HandBack, review.Stop}, o.Verb) {
 		return refused(errors.New("the order must be drive, hand-back or stop"))
 	}

@@ -147,7 +147,7 @@ func (c *Console) relay(w http.ResponseWriter, r *http.Request, req live.Request
 	if err != nil {
 		return err
 	}
-	req.Reviewer = signin.Reviewer(r.Context())
+	req.Reviewer, req.Aliases = signin.Reviewer(r.Context()), signin.Aliases(r.Context())
 	reply, err := rpc.View(r.Context(), s.feed.conn, s.Scope.Session, s.Key, req)
 	if errors.Is(err, rpc.ErrNoService) || errors.Is(err, context.DeadlineExceeded) {
 		return problem{errors.New("the session's server does not answer"), http.StatusGatewayTimeout}

@@ -28,6 +28,7 @@ type Sight struct {
 // Viewer is a reviewer who looks at a waiting request.
 type Viewer struct {
 	Name      string
+	Aliases   []string
 	WorkerKey string
 	// Brief leaves the effect as it is, and unmasks only the notes.
 	Brief bool
@@ -37,12 +38,12 @@ type Viewer struct {
 func Look(ctx context.Context, conn *bus.Conn, a *Approval, v Viewer) (s Sight) {
 	ctx, cancel := context.WithTimeout(ctx, lookLimit)
 	defer cancel()
-	req := live.Request{Op: live.Values, Approval: a.ID, Reviewer: v.Name, Brief: v.Brief, Texts: []string{a.AgentReason}}
+	req := live.Request{Op: live.Values, Approval: a.ID, Reviewer: v.Name, Aliases: v.Aliases, Brief: v.Brief, Texts: []string{a.AgentReason}}
 	for _, vote := range a.Votes {
 		req.Texts = append(req.Texts, vote.Note)
 	}
-	if !a.Terms.Admits(v.Name) {
-		req = live.Request{Op: live.Check, Approval: a.ID, Reviewer: v.Name, Brief: true}
+	if !a.Terms.Admits(v.Name, v.Aliases...) {
+		req = live.Request{Op: live.Check, Approval: a.ID, Reviewer: v.Name, Aliases: v.Aliases, Brief: true}
 	}
 	reply, err := rpc.View(ctx, conn, a.Session, v.WorkerKey, req)
 	switch {

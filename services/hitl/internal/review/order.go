@@ -26,13 +26,14 @@ const (
 
 // Order is a reviewer's command that is not an answer to an approval.
 type Order struct {
-	Verb     string `json:"verb"`
-	Reviewer string `json:"reviewer"`
-	Session  string `json:"session"`
-	Approval string `json:"approval,omitempty"` // to revoke
-	Note     string `json:"note,omitempty"`
-	Seen     string `json:"seen,omitempty"` // the session's Phase, as the reviewer saw it
-	Seq      uint64 `json:"seq"`            // as far as the reviewer had read the log
+	Verb     string   `json:"verb"`
+	Reviewer string   `json:"reviewer"`
+	Aliases  []string `json:"aliases,omitempty"` // the reviewer's account and groups
+	Session  string   `json:"session"`
+	Approval string   `json:"approval,omitempty"` // to revoke
+	Note     string   `json:"note,omitempty"`
+	Seen     string   `json:"seen,omitempty"` // the session's Phase, as the reviewer saw it
+	Seq      uint64   `json:"seq"`            // as far as the reviewer had read the log
 }
 
 // Give has the service carry out an order, and returns the sequence of the event that records it.

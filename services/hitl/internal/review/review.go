@@ -29,11 +29,12 @@ var ErrGone = errors.New("can no longer happen")
 
 // Answer is a reviewer's decision.
 type Answer struct {
-	Approve       bool   `json:"approve"`
-	Reviewer      string `json:"reviewer"`
-	Channel       string `json:"channel,omitempty"` // "" is the terminal
-	Note          string `json:"note,omitempty"`
-	events.Choice        // of an approval
+	Approve       bool     `json:"approve"`
+	Reviewer      string   `json:"reviewer"`
+	Aliases       []string `json:"aliases,omitempty"` // the reviewer's account and groups
+	Channel       string   `json:"channel,omitempty"` // "" is the terminal
+	Note          string   `json:"note,omitempty"`
+	events.Choice          // of an approval
 }
 
 // DecideCommand names the command that takes a DecideRequest.

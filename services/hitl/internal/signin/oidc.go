@@ -2,7 +2,6 @@ package signin
 
 import (
 	"crypto/rand"
-	"errors"
 	"net/http"
 	"time"
 
@@ -15,7 +14,7 @@ const (
 	callbackPath = "/signin/callback"
 	flowCookie   = "flow"
 	flowLife     = 10 * time.Minute
-	maxProblem   = 300 // characters of a provider's error in the log
+	maxProblem   = 600 // characters of a provider's error in the log
 )
 
 // flow is a sign-in that is away at the provider. Its cookie ties the answer to the browser that asked.
@@ -54,20 +53,24 @@ func (a *Auth) byProvider(w http.ResponseWriter, r *http.Request) {
 	if !a.attempt(w, r, wayOIDC, f.Next) {
 		return
 	}
-	email, err := a.provider.identify(r.Context(), f, query)
-	status := http.StatusForbidden
-	var problem string
-	switch {
-	case err == nil:
-		a.admit(w, r, wayOIDC, email, f.Next)
+	who, err := a.provider.identify(r.Context(), f, query)
+	if err != nil {
+		a.refuse(w, r, http.StatusUnauthorized, f.Next, err.Error(), "The provider did not sign you in. Try again; the console's log has the cause.")
 		return
-	case errors.Is(err, errUnverified):
-		problem = "The provider gave no verified email address for your account, and the console needs one."
-	case errors.Is(err, errNotReviewer):
-		problem = email + " is not a reviewer. Ask to be added to console.oidc_reviewers."
-	default:
-		status, problem = http.StatusUnauthorized, "The provider did not sign you in. Try again; the console's log has the cause."
 	}
-	a.log.Warn("refused a console sign-in", "way", wayOIDC, "from", r.RemoteAddr, "reason", termtext.Line(err.Error(), maxProblem))
-	a.choices(w, status, f.Next, problem)
+	aliases := a.provider.listed(who.aliases())
+	if problem := a.provider.refusal(who, aliases); problem != "" {
+		a.refuse(w, r, http.StatusForbidden, f.Next, problem, problem)
+		return
+	}
+	if who.overage {
+		a.log.Warn("a reviewer is signed in without their groups", "reviewer", who.name(), "reason", overageAdvice)
+	}
+	a.admit(w, r, wayOIDC, who.name(), f.Next, aliases...)
+}
+
+// refuse logs why a sign-in failed, and tells the person as much as they may know.
+func (a *Auth) refuse(w http.ResponseWriter, r *http.Request, status int, next, reason, problem string) {
+	a.log.Warn("refused a console sign-in", "way", wayOIDC, "from", r.RemoteAddr, "reason", termtext.Line(reason, maxProblem))
+	a.choices(w, status, next, problem)
 }

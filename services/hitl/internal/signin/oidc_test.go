@@ -29,7 +29,9 @@ type claims = map[string]any
 type standIn struct {
 	*httptest.Server
 	signer       *ecdsa.PrivateKey
-	id, userInfo claims // what it says of whoever signs in, over its defaults
+	id, userInfo claims   // what it says of whoever signs in, over its defaults
+	scopes       []string // that it offers
+	asked        string   // the scope of the last sign-in
 	down         atomic.Bool
 	hits         atomic.Int32
 	codes        sync.Map // to the query that asked for it
@@ -52,7 +54,7 @@ func newStandIn(t *testing.T) *standIn {
 	mux.HandleFunc("/.well-known/openid-configuration", func(w http.ResponseWriter, _ *http.Request) {
 		reply(w, claims{
 			"issuer": p.URL, "authorization_endpoint": p.URL + "/auth", "token_endpoint": p.URL + "/token", "jwks_uri": p.URL + "/keys",
-			"userinfo_endpoint": p.URL + "/user", "id_token_signing_alg_values_supported": []string{oidc.ES256},
+			"userinfo_endpoint": p.URL + "/user", "id_token_signing_alg_values_supported": []string{oidc.ES256}, "scopes_supported": p.scopes,
 		})
 	})
 	mux.HandleFunc("/user", func(w http.ResponseWriter, _ *http.Request) { reply(w, p.userInfo) })
@@ -98,6 +100,7 @@ func (p *standIn) visit(b *browser, page string) string {
 		b.t.Fatalf("sent to %q", to)
 	}
 	code := rand.Text()
+	p.asked = asked.Get("scope")
 	p.codes.Store(code, asked)
 	return asked.Get("redirect_uri") + "?code=" + code + "&state=" + asked.Get("state")
 }

@@ -24,6 +24,7 @@ const (
 type session struct {
 	ID       string    `json:"id"`
 	Reviewer string    `json:"reviewer"`
+	Aliases  []string  `json:"aliases,omitempty"`
 	Way      string    `json:"way"`
 	Basis    string    `json:"basis"`
 	Began    time.Time `json:"began"`
@@ -40,6 +41,14 @@ type visit struct {
 func Reviewer(ctx context.Context) string {
 	v, _ := ctx.Value(visitKey{}).(visit)
 	return v.Reviewer
+}
+
+// Aliases lists the account and the groups of whoever sent the request, if a provider signed them in.
+func Aliases(ctx context.Context) []string {
+	if v, ok := ctx.Value(visitKey{}).(visit); ok && v.Way == wayOIDC {
+		return v.auth.provider.listed(v.Aliases)
+	}
+	return nil
 }
 
 // CSRF is what every request but a GET must carry, as the form field csrf or the header X-CSRF-Token.
@@ -71,14 +80,15 @@ func (a *Auth) csrf(s session) string { return a.sign("csrf", s.ID) }
 
 // basis is a fingerprint of the setting that lets a reviewer in by one way, or "" if none does.
 // A sign-in ends when its basis changes.
-func (a *Auth) basis(way, reviewer string) string {
+func (a *Auth) basis(s session) string {
+	way, reviewer := s.Way, s.Reviewer
 	switch {
 	case reviewer == "":
 	case way == wayLink && reviewer == a.owner:
 		return a.sign("basis", way, reviewer)
 	case way == wayToken && a.tokens[reviewer] != "":
 		return a.sign("basis", way, reviewer, a.tokens[reviewer])
-	case way == wayOIDC && a.provider != nil && a.provider.admits(reviewer):
+	case way == wayOIDC && a.provider != nil && a.provider.admits(reviewer, s.Aliases):
 		return a.sign("basis", way, reviewer, a.provider.Issuer, a.provider.ClientID)
 	}
 	return ""
@@ -86,7 +96,7 @@ func (a *Auth) basis(way, reviewer string) string {
 
 // valid reports whether a sign-in is still good. An error means that this cannot be known now.
 func (a *Auth) valid(ctx context.Context, s session) (bool, error) {
-	if s.Basis == "" || s.Basis != a.basis(s.Way, s.Reviewer) || time.Since(s.Began) >= sessionLife {
+	if s.Basis == "" || s.Basis != a.basis(s) || time.Since(s.Began) >= sessionLife {
 		return false, nil
 	}
 	ended, err := a.ended.has(ctx, s)
@@ -94,13 +104,14 @@ func (a *Auth) valid(ctx context.Context, s session) (bool, error) {
 }
 
 // admit signs a reviewer in, in place of their own earlier sign-in in that browser, and sends them on to next.
-func (a *Auth) admit(w http.ResponseWriter, r *http.Request, way, reviewer, next string) {
+func (a *Auth) admit(w http.ResponseWriter, r *http.Request, way, reviewer, next string, aliases ...string) {
 	if old, ok := readCookie[session](a, r, sessionCookie); ok && old.Reviewer == reviewer {
 		_ = a.ended.add(r.Context(), old) // its cookie is replaced either way
 	}
 	a.attempts.forgive(way, r)
-	s := session{ID: rand.Text(), Reviewer: reviewer, Way: way, Basis: a.basis(way, reviewer), Began: time.Now()}
-	a.log.Info("signed in to the console", "reviewer", reviewer, "way", way, "from", r.RemoteAddr)
+	s := session{ID: rand.Text(), Reviewer: reviewer, Aliases: aliases, Way: way, Began: time.Now()}
+	s.Basis = a.basis(s)
+	a.log.Info("signed in to the console", "reviewer", reviewer, "way", way, "from", r.RemoteAddr, "aliases", aliases)
 	a.enter(w, r, s, next)
 }
 

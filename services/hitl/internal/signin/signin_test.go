@@ -412,6 +412,8 @@ func TestBadSettingsNameTheirCause(t *testing.T) {
 		"CONSOLE_TOKENS": func(c *signin.Config) { c.Tokens["finance"] = "" },
 		"oidc_reviewers": reviewers(),
 		"item 1":         reviewers("*"),
+		"item 3":         reviewers("group:Finance team", "subject:7", "group:"),
+		"item 4":         reviewers("group:a", "group:b", "group:c", "group:*"),
 		"item 2":         reviewers("*@example.test", "fin*@example.test"),
 	} {
 		cfg := settings()

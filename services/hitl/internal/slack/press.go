@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
@@ -113,9 +114,11 @@ func (b *Bridge) answer(ctx context.Context, conn *bus.Conn, p press) error {
 		return tooLate(a)
 	case a.Terms.Restricted() && !p.listed:
 		return refusal("This rule needs a named reviewer, and your Slack user id is not in hitl_bridge.reviewers.")
+	case !a.Terms.Admits(p.Reviewer) && slices.ContainsFunc(a.Terms.Approvers, events.IsAlias):
+		return refusal("This rule does not name you. If you are in one of its groups, answer in the console.")
 	case !a.Terms.Admits(p.Reviewer):
 		return refusal("You are not one of this rule's approvers.")
-	case p.Approve && approval.HasVoted(a.Votes, p.Reviewer):
+	case p.Approve && approval.HasVoted(a.Votes, p.Reviewer, ""):
 		return refusal("Your vote is already counted.")
 	}
 	if err := reach.Check(a.ApprovalRequested, p.Choice); err != nil {
@@ -139,7 +142,8 @@ func tooLate(a approval.Approval) refusal {
 func (b *Bridge) resumes(p press) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.unrecorded[p.approval] == p
+	first, found := b.unrecorded[p.approval]
+	return found && first.Outcome() == p.Outcome()
 }
 
 // record writes the audit file. If that fails, the same press may try again.

@@ -129,8 +129,8 @@ func (a *Authenticator) challenge(w http.ResponseWriter, r *http.Request, err er
 	}
 	if a.cfg.OIDCIssuer != "" {
 		params = append(params, fmt.Sprintf("resource_metadata=%q", a.cfg.URL+MetadataPath+config.MCPPath))
-		if a.cfg.OIDCScope != "" {
-			params = append(params, fmt.Sprintf("scope=%q", a.cfg.OIDCScope))
+		if a.requestScope() != "" {
+			params = append(params, fmt.Sprintf("scope=%q", a.requestScope()))
 		}
 	}
 	w.Header().Set("WWW-Authenticate", "Bearer "+strings.Join(params, ", "))
@@ -153,6 +153,6 @@ func (a *Authenticator) Metadata() http.Handler {
 	}
 	return mcpauth.ProtectedResourceMetadataHandler(&oauthex.ProtectedResourceMetadata{
 		Resource: a.cfg.URL + config.MCPPath, ResourceName: "Dragon Head", AuthorizationServers: []string{a.cfg.OIDCIssuer},
-		ScopesSupported: strings.Fields(a.cfg.OIDCScope), BearerMethodsSupported: []string{"header"},
+		ScopesSupported: strings.Fields(a.requestScope()), BearerMethodsSupported: []string{"header"},
 	})
 }

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,11 +41,15 @@ func (a *Authenticator) subject(ctx context.Context, raw string) (string, error)
 	granted := slices.Concat(scopes(claims.Scope), scopes(claims.Scp))
 	for needed := range strings.FieldsSeq(a.cfg.OIDCScope) {
 		if !slices.Contains(granted, needed) {
-			return "", errScope
+			return "", fmt.Errorf("%w: it has %q and not %q; if the provider renames a scope or leaves it out, see http.oidc_request_scope", errScope, granted, needed)
 		}
 	}
 	return subjectPrefix + token.Subject, nil
 }
+
+// requestScope is what clients should ask the provider for, which is not always what it writes in a token.
+// Entra wants a scope's full name and writes the short one, and Dex wants openid and writes none.
+func (a *Authenticator) requestScope() string { return cmp.Or(a.cfg.OIDCRequestScope, a.cfg.OIDCScope) }
 
 // scopes reads a claim that providers write as words in a string, or as a list.
 func scopes(claim any) []string {

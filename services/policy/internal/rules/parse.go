@@ -156,7 +156,7 @@ func parseReviewers(o object, r *rule) {
 		}
 	}
 	most := maxApprovers
-	if len(t.Approvers) > 0 {
+	if t.Counted() {
 		most = len(t.Approvers)
 	}
 	if o.decode("quorum", &t.Quorum, "a whole number") && (t.Quorum < 1 || t.Quorum > most) {

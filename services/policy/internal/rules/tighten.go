@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -57,7 +56,7 @@ func bothTerms(a, b *events.ApprovalTerms) *events.ApprovalTerms {
 			both.Approvers = append(both.Approvers, name)
 		}
 	}
-	if len(named) > 0 && len(both.Approvers) < cmp.Or(both.Quorum, 1) {
+	if len(named) > 0 && len(both.Approvers) == 0 || both.Counted() && len(both.Approvers) < both.Quorum {
 		return nil
 	}
 	return both

@@ -10,13 +10,16 @@ import (
 
 var reviewers = []string{"finance", "legal", "security", "support"}
 
+// groups has the aliases of some reviewers.
+var groups = map[string][]string{"legal": {"group:risk"}, "support": {"group:risk"}}
+
 func drawDecision(t *rapid.T, rule string) events.Decision {
 	d := Ruling(rapid.SampledFrom([]events.Action{events.Allow, events.RequireApproval, events.RequireApproval, events.Block}).Draw(t, "action"), rule, "")
 	if d.Terms != nil {
 		d.Terms = &events.ApprovalTerms{
 			Scope:     rapid.SampledFrom([]events.ApprovalScope{events.ActionOnly, events.UntilNavigation}).Draw(t, "scope"),
 			ExpiresMS: rapid.Int64Range(1, 3).Draw(t, "expires"),
-			Approvers: rapid.SliceOfNDistinct(rapid.SampledFrom(reviewers[:3]), 0, 3, rapid.ID).Draw(t, "approvers"),
+			Approvers: rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"finance", "legal", "security", "group:risk"}), 0, 3, rapid.ID).Draw(t, "approvers"),
 			Quorum:    rapid.IntRange(0, 2).Draw(t, "quorum"),
 		}
 	}
@@ -30,7 +33,7 @@ func lets(d events.Decision, set int, after int64, repeat bool) bool {
 	}
 	votes := 0
 	for i, name := range reviewers {
-		if set>>i&1 == 1 && d.Terms.Admits(name) {
+		if set>>i&1 == 1 && d.Terms.Admits(name, groups[name]...) {
 			votes++
 		}
 	}
@@ -55,4 +58,11 @@ func TestTightenLetsHappenOnlyWhatBothWould(t *testing.T) {
 			t.Fatalf("%+v is stricter than it need be", both)
 		}
 	})
+}
+
+func TestAGroupThatBothRulesNameCanMakeAQuorum(t *testing.T) {
+	a, b := &events.ApprovalTerms{Approvers: []string{"group:risk", "finance"}, Quorum: 2}, &events.ApprovalTerms{Approvers: []string{"group:risk"}}
+	if both := bothTerms(a, b); both == nil || both.Quorum != 2 || both.Admits("finance") || !both.Admits("legal", groups["legal"]...) {
+		t.Errorf("the terms are %+v", both)
+	}
 }

@@ -83,7 +83,7 @@ func (s *Server) Answer(ctx context.Context, req live.Request) (live.Reply, erro
 	ctx, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
 	if req.ForClient {
-		req.Reviewer = s.Caller
+		req.Reviewer, req.Aliases = s.Caller, nil
 	}
 	if err := s.admit(req); err != nil {
 		return live.Reply{}, err
@@ -118,9 +118,9 @@ func (s *Server) admit(req live.Request) error {
 	case (req.Op == live.Facts || req.Op == live.Check) && req.Reviewer == "":
 		return nil
 	case req.Op == live.Drive:
-		return s.Access.CheckDriver(s.Caller, req.Reviewer)
+		return s.Access.CheckDriver(s.Caller, req.Reviewer, req.Aliases...)
 	}
-	return s.Access.CheckReviewer(s.Caller, req.Reviewer)
+	return s.Access.CheckReviewer(s.Caller, req.Reviewer, req.Aliases...)
 }
 
 // maskNote also masks what a driver has typed, since their note comes before the takeover ends.

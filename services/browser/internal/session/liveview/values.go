@@ -61,7 +61,7 @@ func (s *Server) check(ctx context.Context, req live.Request) (reply live.Reply)
 // mayAnswer checks that whoever asks could approve the effect. admit has checked the caller's reviewers.
 func (s *Server) mayAnswer(req live.Request, w gate.Waiting) error {
 	terms := w.Decision.Terms
-	if !terms.Admits(req.Reviewer) || req.ForClient && (!s.Elicitation || terms.Restricted() || w.Effect.Withheld) {
+	if !terms.Admits(req.Reviewer, req.Aliases...) || req.ForClient && (!s.Elicitation || terms.Restricted() || w.Effect.Withheld) {
 		return errors.New("only those who may answer a request see its real values")
 	}
 	return nil
