@@ -101,6 +101,7 @@ services:
       HITL_BRIDGE_BIND_ADDR: :8787
       HITL_BRIDGE_AUDIT_LOG: /var/lib/dragon-head/records/hitl-bridge-audit.ndjson
       SLACK_SIGNING_SECRET:
+      SLACK_APP_TOKEN:
       SLACK_BOT_TOKEN:
       SLACK_CHANNEL:
     volumes: [*config, "hitl-keys:/keys:ro", "records:/var/lib/dragon-head/records", "archive:/var/lib/dragon-head/archive:ro"]

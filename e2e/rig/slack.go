@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/testkit"
+	"github.com/dragonhead/dragon-head/internal/testkit/slacksocket"
 )
 
 // The stand-in's credentials.
@@ -34,6 +35,8 @@ type Slack struct {
 	*Site
 	Addr   string // where the home's servers take presses
 	Config string // what UseSlack put in the config file; a test with settings of its own must keep it
+	// Socket is Socket Mode, which the home's servers use once they have SLACK_APP_TOKEN.
+	Socket *slacksocket.Server
 
 	home     *Home
 	mu       sync.Mutex
@@ -45,8 +48,11 @@ type Slack struct {
 func (h *Home) UseSlack(reviewers map[string]string) *Slack {
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	testkit.Must(h.T, err)
-	s := &Slack{home: h, Addr: free.Addr().String()}
-	s.Site = NewSite(h.T, Routes{"/api/chat.postMessage": s.serve, "/api/chat.update": s.serve, "/api/chat.postEphemeral": s.serve})
+	s := &Slack{home: h, Addr: free.Addr().String(), Socket: slacksocket.New(h.T)}
+	s.Site = NewSite(h.T, Routes{
+		"/api/chat.postMessage": s.serve, "/api/chat.update": s.serve, "/api/chat.postEphemeral": s.serve,
+		slacksocket.OpenPath: s.Socket.Open, slacksocket.LinkPath: s.Socket.Accept,
+	})
 	testkit.Must(h.T, free.Close())
 	s.Config = fmt.Sprintf("[hitl_bridge]\nenabled = true\nbind_addr = %q\nlocal_slack_api_base_url = %q\n[hitl_bridge.reviewers]\n", s.Addr, s.URL+"/api")
 	for _, id := range slices.Sorted(maps.Keys(reviewers)) {
@@ -123,13 +129,18 @@ func (s *Slack) Await(about, text string) (blocks string) {
 // Callback is what Slack sends when a button is pressed.
 type Callback struct{ Body, Timestamp, Signature string }
 
-// SlackCallback is a user's press of the button "approve" or "reject", signed now. The username may be empty.
-func SlackCallback(user, username, button, approval string) Callback {
+// SlackPayload is a user's press of the button "approve" or "reject". The username may be empty.
+func SlackPayload(user, username, button, approval string) string {
 	payload, _ := json.Marshal(Obj{ // only strings
 		"type": "block_actions", "user": Obj{"id": user, "username": username}, "channel": Obj{"id": slackChannelID},
 		"actions": []Obj{{"action_id": button, "value": approval}},
 	})
-	return Callback{Body: "payload=" + url.QueryEscape(string(payload))}.Signed(SlackSecret, time.Now())
+	return string(payload)
+}
+
+// SlackCallback is SlackPayload as a request, signed now.
+func SlackCallback(user, username, button, approval string) Callback {
+	return Callback{Body: "payload=" + url.QueryEscape(SlackPayload(user, username, button, approval))}.Signed(SlackSecret, time.Now())
 }
 
 // Signed is the same body, signed anew.

@@ -182,6 +182,7 @@ type HITLBridge struct {
 	LocalSlackAPIBaseURL string
 	SlackSigningSecret   string
 	SlackBotToken        string
+	SlackAppToken        string // turns Socket Mode on
 	SlackChannel         string
 	Reviewers            map[string]string // Slack user id to reviewer
 }

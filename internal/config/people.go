@@ -174,8 +174,8 @@ func (c *Config) checkPeople() error {
 		c.Approval.Elicitation = c.NATSURL == ""
 	}
 	switch b, con := c.HITLBridge, c.Console; {
-	case b.Enabled && (b.SlackSigningSecret == "" || b.SlackBotToken == "" || b.SlackChannel == ""):
-		return errors.New("hitl_bridge.enabled needs SLACK_SIGNING_SECRET, SLACK_BOT_TOKEN and SLACK_CHANNEL in the environment")
+	case b.Enabled && (b.SlackSigningSecret+b.SlackAppToken == "" || b.SlackBotToken == "" || b.SlackChannel == ""):
+		return errors.New("hitl_bridge.enabled needs SLACK_SIGNING_SECRET, SLACK_BOT_TOKEN and SLACK_CHANNEL in the environment; for Socket Mode, SLACK_APP_TOKEN takes the secret's place")
 	case c.Approval.WebhookURL != "" && c.Approval.WebhookKey == nil:
 		return errors.New("approval.webhook_url needs APPROVAL_WEBHOOK_SECRET in the environment")
 	case con.OIDCIssuer != "" && (con.OIDCClientID == "" || len(con.OIDCReviewers) == 0):

@@ -50,7 +50,7 @@ func Send(ctx context.Context, address string, header http.Header, body []byte) 
 	maps.Copy(request.Header, header)
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, WithoutURL(err)
 	}
 	defer response.Body.Close()
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, maxAnswer)) // the status says whether it was taken
@@ -60,7 +60,8 @@ func Send(ctx context.Context, address string, header http.Header, body []byte) 
 	return answer, nil
 }
 
-func withoutURL(err error) error {
+// WithoutURL says why a request failed, and repeats nothing of its URL but the host.
+func WithoutURL(err error) error {
 	if network, ok := errors.AsType[*net.OpError](err); ok {
 		return network
 	}

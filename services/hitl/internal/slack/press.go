@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"slices"
-	"time"
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/reach"
@@ -30,45 +27,36 @@ type refusal string
 
 func (r refusal) Error() string { return string(r) }
 
-const errUnknown = refusal("This request is not known here: the server that asked may have stopped.")
+const (
+	errUnknown = refusal("This request is not known here: the server that asked may have stopped.")
+	errLost    = refusal("Your answer may not have arrived. Press again, or use the console.")
+)
 
-func (b *Bridge) interact(w http.ResponseWriter, r *http.Request, conn *bus.Conn) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
-	if err != nil {
-		http.Error(w, "expected a whole body of at most 1 MiB", http.StatusBadRequest)
-		return
-	}
-	if err := verify(b.cfg.SlackSigningSecret, r.Header, body, time.Now()); err != nil {
-		b.warnings.Do(func() { b.log.Warn("refusing callbacks", "reason", err) })
-		http.Error(w, "the signature is wrong or stale", http.StatusUnauthorized)
-		return
-	}
-	c, err := parse(body)
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
-	}
+// taker is take, for one log.
+type taker func(context.Context, callback) error
+
+// take acts on a press that is known to come from Slack. If it does not count, the person is told why, and the error is that refusal.
+func (b *Bridge) take(ctx context.Context, conn *bus.Conn, c callback) error {
 	p := press{approval: c.Actions[0].Value, Answer: review.Answer{Channel: events.ChannelSlack}}
 	p.Choice, p.Approve = choiceOf(c.Actions[0].ActionID)
 	p.Reviewer, p.listed = reviewer(b.cfg.Reviewers, c.User.ID, c.User.Username)
 
-	// Slack hangs up after three seconds, which must not leave a decision half recorded.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if err = b.route(ctx, conn, p); err == nil {
-		return
+	err := b.route(ctx, conn, p)
+	if err == nil {
+		return nil
 	}
 	why, refused := errors.AsType[refusal](err)
-	status := http.StatusConflict
 	if !refused {
 		b.log.Error("an answer failed", "approval", p.approval, "error", err)
-		why, status = "Your answer may not have arrived. Press again, or use the console.", http.StatusInternalServerError
+		why = errLost
 	}
-	http.Error(w, string(why), status)
-	// Slack shows no more of that than a warning sign.
+	// Slack itself shows at most a warning sign.
 	if c.Channel.ID != "" && b.explanations.Allow() {
 		go b.tell(context.WithoutCancel(ctx), c, why)
 	}
+	return why
 }
 
 func (b *Bridge) tell(ctx context.Context, c callback, why refusal) {

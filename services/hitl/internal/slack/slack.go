@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
-	"net/http"
 	"strings"
 	"sync"
 	"time"
@@ -17,9 +15,6 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/config"
-	"github.com/dragonhead/dragon-head/internal/httpserve"
-	"github.com/dragonhead/dragon-head/internal/retry"
-	"github.com/dragonhead/dragon-head/internal/sockerr"
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/notice"
 	"github.com/dragonhead/dragon-head/services/hitl/internal/notify"
@@ -27,7 +22,6 @@ import (
 )
 
 const (
-	bindInterval   = 500 * time.Millisecond
 	requestTimeout = 15 * time.Second
 	stopTimeout    = 2 * time.Second
 )
@@ -87,43 +81,15 @@ func (b *Bridge) send(ctx context.Context, n notice.Notice, ref string) (string,
 	return cmp.Or(reply.Channel, b.cfg.SlackChannel) + "/" + reply.TS, err
 }
 
-// Listen takes presses until ctx ends. While another process has the address, it waits for its turn.
+// Listen takes presses until ctx ends: by Socket Mode if there is an app-level token, and otherwise at an address.
 func (b *Bridge) Listen(ctx context.Context, conn *bus.Conn) error {
 	if err := b.audit.check(); err != nil {
 		return err
 	}
-	listener, err := b.bind(ctx)
-	if err != nil {
-		return err
+	take := func(ctx context.Context, c callback) error { return b.take(ctx, conn, c) }
+	if b.cfg.SlackAppToken == "" {
+		return b.serve(ctx, take)
 	}
-	b.log.Info("taking answers", "address", listener.Addr())
-	routes := http.NewServeMux()
-	routes.HandleFunc("POST /slack/interactions", func(w http.ResponseWriter, r *http.Request) { b.interact(w, r, conn) })
-	server := &http.Server{
-		Handler: routes, ReadTimeout: requestTimeout, WriteTimeout: 2 * requestTimeout, MaxHeaderBytes: 32 << 10,
-		ErrorLog: slog.NewLogLogger(b.log.Handler(), slog.LevelDebug),
-	}
-	if err := httpserve.Until(ctx, server, listener, stopTimeout); err != nil {
-		return fmt.Errorf("take Slack's answers: %w", err)
-	}
+	newSocket(b, take).run(ctx)
 	return nil
-}
-
-// bind listens on the bridge's address, waiting for it while another process has it.
-func (b *Bridge) bind(ctx context.Context) (listener net.Listener, err error) {
-	warn := sync.OnceFunc(func() {
-		b.log.Warn("hitl_bridge.bind_addr is in use; until it is free, Slack's buttons work only if a server with the same state directory or bus has it", "address", b.cfg.BindAddr)
-	})
-	err = retry.Every(bindInterval).Do(ctx, func() (err error) {
-		listener, err = new(net.ListenConfig).Listen(ctx, "tcp", b.cfg.BindAddr)
-		if !errors.Is(err, sockerr.InUse) {
-			return retry.Permanent(err)
-		}
-		warn()
-		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("take Slack's answers: %w; change hitl_bridge.bind_addr", err)
-	}
-	return listener, nil
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -44,7 +43,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(`{"user":{"id":"U1"},"actions":[{"action_id":"approve","value":"a.>"}]}`)
 	f.Add(`{"user":{"id":"U1"},"actions":[]}`)
 	f.Fuzz(func(t *testing.T, payload string) {
-		c, err := parse([]byte("payload=" + url.QueryEscape(payload)))
+		c, err := parse([]byte(payload))
 		if err != nil {
 			return
 		}
