@@ -20,11 +20,16 @@ type object = map[string]any
 
 // Channel posts a card for each request and, since a webhook cannot edit one, another for its outcome.
 func Channel(address, console string) notify.Channel {
+	spacing := rate.NewLimiter(rate.Every(500*time.Millisecond), 2) // the webhook takes four in a second
 	return notify.Channel{
 		Name: "teams",
-		Pace: rate.NewLimiter(rate.Every(500*time.Millisecond), 2), // Teams throttles above four in a second
+		// The Flow bot may post 25 times in five minutes. The webhook answers 202 past that, so a lost card would go unnoticed.
+		Pace: rate.NewLimiter(rate.Every(21*time.Second), 10),
 		Send: func(ctx context.Context, n notice.Notice, _ string) (string, error) {
 			body, err := plainjson.Marshal(message(n, console))
+			if err == nil {
+				err = spacing.Wait(ctx)
+			}
 			if err != nil {
 				return "", err
 			}

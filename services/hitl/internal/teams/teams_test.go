@@ -3,6 +3,7 @@ package teams
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/dragonhead/dragon-head/internal/plainjson"
 	"github.com/dragonhead/dragon-head/internal/testkit"
@@ -27,4 +28,22 @@ func TestCardsStayTextAndWithin28KB(t *testing.T) {
 			t.Fatalf("the message has %d bytes", len(body))
 		}
 	})
+}
+
+func TestAtMost25CardsGoInFiveMinutes(t *testing.T) {
+	pace, start := Channel("", "").Pace, time.Now()
+	var sent []time.Time
+	for now := start; now.Sub(start) < time.Hour; now = now.Add(100 * time.Millisecond) {
+		for pace.AllowN(now, 1) {
+			sent = append(sent, now)
+		}
+	}
+	if len(sent) < 150 {
+		t.Fatalf("only %d cards went in an hour", len(sent))
+	}
+	for i, at := range sent[25:] {
+		if span := at.Sub(sent[i]); span <= 5*time.Minute {
+			t.Fatalf("26 cards went in %v", span)
+		}
+	}
 }
