@@ -18,10 +18,12 @@ spec:
           env:
             - { name: CONSOLE_ADDR, value: ":8932" }
             - { name: CONSOLE_TOKENS_FILE, value: /keys/reviewers.tokens }
+            - { name: HITL_BRIDGE_BIND_ADDR, value: ":8787" } # used only for Slack without Socket Mode
           envFrom:
             - secretRef: { name: hitl-env, optional: true }
           ports:
             - { name: http, containerPort: 8932 }
+            - { name: slack, containerPort: 8787 }
           lifecycle:
             preStop:
               sleep: { seconds: 5 } # until the Service has stopped sending requests here
@@ -40,6 +42,15 @@ spec:
   selector: { app: hitl }
   ports:
     - { name: http, port: 8932 }
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: slack
+spec:
+  selector: { app: hitl }
+  ports:
+    - { name: http, port: 8787, targetPort: slack }
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -70,6 +70,7 @@ spec:
             matchLabels: { dragon-head/client: "true" }
       ports:
         - { port: http }
+        - { port: slack } # only hitl has it
 ---
 # The browser reaches sites, and the others reach identity providers, chat and webhooks.
 # Add a policy for any that is at a private address.

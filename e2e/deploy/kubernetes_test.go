@@ -120,6 +120,22 @@ func TestKubernetesAcceptsTheManifests(t *testing.T) {
 	if !maps.Equal(files, want) {
 		t.Errorf("the pods mount %q, want %q", files, want)
 	}
+	a.checkSlacksPath()
+}
+
+// checkSlacksPath follows a press from the Service, through the network policy, to the address at which hitl listens.
+func (a apiServer) checkSlacksPath() {
+	get := func(object, path string) string {
+		return output(a.T, a.kubectl("get", object, "--output", "jsonpath="+path))
+	}
+	const container = ".spec.template.spec.containers[0]"
+	name := get("service/slack", "{.spec.ports[0].targetPort}")
+	port := get("deployment/hitl", "{"+container+`.ports[?(@.name=="`+name+`")].containerPort}`)
+	address := get("deployment/hitl", "{"+container+`.env[?(@.name=="HITL_BRIDGE_BIND_ADDR")].value}`)
+	if app := get("service/slack", "{.spec.selector.app}"); app != "hitl" || port == "" || address != ":"+port {
+		a.Errorf("the Service leads to port %q of %s, and hitl listens at %q", port, app, address)
+	}
+	contains(a.T, get("networkpolicy/from-clients", "{.spec.ingress[0].ports[*].port}"), name)
 }
 
 // secretFiles lists what a pod gets from Secrets, and checks that the ConfigMaps that it names exist.
