@@ -69,3 +69,16 @@ func TestAHeldAndApprovedActionIsOneTraceThatContinuesTheClients(t *testing.T) {
 		}
 	}
 }
+
+func TestTelemetryThatIsNotOfferedWarnsAndStopsNothing(t *testing.T) {
+	t.Parallel()
+	receiver := rig.NewSite(t, nil)
+	home := rig.NewHome(t, "OTEL_EXPORTER_OTLP_ENDPOINT="+receiver.URL, "OTEL_EXPORTER_OTLP_PROTOCOL=grpc", "OTEL_TRACES_EXPORTER=console")
+	v := visitFrom(home, "<h1>Still here</h1>")
+	v.Expect(v.opened, "page", "Still here")
+	testkit.Must(t, v.Session.Close())
+	hasAll(t, home.Log(), "OTEL_TRACES_EXPORTER", "metrics are not sent")
+	if n := receiver.Total(); n != 0 {
+		t.Errorf("a gRPC endpoint was sent %d requests over HTTP", n)
+	}
+}
