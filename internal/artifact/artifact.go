@@ -41,6 +41,7 @@ const (
 	Screenshot = "screenshot"
 	PDF        = "pdf"
 	Download   = "download"
+	Video      = "video"
 )
 
 // Info describes an artifact.

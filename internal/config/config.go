@@ -88,7 +88,8 @@ func (c *Config) ArchiveDir() string {
 type Browser struct {
 	ShowWindow  bool
 	NoSandbox   bool
-	MaxSessions int // of one worker
+	PageTools   bool // WebMCP
+	MaxSessions int  // of one worker
 	Region      Region
 }
 

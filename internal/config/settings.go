@@ -52,6 +52,7 @@ func (c *Config) coreSettings() []setting {
 		{"", "DRAGON_HEAD_KEYS", "the folder with the services' credentials; needed with NATS_URL", into(&c.KeysDir, value.text)},
 		{"", "DRAGON_HEAD_LOG", "log level: debug, info (default), warn, error or off", c.setLogLevel},
 		{"chrome_path", "CHROME_PATH", "the Chrome or Chromium program to run", c.setChromePath},
+		{"browser.page_tools", "BROWSER_PAGE_TOOLS", "true lets agents call the tools that pages define (WebMCP)", into(&c.Browser.PageTools, value.boolean)},
 		{"browser.show_window", "BROWSER_SHOW_WINDOW", "true shows the browser's window", into(&c.Browser.ShowWindow, value.boolean)},
 		{"browser.no_sandbox", "BROWSER_NO_SANDBOX", "true runs Chromium without its sandbox (unsafe)", into(&c.Browser.NoSandbox, value.boolean)},
 		{"browser.locale", "BROWSER_LOCALE", "the language that pages are told, such as de-DE", into(&c.Browser.Region.Locale, value.locale)},

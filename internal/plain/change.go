@@ -202,7 +202,7 @@ func recipient(e events.Effect) string {
 
 // pressed is the control that an effect operates, or whose click sent it.
 func pressed(e events.Effect) *events.Target {
-	if e.Trigger != nil && e.Trigger.Verb == "click" && e.Trigger.Target != nil {
+	if e.Trigger != nil && e.Trigger.Target != nil && (e.Trigger.Verb == "click" || e.Trigger.Target.Tag == events.TagPageTool) {
 		return e.Trigger.Target
 	}
 	return cmp.Or(e.Target, &events.Target{})

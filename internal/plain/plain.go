@@ -34,6 +34,8 @@ func Action(e events.Effect) string {
 		return "connect to " + termtext.Line(net.JoinHostPort(e.Request.Host, strconv.Itoa(e.Request.Port)), maxURL)
 	case e.Request != nil:
 		return termtext.Line(e.Request.Method+" "+e.Request.URL, maxURL)
+	case e.Target != nil && e.Target.Tag == events.TagPageTool:
+		return "call the page's tool " + Quoted(e.Target.Name)
 	case e.Target != nil:
 		return strings.TrimSpace(e.Verb + " " + termtext.Line(cmp.Or(e.Target.Role, e.Target.Tag), maxName) + " " + Quoted(e.Target.Name))
 	}

@@ -48,6 +48,9 @@ func (r *Recorder) Add(e events.Event) {
 		text := func(s string) string { return r.parameters(s, "", "") }
 		step.Target = Target{Role: done.Role, Name: text(done.Name), Row: text(done.Row), CSS: text(done.CSS), Key: done.Key}
 		switch {
+		case done.Action == "call_page_tool":
+			r.Warnings = append(r.Warnings, fmt.Sprintf("a page's own tool was called after step %d, and a skill cannot repeat that", len(r.steps)))
+			continue
 		case done.Action == Navigate:
 			step = Step{Type: Navigate, URL: text(done.URL)}
 		case done.Action == Wait && len(values) == 0 && step.Target == Target{}:

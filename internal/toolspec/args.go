@@ -121,7 +121,7 @@ type SkillArgs struct {
 
 // InspectArgs are the arguments of inspect.
 type InspectArgs struct {
-	What       string   `json:"what" required:"true" enum:"console,network,cookies,storage,styles,artifacts,secrets,skills,clipboard"`
+	What       string   `json:"what" required:"true" enum:"console,network,cookies,storage,styles,artifacts,secrets,skills,clipboard,page_tools"`
 	Query      string   `json:"query"`
 	Budget     int      `json:"budget" min:"100" max:"200000"`
 	Headers    bool     `json:"headers"`
@@ -139,11 +139,12 @@ type AskArgs struct {
 }
 
 // SessionArgs are the arguments of session. The edge opens a session, and passes "open" on only if the browser has
-// a task to note or a person to ask. The browser answers "list" with the session's task and tabs, and "close".
+// a task to note, a video to record or a person to ask. The browser answers "list" with the session's task and tabs, and "close".
 type SessionArgs struct {
 	Op      string   `json:"op" required:"true" enum:"open,list,close"`
 	Profile string   `json:"profile" max:"64"`
 	Task    string   `json:"task" max:"500"`
 	Sites   []string `json:"sites"`
 	Mode    string   `json:"mode" enum:"read,write"`
+	Record  bool     `json:"record"`
 }

@@ -7,7 +7,7 @@ import "slices"
 
 // MayMeanEmpty reports whether an argument of this name can be meant when it is empty or zero.
 func MayMeanEmpty(name string) bool {
-	return slices.Contains([]string{"value", "text", "contains", "url", "params", "wait_ms"}, name)
+	return slices.Contains([]string{"value", "text", "contains", "url", "params", "arguments", "wait_ms"}, name)
 }
 
 // WithoutPadding returns the arguments without the values that cannot be meant.

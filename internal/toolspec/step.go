@@ -12,12 +12,13 @@ import (
 type Step struct {
 	Action string `json:"action" required:"true"`
 	Element
-	Value     *string   `json:"value" max:"100000"`
-	Values    []string  `json:"values" max:"1000"`
-	Modifiers []string  `json:"modifiers"`
-	At        []float64 `json:"at"`
-	To        []float64 `json:"to"`
-	TimeoutMS int       `json:"timeout_ms" min:"0" max:"40000"`
+	Value     *string        `json:"value" max:"100000"`
+	Values    []string       `json:"values" max:"1000"`
+	Modifiers []string       `json:"modifiers"`
+	At        []float64      `json:"at"`
+	To        []float64      `json:"to"`
+	Arguments map[string]any `json:"arguments"`
+	TimeoutMS int            `json:"timeout_ms" min:"0" max:"40000"`
 }
 
 // verbs lists what act can do, each with the arguments that it uses. It cannot do without one that ends in "!".
@@ -27,7 +28,7 @@ var verbs = [][2]string{
 	{"double_click", "target at modifiers"}, {"right_click", "target at modifiers"}, {"drag", "target at modifiers value! to"},
 	{"scroll", "target value"}, {"select_text", "target value!"}, {"paste", "target"}, {"upload", "target value! values"},
 	{"wait", "target value timeout_ms"}, {"accept_dialog", "value"}, {"dismiss_dialog", ""}, {"back", ""}, {"forward", ""}, {"reload", ""},
-	{"resize", "value!"}, {"switch_tab", "value!"}, {"close_tab", "value"},
+	{"resize", "value!"}, {"switch_tab", "value!"}, {"close_tab", "value"}, {"call_page_tool", "value! arguments"},
 }
 
 // Verbs lists what act can do.
@@ -74,7 +75,7 @@ func (s Step) Unused() error {
 		given bool
 	}{
 		{"target", s.Given()}, {"value", hasValue}, {"values", len(s.Values) > 0}, {"modifiers", len(s.Modifiers) > 0},
-		{"at", len(s.At) > 0}, {"to", len(s.To) > 0}, {"timeout_ms", s.TimeoutMS != 0},
+		{"at", len(s.At) > 0}, {"to", len(s.To) > 0}, {"arguments", len(s.Arguments) > 0}, {"timeout_ms", s.TimeoutMS != 0},
 	} {
 		if argument.given && !slices.Contains(uses, argument.name) {
 			return fmt.Errorf("%s does not use %s; it takes %s", s.Action, argument.name, cmp.Or(strings.Join(uses, ", "), "no arguments"))

@@ -38,7 +38,7 @@ func Tools() []Tool {
 			"or target {role, name, row (text in its row)} or {css}. Put several acts in steps to save calls. " +
 			"value is: the text for fill (replaces) and type (appends); the option for select; a key such as Enter or Control+a for press; " +
 			"up/down/top/bottom for scroll; the text to wait for; the drop target's id or CSS for drag; a file or artifact for upload; the tab number; " +
-			"the text for select_text; 390x844 for resize. at and (for drag) to are [x,y] in the viewport, or from the target's corner. modifiers: [Shift]. " +
+			"the text for select_text; 390x844 for resize; the name for call_page_tool. at and (for drag) to are [x,y] in the viewport, or from the target's corner. modifiers: [Shift]. " +
 			"values selects or uploads several. Placeholders such as [EMAIL_1] and {{secret.NAME}} type the real value. " +
 			"On requires_human_approval call ask_human; approval resumes the act. A call resent with the same call_id acts once.",
 		Input: act,
@@ -74,7 +74,7 @@ func Tools() []Tool {
 		Name: Session, Acts: true,
 		Description: "Open, list or close isolated browser sessions, each with its own cookies and tabs. Every tool takes the handle as " +
 			"session; without one it uses the default one. open with profile restores a saved login; " +
-			"task tells reviewers what it is for; sites (origins) confines it; mode read blocks all changes. After that, a wider session needs a person.",
+			"task tells reviewers what it is for; sites (origins) confines it; mode read blocks all changes; record keeps a video. After that, a wider session needs a person.",
 		Input: input[SessionArgs](),
 	}, {
 		Name: Inspect,

@@ -86,6 +86,9 @@ type Target struct {
 	Digest string `json:"digest,omitempty"`
 }
 
+// TagPageTool is the tag of the target that stands for one of a page's own tools. Its Form has the arguments.
+const TagPageTool = "page_tool"
+
 // Form is the form that a target belongs to. With no Action, it is the fields around a target that is in none.
 type Form struct {
 	Method  string  `json:"method"`

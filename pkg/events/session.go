@@ -53,6 +53,15 @@ type SessionClosed struct {
 	Reason   CloseReason `json:"reason"`
 	Message  string      `json:"message,omitempty"`  // what was lost and what to do, for the agent
 	Restarts int         `json:"restarts,omitempty"` // with CloseCrashed: the number of this restart
+	// Videos are the artifacts of its recording, in order. VideoError says why some of that is missing.
+	Videos     []Video `json:"videos,omitempty"`
+	VideoError string  `json:"video_error,omitempty"`
+}
+
+// Video names an artifact of the session's caller.
+type Video struct {
+	Name   string `json:"name"`
+	SHA256 string `json:"sha256"`
 }
 
 // CloseReason says why a session ended.

@@ -67,7 +67,7 @@ func New(cfg *config.Config, log *slog.Logger, listeners ...string) (*Worker, er
 	id := events.NewID()
 	return &Worker{
 		id: id, sandbox: !cfg.Browser.NoSandbox, settings: cfg, log: log, capacity: capacity.New(id, cfg.Browser.MaxSessions), onState: onState,
-		chromium: supervisor.New(launch.Options{Path: cfg.ChromePath, ShowWindow: cfg.Browser.ShowWindow, NoSandbox: cfg.Browser.NoSandbox, TrustedKey: guard.Trust().Pin(), Region: cfg.Browser.Region, Log: log}),
+		chromium: supervisor.New(launch.Options{Path: cfg.ChromePath, ShowWindow: cfg.Browser.ShowWindow, NoSandbox: cfg.Browser.NoSandbox, PageTools: cfg.Browser.PageTools, TrustedKey: guard.Trust().Pin(), Region: cfg.Browser.Region, Log: log}),
 		template: session.Config{
 			Guard: guard, Region: cfg.Browser.Region, Key: key, Patterns: cfg.Privacy.Patterns, PlainView: cfg.Privacy.AgentView == config.ViewPlain,
 			PictureAll: cfg.Audit.Screenshots == config.ScreenshotsAll, PictureHeld: cfg.Audit.Screenshots != config.ScreenshotsOff,

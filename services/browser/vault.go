@@ -29,6 +29,7 @@ func (w *Worker) newSession(ctx context.Context, conn *bus.Conn, browser *driver
 	cfg.Bus, cfg.Browser, cfg.Limits, cfg.Ceiling = conn, browser, granted, ceiling
 	cfg.Access, cfg.Elicitation = w.settings.Access, w.settings.Approval.Elicitation
 	cfg.Read.Vault, cfg.Read.Artifacts, cfg.Read.OnState = v, artifact.Open(w.settings, conn), onstate.New(w.onState)
+	cfg.Read.PageTools = w.settings.Browser.PageTools
 	cfg.Downloads.MaxBytes, cfg.Downloads.Unasked = cmp.Or(w.settings.Files.MaxDownloadBytes, config.MaxDownloadBytes), w.settings.Files.AllowDownloads
 	if profileName != "" {
 		p, err := v.Profile(ctx, profileName, e.Caller)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dragonhead/dragon-head/internal/artifact"
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/plainjson"
 	"github.com/dragonhead/dragon-head/internal/termtext"
@@ -167,6 +168,10 @@ func reportCommand() *cobra.Command {
 				if !s.running {
 					report.Abandon()
 				}
+				report.EmbedVideos(func(caller, name string) []byte {
+					_, file, _ := artifact.Open(o.cfg, s.conn).Get(ctx, caller, name) // the report says that it is gone
+					return file
+				})
 				report.Verification = o.verification(ctx, s, keys, last)
 				var page bytes.Buffer
 				path := cmp.Or(out, "session-"+id+".html")

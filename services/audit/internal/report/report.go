@@ -2,8 +2,10 @@
 package report
 
 import (
+	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
+	"fmt"
 	"html/template"
 	"io"
 	"slices"
@@ -45,6 +47,8 @@ type Report struct {
 	Takeovers                    []*Takeover
 	Stopped                      *Row // a person's order to end it
 	Groups                       []*Group
+	Videos                       []Video
+	VideoError                   string
 
 	picture  func(digest string) []byte
 	spent    int
@@ -54,6 +58,21 @@ type Report struct {
 	timeline timeline.Timeline
 	byCall   map[string]*Group
 	byEffect map[string]*Row
+}
+
+// Video is one file of the session's recording.
+type Video struct {
+	events.Video
+	Source template.URL // "" if the file is gone, or is not the one that the log names
+}
+
+// EmbedVideos adds the recording, once the session's events have been added. read returns one of its caller's artifacts, or nil.
+func (r *Report) EmbedVideos(read func(caller, name string) []byte) {
+	for i, v := range r.Videos {
+		if file := read(r.Caller, v.Name); fmt.Sprintf("%x", sha256.Sum256(file)) == v.SHA256 {
+			r.Videos[i].Source = template.URL("data:video/webm;base64," + base64.StdEncoding.EncodeToString(file)) //nolint:gosec // base64 of our own making
+		}
+	}
 }
 
 // Group is a call with what it caused, or a run of events that no call did. A call that others interrupt has several.
@@ -119,6 +138,11 @@ func (r *Report) Add(record bus.Record) {
 		r.CDP, row.Tone = true, "hold"
 	case events.KindSessionClosed, events.KindSessionLost:
 		r.End = row.Text
+		closed, _ := events.Decode[events.SessionClosed](e)
+		r.VideoError = text(closed.VideoError)
+		for _, file := range closed.Videos {
+			r.Videos = append(r.Videos, Video{Video: file})
+		}
 	case events.KindSessionStopped:
 		r.Stopped, row.Tone = row, "bad"
 	case events.KindTakeoverRequested, events.KindTakeoverStarted, events.KindTakeoverEnded:

@@ -28,6 +28,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 	"github.com/dragonhead/dragon-head/services/browser/internal/session/liveview"
 	"github.com/dragonhead/dragon-head/services/browser/internal/session/profile"
+	"github.com/dragonhead/dragon-head/services/browser/internal/session/video"
 	"github.com/dragonhead/dragon-head/services/browser/internal/tasks"
 	"github.com/dragonhead/dragon-head/services/browser/internal/tools"
 	"github.com/dragonhead/dragon-head/services/browser/internal/tools/act"
@@ -78,6 +79,7 @@ type Session struct {
 	inputs      *inputs.Record
 	traffic     *traffic.Monitor
 	screenshots *screenshots.Logger
+	video       *video.Recorder
 	runner      *runner.Runner
 	tools       *tools.Set
 	view        *liveview.Server
@@ -101,7 +103,7 @@ func Open(ctx context.Context, cfg Config, request events.Event) (*Session, erro
 		return nil, err
 	}
 	hooks := s.traffic.Hooks()
-	hooks.Loaded, hooks.Moved = s.loaded, s.moved
+	hooks.Loaded, hooks.Moved, hooks.PageTools = s.loaded, s.moved, cfg.Read.PageTools
 	if s.tabs.Context, err = cfg.Browser.NewContext(ctx, s.traffic.Proxies(), cfg.Region, hooks); err != nil {
 		s.end(err)
 		s.traffic.Close()
@@ -132,8 +134,9 @@ func (s *Session) build() (err error) {
 	})
 	cfg.Read.HasProfile = cfg.Profile != nil
 	reads := read.New(cfg.Read)
+	s.video = &video.Recorder{Scope: s.scope, Browser: cfg.Browser, Tabs: s.tabs, Takeover: s.takeover, Artifacts: cfg.Read.Artifacts}
 	s.tools = &tools.Set{
-		Runner: s.runner, Gate: g, Masker: s.tabs.Masker, Traffic: s.traffic, Takeover: s.takeover, Reads: reads, Skills: cfg.Read.Skills, Limits: cfg.Limits,
+		Runner: s.runner, Gate: g, Masker: s.tabs.Masker, Traffic: s.traffic, Takeover: s.takeover, Reads: reads, Skills: cfg.Read.Skills, Limits: cfg.Limits, Video: s.video,
 		Acts:         act.New(act.Config{UploadDirs: cfg.UploadDirs, Vault: cfg.Read.Vault, Artifacts: cfg.Read.Artifacts}, reads),
 		CloseSession: func() { go s.Close(&events.SessionClosed{Reason: events.CloseRequested}) },
 	}
@@ -273,12 +276,20 @@ func (s *Session) Close(why *events.SessionClosed) {
 	if s.cfg.Profile != nil {
 		withCloseLimit(s.cfg.Profile.Flush)
 	}
+	videos, videoErr := s.video.Finish(s.life)
 	s.end(failure(why))
 	s.tasks.Wait()
 	if why != nil {
+		closed := *why // which other sessions may share
+		for _, file := range videos {
+			closed.Videos = append(closed.Videos, events.Video{Name: file.Name, SHA256: file.SHA256})
+		}
+		if videoErr != nil {
+			closed.VideoError = videoErr.Error()
+		}
 		withCloseLimit(func(ctx context.Context) {
 			// While the worker lives, nobody else would end the session in the log.
-			if err := s.cfg.Bus.PublishEventually(ctx, s.scope, *why); err != nil {
+			if err := s.cfg.Bus.PublishEventually(ctx, s.scope, closed); err != nil {
 				s.cfg.Log.Warn("could not record the end of a session yet", "session", s.scope.Session, "error", err)
 			}
 		})

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dragonhead/dragon-head/internal/artifact"
 	"github.com/dragonhead/dragon-head/internal/limits"
 	"github.com/dragonhead/dragon-head/internal/mask"
 	"github.com/dragonhead/dragon-head/internal/prose"
@@ -28,6 +29,13 @@ import (
 // saveLimit bounds saving a profile after a call.
 const saveLimit = 5 * time.Second
 
+// Recorder makes a session's video. Until it is started, its methods do nothing.
+type Recorder interface {
+	Start(context.Context) error
+	Capture(context.Context)
+	Finish(context.Context) ([]artifact.Info, error)
+}
+
 // Set is the tools of one session.
 type Set struct {
 	Runner   *runner.Runner
@@ -41,6 +49,7 @@ type Set struct {
 	Skills   skills.Library
 	// SaveProfile is nil for a session without a profile.
 	SaveProfile func(context.Context) error
+	Video       Recorder
 	// CloseSession must not block.
 	CloseSession func()
 }
@@ -118,9 +127,13 @@ func reading[A any](s *Set, kind calls.Kind, raw json.RawMessage, run func(read.
 // announcing plans a call whose result also carries whatever else the agent should hear.
 func (s *Set) announcing(kind calls.Kind, run func(*runner.Call) (result.Object, error)) runner.Plan {
 	return runner.Plan{Request: calls.Request{Kind: kind}, Run: func(c *runner.Call) (result.Object, error) {
+		if kind.Acts() {
+			s.Video.Capture(c.Context())
+		}
 		o, err := run(c)
 		if kind.Acts() {
 			o = s.saveProfile(c, o)
+			s.Video.Capture(c.Context())
 		}
 		return s.Reads.For(c).Announce(o), err
 	}}
@@ -191,23 +204,46 @@ func (s *Set) planSession(args toolspec.SessionArgs) (runner.Plan, error) {
 		// Now, so that the reviewer of a widening sees it.
 		task := prose.Mask(s.Masker, args.Task)
 		s.Gate.SetTask(func() string { return s.Masker.Text(task, "") })
-		return runner.Plan{Run: s.opened}, nil
+		return runner.Plan{Run: func(c *runner.Call) (result.Object, error) { return s.opened(c, args.Record) }}, nil
 	case "list":
 		return s.announcing(calls.Inspect, func(c *runner.Call) (result.Object, error) {
 			return s.Reads.For(c).ListTabs().WithText("task", s.Gate.Task()), nil
 		}), nil
 	}
-	plan := s.announcing(calls.Manage, func(c *runner.Call) (result.Object, error) { return s.saveProfile(c, result.New(events.StatusOK)), nil })
+	plan := s.announcing(calls.Manage, s.closing)
 	plan.Then = s.CloseSession
 	return plan, nil
 }
 
 // opened is the result of open. The agent gets it from ask_human, if the call was held as a widening.
-func (s *Set) opened(c *runner.Call) (result.Object, error) {
+func (s *Set) opened(c *runner.Call, record bool) (result.Object, error) {
 	shown := limits.Shown(s.Limits)
 	o := result.New(events.StatusOK).With("session", result.Clean{Value: c.Scope().Session}).WithText("mode", string(shown.Mode))
 	if shown.Sites != nil {
 		o = o.With("sites", result.Clean{Value: shown.Sites})
+	}
+	if !record {
+		return o, nil
+	}
+	if err := s.Video.Start(c.Context()); err != nil {
+		return o, result.Fail("recording_failed", "The session is open, but is not being recorded: %v. Close it and try again, or go on without a video.", err)
+	}
+	return o, nil
+}
+
+// closing is the result of close.
+func (s *Set) closing(c *runner.Call) (result.Object, error) {
+	o := s.saveProfile(c, result.New(events.StatusOK))
+	videos, err := s.Video.Finish(c.Context())
+	var files []result.Object
+	for _, file := range videos {
+		files = append(files, read.DescribeArtifact(file))
+	}
+	if files != nil {
+		o = o.With("videos", files)
+	}
+	if err != nil {
+		o = o.With("video_incomplete", err.Error())
 	}
 	return o, nil
 }

@@ -147,7 +147,7 @@ func checkArray(schema *jsonschema.Schema, items []any, path string) (any, error
 }
 
 func checkObject(schema *jsonschema.Schema, members map[string]any, path string) (any, error) {
-	if !toolspec.MayMeanEmpty(path) {
+	if schema.Properties != nil || !toolspec.MayMeanEmpty(path[strings.LastIndex(path, ".")+1:]) {
 		maps.DeleteFunc(members, func(key string, value any) bool { return isPadding(schema, key, value) })
 	}
 	if schema.Properties == nil {

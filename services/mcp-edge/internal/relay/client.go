@@ -139,10 +139,10 @@ func (cl *Client) awaitOpens() {
 	defer cl.unopened.Unlock()
 }
 
-// introduce answers the call that opened s. The worker gets it too if there is a task, which only it can mask, or a widening.
+// introduce answers the call that opened s. The worker gets it too if there is a task, which only it can mask, a recording or a widening.
 func (cl *Client) introduce(ctx context.Context, s *session, c Call) *Answer {
 	a := cl.checkLimits(ctx, s, &c)
-	if task, _ := c.Args["task"].(string); a == nil && (task != "" || limits.Any(c.exceeds)) {
+	if task, _ := c.Args["task"].(string); a == nil && (task != "" || c.Args["record"] == true || limits.Any(c.exceeds)) {
 		c.Acts = false // whatever becomes of it, no page is touched
 		a = s.call(ctx, c)
 	}

@@ -223,6 +223,9 @@ func (c *Call) PassIfAllowed(effect events.Effect, do func() error) (err error) 
 // NoteInput describes the input that the effect which has just passed the gate is about to give.
 func (c *Call) NoteInput(in inputs.Input) { c.Traffic.NoteInput(c.action, in) }
 
+// NoteToolCall is NoteInput for a call of a page's own tool.
+func (c *Call) NoteToolCall(call inputs.ToolCall) { c.Traffic.NoteToolCall(c.action, call) }
+
 // waitFor holds the call for an effect of its own, and awaits the end of that.
 func (c *Call) waitFor(h *gate.Hold) {
 	c.runner.apply(func(m *calls.Machine) []calls.Order {

@@ -118,7 +118,7 @@ func loggedArgs(masker *mask.Masker, args json.RawMessage) json.RawMessage {
 		switch v := v.(type) {
 		case map[string]any:
 			for k, member := range v {
-				if key == "params" {
+				if key == "params" || key == "arguments" {
 					v[k] = clean("value", fmt.Sprint(member))
 				} else {
 					v[k] = clean(k, member)

@@ -38,6 +38,8 @@ type Hooks struct {
 	// Download gets each download that begins, and must not block. If it is nil, all are denied.
 	Download    func(*Transfer)
 	MaxDownload int64 // bytes
+	// PageTools has the tools that pages define followed.
+	PageTools bool
 	// Changed is notified of every change that a waiter could care about.
 	Changed *wake.Signal
 }

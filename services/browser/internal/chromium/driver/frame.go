@@ -33,6 +33,7 @@ type Frame struct {
 
 type frame struct {
 	Frame
+	tools   []*PageTool
 	parent  string
 	loading loadPhase
 	since   time.Time // when it entered that phase
@@ -121,6 +122,8 @@ func (t *Tab) handle(e devtools.Event) bool {
 		e.Session.Send("Runtime.releaseObjectGroup", map[string]any{"objectGroup": "chooser"})
 		e.Session.Send("DOM.resolveNode", map[string]any{"objectGroup": "chooser", "backendNodeId": p.BackendNodeID})
 		t.activity++
+	case "WebMCP.toolsAdded", "WebMCP.toolsRemoved", "WebMCP.toolResponded":
+		t.followTools(e)
 	case "Input.dragIntercepted":
 		t.drag = devtools.Params[struct{ Data json.RawMessage }](e).Data
 	case "Inspector.targetCrashed":
@@ -142,6 +145,7 @@ func (t *Tab) committed(e devtools.Event) {
 	if f.Failed {
 		f.URL = p.UnreachableURL
 	}
+	f.tools = nil
 	f.enter(parsing)
 	t.dropChildren(f.ID)
 	t.context.noteShown(t.firstParty(f))

@@ -46,29 +46,30 @@ type Tab struct {
 	opener  *Tab
 
 	// Guarded by context.browser.mu.
-	frames    map[string]*frame
-	requests  map[string]*inFlight
-	parked    map[string]bool // the paused requests that nobody waits for
-	sockets   map[string]*Socket
-	dialog    *Dialog
-	challenge *Challenge
-	loadError string // Chromium's, for the latest document that did not load
-	chooser   *Chooser
-	drag      json.RawMessage
-	frozen    int
-	admitted  bool   // a request for its next document has been let through
-	posting   bool   // that request is a form post
-	posted    bool   // its document is the answer to one
-	stray     string // the last foreign URL that was reported
-	visit     int
-	status    int
-	popupDue  time.Time
-	activity  uint64
-	crashed   bool
-	closed    bool
-	hung      bool
-	usable    context.Context // ends when the tab stops running commands
-	stall     context.CancelCauseFunc
+	frames      map[string]*frame
+	requests    map[string]*inFlight
+	parked      map[string]bool // the paused requests that nobody waits for
+	sockets     map[string]*Socket
+	toolAnswers map[string]*ToolAnswer // by invocation, since the latest call began
+	dialog      *Dialog
+	challenge   *Challenge
+	loadError   string // Chromium's, for the latest document that did not load
+	chooser     *Chooser
+	drag        json.RawMessage
+	frozen      int
+	admitted    bool   // a request for its next document has been let through
+	posting     bool   // that request is a form post
+	posted      bool   // its document is the answer to one
+	stray       string // the last foreign URL that was reported
+	visit       int
+	status      int
+	popupDue    time.Time
+	activity    uint64
+	crashed     bool
+	closed      bool
+	hung        bool
+	usable      context.Context // ends when the tab stops running commands
+	stall       context.CancelCauseFunc
 }
 
 // Dialog is an alert, confirm, prompt or beforeunload box.
@@ -130,6 +131,9 @@ func (t *Tab) watch(session devtools.Session) {
 	devtools.Send(session, page.SetInterceptFileChooserDialog, page.SetInterceptFileChooserDialogParams{Enabled: true})
 	session.Send(page.AddScriptToEvaluateOnNewDocument.Method, map[string]any{"source": standInScript + longTextScript, "runImmediately": true})
 	session.Send("Network.enable", networkEvents)
+	if t.context.hooks.PageTools {
+		session.Send("WebMCP.enable", nil)
+	}
 	tellRegion(session, t.context.region)
 	devtools.Send(session, target.SetAutoAttach, autoAttach)
 }

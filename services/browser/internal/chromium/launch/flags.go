@@ -101,6 +101,9 @@ func arguments(opts Options) []string {
 		args = append(args, "--no-sandbox")
 	}
 	enabled := enabledFeatures
+	if opts.PageTools {
+		enabled = slices.Concat(enabled, []string{"WebMCP"})
+	}
 	if runtime.GOOS == "linux" {
 		// A process and a hop less. On Linux it has no sandbox of its own; on macOS it has, and on Windows it may.
 		enabled = slices.Concat(enabled, []string{"NetworkServiceInProcess2"})

@@ -30,6 +30,8 @@ const (
 type Options struct {
 	// Path is the value of CHROME_PATH. If it is empty, [Find] searches the usual places.
 	Path string
+	// PageTools lets pages define tools (WebMCP).
+	PageTools bool
 	// ShowWindow runs with a visible window, which needs a full browser.
 	ShowWindow bool
 	// NoSandbox turns Chromium's sandbox off, and logs a warning.

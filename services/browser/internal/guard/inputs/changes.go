@@ -33,6 +33,7 @@ type field struct {
 	search      bool
 	secret      bool
 	gone        bool
+	argument    bool        // of a call of the page's own tool
 	earlier     bool        // it was on a page that led to this one
 	asked       bool        // and this page wants it confirmed
 	justSent    bool        // a write has carried it since the latest input to its document

@@ -35,6 +35,7 @@ type edit struct {
 	was, now     string
 	text, secret bool
 	copied       bool
+	argument     bool   // of a call of the page's own tool
 	listed, gone bool   // the page model has had it, and no longer has
 	signedIn     string // of a password: how the session was signed in before it
 }

@@ -118,6 +118,7 @@ func (r *Record) Note(document string, in Input) Gesture {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	d := r.touch(document)
+	d.dropArguments()
 	d.refresh(in.Page)
 	if form := in.Facts.Form; form != nil {
 		g.Form = form.Action

@@ -92,6 +92,12 @@ func (m *Monitor) NoteInput(a *Action, in inputs.Input) {
 	})
 }
 
+// NoteToolCall describes the call of a page's own tool that an action is about to make.
+func (m *Monitor) NoteToolCall(a *Action, call inputs.ToolCall) {
+	gesture := m.inputs.NoteToolCall(a.page.Document, call)
+	m.update(func() { a.gesture = gesture })
+}
+
 // causing returns the action that what the page sends now counts as caused by, or nil. m.mu is held.
 func (m *Monitor) causing() *Action {
 	a := m.action

@@ -5,6 +5,7 @@ package act
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -72,6 +73,7 @@ var verbs = map[string]verb{
 	"reload":         {run: (*step).travel},
 	"switch_tab":     {run: (*step).switchTab, passive: true},
 	"close_tab":      {run: (*step).closeTab},
+	"call_page_tool": {run: (*step).callPageTool},
 }
 
 // step is one act in progress.
@@ -81,14 +83,15 @@ type step struct {
 	call   *runner.Call
 	viewer read.Viewer
 
-	reader  *reader.Reader
-	page    *page.Page      // as read just before
-	after   *page.Page      // as read once it had settled, if nothing was waited for since
-	earlier *page.Page      // as the step before found it, for one that answers a dialog and so reads none
-	submits bool            // its target submits a form
-	extra   result.Object   // what it adds to the result
-	found   *page.Control   // its target, if the outline lists that
-	twins   []*page.Control // the others with its role and name
+	reader     *reader.Reader
+	page       *page.Page      // as read just before
+	after      *page.Page      // as read once it had settled, if nothing was waited for since
+	earlier    *page.Page      // as the step before found it, for one that answers a dialog and so reads none
+	submits    bool            // its target submits a form
+	extra      result.Object   // what it adds to the result
+	toolResult any             // what a page's own tool answered, filtered
+	found      *page.Control   // its target, if the outline lists that
+	twins      []*page.Control // the others with its role and name
 	// As they were when it touched the page:
 	since     time.Time
 	document  string
@@ -127,6 +130,11 @@ func (t *Tools) Act(call *runner.Call, steps []toolspec.Step) (result.Object, er
 		err := st.run()
 		if first.IsZero() {
 			first = st.since
+		}
+		if st.toolResult != nil && len(steps) > 1 {
+			o = o.With(fmt.Sprint("tool_result_", i+1), st.toolResult).Untrusted()
+		} else if st.toolResult != nil {
+			o = o.With("tool_result", st.toolResult).Untrusted()
 		}
 		if o, last = o.Join(st.extra), st.after; err == nil {
 			continue

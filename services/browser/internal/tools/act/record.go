@@ -145,7 +145,7 @@ func (st *step) recorded() events.DoneStep {
 		case secret != nil && secret[0] == value && (st.Action == "fill" || st.Action == "type"):
 			value = "{{secret." + secret[1] + "}}"
 		case value == "":
-		case slices.Contains([]string{"scroll", "wait", "switch_tab", "close_tab", "select_text", "resize"}, st.Action), st.Action == "drag" && read.IDOrCSS(value).ID == nil,
+		case slices.Contains([]string{"scroll", "wait", "switch_tab", "close_tab", "select_text", "resize", "call_page_tool"}, st.Action), st.Action == "drag" && read.IDOrCSS(value).ID == nil,
 			st.Action == "press" && utf8.RuneCountInString(strings.TrimPrefix(value, "Shift+")) > 1:
 			value = text(value)
 		default:

@@ -48,10 +48,11 @@ func (v Viewer) save(name, kind string, data []byte) (result.Object, error) {
 	case err != nil:
 		return nil, result.Fail("artifact_refused", "Nothing was saved: %v.", err)
 	}
-	return describeArtifact(info), nil
+	return DescribeArtifact(info), nil
 }
 
-func describeArtifact(a artifact.Info) result.Object {
+// DescribeArtifact is an artifact as results give it.
+func DescribeArtifact(a artifact.Info) result.Object {
 	return result.Object{}.With("name", a.Name).With("uri", artifact.Scheme+a.Name).With("bytes", a.Bytes).With("sha256", result.Clean{Value: a.SHA256})
 }
 
@@ -100,7 +101,7 @@ func (v Viewer) savePDF(r *reader.Reader, args toolspec.VisualArgs) (result.Obje
 func (v Viewer) downloadNews() (saved []result.Object, denied, notes []string) {
 	for _, d := range v.call.Traffic.TakeDownloads() {
 		if d.Refusal == "" {
-			saved = append(saved, describeArtifact(d.Saved))
+			saved = append(saved, DescribeArtifact(d.Saved))
 			continue
 		}
 		name := fmt.Sprint(v.Short(d.Name).Value)

@@ -44,6 +44,8 @@ func (v Viewer) Inspect(args toolspec.InspectArgs) (result.Object, error) {
 		items, err = v.secrets()
 	case "clipboard":
 		items, err = v.clipboard(min(cmp.Or(args.Budget, outlineBudget), maxInspectBudget))
+	case "page_tools":
+		items, err = v.listPageTools()
 	case "skills":
 		items = v.listSkills()
 	default:
@@ -128,7 +130,7 @@ func (v Viewer) artifacts() (items []result.Object, err error) {
 		return nil, result.Fail("artifact_refused", "The artifacts cannot be read: %v. Ask the operator.", err)
 	}
 	for _, a := range all {
-		items = append(items, describeArtifact(a).With("kind", a.Kind))
+		items = append(items, DescribeArtifact(a).With("kind", a.Kind))
 	}
 	return items, nil
 }

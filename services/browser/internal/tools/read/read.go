@@ -24,6 +24,7 @@ import (
 
 // Config is what the reading tools of one session may use.
 type Config struct {
+	PageTools bool // the agent may list and call a page's own tools
 	Rules     extract.Library
 	Skills    skills.Library
 	Vault     *vault.Vault
