@@ -64,7 +64,7 @@ func TestTheNpmLauncherBringsItsProgramAndPassesOnStreamsSignalsAndStatus(t *tes
 	launcher := filepath.Join(u.home, "bin", "dragon-head-mcp")
 	u.expect(2, "unknown flag", launcher, "--bogus")
 
-	cmd := u.command(launcher)
+	cmd := u.command(launcher, "--read-only")
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: cmd}, nil)
 	testkit.Must(t, err)
 	_, err = session.CallTool(t.Context(), &mcp.CallToolParams{Name: "get_usage_report"})

@@ -1,4 +1,4 @@
 #!/usr/bin/env node
 "use strict";
 
-require("./launch.js")(process.argv.slice(2));
+require("./launch.js")("dragon-head");

@@ -29,11 +29,11 @@ function findProgram() {
 }
 
 /**
- * Runs the program on our own stdin, stdout and stderr, and ends as it does.
- * @param {string[]} args
+ * Runs the program with our own arguments, stdin, stdout and stderr, and ends as it does.
+ * @param {string} argv0 the name to start it under, which it acts on
  */
-module.exports = function launch(args) {
-  const child = spawn(findProgram(), args, { stdio: "inherit" });
+module.exports = function launch(argv0) {
+  const child = spawn(findProgram(), process.argv.slice(2), { argv0, stdio: "inherit" });
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
     // A terminal sends Ctrl+C to the program as well, and a second signal would cut its shutdown short.
     // On Windows every signal comes from the console, and kill is never gentle.

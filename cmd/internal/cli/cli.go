@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -30,11 +31,13 @@ const (
 	mcpProgram = "dragon-head-mcp"
 )
 
-// Main runs dragon-head and returns its exit status.
-func Main() int { return execute(rootCommand("dragon-head")) }
-
-// MainMCP runs dragon-head-mcp, which serves MCP when given nothing else to do.
-func MainMCP() int { return execute(rootCommand(mcpProgram)) }
+// Main runs dragon-head and returns its exit status. Started as dragon-head-mcp, it serves MCP when given nothing else to do.
+func Main() int {
+	if strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") == mcpProgram {
+		return execute(rootCommand(mcpProgram))
+	}
+	return execute(rootCommand("dragon-head"))
+}
 
 // usageError is a mistake in the command line that only the command itself can see.
 type usageError struct{ error }

@@ -23,7 +23,7 @@ import (
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
 		"dragon-head": func() { os.Exit(Main()) },
-		mcpProgram:    func() { os.Exit(MainMCP()) },
+		mcpProgram:    func() { os.Exit(Main()) },
 	})
 }
 

@@ -53,7 +53,7 @@ func initCommand() *cobra.Command {
 			} else if overHTTP {
 				return printHTTPConfig(cmd.Context(), os.Stderr)
 			}
-			server, err := opts.server(cmd.Root().Name())
+			server, err := opts.server()
 			if err != nil {
 				return err
 			}
@@ -78,13 +78,11 @@ func initCommand() *cobra.Command {
 }
 
 // server says how to start this program with the settings that it has now.
-func (o initOptions) server(program string) (s mcpclient.Server, err error) {
+func (o initOptions) server() (s mcpclient.Server, err error) {
 	if s.Command, err = os.Executable(); err != nil {
 		return s, err
 	}
-	if program != mcpProgram {
-		s.Args = []string{"mcp"}
-	}
+	s.Args = []string{"mcp"}
 	dir, err := os.Getwd()
 	if err != nil {
 		return s, err
