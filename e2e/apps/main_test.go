@@ -51,11 +51,19 @@ func (r *reader) try(tool string, args obj) rig.Reply {
 		reply = reply.In("result")
 	}
 	if page := reply.Str("page"); page != "" {
-		r.known = page
+		r.known = asBefore.ReplaceAllStringFunc(page, r.recall)
 	} else {
 		r.known = reply.Str("changes") + "\n" + r.known
 	}
 	return reply
+}
+
+var asBefore = regexp.MustCompile(`--- as before, from id (\d+) to id (\d+) ---`)
+
+// recall returns the lines that a marker stands for.
+func (r *reader) recall(marker string) string {
+	ids := asBefore.FindStringSubmatch(marker)
+	return r.sees(`(?m)^.*\[` + ids[1] + ` (?s:.*?)\[` + ids[2] + ` .*$`)[0]
 }
 
 // call makes a call, which must succeed.

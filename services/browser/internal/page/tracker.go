@@ -12,7 +12,7 @@ import (
 // maxGhosts is how many vanished controls a tab remembers, at least.
 const maxGhosts = 10_000
 
-// IDs hands out the ids of one session. None is used twice.
+// IDs hands out the ids of one session. None is used for two things.
 type IDs struct{ last atomic.Int64 }
 
 // Tracker follows the controls of one tab from capture to capture. An id never
@@ -24,10 +24,11 @@ type Tracker struct {
 	ids       *IDs
 	current   *Page
 	touched   int
-	ghosts    [2]map[int]Ghost     // newer and older
-	departed  map[string]Ghost     // of this document, by key text
-	shared    map[string]bool      // the key texts that twins have shared in this document
-	toldByRow map[roleAndName]bool // the twins that rows have told apart in it
+	ghosts    [2]map[int]Ghost      // newer and older
+	departed  map[string]Ghost      // of this document, by key text
+	shared    map[string]bool       // the key texts that twins have shared in this document
+	toldByRow map[roleAndName]bool  // the twins that rows have told apart in it
+	siteLinks map[siteLink]*Control // of the last capture that had any
 }
 
 // Ghost is a control as it was before it vanished or its key changed.
@@ -81,6 +82,7 @@ func (t *Tracker) Update(root *Frame) *Page {
 	t.findKeyTexts(p)
 	t.keepIDs(old, p)
 	t.rememberGone(old, p)
+	t.inheritIDs(p)
 	t.issueIDs(p)
 	t.current = p
 	return p

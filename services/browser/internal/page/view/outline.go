@@ -53,8 +53,9 @@ func partition(lines []*page.Line, test func(int, *page.Line) bool) (yes, no []*
 
 // Outline is a fixed list of lines that is read a budget at a time, so that paging gives each once.
 type Outline struct {
-	lines []*page.Line
-	opts  Options
+	lines  []*page.Line
+	opts   Options
+	folded map[*page.Line]bool // left out, since the agent knows them
 }
 
 // Position is a place in an outline or a list of elements.
@@ -68,8 +69,9 @@ type Excerpt struct {
 }
 
 // WholeOutline outlines a page in document order if that fits the budget, and otherwise leads with its main content.
-func WholeOutline(f *Filter, p *page.Page, opts Options, budget int) Outline {
-	lines := p.Lines
+// It leaves out the known lines.
+func WholeOutline(f *Filter, p *page.Page, opts Options, budget int, known Known) Outline {
+	lines, folded := known.fold(f, p.Lines)
 	for _, l := range lines {
 		budget -= roughTokens(f, l)
 		if budget < 0 {
@@ -77,11 +79,11 @@ func WholeOutline(f *Filter, p *page.Page, opts Options, budget int) Outline {
 			break
 		}
 	}
-	return Outline{ModalFirst(lines), opts}
+	return Outline{ModalFirst(lines), opts, folded}
 }
 
 // PartOutline outlines some lines as they are.
-func PartOutline(lines []*page.Line, opts Options) Outline { return Outline{lines, opts} }
+func PartOutline(lines []*page.Line, opts Options) Outline { return Outline{lines: lines, opts: opts} }
 
 // roughTokens sizes a line without rendering it. It sizes the masked text, or budgets would measure what is masked.
 func roughTokens(f *Filter, l *page.Line) int {

@@ -69,11 +69,14 @@ func (t *Tools) resume(cursor string) (l *listing, at view.Position, err error) 
 
 // excerpt is one budget of a listing's outline. What a client must not lose comes before the text.
 func (v Viewer) excerpt(l *listing, from view.Position, budget int) result.Object {
+	return v.describeExcerpt(l, l.outline.Read(v.call.Filter, from, budget))
+}
+
+func (v Viewer) describeExcerpt(l *listing, excerpt view.Excerpt) result.Object {
 	var o result.Object
 	if l.page.Partial {
 		o = o.With("partial", result.Clean{Value: partialWarning})
 	}
-	excerpt := l.outline.Read(v.call.Filter, from, budget)
 	if excerpt.Next != nil {
 		o = o.With("next_cursor", v.tools.cursor(l, *excerpt.Next)).With("left", result.Clean{Value: excerpt.Left})
 	}

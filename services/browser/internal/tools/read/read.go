@@ -46,6 +46,7 @@ type Tools struct {
 	shown *page.Page // the last page that the agent has seen, or seen the changes of
 	seen  *page.Page // shown, as plugins presented it
 	held  heldState
+	known view.Known // of the last page that was sent as an outline
 
 	shownBefore *page.Page // shown, as it was when the call began
 }

@@ -99,6 +99,7 @@ func (v Viewer) Page(budget int) (result.Object, error) {
 }
 
 // wholePage is a page's title and the first budget of its outline.
+// With no budget it has the usual one, and leaves out the site's navigation if the agent knows that.
 func (v Viewer) wholePage(tab *driver.Tab, source, p *page.Page, opts view.Options, budget int) result.Object {
 	o := result.Object{}.With("title", v.Short(p.Title))
 	if state := tab.State(); state.Failed {
@@ -106,11 +107,22 @@ func (v Viewer) wholePage(tab *driver.Tab, source, p *page.Page, opts view.Optio
 	} else if state.Status >= 400 {
 		o = o.With("http_status", state.Status)
 	}
+	var known view.Known
 	if budget == 0 {
-		budget = outlineBudget
+		budget, known = outlineBudget, v.tools.swapKnown(nil)
 	}
 	opts.Origin = page.Origin(p.URL)
-	return o.Join(v.excerpt(&listing{page: p, source: source, outline: view.WholeOutline(v.call.Filter, p, opts, budget)}, view.Position{}, budget))
+	l := &listing{page: p, source: source, outline: view.WholeOutline(v.call.Filter, p, opts, budget, known)}
+	excerpt := l.outline.Read(v.call.Filter, view.Position{}, budget)
+	v.tools.swapKnown(l.outline.Known(p, excerpt.Next))
+	return o.Join(v.describeExcerpt(l, excerpt))
+}
+
+func (t *Tools) swapKnown(known view.Known) view.Known {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	known, t.known = t.known, known
+	return known
 }
 
 // LoadError prefers the proxy's reason to Chromium's, which only knows that the proxy gave up.

@@ -60,7 +60,7 @@ func (v Viewer) GetState(args toolspec.StateArgs) (result.Object, error) {
 	o = o.With("url", v.URL(p.URL))
 	opts := view.Options{URLs: args.URLs, Choices: args.Within != "", Origin: page.Origin(p.URL)}
 	if whole {
-		return o.Join(v.wholePage(r.Tab, p, seen, opts, args.Budget)), nil
+		return o.Join(v.wholePage(r.Tab, p, seen, opts, cmp.Or(args.Budget, outlineBudget))), nil
 	}
 	switch {
 	case len(lines) > 0:
