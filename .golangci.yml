@@ -2,7 +2,7 @@ version: "2"
 
 run:
   allow-parallel-runners: true
-  build-tags: [apps, clients, deploy, dist, faults, judgement, platforms, scale]
+  build-tags: [apps, clients, deploy, dist, faults, judgement, logins, platforms, scale]
 
 linters:
   default: standard # errcheck, govet, ineffassign, staticcheck, unused
@@ -84,7 +84,7 @@ linters:
             - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/debugger, desc: see Source in docs/architecture.md}
         browser-debugger:
           list-mode: lax
-          files: ["${config-path}/services/browser/internal/debugger/**"]
+          files: ["${config-path}/services/browser/internal/debugger/**", "${config-path}/services/browser/internal/signin/**"]
           deny:
             - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/session, desc: see Source in docs/architecture.md}
             - {pkg: github.com/dragonhead/dragon-head/services/browser/internal/tools, desc: see Source in docs/architecture.md}

@@ -24,7 +24,7 @@ NODE := $(TOOLS)/node-22
 # gofmt and golangci-lint take directories, not package patterns.
 PKG_DIRS = go list -f '{{.Dir}}' $(PKGS)
 
-.PHONY: build dist demo test test-race cover test-apps test-clients test-judgement test-dist test-faults test-faults-short test-upgrade test-kills test-scale compose-test k8s-test bench bench-load bench-tokens bench-size bench-log lint lint-go lint-js lint-workflows chromium
+.PHONY: build dist demo test test-race cover test-apps test-clients test-logins test-judgement test-dist test-faults test-faults-short test-upgrade test-kills test-scale compose-test k8s-test bench bench-load bench-tokens bench-size bench-log lint lint-go lint-js lint-workflows chromium
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -65,6 +65,11 @@ test-clients: chromium $(foreach dir,clients/testdata apps/testdata/mcp,e2e/$(di
 	@scripts/ensure-node "$(NODE)"
 	PATH="$(NODE)/bin:$$PATH" go test -tags clients -count=1 -timeout 20m $(TESTFLAGS) ./e2e/clients
 	PATH="$(NODE)/bin:$$PATH" go test -tags apps -count=1 -run TypeScript ./e2e/apps
+
+# Signs in with a full Chromium on a display of its own. Needs Linux.
+test-logins: chromium
+	@scripts/ensure-desktop
+	go test -tags logins -count=1 $(TESTFLAGS) ./e2e/logins
 
 # Measures the default rules on real applications, which it installs. Needs Debian and micromamba.
 test-judgement: chromium
@@ -124,7 +129,7 @@ lint: lint-go lint-js
 lint-go: $(GOLANGCI)
 	@files=$$($(PKG_DIRS) | tr '\n' '\0' | xargs -0 "$$(go env GOROOT)/bin/gofmt" -l) && \
 		if [ -n "$$files" ]; then printf 'run gofmt -w on:\n%s\n' "$$files"; exit 1; fi
-	go vet -tags apps,clients,deploy,dist,faults,judgement,platforms,scale $(PKGS)
+	go vet -tags apps,clients,deploy,dist,faults,judgement,logins,platforms,scale $(PKGS)
 	$(PKG_DIRS) | tr '\n' '\0' | xargs -0 "$(GOLANGCI)" run
 
 lint-js: tools/js/node_modules/.package-lock.json

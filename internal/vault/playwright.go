@@ -36,7 +36,7 @@ type playwrightOrigin struct {
 		Name  *string
 		Value json.RawMessage
 	}
-	IndexedDB []json.RawMessage
+	IndexedDB []playwrightDatabase
 }
 
 // ReadPlaywright reads the file that Playwright's storageState writes. The notes say what was left out.
@@ -66,21 +66,33 @@ func ReadPlaywright(text []byte, now time.Time) (s State, notes []string, err er
 		notes = append(notes, fmt.Sprintf("cookies that have expired were left out: %d", expired))
 	}
 	s.Storage = map[string]Storage{}
+	databases := map[string]Databases{}
 	for i, given := range file.Origins {
 		origin, items, err := given.storage()
 		if err != nil {
 			return s, nil, fmt.Errorf("origin %d: %w", i+1, err)
 		}
-		if len(given.IndexedDB) > 0 {
-			notes = append(notes, "the IndexedDB of "+origin+" was left out: a profile holds cookies and local storage")
+		for j, listed := range given.IndexedDB {
+			database, err := listed.database()
+			if err != nil {
+				notes = append(notes, fmt.Sprintf("database %d of %s was left out: %v", j+1, origin, err))
+				continue
+			}
+			if databases[origin] == nil {
+				databases[origin] = Databases{}
+			}
+			databases[origin][*listed.Name] = database
 		}
 		maps.Copy(items, s.Storage[origin])
 		if len(items) > 0 {
 			s.Storage[origin] = items
 		}
 	}
-	if len(s.Cookies)+len(s.Storage) == 0 {
-		return s, nil, errors.New("it has no unexpired cookie under \"cookies\" and no local storage under \"origins\"; sign in, and save the storage state again")
+	if len(databases) > 0 {
+		notes = append(notes, Unsaved{IndexedDB: s.applyDatabases(nil, databases)}.Notes()...)
+	}
+	if len(s.Cookies)+len(s.Origins()) == 0 {
+		return s, notes, errors.New("it has no unexpired cookie under \"cookies\" and no storage to keep under \"origins\"; sign in, and save the storage state again")
 	}
 	return s, notes, nil
 }

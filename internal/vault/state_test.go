@@ -21,7 +21,19 @@ var states = rapid.Custom(func(t *rapid.T) State {
 			s.Storage[origin][key] = json.RawMessage(`"` + value + `"`)
 		}
 	}
+	s.IndexedDB = rapid.MapOf(names, rapid.Map(rapid.MapOf(names, databases), func(m map[string]Database) Databases { return m })).Draw(t, "IndexedDB")
 	return s
+})
+
+var databases = rapid.Custom(func(t *rapid.T) Database {
+	d, names := Database{rapid.Uint64Range(1, 2).Draw(t, "version"), map[string]Store{}}, rapid.SampledFrom([]string{"1", "2"})
+	for name, records := range rapid.MapOf(names, rapid.MapOf(names, names)).Draw(t, "stores") {
+		d.Stores[name] = Store{Records: Storage{}}
+		for key, value := range records {
+			d.Stores[name].Records[key] = Value(value)
+		}
+	}
+	return d
 })
 
 func TestChangesLeadToTheLaterStateAndNoChangeKeepsTheStoredOne(t *testing.T) {
@@ -51,6 +63,6 @@ func TestStorageWithNoRoomDoesNotKeepTheRestFromBeingSaved(t *testing.T) {
 		after.Storage[fmt.Sprintf("o%02d", i)] = Storage{"k": json.RawMessage(`""`)}
 	}
 	var stored State
-	same(t, stored.apply(State{}, after, time.Now()), []string{"big", "o50"})
+	same(t, stored.apply(State{}, after, time.Now()).Storage, []string{"big", "o50"})
 	same(t, []any{stored.Cookies, len(stored.Storage)}, []any{sample.Cookies, maxStorageOrigins})
 }

@@ -25,10 +25,13 @@ import (
 )
 
 const (
-	formatVersion = 1
-	maxItems      = 200     // of each kind
-	maxItemBytes  = 7 << 20 // before encryption; it must fit in a message of the bus
-	maxCallers    = 64
+	firstFormat     = 1
+	indexedDBFormat = 2 // adds IndexedDB to a profile
+	lastFormat      = indexedDBFormat
+
+	maxItems     = 200     // of each kind
+	maxItemBytes = 7 << 20 // before encryption; it must fit in a message of the bus
+	maxCallers   = 64
 
 	// Anyone among an item's callers admits them all.
 	Anyone = "*"
@@ -124,10 +127,10 @@ func (s slot) encrypt(key *age.X25519Identity, body []byte) ([]byte, error) {
 	return encrypted.Bytes(), err
 }
 
-func (s slot) decode(keys keyring, encrypted []byte, item any) error {
+func (s slot) decode(keys keyring, encrypted []byte, item any) (format int, err error) {
 	r, err := age.Decrypt(bytes.NewReader(encrypted), keys.identities()...)
 	if _, wrongKey := errors.AsType[*age.NoIdentityMatchError](err); wrongKey {
-		return fmt.Errorf("%s was encrypted with another key; check VAULT_KEY and vault.key_file", s)
+		return 0, fmt.Errorf("%s was encrypted with another key; check VAULT_KEY and vault.key_file", s)
 	}
 	var body []byte
 	if err == nil {
@@ -137,13 +140,13 @@ func (s slot) decode(keys keyring, encrypted []byte, item any) error {
 	if err == nil {
 		err = json.Unmarshal(body, &e)
 	}
-	if err == nil && e.Version != formatVersion {
-		return fmt.Errorf("%s has format %d and this program reads %d: upgrade Dragon Head", s, e.Version, formatVersion)
+	if err == nil && (e.Version < firstFormat || e.Version > lastFormat) {
+		return 0, fmt.Errorf("%s has format %d and this program reads up to %d: upgrade Dragon Head", s, e.Version, lastFormat)
 	}
 	if err != nil || e.Slot != s.String() || json.Unmarshal(e.Item, item) != nil {
-		return fmt.Errorf("%s is damaged; restore it from a backup, or remove it", s)
+		return 0, fmt.Errorf("%s is damaged; restore it from a backup, or remove it", s)
 	}
-	return nil
+	return e.Version, nil
 }
 
 func (v *Vault) read(ctx context.Context, s slot, item any) error {
@@ -160,7 +163,8 @@ func (v *Vault) read(ctx context.Context, s slot, item any) error {
 	if err != nil {
 		return err
 	}
-	return s.decode(keys, encrypted, item)
+	_, err = s.decode(keys, encrypted, item)
+	return err
 }
 
 // get returns an item that caller may use. It says the same of any other as of one that does not exist.
@@ -183,9 +187,10 @@ func update[T any](ctx context.Context, v *Vault, s slot, edit func(old *T) (T, 
 			return nil, err
 		}
 		var old *T
+		format := firstFormat
 		if encrypted != nil {
 			old = new(T)
-			if err := s.decode(keys, encrypted, old); err != nil {
+			if format, err = s.decode(keys, encrypted, old); err != nil {
 				return nil, err
 			}
 		}
@@ -193,7 +198,10 @@ func update[T any](ctx context.Context, v *Vault, s slot, edit func(old *T) (T, 
 		if err != nil {
 			return nil, err
 		}
-		body, err := plainjson.Marshal(envelope[T]{formatVersion, s.String(), item})
+		if p, ok := any(item).(Profile); ok {
+			format = p.format()
+		}
+		body, err := plainjson.Marshal(envelope[T]{format, s.String(), item})
 		if err != nil {
 			return nil, err
 		}

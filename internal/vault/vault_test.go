@@ -86,7 +86,7 @@ func TestWhatCannotBeReadIsNamedAndNeverReplaced(t *testing.T) {
 		later := slotOf(Secrets, "a")
 		keys, err := v.keys.load()
 		testkit.Must(t, err)
-		future, err := later.encrypt(keys[0], []byte(`{"version": 2, "slot": "secret a", "item": {}}`))
+		future, err := later.encrypt(keys[0], []byte(`{"version": 3, "slot": "secret a", "item": {}}`))
 		testkit.Must(t, err)
 		for _, c := range []struct {
 			data []byte

@@ -4,27 +4,12 @@ import (
 	"context"
 
 	"github.com/dragonhead/dragon-head/internal/vault"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/sitedata"
 )
 
-// Cookies returns the context's cookies, less those of a sandboxed page, which no later page could be sent.
+// Cookies returns the context's cookies.
 func (c *Context) Cookies(ctx context.Context) ([]vault.Cookie, error) {
-	var answer struct {
-		Cookies []struct {
-			vault.Cookie
-			Opaque bool `json:"partitionKeyOpaque"`
-		} `json:"cookies"`
-	}
-	if err := c.browser.root.Call(ctx, "Storage.getCookies", map[string]any{"browserContextId": c.id}, &answer); err != nil {
-		return nil, err
-	}
-	var cookies []vault.Cookie
-	for _, cookie := range answer.Cookies {
-		cookie.Expires = max(cookie.Expires, 0)
-		if !cookie.Opaque {
-			cookies = append(cookies, cookie.Cookie)
-		}
-	}
-	return cookies, nil
+	return sitedata.Cookies(ctx, c.browser.root, "Storage.getCookies", map[string]any{"browserContextId": c.id})
 }
 
 // SetCookies adds cookies to the context. If one is malformed, it adds none.

@@ -14,6 +14,7 @@ import (
 	"github.com/chromedp/cdproto/page"
 
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/devtools"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/sitedata"
 )
 
 // sourceLimit is how long a request waits for the event that announces its frame, which may arrive after it.
@@ -95,7 +96,7 @@ func (b *Browser) paused(e devtools.Event) {
 		return
 	}
 	if from.backstage {
-		r.answerBlank()
+		sitedata.AnswerBlank(r.root, r.id)
 		return
 	}
 	r.context, r.Tab = from.context, from.tab

@@ -3,32 +3,18 @@ package driver
 import (
 	"cmp"
 	"context"
-	_ "embed"
-	"encoding/json"
-	"errors"
 	"maps"
 	"strings"
 	"time"
 
-	"github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/fetch"
-	"github.com/chromedp/cdproto/page"
-	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 
 	"github.com/dragonhead/dragon-head/internal/site"
-	"github.com/dragonhead/dragon-head/internal/vault"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/devtools"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/sitedata"
 )
 
-const (
-	maxShownOrigins = 200 // between two calls of TakeOrigins
-	// frameLimit is how long a page has to give its storage before a blank one is asked.
-	frameLimit = 300 * time.Millisecond
-)
-
-//go:embed js/storage.js
-var storageScript string
+const maxShownOrigins = 200 // between two calls of TakeOrigins
 
 // firstParty is a frame's origin if it has that origin's own storage. Under another site it has a partition, and this is "".
 func (t *Tab) firstParty(f *frame) string {
@@ -51,7 +37,7 @@ func (c *Context) noteShown(origin string) {
 	}
 }
 
-// TakeOrigins returns the origins whose local storage may have changed since it was last called.
+// TakeOrigins returns the origins whose storage may have changed since it was last called.
 func (c *Context) TakeOrigins() map[string]bool {
 	c.browser.mu.Lock()
 	defer c.browser.mu.Unlock()
@@ -80,7 +66,7 @@ func (c *Context) frameOf(origin string) (session devtools.Session, id string) {
 	return session, ""
 }
 
-// Backstage reaches the local storage of any origin, through a tab that is not among the context's
+// Backstage reaches the storage of any origin, through a tab that is not among the context's
 // own. Each of its requests is answered with an empty page, so nothing is sent and no site's script runs.
 // A context has one at a time.
 type Backstage struct {
@@ -102,27 +88,29 @@ func (b *Backstage) Close() {
 	}
 }
 
-// Read returns an origin's local storage.
-func (b *Backstage) Read(ctx context.Context, origin string) (vault.Storage, error) {
+// Read gives read a document of an origin: a page's if one answers within a limit, and otherwise a blank one.
+func (b *Backstage) Read(ctx context.Context, origin string, limit time.Duration, read func(context.Context, sitedata.Document) error) error {
 	if session, id := b.context.frameOf(origin); id != "" {
-		ctx, cancel := context.WithTimeout(ctx, frameLimit)
+		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
-		if items, err := exchangeStorage(ctx, session, id, origin, vault.Storage{}); err == nil {
-			return items, nil
+		document, err := sitedata.Enter(ctx, session, id, origin)
+		if err == nil && read(ctx, document) == nil {
+			return nil
 		}
 	}
-	return b.Write(ctx, origin, vault.Storage{})
+	document, err := b.Load(ctx, origin)
+	if err != nil {
+		return err
+	}
+	return read(ctx, document)
 }
 
-// Write adds to an origin's local storage, and returns all that it then holds.
-func (b *Backstage) Write(ctx context.Context, origin string, items vault.Storage) (vault.Storage, error) {
+// Load returns a blank document of an origin, which lasts until the next.
+func (b *Backstage) Load(ctx context.Context, origin string) (sitedata.Document, error) {
 	if err := b.open(ctx); err != nil {
-		return nil, err
+		return sitedata.Document{}, err
 	}
-	if err := devtools.Send(b.session, page.Navigate, page.NavigateParams{URL: origin + "/"}).Wait(ctx, nil); err != nil {
-		return nil, err
-	}
-	return exchangeStorage(ctx, b.session, b.id, origin, items)
+	return sitedata.Load(ctx, b.session, b.id, origin)
 }
 
 // open makes the tab. It attaches before its id is known, so until then each tab that could be it is kept waiting.
@@ -156,39 +144,4 @@ func (b *Backstage) open(ctx context.Context) error {
 		return cmp.Or(err, devtools.ErrDetached)
 	}
 	return nil
-}
-
-func (r *Request) answerBlank() {
-	devtools.Send(r.root, fetch.FulfillRequest, fetch.FulfillRequestParams{
-		RequestID: r.id, ResponseCode: 200, Body: []byte("<!doctype html>"),
-		ResponseHeaders: []*fetch.HeaderEntry{{Name: "Content-Type", Value: "text/html"}},
-	})
-}
-
-func exchangeStorage(ctx context.Context, session devtools.Session, frameID, origin string, items vault.Storage) (vault.Storage, error) {
-	world, err := devtools.Call(ctx, session, page.CreateIsolatedWorld, page.CreateIsolatedWorldParams{FrameID: cdp.FrameID(frameID), WorldName: "dragon-head-storage"})
-	if err != nil {
-		return nil, err
-	}
-	given, err := json.Marshal(items)
-	if err != nil {
-		return nil, err
-	}
-	var answer struct {
-		Result struct {
-			Value string `json:"value"`
-		} `json:"result"`
-	}
-	err = session.Call(ctx, runtime.CallFunctionOn.Method, map[string]any{
-		"functionDeclaration": "function(...a){" + storageScript + "return exchangeStorage(...a)}",
-		"executionContextId":  world.ExecutionContextID, "arguments": []map[string]string{{"value": origin}, {"value": string(given)}},
-	}, &answer)
-	if err != nil {
-		return nil, err
-	}
-	var stored vault.Storage
-	if json.Unmarshal([]byte(answer.Result.Value), &stored) != nil {
-		return nil, errors.New("the browser does not open that origin, or its storage is full")
-	}
-	return stored, nil
 }

@@ -68,7 +68,11 @@ func findFirst(candidates []string, window bool) (string, error) {
 	if snap != "" {
 		return "", snapError(snap)
 	}
-	return "", fmt.Errorf("no Chrome, Chromium or Edge found; install one (%s) or set CHROME_PATH", installCommand(window))
+	missing := "no Chrome, Chromium or Edge found"
+	if window {
+		missing += " that can show a window, as a headless shell cannot"
+	}
+	return "", fmt.Errorf("%s; install one (%s) or set CHROME_PATH", missing, installCommand(window))
 }
 
 func lookPath(name string) (string, error) {

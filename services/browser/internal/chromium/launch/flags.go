@@ -87,6 +87,9 @@ var disabledFeatures = []string{
 
 // arguments returns Chromium's command line, without the profile directory.
 func arguments(opts Options) []string {
+	if opts.ForPerson {
+		return personArguments(opts)
+	}
 	args := slices.Concat([]string{"--remote-debugging-pipe", "--proxy-server=http://" + cmp.Or(opts.Proxy, noProxy)}, networkFlags, leanFlags, pageFlags)
 	if !opts.ShowWindow {
 		args = append(args, headlessFlags...)

@@ -34,6 +34,8 @@ type Options struct {
 	PageTools bool
 	// ShowWindow runs with a visible window, which needs a full browser.
 	ShowWindow bool
+	// ForPerson leaves the browser as a person knows it, with a network of its own that nothing guards. It needs ShowWindow.
+	ForPerson bool
 	// NoSandbox turns Chromium's sandbox off, and logs a warning.
 	NoSandbox bool
 	// Proxy is the 127.0.0.1:port of an HTTP proxy for the default context, which otherwise has no network.
@@ -74,6 +76,9 @@ func Launch(ctx context.Context, opts Options) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkDisplay(); opts.ForPerson && err != nil {
+		return nil, err
+	}
 	who, err := browserUser()
 	if err != nil {
 		return nil, err
@@ -90,6 +95,9 @@ func Launch(ctx context.Context, opts Options) (*Process, error) {
 		gone:    make(chan struct{}),
 	}
 	p.cmd.Dir, p.cmd.Env = prof.home(), append(environment(prof.home(), opts.ShowWindow), regionVariables(opts.Region)...)
+	if opts.ForPerson {
+		p.cmd.Env = append(p.cmd.Env, personVariables()...)
+	}
 	if opts.NoSandbox {
 		p.log.Warn("Chromium's sandbox is off: a page that exploits the browser gets the rights of its user")
 	}

@@ -2,6 +2,7 @@
 package profile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,16 +13,19 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/mask"
-	"github.com/dragonhead/dragon-head/internal/site"
 	"github.com/dragonhead/dragon-head/internal/vault"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/devtools"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
+	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/sitedata"
 )
 
 const (
 	// saveEvery is how soon what a page stores by itself is saved. Chromium announces no change of a cookie.
 	saveEvery = 2 * time.Second
 	saveLimit = 15 * time.Second
+	// How long a page has to give its local storage, and its IndexedDB, before a blank one is asked.
+	pageStorageLimit, pageDatabasesLimit = 300 * time.Millisecond, time.Second
+	maxNotes                             = 50 // in one session
 	// A restored value is masked from this length on. A shorter one is more often a name or a setting.
 	minTokenBytes, maxTokenBytes = 16, 4096
 )
@@ -34,12 +38,16 @@ type Saver struct {
 	log      *slog.Logger
 	touched  chan struct{}
 
-	turn   chan struct{} // its holder has the rest
-	tabs   *driver.Context
-	saved  vault.State     // the browser's state, as far as the vault has its changes
-	seen   vault.State     // and as last read
-	dirty  bool            // seen has yet to be offered to the vault
-	unread map[string]bool // origins
+	turn  chan struct{} // its holder has the rest
+	tabs  *driver.Context
+	saved vault.State // the browser's state, as far as the vault has its changes
+	seen  vault.State // and as last read
+	dirty bool        // seen has yet to be offered to the vault
+
+	unread, unreadDatabases map[string]bool               // origins
+	databases               map[string]sitedata.IndexedDB // as last read, by origin
+	notes                   []string                      // on what the profile does not keep
+	reported                int                           // how many of them Save has returned
 }
 
 // New returns the saver of a profile that the session's caller may use.
@@ -47,20 +55,13 @@ type Saver struct {
 func New(v *vault.Vault, p vault.Profile, readOnly bool, log *slog.Logger) *Saver {
 	return &Saver{
 		vault: v, name: p.Name, id: p.ID, readOnly: readOnly, log: log.With("profile", p.Name), saved: p.State,
-		touched: make(chan struct{}, 1), turn: make(chan struct{}, 1), unread: map[string]bool{},
+		touched: make(chan struct{}, 1), turn: make(chan struct{}, 1),
+		unread: map[string]bool{}, unreadDatabases: map[string]bool{}, databases: map[string]sitedata.IndexedDB{},
 	}
 }
 
 // Sites lists those for which the profile has a cookie or storage. Call it before Restore.
-func (k *Saver) Sites() (sites []string) {
-	for _, c := range k.saved.Cookies {
-		sites = append(sites, site.OfHost(strings.TrimPrefix(c.Domain, ".")))
-	}
-	for origin := range k.saved.Storage {
-		sites = append(sites, site.Of(origin))
-	}
-	return sites
-}
+func (k *Saver) Sites() []string { return k.saved.Sites() }
 
 // Restore puts the profile into a context that has loaded nothing, and has its tokens masked. Call it before any other method.
 func (k *Saver) Restore(ctx context.Context, tabs *driver.Context, masker *mask.Masker) error {
@@ -75,17 +76,39 @@ func (k *Saver) Restore(ctx context.Context, tabs *driver.Context, masker *mask.
 	} else if len(restored) < len(cookies) {
 		k.log.WarnContext(ctx, "the browser dropped some of a profile's cookies, which stay in the vault", "dropped", len(cookies)-len(restored))
 	}
-	state := vault.State{Cookies: restored, Storage: map[string]vault.Storage{}}
+	state := vault.State{Cookies: restored, Storage: map[string]vault.Storage{}, IndexedDB: map[string]vault.Databases{}}
 	backstage := tabs.Backstage()
 	defer backstage.Close()
-	for origin, items := range k.saved.Storage {
-		if state.Storage[origin], err = backstage.Write(ctx, origin, items); err != nil {
-			return fmt.Errorf("the local storage of %s: %w", origin, err)
+	for _, origin := range k.saved.Origins() {
+		if err := k.restoreOrigin(ctx, backstage, origin, state); err != nil {
+			return fmt.Errorf("the storage of %s: %w", origin, err)
 		}
 	}
 	maskTokens(masker, state)
 	k.tabs, k.saved, k.seen = tabs, state, state.Clone()
 	return nil
+}
+
+// restoreOrigin writes an origin's storage, and adds to restored what the browser then has.
+func (k *Saver) restoreOrigin(ctx context.Context, backstage *driver.Backstage, origin string, restored vault.State) error {
+	document, err := backstage.Load(ctx, origin)
+	if err != nil {
+		return err
+	}
+	restored.Storage[origin], err = document.LocalStorage(ctx, k.saved.Storage[origin])
+	databases := k.saved.IndexedDB[origin]
+	if err != nil || len(databases) == 0 {
+		return err
+	}
+	refused, err := document.WriteIndexedDB(ctx, databases)
+	if err != nil {
+		return err
+	} else if refused > 0 {
+		k.note(fmt.Sprintf("the browser did not take %d of the records or databases of %s, which stay in the vault", refused, origin))
+	}
+	k.databases[origin], err = document.IndexedDB(ctx, sitedata.IndexedDB{Databases: databases})
+	restored.IndexedDB[origin] = k.databases[origin].Databases
+	return err
 }
 
 // maskTokens has what looks like a credential masked if a page shows it.
@@ -106,6 +129,11 @@ func maskTokens(masker *mask.Masker, state vault.State) {
 			offer(name, strings.Trim(string(value), `"\`))
 		}
 	}
+	for _, databases := range state.IndexedDB {
+		for name, value := range databases.Texts() {
+			offer(name, value)
+		}
+	}
 }
 
 // Run saves from time to time, and after Touched, until done is closed.
@@ -120,7 +148,7 @@ func (k *Saver) Run(done <-chan struct{}) {
 		case <-k.touched:
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), saveLimit)
-		err := k.Save(ctx)
+		err := k.inTurn(ctx, k.save)
 		cancel()
 		if !failing {
 			k.warn(err)
@@ -145,22 +173,38 @@ func (k *Saver) Touched() {
 
 // Flush saves one last time, while Chromium still has the session's context. Nothing is saved after it.
 func (k *Saver) Flush(ctx context.Context) {
-	k.warn(k.save(ctx, true))
+	k.warn(k.inTurn(ctx, func(ctx context.Context) error {
+		defer func() { k.tabs = nil }()
+		return k.save(ctx)
+	}))
 }
 
-// Save returns once the vault has what the session has changed so far.
-func (k *Saver) Save(ctx context.Context) error { return k.save(ctx, false) }
+// Save returns once the vault has what the session has changed so far. Its error also says what has newly been left out.
+func (k *Saver) Save(ctx context.Context) error {
+	return k.inTurn(ctx, func(ctx context.Context) error {
+		err := k.save(ctx)
+		news := strings.Join(k.notes[k.reported:], "; ")
+		k.reported = len(k.notes)
+		if news == "" {
+			return err
+		} else if err != nil {
+			return fmt.Errorf("%w; %s", err, news)
+		}
+		return errors.New(news + "; the rest was saved")
+	})
+}
 
-func (k *Saver) save(ctx context.Context, last bool) error {
+func (k *Saver) inTurn(ctx context.Context, do func(context.Context) error) error {
 	select {
 	case k.turn <- struct{}{}:
 		defer func() { <-k.turn }()
+		return do(ctx)
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	if last {
-		defer func() { k.tabs = nil }()
-	}
+}
+
+func (k *Saver) save(ctx context.Context) error {
 	if k.tabs == nil || k.readOnly {
 		return nil
 	}
@@ -173,7 +217,7 @@ func (k *Saver) save(ctx context.Context, last bool) error {
 	// What cannot be read in time is left as it was, and does not keep the rest from being saved.
 	reading, cancel := context.WithTimeout(ctx, timeLeft(ctx)*2/3)
 	defer cancel()
-	err = k.readStorage(reading, now.Storage)
+	err = k.readStorage(reading, now)
 	k.seen, k.dirty = now, k.dirty || !now.Equal(k.seen)
 	if !k.dirty {
 		return err
@@ -183,10 +227,18 @@ func (k *Saver) save(ctx context.Context, last bool) error {
 		return failure
 	}
 	saved := now.Clone()
-	for _, origin := range unsaved {
+	for _, origin := range unsaved.Storage {
 		saved.Storage[origin] = k.saved.Storage[origin]
-		err = fmt.Errorf("it has no room for the local storage of %s", origin)
 	}
+	for _, at := range unsaved.IndexedDB {
+		databases := maps.Clone(saved.IndexedDB[at.Origin])
+		delete(databases, at.Name)
+		if old, ok := k.saved.IndexedDB[at.Origin][at.Name]; ok {
+			databases[at.Name] = old
+		}
+		saved.IndexedDB[at.Origin] = databases
+	}
+	k.note(unsaved.Notes()...)
 	k.saved, k.dirty = saved, false
 	return err
 }
@@ -198,24 +250,62 @@ func timeLeft(ctx context.Context) time.Duration {
 	return saveLimit
 }
 
-func (k *Saver) readStorage(ctx context.Context, into map[string]vault.Storage) (failure error) {
+// readStorage reads all local storage before any IndexedDB, which can be slow.
+func (k *Saver) readStorage(ctx context.Context, into vault.State) (failure error) {
 	maps.Copy(k.unread, k.tabs.TakeOrigins())
+	maps.Copy(k.unreadDatabases, k.unread)
 	backstage := k.tabs.Backstage()
 	defer backstage.Close()
-	for origin := range k.unread {
-		items, err := backstage.Read(ctx, origin)
-		switch {
-		case err != nil:
-			failure = fmt.Errorf("the local storage of %s could not be read: %w", origin, err)
-			if ctx.Err() != nil {
-				return failure
+	each := func(what string, origins map[string]bool, limit time.Duration, read func(context.Context, string, sitedata.Document) error) {
+		for origin := range origins {
+			err := backstage.Read(ctx, origin, limit, func(ctx context.Context, d sitedata.Document) error { return read(ctx, origin, d) })
+			if err != nil {
+				failure = cmp.Or(failure, fmt.Errorf("the %s of %s could not be read: %w", what, origin, err))
 			}
-		case len(items) == 0:
-			delete(into, origin)
-		default:
-			into[origin] = items
+			if ctx.Err() != nil {
+				return
+			}
+			delete(origins, origin)
 		}
-		delete(k.unread, origin)
 	}
+	each("local storage", k.unread, pageStorageLimit, func(ctx context.Context, origin string, d sitedata.Document) error {
+		items, err := d.LocalStorage(ctx, nil)
+		if err == nil {
+			put(into.Storage, origin, items)
+		}
+		return err
+	})
+	busy := map[string]bool{}
+	each("IndexedDB", k.unreadDatabases, pageDatabasesLimit, func(ctx context.Context, origin string, d sitedata.Document) error {
+		read, err := d.IndexedDB(ctx, k.databases[origin])
+		if err == nil {
+			k.databases[origin] = read
+			put(into.IndexedDB, origin, read.Databases)
+			k.note(read.Notes...)
+		}
+		if read.Busy {
+			busy[origin] = true
+		}
+		return err
+	})
+	maps.Copy(k.unreadDatabases, busy)
 	return failure
+}
+
+// put keeps no origin that has nothing.
+func put[M ~map[string]V, V any](byOrigin map[string]M, origin string, stored M) {
+	byOrigin[origin] = stored
+	if len(stored) == 0 {
+		delete(byOrigin, origin)
+	}
+}
+
+// note logs what a profile does not keep, and has the next Save report it. Each is said once.
+func (k *Saver) note(notes ...string) {
+	for _, note := range notes {
+		if len(k.notes) < maxNotes && !slices.Contains(k.notes, note) {
+			k.notes = append(k.notes, note)
+			k.warn(errors.New(note))
+		}
+	}
 }
