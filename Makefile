@@ -53,7 +53,7 @@ cover: chromium
 	@scripts/ensure-test-tools
 	RAPID_SEED=$${RAPID_SEED:-1} RAPID_NOFAILFILE=true PKGS="$(patsubst work,./...,$(PKGS))" scripts/cover $(TESTFLAGS)
 
-test-apps: chromium tools/js/node_modules/.package-lock.json $(foreach app,react widgets playwright mcp,e2e/apps/testdata/$(app)/node_modules/.package-lock.json)
+test-apps: chromium tools/js/node_modules/.package-lock.json $(foreach app,react widgets playwright mcp provider,e2e/apps/testdata/$(app)/node_modules/.package-lock.json)
 	@scripts/ensure-django
 	@scripts/ensure-gitea "$(TOOLS)/gitea"
 	@scripts/ensure-jupyterlab "$(TOOLS)/jupyterlab"

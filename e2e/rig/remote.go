@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
@@ -19,6 +20,7 @@ type Remote struct {
 	URL, Token, Protocol string
 	Transport            http.RoundTripper
 	Options              *mcp.ClientOptions
+	OAuth                auth.OAuthHandler // gets a token when the edge asks for one
 }
 
 // RoundTrip adds the token.
@@ -37,7 +39,7 @@ func (r Remote) RoundTrip(req *http.Request) (*http.Response, error) {
 func (h *Home) Connect(r Remote) *Agent {
 	h.T.Helper()
 	a := &Agent{Home: h}
-	transport := &mcp.StreamableClientTransport{Endpoint: r.URL, HTTPClient: &http.Client{Transport: r}, DisableStandaloneSSE: true}
+	transport := &mcp.StreamableClientTransport{Endpoint: r.URL, HTTPClient: &http.Client{Transport: r}, DisableStandaloneSSE: true, OAuthHandler: r.OAuth}
 	a.connect(transport, r.Protocol, r.Options)
 	return a
 }
