@@ -115,7 +115,7 @@ func TestAgentsAndReviewersSignInAtARealProvider(t *testing.T) {
 	c.reviewer("claimant", request).Sees(".error", "no verified email", "subject:claimant")
 	c.reviewer("sales", request).Sees("main", "no such request") // a reviewer, but not of this caller
 	support := c.reviewer("support", request)
-	support.Sees("main", "oidc:robot", "does not name you", "[EMAIL_1]")
+	support.Sees("main", "oidc:robot", "does not name you", "A group counts only", "[EMAIL_1]")
 
 	treasurer := c.reviewer("treasurer", request)
 	treasurer.Sees("main", "first@payee.test")

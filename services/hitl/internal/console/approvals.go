@@ -38,6 +38,11 @@ type card struct {
 	key  string // of the session's worker
 }
 
+// NamesGroup reports whether the rule has a group among its approvers.
+func (a card) NamesGroup() bool {
+	return a.Terms != nil && slices.ContainsFunc(a.Terms.Approvers, events.IsGroup)
+}
+
 // pending lists the requests that wait, oldest first, with no steps yet.
 func (c *Console) pending(ctx context.Context) (cards []card) {
 	c.mu.Lock()
