@@ -24,9 +24,12 @@ func Money(m *events.Money) string {
 
 func sum(m *events.Money) string {
 	whole, fraction, _ := strings.Cut(m.Value, ".")
-	for at := len(whole) - 3; at > 0; at -= 3 {
-		whole = whole[:at] + "," + whole[at:]
+	first := (len(whole)-1)%3 + 1 // digits before the first comma
+	groups := []string{whole[:first]}
+	for at := first; at < len(whole); at += 3 {
+		groups = append(groups, whole[at:at+3])
 	}
+	whole = strings.Join(groups, ",")
 	decimals := 2
 	if unit, err := currency.ParseISO(m.Currency); err == nil {
 		decimals, _ = currency.Standard.Rounding(unit)
