@@ -24,7 +24,7 @@ NODE := $(TOOLS)/node-22
 # gofmt and golangci-lint take directories, not package patterns.
 PKG_DIRS = go list -f '{{.Dir}}' $(PKGS)
 
-.PHONY: build dist demo test test-race cover test-apps test-clients test-logins test-judgement test-dist test-faults test-faults-short test-upgrade test-kills test-scale compose-test k8s-test bench bench-load bench-tokens bench-size bench-log lint lint-go lint-js lint-workflows chromium
+.PHONY: build dist demo test test-race cover test-apps test-clients test-logins test-platforms test-judgement test-dist test-faults test-faults-short test-upgrade test-kills test-scale compose-test k8s-test bench bench-load bench-tokens bench-size bench-log lint lint-go lint-js lint-workflows chromium
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -70,6 +70,11 @@ test-clients: chromium $(foreach dir,clients/testdata apps/testdata/mcp,e2e/$(di
 test-logins: chromium
 	@scripts/ensure-desktop
 	go test -tags logins -count=1 $(TESTFLAGS) ./e2e/logins
+
+# Runs the arm64 build under qemu-user and the Windows build under Wine. Needs Linux on amd64.
+test-platforms: chromium
+	@scripts/ensure-emulators
+	go test -tags platforms -count=1 -timeout 30m $(TESTFLAGS) ./e2e/platforms
 
 # Measures the default rules on real applications, which it installs. Needs Debian and micromamba.
 test-judgement: chromium

@@ -6,6 +6,7 @@ import "syscall"
 
 // Why a socket could not be bound or connected.
 const (
-	InUse   = syscall.EADDRINUSE
-	Refused = syscall.ECONNREFUSED
+	InUse       = syscall.EADDRINUSE
+	Refused     = syscall.ECONNREFUSED
+	Unsupported = syscall.EAFNOSUPPORT
 )

@@ -15,6 +15,7 @@ import (
 
 	"github.com/dragonhead/dragon-head/internal/bus"
 	"github.com/dragonhead/dragon-head/internal/process"
+	"github.com/dragonhead/dragon-head/internal/sockerr"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
@@ -80,7 +81,11 @@ func atSocket[T any](dir string, use func(network string, addr *net.UnixAddr) (T
 		}
 		dir = link
 	}
-	return use("unix", &net.UnixAddr{Name: filepath.Join(dir, socketFile), Net: "unix"})
+	result, err := use("unix", &net.UnixAddr{Name: filepath.Join(dir, socketFile), Net: "unix"})
+	if errors.Is(err, sockerr.Unsupported) {
+		return none, errors.New("this system has no Unix sockets, so the log must be on a NATS server, which NATS_URL names")
+	}
+	return result, err
 }
 
 func (s *socket) accept() {
