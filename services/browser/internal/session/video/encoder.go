@@ -1,6 +1,7 @@
 package video
 
 import (
+	"cmp"
 	"context"
 	_ "embed" // for the script
 	"encoding/base64"
@@ -68,7 +69,7 @@ func (e *encoder) evaluate(ctx context.Context, expression string, into *frame) 
 	case err != nil:
 		return err
 	case reply.ExceptionDetails != nil:
-		return fmt.Errorf("the browser's video encoder failed: %w", reply.ExceptionDetails)
+		return fmt.Errorf("the browser's video encoder failed: %s", cmp.Or(reply.ExceptionDetails.Exception, &runtime.RemoteObject{}).Description)
 	case into == nil:
 		return nil
 	}
