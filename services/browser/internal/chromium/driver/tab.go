@@ -64,6 +64,8 @@ type Tab struct {
 	visit       int
 	status      int
 	popupDue    time.Time
+	screenshots int  // that Chromium is taking
+	resizeDue   bool // once they have ended
 	activity    uint64
 	crashed     bool
 	closed      bool

@@ -7,7 +7,6 @@ import (
 
 	cdppage "github.com/chromedp/cdproto/page"
 
-	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/devtools"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/picture"
 )
@@ -35,8 +34,7 @@ func (r *Reader) Glance(ctx context.Context, key string) (g Glance, err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, glanceLimit)
 	defer cancel()
-	shot, err := devtools.Call(ctx, r.Tab.Session(), cdppage.CaptureScreenshot, params)
-	g.JPEG = shot.Data
+	g.JPEG, err = r.Tab.Screenshot(ctx, params)
 	return g, err
 }
 

@@ -181,11 +181,12 @@ func (r *Reader) Screenshot(ctx context.Context, view View, area picture.Box) ([
 		params.Clip = clip(area, min(1, picture.MaxSide/(max(area[2], area[3])*view.Ratio)))
 		params.CaptureBeyondViewport = new(area.Intersect(view.Viewport) != area)
 	}
-	var shot cdppage.CaptureScreenshotResult
-	err := r.Tab.Run(ctx, func(ctx context.Context) error {
-		return r.Tab.Session().Call(ctx, cdppage.CaptureScreenshot.Method, params, &shot)
+	var png []byte
+	err := r.Tab.Run(ctx, func(ctx context.Context) (err error) {
+		png, err = r.Tab.Screenshot(ctx, params)
+		return err
 	})
-	return shot.Data, err
+	return png, err
 }
 
 func clip(area picture.Box, scale float64) *cdppage.Viewport {
