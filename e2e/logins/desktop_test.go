@@ -148,10 +148,10 @@ type hands struct {
 
 // login runs profile login. The Chromium that it finds is the real one, with a debugging port for the test and no way out of loopback.
 func (d desktop) login(args ...string) (command, *hands) {
-	real, err := exec.LookPath("chromium")
+	installed, err := exec.LookPath("chromium")
 	testkit.Must(d.t, err)
 	port := freePort(d.t)
-	script := fmt.Sprintf("#!/bin/sh\nexec %s --remote-debugging-port=%s '%s' \"$@\"\n", real, port, strings.Join(onlyLoopback, "' '"))
+	script := fmt.Sprintf("#!/bin/sh\nexec %s --remote-debugging-port=%s '%s' \"$@\"\n", installed, port, strings.Join(onlyLoopback, "' '"))
 	testkit.Must(d.t, os.WriteFile(filepath.Join(d.Tmp, "chromium"), []byte(script), 0o755))
 	d.Home = d.Clone().Env("PATH="+d.Tmp+":"+os.Getenv("PATH"), "CHROME_PATH=")
 	c := d.begin(append([]string{"profile", "login"}, args...)...)
