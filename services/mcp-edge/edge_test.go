@@ -213,7 +213,7 @@ func TestBadLinesAreAnsweredAndLeaveNoTrace(t *testing.T) {
 		{callLine(1, "no_such_tool", `{}`), `"id":1,"error":{"code":-32602`},
 		{`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":5}}`, `"id":1,"error":{"code":-32602`},
 		{`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"act","_meta":"canary"}}`, `"id":1,"error":{"code":-32602`},
-		{callLine(1, "act", `{"action":"canary"}`), `close_tab."},"isError":true`},
+		{callLine(1, "act", `{"action":"canary"}`), `call_page_tool."},"isError":true`},
 		{callLine("null", "get_state", `{}`), ""},
 		{" \t", ""},
 	} {
@@ -237,13 +237,13 @@ func TestCallsReachTheLogInOrderAndRunConcurrentlyInOneSession(t *testing.T) {
 	w := workertest.New(t)
 	lines := make([]string, 50)
 	for i := range lines {
-		lines[i] = callLine(i+1, "act", fmt.Sprintf(`{"target_id":%d}`, i))
+		lines[i] = callLine(i+1, "act", fmt.Sprintf(`{"target_id":%d}`, i+1))
 	}
 	wait := pipe(t, w, testkit.Patience, lines...)
 	w.Open()
 	calls := make([]workertest.Call, len(lines))
 	for i := range calls {
-		if calls[i] = w.Take(); calls[i].Args != fmt.Sprintf(`{"target_id":%d}`, i) {
+		if calls[i] = w.Take(); calls[i].Args != fmt.Sprintf(`{"target_id":%d}`, i+1) {
 			t.Fatalf("call %d is %s", i, calls[i].Args)
 		}
 	}

@@ -22,7 +22,7 @@ func mux(frames []frame) ([]byte, error) {
 	}
 	for _, f := range frames {
 		segment.Cluster = append(segment.Cluster, webm.Cluster{
-			Timecode:    uint64((f.at - start).Milliseconds()), //nolint:gosec // frames are in order
+			Timecode:    uint64((f.at - start).Milliseconds()),
 			SimpleBlock: []ebml.Block{{TrackNumber: 1, Keyframe: f.Key, Data: [][]byte{f.Data}}},
 		})
 	}

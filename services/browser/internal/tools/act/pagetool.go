@@ -52,7 +52,7 @@ func (st *step) callPageTool() error {
 		}
 		entry = append(entry, more...)
 	}
-	effect, real := st.describeToolCall(tool, given)
+	effect, actual := st.describeToolCall(tool, given)
 	effect.Value = valueFacts(string(encoded), sources, home)
 	st.noteForeign(effect.Value, entry, home)
 
@@ -71,7 +71,7 @@ func (st *step) callPageTool() error {
 	fillsForm := tool.BackendNodeID != 0 && !tool.Annotations["autosubmit"]
 	var answer func() *driver.ToolAnswer
 	st.page = st.reader.Last()
-	if err = st.call.PassInput(effect, runner.WhileHeld{Real: real, Obstacle: gone}, recheck, func(ctx context.Context) (err error) {
+	if err = st.call.PassInput(effect, runner.WhileHeld{Real: actual, Obstacle: gone}, recheck, func(ctx context.Context) (err error) {
 		st.beginInput()
 		st.call.NoteToolCall(inputs.ToolCall{Arguments: given, Sites: []string{site.Of(tab.State().URL), home}, FillsForm: fillsForm})
 		st.call.Traffic.Values().Enter(entry, home)
@@ -139,7 +139,7 @@ func (st *step) expandArguments(given map[string]any) (_ map[string]any, sources
 	return expand(given).(map[string]any), sources, err
 }
 
-func (st *step) describeToolCall(tool *driver.PageTool, given []events.Field) (effect events.Effect, real gate.Real) {
+func (st *step) describeToolCall(tool *driver.PageTool, given []events.Field) (effect events.Effect, actual gate.Real) {
 	home := site.Of(tool.FrameURL)
 	text := func(s string) string { return view.Clip(st.call.Masker.Text(s, home), read.MaxURL) }
 	effect = st.effect(st.Action)
@@ -151,9 +151,9 @@ func (st *step) describeToolCall(tool *driver.PageTool, given []events.Field) (e
 		masked := st.call.Masker.Field(f.Name, f.Value, home)
 		shown := events.Field{Name: view.Clip(text(f.Name), maxFieldValue), Value: view.Clip(masked, maxFieldValue)}
 		shown.Digest = st.call.Tabs.Digest(f.Value, shown.Value)
-		effect.Target.Form.Fields, real.Fields = append(effect.Target.Form.Fields, shown), append(real.Fields, gate.Text{Raw: f.Value, Masked: masked})
+		effect.Target.Form.Fields, actual.Fields = append(effect.Target.Form.Fields, shown), append(actual.Fields, gate.Text{Raw: f.Value, Masked: masked})
 	}
-	return effect, real
+	return effect, actual
 }
 
 // awaitTool waits for a tool to end. What the page sends until then is the call's, and the call is held with it.
