@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	sealInterval = 500 * time.Millisecond
-	catchUpLimit = 3 * time.Second // at shutdown
+	sealInterval      = 500 * time.Millisecond
+	firstSealInterval = 10 * time.Millisecond
+	catchUpLimit      = 3 * time.Second // at shutdown
 	// maxSealed bounds one seal's messages, so that a backlog gives ranges small enough to name and to archive.
 	maxSealed = 10_000
 )
@@ -102,6 +103,10 @@ func (s *sealer) run(ctx context.Context) error {
 			s.Log.Error("the log is not being sealed", "error", err)
 		}
 	}
+	// A log with no seal fails to verify, so the first comes as soon as there is an event.
+	for ticks := time.Tick(firstSealInterval); !s.hasSeal() && complaint == "" && await(ctx, ticks); {
+		sealRead()
+	}
 	for ticks := time.Tick(sealInterval); await(ctx, ticks); {
 		sealRead()
 	}
@@ -111,6 +116,12 @@ func (s *sealer) run(ctx context.Context) error {
 		sealRead()
 	}
 	return nil
+}
+
+func (s *sealer) hasSeal() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.base.Size > 0
 }
 
 // hasRead reports whether the sealer has read up to a sequence, or as far as it can.
