@@ -165,6 +165,11 @@ func (h history) checkSessions(l *load) (lost int) {
 		if end.Time.After(h.stopped) && !slices.ContainsFunc(l.deeds, func(d *deed) bool { return d.session == opened.Session }) {
 			continue
 		}
+		// One that was still opening when the whole log went down must be refused, and have done nothing.
+		if end.Time.After(h.logDown.from) && opened.Time.Before(h.logDown.to) &&
+			!slices.ContainsFunc(h.byKind[events.KindCallAccepted], func(e events.Event) bool { return e.Session == opened.Session }) {
+			continue
+		}
 		worker := payload[events.SessionOpened](h, opened).Worker
 		if lost++; !slices.ContainsFunc(h.outages, func(o outage) bool {
 			// A worker may finish opening a session before it notices that Chromium has died.

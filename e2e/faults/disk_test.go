@@ -59,7 +59,15 @@ func TestABusyTeamSurvivesDamagedAndFullDisks(t *testing.T) {
 	m := startTeam(home)
 	faults := []fault{
 		{name: "fill the leader's disk", lingers: true, strike: func(m *team) func() { return m.fill(m.node(true)) }},
-		{name: "fill every disk", lingers: true, halts: true, strike: func(m *team) func() { return m.fill(m.cluster.Nodes...) }},
+		{name: "fill every disk", lingers: true, halts: true, strike: func(m *team) func() {
+			m.logDown.from = time.Now()
+			mend := m.fill(m.cluster.Nodes...)
+			return func() {
+				mend()
+				m.awaitHealth()
+				m.logDown.to = time.Now()
+			}
+		}},
 	}
 	for _, how := range harms {
 		log := fileKinds[0]

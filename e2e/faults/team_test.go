@@ -35,7 +35,8 @@ type team struct {
 	balancer *rig.Balancer
 	reviewer atomic.Pointer[rig.Home] // runs the commands that answer requests
 	outages  []outage
-	started  int // replicas
+	logDown  outage // when no node could write
+	started  int    // replicas
 }
 
 // replica is a process of a service.
