@@ -143,7 +143,9 @@ function clickableNode(entry, inline, children, { hinted, item }, probes) {
   }
   const scripted = inside.every(({ role }) => role === "clickable");
   const icons = inside.every(({ text, value, c }) => !/[\p{L}\p{N}]/u.test(text ?? "") && value === undefined && !c);
-  if (!own && (scripted || !hinted || (inside.length === 1 && fills(inside[0], entry.el)))) return null;
+  // The label of a menu that shows only icons is all that tells it from the next.
+  const labelled = hinted && icons && entry.el.hasAttribute("aria-label");
+  if (!own && !labelled && (scripted || !hinted || (inside.length === 1 && fills(inside[0], entry.el)))) return null;
   // A listener above a row's worded buttons and links is most often there for them.
   if (!hinted && !(icons && (scripted || item)) && !(item && own.length <= MAX_ITEM_TEXT && looksMovable(entry.el))) return null;
   const control = controlNode(entry, "clickable", inline, children, true, probes);
