@@ -1,11 +1,3 @@
-// Package bus joins a role to the log: one JetStream stream of signed
-// CloudEvents that is both the transport and the audit record.
-//
-// [Conn.Publish] writes, [Conn.Follow] reads in order, and [Conn.Work] shares
-// events among replicas. Readers only ever see events that their one rightful
-// publisher signed; [Conn.Scan] shows the log as it is, for audit.
-//
-// The packages replay, blob, vault, artifact and rpc use the same connection for what is not an event.
 package bus
 
 import (

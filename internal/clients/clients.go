@@ -1,7 +1,3 @@
-// Package clients knows which processes are MCP clients, and keeps whatever they start from acting as a reviewer.
-//
-// An agent's shell runs as the same user as its owner's terminal, so only its ancestors tell the two apart.
-// Each server writes its clients to the state directory, where the other servers find them.
 package clients
 
 import (

@@ -1,11 +1,3 @@
-// Package mask replaces secrets and personal data with placeholders, such as
-// [EMAIL_1], that stay the same for the life of a [Masker].
-//
-// Masking takes time linear in the text, and masking the result again changes
-// nothing. A Masker remembers at most 100,000 values in 8 MiB. Past that, new
-// values get a placeholder with no number, such as [EMAIL], which cannot be
-// typed. It searches for at most 4,096 known secrets in 1 MiB; told of more,
-// it can no longer vouch for any text and masks all of it.
 package mask
 
 import (

@@ -1,4 +1,3 @@
-// Package reach says how far a reviewer may let an approval reach. The channels offer what it allows, and hitl accepts nothing else.
 package reach
 
 import (

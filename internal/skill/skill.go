@@ -1,6 +1,3 @@
-// Package skill is the file format of skills: jobs that are written down once and then repeated without a model.
-//
-// Version 1 is Dragon Head 0.4's. Version 2 adds what makes one writable by hand.
 package skill
 
 import (

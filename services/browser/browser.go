@@ -1,6 +1,3 @@
-// Package browser is the service that owns Chromium. It opens the sessions
-// that are asked for, runs their calls, and lets nothing affect the world
-// that has not passed the gate.
 package browser
 
 import (

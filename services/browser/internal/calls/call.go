@@ -1,13 +1,3 @@
-// Package calls is the state machine for one session's calls and holds. It does no I/O and starts no
-// goroutine: each method of [Machine] takes one event, and returns the orders that the caller must carry out.
-//
-// A call has one phase at a time:
-//
-//	Queued → Running → Done
-//	          ↓    ↑
-//	        Held → Resumed
-//
-// A call that the machine can answer by itself goes from Queued to Done, and a withdrawn one from Held to Done.
 package calls
 
 import (

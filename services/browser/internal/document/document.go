@@ -1,6 +1,3 @@
-// Package document reads a downloaded CSV file, workbook, PDF or text file into tables and text. It masks nothing.
-//
-// A file is a site's, and may be hostile. Each reader stops at the limits below, and none has work to do at start-up.
 package document
 
 import (

@@ -1,7 +1,3 @@
-// Package answers keeps the approvals that outlast their session: those given for always, or for a site.
-//
-// They are kept outside the log, in an [items.Store] that all servers share, and nothing is cached. An item is
-// named by a digest of the caller, the rule and the shape, so a lookup reads two items however many there are.
 package answers
 
 import (

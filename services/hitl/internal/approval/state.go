@@ -1,6 +1,3 @@
-// Package approval rebuilds the life cycle of approvals from the log. It does no I/O and reads no clock.
-//
-// [State] is the service's: it says what is still to be published. [Ledger] is the reviewer's.
 package approval
 
 import (

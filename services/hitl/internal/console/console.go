@@ -1,6 +1,3 @@
-// Package console is the web page on which reviewers decide, watch sessions and take them over.
-//
-// It keeps nothing of its own: it reads the log, and gives the same commands as any other channel.
 package console
 
 import (

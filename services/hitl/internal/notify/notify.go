@@ -1,8 +1,3 @@
-// Package notify keeps a channel up to date with the requests in the log, through outages, restarts and rival replicas.
-//
-// A replica claims a request in the log before it sends, and logs what it has sent. Another
-// takes the request over only when the first no longer answers on the bus. So a message is sent
-// twice only if the answer to it is lost, or its sender dies before it can log that answer.
 package notify
 
 import (

@@ -1,5 +1,3 @@
-// Package signin decides who may use the review console. It signs reviewers in by one-time link,
-// token or OpenID Connect, and keeps other sites from acting through a reviewer's browser.
 package signin
 
 import (

@@ -1,4 +1,3 @@
-// Package slack asks for approvals in a Slack channel, and takes the presses of its buttons.
 package slack
 
 import (

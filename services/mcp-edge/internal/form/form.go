@@ -1,4 +1,3 @@
-// Package form words an approval as an MCP elicitation, and reads the answer.
 package form
 
 import (

@@ -1,7 +1,3 @@
-// Package classify says how much harm a write can do, and why, from its logged facts alone.
-//
-// A write is a change unless something shows that it is harmless, so a sign that is missed costs a prompt and no more.
-// The signs of harmlessness therefore trust little: the end of the path, the action field, the button and the form's role.
 package classify
 
 import (

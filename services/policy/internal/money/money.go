@@ -1,5 +1,3 @@
-// Package money reads amounts as people write them. Where a spelling has two
-// readings, it takes the larger, so that no limit is slipped under.
 package money
 
 import (

@@ -1,8 +1,3 @@
-// Package bridge offers a Chromium's DevTools pipe as the HTTP discovery routes
-// and WebSockets of a debugging port, to whoever has the bridge's URL.
-//
-// Each connection carries one request, and the bridge's errors are JSON. Nothing
-// that a request or Chromium says is logged, or repeated in an error.
 package bridge
 
 import (

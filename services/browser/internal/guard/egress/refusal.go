@@ -1,8 +1,3 @@
-// Package egress decides where a browser may connect, and enforces it.
-//
-// [Canonical] gives a URL the one spelling that checks and rules see. A [Guard]
-// judges destinations, and each session's traffic passes through a [Proxy] from
-// [Guard.Listen], which dials only an address that it has checked.
 package egress
 
 import (

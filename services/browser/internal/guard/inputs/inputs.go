@@ -1,5 +1,3 @@
-// Package inputs remembers what the agent has done to a session's pages, which is what the facts of a write are made from:
-// the documents that have had input, the fields that it changed, the dialog that it is in, and where it has signed in.
 package inputs
 
 import (

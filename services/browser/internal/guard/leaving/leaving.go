@@ -1,6 +1,3 @@
-// Package leaving follows the masked values that the agent enters, and finds them in what a page sends to a site that they do not belong to.
-//
-// A value belongs to the sites that showed it, that it was typed on, or that a person has let it go to. A vault secret belongs to those of its origins.
 package leaving
 
 import (

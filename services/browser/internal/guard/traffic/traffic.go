@@ -1,5 +1,3 @@
-// Package traffic puts what a session's pages send through the gate: each paused request, each WebSocket
-// message, each first connection to a host, and each download. It gathers the facts, and keeps what was refused for the agent.
 package traffic
 
 import (

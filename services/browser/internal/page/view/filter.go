@@ -1,6 +1,3 @@
-// Package view renders pages for the agent: as an outline, as the changes
-// between two captures, or as JSON, within a budget of tokens. All page text
-// passes a Filter on its way in. It does no I/O.
 package view
 
 import (

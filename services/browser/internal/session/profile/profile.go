@@ -1,4 +1,3 @@
-// Package profile restores a profile into a session, and saves what the session then changes.
 package profile
 
 import (

@@ -1,5 +1,3 @@
-// Package video records a session's current tab as WebM artifacts. Each frame is a masked screenshot, so there is none
-// while a person has the page, or while the page is frozen and cannot be masked.
 package video
 
 import (

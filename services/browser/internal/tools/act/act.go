@@ -1,5 +1,3 @@
-// Package act is the tools that operate a page: act, navigate, and the input of a person who has taken over.
-// Each input passes the gate with the facts of its target, and an approval is bound to those facts.
 package act
 
 import (

@@ -1,4 +1,3 @@
-// Package read is the tools that show a page to the agent, and the report of changes that follows an action. Their one effect is to select the text of an editor.
 package read
 
 import (

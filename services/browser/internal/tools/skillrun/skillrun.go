@@ -1,4 +1,3 @@
-// Package skillrun runs a skill, step by step, with the acting and reading tools.
 package skillrun
 
 import (
