@@ -9,9 +9,6 @@ import (
 
 // Which private addresses are open: by a setting, or because a person has opened them to a session.
 
-// HowToAsk ends the refusal of an address that a person may open.
-const HowToAsk = "to ask a person for it, navigate to it"
-
 // ForSession returns a guard with the same settings, to which a person can open private addresses.
 func (g *Guard) ForSession() *Guard {
 	session := *g
@@ -59,7 +56,7 @@ func (g *Guard) checkPrivate(t target, addrs []netip.Addr) error {
 			return refuse(CodePrivateAddress, "%s resolves to a private address as well as a public one; "+
 				"if that is intended, set navigation.allow_private_network", t.host)
 		case g.opened != nil && !slices.ContainsFunc(addrs, func(addr netip.Addr) bool { return !isOpenable(addr) }):
-			refusal := refuse(CodePrivateAddress, "%s is a private address, which a page may not reach; %s", t, HowToAsk)
+			refusal := refuse(CodePrivateAddress, "%s is a private address, which a page may not reach; to ask a person for it, navigate to it", t)
 			refusal.Openable = addrs
 			return refusal
 		default:

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net"
 	"strconv"
-	"strings"
 
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
@@ -32,7 +31,7 @@ type admission struct {
 // r is the request that wants it, or nil if the proxy asks.
 func (m *Monitor) admit(ctx context.Context, host string, port int, r *driver.Request) error {
 	if why := m.refusesName(host); why != "" {
-		m.recordRefusal(r, &events.Request{Host: m.hideName(host), Port: port, Refused: why})
+		m.recordRefusal(r, &events.Request{Host: m.hideName(host), Port: port}, errors.New(why))
 		return errNameRefused
 	}
 	key := net.JoinHostPort(host, strconv.Itoa(port))
@@ -107,7 +106,7 @@ func (m *Monitor) proxyHooks() egress.Hooks {
 			}
 			m.update(func() { m.failure = r.Reason })
 			if r.Code != egress.CodeUnresolved {
-				m.recordRefusal(nil, &events.Request{Host: host, Port: port, Refused: r.Reason})
+				m.recordRefusal(nil, &events.Request{Host: host, Port: port}, r)
 			}
 		},
 		Failed: func(_ string, _ int, err error) {
@@ -122,11 +121,12 @@ func (m *Monitor) proxyHooks() egress.Hooks {
 }
 
 // recordRefusal tells the agent, and through the gate the log, of a connection that the network guard has refused.
-func (m *Monitor) recordRefusal(r *driver.Request, request *events.Request) {
+func (m *Monitor) recordRefusal(r *driver.Request, request *events.Request, why error) {
+	request.Refused = why.Error()
 	key, logged := net.JoinHostPort(request.Host, strconv.Itoa(request.Port)), false
 	m.update(func() {
 		m.block(key, (&result.Failure{}).With("rule_id", events.NetworkRule))
-		if strings.HasSuffix(request.Refused, egress.HowToAsk) && m.private.anyOpened.Load() {
+		if openable(why) != nil && m.private.anyOpened.Load() {
 			m.news.notes = appendBounded(m.news.notes, request.Refused)
 		}
 		m.refusals++

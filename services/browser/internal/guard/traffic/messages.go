@@ -65,7 +65,7 @@ func (m *Monitor) converse(ctx context.Context, page, site net.Conn, host string
 	defer hangUp()
 	c := &conversation{Monitor: m, open: ctx, conn: conn, destination: *m.destination(ctx, events.MethodMessage, "", u, nil, false)}
 	if m.cfg.Guard.Opened(u) && !m.fromOpenedPage(&driver.Request{Headers: map[string]string{"Origin": conn.Header().Get("Origin")}}) {
-		m.recordRefusal(nil, &events.Request{Host: host, Port: port, Refused: onlyPrivatePages})
+		m.recordRefusal(nil, &events.Request{Host: host, Port: port}, errors.New(onlyPrivatePages))
 		return nil
 	}
 	c.destination.URL = "ws" + strings.TrimPrefix(c.destination.URL, "http")

@@ -40,14 +40,18 @@ type privateState struct {
 	triedCount atomic.Int32
 }
 
+// openable returns the private addresses that a person may open to lift a refusal, or nil.
+func openable(err error) []netip.Addr {
+	if refusal, ok := errors.AsType[*egress.Refusal](err); ok {
+		return refusal.Openable
+	}
+	return nil
+}
+
 // leaveToPerson turns the guard's refusal of a private address into a request for consent, if a person may give that.
 func leaveToPerson(request *events.Request, err error) {
-	refusal, _ := errors.AsType[*egress.Refusal](err)
-	if refusal == nil || refusal.Openable == nil {
-		return
-	}
-	request.Refused, request.Consent = "", events.ConsentPrivate
-	for _, addr := range refusal.Openable {
+	for _, addr := range openable(err) {
+		request.Refused, request.Consent = "", events.ConsentPrivate
 		request.Addresses = append(request.Addresses, addr.String())
 	}
 }

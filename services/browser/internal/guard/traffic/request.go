@@ -183,8 +183,8 @@ func (m *Monitor) judgeRead(r *driver.Request, u *url.URL, refusal string) (done
 		}
 		if err != nil {
 			m.recordRefusal(r, &events.Request{
-				Method: r.Method, URL: view.Clip(m.maskURL(r.URL), tabs.MaxFactText), Host: m.hideName(host), Port: port, Type: r.Type, Refused: err.Error(),
-			})
+				Method: r.Method, URL: view.Clip(m.maskURL(r.URL), tabs.MaxFactText), Host: m.hideName(host), Port: port, Type: r.Type,
+			}, err)
 		} else {
 			err = m.admitOrList(m.life, host, port, r)
 		}
