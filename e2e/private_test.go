@@ -70,6 +70,38 @@ func TestAPersonOpensAPrivateAddressOnceOrForGood(t *testing.T) {
 	v.Held(v.anew(home).navigate(site.URL))
 }
 
+func TestRevokingAnAnswerClosesItsAddressInLiveSessions(t *testing.T) {
+	t.Parallel()
+	sockets := &socketServer{}
+	site := rig.NewSite(t, rig.Routes{"/socket": sockets.serve, "/": rig.HTML(withSocket + `<script>ws.onclose = () => out.append(' Socket closed')</script>
+		<button onclick="fetch('/data').then(() => out.append(' Reached'), () => out.append(' Refused'))">Load</button>`)})
+	home := rig.NewHome(t, noPrivateNetwork)
+	// Each has a server and a log of its own, and the revocation goes through only one of them.
+	asked, covered := browsing{Agent: home.Agent(), site: site}, browsing{Agent: home.Agent(), site: site}
+	always := asked.navigate(site.URL)
+	asked.approve(always, "--for", "always")
+	covered.Open(site.URL)
+	for _, v := range []browsing{asked, covered} {
+		v.told("Open for chat")
+	}
+	home.Run("approvals", "revoke", asked.Held(always))
+	var again rig.Reply
+	for _, v := range []browsing{asked, covered} {
+		v.told("Socket closed")
+		v.On("click", "Load", nil)
+		v.told("Refused")
+		hasAll(t, v.Transcript(), "revoked access to the private address "+site.Listener.Addr().String())
+		again = v.Expect(v.navigate(site.URL+"/again"), "rule_id", "^private-address$")
+	}
+	if n := site.Hits("GET /data") + site.Hits("GET /again"); n != 0 {
+		t.Fatalf("%d requests arrived after the revocation", n)
+	}
+	covered.approve(again, "--for", "session")
+	covered.arrived("GET /again", 1)
+	home.Run("approvals", "revoke", covered.Held(again))
+	covered.Held(covered.navigate(site.URL))
+}
+
 // anew ends the agent's connection, and makes another.
 func (v browsing) anew(home *rig.Home) browsing {
 	testkit.Must(v.T, v.Session.Close())

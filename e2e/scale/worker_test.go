@@ -57,7 +57,7 @@ func (w *standIn) open(ctx context.Context, request events.Event, counted func()
 		events.KindPolicyDecided, events.KindApprovalRequested, events.KindApprovalResolved, events.KindGrantRevoked,
 		events.KindSessionStopped, events.KindTakeoverStarted, events.KindTakeoverEnded,
 	)
-	selection.Filters = append(selection.Filters, events.KindPolicyLoaded.Filter(""))
+	selection.Filters = append(selection.Filters, events.KindPolicyLoaded.Filter(""), events.KindGrantRevoked.Filter(""))
 	selection.NoHistory = true
 	life, end := context.WithCancel(ctx)
 	_, err = w.conn.Follow(life, selection, func(ctx context.Context, e events.Event) { w.answer(ctx, e, end) })

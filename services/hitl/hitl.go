@@ -101,6 +101,7 @@ func (s *service) run(ctx context.Context) (err error) {
 		return err
 	}
 	s.logLifted(ctx)
+	channels.Go(func() { s.watchOpenings(ctx) })
 	failed := make(chan error, len(s.Channels))
 	for _, run := range s.Channels {
 		channels.Go(func() {

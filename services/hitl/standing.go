@@ -15,8 +15,12 @@ import (
 	"github.com/dragonhead/dragon-head/services/hitl/internal/review"
 )
 
-// lookupTimeout leaves time to ask a person before the browser gives up on hitl.
-const lookupTimeout = time.Second
+const (
+	// lookupTimeout leaves time to ask a person before the browser gives up on hitl.
+	lookupTimeout = time.Second
+	// openingInterval is how soon a revocation through another server closes a private address here.
+	openingInterval = time.Second
+)
 
 // Answers holds the approvals that were given for always or for a site.
 type Answers = answers.Store
@@ -108,4 +112,37 @@ func (s *service) logLifted(ctx context.Context) {
 	if err != nil && ctx.Err() == nil {
 		s.Log.Warn("a rejection that was revoked may still apply; revoke it again", "error", err)
 	}
+}
+
+// watchOpenings logs the revocation of each standing answer that keeps a private address open in a session of this log, until ctx ends.
+// The servers of one state directory share their answers but not their logs, and a session closes the address only when its own log says so.
+func (s *service) watchOpenings(ctx context.Context) {
+	tick := time.NewTicker(openingInterval)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+		}
+		if err := s.logRevokedOpenings(ctx); err != nil && ctx.Err() == nil {
+			s.Log.Warn("a private address whose approval was revoked may still be open; will try again", "error", err)
+		}
+	}
+}
+
+func (s *service) logRevokedOpenings(ctx context.Context) error {
+	s.reader.Lock()
+	open := s.state.Openings()
+	s.reader.Unlock()
+	if len(open) == 0 {
+		return nil
+	}
+	noted, err := s.Answers.Revocations(ctx)
+	for _, r := range noted {
+		if open[r.Approval] {
+			err = errors.Join(err, s.append(ctx, revocation(approval.Standing{Caller: r.Caller}, review.Order{Approval: r.Approval, Reviewer: r.Reviewer})))
+		}
+	}
+	return err
 }

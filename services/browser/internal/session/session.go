@@ -159,7 +159,8 @@ func (s *Session) Start(after uint64) error {
 		events.KindPolicyDecided, events.KindApprovalRequested, events.KindApprovalResolved, events.KindGrantRevoked,
 		events.KindSessionStopped, events.KindTakeoverStarted, events.KindTakeoverEnded,
 	)
-	selection.Filters = append(selection.Filters, events.KindPolicyLoaded.Filter(""))
+	// The revocation of an answer for always names no session.
+	selection.Filters = append(selection.Filters, events.KindPolicyLoaded.Filter(""), events.KindGrantRevoked.Filter(""))
 	selection.NoHistory = true
 	if err := rpc.ServeView(s.life, s.cfg.Bus, s.scope.Session, s.cfg.Key, s.view.Answer); err != nil {
 		return err
@@ -177,7 +178,7 @@ func (s *Session) handle(ctx context.Context, e events.Event) {
 	case events.KindCallCancelled:
 		s.runner.Cancel(e.Call, gate.ErrCancelled)
 	case events.KindGrantRevoked:
-		err = with(e, s.runner.Revoke)
+		err = with(e, s.revoke)
 	case events.KindPolicyLoaded:
 		s.traffic.ForgetHosts()
 	case events.KindSessionLost:
@@ -217,6 +218,11 @@ func (s *Session) accept(ctx context.Context, e events.Event) error {
 	s.ahead.timer.Stop()
 	s.runner.Accept(ctx, e, request, args, s.tools.Plan(request.Tool, args))
 	return nil
+}
+
+func (s *Session) revoke(revoked events.GrantRevoked) {
+	s.traffic.Revoke(revoked.Approval)
+	s.runner.Revoke(revoked)
 }
 
 func (s *Session) startTakeover(started events.TakeoverStarted) {

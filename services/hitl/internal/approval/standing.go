@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/plain"
+	"github.com/dragonhead/dragon-head/internal/reach"
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
@@ -100,4 +101,28 @@ func (s *State) Standing(now time.Time) []Standing {
 func (s *State) revoked(e events.Event, r events.GrantRevoked) {
 	s.revoke(e.Session, r.Approval)
 	s.forget(func(no Rejection) bool { return no.Approval == r.Approval })
+	s.Over[revokedKey(r.Approval)] = e.Time
+	for session, approvals := range s.Opened {
+		s.Opened[session] = slices.DeleteFunc(approvals, func(id string) bool { return id == r.Approval })
+	}
+}
+
+// noteOpening remembers the standing answer, if any, by which an approved request opens a private address.
+func (s *State) noteOpening(h *Hold, r events.ApprovalResolved) {
+	session, id := h.Scope.Session, cmp.Or(r.Grant, h.Scope.Approval)
+	stands := r.GrantedBy != "" || reach.Stands(r.For)
+	if stands && h.Request.Effect.Consent() == events.ConsentPrivate && !s.isOver(revokedKey(id)) && !slices.Contains(s.Opened[session], id) {
+		s.Opened[session] = append(s.Opened[session], id)
+	}
+}
+
+// Openings returns the set of standing answers that keep a private address open in a live session.
+func (s *State) Openings() map[string]bool {
+	all := map[string]bool{}
+	for _, approvals := range s.Opened {
+		for _, id := range approvals {
+			all[id] = true
+		}
+	}
+	return all
 }

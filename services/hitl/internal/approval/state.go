@@ -39,6 +39,7 @@ type State struct {
 
 	Sessions   map[string]*Session    `json:"sessions"`
 	Rejections map[string][]Rejection `json:"rejections"` // by caller, oldest first
+	Opened     map[string][]string    `json:"opened"`     // by session: the standing answers that keep a private address open in it
 }
 
 // Hold is an approval that has no outcome yet.
@@ -62,12 +63,13 @@ type Hold struct {
 func NewState() *State {
 	return &State{
 		Holds: map[string]*Hold{}, Grants: map[string][]Grant{}, Covers: map[string]Covers{}, Over: map[string]time.Time{},
-		Sessions: map[string]*Session{}, Rejections: map[string][]Rejection{},
+		Sessions: map[string]*Session{}, Rejections: map[string][]Rejection{}, Opened: map[string][]string{},
 	}
 }
 
 func approvalKey(session, id string) string { return "approval." + session + "." + id }
 func sessionKey(session string) string      { return "session." + session }
+func revokedKey(approval string) string     { return "revoked." + approval }
 func relayKey(event string) string          { return "relay." + event }
 
 // Apply takes the next authentic event. A copy of an earlier one changes nothing.
@@ -102,6 +104,7 @@ func (s *State) Apply(e events.Event) error {
 		s.Over[sessionKey(e.Session)] = e.Time
 		delete(s.Grants, e.Session)
 		delete(s.Covers, e.Session)
+		delete(s.Opened, e.Session)
 		delete(s.Sessions, e.Session)
 		for _, h := range s.Holds {
 			if h.Scope.Session == e.Session {
@@ -246,6 +249,7 @@ func (s *State) resolved(e events.Event, r events.ApprovalResolved) {
 	if r.Outcome == events.Approved && !h.Withdrawn {
 		s.cover(h, r, e.Time)
 		s.notePayee(h)
+		s.noteOpening(h, r)
 	}
 	// Only an answer to this very request stands, or each use of one would renew it.
 	switch {

@@ -39,7 +39,7 @@ func (g *Guard) dial(ctx context.Context, t target) (net.Conn, error) {
 		}
 		conn, err := g.dialAddr(ctx, addr, t.port, timeout)
 		if err == nil {
-			return conn, nil
+			return g.closeWithOpening(conn, t, addr), nil
 		}
 		if firstErr = cmp.Or(firstErr, err); ctx.Err() != nil {
 			break

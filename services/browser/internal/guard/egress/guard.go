@@ -67,7 +67,7 @@ type Guard struct {
 	dialer           Dialer
 
 	proxies *sync.Map // each open *Proxy, by port
-	opened  *sync.Map // the addresses that a person has opened to one session, by target; nil if nobody can be asked
+	opened  *sync.Map // the openings of one session, by target; nil if nobody can be asked
 }
 
 // NewGuard checks cfg and returns its guard. It touches no network.

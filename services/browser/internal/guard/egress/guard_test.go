@@ -129,7 +129,7 @@ func TestAPersonOpensOneHostAndPortAtTheAddressesThatTheySaw(t *testing.T) {
 			t.Errorf("%s: got %+v", host, refusal)
 		}
 	}
-	g.Open("wiki.corp", 80, []netip.Addr{netip.MustParseAddr("10.0.0.2")})
+	g.Open(t.Context(), "wiki.corp", 80, []netip.Addr{netip.MustParseAddr("10.0.0.2")})
 	check(t, g, "", "wiki.corp")
 	check(t, g, CodePrivateAddress, "wiki.corp:81", "10.0.0.2")
 	check(t, shared.ForSession(), CodePrivateAddress, "wiki.corp")

@@ -1,6 +1,8 @@
 package egress
 
 import (
+	"context"
+	"net"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -16,9 +18,16 @@ func (g *Guard) ForSession() *Guard {
 	return &session
 }
 
+// An opening admits one host and port until its context ends.
+type opening struct {
+	life  context.Context
+	addrs []netip.Addr
+}
+
 // Open admits a host and port at the addresses of a [Refusal.Openable], and at no others.
-func (g *Guard) Open(host string, port int, addrs []netip.Addr) {
-	g.opened.Store(target{host: host, port: port}, addrs)
+// When life ends they are refused again, and the connections to them are closed.
+func (g *Guard) Open(life context.Context, host string, port int, addrs []netip.Addr) {
+	g.opened.Store(target{host: host, port: port}, opening{life, addrs})
 }
 
 // Opened reports whether a person has opened a URL's host and port.
@@ -27,13 +36,49 @@ func (g *Guard) Opened(u *url.URL) bool {
 	return err == nil && g.openedAt(t) != nil
 }
 
+// openingOf returns the latest opening of t, which may have ended, or the zero value.
+func (g *Guard) openingOf(t target) (o opening) {
+	if g.opened != nil {
+		found, _ := g.opened.Load(target{host: t.host, port: t.port})
+		o, _ = found.(opening)
+	}
+	return o
+}
+
 func (g *Guard) openedAt(t target) []netip.Addr {
-	if g.opened == nil {
+	o := g.openingOf(t)
+	if o.life == nil || o.life.Err() != nil {
 		return nil
 	}
-	found, _ := g.opened.Load(target{host: t.host, port: t.port})
-	addrs, _ := found.([]netip.Addr)
-	return addrs
+	return o.addrs
+}
+
+// closeWithOpening ties a new connection to the opening that admitted it, if one did.
+func (g *Guard) closeWithOpening(conn net.Conn, t target, addr netip.Addr) net.Conn {
+	o := g.openingOf(t)
+	if !slices.Contains(o.addrs, addr) {
+		return conn
+	}
+	return openedConn{conn, o.life, context.AfterFunc(o.life, func() { _ = conn.Close() })}
+}
+
+type openedConn struct {
+	net.Conn
+	life context.Context
+	stop func() bool
+}
+
+// Write sends nothing once the opening has ended, although the connection is closed a moment later.
+func (c openedConn) Write(p []byte) (int, error) {
+	if c.life.Err() != nil {
+		return 0, net.ErrClosed
+	}
+	return c.Conn.Write(p)
+}
+
+func (c openedConn) Close() error {
+	c.stop()
+	return c.Conn.Close()
 }
 
 func (g *Guard) checkPrivate(t target, addrs []netip.Addr) error {

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"net/url"
 	"os"
 	"strings"
@@ -39,7 +40,7 @@ func newRig(t *testing.T, cfg Config, admit func(context.Context, string, int) e
 	t.Cleanup(func() { _ = site.Close() })
 	g, n := newGuard(t, cfg, site.Addr().String())
 	r := &rig{t: t, net: n, site: site, reports: make(chan string, 16)}
-	r.Proxy, err = g.Listen(Hooks{
+	r.Proxy, err = g.ForSession().Listen(Hooks{
 		Admit:   admit,
 		Refused: func(_ string, _ int, refusal *Refusal) { r.reports <- refusal.Code },
 		Failed:  func(string, int, error) { r.reports <- "failed" },
@@ -296,4 +297,24 @@ func BenchmarkGet(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestTheEndOfAnOpeningClosesItsConnections(t *testing.T) {
+	const toWiki, tunnelToWiki = "GET http://wiki.corp/ HTTP/1.1\r\n\r\n", "CONNECT wiki.corp:80 HTTP/1.1\r\n\r\n"
+	r := newRig(t, Config{}, nil)
+	life, revoke := context.WithCancel(t.Context())
+	r.guard.Open(life, "wiki.corp", 80, []netip.Addr{netip.MustParseAddr("10.0.0.2")})
+	kept, keptSite := r.browser(toWiki), r.accept().expect(getSent).send(ok)
+	kept.expect(ok)
+	tunnel, tunnelSite := r.browser(tunnelToWiki).expect(tunnelOpen), r.accept()
+	public, publicSite := r.browser(connect).expect(tunnelOpen), r.accept()
+
+	revoke()
+	_, _ = io.WriteString(tunnel, "late") // it may be closed already
+	keptSite.expectClosed()
+	tunnelSite.expectClosed()
+	r.browser(toWiki).expect(networkFailure)
+	r.wantReport(CodePrivateAddress)
+	public.send("on")
+	publicSite.expect("on")
 }

@@ -101,6 +101,7 @@ type Passage struct {
 type Permit struct {
 	Effect   string
 	Approval string // empty if the rules allowed it
+	Grant    string // the earlier approval that covers it, if nobody was asked
 	Decision events.Decision
 	// End records what became of the effect, and waits for the log. Only its first call counts, and the first with PageError.
 	End func(events.EffectEnded)
@@ -188,7 +189,7 @@ func (r *run) pass(ctx context.Context) error {
 		if held, err = r.approve(ctx, decision); err != nil {
 			return err
 		}
-		permit.Approval = r.hold.ID
+		permit.Approval, permit.Grant = r.hold.ID, r.hold.end.grant
 		if decision.Terms != nil && decision.Terms.Scope == events.UntilNavigation {
 			r.untilMoved.Store(r.Effect.Page.Document, true)
 		}
@@ -361,7 +362,7 @@ func (g *Gate) Deliver(e events.Event) error {
 		if err != nil {
 			return err
 		}
-		t.hold.resolve(resolution{outcome: p.Outcome, note: p.Note, event: e.ID, remembered: p.Channel == events.ChannelRemembered})
+		t.hold.resolve(resolution{outcome: p.Outcome, note: p.Note, event: e.ID, grant: p.Grant, remembered: p.Channel == events.ChannelRemembered})
 	}
 	return nil
 }

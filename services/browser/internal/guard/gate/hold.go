@@ -28,6 +28,7 @@ type resolution struct {
 	outcome    events.Outcome
 	note       string
 	event      string // the approval.resolved, if it was that
+	grant      string // the earlier approval that answered it, if one did
 	withdrawn  string // why, if the browser gave up
 	remembered bool   // an earlier rejection answered it
 }

@@ -55,7 +55,7 @@ func (m *Monitor) Begin(trace context.Context, scope events.Scope, effect events
 	a.trigger = &events.Trigger{Effect: permit.Effect, Verb: effect.Verb, Approval: permit.Approval}
 	if permit.Approval != "" {
 		m.values.Allow(effect.Leaving)
-		m.open(effect)
+		m.open(effect, permit)
 	}
 	if effect.Target != nil {
 		target := *effect.Target

@@ -66,7 +66,7 @@ func (m *Monitor) pass(o outbound, ended func(err error, wasHeld bool)) {
 	send := func(permit gate.Permit) error {
 		if permit.Approval != "" {
 			m.values.Allow(o.effect.Leaving)
-			m.open(o.effect)
+			m.open(o.effect, permit)
 		}
 		return o.send(permit)
 	}
@@ -90,7 +90,7 @@ func (m *Monitor) pass(o outbound, ended func(err error, wasHeld bool)) {
 	}}
 	if o.mock != nil {
 		passage.Mock = func(permit gate.Permit) error {
-			m.open(o.effect)
+			m.open(o.effect, permit)
 			return o.mock(permit.Decision)
 		}
 	}

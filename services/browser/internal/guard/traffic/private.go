@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -27,6 +28,8 @@ const (
 	commitLimit = time.Second
 	// maxTried bounds the hosts for which a session looks for an earlier answer.
 	maxTried = 1000
+	// maxRevoked is how many revocations are remembered, for an effect that was approved just before one.
+	maxRevoked = 256
 
 	onlyPrivatePages = "a person has opened this private address to the agent, and not to public pages"
 )
@@ -38,6 +41,16 @@ type privateState struct {
 	loading    atomic.Pointer[driver.Tab] // whose latest top-level request went to an opened address
 	tried      sync.Map                   // a func() by host and port
 	triedCount atomic.Int32
+
+	// Guarded by Monitor.mu.
+	openings map[string][]opening // by the approval that a person gave
+	revoked  []string             // approvals, oldest first
+}
+
+// opening is a host and port that an approval keeps open.
+type opening struct {
+	address string
+	end     context.CancelFunc
 }
 
 // openable returns the private addresses that a person may open to lift a refusal, or nil.
@@ -57,7 +70,7 @@ func leaveToPerson(request *events.Request, err error) {
 }
 
 // open takes an effect that has passed the gate, and opens the private address that it was approved for, if any.
-func (m *Monitor) open(e events.Effect) {
+func (m *Monitor) open(e events.Effect, permit gate.Permit) {
 	if e.Consent() != events.ConsentPrivate {
 		return
 	}
@@ -65,8 +78,31 @@ func (m *Monitor) open(e events.Effect) {
 	for _, addr := range e.Request.Addresses {
 		addrs = append(addrs, netip.MustParseAddr(addr))
 	}
-	m.cfg.Guard.Open(e.Request.Host, e.Request.Port, addrs)
-	m.private.anyOpened.Store(true)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	p, approval := &m.private, cmp.Or(permit.Grant, permit.Approval)
+	if slices.Contains(p.revoked, approval) {
+		return
+	}
+	life, end := context.WithCancel(context.Background())
+	p.openings[approval] = append(p.openings[approval], opening{net.JoinHostPort(e.Request.Host, strconv.Itoa(e.Request.Port)), end})
+	m.cfg.Guard.Open(life, e.Request.Host, e.Request.Port, addrs)
+	p.anyOpened.Store(true)
+}
+
+// Revoke closes the private addresses that an approval has opened.
+func (m *Monitor) Revoke(approval string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	p := &m.private
+	p.revoked = append(p.revoked[max(0, len(p.revoked)+1-maxRevoked):], approval)
+	for _, o := range p.openings[approval] {
+		p.anyPublic.Store(true) // a page from there may still be loaded, and now counts as public
+		o.end()
+		p.tried.Delete(o.address)
+		m.news.notes = appendBounded(m.news.notes, "a person has revoked access to the private address "+o.address)
+	}
+	delete(p.openings, approval)
 }
 
 func (m *Monitor) isOpened(address string) bool {
@@ -153,8 +189,8 @@ func (m *Monitor) proposeQuietly(host string, port int) {
 	_ = m.cfg.Gate.Pass(ctx, gate.Passage{ // the guard goes on refusing it
 		Scope: scope, Effect: effect,
 		Held: func(h *gate.Hold) { h.Withdraw("a page's own traffic does not ask for a private address") },
-		Do: func(gate.Permit) error {
-			m.open(effect)
+		Do: func(permit gate.Permit) error {
+			m.open(effect, permit)
 			return nil
 		},
 	})

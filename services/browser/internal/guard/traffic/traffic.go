@@ -96,6 +96,7 @@ func Listen(life context.Context, cfg Config) (m *Monitor, err error) {
 	cfg.Guard = cfg.Guard.ForSession()
 	m = &Monitor{cfg: cfg, life: life, tabs: cfg.Tabs, inputs: cfg.Inputs, values: leaving.New(cfg.Tabs.Masker), timed: map[string]bool{}}
 	m.routine, m.tokens, m.background, m.refusedHosts = map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
+	m.private.openings = map[string][]opening{}
 	hooks := m.proxyHooks()
 	hooks.OnlyHTTPS = true
 	if m.proxy, err = cfg.Guard.Listen(hooks); err != nil {
