@@ -28,6 +28,21 @@ func Account(aliases []string) string {
 	return ""
 }
 
+// AdmittingGroup returns the group by which a reviewer may answer, or "". It is from the first of the lists that names one of their groups.
+// If all the lists are empty, it is the first of their groups, all of which may sign in.
+func AdmittingGroup(aliases []string, lists ...[]string) string {
+	entries := slices.Concat(lists...)
+	if len(entries) == 0 {
+		entries = aliases
+	}
+	for _, entry := range entries {
+		if IsGroup(entry) && slices.Contains(aliases, entry) {
+			return entry
+		}
+	}
+	return ""
+}
+
 // Lists reports whether a list holds a reviewer's name or one of their aliases.
 func Lists(list []string, reviewer string, aliases ...string) bool {
 	return slices.ContainsFunc(list, func(entry string) bool { return entry == reviewer || slices.Contains(aliases, entry) })

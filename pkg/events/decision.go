@@ -230,6 +230,7 @@ type ApprovalRelayed struct {
 type ApprovalVoted struct {
 	Reviewer string `json:"reviewer"`
 	Account  string `json:"account,omitempty"` // at the identity provider; it has one vote, whatever its address becomes
+	Group    string `json:"group,omitempty"`   // as in ApprovalResolved
 	Channel  string `json:"channel"`
 	Note     string `json:"note,omitempty"`
 }
@@ -244,6 +245,8 @@ type ApprovalResolved struct {
 	Grant    string  `json:"grant,omitempty"` // the earlier approval
 	// GrantedBy is who gave that, if it was for always or for a site, and so may be in another log.
 	GrantedBy string `json:"granted_by,omitempty"`
+	// Group is the entry, such as "group:finance", by which the reviewer may answer. With a quorum, each vote has its own.
+	Group string `json:"group,omitempty"`
 	Choice
 }
 

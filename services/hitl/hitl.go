@@ -210,7 +210,9 @@ func (s *service) decide(ctx context.Context, req review.DecideRequest) (review.
 	if errors.Is(err, bus.ErrConflict) {
 		return review.DecideReply{}, nil
 	}
-	return review.DecideReply{Counted: err == nil && step.Payload == req.Outcome()}, err
+	logged, _ := step.Payload.(events.ApprovalResolved)
+	logged.Group = "" // stepFor has added it
+	return review.DecideReply{Counted: err == nil && logged == req.Outcome()}, err
 }
 
 // vote records a vote, and the outcome too if that makes the quorum.
@@ -269,7 +271,13 @@ func (s *service) stepFor(ctx context.Context, req review.DecideRequest) (step a
 	if err := reach.Check(hold.Request, req.Choice); err != nil && req.Approve {
 		return step, false, fmt.Errorf("%w; the request is still open", err)
 	}
-	return hold.Answer(req.Outcome(), events.Account(req.Aliases), time.Now(), s.trusted), true, nil
+	var approvers []string
+	if terms := hold.Request.Terms; terms != nil {
+		approvers = terms.Approvers
+	}
+	outcome := req.Outcome()
+	outcome.Group = events.AdmittingGroup(req.Aliases, approvers, s.Access[hold.Scope.Caller].Reviewers)
+	return hold.Answer(outcome, events.Account(req.Aliases), time.Now(), s.trusted), true, nil
 }
 
 // finish publishes what the last events call for, such as the approvals of sessions that closed at shutdown.

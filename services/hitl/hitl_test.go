@@ -211,3 +211,25 @@ func TestRacingReplicasAndReviewersGiveOneOutcome(t *testing.T) {
 	}
 	r.expectCounts(approvals, approvals)
 }
+
+func TestTheLogNamesTheGroupThatLetAReviewerAnswer(t *testing.T) {
+	r := newRig(t)
+	r.start(false)
+	answer := yes
+	answer.Aliases = []string{"subject:7", "group:staff", "group:treasury"}
+	decide := func(terms events.ApprovalTerms) events.Scope {
+		_, scope := r.hold(events.NewID(), terms)
+		_, err := hitl.Decide(t.Context(), r.operator, r.pending(scope), answer)
+		testkit.Must(t, err)
+		return scope
+	}
+	for group, approvers := range map[string][]string{"group:treasury": {"group:audit", "group:treasury"}, "group:staff": nil, "": {"owner", "group:audit"}} {
+		want := approved
+		want.Group = group
+		r.expect(decide(events.ApprovalTerms{Approvers: approvers}), want)
+	}
+	decide(events.ApprovalTerms{Approvers: []string{"group:treasury"}, Quorum: 2})
+	if _, vote := testkit.Await(t, r.operator, func(events.Event, events.ApprovalVoted) bool { return true }); vote.Group != "group:treasury" {
+		t.Errorf("got %+v", vote)
+	}
+}

@@ -89,7 +89,7 @@ var describers = map[events.Kind]func(events.Event) string{
 		return fmt.Sprintf("%s: the MCP client says %s through %s", e.Approval, answer, p.Channel)
 	}),
 	events.KindApprovalVoted: decoded(func(e events.Event, p events.ApprovalVoted) string {
-		return fmt.Sprintf("%s: %s votes to approve through %s", e.Approval, p.Reviewer, p.Channel) + optional(": ", quote(p.Note))
+		return fmt.Sprintf("%s: %s votes to approve through %s", e.Approval, p.Reviewer+optional(" of ", p.Group), p.Channel) + optional(": ", quote(p.Note))
 	}),
 	events.KindApprovalResolved: decoded(func(e events.Event, p events.ApprovalResolved) string {
 		if p.Channel == events.ChannelRemembered {
@@ -102,7 +102,7 @@ var describers = map[events.Kind]func(events.Event) string{
 		if p.Times > 0 {
 			times = fmt.Sprintf("(the next %d)", p.Times)
 		}
-		return e.Approval + ": " + join(string(p.Outcome), optional("for ", string(p.For)), times, optional("by ", p.Reviewer), optional("through ", p.Channel)) + optional(": ", quote(p.Note))
+		return e.Approval + ": " + join(string(p.Outcome), optional("for ", string(p.For)), times, optional("by ", p.Reviewer), optional("of ", p.Group), optional("through ", p.Channel)) + optional(": ", quote(p.Note))
 	}),
 	events.KindApprovalNotified: decoded(func(e events.Event, p events.ApprovalNotified) string {
 		switch {

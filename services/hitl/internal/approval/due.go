@@ -66,7 +66,7 @@ func (h *Hold) Answer(answer events.ApprovalResolved, account string, now time.T
 		return h.step(outcome)
 	}
 	if answer.Outcome == events.Approved && h.Quorum() > 1 {
-		return h.step(events.ApprovalVoted{Reviewer: answer.Reviewer, Account: account, Channel: answer.Channel, Note: answer.Note})
+		return h.step(events.ApprovalVoted{Reviewer: answer.Reviewer, Account: account, Group: answer.Group, Channel: answer.Channel, Note: answer.Note})
 	}
 	return h.step(answer)
 }
