@@ -98,7 +98,9 @@ func (r *reader) read(ctx context.Context, origin string, last stored) (stored, 
 }
 
 func (l *Login) add(origin string, s stored) {
-	l.State = l.Clone()
+	if l.Storage == nil {
+		l.Storage, l.IndexedDB = map[string]vault.Storage{}, map[string]vault.Databases{}
+	}
 	if len(s.local) > 0 {
 		l.Storage[origin] = s.local
 	}
