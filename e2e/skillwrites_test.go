@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"compress/gzip"
 	"fmt"
+	"io"
 	"net/http"
 	"regexp"
 	"strings"
@@ -38,6 +40,19 @@ func TestARunSucceedsOnlyIfItsWritesDid(t *testing.T) {
 	script := func(code string) string {
 		return `<p id=said></p><button onclick="const post = (to) => fetch(to, {method: 'POST', body: 'title=x'}); ` + code + `">Save</button>`
 	}
+	answerJSON := func(parts ...string) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			w.Header().Set("Content-Encoding", "gzip")
+			zipped := gzip.NewWriter(w)
+			for _, part := range parts {
+				_, _ = io.WriteString(zipped, part)
+				_, _ = zipped.Flush(), http.NewResponseController(w).Flush()
+			}
+			_ = zipped.Close()
+		}
+	}
+	redirect := func(to string) http.HandlerFunc { return http.RedirectHandler(to, http.StatusSeeOther).ServeHTTP }
 	var tries atomic.Int32
 	routes := rig.Routes{
 		"/broken": answerWith(500, "<h1>Down</h1>"), "/unprocessable": answerWith(422, form("/ok", "")), "/dropped": hangUp,
@@ -51,6 +66,10 @@ func TestARunSucceedsOnlyIfItsWritesDid(t *testing.T) {
 		"/returned": answerWith(200, form("/ok", `<p>Kichwa hiki kimeshatumika.</p>`)+`<a href=/ok>Home</a>`),
 		"/behalten": answerWith(200, form("/ok", `<p style="color: red">Der Titel wurde gespeichert.</p>`)),
 		"/asante":   answerWith(200, `<h1 style="color: red">Duka la Amani</h1><p>Asante kwa agizo lako.</p>`),
+		"/api/no":   answerJSON(`{"ok":fal`, `se,"why":"canary"}`), "/api/yes": answerJSON(`{"ok":true}`), "/api/wiki": answerWith(200, `{"error":{"code":"badtoken"}}`),
+		"/api/large": answerJSON(`{"text":"`, strings.Repeat("x", 1<<20), `"}`),
+		"/expired":   redirect("/login?next=/expired"), "/login": answerWith(200, `<input type=password aria-label=Nenosiri>`),
+		"/bounced": redirect("/ok?error=7"), "/closed": redirect("/login"),
 		"/flaky": func(w http.ResponseWriter, r *http.Request) {
 			answerWith(map[bool]int{true: 503, false: 200}[tries.Add(1) == 1], "")(w, r)
 		},
@@ -85,6 +104,14 @@ func TestARunSucceedsOnlyIfItsWritesDid(t *testing.T) {
 		"returned-and-left": {form("/returned", ""), click + `,{"type":"act","action":"click","target":{"name":"Home"}},` + click, `"not_confirmed".*"step":2`},
 		"returned-and-sent": {form("/returned", ""), click + "," + click, `"completed"`},
 		"returned-checked":  {form("/returned", ""), click + `,{"type":"wait","text":"Kichwa"}`, `"completed"`},
+		"json-refused":      {script(`post('/api/no').then(r => r.json())`), click, `"write_refused".*status 200, but.*ok.. is false`},
+		"json-ignored":      {script(`post('/api/no')`), click, `"write_refused"`},
+		"json-by-xhr":       {script(`const x = new XMLHttpRequest(); x.open('POST', '/api/wiki'); x.send('title=x')`), click, `"write_refused".*error.. is set`},
+		"json-saved":        {script(`post('/api/yes').then(r => r.json())`), click, `"completed"`},
+		"json-large":        {script(`post('/api/large').then(r => r.json()).then(j => said.textContent = j.text.length)`), click + `,{"type":"wait","text":"1048576"}`, `"completed"`},
+		"sign-in-expired":   {form("/expired", ""), click, `"not_confirmed".*sign-in page`},
+		"error-in-address":  {form("/bounced", ""), click, `"not_confirmed".*error in its query`},
+		"account-closed":    {form("/closed", ""), click, `"completed"`},
 		"invalid-field":     {form("/marked", ""), click, `"form_refused".*Code`},
 		"error-by-script":   {script(`post('/ok').then(() => said.textContent = 'That title is already taken')`), click, `"form_refused".*taken`},
 		"refused-unsent":    {`<form onsubmit="alert('A title is required'); return false"><button>Save</button></form>`, click, `"form_refused".*required`},
@@ -111,6 +138,10 @@ func TestARunSucceedsOnlyIfItsWritesDid(t *testing.T) {
 		listed := v.Run("audit", "changes")
 		return regexp.MustCompile(`POST /again.*showed an error`).MatchString(listed) && regexp.MustCompile(`POST /red.*showed an error`).MatchString(listed)
 	})
+	testkit.Eventually(t, "the changes have the failure that an answer reported", func() bool {
+		return regexp.MustCompile(`POST /api/no.*reports a failure`).MatchString(v.Run("audit", "changes"))
+	})
+	lacks(t, "an output", v.Transcript()+v.Run("audit", "export"), "canary")
 	if kept := regexp.MustCompile(`POST /kept.*`).FindString(v.Run("audit", "changes")); kept == "" || strings.Contains(kept, "error") {
 		t.Errorf("the form that was saved is listed as %q", kept)
 	}

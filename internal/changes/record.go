@@ -65,7 +65,7 @@ type Result struct {
 	Outcome Outcome `json:"outcome"`
 	Status  int     `json:"status,omitempty"` // the site's HTTP status
 	Reason  string  `json:"reason,omitempty"`
-	// PageError says that the status was no error, but the page then showed one.
+	// PageError says that the status was no error, but the body of the answer or the page then reported one.
 	PageError bool `json:"page_error,omitempty"`
 }
 

@@ -253,7 +253,7 @@ type EffectEnded struct {
 	Outcome Delivery `json:"outcome"`
 	Status  int      `json:"status,omitempty"` // the site's HTTP status; a WebSocket message has none
 	Reason  string   `json:"reason,omitempty"` // in the browser's own words
-	// PageError says that the status was no error, but the page then showed one. It comes in a second event, which replaces the first.
+	// PageError says that the status was no error, but the body of the answer or the page then reported one. It comes in a second event, which replaces the first.
 	PageError bool `json:"page_error,omitempty"`
 }
 

@@ -21,6 +21,7 @@ type Answer struct {
 	Status    int
 	Failed    bool // the connection failed first
 	Abandoned bool // the page gave the request up first
+	Copying   bool // its body is still being copied for CopyBody
 }
 
 // Progress is told how a watched request gets on. Its methods must not block.
@@ -41,11 +42,12 @@ type watch struct {
 	origin   string
 	progress Progress
 	answer   Answer
+	copy     *bodyCopy
 }
 
 // Watch returns a function that gives the request's answer so far. Call it before Continue.
 func (r *Request) Watch(progress Progress) func() Answer {
-	c, w := r.context, &watch{ids: [2]string{string(r.id), r.networkID}, origin: site.Origin(r.URL), progress: progress}
+	c, w := r.context, &watch{ids: [2]string{string(r.id), r.networkID}, origin: site.Origin(r.URL), progress: progress, copy: r.copy}
 	c.browser.mu.Lock()
 	defer c.browser.mu.Unlock()
 	if c.watched == nil || len(c.watched) >= maxWatched {
@@ -60,7 +62,9 @@ func (r *Request) Watch(progress Progress) func() Answer {
 	return func() Answer {
 		c.browser.mu.Lock()
 		defer c.browser.mu.Unlock()
-		return w.answer
+		answer := w.answer
+		answer.Copying = w.copy != nil && w.copy.copying
+		return answer
 	}
 }
 
@@ -100,6 +104,7 @@ func (c *Context) answered(id string, answer Answer) {
 
 // follow applies a page's or a worker's event to the watched requests.
 func (c *Context) follow(e devtools.Event) {
+	c.followCopies(e)
 	if len(c.watched) == 0 {
 		return
 	}

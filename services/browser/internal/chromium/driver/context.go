@@ -64,7 +64,8 @@ type Context struct {
 	given  map[fetch.RequestID]Login
 
 	exchanges []Exchange
-	watched   map[string]*watch // by each of their ids
+	watched   map[string]*watch    // by each of their ids
+	copies    map[string]*bodyCopy // by network id
 	downloads int
 
 	shown    map[string]bool             // origins; see TakeOrigins

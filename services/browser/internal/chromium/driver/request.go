@@ -42,6 +42,7 @@ type Request struct {
 
 	context   *Context
 	watched   bool
+	copy      *bodyCopy
 	root      devtools.Session
 	networkID string
 	pageID    string          // the network id by which its page knows it
@@ -53,6 +54,7 @@ type pausedParams struct {
 	RequestID                                             fetch.RequestID
 	FrameID, ResourceType, RedirectedRequestID, NetworkID string
 	ResponseStatusCode                                    int
+	ResponseHeaders                                       []fetch.HeaderEntry
 	ResponseErrorReason                                   string
 	Request                                               struct {
 		URL, Method     string
@@ -111,11 +113,16 @@ func (b *Browser) paused(e devtools.Event) {
 
 // responded takes the answer to a watched request, which is paused for that alone.
 func (b *Browser) responded(p pausedParams) {
+	awaitCopy := func() {}
 	b.mu.Lock()
-	defer b.mu.Unlock()
 	for _, c := range b.contexts {
+		if wait := c.beginCopy(p); wait != nil {
+			awaitCopy = wait
+		}
 		c.answered(string(p.RequestID), Answer{Status: p.ResponseStatusCode, Failed: p.ResponseStatusCode == 0})
 	}
+	b.mu.Unlock()
+	awaitCopy()
 	devtools.Send(b.root, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: p.RequestID})
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/egress"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
+	"github.com/dragonhead/dragon-head/services/browser/internal/guard/replies"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 
@@ -26,28 +27,48 @@ type sentWrite struct {
 	record   func(events.EffectEnded) // nil if the log needs no word of its end
 	// pageError says that the page showed an error after it, although its status was none.
 	pageError atomic.Bool
+	// failure says how the body of its answer reports a failure, if it does.
+	failure atomic.Pointer[string]
 
 	// Both are nil for what has no answer, such as a message.
 	once   *egress.Write
 	answer func() driver.Answer
 }
 
-// sendOnce keeps Chromium from sending a write again, and follows its answer.
-func (m *Monitor) sendOnce(w *sentWrite, r *driver.Request) {
+// sendOnce keeps Chromium from sending a write again, and follows its answer. With readsBody, a failure that the answer reports counts too.
+func (m *Monitor) sendOnce(w *sentWrite, r *driver.Request, readsBody bool) {
 	u, err := egress.Canonical(r.URL)
 	if err == nil && r.Paused() {
 		w.once = m.proxy.SendOnce(r.Method, u, r.URL, r)
 		watching := make(chan struct{})
 		defer close(watching)
-		w.answer = r.Watch(progress{w.once, func() {
+		record := func() {
 			if w.record != nil {
 				m.cfg.Tasks.Go(func() { <-watching; w.record(w.ending()) })
 			}
-		}})
+		}
+		if readsBody && (r.Type == "fetch" || r.Type == "xhr") {
+			r.CopyBody(replies.MaxBytes, func(body []byte) {
+				if w.readBody(body) {
+					record()
+				}
+			})
+		}
+		w.answer = r.Watch(progress{w.once, record})
 		if r.HasLogin() {
 			w.once.MaySignIn()
 		}
 	}
+}
+
+// readBody takes the body of a write's answer, and reports whether it tells of a failure.
+func (w *sentWrite) readBody(body []byte) (failed bool) {
+	why := replies.Failure(body)
+	if why != "" {
+		w.failure.Store(new("the answer reports a failure: " + why))
+		w.pageError.Store(true)
+	}
+	return why != ""
 }
 
 // progress is the proxy's guard of a write, which also says when the write has its answer.
@@ -66,7 +87,9 @@ func (w *sentWrite) ending() events.EffectEnded {
 	if w.answer == nil {
 		return events.EffectEnded{Outcome: events.DeliverySent}
 	}
-	switch answer := w.answer(); {
+	switch answer, failure := w.answer(), w.failure.Load(); {
+	case answer.Status/100 == 2 && failure != nil:
+		return events.EffectEnded{Outcome: events.DeliverySent, Status: answer.Status, PageError: true, Reason: *failure}
 	case answer.Status != 0:
 		return events.EffectEnded{Outcome: events.DeliverySent, Status: answer.Status}
 	case answer.Failed && !w.once.Carried():
@@ -100,6 +123,8 @@ func (w *sentWrite) refused() bool {
 // outcome says in a few words what has come of the write.
 func (w *sentWrite) outcome() string {
 	switch end := w.ending(); {
+	case end.PageError:
+		return strconv.Itoa(end.Status) + ", but " + end.Reason
 	case end.Status != 0:
 		return strconv.Itoa(end.Status)
 	case end.Outcome == events.DeliverySent:

@@ -33,9 +33,17 @@ type Write struct {
 	sent     *sentWrite
 }
 
+// Path is the masked path of its URL.
+func (w Write) Path() string { return w.request.Path }
+
 // Succeeded reports whether the site has had the write and has not refused it.
 func (w Write) Succeeded() bool {
-	return w.End.Outcome == events.DeliverySent && w.End.Status < http.StatusBadRequest
+	return w.End.Outcome == events.DeliverySent && w.End.Status < http.StatusBadRequest && !w.End.PageError
+}
+
+// Arriving reports whether a document is still receiving the body of the answer, which may report a failure.
+func (w Write) Arriving(document string) bool {
+	return w.document == document && w.sent != nil && w.sent.answer != nil && w.sent.answer().Copying
 }
 
 // journal is the latest Writes, oldest first. Monitor.mu guards it.
@@ -43,7 +51,7 @@ type journal []Write
 
 // add keeps a write that has gone out, or one that an error kept from that.
 func (j *journal) add(e events.Effect, d events.Decision, sent *sentWrite, err error) {
-	if !ofAgent(e) || d.Has(events.SignTracker) || !changes.Matters(d, e) && (e.Request.Cause != events.CauseClick || !d.Has(events.SignSignIn)) {
+	if !journaled(e, d) {
 		return
 	}
 	w := Write{What: gate.Describe(e), at: time.Now(), document: e.Page.Document, request: e.Request, sent: sent}
@@ -53,6 +61,11 @@ func (j *journal) add(e events.Effect, d events.Decision, sent *sentWrite, err e
 		w.Refusal, _ = errors.AsType[*result.Failure](err)
 	}
 	*j = append((*j)[max(0, len(*j)+1-maxJournal):], w)
+}
+
+// journaled reports whether a request is a change or a sign-in that the agent has caused.
+func journaled(e events.Effect, d events.Decision) bool {
+	return ofAgent(e) && !d.Has(events.SignTracker) && (changes.Matters(d, e) || e.Request.Cause == events.CauseClick && d.Has(events.SignSignIn))
 }
 
 // ofAgent reports whether a request follows from the agent's input, or carries what it has entered.

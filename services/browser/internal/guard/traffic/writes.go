@@ -42,7 +42,7 @@ func (m *Monitor) noteWrite(r *driver.Request, e events.Effect, carried payload,
 	if changes.Matters(d, e) {
 		w.record = permit.End
 	}
-	m.sendOnce(w, r)
+	m.sendOnce(w, r, journaled(e, d))
 	if signsIn || d.Class != events.Harmless || d.Has(events.SignNoAuthority) {
 		m.inputs.Sent(carried.changes, w.refused)
 	}

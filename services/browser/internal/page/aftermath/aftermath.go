@@ -21,8 +21,9 @@ type Step struct {
 	Before, After *page.Page
 	Button        string // the name of what was pressed
 	Typed         []string
-	Wrote         bool // the site has accepted a write of it, as far as its status tells
-	Redirected    bool // and answered with a redirect
+	Wrote         bool     // the site has accepted a write of it, as far as its status tells
+	Redirected    bool     // and answered with a redirect
+	Paths         []string // of its writes
 	// Mask masks page text. All text that the methods return has passed it.
 	Mask func(string) string
 }

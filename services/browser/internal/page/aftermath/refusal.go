@@ -1,6 +1,8 @@
 package aftermath
 
 import (
+	"maps"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -126,4 +128,32 @@ func (s Step) Returned() bool {
 		sent[entry(c)] = entry(c) != ""
 	}
 	return slices.ContainsFunc(s.After.Controls, func(c *page.Control) bool { return sent[entry(c)] })
+}
+
+// TurnedAway says how the address that a write was redirected to suggests a refusal, or returns "".
+// A site whose sign-in has expired asks for a password and keeps the write's address to return to. Others put their error in the query.
+func (s Step) TurnedAway() string {
+	before, beforeErr := url.Parse(s.Before.URL)
+	after, afterErr := url.Parse(s.After.URL)
+	if !s.Redirected || beforeErr != nil || afterErr != nil {
+		return ""
+	}
+	query := after.Query()
+	for _, name := range []string{"error", "errors", "error_code"} {
+		if value := query.Get(name); value != "" && value != "0" && value != "false" && !before.Query().Has(name) {
+			return "It redirected to an address with " + name + " in its query."
+		}
+	}
+	returns := slices.ContainsFunc(slices.Concat(slices.Collect(maps.Values(query))...), func(value string) bool {
+		back, err := url.Parse(value)
+		return err == nil && back.Path != "/" && slices.Contains(s.Paths, back.Path)
+	})
+	if returns && asksForPassword(s.After) && !asksForPassword(s.Before) {
+		return "It redirected to a sign-in page."
+	}
+	return ""
+}
+
+func asksForPassword(p *page.Page) bool {
+	return slices.ContainsFunc(p.Controls, func(c *page.Control) bool { return c.Type == "password" })
 }

@@ -35,6 +35,7 @@ func (st *step) aftermath(after *page.Page) (s aftermath.Step, ok bool) {
 	}
 	for _, w := range st.writes() {
 		s.Wrote, s.Redirected = s.Wrote || w.Succeeded(), s.Redirected || w.End.Status/100 == http.StatusFound/100
+		s.Paths = append(s.Paths, w.Path())
 	}
 	return s, s.Before != nil && after != nil
 }
@@ -86,7 +87,7 @@ func (st *step) noteOutcome(done *events.DoneStep) {
 type Verdict struct {
 	// Refusal is how the page says that it has refused it.
 	Refusal string
-	// Doubt is a message that may say so, in words that no list has: it is red, or the site has sent the form back with it.
+	// Doubt describes a sign that may mean a refusal: a message in unknown words that is red or comes with the same form, or the target of a redirect.
 	Doubt string
 }
 
@@ -109,7 +110,7 @@ func (d Done) Verdict(byWords bool) Verdict {
 // verdict also puts any error that the page shows on the record.
 func (st *step) verdict(s aftermath.Step, byWords bool) (v Verdict) {
 	if s.MovedOn() {
-		return v
+		return turnedAway(s, byWords)
 	}
 	v.Refusal = st.markedErrors(s)
 	if v.Refusal == "" && byWords {
@@ -127,9 +128,18 @@ func (st *step) verdict(s aftermath.Step, byWords bool) (v Verdict) {
 	unclear := s.Unclear()
 	if red := st.reader.RedLine(st.call.Context(), unclear); red != nil {
 		st.notePageError()
-		v.Doubt = s.Mask(red.Plain())
+		v.Doubt = "The page says: " + s.Mask(red.Plain())
 	} else if len(unclear) > 0 && s.Returned() {
-		v.Doubt = s.Mask(unclear[0].Plain())
+		v.Doubt = "The page says: " + s.Mask(unclear[0].Plain())
+	} else {
+		return turnedAway(s, byWords)
+	}
+	return v
+}
+
+func turnedAway(s aftermath.Step, byWords bool) (v Verdict) {
+	if byWords {
+		v.Doubt = s.TurnedAway()
 	}
 	return v
 }

@@ -35,7 +35,8 @@ func (r *run) confirm(step skill.Step, began time.Time, next string) error {
 			return err
 		}
 	}
-	if err := r.await(answerLimit, func() bool { return !slices.ContainsFunc(r.call.Traffic.Writes(r.judged), unanswered) }); err != nil {
+	pending := func(w traffic.Write) bool { return unanswered(w) || w.Arriving(r.currentDocument()) }
+	if err := r.await(answerLimit, func() bool { return !slices.ContainsFunc(r.call.Traffic.Writes(r.judged), pending) }); err != nil {
 		return err
 	}
 	now, writes := time.Now(), r.call.Traffic.Writes(r.judged)
@@ -54,7 +55,7 @@ func (r *run) confirm(step skill.Step, began time.Time, next string) error {
 	if r.doubt != "" && (step.Type == "" || r.currentDocument() != r.doubtOn) {
 		return &result.Failure{
 			Status: events.StatusUnknown, Code: "not_confirmed",
-			Message: "The site may have refused the form. The page says: " + view.Clip(r.doubt, read.MaxShort) +
+			Message: "The site may have refused the form. " + view.Clip(r.doubt, read.MaxShort) +
 				"\nCheck before you run this again. If that means success, add a wait for it after the step that sends the form.",
 		}
 	}
@@ -127,6 +128,8 @@ func failureOf(w traffic.Write) *result.Failure {
 	switch {
 	case w.Refusal != nil:
 		return w.Refusal.After("The page tried to send " + w.What + ".")
+	case w.End.PageError:
+		return result.Fail("write_refused", "The site answered %s with HTTP status %d, but %s. Check what it has kept before you run this again.", w.What, w.End.Status, w.End.Reason)
 	case w.End.Status != 0:
 		return result.Fail("write_refused", "The site answered %s with HTTP status %d %s. Check what it has kept before you run this again.", w.What, w.End.Status, http.StatusText(w.End.Status))
 	case w.End.Outcome == events.DeliveryNotSent:
