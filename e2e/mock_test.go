@@ -37,6 +37,21 @@ func TestAMockAnswersInTheSitesPlace(t *testing.T) {
 	hasAll(t, v.Run("audit", "tail", "--decision", "mock"), "/api/logo", "/offer")
 }
 
+func TestAMockAnswersAWebSocketMessage(t *testing.T) {
+	t.Parallel()
+	v, server := converse(rig.NewHome(t, noDefaults).Policy(`[
+		{"id":"buy","on":["request"],"when":"'buy' in request.fields","action":"mock","response":{"body":"Bought for 5 €"}},
+		{"id":"drop","on":["request"],"when":"'sell' in request.fields","action":"mock","response":{}}]`),
+		`<button onclick='ws.send(JSON.stringify({buy: 1}))'>Buy</button><button onclick='ws.send(JSON.stringify({sell: 1})); ws.send("real")'>Sell</button>`, true)
+	clicked := v.Click("Buy")
+	v.lists(clicked, "unsent", `(not sent: rule "buy" answered in the site's place)`)
+	lacks(t, "the result", clicked.Text, `"sent"`)
+	v.told("Echo Bought for 5 €")
+	v.lists(v.Click("Sell"), "unsent", `rule "drop"`)
+	v.told("Bought for 5 € Echo real")
+	server.has(t, "real")
+}
+
 func TestARehearsalSendsNoWrite(t *testing.T) {
 	t.Parallel()
 	rules, err := os.ReadFile("../examples/policy/rehearsal.json")
@@ -49,7 +64,7 @@ func TestARehearsalSendsNoWrite(t *testing.T) {
 		rig.Routes{"/socket": sockets.serve})
 	v.told("Connected")
 	v.lists(v.Click("Delete"), "unsent", "rehearse-request")
-	hasAll(t, v.On("click", "Purge", nil).Text, "rehearse-request")
+	v.lists(v.Click("Purge"), "unsent", "rehearse-request")
 	hasAll(t, v.Click("Remove").Text, "nothing was sent", "rehearse-form")
 	hasAll(t, v.Open(v.site.URL+"/users/7/delete?csrf_token=abc").Text, "nothing was sent")
 	v.Open(v.site.URL)

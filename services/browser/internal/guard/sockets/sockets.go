@@ -4,6 +4,8 @@ package sockets
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -44,7 +46,7 @@ type Conn struct {
 	from *bufio.Reader
 	site net.Conn
 
-	sending sync.Mutex
+	sending, receiving sync.Mutex // each is held for a whole message
 }
 
 // Message is a whole message from the page, or its closing frame.
@@ -105,8 +107,71 @@ type peeked struct {
 
 func (p peeked) Read(b []byte) (int, error) { return p.from.Read(b) }
 
-// Receive passes what the site sends to the page, until either has gone.
-func (c *Conn) Receive() { _, _ = io.Copy(c.page, c.site) } // the page sees the connection end
+// Receive passes what the site sends to the page, until either has gone. The page sees any error as the end of the connection.
+func (c *Conn) Receive() {
+	from, to := bufio.NewReader(c.site), bufio.NewWriter(c.page)
+	for relay := relayHandshake; ; relay = relayMessage {
+		if _, err := from.Peek(1); err != nil {
+			return
+		}
+		c.receiving.Lock()
+		err := relay(to, from)
+		c.receiving.Unlock()
+		if err != nil {
+			return
+		}
+	}
+}
+
+// relayHandshake passes on the site's answer to the handshake. It returns nil once the site has accepted.
+func relayHandshake(to *bufio.Writer, from *bufio.Reader) error {
+	for status := ""; ; {
+		line, err := from.ReadSlice('\n')
+		_, _ = to.Write(line) // Flush reports the error
+		switch {
+		case errors.Is(err, bufio.ErrBufferFull):
+			for errors.Is(err, bufio.ErrBufferFull) {
+				line, err = from.ReadSlice('\n')
+				_, _ = to.Write(line)
+			}
+		case status == "":
+			_, status, _ = strings.Cut(string(line), " ")
+		case len(bytes.TrimSpace(line)) > 0:
+		case strings.HasPrefix(status, "101"):
+			return to.Flush()
+		default:
+			status, err = "", cmp.Or(err, to.Flush()) // Chromium goes on after an interim answer, and hangs up after a refusal
+		}
+		if err != nil {
+			return errors.Join(err, to.Flush())
+		}
+	}
+}
+
+// relayMessage passes on one control frame, or all the frames of one message.
+func relayMessage(to *bufio.Writer, from *bufio.Reader) error {
+	for unfinished := false; ; {
+		header, err := ws.ReadHeader(from)
+		if err != nil {
+			return err
+		}
+		_ = ws.WriteHeader(to, header) // Flush reports the error
+		_, err = io.CopyN(to, from, header.Length)
+		if !header.OpCode.IsControl() {
+			unfinished = !header.Fin
+		}
+		if err := cmp.Or(err, to.Flush()); err != nil || !unfinished {
+			return err
+		}
+	}
+}
+
+// Answer gives the page a text message in the site's place, between two of the site's own.
+func (c *Conn) Answer(text string) error {
+	c.receiving.Lock()
+	defer c.receiving.Unlock()
+	return ws.WriteFrame(c.page, ws.NewTextFrame([]byte(strings.ToValidUTF8(text, "\ufffd"))))
+}
 
 // Read returns the page's next message. Pings and pongs, which a script cannot send, are passed on at once.
 func (c *Conn) Read() (Message, error) {

@@ -4,7 +4,10 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"io"
 	"net"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/gobwas/ws"
@@ -74,5 +77,33 @@ func TestWhatCannotBeJudgedEndsTheConnection(t *testing.T) {
 		if _, err := c.Read(); !errors.Is(err, want) || site.got.Len() != 0 {
 			t.Errorf("got %v and sent %d bytes, want %v", err, site.got.Len(), want)
 		}
+	}
+}
+
+func TestAnAnswerGoesBetweenTheSitesMessages(t *testing.T) {
+	page, pageEnd := net.Pipe()
+	site, siteEnd := net.Pipe()
+	c := &Conn{page: pageEnd, site: siteEnd}
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer site.Close()
+	defer page.Close()
+	running.Go(c.Receive)
+	passes := func(sent []byte) {
+		t.Helper()
+		running.Go(func() { _, _ = site.Write(sent) })
+		got := make([]byte, len(sent))
+		if _, err := io.ReadFull(page, got); err != nil || !bytes.Equal(got, sent) {
+			t.Fatalf("the page had %.80q, %v; want %.80q", got, err, sent)
+		}
+	}
+	passes([]byte("HTTP/1.1 100 Continue\r\n\r\n"))
+	passes([]byte("HTTP/1.1 101 OK\r\nLong: " + strings.Repeat("x", 4090) + "\r\nUpgrade: websocket\r\n\r\n"))
+	passes(ws.MustCompileFrame(ws.NewFrame(ws.OpText, false, make([]byte, 70_000))))
+	running.Go(func() { _ = c.Answer("mock") })
+	passes(ws.MustCompileFrame(ws.NewPingFrame(nil)))
+	passes(ws.MustCompileFrame(ws.NewFrame(ws.OpContinuation, true, []byte("end"))))
+	if f, err := ws.ReadFrame(page); err != nil || string(f.Payload) != "mock" {
+		t.Fatalf("the page had %v, %v", f, err)
 	}
 }

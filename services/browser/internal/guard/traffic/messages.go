@@ -158,7 +158,8 @@ func (c *conversation) beat(msg *message) {
 	}
 	c.noteRoutine(e.Request)
 	c.deciding.Add(1)
-	c.pass(outbound{effect: e, send: func(permit gate.Permit) error {
+	mock := func(d events.Decision) error { return c.mock([]*message{msg}, e, d) }
+	c.pass(outbound{effect: e, mock: mock, send: func(permit gate.Permit) error {
 		err := c.conn.Send(msg.Message)
 		if err == nil {
 			c.recordUnanswerable(e, permit)
@@ -203,6 +204,7 @@ func (c *conversation) passNext() {
 		return e, whole
 	}
 	o.send = func(permit gate.Permit) error { return c.send(batch, e, permit) }
+	o.mock = func(d events.Decision) error { return c.mock(batch, e, d) }
 	c.deciding.Add(1)
 	c.cfg.Tasks.Go(func() {
 		if !last().Closes() {

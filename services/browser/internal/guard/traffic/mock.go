@@ -9,7 +9,6 @@ import (
 
 	"github.com/dragonhead/dragon-head/pkg/events"
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
-	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 
@@ -21,12 +20,42 @@ func (m *Monitor) mocksReads(host string, port int) bool {
 	return a == nil || a.mocksReads // it is nil if the rules have just changed
 }
 
-// mock answers a request in its site's place, and keeps word of that for the agent. A skill takes the mock's status for the site's.
+// mock answers a request in its site's place.
 func (m *Monitor) mock(ctx context.Context, r *driver.Request, e events.Effect, d events.Decision) error {
 	answer := d.Response
-	line := fmt.Sprintf("%s (not sent: rule %q answered %d in the site's place)", describeUnsent(e), d.Rule, answer.Status)
+	w := &sentWrite{answer: func() driver.Answer { return driver.Answer{Status: answer.Status} }}
+	if !r.Document {
+		w.readBody([]byte(answer.Body))
+	}
+	m.noteMock(e, d, w, fmt.Sprintf("answered %d", answer.Status))
+	if r.Answer(ctx, answer.Status, answer.ContentType, answer.Body) != nil {
+		return &result.Failure{Status: events.StatusVoid, Message: "The page had given the request up."}
+	}
+	return nil
+}
+
+// mock answers each of some WebSocket messages with the rule's body, unless that is empty. A message has no status.
+func (c *conversation) mock(batch []*message, e events.Effect, d events.Decision) error {
+	c.noteMock(e, d, &sentWrite{}, "answered")
+	if d.Response.Body == "" {
+		return nil
+	}
+	for _, msg := range batch {
+		if msg.socket != nil && e.Request.Cause == events.CauseClick {
+			msg.socket.AwaitAnswer()
+		}
+		if c.conn.Answer(d.Response.Body) != nil {
+			return &result.Failure{Status: events.StatusVoid, Message: "The page's WebSocket had closed."}
+		}
+	}
+	return nil
+}
+
+// noteMock lists mocked traffic for the agent. A skill takes w, the mock's answer, for the site's.
+func (m *Monitor) noteMock(e events.Effect, d events.Decision, w *sentWrite, did string) {
+	line := fmt.Sprintf("%s (not sent: rule %q %s in the site's place)", describeUnsent(e), d.Rule, did)
 	m.update(func() {
-		m.journal.add(e, d, &sentWrite{what: gate.Describe(e), answer: func() driver.Answer { return driver.Answer{Status: answer.Status} }}, nil)
+		m.journal.add(e, d, w, nil)
 		switch n := &m.news; {
 		case slices.Contains(n.mocked, line):
 		case len(n.mocked) < maxSent:
@@ -35,8 +64,4 @@ func (m *Monitor) mock(ctx context.Context, r *driver.Request, e events.Effect, 
 			n.moreMocked++
 		}
 	})
-	if r.Answer(ctx, answer.Status, answer.ContentType, answer.Body) != nil {
-		return &result.Failure{Status: events.StatusVoid, Message: "The page had given the request up."}
-	}
-	return nil
 }
