@@ -131,12 +131,17 @@ func (cu *cursor) consume(ctx context.Context, consumer jetstream.Consumer) erro
 	reconnected := cu.conn.nc.StatusChanged(nats.CONNECTED)
 	defer cu.conn.nc.RemoveStatusListener(reconnected)
 	var deliveries uint64
+	server := cu.conn.disk.Writable()
 	sub, err := consumer.Consume(func(msg jetstream.Msg) {
 		cu.mu.Lock()
 		defer cu.mu.Unlock()
 		deliveries++
 		if meta, err := msg.Metadata(); err != nil || meta.Sequence.Consumer != deliveries {
 			fail(errors.New("a delivery is missing"))
+		} else if cu.conn.disk.Writable() != server {
+			fail(errors.New("the server has been started again"))
+		} else if err := cu.conn.disk.Stored(meta.Sequence.Stream); err != nil {
+			fail(err)
 		} else if len(cu.sel.Filters) == 0 && cu.at > 0 && meta.Sequence.Stream > cu.at+1 && ctx.Err() == nil {
 			if err := cu.conn.disk.Missed(); err != nil {
 				fail(err)

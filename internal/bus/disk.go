@@ -6,7 +6,8 @@ import "context"
 type Disk interface {
 	// Writable ends, with the cause, when the disk refuses a write or a file is damaged. The server then answers none, so nobody else could say why.
 	Writable() context.Context
-	// Stored is told of each event that the server has acknowledged, and makes it safe from the server's own handling of damage.
+	// Stored is told of each event that the server has acknowledged or delivered, and makes it safe from the server's own handling of damage.
+	// If it fails, the event may be dropped from the log, so nobody must act on it.
 	Stored(seq uint64) error
 	// Missed is told when a reader has not been given an event, since the server passes over a damaged one without a word.
 	// It fails if the event may yet come.

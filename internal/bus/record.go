@@ -83,8 +83,12 @@ func (c *Conn) stored(msg *jetstream.RawStreamMsg) Record {
 func (c *Conn) Records(ctx context.Context, filter string, after uint64) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		for msg, err := range c.Messages(ctx, LogStream, filter, after) {
+			if err == nil {
+				err = c.disk.Stored(msg.Sequence)
+			}
 			if err != nil {
 				yield(Record{}, fmt.Errorf("read %s: %w", filter, err))
+				return
 			} else if !yield(c.stored(msg), nil) {
 				return
 			}
@@ -103,6 +107,9 @@ func (c *Conn) next(ctx context.Context, subject string, after uint64) (Record, 
 // Last returns the last message on a subject, authentic or not, if there is one.
 func (c *Conn) Last(ctx context.Context, subject string) (Record, bool, error) {
 	msg, err := c.LastMessage(ctx, LogStream, subject)
+	if err == nil {
+		err = c.disk.Stored(msg.Sequence)
+	}
 	if err != nil {
 		return Record{}, false, fmt.Errorf("read %s: %w", subject, err)
 	} else if msg.Sequence == 0 {

@@ -100,7 +100,11 @@ func (c *Conn) queue(ctx context.Context, q Queue) (jetstream.Consumer, error) {
 }
 
 func (c *Conn) run(ctx context.Context, msg jetstream.Msg, job Job) {
-	if r, _ := c.delivered(msg, 0); c.Accept(r) {
+	r, _ := c.delivered(msg, 0)
+	if c.disk.Stored(r.Seq) != nil {
+		return // it comes again if it is still in the log
+	}
+	if c.Accept(r) {
 		telemetry.ConsumerLag(ctx, c.id.Role, time.Since(r.Stored))
 		if err := job(telemetry.Continue(ctx, r.TraceParent), r.Event); err != nil {
 			if ctx.Err() == nil {

@@ -23,14 +23,23 @@ func (s *Store) Writable() context.Context { return s.current.Load().writable }
 
 // Stored implements bus.Disk.
 func (s *Store) Stored(seq uint64) error {
-	for last := s.stored.Load(); seq > last && !s.stored.CompareAndSwap(last, seq); {
-		last = s.stored.Load()
+	if seq <= s.stored.Load() {
+		return nil
 	}
+	s.storing.Lock()
+	defer s.storing.Unlock()
 	run := s.current.Load()
-	if err := run.copiers[0].Append(seq); err != nil {
-		run.failToCopy(err)
+	if seq <= s.stored.Load() {
+		return nil
+	} else if !run.damaged() {
+		if err := run.copiers[0].Append(seq); err != nil {
+			run.failToCopy(err) // on a full disk, the event is stored all the same
+		}
+	}
+	if run.damaged() {
 		return context.Cause(run.writable)
 	}
+	s.stored.Store(seq)
 	return nil
 }
 

@@ -61,7 +61,9 @@ type Store struct {
 	current  atomic.Pointer[serverRun]
 	socket   *socket // nil unless opened by Open
 	released sync.Once
-	stored   atomic.Uint64 // the highest sequence that the server has acknowledged
+
+	storing sync.Mutex    // held while stored is raised, or relied on not to rise
+	stored  atomic.Uint64 // the highest sequence that a service may have been told of
 
 	stopWatching context.CancelFunc // nil unless opened by Open
 	watching     sync.WaitGroup
@@ -158,6 +160,7 @@ func open(ctx context.Context, dir string, cfg Config, repair bool) (_ *Store, e
 	if _, err := found.mend(cfg.Log); err != nil {
 		return nil, err
 	}
+	s.stored.Store(found.streams[0].Last)
 	keys := filepath.Join(dir, keysDir)
 	if found.keys == nil {
 		err = bus.MendKeys(keys)

@@ -94,11 +94,15 @@ func (s *Store) restart(ctx context.Context, failed *serverRun) error {
 	if err != nil {
 		return err
 	}
-	log := found.streams[0]
+	s.storing.Lock()
+	stored := s.stored.Load()
+	s.storing.Unlock()
+	log := &found.streams[0]
+	log.DropLossAfter(stored) // events that were on their way: nobody has read them, and their publishers have been given an error
 	if !log.Restorable() {
 		return retry.Permanent(found.damage())
-	} else if log.Last < s.stored.Load() { // readers have passed these sequences, and would miss the events that took them
-		return retry.Permanent(fmt.Errorf("the log has lost the events after %d, which no service had been told were stored", log.Last))
+	} else if log.Last < stored { // readers have passed these sequences, and would miss the events that took them
+		return retry.Permanent(fmt.Errorf("the log has lost the events after %d", log.Last))
 	}
 	if _, err := found.mend(s.cfg.Log); err != nil {
 		return err

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -132,6 +134,68 @@ func TestARunningServerLosesNothingToDamage(t *testing.T) {
 			write(t, s, 1)
 			testkit.Must(t, Ref{Dir: s.dir}.Check())
 		})
+	}
+}
+
+func TestACutUnderLoadLosesNothingThatAnyoneWasToldOf(t *testing.T) {
+	t.Parallel()
+	s := mustOpen(t, t.TempDir())
+	conn, err := s.Connect(events.Policy)
+	testkit.Must(t, err)
+	defer conn.Close()
+	reader, err := s.Connect(bus.Operator)
+	testkit.Must(t, err)
+	defer reader.Close()
+	var (
+		told    sync.Map // each event's id, by sequence
+		latest  atomic.Uint64
+		writers sync.WaitGroup
+	)
+	note := func(e events.Event) {
+		if id, _ := told.LoadOrStore(e.Seq, e.ID); id != e.ID {
+			t.Errorf("two events had number %d", e.Seq)
+		}
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	defer writers.Wait()
+	defer stop()
+	follower, err := reader.Follow(ctx, bus.Selection{}, func(_ context.Context, e events.Event) {
+		note(e)
+		latest.Store(e.Seq)
+	})
+	testkit.Must(t, err)
+	for range 4 {
+		writers.Go(func() {
+			for pace := time.Tick(time.Millisecond); ctx.Err() == nil; <-pace {
+				if e, err := conn.Publish(ctx, events.Scope{}, events.PolicyLoaded{}); err == nil {
+					note(e)
+				}
+			}
+		})
+	}
+	for range 8 {
+		run, before := s.current.Load(), latest.Load()
+		testkit.Eventually(t, "events flow", func() bool { return latest.Load() > before+20 })
+		testkit.Must(t, os.Truncate(stream(s.dir, bus.LogStream).BlockPath(1), 1000))
+		testkit.Eventually(t, "the server is replaced", func() bool { return s.current.Load() != run })
+		if err := context.Cause(s.Writable()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	stop()
+	writers.Wait()
+	<-follower.Done()
+	var last uint64
+	testkit.Must(t, reader.Scan(t.Context(), bus.Selection{}, func(r bus.Record) error {
+		if last++; r.Seq != last {
+			t.Errorf("event %d stands in place %d", r.Seq, last)
+		}
+		note(r.Event)
+		told.Delete(r.Seq)
+		return r.Fault
+	}))
+	for seq := range told.Range {
+		t.Errorf("event %d is gone", seq)
 	}
 }
 

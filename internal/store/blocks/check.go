@@ -56,9 +56,25 @@ type block struct {
 	copyName string         // set if its copy has messages that its file has lost
 	garbled  bool           // even with those
 	lost     []events.Range // those that belong in it
+	dropFrom uint64         // if set, mending drops the messages from this sequence on
 }
 
-func (b block) damaged() bool { return b.copyName != "" || b.garbled || b.lost != nil }
+func (b block) damaged() bool {
+	return b.copyName != "" || b.garbled || b.lost != nil || b.dropFrom > 0
+}
+
+// DropLossAfter makes the stream end before its first lost message, if that comes after a sequence. It then has no gap.
+func (f *Findings) DropLossAfter(seq uint64) {
+	if f.Lost == nil || f.Lost[0].First <= seq {
+		return
+	}
+	from := f.Lost[0].First
+	for i := slices.IndexFunc(f.blocks, func(b block) bool { return b.lost != nil }); i < len(f.blocks); i++ {
+		b := &f.blocks[i]
+		b.garbled, b.lost, b.dropFrom = false, nil, from
+	}
+	f.Lost, f.OpenEnded, f.Last = nil, false, from-1
+}
 
 // Restorable reports whether the copies make up for all damage.
 func (f Findings) Restorable() bool {

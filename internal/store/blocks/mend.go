@@ -37,6 +37,9 @@ func (f Findings) mended(b block) ([]byte, error) {
 	}
 	for r := range records(content, h) {
 		if r.raw != nil && !r.tombstone {
+			if b.dropFrom > 0 && r.seq >= b.dropFrom {
+				continue
+			}
 			standInBefore(r.seq, r.time)
 			latest = r.time
 		}
