@@ -24,10 +24,13 @@ NODE := $(TOOLS)/node-22
 # gofmt and golangci-lint take directories, not package patterns.
 PKG_DIRS = go list -f '{{.Dir}}' $(PKGS)
 
-.PHONY: build dist demo test test-race cover test-apps test-clients test-logins test-platforms test-judgement test-dist test-faults test-faults-short test-upgrade test-kills test-scale compose-test k8s-test bench bench-load bench-tokens bench-size bench-log lint lint-go lint-js lint-workflows chromium
+.PHONY: build dist docs demo test test-race cover test-apps test-clients test-logins test-platforms test-judgement test-dist test-faults test-faults-short test-upgrade test-kills test-scale compose-test k8s-test bench bench-load bench-tokens bench-size bench-log lint lint-go lint-js lint-workflows chromium
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
+
+docs:
+	go test -run TestDocs ./internal/config ./internal/toolspec ./internal/testkit/manual ./pkg/events ./cmd/internal/cli -update
 
 dist:
 	CGO_ENABLED=0 go run -trimpath ./packaging/dist -version "$(VERSION)" $(TARGETS)

@@ -20,7 +20,9 @@ import (
 	"github.com/dragonhead/dragon-head/internal/testkit"
 )
 
-// applicable are the suite's server scenarios that need no fixture, transport session or capability that the edge lacks. docs/http.md says why the rest do.
+// applicable are the suite's server scenarios that need no fixture, transport session or capability that the edge lacks.
+// Of the rest, tools-call-*, elicitation-* and json-schema-2020-12 need the suite's test tools, resources-read-* and resources-templates-read
+// its test resources, and server-sse-* a transport session. The edge does not declare prompts, completions, logging or subscriptions.
 var (
 	applicable   = []string{"server-initialize", "ping", "tools-list", "resources-list", "dns-rebinding-protection"}
 	inapplicable = regexp.MustCompile(`^(tools-call-|elicitation-|prompts-|resources-(read|templates-read|subscribe|unsubscribe)|json-schema-2020-12$|server-sse-|logging-|completion-)`)

@@ -259,13 +259,6 @@ func TestDocs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, s := range new(Config).settings() {
-		for _, name := range []string{s.key, s.env} {
-			if name != "" && !strings.Contains(string(doc), "`"+name+"`") {
-				t.Errorf("%s is not documented", name)
-			}
-		}
-	}
 	c, _, err := load(t, string(regexp.MustCompile("(?s)```toml\n(.*?)```").FindSubmatch(doc)[1]), nil)
 	if err != nil || len(c.Warnings) > 0 {
 		t.Errorf("the example gives %v, %v", c, err)

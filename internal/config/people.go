@@ -53,18 +53,18 @@ func (c *Config) peopleSettings() []setting {
 	return []setting{
 		{"approval.trust_client", "APPROVAL_TRUST_CLIENT", "true lets ask_human approve a held call (unsafe)", into(&c.Approval.TrustClient, value.boolean)},
 		{"approval.allow_from_client", "APPROVAL_ALLOW_FROM_CLIENT", "true lets what the MCP client starts act as a reviewer (unsafe)", into(&c.Approval.AllowFromClient, value.boolean)},
-		{"approval.elicitation", "APPROVAL_ELICITATION", "true asks the person at the MCP client; the default for mcp without NATS_URL",
+		{"approval.elicitation", "APPROVAL_ELICITATION", "true asks the person in a form of the MCP client",
 			func(v value) error {
 				c.Approval.ElicitationSet = true
 				return v.boolean(&c.Approval.Elicitation)
 			}},
-		{"approval.teams_url", "APPROVAL_TEAMS_URL", "a Teams Workflows webhook to tell of held calls", into(&c.Approval.TeamsURL, value.webhook)},
-		{"approval.webhook_url", "APPROVAL_WEBHOOK_URL", "any other webhook to tell of held calls", into(&c.Approval.WebhookURL, value.webhook)},
-		{"", "APPROVAL_WEBHOOK_SECRET", "the secret that signs what it is sent", c.setWebhookKey},
-		{"console.addr", "CONSOLE_ADDR", "the host:port of the web console", into(&c.Console.Addr, value.address)},
-		{"console.url", "CONSOLE_URL", "the address at which people open it", into(&c.Console.URL, value.baseURL)},
+		{"approval.teams_url", "APPROVAL_TEAMS_URL", "a Teams Workflows webhook to notify of approvals", into(&c.Approval.TeamsURL, value.webhook)},
+		{"approval.webhook_url", "APPROVAL_WEBHOOK_URL", "any other webhook to notify of approvals", into(&c.Approval.WebhookURL, value.webhook)},
+		{"", "APPROVAL_WEBHOOK_SECRET", "the secret that signs that webhook's requests", c.setWebhookKey},
+		{"console.addr", "CONSOLE_ADDR", "where the web console listens; 127.0.0.1:8932 by default", into(&c.Console.Addr, value.address)},
+		{"console.url", "CONSOLE_URL", "the URL at which people open the console", into(&c.Console.URL, value.baseURL)},
 		{"", "CONSOLE_TOKENS_FILE", "a file with name:token for each reviewer, one a line", into(&c.Console.Tokens, value.tokensFile)},
-		{"", "CONSOLE_TOKENS", "name:token for each reviewer, separated by commas", into(&c.Console.Tokens, value.tokens)},
+		{"", "CONSOLE_TOKENS", "name:token for each reviewer; replaces the file", into(&c.Console.Tokens, value.tokens)},
 		{"console.oidc_issuer", "CONSOLE_OIDC_ISSUER", "an OpenID Connect provider that signs reviewers in", into(&c.Console.OIDCIssuer, value.webhook)},
 		{"console.oidc_client_id", "CONSOLE_OIDC_CLIENT_ID", "the console's client id there", into(&c.Console.OIDCClientID, value.text)},
 		{"", "CONSOLE_OIDC_CLIENT_SECRET", "its client secret", into(&c.Console.OIDCClientSecret, value.text)},
@@ -74,7 +74,7 @@ func (c *Config) peopleSettings() []setting {
 				return err
 			}},
 		{"console.oidc_groups_claim", "CONSOLE_OIDC_GROUPS_CLAIM", "the claim that lists a person's groups; groups by default", into(&c.Console.OIDCGroupsClaim, value.text)},
-		{key: "hitl_bridge.reviewers", set: c.setSlackReviewers},
+		{"hitl_bridge.reviewers", "", "the reviewer name of each Slack user id", c.setSlackReviewers},
 	}
 }
 

@@ -64,24 +64,24 @@ type Serve struct {
 
 func (c *Config) serveSettings() []setting {
 	return []setting{
-		{"http.addr", "MCP_HTTP_ADDR", "the host:port at which serve answers MCP", into(&c.HTTP.Addr, value.address)},
-		{"http.url", "MCP_HTTP_URL", "the address at which clients reach it", into(&c.HTTP.URL, value.baseURL)},
+		{"http.addr", "MCP_HTTP_ADDR", "where serve answers MCP; 127.0.0.1:8931 by default", into(&c.HTTP.Addr, value.address)},
+		{"http.url", "MCP_HTTP_URL", "the URL at which clients reach the server", into(&c.HTTP.URL, value.baseURL)},
 		{"http.allowed_hosts", "MCP_HTTP_ALLOWED_HOSTS", "further host names that clients may use", c.setAllowedHosts},
 		{"", "MCP_HTTP_AUTH_TOKEN", "the bearer token of a single caller", c.setHTTPToken},
 		{"", "MCP_HTTP_TOKENS_FILE", "a file with name:token for each caller, one a line", into(&c.HTTP.Tokens, value.tokensFile)},
-		{"", "MCP_HTTP_TOKENS", "name:token for each caller, separated by commas", into(&c.HTTP.Tokens, value.tokens)},
-		{"http.oidc_issuer", "MCP_HTTP_OIDC_ISSUER", "an OpenID Connect provider whose access tokens name callers", into(&c.HTTP.OIDCIssuer, value.webhook)},
-		{"http.oidc_audience", "MCP_HTTP_OIDC_AUDIENCE", "the audience that they must have; the MCP URL by default", into(&c.HTTP.OIDCAudience, value.text)},
-		{"http.oidc_scope", "MCP_HTTP_OIDC_SCOPE", "a scope that they must have", into(&c.HTTP.OIDCScope, value.text)},
+		{"", "MCP_HTTP_TOKENS", "name:token for each caller; replaces the file", into(&c.HTTP.Tokens, value.tokens)},
+		{"http.oidc_issuer", "MCP_HTTP_OIDC_ISSUER", "an OpenID Connect provider whose access tokens name callers; needs http.url", into(&c.HTTP.OIDCIssuer, value.webhook)},
+		{"http.oidc_audience", "MCP_HTTP_OIDC_AUDIENCE", "the audience that a token must have; the MCP URL by default", into(&c.HTTP.OIDCAudience, value.text)},
+		{"http.oidc_scope", "MCP_HTTP_OIDC_SCOPE", "the scopes that a token must have, separated by spaces", into(&c.HTTP.OIDCScope, value.text)},
 		{"http.oidc_request_scope", "MCP_HTTP_OIDC_REQUEST_SCOPE", "the scopes that clients ask the provider for, if those differ", into(&c.HTTP.OIDCRequestScope, value.text)},
 		{"http.tls_cert", "MCP_HTTP_TLS_CERT", "a PEM certificate chain, to serve HTTPS", into(&c.HTTP.CertFile, value.path)},
 		{"http.tls_key", "MCP_HTTP_TLS_KEY", "its private key", into(&c.HTTP.KeyFile, value.path)},
-		{"http.max_sessions", "MCP_HTTP_MAX_SESSIONS", "how many sessions one caller may have", between(&c.HTTP.MaxSessions, 1, maxCount)},
-		{"http.calls_per_minute", "MCP_HTTP_CALLS_PER_MINUTE", "how many calls one caller may make", between(&c.HTTP.CallsPerMinute, 1, maxCount)},
-		{"http.idle_seconds", "MCP_HTTP_IDLE_SECONDS", "how long a session lasts without a call", seconds(&c.HTTP.Idle, 1)},
-		{"browser.max_sessions", "BROWSER_MAX_SESSIONS", "how many sessions one worker takes", between(&c.Browser.MaxSessions, 1, maxCount)},
+		{"http.max_sessions", "MCP_HTTP_MAX_SESSIONS", "sessions of one caller; 50 by default", between(&c.HTTP.MaxSessions, 1, maxCount)},
+		{"http.calls_per_minute", "MCP_HTTP_CALLS_PER_MINUTE", "calls of one caller at each replica; 3000 by default", between(&c.HTTP.CallsPerMinute, 1, maxCount)},
+		{"http.idle_seconds", "MCP_HTTP_IDLE_SECONDS", "how long a session lasts without a call; 1800 by default", seconds(&c.HTTP.Idle, 1)},
+		{"browser.max_sessions", "BROWSER_MAX_SESSIONS", "sessions of one worker; 200 by default", between(&c.Browser.MaxSessions, 1, maxCount)},
 		{"serve.health_addr", "SERVE_HEALTH_ADDR", "a host:port at which serve answers /healthz and /readyz", into(&c.Serve.HealthAddr, value.address)},
-		{"serve.drain_seconds", "SERVE_DRAIN_SECONDS", "how long a stopping edge or worker lets its work finish", seconds(&c.Serve.Drain, 0)},
+		{"serve.drain_seconds", "SERVE_DRAIN_SECONDS", "how long a stopping server lets its work finish; 45 by default", seconds(&c.Serve.Drain, 0)},
 	}
 }
 

@@ -49,7 +49,7 @@ type Guard struct {
 	Digest  string `json:"digest"`
 }
 
-// PolicyDecided answers an EffectProposed. It repeats the facts, so that its signature covers them.
+// PolicyDecided allows, blocks or holds a proposed effect. It repeats the facts, so that its signature covers them.
 type PolicyDecided struct {
 	Decision
 	Effect Effect `json:"effect"`
@@ -262,7 +262,7 @@ const (
 	ChannelRemembered  = "remembered" // an earlier rejection
 )
 
-// GrantRevoked ends what an earlier answer left standing: an approval's grant, or the memory of a rejection.
+// GrantRevoked ends a remembered approval or rejection.
 type GrantRevoked struct {
 	Approval string `json:"approval"`
 	Reviewer string `json:"reviewer"`

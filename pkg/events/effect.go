@@ -247,7 +247,7 @@ type EffectStarted struct {
 	Approval string       `json:"approval,omitempty"`
 }
 
-// EffectEnded says what became of a started write. Harmless traffic that no rule held has none.
+// EffectEnded says whether a started write was sent, and the site's status. Harmless traffic that no rule held has none.
 // Any other approved effect has one only if it failed.
 type EffectEnded struct {
 	Outcome Delivery `json:"outcome"`

@@ -2,19 +2,20 @@ package events
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/dragonhead/dragon-head/internal/testkit/manual"
 )
 
-var update = flag.Bool("update", false, "rewrite the schemas in docs/events.md")
-
-// schemas writes Go types as the manual shows them.
+// schemas writes Go types in TypeScript's notation.
 type schemas struct{ named []reflect.Type }
 
 func (s *schemas) name(t reflect.Type) string {
@@ -60,7 +61,7 @@ func (s *schemas) object(t reflect.Type) string {
 	return "{ " + strings.Join(rows, ";\n    ") + " }\n\n"
 }
 
-func TestTheManualHasTheSchemaOfEveryKind(t *testing.T) {
+func TestDocsDescribeEveryKind(t *testing.T) {
 	payloads := []Payload{
 		SessionRequested{}, SessionOpened{}, SessionClosed{}, SessionLost{}, CallRequested{}, CallAccepted{}, CallCancelled{}, CallHeld{},
 		CallCompleted{}, EffectProposed{}, PolicyLoaded{}, PolicyDecided{}, ApprovalRequested{}, ApprovalRelayed{}, ApprovalVoted{},
@@ -78,16 +79,33 @@ func TestTheManualHasTheSchemaOfEveryKind(t *testing.T) {
 	for i := 0; i < len(s.named); i++ { // the list grows
 		text += "type " + s.named[i].Name() + " = " + s.object(s.named[i])
 	}
-	const manual = "../../docs/events.md"
-	doc, err := os.ReadFile(manual)
-	head, _, _ := strings.Cut(string(doc), "```ts\n")
-	want := head + "```ts\n" + strings.TrimSpace(text) + "\n```\n"
-	if err == nil && *update {
-		err = os.WriteFile(manual, []byte(want), 0o600)
-	} else if string(doc) != want {
-		t.Error("docs/events.md is out of date; run go test ./pkg/events -update")
+	manual.Check(t, "pkg/events/schemas.txt", func(string) string {
+		return "// Generated from the Go types by make docs. ? marks a member that may be absent. bytes is base64, and time is RFC 3339.\n\n" +
+			strings.TrimSpace(text) + "\n"
+	})
+
+	var list []string
+	source := packageSource(t)
+	for _, service := range []Service{Edge, Browser, Policy, HITL, Audit} {
+		list = append(list, "", fmt.Sprintf("From `%s`:", service), "")
+		for _, p := range payloads {
+			if p.Kind().Publisher() == service {
+				firstSentence := regexp.MustCompile(`(?ms)^// ` + reflect.TypeOf(p).Name() + ` (.*?\.)\s`).FindStringSubmatch(source)[1]
+				list = append(list, fmt.Sprintf("- `%s` %s", p.Kind(), strings.ReplaceAll(firstSentence, "\n//", "")))
+			}
+		}
 	}
-	if err != nil {
-		t.Fatal(err)
+	manual.Section(t, "docs/events.md", "events", list[1:])
+}
+
+func packageSource(t *testing.T) (source string) {
+	files, _ := filepath.Glob("*.go") // the pattern is valid
+	for _, name := range files {
+		text, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		source += string(text)
 	}
+	return source
 }

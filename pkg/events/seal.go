@@ -1,6 +1,6 @@
 package events
 
-// LogSealed commits to every message of the log before a point. The leaves of
+// LogSealed is a signed checkpoint of all earlier messages. The leaves of
 // its Merkle tree (RFC 6962) are the lines of the export, without their line breaks.
 type LogSealed struct {
 	Checkpoint string   `json:"checkpoint"`       // a signed note in the C2SP tlog-checkpoint format

@@ -93,7 +93,7 @@ type SessionStopped struct {
 	Note     string `json:"note,omitempty"` // for the agent, masked
 }
 
-// PageChanged records that a tab shows a new document or, with Image, how it looked.
+// PageChanged records a tab's new document or URL, or a screenshot.
 type PageChanged struct {
 	Tab      int    `json:"tab"`
 	URL      string `json:"url"`

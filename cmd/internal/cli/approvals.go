@@ -69,11 +69,11 @@ func approvalsCommand() *cobra.Command {
 		return cmd
 	}
 	grants := &cobra.Command{
-		Use: "grants", Short: "List the approvals and rejections that also answer for repeats", Args: cobra.NoArgs,
+		Use: "grants", Short: "List the remembered approvals and rejections", Args: cobra.NoArgs,
 		RunE: operate(func(ctx context.Context, o operator, _ []string) error { return o.listGrants(ctx, asJSON) }),
 	}
 	revoke := &cobra.Command{
-		Use: "revoke ID", Short: "End one of those, so that a person is asked again", Args: one("ID"),
+		Use: "revoke ID", Short: "End a remembered answer, so that a person is asked again", Args: one("ID"),
 		RunE: operate(func(ctx context.Context, o operator, args []string) error { return o.revoke(ctx, args[0], asJSON) }),
 	}
 	cmd := group("approvals", "Decide held actions", list, show, watch, grants, revoke,

@@ -57,7 +57,7 @@ func auditCommand() *cobra.Command {
 		}),
 	}, &t.asJSON)
 
-	tail := jsonFlag(&cobra.Command{Use: "tail", Short: "Tell the latest events, one a line", Args: cobra.NoArgs}, &t.asJSON)
+	tail := jsonFlag(&cobra.Command{Use: "tail", Short: "Show the latest events, one a line", Args: cobra.NoArgs}, &t.asJSON)
 	tail.Flags().IntVarP(&last, "lines", "n", defaultTail, "how many events to show; with --session, all by default")
 	tail.Flags().BoolVarP(&follow, "follow", "f", false, "go on with new events until interrupted")
 	tail.RunE = operate(func(ctx context.Context, o operator, _ []string) error {

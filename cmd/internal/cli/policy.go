@@ -34,7 +34,7 @@ func policyCommand() *cobra.Command {
 		}),
 	}, &asJSON)
 	explain := &cobra.Command{
-		Use: "explain [ID]", Short: "Tell why an effect or approval got its decision; by default the latest that was not allowed", Args: cobra.MaximumNArgs(1),
+		Use: "explain [ID]", Short: "Show why an effect or approval got its decision; by default the latest that was not allowed", Args: cobra.MaximumNArgs(1),
 		RunE: operate(func(ctx context.Context, o operator, args []string) error {
 			return o.explain(ctx, strings.Join(args, ""), cmp.Or(other, o.cfg.Policy.File))
 		}),
