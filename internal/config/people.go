@@ -53,7 +53,7 @@ func (c *Config) peopleSettings() []setting {
 	return []setting{
 		{"approval.trust_client", "APPROVAL_TRUST_CLIENT", "true lets ask_human approve a held call (unsafe)", into(&c.Approval.TrustClient, value.boolean)},
 		{"approval.allow_from_client", "APPROVAL_ALLOW_FROM_CLIENT", "true lets what the MCP client starts act as a reviewer (unsafe)", into(&c.Approval.AllowFromClient, value.boolean)},
-		{"approval.elicitation", "APPROVAL_ELICITATION", "true asks the person in a form of the MCP client",
+		{"approval.elicitation", "APPROVAL_ELICITATION", "true asks the person in the MCP client's form; the default for mcp without NATS_URL",
 			func(v value) error {
 				c.Approval.ElicitationSet = true
 				return v.boolean(&c.Approval.Elicitation)

@@ -74,7 +74,7 @@ func Tools() []Tool {
 		Name: Session, Acts: true,
 		Description: "Open, list or close isolated browser sessions, each with its own cookies and tabs. Every tool takes the handle as " +
 			"session; without one it uses the default one. open with profile restores a saved login; " +
-			"task tells reviewers what it is for; sites (origins) confines it; mode read blocks all changes; record keeps a video. After that, a wider session needs a person.",
+			"task tells reviewers what it is for; sites (origins) confines it; mode read blocks changes; record keeps a video. After that, a wider session needs a person.",
 		Input: input[SessionArgs](),
 	}, {
 		Name: Inspect,

@@ -35,7 +35,7 @@ func mcpCommand() *cobra.Command {
 			return serveMCP(ctx, p)
 		}),
 	}
-	cmd.Flags().BoolVar(&readOnly, "read-only", false, "block every write that is not harmless, in all of this connection's sessions")
+	cmd.Flags().BoolVar(&readOnly, "read-only", false, "block writes that are not classed as harmless, in all of this connection's sessions")
 	cmd.Flags().StringArrayVar(&sites, "site", nil, "keep this connection's navigations and writes on this `origin`; repeat it for several")
 	return cmd
 }
