@@ -111,6 +111,40 @@ func TestWhatIndexedDBCannotKeepIsNamedAndTheRestIsKept(t *testing.T) {
 	openProfile(p.Agent).shows(site.URL+"/who", "User bob", "kept plain 2")
 }
 
+func TestCallsDoNotWaitForALargeDatabaseAndItIsStillSaved(t *testing.T) {
+	t.Parallel()
+	const mail = `const db = await open("mail", 1, db => db.createObjectStore("s"));`
+	site := databaseSite(t, map[string]string{
+		"/fill":  mail + `await write(db, "s", s => { for (let i = 0; i < 300; i++) s.put("letter", i) })`,
+		"/add":   mail + `await write(db, "s", s => s.put("letter", crypto.randomUUID()))`,
+		"/count": mail + `return (await all(db, "s")).length + " letters"`,
+		// Whoever reads the database now waits for this transaction, and then calls it busy.
+		"/busy": mail + `const s = db.transaction("s", "readwrite").objectStore("s"), again = () => s.get(0).onsuccess = again; again()`,
+	})
+	home := rig.NewHome(t)
+	home.Run("profile", "create", "work")
+	p := openProfile(home.Agent()).shows(site.URL + "/fill").shows(site.URL + "/add")
+	p.close()
+	p = openProfile(p.Agent).shows(site.URL+"/count", "301 letters").shows(site.URL + "/add")
+	other := home.Agent()
+	testkit.Eventually(t, "the background has saved it", func() bool {
+		later := openProfile(other)
+		defer later.close()
+		text, _ := later.run(site.URL + "/count")
+		return strings.Contains(text, "302 letters")
+	})
+	p.close()
+	// On a slow machine the background may get there first, and its note goes to the call.
+	testkit.Eventually(t, "a call returns without having read it", func() bool {
+		p = openProfile(p.Agent)
+		in := p.In(p.handle)
+		notSaved := in.Open(site.URL + "/busy").Str("profile_not_saved")
+		in.Open(site.URL + "/elsewhere")
+		in.Call("session", obj{"op": "close"})
+		return notSaved == ""
+	})
+}
+
 func TestPlaywrightsIndexedDBIsImported(t *testing.T) {
 	t.Parallel()
 	site := databaseSite(t, map[string]string{

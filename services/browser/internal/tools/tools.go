@@ -48,7 +48,7 @@ type Set struct {
 	Limits   events.Limits
 	Skills   skills.Library
 	// SaveProfile is nil for a session without a profile.
-	SaveProfile func(context.Context) error
+	SaveProfile func(ctx context.Context, withLarge bool) error
 	Video       Recorder
 	// CloseSession must not block.
 	CloseSession func()
@@ -132,7 +132,7 @@ func (s *Set) announcing(kind calls.Kind, run func(*runner.Call) (result.Object,
 		}
 		o, err := run(c)
 		if kind.Acts() {
-			o = s.saveProfile(c, o)
+			o = s.saveProfile(c, o, false)
 			s.Video.Capture(c.Context())
 		}
 		return s.Reads.For(c).Announce(o), err
@@ -233,7 +233,7 @@ func (s *Set) opened(c *runner.Call, record bool) (result.Object, error) {
 
 // closing is the result of close.
 func (s *Set) closing(c *runner.Call) (result.Object, error) {
-	o := s.saveProfile(c, result.New(events.StatusOK))
+	o := s.saveProfile(c, result.New(events.StatusOK), true)
 	videos, err := s.Video.Finish(c.Context())
 	var files []result.Object
 	for _, file := range videos {
@@ -249,13 +249,14 @@ func (s *Set) closing(c *runner.Call) (result.Object, error) {
 }
 
 // saveProfile comes before a result, so that a login which the agent has heard of survives a kill.
-func (s *Set) saveProfile(c *runner.Call, o result.Object) result.Object {
+// Only closing waits for large IndexedDB databases.
+func (s *Set) saveProfile(c *runner.Call, o result.Object, withLarge bool) result.Object {
 	if s.SaveProfile == nil || c.Context().Err() != nil {
 		return o
 	}
 	ctx, cancel := context.WithTimeout(c.Context(), saveLimit)
 	defer cancel()
-	if err := s.SaveProfile(ctx); err != nil {
+	if err := s.SaveProfile(ctx, withLarge); err != nil {
 		return o.With("profile_not_saved", err.Error())
 	}
 	return o

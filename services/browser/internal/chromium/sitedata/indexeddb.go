@@ -16,6 +16,8 @@ const (
 	maxRecords   = 10_000 // in one database
 	// busyLimit is how long a database may keep its reader waiting, and stillBusyLimit how long if it did so the last time.
 	busyLimit, stillBusyLimit = 1500 * time.Millisecond, 300 * time.Millisecond
+	// A database past either of these takes over about 10 ms to read.
+	smallBytes, smallRecords = 128 << 10, 200
 )
 
 // leftOut words the script's reasons. None names a database: a page chooses the names, and some hold an address or a token.
@@ -34,12 +36,34 @@ type IndexedDB struct {
 	Databases vault.Databases
 	Notes     []string          // on what was left out
 	Busy      bool              // a later reading may have more
+	Skipped   bool              // a large database was not read again
 	unread    map[string]string // why, by name
+	large     []string          // names
+}
+
+func isLarge(database vault.Database) bool {
+	size, records := 0, 0
+	for _, store := range database.Stores {
+		records += len(store.Records)
+		for key, value := range store.Records {
+			size += len(key) + len(value)
+		}
+	}
+	return size > smallBytes || records > smallRecords
 }
 
 // IndexedDB reads the databases. One that cannot be read stays as it was in the last reading, which may be empty.
 // One that was too large then is not tried again.
 func (d Document) IndexedDB(ctx context.Context, last IndexedDB) (IndexedDB, error) {
+	return d.readDatabases(ctx, last, nil)
+}
+
+// SmallDatabases is IndexedDB, except that those which were large in the last reading stay as they were.
+func (d Document) SmallDatabases(ctx context.Context, last IndexedDB) (IndexedDB, error) {
+	return d.readDatabases(ctx, last, last.large)
+}
+
+func (d Document) readDatabases(ctx context.Context, last IndexedDB, skip []string) (IndexedDB, error) {
 	var answer struct {
 		Databases vault.Databases
 		Unread    map[string]string
@@ -47,18 +71,30 @@ func (d Document) IndexedDB(ctx context.Context, last IndexedDB) (IndexedDB, err
 	}
 	err := d.call(ctx, localStorageScript+valuesScript+indexedDBScript, "readDatabases", map[string]any{
 		"databases": maxDatabases, "records": maxRecords, "bytes": vault.MaxDatabaseBytes, "totalBytes": vault.MaxIndexedDBBytes,
-		"depth": vault.MaxValueDepth, "waitMs": busyLimit.Milliseconds(), "retryMs": stillBusyLimit.Milliseconds(), "last": last.unread,
+		"depth": vault.MaxValueDepth, "waitMs": busyLimit.Milliseconds(), "retryMs": stillBusyLimit.Milliseconds(), "last": last.unread, "skip": skip,
 	}, &answer)
 	if err != nil {
 		return last, err
 	}
 	read := IndexedDB{Databases: vault.Databases{}, unread: answer.Unread}
 	maps.Copy(read.Databases, answer.Databases)
+	for name, database := range answer.Databases {
+		if isLarge(database) {
+			read.large = append(read.large, name)
+		}
+	}
 	for name, why := range answer.Unread {
 		if database, ok := last.Databases[name]; ok {
 			read.Databases[name] = database
 		}
 		read.Busy = read.Busy || why == "busy"
+		if why == "skipped" || why == "total" {
+			read.large = append(read.large, name)
+		}
+		if why == "skipped" {
+			read.Skipped = true
+			delete(answer.Unread, name)
+		}
 	}
 	reasons := slices.AppendSeq(answer.Dropped, maps.Values(answer.Unread))
 	slices.Sort(reasons)

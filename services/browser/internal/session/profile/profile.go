@@ -22,12 +22,17 @@ const (
 	// saveEvery is how soon what a page stores by itself is saved. Chromium announces no change of a cookie.
 	saveEvery = 2 * time.Second
 	saveLimit = 15 * time.Second
+	// Large databases are read in the background, with a pause of largePause times as long as their last reading took, and at most maxLargeWait.
+	// A call interrupts that reading, unless it is overdue by maxLargeWait.
+	largePause, maxLargeWait = 20, 30 * time.Second
 	// How long a page has to give its local storage, and its IndexedDB, before a blank one is asked.
 	pageStorageLimit, pageDatabasesLimit = 300 * time.Millisecond, time.Second
 	maxNotes                             = 50 // in one session
 	// A restored value is masked from this length on. A shorter one is more often a name or a setting.
 	minTokenBytes, maxTokenBytes = 16, 4096
 )
+
+var errInterrupted = errors.New("a call needs the profile")
 
 // Saver keeps one session's profile up to date in the vault. It saves nothing until Restore has succeeded.
 type Saver struct {
@@ -36,6 +41,7 @@ type Saver struct {
 	readOnly bool
 	log      *slog.Logger
 	touched  chan struct{}
+	wanted   chan struct{} // offered by whoever waits for the turn
 
 	turn  chan struct{} // its holder has the rest
 	tabs  *driver.Context
@@ -43,19 +49,20 @@ type Saver struct {
 	seen  vault.State // and as last read
 	dirty bool        // seen has yet to be offered to the vault
 
-	unread, unreadDatabases map[string]bool               // origins
-	databases               map[string]sitedata.IndexedDB // as last read, by origin
-	notes                   []string                      // on what the profile does not keep
-	reported                int                           // how many of them Save has returned
+	unread, unreadDatabases, unreadLarge map[string]bool               // origins
+	databases                            map[string]sitedata.IndexedDB // as last read, by origin
+	notes                                []string                      // on what the profile does not keep
+	largeDue                             time.Time                     // when the background is to read the large databases
+	reported                             int                           // how many of them Save has returned
 }
 
 // New returns the saver of a profile that the session's caller may use.
 // That of a read-only session saves nothing: a later session's page could send a draft that this one's was not allowed to.
 func New(v *vault.Vault, p vault.Profile, readOnly bool, log *slog.Logger) *Saver {
 	return &Saver{
-		vault: v, name: p.Name, id: p.ID, readOnly: readOnly, log: log.With("profile", p.Name), saved: p.State,
-		touched: make(chan struct{}, 1), turn: make(chan struct{}, 1),
-		unread: map[string]bool{}, unreadDatabases: map[string]bool{}, databases: map[string]sitedata.IndexedDB{},
+		vault: v, name: p.Name, id: p.ID, readOnly: readOnly, log: log.With("profile", p.Name), saved: p.State, largeDue: time.Now(),
+		touched: make(chan struct{}, 1), turn: make(chan struct{}, 1), wanted: make(chan struct{}),
+		unread: map[string]bool{}, unreadDatabases: map[string]bool{}, unreadLarge: map[string]bool{}, databases: map[string]sitedata.IndexedDB{},
 	}
 }
 
@@ -140,20 +147,42 @@ func (k *Saver) Run(done <-chan struct{}) {
 	tick := time.NewTicker(saveEvery)
 	defer tick.Stop()
 	for failing := false; ; {
+		save := k.saveSmall
 		select {
 		case <-done:
 			return
 		case <-tick.C:
+			save = k.saveLargeIfDue
 		case <-k.touched:
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), saveLimit)
-		err := k.inTurn(ctx, k.save)
+		err := k.inTurn(ctx, save)
 		cancel()
 		if !failing {
 			k.warn(err)
 		}
 		failing = err != nil
 	}
+}
+
+func (k *Saver) saveSmall(ctx context.Context) error { return k.save(ctx, false, nil) }
+
+func (k *Saver) saveLargeIfDue(ctx context.Context) error {
+	began, interrupt := time.Now(), k.wanted
+	if len(k.unreadLarge) == 0 {
+		k.largeDue = began
+	}
+	if !began.After(k.largeDue) {
+		return k.saveSmall(ctx)
+	} else if began.Sub(k.largeDue) > maxLargeWait {
+		interrupt = nil
+	}
+	err := k.save(ctx, true, interrupt)
+	if errors.Is(err, errInterrupted) {
+		return nil
+	}
+	k.largeDue = time.Now().Add(min(largePause*time.Since(began), maxLargeWait))
+	return err
 }
 
 func (k *Saver) warn(err error) {
@@ -174,14 +203,15 @@ func (k *Saver) Touched() {
 func (k *Saver) Flush(ctx context.Context) {
 	k.warn(k.inTurn(ctx, func(ctx context.Context) error {
 		defer func() { k.tabs = nil }()
-		return k.save(ctx)
+		return k.save(ctx, true, nil)
 	}))
 }
 
-// Save returns once the vault has what the session has changed so far. Its error also says what has newly been left out.
-func (k *Saver) Save(ctx context.Context) error {
+// Save returns once the vault has what the session has changed so far, though in large databases only if withLarge is set.
+// Its error also says what has newly been left out.
+func (k *Saver) Save(ctx context.Context, withLarge bool) error {
 	return k.inTurn(ctx, func(ctx context.Context) error {
-		err := k.save(ctx)
+		err := k.save(ctx, withLarge, nil)
 		news := strings.Join(k.notes[k.reported:], "; ")
 		k.reported = len(k.notes)
 		if news == "" {
@@ -194,16 +224,21 @@ func (k *Saver) Save(ctx context.Context) error {
 }
 
 func (k *Saver) inTurn(ctx context.Context, do func(context.Context) error) error {
-	select {
-	case k.turn <- struct{}{}:
-		defer func() { <-k.turn }()
-		return do(ctx)
-	case <-ctx.Done():
-		return context.Cause(ctx)
+	for taken := false; !taken; {
+		select {
+		case k.turn <- struct{}{}:
+			taken = true
+		case k.wanted <- struct{}{}:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
 	}
+	defer func() { <-k.turn }()
+	return do(ctx)
 }
 
-func (k *Saver) save(ctx context.Context) error {
+// save reads the browser's state and gives the vault its changes. A value on interrupt, which may be nil, cuts the reading short.
+func (k *Saver) save(ctx context.Context, withLarge bool, interrupt <-chan struct{}) error {
 	if k.tabs == nil || k.readOnly {
 		return nil
 	}
@@ -216,7 +251,19 @@ func (k *Saver) save(ctx context.Context) error {
 	// What cannot be read in time is left as it was, and does not keep the rest from being saved.
 	reading, cancel := context.WithTimeout(ctx, timeLeft(ctx)*2/3)
 	defer cancel()
-	err = k.readStorage(reading, now)
+	reading, stop := context.WithCancelCause(reading)
+	go func() {
+		select {
+		case <-interrupt:
+			stop(errInterrupted)
+		case <-reading.Done():
+		}
+	}()
+	err = k.readStorage(reading, now, withLarge)
+	if err != nil && errors.Is(context.Cause(reading), errInterrupted) {
+		err = errInterrupted
+	}
+	stop(nil)
 	k.seen, k.dirty = now, k.dirty || !now.Equal(k.seen)
 	if !k.dirty {
 		return err
@@ -250,9 +297,14 @@ func timeLeft(ctx context.Context) time.Duration {
 }
 
 // readStorage reads all local storage before any IndexedDB, which can be slow.
-func (k *Saver) readStorage(ctx context.Context, into vault.State) (failure error) {
+func (k *Saver) readStorage(ctx context.Context, into vault.State, withLarge bool) (failure error) {
 	maps.Copy(k.unread, k.tabs.TakeOrigins())
 	maps.Copy(k.unreadDatabases, k.unread)
+	readDatabases := sitedata.Document.SmallDatabases
+	if withLarge {
+		readDatabases = sitedata.Document.IndexedDB
+		maps.Copy(k.unreadDatabases, k.unreadLarge)
+	}
 	backstage := k.tabs.Backstage()
 	defer backstage.Close()
 	each := func(what string, origins map[string]bool, limit time.Duration, read func(context.Context, string, sitedata.Document) error) {
@@ -276,8 +328,12 @@ func (k *Saver) readStorage(ctx context.Context, into vault.State) (failure erro
 	})
 	busy := map[string]bool{}
 	each("IndexedDB", k.unreadDatabases, pageDatabasesLimit, func(ctx context.Context, origin string, d sitedata.Document) error {
-		read, err := d.IndexedDB(ctx, k.databases[origin])
+		read, err := readDatabases(d, ctx, k.databases[origin])
 		if err == nil {
+			delete(k.unreadLarge, origin)
+			if read.Skipped {
+				k.unreadLarge[origin] = true
+			}
 			k.databases[origin] = read
 			put(into.IndexedDB, origin, read.Databases)
 			k.note(read.Notes...)

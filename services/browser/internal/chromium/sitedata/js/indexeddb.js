@@ -4,7 +4,7 @@
  * @typedef {{keyPath: string | string[], unique: boolean, multiEntry: boolean}} SavedIndex
  * @typedef {{keyPath: string | string[] | null, autoIncrement: boolean, indexes: Record<string, SavedIndex>, records: Record<string, unknown>}} SavedStore
  * @typedef {{version: number, stores: Record<string, SavedStore>}} SavedDatabase
- * @typedef {{databases: number, records: number, bytes: number, totalBytes: number, depth: number, waitMs: number, retryMs: number, last: Record<string, string> | null}} ReadLimits
+ * @typedef {{databases: number, records: number, bytes: number, totalBytes: number, depth: number, waitMs: number, retryMs: number, last: Record<string, string> | null, skip: string[] | null}} ReadLimits
  */
 
 /** @template T @param {IDBRequest<T>} request @returns {Promise<T>} */
@@ -17,7 +17,7 @@ function answerTo(request) {
 
 /**
  * Reads every database. `unread` says why any is missing, by name, and `dropped` why any record is.
- * `limits.last` is the last reading's `unread`.
+ * `limits.last` is the last reading's `unread`, and `limits.skip` names the databases to leave for a later reading.
  * @param {string} origin @param {ReadLimits} limits
  */
 async function readDatabases(origin, limits) {
@@ -34,6 +34,7 @@ async function readDatabases(origin, limits) {
       try {
         if (i >= limits.databases) throw new Unkept("count");
         if (limits.last?.[name] === "size") throw new Unkept("size");
+        if (limits.skip?.includes(name)) throw new Unkept("skipped");
         const ms = limits.last?.[name] === "busy" ? limits.retryMs : limits.waitMs;
         const database = await unlessStuck(ms, (progress) => readDatabase(name, limits, dropped, progress));
         if (database) read.push({ name, database, size: JSON.stringify(database).length });
