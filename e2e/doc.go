@@ -61,6 +61,7 @@
 //   - A private address needs a person, in any spelling (the proxy checks every address and dials the one it checked):
 //     TestPrivateAddressesAskAndOtherSchemesAreRefusedByDefault, TestOtherPagesCanOnlyLinkToAnOpenedAddress; rebinding
 //     in package egress.
+//   - Revoking an answer closes its private address: TestRevokingAnAnswerClosesItsAddressInLiveSessions.
 //   - A page never reaches our own ports (no setting admits them): TestAPageNeverReachesOurOwnBus.
 //   - Tabs show only HTTP and HTTPS (other schemes are stopped or blanked): TestAPageCannotTakeATabToAnotherScheme.
 //   - Files go neither out nor in unasked (upload folders; downloads denied, or gated and limited):

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,13 +11,15 @@ import (
 )
 
 func TestDocsListTheSettings(t *testing.T) {
-	var rows []string
-	for _, s := range new(Config).settings() {
+	settings := new(Config).settings()
+	sortKey := func(s setting) string { return cmp.Or(s.env, strings.ToUpper(s.key)) }
+	slices.SortFunc(settings, func(a, b setting) int { return cmp.Compare(sortKey(a), sortKey(b)) })
+	rows := []string{"| Key and variable | Meaning |", "|---|---|"}
+	for _, s := range settings {
 		names := slices.DeleteFunc([]string{s.key, s.env}, func(name string) bool { return name == "" })
 		rows = append(rows, "| `"+strings.Join(names, "`<br>`")+"` | "+s.meaning+" |")
 	}
-	slices.Sort(rows)
-	manual.Section(t, "docs/configuration.md", "settings", append([]string{"| Key and variable | Meaning |", "|---|---|"}, rows...))
+	manual.Section(t, "docs/configuration.md", "settings", rows)
 }
 
 func TestDocsGiveTheRealDefaults(t *testing.T) {

@@ -59,15 +59,15 @@ func (c *Config) peopleSettings() []setting {
 				return v.boolean(&c.Approval.Elicitation)
 			}},
 		{"approval.teams_url", "APPROVAL_TEAMS_URL", "a Teams Workflows webhook to notify of approvals", into(&c.Approval.TeamsURL, value.webhook)},
-		{"approval.webhook_url", "APPROVAL_WEBHOOK_URL", "any other webhook to notify of approvals", into(&c.Approval.WebhookURL, value.webhook)},
-		{"", "APPROVAL_WEBHOOK_SECRET", "the secret that signs that webhook's requests", c.setWebhookKey},
+		{"approval.webhook_url", "APPROVAL_WEBHOOK_URL", "a webhook to notify of approvals", into(&c.Approval.WebhookURL, value.webhook)},
+		{"", "APPROVAL_WEBHOOK_SECRET", "the secret that signs the webhook's requests: whsec_ and base64", c.setWebhookKey},
 		{"console.addr", "CONSOLE_ADDR", "where the web console listens; 127.0.0.1:8932 by default", into(&c.Console.Addr, value.address)},
 		{"console.url", "CONSOLE_URL", "the URL at which people open the console", into(&c.Console.URL, value.baseURL)},
 		{"", "CONSOLE_TOKENS_FILE", "a file with name:token for each reviewer, one a line", into(&c.Console.Tokens, value.tokensFile)},
-		{"", "CONSOLE_TOKENS", "name:token for each reviewer; replaces the file", into(&c.Console.Tokens, value.tokens)},
+		{"", "CONSOLE_TOKENS", "name:token for each reviewer; wins over CONSOLE_TOKENS_FILE", into(&c.Console.Tokens, value.tokens)},
 		{"console.oidc_issuer", "CONSOLE_OIDC_ISSUER", "an OpenID Connect provider that signs reviewers in", into(&c.Console.OIDCIssuer, value.webhook)},
-		{"console.oidc_client_id", "CONSOLE_OIDC_CLIENT_ID", "the console's client id there", into(&c.Console.OIDCClientID, value.text)},
-		{"", "CONSOLE_OIDC_CLIENT_SECRET", "its client secret", into(&c.Console.OIDCClientSecret, value.text)},
+		{"console.oidc_client_id", "CONSOLE_OIDC_CLIENT_ID", "the console's client id at its OpenID Connect provider", into(&c.Console.OIDCClientID, value.text)},
+		{"", "CONSOLE_OIDC_CLIENT_SECRET", "the console's client secret at that provider", into(&c.Console.OIDCClientSecret, value.text)},
 		{"console.oidc_reviewers", "CONSOLE_OIDC_REVIEWERS", "who may review: emails, *@domain, group:NAME or subject:ID",
 			func(v value) (err error) {
 				c.Console.OIDCReviewers, err = v.list()

@@ -27,7 +27,7 @@ func Root() string {
 func Check(t *testing.T, path string, generate func(old string) string) {
 	t.Helper()
 	file := filepath.Join(Root(), path)
-	old, err := os.ReadFile(file) //nolint:gosec // a path in the repository
+	old, err := os.ReadFile(file)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,7 +36,7 @@ func Check(t *testing.T, path string, generate func(old string) string) {
 	case !*update:
 		t.Errorf("%s is out of date; run make docs", path)
 	default:
-		if err := os.WriteFile(file, []byte(text), 0o600); err != nil { //nolint:gosec // likewise
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}

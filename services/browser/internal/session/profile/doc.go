@@ -5,6 +5,8 @@
 // record by record: an idle session undoes nothing, and of two changes to one cookie the later stays. A session whose
 // profile has been removed or replaced goes on, and saves no more.
 //
+// A large IndexedDB database is the exception: calls do not wait for it, and it is saved in the background and at close.
+//
 // Restoring sends no request, though a full Chrome may connect to the profile's origins in advance, through the gate.
 // Restored HttpOnly cookies, and values with names like "token", are masked if a page shows them, from 16 bytes on.
 //
