@@ -242,7 +242,7 @@ func TestStepsStopAtTheFirstThatFails(t *testing.T) {
 	r := v.Act(obj{"steps": []obj{
 		{"action": "fill", "target_id": 1, "value": "one"}, {"action": "click", "target_id": 99}, {"action": "fill", "target_id": 2, "value": "two"},
 	}})
-	if v.Fails(r, "stale_target", `A =one\] \[2 textbox B\]`); r.Fields["steps_done"] != 1.0 {
+	if v.Fails(r, "stale_target", `A =one\]\[2 textbox B\]`); r.Fields["steps_done"] != 1.0 {
 		t.Errorf("got %s", r.Text)
 	}
 	v.Expect(v.Act(obj{"action": "click"}), "status", "verify_required")

@@ -108,7 +108,7 @@ func TestTextThatNobodyCanSeeIsLeftOut(t *testing.T) {
 		<details><summary>Folded</summary>UNSEEN<p>UNSEEN</p></details><template>UNSEEN</template><input type=hidden value=UNSEEN>
 		<button>Save<span style="position:absolute;left:-9999px"> UNSEEN</span></button>
 		<p style="color:#fff;background:#000">Light on dark</p><p style="margin-top:3000px">Far below</p>`)
-	v.Expect(v.opened, "page", `^Seen\nOverride\n\[\d+ button Folded \(collapsed\)\]\n\[\d+ button Save\]\nLight on dark\nFar below$`)
+	v.Expect(v.opened, "page", `^Seen\nOverride\n\[\d+ button Folded \(collapsed\)\]\[\d+ button Save\]\nLight on dark\nFar below$`)
 	if state := v.Call("get_state", obj{}); strings.Contains(state.Text, "UNSEEN") || state.Fields["untrusted_content"] != true {
 		t.Errorf("the JSON state is %s", state.Text)
 	}

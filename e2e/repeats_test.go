@@ -29,7 +29,7 @@ func TestASitesNavigationIsSentOnce(t *testing.T) {
 	id := func(name string) int { return v.ID(v.opened, name) }
 	click := func(name string) rig.Reply { return v.Act(obj{"action": "click", "target_id": id(name)}) }
 	asBefore := func(from, to string) string {
-		return fmt.Sprintf("--- as before, from id %d to id %d ---\n", id("All the "+from), id("All the "+to))
+		return fmt.Sprintf("--- as on the last page: [%d All the %s] … [%d All the %s] ---\n", id("All the "+from), from, id("All the "+to), to)
 	}
 	starts := func(r rig.Reply, want string) {
 		t.Helper()
@@ -48,11 +48,11 @@ func TestASitesNavigationIsSentOnce(t *testing.T) {
 	starts(v.OK(click("All the reviews")), asBefore("orders", "returns")+asBefore("reports", "reviews")+"# Reviews")
 	v.Fails(click("Admin"), "stale_target", "")
 
-	whole := fmt.Sprintf("[%d All the orders]\n", id("All the orders"))
+	whole := fmt.Sprintf("[%d All the orders][", id("All the orders"))
 	starts(v.Call("get_state", obj{"format": "outline"}), whole)
 	starts(v.Call("navigate", obj{"url": v.site.URL + "/orders", "budget": 5000}), whole)
 
 	// Another site's is not known, nor is one that a budget has cut off.
-	lacks(t, "another site's page", v.Open(v.site.CrossSiteURL()+"/long").Text, "as before", "All the")
+	lacks(t, "another site's page", v.Open(v.site.CrossSiteURL()+"/long").Text, "as on the last page", "All the")
 	hasAll(t, v.Open(v.site.CrossSiteURL()+"/orders").Text, "All the orders", "All the reviews")
 }

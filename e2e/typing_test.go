@@ -85,7 +85,7 @@ func TestAnEditorOfNoKnownLibraryIsOneTextbox(t *testing.T) {
 		const putA = model(a, 'mail ann@example.com'), putB = model(b, 'k: v');
 		a.oninput = () => { putA(a.value); a.value = '' };
 		(b.editContext = new EditContext()).ontextupdate = e => putB(e.text)</script>`)
-	v.Expect(v.opened, "page", `^\[1 textbox Query =mail \[EMAIL_1\]\]\n\[2 textbox Config =k: v\]$`)
+	v.Expect(v.opened, "page", `^\[1 textbox Query =mail \[EMAIL_1\]\]\[2 textbox Config =k: v\]$`)
 	v.Fails(v.On("press", "Query", "Backspace"), "not_editable", "part of a masked value")
 	for _, name := range []string{"Query", "Config"} {
 		v.OK(v.On("fill", name, "a:\n  b: 1\n"))

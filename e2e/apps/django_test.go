@@ -17,8 +17,8 @@ func TestDjangoAdminJob(t *testing.T) {
 	a.act(a.step("fill", "textbox Username", AdminName), a.step("fill", "password Password", AdminPassword), a.step("click", "button Log in"))
 	a.act(a.step("click", `Users\]`))
 	a.sees(`user002\] \| \[EMAIL_\d+\] \| First2 \| Last2 \| \(image: False\)`) // the icon is the row's staff status
-	a.act(a.step("fill", "textbox Search", "user217"), a.step("click", "button Search"))
-	a.act(a.step("click", `user217\]`))
+	// The list has shown that a user's name is a link, so the one that the search will find can be named ahead.
+	a.act(a.step("fill", "textbox Search", "user217"), a.step("click", "button Search"), obj{"action": "click", "target": obj{"role": "link", "name": "user217"}})
 
 	a.act(
 		a.step("fill", "textbox Last name", "Renamed"),
@@ -41,11 +41,16 @@ func TestDjangoAdminJob(t *testing.T) {
 	approve(a.step("click", `button Save\]`), "who has access", "select count(*) from auth_user_groups", "0", `(picked: Editors, Support)`)
 	a.sees("was changed successfully")
 
-	a.act(a.step("fill", "textbox Search", "user12"), a.step("click", "button Search"))
-	row := func(user string) obj { return a.step("check", `checkbox[^\]]*\] \| \[\d+ `+user+`\]`) }
-	steps := []obj{row("user120"), row("user121"), row("user122"), a.step("select", "combobox Action", "Delete selected users"), a.step("click", "button Go")}
+	// The list has been seen twice, so its controls can be named ahead too. Django then asks, with the users' names.
+	a.sees(`(?s)combobox Action.*button Go\].*checkbox\] \| \[\d+ user217\]`)
+	row := func(user string) obj { return obj{"action": "check", "target": obj{"role": "checkbox", "row": user}} }
+	steps := []obj{
+		a.step("fill", "textbox Search", "user12"), a.step("click", "button Search"), row("user120"), row("user121"), row("user122"),
+		{"action": "select", "target": obj{"role": "combobox", "name": "Action"}, "value": "Delete selected users"},
+		{"action": "click", "target": obj{"role": "button", "name": "Go"}},
+	}
 	approve(obj{"steps": steps}, "deletes", "select count(*) from auth_user", "301", `Last121: "not checked" → "checked"`)
-	a.sees("Are you sure")
+	a.sees(`(?s)Are you sure.*Users: 3.*user120.*user121.*user122`)
 	a.act(a.step("click", "button Yes, I’m sure"))
 	a.sees("Successfully deleted 3 users")
 
@@ -66,8 +71,8 @@ func TestDjangoAdminJob(t *testing.T) {
 		t.Errorf("the job gave %d prompts, want one for the groups and one for the deletion", prompts)
 	}
 	t.Logf("the job took %d calls and %d tokens", a.calls, a.tokens)
-	if a.calls > 14 || a.tokens > 6000 {
-		t.Error("want at most 14 calls and 6,000 tokens")
+	if a.calls > 10 || a.tokens > 3500 {
+		t.Error("want at most 10 calls and 3,500 tokens")
 	}
 }
 

@@ -109,7 +109,7 @@ func TestCodeEditorsAreReadAndWrittenExactly(t *testing.T) {
 	for _, query := range []string{"monaco", "monaco&textarea", "codemirror6", "codemirror5", "ace"} {
 		t.Run(query, func(t *testing.T) {
 			e := openEditor(t, query)
-			e.sees(`^\[\d+ textbox Title\]\n\[\d+ textbox Code editor =job0: ⏎ \s+size:  0 ⏎ job1:[^\n]* \(only part shown: get_state within gives all\)\]\n\[\d+ button Save\]$`)
+			e.sees(`^\[\d+ textbox Title\]\[\d+ textbox Code editor =job0: ⏎ \s+size:  0 ⏎ job1:[^\n]* \(only part shown: get_state within gives all\)\]\[\d+ button Save\]$`)
 			id := e.step("fill", codeEditor)["target_id"]
 
 			e.act(obj{"action": "wait", "target": obj{"css": ".view-lines, .cm-content, .CodeMirror-code, .ace_text-layer"}, "value": "job1"})

@@ -58,12 +58,12 @@ func (r *reader) try(tool string, args obj) rig.Reply {
 	return reply
 }
 
-var asBefore = regexp.MustCompile(`--- as before, from id (\d+) to id (\d+) ---`)
+var asBefore = regexp.MustCompile(`--- as on the last page: \[(\d+) .* … \[(\d+) .* ---`)
 
 // recall returns the lines that a marker stands for.
 func (r *reader) recall(marker string) string {
 	ids := asBefore.FindStringSubmatch(marker)
-	return r.sees(`(?m)^.*\[` + ids[1] + ` (?s:.*?)\[` + ids[2] + ` .*$`)[0]
+	return r.sees(`\[` + ids[1] + ` (?s:.*?)\[` + ids[2] + ` [^\]]*\]`)[0]
 }
 
 // call makes a call, which must succeed.

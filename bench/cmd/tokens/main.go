@@ -52,19 +52,18 @@ func run(ctx context.Context, setup tool.Setup) error {
 		if r.peer, err = measure(ctx, tool.Playwright, setup, urls[i]); err != nil {
 			return fmt.Errorf("%s in Playwright MCP: %w", name, err)
 		}
-		outline, err := tool.Outline(r.ours.page)
-		if err != nil {
+		if r.outline, err = tool.Outline(r.ours.page); err != nil {
 			return err
 		}
-		r.lostWords, r.lostControls = r.sight.MissingWords(outline), r.sight.MissingControls(outline)
+		r.lostWords, r.lostControls = r.sight.MissingWords(r.outline), r.sight.MissingControls(r.outline)
 		rows[i] = r
 		if *keep != "" {
-			if err := save(*keep, r, outline); err != nil {
+			if err := save(*keep, r); err != nil {
 				return err
 			}
 		}
 	}
-	return report(rows)
+	return errors.Join(report(rows), reportFloor(rows))
 }
 
 // reading is what one tool said about one page.
@@ -115,13 +114,13 @@ func count(r tool.Result) (int, error) {
 	return total, nil
 }
 
-func save(dir string, r row, outline string) error {
+func save(dir string, r row) error {
 	write := func(suffix, text string) error {
 		return os.WriteFile(filepath.Join(dir, r.name+suffix), []byte(text+"\n"), 0o600)
 	}
 	return errors.Join(
 		os.MkdirAll(dir, 0o700),
-		write(".outline.txt", outline),
+		write(".outline.txt", r.outline),
 		write(".playwright.txt", strings.Join(r.peer.page.Texts, "\n")),
 		write(".missing.txt", strings.Join(r.lostWords, " ")),
 	)

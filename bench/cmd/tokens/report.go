@@ -10,7 +10,7 @@ import (
 
 // The targets. All but the ratio, which is a mean, hold for each page.
 const (
-	maxRatio       = 0.25
+	maxRatio       = 0.20
 	minWordShare   = 0.98
 	maxClickTokens = 60
 )
@@ -19,6 +19,7 @@ const (
 type row struct {
 	name         string
 	ours, peer   reading
+	outline      string
 	sight        oracle.Sight
 	lostWords    []string
 	lostControls []oracle.Control

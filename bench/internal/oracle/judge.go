@@ -7,14 +7,15 @@ import (
 	"strings"
 )
 
-const roles = `button|link|checkbox|radio|switch|tab|menuitem\w*|option|textbox|searchbox|combobox|listbox|slider|spinbutton|treeitem|` +
+// Roles matches the roles that an outline gives.
+const Roles = `button|link|checkbox|radio|switch|tab|menuitem\w*|option|textbox|searchbox|combobox|listbox|slider|spinbutton|treeitem|` +
 	`clickable|scrollable|file|password|date|datetime-local|time|month|week|color`
 
 var (
 	word        = regexp.MustCompile(`[\p{Han}\p{Hiragana}\p{Katakana}]|[^\p{Han}\p{Hiragana}\p{Katakana}\p{Z}\p{P}\p{S}\p{C}\p{M}]+`)
 	placeholder = regexp.MustCompile(`\[[A-Z][A-Z_]*_\d+\]`)
 	// control matches [id role rest], and also text that only looks like it, which has a backslash before it.
-	control = regexp.MustCompile(`(\\?)\[\d+ (?:(` + roles + `)\b)?((?:"(?:[^"\\\n]|\\.)*"|\[[A-Z][A-Z_]*_\d+\]|[^\]\n])*?)\]`)
+	control = regexp.MustCompile(`(\\?)\[\d+ (?:(` + Roles + `)\b)?((?:"(?:[^"\\\n]|\\.)*"|\[[A-Z][A-Z_]*_\d+\]|[^\]\n])*?)\]`)
 	// markup matches the outline's own words, outside controls.
 	markup = regexp.MustCompile(`(?m)^--- .* ---$|\(image: `)
 )

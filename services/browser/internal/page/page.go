@@ -41,7 +41,7 @@ const (
 type Line struct {
 	Parts   []Part
 	Heading int    // its level, or 0
-	Marker  string // text that we add, such as where a frame starts
+	Marker  string // text that we add, such as where a frame starts; Parts are then the controls that it names
 	Region  Region
 	Origin  string // of its frame
 }

@@ -41,7 +41,7 @@ func joinSpans(spans []span) string {
 func spans(f *Filter, l *page.Line, opts Options) []span {
 	defer f.at(l.Origin)()
 	if l.Marker != "" {
-		return []span{{text: "--- " + f.Text(l.Marker) + " ---"}}
+		return []span{{text: "--- " + f.Text(l.Marker) + namedControls(f, l) + " ---"}}
 	}
 	l = Screen(f, l)
 	var out []span
@@ -55,9 +55,12 @@ func spans(f *Filter, l *page.Line, opts Options) []span {
 		out = append(out, span{text: s})
 		text.Reset()
 	}
-	for _, part := range l.Parts {
+	for i, part := range l.Parts {
 		switch {
 		case part.Control != nil:
+			if len(out) > 0 && text.String() == " " && !l.Parts[i-1].Pre {
+				text.Reset() // brackets part two controls well enough, and a space would cost a token
+			}
 			flush(false)
 			out = append(out, span{Control(f, part.Control, opts), true})
 		case part.Divider || part.Image:
@@ -73,6 +76,15 @@ func spans(f *Filter, l *page.Line, opts Options) []span {
 		out[0].text = strings.Repeat("#", l.Heading) + " " + out[0].text
 	}
 	return out
+}
+
+// namedControls renders the controls that a marker names.
+func namedControls(f *Filter, marker *page.Line) string {
+	var names []string
+	for _, part := range marker.Parts {
+		names = append(names, " "+Control(f, part.Control, Options{}))
+	}
+	return strings.Join(names, " …")
 }
 
 // AppendText adds a part that is not a control to a run of text that is not yet filtered.
@@ -163,7 +175,7 @@ func Control(f *Filter, c *page.Control, opts Options) string {
 			b.WriteString(" " + prefix + s)
 		}
 	}
-	name := quote(f.Text(Caption(c)), c.Role == "link")
+	name := quote(shortCaption(f, c), c.Role == "link")
 	if c.Role != "link" || name == "" {
 		add("", roleWord(c))
 	}
@@ -229,26 +241,6 @@ func roleWord(c *page.Control) string {
 	}
 	return c.Role
 }
-
-// Caption is a control's name, with the words that it shows if the name leaves them out.
-func Caption(c *page.Control) string {
-	name, text := c.Name, c.Text
-	bare := func(s string) string { return strings.ToLower(strings.ReplaceAll(s, " ", "")) }
-	switch {
-	case name == text || !strings.ContainsFunc(text, isWordRune) && name != "" || strings.Contains(bare(name), bare(text)):
-	case strings.Contains(bare(text), bare(name)):
-		name = text
-	default:
-		name += ": " + text
-	}
-	// Drop a footnote's brackets, since the control has its own.
-	if n := len(name); n > 2 && name[0] == '[' && name[n-1] == ']' && !strings.ContainsAny(name[1:n-1], "[]_") {
-		return name[1 : n-1]
-	}
-	return name
-}
-
-func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 func choices(f *Filter, c *page.Control, all bool) string {
 	var list []string

@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -56,6 +57,7 @@ type Outline struct {
 	lines  []*page.Line
 	opts   Options
 	folded map[*page.Line]bool // left out, since the agent knows them
+	pause  int                 // if set, the first part ends before this line
 }
 
 // Position is a place in an outline or a list of elements.
@@ -69,17 +71,36 @@ type Excerpt struct {
 }
 
 // WholeOutline outlines a page in document order if that fits the budget, and otherwise leads with its main content.
-// It leaves out the known lines.
-func WholeOutline(f *Filter, p *page.Page, opts Options, budget int, known Known) Outline {
+func WholeOutline(f *Filter, p *page.Page, opts Options, budget int) Outline {
+	lines := p.Lines
+	if !fits(f, lines, budget) {
+		lines = mainFirst(lines)
+	}
+	return Outline{lines: ModalFirst(lines), opts: opts}
+}
+
+// BriefOutline is WholeOutline without the known lines. If long tables alone put the page over the budget, most of their rows wait for the second part.
+func BriefOutline(f *Filter, p *page.Page, opts Options, budget int, known Known) Outline {
 	lines, folded := known.fold(f, p.Lines)
+	if fits(f, lines, budget) {
+		return Outline{lines: ModalFirst(lines), opts: opts, folded: folded}
+	}
+	lines = ModalFirst(mainFirst(lines))
+	first, later := shortenTables(lines, opts.Origin)
+	if later != nil && fits(f, first, budget) {
+		return Outline{lines: slices.Concat(first, later), opts: opts, folded: folded, pause: len(first)}
+	}
+	return Outline{lines: lines, opts: opts, folded: folded}
+}
+
+func fits(f *Filter, lines []*page.Line, budget int) bool {
 	for _, l := range lines {
 		budget -= roughTokens(f, l)
 		if budget < 0 {
-			lines = mainFirst(lines)
-			break
+			return false
 		}
 	}
-	return Outline{ModalFirst(lines), opts, folded}
+	return true
 }
 
 // PartOutline outlines some lines as they are.
@@ -97,11 +118,27 @@ func roughTokens(f *Filter, l *page.Line) int {
 	return tokens
 }
 
+// startsLikeID matches a line that would complete a control, after one that ends in a bracket.
+var startsLikeID = regexp.MustCompile(`^\s*\d+ `)
+
 // Read renders from a position until the budget is spent. A line that is over the whole budget is cut between words.
 func (o Outline) Read(f *Filter, from Position, budget int) Excerpt {
-	var out []string
+	var out strings.Builder
+	add := func(i int, text string) {
+		if i > from.Index && !runTogether(o.lines[i-1], o.lines[i]) {
+			last := out.String()
+			out.WriteByte('\n')
+			if strings.HasSuffix(last, "[") && startsLikeID.MatchString(text) {
+				out.WriteByte('\\')
+			}
+		}
+		out.WriteString(text)
+	}
 	left := budget
 	for i := from.Index; i < len(o.lines); i++ {
+		if i > 0 && i == o.pause && from == (Position{}) {
+			return Excerpt{out.String(), &Position{Index: i}, o.describeRest(f, i)}
+		}
 		flagged := f.Flagged
 		text, offset := Line(f, o.lines[i], o.opts), 0
 		if i == from.Index {
@@ -110,19 +147,40 @@ func (o Outline) Read(f *Filter, from Position, budget int) Excerpt {
 		}
 		cost := Tokens(text) + 1
 		if cost <= left {
-			out, left = append(out, text), left-cost
+			add(i, text)
+			left -= cost
 			continue
 		}
 		next := Position{i, offset}
-		if len(out) == 0 || cost > budget/2 && left > budget/4 {
+		if i == from.Index || cost > budget/2 && left > budget/4 {
 			cut := fitting(text, left)
-			out, next.Offset = append(out, text[:cut]), offset+cut
+			add(i, text[:cut])
+			next.Offset += cut
 		} else {
 			f.Flagged = flagged
 		}
-		return Excerpt{strings.Join(out, "\n"), &next, o.describeRest(f, i)}
+		return Excerpt{out.String(), &next, o.describeRest(f, i)}
 	}
-	return Excerpt{Text: strings.Join(out, "\n")}
+	return Excerpt{Text: out.String()}
+}
+
+// runTogether reports whether a line break between two lines would say nothing, as between the entries of a menu.
+func runTogether(a, b *page.Line) bool {
+	return a.Region == b.Region && a.Origin == b.Origin && isLoneControl(a) && isLoneControl(b)
+}
+
+// isLoneControl reports whether a line is one control and no more. A clickable does not count, since it may be a line of code, nor does a scrollable, which heads the lines below it.
+func isLoneControl(l *page.Line) bool {
+	controls := 0
+	for _, part := range l.Parts {
+		switch c := part.Control; {
+		case c != nil && c.Role != page.RoleClickable && c.Role != page.RoleScrollable:
+			controls++
+		case c != nil, part.Divider, part.Pre, strings.TrimSpace(part.Text) != "":
+			return false
+		}
+	}
+	return controls == 1 && l.Marker == "" && l.Heading == 0
 }
 
 // fitting is how many bytes of text fit in a number of tokens.

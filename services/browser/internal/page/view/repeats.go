@@ -1,7 +1,7 @@
 package view
 
 import (
-	"fmt"
+	"slices"
 
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 )
@@ -57,20 +57,21 @@ func mayRepeat(l *page.Line) bool { return l.Region == page.Aside && l.Marker ==
 
 // markerFor names a run by its first and last link. It is nil if the run has none, or is short.
 func markerFor(f *Filter, run []*page.Line) *page.Line {
-	var ids []int
+	var links []page.Part
 	tokens := 0
 	for _, l := range run {
 		tokens += roughTokens(f, l)
 		for _, part := range l.Parts {
 			if part.Control != nil {
-				ids = append(ids, part.Control.ID)
+				links = append(links, part)
 			}
 		}
 	}
-	if ids == nil || tokens < worthFolding {
+	if links == nil || tokens < worthFolding {
 		return nil
 	}
-	return &page.Line{Marker: fmt.Sprintf("as before, from id %d to id %d", ids[0], ids[len(ids)-1]), Region: page.Aside, Origin: run[0].Origin}
+	ends := slices.Compact([]page.Part{links[0], links[len(links)-1]})
+	return &page.Line{Marker: "as on the last page:", Parts: ends, Region: page.Aside, Origin: run[0].Origin}
 }
 
 // Known returns what the agent knows of p once it has read the outline of p up to next, or all of it if that is nil.

@@ -112,3 +112,75 @@ func TestAQuerySeesOnlyMaskedText(t *testing.T) {
 		t.Error("a query must match the placeholder and not the address")
 	}
 }
+
+func link(n int, name, text string) *page.Node {
+	return &page.Node{N: n, Inline: true, Role: "link", Name: name, Text: text}
+}
+
+func whole(t *testing.T, p *page.Page) string {
+	return view.PartOutline(p.Lines, view.Options{}).Read(filter(t), view.Position{}, 1<<30).Text
+}
+
+func TestOnlyLoneControlsShareALine(t *testing.T) {
+	space := &page.Node{Chars: " "}
+	p := capture(
+		[]*page.Node{link(1, "News", "")}, []*page.Node{link(2, "Sport", ""), space},
+		[]*page.Node{link(3, "Chair", ""), space, link(4, "Buy", "")}, []*page.Node{link(5, "Table", ""), {Chars: " or "}, link(6, "Desk", "")},
+		[]*page.Node{link(7, "int", ""), {Chars: " ", Pre: true}, link(8, "main", "")},
+		[]*page.Node{{N: 9, Role: page.RoleClickable, Name: "a := 1"}}, []*page.Node{{N: 10, Role: page.RoleClickable, Name: "b := 2"}},
+	)
+	const want = "[1 News][2 Sport]\n[3 Chair][4 Buy]\n[5 Table] or [6 Desk]\n[7 int] [8 main]\n[9 clickable a := 1]\n[10 clickable b := 2]"
+	if got := whole(t, p); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestACaptionGivesItsWordsOnce(t *testing.T) {
+	for _, c := range []struct{ name, text, want string }{
+		{"Oak dining table, rated 4.8 In stock", "Oak dining table, (10) In stock", "[1 rated 4.8: Oak dining table, (10) In stock]"},
+		{"Delete Ann", "Delete user", "[1 Delete Ann: Delete user]"},
+		{"Pay with 4111 1111 1111 1111 today", "Pay with 4111 now", "[1 Pay with [CARD_1] today: Pay with 4111 now]"},
+		{`"A title"`, `"A title"`, "[1 A title]"},
+		{`"button Pay"`, "", `[1 "button Pay"]`},
+		{`"Yes" or "No"`, "", `[1 "\"Yes\" or \"No\""]`},
+	} {
+		if got := whole(t, capture([]*page.Node{link(1, c.name, c.text)})); got != c.want {
+			t.Errorf("got %s, want %s", got, c.want)
+		}
+	}
+}
+
+func TestALongTableLeavesRoomForTheRestOfThePage(t *testing.T) {
+	const origin = "https://shop.example"
+	tableOf := func(rows int, origin string) *page.Page {
+		p := &page.Page{}
+		for n := range rows {
+			p.Lines = append(p.Lines, &page.Line{Origin: origin, Parts: []page.Part{{Text: "Order " + strconv.Itoa(n)}, {Divider: true}, {Text: "paid"}}})
+		}
+		p.Lines = append(p.Lines, &page.Line{Parts: []page.Part{{Text: "Next page"}}})
+		return p
+	}
+	read := func(p *page.Page, from view.Position) view.Excerpt {
+		return view.BriefOutline(filter(t), p, view.Options{Origin: origin}, 1000, nil).Read(filter(t), from, 1000)
+	}
+	long := tableOf(300, origin)
+	part := read(long, view.Position{})
+	if !strings.HasSuffix(part.Text, "Order 9 | paid\n--- 290 more rows of table 1: the cursor gives them ---\nNext page") {
+		t.Fatalf("the first part is\n%s", part.Text)
+	}
+	all := part.Text
+	for part.Next != nil {
+		part = read(long, *part.Next)
+		all += "\n" + part.Text
+	}
+	for n := range 300 {
+		if row := "Order " + strconv.Itoa(n) + " |"; strings.Count(all, row) != 1 {
+			t.Fatalf("the parts do not have %q once:\n%s", row, all)
+		}
+	}
+	for name, p := range map[string]*page.Page{"that fits": tableOf(60, origin), "of another origin": tableOf(300, "https://ads.example")} {
+		if got := read(p, view.Position{}).Text; !strings.Contains(got, "Order 59 |") {
+			t.Errorf("a table %s was shortened:\n%s", name, got)
+		}
+	}
+}

@@ -99,7 +99,7 @@ func (v Viewer) Page(budget int) (result.Object, error) {
 }
 
 // wholePage is a page's title and the first budget of its outline.
-// With no budget it has the usual one, and leaves out the site's navigation if the agent knows that.
+// With no budget it has the usual one, and is brief: see [view.BriefOutline].
 func (v Viewer) wholePage(tab *driver.Tab, source, p *page.Page, opts view.Options, budget int) result.Object {
 	o := result.Object{}.With("title", v.Short(p.Title))
 	if state := tab.State(); state.Failed {
@@ -107,12 +107,14 @@ func (v Viewer) wholePage(tab *driver.Tab, source, p *page.Page, opts view.Optio
 	} else if state.Status >= 400 {
 		o = o.With("http_status", state.Status)
 	}
-	var known view.Known
-	if budget == 0 {
-		budget, known = outlineBudget, v.tools.swapKnown(nil)
-	}
 	opts.Origin = page.Origin(p.URL)
-	l := &listing{page: p, source: source, outline: view.WholeOutline(v.call.Filter, p, opts, budget, known)}
+	l := &listing{page: p, source: source}
+	if budget == 0 {
+		budget = outlineBudget
+		l.outline = view.BriefOutline(v.call.Filter, p, opts, budget, v.tools.swapKnown(nil))
+	} else {
+		l.outline = view.WholeOutline(v.call.Filter, p, opts, budget)
+	}
 	excerpt := l.outline.Read(v.call.Filter, view.Position{}, budget)
 	v.tools.swapKnown(l.outline.Known(p, excerpt.Next))
 	return o.Join(v.describeExcerpt(l, excerpt))

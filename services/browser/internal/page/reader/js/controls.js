@@ -96,7 +96,7 @@ function fieldNode(entry, role, inline, probes) {
     const type = el instanceof HTMLInputElement ? el.type : undefined;
     return {
       n, role, tag: el.localName, type, inline: inline || undefined, name, value,
-      text: role === "button" && type !== "file" && type !== "image" ? squeeze(/** @type {HTMLInputElement} */ (el).value) : undefined,
+      text: role === "button" && /^(button|submit|reset)$/.test(type ?? "") ? squeeze(/** @type {HTMLInputElement} */ (el).value) : undefined,
       hint: placeholder && placeholder !== name ? placeholder : name || role === "checkbox" ? undefined : hintFor(el),
       field: value ? squeeze(`${el.getAttribute("name") ?? el.getAttribute("id") ?? ""} ${el.getAttribute("autocomplete") ?? ""}`) : undefined,
       secret: isPassword(el) || undefined,
