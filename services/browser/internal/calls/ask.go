@@ -7,7 +7,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 
-// ask has an ask_human wait for the hold that it is about.
+// ask makes an ask_human call wait for the hold that it refers to.
 func (m *Machine) ask(c *call) {
 	c.about = m.subject()
 	if c.about == nil {
@@ -17,8 +17,7 @@ func (m *Machine) ask(c *call) {
 	}
 }
 
-// subject returns the hold that an ask_human is about, or nil. One that the agent
-// has heard of comes first, then one that still waits, then the latest.
+// subject returns the hold that an ask_human refers to, or nil. It prefers one that the agent was told about, then a pending one, then the latest.
 func (m *Machine) subject() (best *hold) {
 	rank := func(h *hold) (rank int) {
 		if h.heard {
@@ -38,7 +37,7 @@ func (m *Machine) subject() (best *hold) {
 	return best
 }
 
-// Askable reports whether an ask_human would be about a hold, and whether that is later news than the last takeover.
+// Askable reports whether an ask_human would refer to a hold, and whether that hold is more recent than the last takeover.
 func (m *Machine) Askable() (held, sinceTakeover bool) {
 	h := m.subject()
 	return h != nil && !h.noticed, h != nil && !h.noticed && !h.overtaken
@@ -57,7 +56,7 @@ func (m *Machine) answerAsk(c *call) {
 		m.answerAsk(c)
 	case h.result() == nil:
 	case h.call == nil && h.sent.Status() == events.StatusOK && m.closed == nil:
-		// No call waits for this request, so the ask itself reports what the page made of the response.
+		// No call waits for this request, so ask_human itself reports how the page reacted to the response.
 		c.phase = Running
 		m.order(Order{Do: Run, Call: c.ID, Since: h.Since})
 	default:
@@ -65,7 +64,7 @@ func (m *Machine) answerAsk(c *call) {
 	}
 }
 
-// finishAsk makes the answer of an ask_human that has reported on the page.
+// finishAsk builds the result of an ask_human that has read the page.
 func (m *Machine) finishAsk(c *call, report result.Object) result.Object {
 	next := m.unheard()
 	if next == nil || m.acting(c) {
@@ -77,7 +76,7 @@ func (m *Machine) finishAsk(c *call, report result.Object) result.Object {
 	return m.nextHoldResult(c, next)
 }
 
-// StopWaiting takes the end of an ask_human's wait_ms. Once a person has decided, the call goes on waiting for the result.
+// StopWaiting handles the end of an ask_human's wait_ms. If a person has already decided, the call keeps waiting for the result.
 func (m *Machine) StopWaiting(id string) []Order {
 	if c := m.call(id); c != nil && c.phase == Queued && c.about != nil && c.about.pending() {
 		m.answer(c, m.pendingResult(c))
@@ -98,12 +97,12 @@ func (m *Machine) pendingResult(c *call) result.Object {
 	return askResult(c, h.outcome == events.Approved, true).Join(h.Terms).With("next", result.Clean{Value: next}).Join(m.noticesResult(h))
 }
 
-// nextHoldResult describes the hold that waits now. The one before it is in the notices.
+// nextHoldResult describes the hold that is now pending. The outcome of the previous hold is in the notices.
 func (m *Machine) nextHoldResult(c *call, next *hold) result.Object {
 	return askResult(c, false, true).Join(next.Terms).With("result", next.heldResult()).Join(m.noticesResult(next)).Untrusted()
 }
 
-// endResult gives the agent the end of the hold that c asks about, which no later ask_human is then about.
+// endResult returns the outcome of the hold that c asks about. Later ask_human calls no longer refer to that hold.
 func (m *Machine) endResult(c *call, final result.Object) result.Object {
 	h := c.about
 	m.collect(h)
@@ -111,7 +110,7 @@ func (m *Machine) endResult(c *call, final result.Object) result.Object {
 		h.call.collected = true
 	}
 	if final.Status() == events.StatusExpired || final.Status() == events.StatusVoid {
-		m.repeats.open = without(m.repeats.open, h.call) // its result says that trying again asks again
+		m.repeats.open = without(m.repeats.open, h.call) // the result tells the agent that a retry asks a person again
 	}
 	if next := m.unheard(); next != nil && !m.acting(c) {
 		m.Note(fmt.Sprintf("the page has since sent %s, which is held as approval %s: call ask_human again to wait for it", next.What, next.ID))
