@@ -34,7 +34,7 @@ var (
 		netip.MustParsePrefix("3fff::/20"),       // documentation
 	}
 
-	// lentRanges are not private by name, but VPNs and container engines give them to people's own machines.
+	// lentRanges are not reserved as private, but VPNs and container engines assign them to users' own machines.
 	lentRanges = []netip.Prefix{netip.MustParsePrefix("100.64.0.0/10"), netip.MustParsePrefix("198.18.0.0/15")}
 
 	// metadataAddrs are where clouds hand out a machine's credentials, besides the link-local ones.

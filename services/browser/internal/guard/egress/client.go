@@ -43,9 +43,9 @@ type client struct {
 
 	// Guarded by proxy.mu.
 	target   target    // of its latest request
-	reply    int       // bytes from the site since the browser last spoke
+	reply    int       // bytes received from the site since the browser last sent any
 	heard    time.Time // when the last of them came
-	answered time.Time // when they became more than a farewell
+	answered time.Time // when they first exceeded farewellBytes
 	ended    bool
 }
 

@@ -29,7 +29,7 @@ func readHello(conn net.Conn, from io.Reader) (_ []byte, protocols []string, _ e
 	return start.Bytes(), protocols, nil
 }
 
-// eavesdropper is a connection that reads from elsewhere and never writes.
+// eavesdropper lets crypto/tls parse a ClientHello: it reads from a separate reader and never writes.
 type eavesdropper struct {
 	net.Conn
 	from io.Reader

@@ -14,9 +14,9 @@ type linkState int
 const (
 	waiting   linkState = iota // a request has gone out and nothing has come back
 	rewaiting                  // the same, for a safe request on a connection used before
-	relaying                   // the site's bytes belong to the browser
+	relaying                   // the site's bytes are passed to the browser
 	parked                     // the browser has begun its next request
-	retired                    // the site closed the connection, or spoke, while it was parked
+	retired                    // the site closed the connection, or sent data, while it was parked
 	ended                      // the site closed the connection, and so must we
 )
 

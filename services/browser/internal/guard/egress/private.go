@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// unlistedTime is how long a site is remembered to have none of the operator's certificates, which saves a handshake for each connection.
+	// unlistedTime is how long the proxy remembers that a site uses none of the operator's certificates. That saves a handshake for each connection.
 	unlistedTime = time.Minute
 	maxUnlisted  = 1000
 )
@@ -20,8 +20,9 @@ const (
 // Trust is the certificates that the guard accepts and shows.
 func (g *Guard) Trust() *trust.Store { return g.trust }
 
-// standingIn returns what a tunnel should lead to. If the site has one of the operator's certificates, which Chromium
-// does not know, the proxy checks it and ends Chromium's TLS. Any other site gets Chromium's bytes as they are.
+// standingIn returns the connection that a tunnel should use.
+// If the site has one of the operator's certificates, which Chromium does not trust, the proxy verifies it and terminates Chromium's TLS.
+// Any other site gets Chromium's bytes unchanged.
 func (p *Proxy) standingIn(ctx context.Context, t target, site net.Conn) net.Conn {
 	p.mu.Lock()
 	unlisted := time.Since(p.unlisted[t]) < unlistedTime
@@ -104,7 +105,7 @@ func join(ctx context.Context, page, site net.Conn) {
 	<-sent
 }
 
-// rewound is a connection whose first bytes have been read already.
+// rewound is a connection that first replays the bytes already read from it.
 type rewound struct {
 	net.Conn
 	from io.Reader

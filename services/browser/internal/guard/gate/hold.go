@@ -27,7 +27,7 @@ type Hold struct {
 type resolution struct {
 	outcome    events.Outcome
 	note       string
-	event      string // the approval.resolved, if it was that
+	event      string // the id of the approval.resolved event, if one ended the hold
 	grant      string // the earlier approval that answered it, if one did
 	withdrawn  string // why, if the browser gave up
 	remembered bool   // an earlier rejection answered it

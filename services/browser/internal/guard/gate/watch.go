@@ -23,7 +23,7 @@ type Waiting struct {
 	Real     Real
 }
 
-// held returns the ticket of an effect that waits for a person. A reviewer can hear of one a moment before the gate does.
+// held returns the ticket of an effect that waits for a person. A reviewer can learn of the hold a moment before the gate does.
 func (g *Gate) held(ctx context.Context, approval string) (*ticket, error) {
 	t := g.find(approval)
 	if t == nil {
@@ -76,7 +76,7 @@ func (t *ticket) obstacle(ctx context.Context, afresh bool) string {
 	return t.check(ctx, afresh)
 }
 
-// watch withdraws a held effect once it cannot happen, so that nobody is left to decide on it. A change that lasts only a moment is let pass.
+// watch withdraws a held effect once it can no longer happen, so that nobody is asked in vain. It ignores a change that lasts only a moment.
 func (t *ticket) watch() {
 	ticker := time.NewTicker(checkInterval)
 	defer ticker.Stop()

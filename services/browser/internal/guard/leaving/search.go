@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// minSought is the fewest characters that can be told from ordinary text.
+	// minSought is the shortest value that is searched for. A shorter one would match ordinary text.
 	minSought = 4
 	// From these lengths on, a value is looked for inside other text. A shorter one, such as "admin" or a one-time code, must be a whole value.
 	minMixed, minDigits, minLetters = 6, 9, 12

@@ -63,7 +63,7 @@ func (s *State) active() bool { return s.driver != "" || s.handingBack > 0 }
 
 // Status is a State at one moment.
 type Status struct {
-	Active    bool   // the page is not the agent's to see
+	Active    bool   // the agent must not see the page
 	Driver    string // "" once the takeover has ended, even while it is still Active
 	Requested bool
 	Ended     *events.TakeoverEnded // how the last ended, if the agent has not heard
@@ -76,7 +76,7 @@ func (s *State) Status() Status {
 	return Status{Active: s.active(), Driver: s.driver, Requested: s.requested, Ended: s.ended}
 }
 
-// Active reports whether the page is not the agent's to see.
+// Active reports whether the agent must not see the page.
 func (s *State) Active() bool { return s.Status().Active }
 
 // During reports whether a person had the page at any moment between two.
@@ -88,7 +88,7 @@ func (s *State) During(from, to time.Time) bool {
 	})
 }
 
-// Request asks for a driver, by calling publish, unless one is asked for, is there or has left without the agent hearing of it.
+// Request calls publish to ask for a driver. It does nothing if one was already requested, is driving, or has left without the agent being told.
 func (s *State) Request(publish func(expires time.Time) error) error {
 	expires, needed := time.Now().Add(requestLimit), false
 	s.update(func() {

@@ -23,7 +23,7 @@ import (
 // maxBackground bounds the shapes of background writes that are remembered.
 const maxBackground = 256
 
-// siblingReach is how long after an action began a request still counts as its own, although another of its requests is held by then.
+// siblingReach is how long after an action began a request is still attributed to it, even though another of its requests is already held.
 const siblingReach = time.Second
 
 // Action is an effect of a call, from its start until the call leaves the page.
@@ -39,8 +39,8 @@ type Action struct {
 	// Guarded by Monitor.mu.
 	gesture inputs.Gesture
 	settled bool
-	loads   bool      // it has had its tab ask for another document
-	refused []refusal // that may have been what the action was for
+	loads   bool      // it made its tab request another document
+	refused []refusal // refused requests that may have been the action's purpose
 	sent    []string  // the endpoints of its writes that went out
 }
 
@@ -98,7 +98,7 @@ func (m *Monitor) NoteToolCall(a *Action, call inputs.ToolCall) {
 	m.update(func() { a.gesture = gesture })
 }
 
-// causing returns the action that what the page sends now counts as caused by, or nil. m.mu is held.
+// causing returns the action to which the page's current requests are attributed, or nil. m.mu is held.
 func (m *Monitor) causing() *Action {
 	a := m.action
 	if a == nil && m.waiting != nil && time.Since(m.waiting.began) < siblingReach {
@@ -123,7 +123,7 @@ func (m *Monitor) clicking() bool {
 	return a != nil && a.gesture.Cause == events.CauseClick && a.page.Document == document
 }
 
-// resumeEarly gives an action the page as its approved request goes out. The answer, and what the page sends next, may come before its call has resumed.
+// resumeEarly makes an action current again as its approved request is sent, because the response and the page's next requests may come before the call resumes.
 func (m *Monitor) resumeEarly(a *Action) {
 	m.update(func() {
 		if m.action == nil && a != nil && a == m.waiting {
@@ -147,7 +147,7 @@ func (m *Monitor) Resume(a *Action) { m.update(func() { m.action = a }) }
 // Settled says that the page has finished reacting to an action.
 func (m *Monitor) Settled(a *Action) { m.update(func() { m.settle(a) }) }
 
-// settle lists the refusals that have not become the action's result. m.mu is held.
+// settle moves the action's remaining refusals to the blocked-traffic list. m.mu is held.
 func (m *Monitor) settle(a *Action) {
 	if a == nil {
 		return
@@ -191,8 +191,8 @@ func (m *Monitor) Refusal(a *Action, tab driver.State) *result.Failure {
 	return r.why.After("The page tried to send " + gate.Describe(r.effect) + ".")
 }
 
-// defeats reports whether an action came to nothing because of a refusal. Chromium does not say which
-// request an input was for, so the answer is yes unless something shows that the action had its effect anyway.
+// defeats reports whether a refusal kept an action from having its effect.
+// Chromium does not say which request an input was meant to send, so the answer is yes unless something shows that the action worked anyway.
 func (m *Monitor) defeats(a *Action, r refusal, tab driver.State) bool {
 	e, target := r.effect, cmp.Or(a.trigger.Target, &events.Target{})
 	switch {
@@ -207,7 +207,7 @@ func (m *Monitor) defeats(a *Action, r refusal, tab driver.State) bool {
 	case e.Request.TopLevel:
 		return true
 	case m.background[shape.Outline(e.Request)]:
-		return false // the page has had the same refused with no action
+		return false // the same background request was refused before, without any action
 	case e.Page.Visit != a.page.Visit, target.Role == "link" && tab.Visit != a.page.Visit:
 		return false // the action has led to another address
 	}

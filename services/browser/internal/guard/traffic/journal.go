@@ -17,14 +17,14 @@ import (
 // maxJournal bounds the writes that are remembered. A skill looks at them after each step.
 const maxJournal = 1024
 
-// Write is a write that the agent's input has led to, and how it stands.
+// Write is a write caused by the agent's input, with its current outcome.
 type Write struct {
 	What string
 	// End is the zero value while the site may yet answer.
 	End events.EffectEnded
 	// Refusal is set if the gate did not let it through.
 	Refusal *result.Failure
-	// Incidental says that it is an autosave or the like which the page or the gate let go, so a later write may carry the same edits.
+	// Incidental says that it is an autosave or similar that the page or the gate dropped, so a later write may carry the same edits.
 	Incidental bool
 
 	at       time.Time
@@ -49,7 +49,7 @@ func (w Write) Arriving(document string) bool {
 // journal is the latest Writes, oldest first. Monitor.mu guards it.
 type journal []Write
 
-// add keeps a write that has gone out, or one that an error kept from that.
+// add records a write that was sent, or one that an error kept from being sent.
 func (j *journal) add(e events.Effect, d events.Decision, sent *sentWrite, err error) {
 	if !journaled(e, d) {
 		return
@@ -78,7 +78,8 @@ func ofAgent(e events.Effect) bool {
 		slices.ContainsFunc(r.Fields, func(f events.Field) bool { return f.Entered })
 }
 
-// Writes returns the agent's writes that went out or were refused since a moment, oldest first. It leaves out one that a later write has made good.
+// Writes returns the agent's writes that were sent or refused since a time, oldest first.
+// It leaves out a failed write that a later successful one has replaced.
 func (m *Monitor) Writes(since time.Time) (writes []Write) {
 	m.mu.Lock()
 	first, _ := slices.BinarySearchFunc(m.journal, since, func(w Write, t time.Time) int { return w.at.Compare(t) })

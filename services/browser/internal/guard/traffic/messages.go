@@ -30,7 +30,7 @@ const (
 	finishTime = time.Second
 )
 
-// A conversation takes the messages of one WebSocket through the gate, in order. Only heartbeats pass one that waits.
+// A conversation passes the messages of one WebSocket through the gate, in order. Only heartbeats may overtake a waiting message.
 type conversation struct {
 	*Monitor
 	open        context.Context
@@ -51,7 +51,7 @@ type message struct {
 	cause   *Action
 }
 
-// converse carries a WebSocket until either side ends it.
+// converse relays a WebSocket until either side closes it.
 func (m *Monitor) converse(ctx context.Context, page, site net.Conn, host string, port int) error {
 	conn, err := sockets.Open(ctx, m.cfg.Guard.Trust(), page, site, host, strconv.Itoa(port))
 	if err != nil {
@@ -236,7 +236,7 @@ func (c *conversation) batch() ([]*message, events.Effect) {
 	return slices.Clone(c.queue[:n]), e
 }
 
-// urge brings a message that is held quietly to a person, if a click sent it or one behind it. c.mu is held.
+// urge asks a person about a quietly held message, if a click sent that message or one queued after it. c.mu is held.
 func (c *conversation) urge() {
 	if !slices.ContainsFunc(c.queue, func(msg *message) bool { return !msg.Closes() && !msg.effect.Quiet }) {
 		return

@@ -12,7 +12,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 
-// mocksReads reports whether policy has asked, as it admitted a host, to be shown its plain GETs too.
+// mocksReads reports whether policy asked, when it admitted a host, to judge that host's plain GETs too.
 func (m *Monitor) mocksReads(host string, port int) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()

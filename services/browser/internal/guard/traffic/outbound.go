@@ -18,7 +18,7 @@ type outbound struct {
 	real     gate.Real
 	request  *driver.Request // nil for a connection, a download or a heartbeat, which are never held quietly
 	stalls   *driver.Tab     // cannot run script while this is held
-	mayStall *driver.Request // stalls its frame if that waits for it
+	mayStall *driver.Request // may be synchronous, and then blocks its frame
 	send     func(gate.Permit) error
 	mock     func(events.Decision) error // nil if no mock can answer it
 	drop     func()
@@ -27,7 +27,7 @@ type outbound struct {
 	// Only a WebSocket message has these.
 	open   context.Context                   // ends with its connection
 	parked func()                            // is called, under Monitor.mu, once it is held quietly
-	revise func() (events.Effect, gate.Real) // gives its facts anew, for when it is then proposed again
+	revise func() (events.Effect, gate.Real) // returns its updated facts when it is proposed again
 }
 
 // findStall finds out, once, whether the page waits for a request that is not going out now.
@@ -55,7 +55,7 @@ func (h *Held) Wait() error {
 }
 
 // pass takes traffic through the gate, and calls ended, under m.mu, with the outcome.
-// The caller has counted it in m.deciding, which it leaves when it is held or has ended.
+// The caller has incremented m.deciding; pass decrements it once the traffic is held or has ended.
 func (m *Monitor) pass(o outbound, ended func(err error, wasHeld bool)) {
 	ctx, scope := m.Origin()
 	since := time.Now().Add(-time.Second)
@@ -70,7 +70,7 @@ func (m *Monitor) pass(o outbound, ended func(err error, wasHeld bool)) {
 		}
 		return o.send(permit)
 	}
-	// Only policy can tell a tracker, which is not worth asking about, so the first proposal is quiet either way.
+	// Only policy can recognise a tracker, and nobody should be asked about one. So the first proposal is always quiet.
 	if e := &o.effect; e.Leaving != nil && o.revise == nil && !e.Quiet && !e.Request.TopLevel && !e.Withheld {
 		e.Quiet, o.urgent = true, true
 	}

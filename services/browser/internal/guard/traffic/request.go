@@ -26,8 +26,8 @@ type expectation struct {
 	url *url.URL
 }
 
-// Expect lets the next load of u in a tab through, once, because its navigate call has passed the gate. A nil tab takes that back.
-// If a mock is to answer it, the load is judged again, as the request that it then is.
+// Expect lets the next load of u in a tab through, once, because its navigate call has passed the gate. A nil tab cancels that.
+// If a mock is to answer the load, it is judged again as a request.
 func (m *Monitor) Expect(tab *driver.Tab, u *url.URL) {
 	m.update(func() {
 		m.expected = nil
@@ -52,7 +52,7 @@ func (m *Monitor) wasExpected(r *driver.Request, u *url.URL) bool {
 	return true
 }
 
-// paused takes a request that Chromium has paused. Whatever goes wrong, the request is failed.
+// paused handles a request that Chromium has paused. On any error, the request is failed.
 func (m *Monitor) paused(r *driver.Request) {
 	if !m.cfg.Tasks.Go(func() { m.judge(r) }) {
 		r.Fail()
@@ -172,8 +172,8 @@ func (m *Monitor) outboundRequest(ctx context.Context, r *driver.Request, effect
 	return o
 }
 
-// judgeRead takes an image, a script or the like. The proxy would judge its host too, but does not see what reuses a tunnel.
-// A request with no canonical URL is left to the proxy. One that a mock may answer is left as it is, and not done.
+// judgeRead handles a request for an image, a script or similar. The proxy judges hosts too, but cannot see a request that reuses a tunnel.
+// A request with no canonical URL is left to the proxy. One that a mock may answer stays paused, and done is false.
 func (m *Monitor) judgeRead(r *driver.Request, u *url.URL, refusal string) (done bool) {
 	var err error
 	if u != nil {
@@ -195,7 +195,7 @@ func (m *Monitor) judgeRead(r *driver.Request, u *url.URL, refusal string) (done
 	if err != nil {
 		r.Fail()
 	} else {
-		_ = r.Continue(m.life) // the page has given it up
+		_ = r.Continue(m.life) // ignore the error: the page has abandoned the request
 	}
 	return true
 }

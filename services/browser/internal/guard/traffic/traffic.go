@@ -65,7 +65,7 @@ type Monitor struct {
 	background   map[string]bool // the shapes of writes that the page sends by itself, and whether they were refused
 	expected     *expectation
 	held         []*Held
-	awaited      []*gate.Hold // that other writes wait behind
+	awaited      []*gate.Hold // holds that other writes are waiting for
 	hosts        map[string]*admission
 	refusals     int // by the network guard
 	refusedHosts map[string]bool
@@ -75,7 +75,7 @@ type Monitor struct {
 	journal      journal
 }
 
-// news is the traffic that nobody has been told of.
+// news is the traffic that has not been reported to the agent or the driver yet.
 type news struct {
 	navigation    *result.Failure // a top-level one that no action caused
 	navigationURL string          // of the last such, told or not
@@ -83,7 +83,7 @@ type news struct {
 	more          int // blocked beyond those listed
 	notes         []string
 	sent          []*sentWrite
-	unanswered    []*sentWrite // told of before their answer came
+	unanswered    []*sentWrite // reported before their response came
 	moreSent      int
 	dropped       []string // after being held quietly
 	mocked        []string

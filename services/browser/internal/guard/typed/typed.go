@@ -19,7 +19,7 @@ const (
 	maxBytes  = 100_000
 )
 
-// minSought is the fewest characters that can be told from ordinary text.
+// minSought is the shortest value that is searched for. A shorter one would match ordinary text.
 const minSought = 4
 
 // ErrFull means that no more can be typed.
@@ -30,7 +30,7 @@ type Record struct {
 	mu     sync.Mutex
 	runs   []string // finished
 	run    string   // the keys since the last click, Tab or Enter
-	shorts string   // the latest runs, while each is too short to be sought: a code typed box by box
+	shorts string   // the latest runs that are too short to search for, such as a code typed box by box
 	fields map[any]string
 	keys   string // all that was typed, erased or not
 	typing bool   // since the last click, Tab or Enter
