@@ -34,7 +34,7 @@ type Tools struct {
 	reads   *read.Tools
 	driving driving
 	typed   typedValues
-	latest  atomic.Pointer[step] // that has touched a page
+	latest  atomic.Pointer[step] // the latest step that touched a page
 }
 
 // New returns the acting tools of a session, which report through its reading tools.

@@ -78,7 +78,7 @@ func (st *step) leaveList(list subject, typed writing) (remains string) {
 	}
 	// Escape could close a dialog around the list as well.
 	if found && list.facts.Editable && (typed.before != nil || open()) {
-		_, _ = st.operate(input{ // what remains is read below
+		_, _ = st.operate(input{ // ignore the error: the resulting state is read below
 			verb: "select", reach: reader.Itself, find: st.again(list),
 			do: func(ctx context.Context, s subject) error { return s.Element.Blur(ctx) },
 		})
@@ -240,7 +240,7 @@ func (st *step) committed(list subject, option *page.Control) error {
 		if lingered || !st.call.Linger(st.reader.Tab, list.Element.Ref().Document, 2*lingerLimit) {
 			return result.Fail("value_mismatch", "%s was clicked, but the list does not show it as its value.", view.Control(st.call.Filter, option, view.Options{}))
 		}
-		_ = st.reader.Quiet(st.call.Context(), list.Element.Ref().Document) // the next read meets any error
+		_ = st.reader.Quiet(st.call.Context(), list.Element.Ref().Document) // ignore the error: the next read reports it
 	}
 }
 

@@ -17,9 +17,9 @@ import (
 
 var whiteSpace = regexp.MustCompile(`\s+`)
 
-// cutsMaskedValue reports whether an excerpt has only part of a masked value, which masking would not know again.
+// cutsMaskedValue reports whether an excerpt contains only part of a masked value. Masking would not recognise that part.
 func (st *step) cutsMaskedValue(x reader.Excerpt) bool {
-	// The page shows a run of white space as one space, and that is how a card is known.
+	// The page shows a run of white space as one space, and card numbers are recognised in that form.
 	shown := func(s string) string { return whiteSpace.ReplaceAllString(s, " ") }
 	start, end := len(shown(x.Before)), len(shown(x.Before+x.Text))
 	return x.Piece || slices.ContainsFunc(st.call.Masker.Spans(shown(x.Before+x.Text+x.After)), func(span [2]int) bool {
@@ -75,7 +75,8 @@ func (st *step) keepsValuesWhole(ctx context.Context, s subject) error {
 	return err
 }
 
-// spoilsNoValue refuses a key that would change part of a masked value in a text area, an editor or a terminal. Masking would not know what was left.
+// spoilsNoValue refuses a key that would change part of a masked value in a text area, an editor or a terminal.
+// Masking would not recognise the rest.
 func (st *step) spoilsNoValue(ctx context.Context, s subject, key reader.Key) error {
 	f, name := s.facts, key.Name()
 	edits := name == "Backspace" || name == "Delete" || name == "Enter" || key.Text() != ""

@@ -6,8 +6,8 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
 )
 
-// keeps reports whether a remembered field has taken its input. One that has left the page is judged as it was then.
-// Where that cannot be known, the result gets a warning.
+// keeps reports whether a field still holds what was entered. A field that has left the page is judged by its last known state.
+// If that is unknown, the result gets a warning.
 func (st *step) keeps(s subject, test func(reader.Facts) bool) bool {
 	passed := false
 	if !st.comesTo(s, func(f reader.Facts) bool { passed = test(f); return passed }) || passed {
@@ -35,7 +35,7 @@ func (st *step) comesTo(s subject, test func(reader.Facts) bool) bool {
 		if lingered || !st.call.Linger(st.reader.Tab, s.Element.Ref().Document, lingerLimit) {
 			return false
 		}
-		_ = st.reader.Quiet(st.call.Context(), s.Element.Ref().Document) // the next read meets any error
+		_ = st.reader.Quiet(st.call.Context(), s.Element.Ref().Document) // ignore the error: the next read reports it
 	}
 }
 

@@ -43,7 +43,7 @@ type input struct {
 
 var (
 	errMoved = errors.New("the target changed while the rules were deciding")
-	// errNeedless ends an input whose aim is already met.
+	// errNeedless ends an input that would change nothing.
 	errNeedless = errors.New("nothing to do")
 )
 
@@ -107,7 +107,7 @@ func (st *step) propose(in input) (subject, error) {
 	}
 	err = st.call.PassInput(effect, held, recheck, func(ctx context.Context) error {
 		st.beginInput()
-		if st.call.Driver == "" { // a driver's inputs are nobody's to know
+		if st.call.Driver == "" { // a driver's inputs must not be recorded
 			st.call.NoteInput(st.inputTo(s, in, effect))
 		}
 		st.call.Traffic.Values().Enter(entry, st.siteOf(s))
@@ -120,7 +120,7 @@ func (st *step) propose(in input) (subject, error) {
 			defer func() { record.NoteWhole(effect.Page.Document, nil, st.wholeText(ctx, s)) }()
 		}
 		err := in.do(ctx, s)
-		// An element that was re-rendered just then got no input, so trying again is safe; but one approval is one try.
+		// An element that was re-rendered at that moment got no input, so a retry is safe. But an approval covers only one attempt.
 		if errors.Is(err, reader.ErrGone) && !approved {
 			return errMoved
 		} else if errors.Is(err, reader.ErrGone) {
@@ -148,7 +148,7 @@ func (st *step) beginInput() {
 		st.returnToTab()
 	}
 	st.after = nil
-	st.reader.TakeRefusal() // an earlier input's
+	st.reader.TakeRefusal() // discard a refusal left from an earlier input
 	if st.since.IsZero() {
 		st.since = time.Now()
 	}
@@ -271,7 +271,7 @@ func (st *step) unreached(s subject, err error) error {
 func (st *step) settle(verb, document string, linger bool) error {
 	defer st.call.Settled()
 	if st.call.Driver != "" {
-		return nil // they see for themselves
+		return nil // a driver sees the page, so there is no need to wait
 	}
 	tab := st.reader.Tab
 	before, activity := st.page, st.activity

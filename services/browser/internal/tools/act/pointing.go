@@ -34,7 +34,7 @@ func (st *step) hover() error {
 }
 
 func (st *step) modifiers() reader.Modifiers {
-	held, _ := reader.ParseModifiers(st.Modifiers) // Check has read them
+	held, _ := reader.ParseModifiers(st.Modifiers) // ignore the error: Check has parsed them
 	return held
 }
 
@@ -104,7 +104,7 @@ func (st *step) drag() error {
 			}
 			return cmp.Or(err, st.clickable(s))
 		},
-		// Dropping something on "Delete account" is as much about the place as about the thing.
+		// Rules must see the drop target too: it could be "Delete account".
 		refine: func(_ subject, effect *events.Effect) {
 			to := st.describe(destination)
 			effect.Target.Text += " → " + to.Text

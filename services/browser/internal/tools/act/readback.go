@@ -22,7 +22,7 @@ import (
 // readBack fails unless the field now holds the text, and then puts back what it held before.
 func (st *step) readBack(s subject, w writing) error {
 	if s.facts.Editor == reader.Terminal {
-		return nil // its program decides what to show of the keys
+		return nil // a terminal's program decides which keys it echoes
 	}
 	var (
 		now         reader.Facts
@@ -40,7 +40,7 @@ func (st *step) readBack(s subject, w writing) error {
 		return nil
 	}
 	if s.facts.Editor != "" {
-		_, _ = st.reader.ReadWhole(st.call.Context(), allowed, new(s.Element)) // the masker learns the tokens in what is not drawn
+		_, _ = st.reader.ReadWhole(st.call.Context(), allowed, new(s.Element)) // so that the masker learns the tokens in lines that are not drawn
 	}
 	message := fmt.Sprintf("The page did not keep the text as it was entered: the field held %q.", st.shown(s, now))
 	if s.facts.Tag != "input" && w.replace && whole {
@@ -67,7 +67,7 @@ func (st *step) withWholeText(s subject, f reader.Facts, inRow bool) (_ reader.F
 	return f, text != nil
 }
 
-// qualify adds what the agent should know of text that passed, and fails if its field left the page without it.
+// qualify adds warnings about text that passed the read-back check, and fails if its field left the page without it.
 func (st *step) qualify(s subject, w writing, now reader.Facts, held, whole bool) error {
 	switch {
 	case held && (!whole || w.before == nil && !w.replace):
@@ -110,7 +110,7 @@ func firstDifference(got, want string) string {
 	return fmt.Sprintf(" It differed from line %d on.", line+1)
 }
 
-// undo puts back what a field held before a writing, where plain text can, and says what it holds in the end.
+// undo restores a field's previous value, where plain text can do that, and says what the field holds afterwards.
 func (st *step) undo(s subject, w writing, now reader.Facts) string {
 	rich := s.facts.Tag != "input" && s.facts.Tag != "textarea" && s.facts.Editor == ""
 	switch {
@@ -208,7 +208,7 @@ func sameNumber(shown, entered string) (same, decided bool) {
 	return value(shown).Equal(value(entered)), true
 }
 
-// essence is the letters and digits of a value, which survive reformatting; or all of it, if it has none.
+// essence returns the letters and digits of a value, which survive reformatting, or the whole value if it has none.
 func essence(s string) string {
 	kept := strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {

@@ -69,7 +69,7 @@ func (st *step) answerDialog() error {
 	return st.settle(st.Action, "", true)
 }
 
-// travel is back, forward and reload. The load that follows is judged as a navigation of its own.
+// travel implements back, forward and reload. The load that follows is judged as a separate navigation.
 func (st *step) travel() error {
 	tab := st.reader.Tab
 	if stalled := tab.State().Stalled; stalled != nil {

@@ -141,7 +141,7 @@ func failureOf(w traffic.Write) *result.Failure {
 	}
 }
 
-// beforeLeaving fails if the page still has something to send that needs an answer, and brings its quietly held edits to a person.
+// beforeLeaving asks a person about the page's quietly held edits, and fails if a dialog is still open or a write has not succeeded.
 func (r *run) beforeLeaving() error {
 	if tab := r.call.Tabs.Current(); tab != nil {
 		if dialog := tab.State().Dialog; dialog != nil && (dialog.Type == "confirm" || dialog.Type == "prompt") {
@@ -180,8 +180,8 @@ func (r *run) conclude(last skill.Step) error {
 	return nil
 }
 
-// noteFailure remembers a step's failure if it is that of a write, since on_failure does not make that good.
-// A wait that has failed while a write has no answer leaves the run's outcome unknown.
+// noteFailure remembers a step's failure if a write caused it, because on_failure does not undo that.
+// If a wait fails while a write has no response, the run's outcome is unknown.
 func (r *run) noteFailure(step skill.Step, a *runner.Attempt) {
 	writes := slices.DeleteFunc(r.call.Traffic.Writes(r.judged), func(w traffic.Write) bool { return w.Succeeded() || w.Incidental })
 	if len(writes) > 0 && step.Type == skill.Wait && !a.Final {
