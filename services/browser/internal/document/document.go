@@ -66,7 +66,7 @@ var (
 	errOtherKind = unreadable("it is not a CSV file, an .xlsx workbook, a PDF, or text in UTF-8, Windows-1252 or UTF-16 with a byte order mark; download it as one of those")
 )
 
-// turns bounds the files that a process reads at once, and so its memory.
+// turns limits how many files a process reads at once, and so its memory use.
 var turns = make(chan struct{}, 2)
 
 // Reader reads files.

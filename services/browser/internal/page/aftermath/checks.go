@@ -64,7 +64,7 @@ func (s Step) Confirmation(reached bool) string {
 		}
 	}
 	switch {
-	case reached && s.MovedOn(): // that says as much, and the heading may be a record's own
+	case reached && s.MovedOn(): // the new path is enough, and the heading may be specific to one record
 		return ""
 	case heading != "":
 		return heading

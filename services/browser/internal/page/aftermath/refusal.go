@@ -85,7 +85,7 @@ func (s Step) answers() []*page.Line {
 func (s Step) Complaint() string {
 	for _, l := range s.answers() {
 		text := s.message(l)
-		// "Declined" is good news after "Decline".
+		// "Declined" means success after a click on "Decline".
 		found := complains.Find(words.Fold(text))
 		echoes := slices.ContainsFunc(split(s.Button), func(word string) bool {
 			_, last := utf8.DecodeLastRuneInString(word)

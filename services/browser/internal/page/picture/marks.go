@@ -19,7 +19,7 @@ const (
 	padding     = 2
 )
 
-// inks are dark enough for white digits. Neighbours differ, which shows whose label is whose.
+// inks are label colours, dark enough for white digits. Neighbouring marks get different ones, to show which label belongs to which box.
 var inks = []color.RGBA{{0xc6, 0x28, 0x28, 0xff}, {0x15, 0x65, 0xc0, 0xff}, {0x1b, 0x70, 0x20, 0xff}, {0x6a, 0x1b, 0x9a, 0xff}, {0xa8, 0x4a, 0x00, 0xff}}
 
 func (c canvas) drawMarks(marks []Mark) {

@@ -15,7 +15,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
 )
 
-// leftPastLimit is how much of each value is still given when the reply is full, in bytes.
+// leftPastLimit is how many bytes of each value are still included once the reply has reached its size limit.
 const leftPastLimit = events.MaxChangeValue
 
 // values gives a held effect with its real values.
@@ -144,7 +144,7 @@ func (r *revealer) fields(logged []events.Field, whole []gate.Text) []events.Fie
 	return fields
 }
 
-// whole is a value as the page spells it, unless it holds a secret, which may have become known since it was masked.
+// whole returns a value exactly as the page has it, unless it contains a secret, which may have been learned after the value was masked.
 func (r *revealer) whole(t gate.Text) string {
 	masked := r.masker.Text(t.Masked, "")
 	revealed := r.masker.Reveal(masked)
@@ -157,7 +157,7 @@ func (r *revealer) whole(t gate.Text) string {
 	return t.Raw
 }
 
-// fit takes room for some values of one name. If there is too little, it returns how long each may be.
+// fit reserves space in the reply for the values of one name. If there is too little, it returns how long each may be.
 func (r *revealer) fit(name string, values ...string) (limit int, fits bool) {
 	longest, size := 0, 0
 	for _, value := range values {
