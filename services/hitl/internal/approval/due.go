@@ -9,12 +9,12 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
-// Step is an event that the service owes the log.
+// Step is an event that the service still has to publish.
 type Step struct {
 	Scope   events.Scope
 	Trace   string
 	Seq     uint64 // of the decision that it answers
-	Key     string // set if it answers none, and its subject may have other events
+	Key     string // the deduplication key, for a step that answers no decision and whose subject may have other events
 	Payload events.Payload
 	Request events.ApprovalRequested // that it is about
 	// Open says that nothing in the log has answered the request, so a standing answer may take this step's place.
@@ -89,7 +89,7 @@ func (s *State) NextExpiry(now, limit time.Time) time.Time {
 	return limit
 }
 
-// carried is the outcome of votes that make a quorum. Its channel is that of the last.
+// carried returns the outcome of votes that reach a quorum. Its channel is that of the last vote.
 func carried(votes []events.ApprovalVoted) events.ApprovalResolved {
 	var reviewers, notes []string
 	for _, v := range votes {

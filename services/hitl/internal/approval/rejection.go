@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// rejectionMemory is how long a rejection answers for its repeats.
+	// rejectionMemory is how long repeats of a rejected request are rejected automatically.
 	rejectionMemory = time.Hour
 	// maxVariants is how many variants of one request a person is shown and rejects before all are refused.
 	maxVariants = 3
@@ -24,7 +24,7 @@ const (
 	maxRejections = 256
 )
 
-// Rejection is a person's no, which also answers the same caller's repeats in any session.
+// Rejection is a reviewer's rejection, which also applies to the same caller's repeats in any session.
 type Rejection struct {
 	Standing
 	Note  string `json:"note,omitempty"`
@@ -35,7 +35,7 @@ type Rejection struct {
 	Beside string `json:"beside,omitempty"`
 }
 
-// digests says what a request is, leaving out what changes by itself when a page is loaded again.
+// digests identifies a request, leaving out the values that change whenever a page is reloaded.
 func digests(r events.ApprovalRequested) (same, alike string) {
 	e := r.Effect
 	s := shape.Of(e)

@@ -251,7 +251,7 @@ func (s *State) resolved(e events.Event, r events.ApprovalResolved) {
 		s.notePayee(h)
 		s.noteOpening(h, r)
 	}
-	// Only an answer to this very request stands, or each use of one would renew it.
+	// Remember only a direct answer to this request. Otherwise each use of a remembered answer would renew it.
 	switch {
 	case h.Lasting != nil && r.Outcome == events.Approved && !h.Withdrawn:
 		h.Scope.Approval = h.Lasting.Grant

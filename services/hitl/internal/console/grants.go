@@ -25,14 +25,14 @@ type standing struct {
 	approval.Standing
 	feed *feed // that can revoke it; nil if no server runs
 	seq  uint64
-	// Resting says that it is a rejection in a log that no server has.
+	// Resting says that it is a rejection in a log that no running server has open.
 	Resting bool
 	// Revocable says that the reviewer may revoke it.
 	Revocable bool
 }
 
-// resting is the rejections in the idle logs. They are read again only after a server has stopped or started,
-// since a server that starts while its log is being read takes another.
+// resting caches the rejections in the idle logs.
+// They are reread only after a server has stopped or started, because a server that starts while its log is being read would open a different one.
 type resting struct {
 	mu    sync.Mutex
 	feeds [2]int // how many were attached, and how many had ended

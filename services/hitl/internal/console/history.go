@@ -14,7 +14,7 @@ import (
 
 const maxHistory = 200
 
-// past is one line of the history. One of its members is set.
+// past is one line of the history. Exactly one of its members is set.
 type past struct {
 	Record     *changes.Record
 	Revocation *changes.Revocation

@@ -14,7 +14,7 @@ const (
 	maxSources  = 10_000 // the rest share one count
 )
 
-// attempts counts sign-ins as they begin and takes back those that succeed, so parallel guesses gain nothing.
+// attempts counts each sign-in as failed when it begins and uncounts it if it succeeds, so parallel guesses gain nothing.
 type attempts struct {
 	mu     sync.Mutex
 	since  time.Time

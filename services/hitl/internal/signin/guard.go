@@ -94,7 +94,7 @@ func (a *Auth) signedIn(next http.Handler) http.Handler {
 	})
 }
 
-// turnAway answers a request that lacks either half of a good sign-in.
+// turnAway answers a request that lacks a valid cookie or a valid key.
 func (a *Auth) turnAway(w http.ResponseWriter, r *http.Request) {
 	s, _ := readCookie[session](a, r, sessionCookie)
 	hasCookie, _ := a.valid(r.Context(), s) // only the wording depends on it

@@ -17,7 +17,7 @@ const (
 	maxProblem   = 600 // characters of a provider's error in the log
 )
 
-// flow is a sign-in that is away at the provider. Its cookie ties the answer to the browser that asked.
+// flow is a sign-in in progress at the provider. Its cookie ties the response to the browser that started it.
 type flow struct {
 	State    string `json:"state"`
 	Nonce    string `json:"nonce"`

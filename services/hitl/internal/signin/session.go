@@ -115,7 +115,7 @@ func (a *Auth) admit(w http.ResponseWriter, r *http.Request, way, reviewer, next
 	a.enter(w, r, s, next)
 }
 
-// enter gives a browser both halves of a sign-in.
+// enter gives a browser the cookie and the key of a sign-in.
 func (a *Auth) enter(w http.ResponseWriter, r *http.Request, s session, next string) {
 	a.setCookie(w, sessionCookie, s, sessionLife-time.Since(s.Began))
 	if next = withKey(destination(next), a.csrf(s)); a.foreign(r) {
