@@ -67,7 +67,7 @@ func (s *session) resolved(e events.Event) {
 	}
 }
 
-// consult involves the person in an ask_human. It returns nil if the call should go on to the browser.
+// consult shows the client's user a form for an ask_human. It returns nil if the call should go on to the browser.
 func (s *session) consult(ctx context.Context, c Call) *Answer {
 	switch p := c.Person; {
 	case p.Ticket != "":
@@ -187,7 +187,7 @@ func (s *session) markAsked(q *question) (context.Context, *Question) {
 	return shown, new(q.Question)
 }
 
-// answered spends a ticket. A decision is passed on, and hitl says whether it counts.
+// answered uses up a ticket and passes on any decision. hitl decides whether it counts.
 func (s *session) answered(ctx context.Context, ticket string, decision *events.ApprovalRelayed) error {
 	s.mu.Lock()
 	i := slices.IndexFunc(s.questions, func(q *question) bool {
