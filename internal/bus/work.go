@@ -14,8 +14,8 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
-// pullLife is short because a pull does not survive a reconnection, and
-// because a frozen replica is given work, redeliveries included, while its pull lasts.
+// pullLife is short because a pull request does not survive a reconnection, and because a frozen replica keeps receiving work, redeliveries
+// included, until its pull expires.
 const pullLife = queueAckWait
 
 // Job handles one event from a queue. The event is acknowledged when it returns
@@ -42,9 +42,9 @@ func (c *Conn) Work(ctx context.Context, q Queue, job Job) error {
 	return nil
 }
 
-// WorkWhen is Work for a replica that can be full: it asks for one event each time ready returns nil.
-// A job calls counted once ready takes it into account, and then goes on beside the next ones, up to atOnce in all.
-// WorkWhen returns when they all have.
+// WorkWhen is Work for a replica with limited capacity: it fetches one event each time ready returns nil.
+// A job calls counted once ready includes it in its count, and then runs concurrently with later jobs, up to atOnce in all.
+// WorkWhen returns when all jobs have returned.
 func (c *Conn) WorkWhen(ctx context.Context, q Queue, atOnce int, ready func(context.Context) error, job func(ctx context.Context, e events.Event, counted func()) error) error {
 	consumer, err := c.queue(ctx, q)
 	if err != nil {
@@ -75,7 +75,7 @@ func (c *Conn) WorkWhen(ctx context.Context, q Queue, atOnce int, ready func(con
 	return nil
 }
 
-// keepFromOthers puts off a redelivery until done is called, or this process stops running.
+// keepFromOthers delays a message's redelivery until done is called, or this process stops running.
 func keepFromOthers(msg jetstream.Msg) (done func()) {
 	finished := make(chan struct{})
 	go func() {

@@ -26,7 +26,7 @@ func Read(ctx context.Context, conn *bus.Conn, since time.Time) (*Fold, error) {
 		if err != nil {
 			return nil, err
 		}
-		// An event that cannot be read counts as late, so more is read and not less.
+		// Treat an unreadable event as recent, which errs towards reading more.
 		after = sort.Search(int(head), func(i int) bool {
 			seq := uint64(i) + 1
 			if seq < usage.First {

@@ -212,7 +212,7 @@ func (m *Masker) splitValues(r reading) []span {
 	return merge(r.text, found)
 }
 
-// isMeant tells a value that is spread over boxes from neighbours that only happen to look like one.
+// isMeant tells a value that is really split over boxes from neighbouring values that only happen to look like one.
 func (m *Masker) isMeant(r reading, all []span, i int) bool {
 	sp := all[i]
 	m.mu.RLock()

@@ -6,11 +6,11 @@ import (
 	"strings"
 )
 
-// maxRespelt is the longest withheld value whose further spellings are searched for. It keeps a full vault within the index.
+// maxRespelt is the longest withheld value whose other encodings are searched for. It keeps a full vault within the index's size limit.
 const maxRespelt = 128
 
-// Withhold masks a value from the vault or from a driver wherever it appears: as Secret does, and also in another letter
-// case, in hex, and percent-encoded twice. No placeholder that holds it can be typed, since the agent has no say in where it goes.
+// Withhold masks a value from the vault or from a driver wherever it appears: as Secret does, and also in another letter case, in hex, and percent-encoded twice.
+// The agent cannot type a placeholder that contains it, since the agent must not choose where it goes.
 func (m *Masker) Withhold(value string) {
 	spellings := []string{value}
 	if len(value) <= maxRespelt {
