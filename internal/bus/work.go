@@ -62,7 +62,7 @@ func (c *Conn) WorkWhen(ctx context.Context, q Queue, atOnce int, ready func(con
 			running.Go(func() {
 				defer func() { <-places }()
 				defer counted()
-				defer keepFromOthers(msg)()
+				defer delayRedelivery(msg)()
 				c.run(ctx, msg, func(ctx context.Context, e events.Event) error { return job(ctx, e, counted) })
 			})
 			<-uncounted.Done()
@@ -75,8 +75,8 @@ func (c *Conn) WorkWhen(ctx context.Context, q Queue, atOnce int, ready func(con
 	return nil
 }
 
-// keepFromOthers delays a message's redelivery until done is called, or this process stops running.
-func keepFromOthers(msg jetstream.Msg) (done func()) {
+// delayRedelivery delays a message's redelivery until done is called, or this process stops running.
+func delayRedelivery(msg jetstream.Msg) (done func()) {
 	finished := make(chan struct{})
 	go func() {
 		for tick := time.Tick(queueAckWait / 4); ; {

@@ -178,7 +178,7 @@ func (r reading) candidates() (found []candidate) {
 		if colon := strings.LastIndex(text, ": "); colon >= 0 {
 			start, text = start+colon+2, strings.TrimSuffix(text[colon+2:], ".")
 		}
-		if len(text) > minToken && spacer(text, 4)+spacer(text, 5)+spacer(text, 6) > 0 && groupedToken.MatchString(text) && !isSentence(text) || isMadePassword(text) {
+		if len(text) > minToken && spacer(text, 4)+spacer(text, 5)+spacer(text, 6) > 0 && groupedToken.MatchString(text) && !isSentence(text) || isGeneratedPassword(text) {
 			add(start, start+len(text))
 		}
 	}
@@ -203,8 +203,8 @@ func (r reading) withoutCaptions(start, end int) (from, to int) {
 	return start, end
 }
 
-// isMadePassword reports whether text is one word with both cases, a digit and a symbol that no name or address has.
-func isMadePassword(text string) bool {
+// isGeneratedPassword reports whether text is one word with both cases, a digit and a symbol that no name or address has.
+func isGeneratedPassword(text string) bool {
 	return len(text) >= minPassword && len(text) <= maxToken && !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' }) &&
 		strings.ContainsAny(text, "!#$%^&*") && countDigits(text) > 0 && text != strings.ToLower(text) && text != strings.ToUpper(text) &&
 		text[0] != '/' && !strings.Contains(text, "://")

@@ -100,7 +100,7 @@ func (s *service) run(ctx context.Context) (err error) {
 	if err := rpc.Serve(ctx, s.Bus, review.OrderCommand, s.order); err != nil {
 		return err
 	}
-	s.logLifted(ctx)
+	s.logOfflineRevocations(ctx)
 	channels.Go(func() { s.watchOpenings(ctx) })
 	failed := make(chan error, len(s.Channels))
 	for _, run := range s.Channels {

@@ -91,9 +91,9 @@ func (s *service) publishFollowUp(ctx context.Context, step approval.Step) error
 	return nil
 }
 
-// logLifted logs the revocations of rejections that were made while no server ran.
+// logOfflineRevocations logs the revocations of rejections that were made while no server ran.
 // A revocation takes effect only once it is logged, so after a failure the rejection still applies.
-func (s *service) logLifted(ctx context.Context) {
+func (s *service) logOfflineRevocations(ctx context.Context) {
 	if s.lockAt(ctx, 0) != nil {
 		return
 	}

@@ -40,7 +40,7 @@ func (m *Machine) subject() (best *hold) {
 // Askable reports whether an ask_human would refer to a hold, and whether that hold is more recent than the last takeover.
 func (m *Machine) Askable() (held, sinceTakeover bool) {
 	h := m.subject()
-	return h != nil && !h.noticed, h != nil && !h.noticed && !h.overtaken
+	return h != nil && !h.noticed, h != nil && !h.noticed && !h.beforeTakeover
 }
 
 // answerAsk answers an ask_human as soon as the result of its hold is known, or another hold has followed it.
@@ -66,7 +66,7 @@ func (m *Machine) answerAsk(c *call) {
 
 // finishAsk builds the result of an ask_human that has read the page.
 func (m *Machine) finishAsk(c *call, report result.Object) result.Object {
-	next := m.unheard()
+	next := m.unreported()
 	if next == nil || m.acting(c) {
 		return m.endResult(c, report)
 	}
@@ -112,7 +112,7 @@ func (m *Machine) endResult(c *call, final result.Object) result.Object {
 	if final.Status() == events.StatusExpired || final.Status() == events.StatusVoid {
 		m.repeats.open = without(m.repeats.open, h.call) // the result tells the agent that a retry asks a person again
 	}
-	if next := m.unheard(); next != nil && !m.acting(c) {
+	if next := m.unreported(); next != nil && !m.acting(c) {
 		m.Note(fmt.Sprintf("the page has since sent %s, which is held as approval %s: call ask_human again to wait for it", next.What, next.ID))
 	}
 	o := askResult(c, h.outcome == events.Approved && final.Status() != events.StatusVoid, false).Join(h.Terms)

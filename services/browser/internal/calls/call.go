@@ -68,13 +68,13 @@ type call struct {
 	document string        // the document in which it was held, or which the tab showed when it ended
 	result   result.Object // once it is Done
 
-	outlasted         bool // it passed its deadline and was answered with "running"
+	pastDeadline      bool // it passed its deadline and was answered with "running"
 	collected         bool // ask_human has given the agent its result
 	stoppedByTakeover bool
 }
 
 // answered reports whether the agent has had an interim answer, so that nobody waits for the call's own result.
-func (c *call) answered() bool { return c.hold != nil || c.outlasted }
+func (c *call) answered() bool { return c.hold != nil || c.pastDeadline }
 
 // Outcome is how a call's tool ended.
 type Outcome struct {

@@ -43,10 +43,10 @@ type hold struct {
 	withdrawal string        // why the machine ordered it withdrawn, if it did
 
 	// What the agent knows:
-	heard      bool   // the agent was told that the hold is pending
-	noticed    bool   // a notice has told the agent how the hold ended
-	overtaken  bool   // a takeover began after this hold, so ask_human reports the takeover first
-	turnedBack string // the fingerprint of the call that did not run because this hold was reported instead
+	heard           bool   // the agent was told that the hold is pending
+	noticed         bool   // a notice has told the agent how the hold ended
+	beforeTakeover  bool   // a takeover began after this hold, so ask_human reports the takeover first
+	interruptedCall string // the fingerprint of the call that did not run because this hold was reported instead
 }
 
 func (h *hold) pending() bool { return h.outcome == "" }
@@ -95,7 +95,7 @@ func (m *Machine) add(h *hold) {
 // Adopt makes a running call wait for a held page request that the agent has not been told about, and returns that hold's id, if there is one.
 // An Ask does not wait: it should finish, and its result mentions the request.
 func (m *Machine) Adopt(id string) (hold string, orders []Order) {
-	c, h := m.call(id), m.unheard()
+	c, h := m.call(id), m.unreported()
 	if h == nil || c.stoppedByTakeover {
 		return "", nil
 	}
@@ -138,7 +138,7 @@ func (m *Machine) announce(c *call, h *hold) {
 	}
 }
 
-func (m *Machine) unheard() *hold {
+func (m *Machine) unreported() *hold {
 	return find(m.holds, func(h *hold) bool { return h.request && h.call == nil && !h.heard && h.pending() && h.withdrawal == "" })
 }
 
@@ -149,7 +149,7 @@ func (m *Machine) interruption(c *call) *hold {
 	}
 	if c.Kind.Acts() {
 		told := func(h *hold) bool { return h.request && h.heard && h.pending() }
-		if again := find(m.holds, func(h *hold) bool { return told(h) && h.turnedBack == c.Fingerprint }); again != nil && !c.Navigates {
+		if again := find(m.holds, func(h *hold) bool { return told(h) && h.interruptedCall == c.Fingerprint }); again != nil && !c.Navigates {
 			return again
 		}
 		// Once the agent ignores one held request, treat all as ignored. Otherwise a page could interrupt it forever.
@@ -157,9 +157,9 @@ func (m *Machine) interruption(c *call) *hold {
 			return nil
 		}
 	}
-	h := m.unheard()
+	h := m.unreported()
 	if h != nil {
-		h.turnedBack = c.Fingerprint
+		h.interruptedCall = c.Fingerprint
 		m.announce(c, h)
 	}
 	return h

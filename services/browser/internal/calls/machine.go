@@ -31,11 +31,11 @@ func (m *Machine) Arrive(r Request, takenOver bool) []Order {
 	m.live = append(m.live, c)
 	switch {
 	case m.closed != nil:
-		m.turnBack(c, m.closed.Object())
+		m.refuseUnrun(c, m.closed.Object())
 	case len(m.live) > maxLive:
-		m.turnBack(c, result.Fail("busy", "The session already has %d calls in flight. Wait for some to finish.", maxLive).Object())
+		m.refuseUnrun(c, result.Fail("busy", "The session already has %d calls in flight. Wait for some to finish.", maxLive).Object())
 	case takenOver && r.Kind.stopsForTakeover():
-		m.turnBack(c, takenOverResult())
+		m.refuseUnrun(c, takenOverResult())
 	case r.Kind == Ask:
 		m.ask(c)
 	default:
@@ -49,7 +49,7 @@ func (m *Machine) enter(c *call) {
 	err := m.repeats.arrive(c)
 	switch {
 	case err != nil:
-		m.turnBack(c, err.Object())
+		m.refuseUnrun(c, err.Object())
 	case c.original != nil:
 	case c.Kind.queues():
 		m.queue = append(m.queue, c)
@@ -64,7 +64,7 @@ func (m *Machine) start(c *call) {
 	if m.repeats.join(c, m.document) {
 		m.leaveQueue(c)
 	} else if h := m.interruption(c); h != nil {
-		m.turnBack(c, h.turnedBackResult())
+		m.refuseUnrun(c, h.turnedBackResult())
 	} else {
 		m.run(c)
 	}
@@ -133,7 +133,7 @@ func (m *Machine) Expire(id string) []Order {
 	switch c := m.call(id); {
 	case c == nil || c.answered():
 	case c.Kind == Skill && c.original == nil:
-		c.outlasted = true
+		c.pastDeadline = true
 		m.order(Order{Do: Interim, Call: id, Result: stillRunningResult()})
 	case c.phase != Queued:
 	case c.Kind == Skill:
@@ -143,7 +143,7 @@ func (m *Machine) Expire(id string) []Order {
 	case c.original != nil:
 		m.answer(c, errOriginalRunning.Object())
 	default:
-		m.turnBack(c, errQueued.Object())
+		m.refuseUnrun(c, errQueued.Object())
 	}
 	return m.advance()
 }
@@ -153,7 +153,7 @@ func (m *Machine) Cancel(id string, why *result.Failure) []Order {
 	switch c := m.call(id); {
 	case c == nil || c.hold != nil:
 	case c.phase == Queued:
-		m.turnBack(c, why.Object())
+		m.refuseUnrun(c, why.Object())
 	default:
 		m.order(Order{Do: Stop, Call: id})
 	}
@@ -169,11 +169,11 @@ func (m *Machine) TakeOver() []Order {
 			c.stoppedByTakeover = true
 			m.order(Order{Do: Stop, Call: c.ID})
 		case c.Kind != Ask: // an Ask goes on, to say that its hold was withdrawn
-			m.turnBack(c, takenOverResult())
+			m.refuseUnrun(c, takenOverResult())
 		}
 	}
 	for _, h := range m.holds {
-		h.overtaken = true
+		h.beforeTakeover = true
 	}
 	m.withdraw(reasonTakeover, func(h *hold) bool { return !h.ofDriver() })
 	return m.advance()
@@ -199,15 +199,15 @@ func (m *Machine) Close(why *result.Failure) []Order {
 	m.closed = why
 	for _, c := range slices.Clone(m.live) {
 		if c.phase == Queued && c.original == nil && c.about == nil {
-			m.turnBack(c, why.Object())
+			m.refuseUnrun(c, why.Object())
 		}
 	}
 	m.withdraw(reasonClosed, func(*hold) bool { return true })
 	return m.advance()
 }
 
-// turnBack refuses a call that has done nothing, so the agent may send it again under the same call_id.
-func (m *Machine) turnBack(c *call, o result.Object) {
+// refuseUnrun refuses a call that has done nothing, so the agent may send it again under the same call_id.
+func (m *Machine) refuseUnrun(c *call, o result.Object) {
 	m.repeats.release(c)
 	m.answer(c, o)
 }

@@ -66,7 +66,7 @@ func (r *repeats) arrive(c *call) *result.Failure {
 // same arguments name another button. A skill that outlasted its deadline is joined anywhere, as its answer promised.
 func (r *repeats) join(c *call, document string) bool {
 	return c.Kind.Acts() && r.joinIf(c, func(open *call) bool {
-		return open.phase != Queued && (open.phase == Running || open.phase == Resumed || open.document == document || open.outlasted && !open.collected)
+		return open.phase != Queued && (open.phase == Running || open.phase == Resumed || open.document == document || open.pastDeadline && !open.collected)
 	})
 }
 
@@ -134,5 +134,5 @@ func (m *Machine) Revoke(approval string) {
 // After that, a call identical to one that has ended runs again instead of getting the old result.
 // The exception is a skill that outlasted its deadline, until its result has been collected.
 func (m *Machine) GaveInput() {
-	m.repeats.forget(func(c *call) bool { return c.phase == Done && (c.collected || !c.outlasted) })
+	m.repeats.forget(func(c *call) bool { return c.phase == Done && (c.collected || !c.pastDeadline) })
 }

@@ -53,7 +53,7 @@ func (h *Hold) due(now time.Time, trusted []string) events.Payload {
 	case !h.Requested:
 		return h.Request
 	case len(h.Votes) >= h.Quorum():
-		return carried(h.Votes)
+		return quorumOutcome(h.Votes)
 	case h.Relayed != nil && slices.Contains(trusted, h.Relayed.Channel):
 		return *h.Relayed
 	}
@@ -89,8 +89,8 @@ func (s *State) NextExpiry(now, limit time.Time) time.Time {
 	return limit
 }
 
-// carried returns the outcome of votes that reach a quorum. Its channel is that of the last vote.
-func carried(votes []events.ApprovalVoted) events.ApprovalResolved {
+// quorumOutcome returns the outcome of votes that reach a quorum. Its channel is that of the last vote.
+func quorumOutcome(votes []events.ApprovalVoted) events.ApprovalResolved {
 	var reviewers, notes []string
 	for _, v := range votes {
 		reviewers = append(reviewers, v.Reviewer)

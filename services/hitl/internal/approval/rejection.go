@@ -91,8 +91,8 @@ func (s *State) remember(h *Hold, r events.ApprovalResolved, at time.Time) {
 	s.Rejections[h.Scope.Caller] = list[max(0, len(list)-maxRejections):]
 }
 
-// recall returns the answer that earlier rejections give to a request, or nil, and whether this very request was rejected.
-func (s *State) recall(caller string, r events.ApprovalRequested, at time.Time) (answer *events.ApprovalResolved, repeat bool) {
+// rememberedRejection returns the answer that earlier rejections give to a request, or nil, and whether this very request was rejected.
+func (s *State) rememberedRejection(caller string, r events.ApprovalRequested, at time.Time) (answer *events.ApprovalResolved, repeat bool) {
 	if r.Effect.Withheld || len(s.Rejections[caller]) == 0 {
 		return nil, false
 	}

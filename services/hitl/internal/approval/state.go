@@ -167,7 +167,7 @@ func (s *State) answerInAdvance(e events.Event, h *Hold) {
 		h.Given = &events.ApprovalResolved{Outcome: events.Approved, Reviewer: driver, Channel: events.ChannelTakeover}
 		return
 	}
-	no, repeat := s.recall(e.Caller, r, e.Time)
+	no, repeat := s.rememberedRejection(e.Caller, r, e.Time)
 	if repeat {
 		h.Given, h.Refused = no, true
 		return

@@ -29,7 +29,7 @@ type Console struct {
 	advanced chan struct{} // closed and replaced at each change
 	detached int           // how many feeds have ended
 
-	resting resting
+	idleRejections idleRejections
 }
 
 // New returns a console with nothing attached.

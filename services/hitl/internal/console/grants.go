@@ -31,9 +31,9 @@ type standing struct {
 	Revocable bool
 }
 
-// resting caches the rejections in the idle logs.
+// idleRejections caches the rejections in the idle logs.
 // They are reread only after a server has stopped or started, because a server that starts while its log is being read would open a different one.
-type resting struct {
+type idleRejections struct {
 	mu    sync.Mutex
 	feeds [2]int // how many were attached, and how many had ended
 	read  bool
@@ -48,7 +48,7 @@ func (c *Console) inIdleLogs(ctx context.Context) (all []standing, err error) {
 	c.mu.Lock()
 	feeds := [2]int{len(c.feeds), c.detached}
 	c.mu.Unlock()
-	r := &c.resting
+	r := &c.idleRejections
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.read || r.feeds != feeds {

@@ -14,13 +14,13 @@ import (
 
 const maxHistory = 200
 
-// past is one line of the history. Exactly one of its members is set.
-type past struct {
+// historyLine is one line of the history. Exactly one of its members is set.
+type historyLine struct {
 	Record     *changes.Record
 	Revocation *changes.Revocation
 }
 
-func (p past) time() time.Time {
+func (p historyLine) time() time.Time {
 	if p.Record != nil {
 		return p.Record.Time
 	}
@@ -55,20 +55,20 @@ func (c *Console) history(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	var all []past
+	var all []historyLine
 	for _, record := range changes.Sort(records) {
-		all = append(all, past{Record: &record})
+		all = append(all, historyLine{Record: &record})
 	}
 	seen := map[string]bool{}
 	for _, revocation := range revocations {
 		if !seen[revocation.Approval] && c.shows(r.Context(), revocation.Caller) {
-			all, seen[revocation.Approval] = append(all, past{Revocation: &revocation}), true
+			all, seen[revocation.Approval] = append(all, historyLine{Revocation: &revocation}), true
 		}
 	}
-	slices.SortStableFunc(all, func(a, b past) int { return a.time().Compare(b.time()) })
+	slices.SortStableFunc(all, func(a, b historyLine) int { return a.time().Compare(b.time()) })
 	slices.Reverse(all)
 	return c.render(w, r, "history", "History", struct {
-		All  []past
+		All  []historyLine
 		More bool
 	}{all[:min(len(all), maxHistory)], len(all) >= maxHistory})
 }

@@ -51,7 +51,7 @@ func (a *attempts) begin(way string, r *http.Request) bool {
 	return true
 }
 
-func (a *attempts) forgive(way string, r *http.Request) {
+func (a *attempts) uncount(way string, r *http.Request) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if s := a.source(way, r); a.counts[s] > 0 {

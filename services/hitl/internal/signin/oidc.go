@@ -36,7 +36,7 @@ func (a *Auth) toProvider(w http.ResponseWriter, r *http.Request) {
 		a.choices(w, http.StatusBadGateway, f.Next, "The sign-in provider did not answer as expected. Try again; the console's log has the cause.")
 		return
 	}
-	a.attempts.forgive(wayOIDC, r)
+	a.attempts.uncount(wayOIDC, r)
 	a.setCookie(w, flowCookie, f, flowLife)
 	w.Header().Set("Location", address)
 	w.WriteHeader(http.StatusSeeOther)

@@ -108,7 +108,7 @@ func (a *Auth) admit(w http.ResponseWriter, r *http.Request, way, reviewer, next
 	if old, ok := readCookie[session](a, r, sessionCookie); ok && old.Reviewer == reviewer {
 		_ = a.ended.add(r.Context(), old) // its cookie is replaced either way
 	}
-	a.attempts.forgive(way, r)
+	a.attempts.uncount(way, r)
 	s := session{ID: rand.Text(), Reviewer: reviewer, Aliases: aliases, Way: way, Began: time.Now()}
 	s.Basis = a.basis(s)
 	a.log.Info("signed in to the console", "reviewer", reviewer, "way", way, "from", r.RemoteAddr, "aliases", aliases)

@@ -102,7 +102,7 @@ func (cl *Client) call(ctx context.Context, c Call) *Answer {
 			return logUnavailable(err)
 		}
 	case c.Person != nil:
-		a = s.consult(ctx, c)
+		a = s.askClientUser(ctx, c)
 	}
 	if a == nil {
 		a = s.call(ctx, c)
@@ -130,7 +130,7 @@ func (cl *Client) openBeside(ctx context.Context, c Call) *Answer {
 	if failed != nil {
 		return failed
 	}
-	return cl.introduce(ctx, s, c)
+	return cl.answerOpen(ctx, s, c)
 }
 
 // awaitOpens returns once no openBeside holds other calls back.
@@ -139,9 +139,9 @@ func (cl *Client) awaitOpens() {
 	defer cl.unopened.Unlock()
 }
 
-// introduce answers the call that opened s.
+// answerOpen answers the call that opened s.
 // It also sends the call to the worker if there is a recording, a widening or a task, which only the worker can mask.
-func (cl *Client) introduce(ctx context.Context, s *session, c Call) *Answer {
+func (cl *Client) answerOpen(ctx context.Context, s *session, c Call) *Answer {
 	a := cl.checkLimits(ctx, s, &c)
 	if task, _ := c.Args["task"].(string); a == nil && (task != "" || c.Args["record"] == true || limits.Any(c.exceeds)) {
 		c.Acts = false // whatever becomes of it, no page is touched

@@ -67,8 +67,8 @@ func (s *session) resolved(e events.Event) {
 	}
 }
 
-// consult shows the client's user a form for an ask_human. It returns nil if the call should go on to the browser.
-func (s *session) consult(ctx context.Context, c Call) *Answer {
+// askClientUser shows the client's user a form for an ask_human. It returns nil if the call should go on to the browser.
+func (s *session) askClientUser(ctx context.Context, c Call) *Answer {
 	switch p := c.Person; {
 	case p.Ticket != "":
 		if err := s.answered(ctx, p.Ticket, p.Decision); err != nil {

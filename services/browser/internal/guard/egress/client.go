@@ -45,7 +45,7 @@ type client struct {
 	target   target    // of its latest request
 	reply    int       // bytes received from the site since the browser last sent any
 	heard    time.Time // when the last of them came
-	answered time.Time // when they first exceeded farewellBytes
+	answered time.Time // when they first exceeded maxCloseBytes
 	ended    bool
 }
 
@@ -137,7 +137,7 @@ func (c *client) connect(ctx context.Context, req *request) error {
 	}
 	if req.method == http.MethodConnect {
 		_, _ = io.WriteString(c.conn, tunnelOpen) // a failure shows in the next read
-		site = c.proxy.standingIn(ctx, req.target, site)
+		site = c.proxy.terminateTLSIfListed(ctx, req.target, site)
 	}
 	c.link = newLink(ctx, c, req, site)
 	return nil

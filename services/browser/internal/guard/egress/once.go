@@ -21,8 +21,8 @@ const (
 	// How long a possible resend waits for the write's response. The first limit applies if every connection that may have carried the write has ended.
 	answerTime     = 500 * time.Millisecond
 	slowAnswerTime = 3 * time.Second
-	// farewellBytes is more than a site sends to close TLS and HTTP/2.
-	farewellBytes = 200
+	// maxCloseBytes is more than a site sends to close TLS and HTTP/2.
+	maxCloseBytes = 200
 	// alertBytes is the most that a site sends to close TLS alone.
 	alertBytes = 53
 
@@ -261,7 +261,7 @@ func (c *client) noteReply(n int) {
 	c.proxy.mu.Lock()
 	defer c.proxy.mu.Unlock()
 	c.reply, c.heard = c.reply+n, time.Now()
-	if c.reply > farewellBytes && c.answered.IsZero() {
+	if c.reply > maxCloseBytes && c.answered.IsZero() {
 		c.answered = c.heard
 	}
 }

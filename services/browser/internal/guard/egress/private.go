@@ -20,10 +20,10 @@ const (
 // Trust is the certificates that the guard accepts and shows.
 func (g *Guard) Trust() *trust.Store { return g.trust }
 
-// standingIn returns the connection that a tunnel should use.
+// terminateTLSIfListed returns the connection that a tunnel should use.
 // If the site has one of the operator's certificates, which Chromium does not trust, the proxy verifies it and terminates Chromium's TLS.
 // Any other site gets Chromium's bytes unchanged.
-func (p *Proxy) standingIn(ctx context.Context, t target, site net.Conn) net.Conn {
+func (p *Proxy) terminateTLSIfListed(ctx context.Context, t target, site net.Conn) net.Conn {
 	p.mu.Lock()
 	unlisted := time.Since(p.unlisted[t]) < unlistedTime
 	p.mu.Unlock()
@@ -61,7 +61,7 @@ func (r relayed) Close() error {
 
 func (p *Proxy) carry(ctx context.Context, t target, page, site net.Conn) error {
 	hello, protocols, err := readHello(page, page)
-	page = rewound{page, io.MultiReader(bytes.NewReader(hello), page)}
+	page = replayConn{page, io.MultiReader(bytes.NewReader(hello), page)}
 	if err != nil { // a debugger's WebSocket
 		join(ctx, page, site)
 		return nil //nolint:nilerr // it is carried as it is
@@ -105,10 +105,10 @@ func join(ctx context.Context, page, site net.Conn) {
 	<-sent
 }
 
-// rewound is a connection that first replays the bytes already read from it.
-type rewound struct {
+// replayConn is a connection that first replays the bytes already read from it.
+type replayConn struct {
 	net.Conn
 	from io.Reader
 }
 
-func (r rewound) Read(b []byte) (int, error) { return r.from.Read(b) }
+func (r replayConn) Read(b []byte) (int, error) { return r.from.Read(b) }

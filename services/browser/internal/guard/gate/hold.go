@@ -50,8 +50,8 @@ func (h *Hold) Withdraw(reason string) {
 // GivenUp is the outcome of a held request that its page no longer wants. The log has it as withdrawn, but its call goes on, since the page may have sent others.
 const GivenUp events.Outcome = "given up"
 
-// lapse ends the hold of an effect that can no longer happen.
-func (h *Hold) lapse(reason string) {
+// endAsObsolete ends the hold of an effect that can no longer happen.
+func (h *Hold) endAsObsolete(reason string) {
 	end := resolution{outcome: events.Withdrawn, withdrawn: reason}
 	if h.Effect.Request != nil {
 		end.outcome = GivenUp

@@ -59,7 +59,7 @@ func (g *Gate) Check(ctx context.Context, approval string) error {
 	if why == "" {
 		return nil
 	}
-	t.hold.lapse(why)
+	t.hold.endAsObsolete(why)
 	return errors.New(why)
 }
 
@@ -88,7 +88,7 @@ func (t *ticket) watch() {
 		}
 		why := t.obstacle(t.watching, suspect)
 		if why != "" && suspect {
-			t.hold.lapse(why)
+			t.hold.endAsObsolete(why)
 		}
 		suspect = why != ""
 	}

@@ -16,8 +16,8 @@ const (
 	MaxValues = 10_000
 	// maxListed bounds the values that one effect names.
 	maxListed = 100
-	// maxHomes limits how many sites a fact lists as the owners of one value.
-	maxHomes = 8
+	// maxOwnerSites limits how many sites a fact lists as the owners of one value.
+	maxOwnerSites = 8
 	// maxKept is the most text that may be in a field for what is typed after it to be read as its continuation.
 	maxKept = 500
 
@@ -103,7 +103,7 @@ func (v *Values) Typed(kept, text string, secret bool) (Entry, error) {
 		after, err = v.read(kept+text, true)
 		entry = append(entry, slices.DeleteFunc(after, func(found *value) bool { return slices.Contains(before, found) })...)
 	}
-	if err != nil || !secret || len(entry) > 0 || len(text) < minSought {
+	if err != nil || !secret || len(entry) > 0 || len(text) < minSearched {
 		return entry, err
 	}
 	name := v.masker.Secret(text, "")
@@ -153,7 +153,9 @@ func (v *Values) Foreign(entry Entry, site string) *mask.Source {
 	return nil
 }
 
-func (v *value) firstHomes() []string { return slices.Clone(v.homes[:min(len(v.homes), maxHomes)]) }
+func (v *value) firstHomes() []string {
+	return slices.Clone(v.homes[:min(len(v.homes), maxOwnerSites)])
+}
 
 // Enter starts searching requests for an entry's values. site is where they are being typed, or "" for a URL.
 func (v *Values) Enter(entry Entry, site string) {

@@ -15,8 +15,8 @@ const (
 	requestLimit = 15 * time.Minute // for somebody to take over, once the agent has asked
 	// expiryGrace is how long after its expiry a takeover ends by itself. hitl ends it sooner, unless hitl is down.
 	expiryGrace = 5 * time.Second
-	// inputReach is how long after a driver's click or Enter the page's traffic counts as theirs.
-	inputReach = 3 * time.Second
+	// inputWindow is how long after a driver's click or Enter the page's traffic counts as theirs.
+	inputWindow = 3 * time.Second
 	// maxSpans bounds the takeovers that are told apart. Older ones count as one long one.
 	maxSpans = 100
 )
@@ -173,7 +173,7 @@ func (s *State) Attribute(e *events.Effect) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	e.Withheld = s.active()
-	if s.input == nil || time.Since(s.inputAt) >= inputReach {
+	if s.input == nil || time.Since(s.inputAt) >= inputWindow {
 		return
 	}
 	e.Driver = s.driver

@@ -23,8 +23,8 @@ import (
 // maxBackground bounds the shapes of background writes that are remembered.
 const maxBackground = 256
 
-// siblingReach is how long after an action began a request is still attributed to it, even though another of its requests is already held.
-const siblingReach = time.Second
+// siblingWindow is how long after an action began a request is still attributed to it, even though another of its requests is already held.
+const siblingWindow = time.Second
 
 // Action is an effect of a call, from its start until the call leaves the page.
 // What the page sends until the action has settled counts as caused by it.
@@ -101,7 +101,7 @@ func (m *Monitor) NoteToolCall(a *Action, call inputs.ToolCall) {
 // causing returns the action to which the page's current requests are attributed, or nil. m.mu is held.
 func (m *Monitor) causing() *Action {
 	a := m.action
-	if a == nil && m.waiting != nil && time.Since(m.waiting.began) < siblingReach {
+	if a == nil && m.waiting != nil && time.Since(m.waiting.began) < siblingWindow {
 		a = m.waiting
 	}
 	if a == nil || a.settled {
@@ -179,7 +179,7 @@ func (m *Monitor) Refusal(a *Action, tab driver.State) *result.Failure {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	i := slices.IndexFunc(a.refused, func(r refusal) bool { return m.defeats(a, r, tab) })
+	i := slices.IndexFunc(a.refused, func(r refusal) bool { return m.preventedAction(a, r, tab) })
 	if i < 0 {
 		return nil
 	}
@@ -191,9 +191,9 @@ func (m *Monitor) Refusal(a *Action, tab driver.State) *result.Failure {
 	return r.why.After("The page tried to send " + gate.Describe(r.effect) + ".")
 }
 
-// defeats reports whether a refusal kept an action from having its effect.
+// preventedAction reports whether a refusal kept an action from having its effect.
 // Chromium does not say which request an input was meant to send, so the answer is yes unless something shows that the action worked anyway.
-func (m *Monitor) defeats(a *Action, r refusal, tab driver.State) bool {
+func (m *Monitor) preventedAction(a *Action, r refusal, tab driver.State) bool {
 	e, target := r.effect, cmp.Or(a.trigger.Target, &events.Target{})
 	switch {
 	case slices.Contains([]string{"fill", "type", "select", "check", "uncheck", "hover", "scroll", "select_text", "resize"}, a.trigger.Verb):

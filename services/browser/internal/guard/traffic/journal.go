@@ -94,7 +94,7 @@ func (m *Monitor) Writes(since time.Time) (writes []Write) {
 		w.Incidental = letGo && w.request.Cause != events.CauseClick && w.request.Cause != events.CauseNavigate
 	}
 	for i, w := range all {
-		if w.Succeeded() || !slices.ContainsFunc(all[i+1:], w.madeGoodBy) {
+		if w.Succeeded() || !slices.ContainsFunc(all[i+1:], w.replacedBy) {
 			writes = append(writes, w)
 		}
 	}
@@ -110,8 +110,8 @@ func (m *Monitor) NotePageError(w Write) {
 	m.cfg.Tasks.Go(func() { w.sent.record(w.End) })
 }
 
-// madeGoodBy reports whether a later write that succeeded is the page's own retry of w, or saves the page that w was an autosave of.
-func (w Write) madeGoodBy(later Write) bool {
+// replacedBy reports whether a later write that succeeded is the page's own retry of w, or saves the page that w was an autosave of.
+func (w Write) replacedBy(later Write) bool {
 	a, b := w.request, later.request
 	retry := a.Method == b.Method && a.URL == b.URL && shape.Values(a.Fields) == shape.Values(b.Fields)
 	return later.Succeeded() && (retry || w.Incidental && w.document == later.document)

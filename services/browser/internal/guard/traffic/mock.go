@@ -35,7 +35,7 @@ func (m *Monitor) mock(ctx context.Context, r *driver.Request, e events.Effect, 
 }
 
 // mock answers each of some WebSocket messages with the rule's body, unless that is empty. A message has no status.
-func (c *conversation) mock(batch []*message, e events.Effect, d events.Decision) error {
+func (c *socketRelay) mock(batch []*message, e events.Effect, d events.Decision) error {
 	c.noteMock(e, d, &sentWrite{}, "answered")
 	if d.Response.Body == "" {
 		return nil

@@ -62,7 +62,7 @@ func (m *Monitor) pass(o outbound, ended func(err error, wasHeld bool)) {
 	decided := sync.OnceFunc(m.decided)
 	defer decided()
 	var held *Held
-	thaw, unwatch := func() {}, func() bool { return false }
+	unfreeze, unwatch := func() {}, func() bool { return false }
 	send := func(permit gate.Permit) error {
 		if permit.Approval != "" {
 			m.values.Allow(o.effect.Leaving)
@@ -78,7 +78,7 @@ func (m *Monitor) pass(o outbound, ended func(err error, wasHeld bool)) {
 	passage := gate.Passage{Scope: scope, Do: send, Decided: func(d events.Decision) { decision = d }, Held: func(h *gate.Hold) {
 		o.findStall(ctx)
 		if o.stalls != nil {
-			thaw = o.stalls.Freeze()
+			unfreeze = o.stalls.Freeze()
 		}
 		held = &Held{Hold: h, Since: since, done: make(chan struct{})}
 		m.update(func() { m.held = append(m.held, held) })
@@ -116,7 +116,7 @@ func (m *Monitor) pass(o outbound, ended func(err error, wasHeld bool)) {
 	if err != nil && o.drop != nil {
 		o.drop()
 	}
-	thaw()
+	unfreeze()
 	unwatch()
 	m.update(func() {
 		ended(err, held != nil)

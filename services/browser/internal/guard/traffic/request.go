@@ -59,8 +59,8 @@ func (m *Monitor) paused(r *driver.Request) {
 	}
 }
 
-// strayed judges a load that had no request to pause, such as an application's scheme or a page from a service worker's cache.
-func (m *Monitor) strayed(r *driver.Request) {
+// judgeUnpaused judges a load that had no request to pause, such as an application's scheme or a page from a service worker's cache.
+func (m *Monitor) judgeUnpaused(r *driver.Request) {
 	m.deciding.Add(1)
 	m.cfg.Tasks.Go(func() {
 		defer m.decided()

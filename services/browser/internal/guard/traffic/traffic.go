@@ -102,7 +102,7 @@ func Listen(life context.Context, cfg Config) (m *Monitor, err error) {
 	if m.proxy, err = cfg.Guard.Listen(hooks); err != nil {
 		return nil, fmt.Errorf("start the session's proxy: %w", err)
 	}
-	hooks.Tunnel, hooks.Prepare = m.converse, m.prepareSocket
+	hooks.Tunnel, hooks.Prepare = m.relaySocket, m.prepareSocket
 	if m.sockets, err = cfg.Guard.Listen(hooks); err != nil {
 		m.proxy.Close()
 		return nil, fmt.Errorf("start the session's proxy for WebSockets: %w", err)
@@ -123,7 +123,7 @@ func (m *Monitor) Close() {
 
 // Hooks returns the hooks by which a browser context hands over its traffic.
 func (m *Monitor) Hooks() driver.Hooks {
-	return driver.Hooks{Paused: m.paused, Strayed: m.strayed, Changed: m.cfg.Changed, Download: m.download, MaxDownload: m.cfg.Downloads.MaxBytes}
+	return driver.Hooks{Paused: m.paused, Strayed: m.judgeUnpaused, Changed: m.cfg.Changed, Download: m.download, MaxDownload: m.cfg.Downloads.MaxBytes}
 }
 
 func (m *Monitor) update(change func()) {

@@ -19,8 +19,8 @@ const (
 	maxBytes  = 100_000
 )
 
-// minSought is the shortest value that is searched for. A shorter one would match ordinary text.
-const minSought = 4
+// minSearched is the shortest value that is searched for. A shorter one would match ordinary text.
+const minSearched = 4
 
 // ErrFull means that no more can be typed.
 var ErrFull = errors.New("a session can mask at most 250 typed values in 100,000 bytes; have the agent open a new one")
@@ -91,7 +91,7 @@ func (r *Record) Values() []string {
 	return slices.DeleteFunc(slices.Compact(values), func(v string) bool { return !sought(v) })
 }
 
-func sought(value string) bool { return utf8.RuneCountInString(value) >= minSought }
+func sought(value string) bool { return utf8.RuneCountInString(value) >= minSearched }
 
 // Redact is an effect as the log may hold it during a takeover. It names no target, since that could be a key of an on-screen keypad.
 func (r *Record) Redact(e events.Effect) events.Effect {

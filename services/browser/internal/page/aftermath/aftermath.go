@@ -42,8 +42,8 @@ func textOf(lines []*page.Line) string {
 	return strings.Join(all, " ")
 }
 
-// came lists the lines that are new, outside the page's navigation.
-func (s Step) came() (lines []*page.Line) {
+// newLines lists the lines that are new, outside the page's navigation.
+func (s Step) newLines() (lines []*page.Line) {
 	had := map[string]bool{"": true}
 	for _, l := range s.Before.Lines {
 		had[l.Plain()] = true

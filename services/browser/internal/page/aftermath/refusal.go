@@ -48,15 +48,15 @@ func (s Step) Invalid() string {
 // Marked returns the text of an element of ErrorMarkup, if it is a new message, or else "".
 func (s Step) Marked(lines []*page.Line) string {
 	text := textOf(lines)
-	if len(text) > maxMessage || strings.Contains(fold(textOf(s.Before.Lines)), fold(text)) || praises(text) ||
+	if len(text) > maxMessage || strings.Contains(fold(textOf(s.Before.Lines)), fold(text)) || reportsSuccess(text) ||
 		!slices.ContainsFunc(lines, func(l *page.Line) bool { return len(split(s.message(l))) > 0 }) {
 		return ""
 	}
 	return s.Mask(text)
 }
 
-// praises reports whether a text's first sentence says that something worked.
-func praises(text string) bool {
+// reportsSuccess reports whether a text's first sentence says that something worked.
+func reportsSuccess(text string) bool {
 	first := sentenceEnd.Split(text, 2)[0]
 	return confirms.In(words.Fold(first)) && !negates.In(words.Fold(first)) && !Complains(first)
 }
@@ -69,16 +69,16 @@ func Complains(text string) bool {
 
 // Confirmed reports whether a new line says that something worked.
 func (s Step) Confirmed() bool {
-	return slices.ContainsFunc(s.came(), func(l *page.Line) bool { return praises(s.message(l)) })
+	return slices.ContainsFunc(s.newLines(), func(l *page.Line) bool { return reportsSuccess(s.message(l)) })
 }
 
 // answers lists the new lines that may be the site's answer to a form, unless one of them confirms it.
 func (s Step) answers() []*page.Line {
-	came := s.came()
-	if !s.stays() && len(came) > fewLines || s.Confirmed() {
+	newLines := s.newLines()
+	if !s.stays() && len(newLines) > fewLines || s.Confirmed() {
 		return nil
 	}
-	return came
+	return newLines
 }
 
 // Complaint returns a new line that complains, if none says the opposite, or else "".

@@ -15,8 +15,8 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
 )
 
-// leftPastLimit is how many bytes of each value are still included once the reply has reached its size limit.
-const leftPastLimit = events.MaxChangeValue
+// bytesPastLimit is how many bytes of each value are still included once the reply has reached its size limit.
+const bytesPastLimit = events.MaxChangeValue
 
 // values gives a held effect with its real values.
 func (s *Server) values(ctx context.Context, req live.Request) (live.Reply, error) {
@@ -166,7 +166,7 @@ func (r *revealer) fit(name string, values ...string) (limit int, fits bool) {
 	}
 	limit = live.MaxValue
 	if size > r.room {
-		limit = leftPastLimit
+		limit = bytesPastLimit
 	} else {
 		r.room -= size
 	}

@@ -197,7 +197,7 @@ func (st *step) chooseByClicking(list subject, label string, refine func(subject
 }
 
 // awaitOption waits for an option with a label. With hasty it gives up as soon as there are any options.
-func (st *step) awaitOption(list subject, label string, foreign map[int]bool, hasty bool) (option *page.Control, labels []string, err error) {
+func (st *step) awaitOption(list subject, label string, foreign map[int]bool, stopAtAnyOption bool) (option *page.Control, labels []string, err error) {
 	deadline := time.Now().Add(optionsLimit)
 	for {
 		if st.page, err = st.reader.Read(st.call.Context(), false); err != nil {
@@ -218,10 +218,10 @@ func (st *step) awaitOption(list subject, label string, foreign map[int]bool, ha
 			return matches[0], labels, nil
 		}
 		wait := time.Until(deadline)
-		if len(labels) > 0 || hasty {
+		if len(labels) > 0 || stopAtAnyOption {
 			wait = min(wait, 2*lingerLimit)
 		}
-		if len(matches) > 1 || len(labels) > 0 && hasty || wait <= 0 || !st.call.Linger(st.reader.Tab, list.Element.Ref().Document, wait) {
+		if len(matches) > 1 || len(labels) > 0 && stopAtAnyOption || wait <= 0 || !st.call.Linger(st.reader.Tab, list.Element.Ref().Document, wait) {
 			return nil, labels, nil
 		}
 	}

@@ -75,9 +75,9 @@ func (st *step) keepsValuesWhole(ctx context.Context, s subject) error {
 	return err
 }
 
-// spoilsNoValue refuses a key that would change part of a masked value in a text area, an editor or a terminal.
+// checkMaskedValueIntact refuses a key that would change part of a masked value in a text area, an editor or a terminal.
 // Masking would not recognise the rest.
-func (st *step) spoilsNoValue(ctx context.Context, s subject, key reader.Key) error {
+func (st *step) checkMaskedValueIntact(ctx context.Context, s subject, key reader.Key) error {
 	f, name := s.facts, key.Name()
 	edits := name == "Backspace" || name == "Delete" || name == "Enter" || key.Text() != ""
 	if !edits || !f.Editable || f.Tag == "input" || f.Value == nil || st.call.Driver != "" || st.knows(f) {
@@ -176,7 +176,7 @@ func (st *step) paste() error {
 	var value string
 	if st.keeps(s, func(now reader.Facts) bool {
 		value = *cmp.Or(now.Value, new(""))
-		return strings.Contains(essence(value), essence(copied.Text)) || taken && st.reacted()
+		return strings.Contains(lettersAndDigits(value), lettersAndDigits(copied.Text)) || taken && st.reacted()
 	}) {
 		return nil
 	}

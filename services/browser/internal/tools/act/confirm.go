@@ -10,7 +10,7 @@ import (
 // If that is unknown, the result gets a warning.
 func (st *step) keeps(s subject, test func(reader.Facts) bool) bool {
 	passed := false
-	if !st.comesTo(s, func(f reader.Facts) bool { passed = test(f); return passed }) || passed {
+	if !st.eventuallyPasses(s, func(f reader.Facts) bool { passed = test(f); return passed }) || passed {
 		return passed
 	}
 	last, err := s.Element.LastState(st.call.Context())
@@ -26,8 +26,8 @@ func (st *step) keeps(s subject, test func(reader.Facts) bool) bool {
 
 const movedOn = "The page moved on before the field could be read back."
 
-// comesTo reports whether the subject passes a test, now or after the page's next change. It is also true of one that has gone.
-func (st *step) comesTo(s subject, test func(reader.Facts) bool) bool {
+// eventuallyPasses reports whether the subject passes a test, now or after the page's next change. It is also true of one that has gone.
+func (st *step) eventuallyPasses(s subject, test func(reader.Facts) bool) bool {
 	for lingered := false; ; lingered = true {
 		if now, found := st.reread(s); !found || test(now) {
 			return true

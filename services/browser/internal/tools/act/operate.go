@@ -43,8 +43,8 @@ type input struct {
 
 var (
 	errMoved = errors.New("the target changed while the rules were deciding")
-	// errNeedless ends an input that would change nothing.
-	errNeedless = errors.New("nothing to do")
+	// errNoChange ends an input that would change nothing.
+	errNoChange = errors.New("nothing to do")
 )
 
 // operate takes an input through the gate, with its target's facts, and waits for the page to settle.
@@ -52,7 +52,7 @@ func (st *step) operate(in input) (subject, error) {
 	for attempt, giveUp := 1, time.Now().Add(unstableLimit); ; attempt++ {
 		s, err := st.propose(in)
 		switch {
-		case errors.Is(err, errNeedless):
+		case errors.Is(err, errNoChange):
 			return s, nil
 		case errors.Is(err, errMoved) && attempt < maxAttempts && (attempt < 4 || time.Now().Before(giveUp)):
 		case errors.Is(err, errMoved):
@@ -85,7 +85,7 @@ func (st *step) propose(in input) (subject, error) {
 		err = in.prepare(s)
 	}
 	if err != nil {
-		return s, st.unreached(s, moved(err))
+		return s, st.explainUnreachable(s, moved(err))
 	}
 	effect := st.effect(in.verb)
 	effect.Target = st.describe(s)
@@ -126,7 +126,7 @@ func (st *step) propose(in input) (subject, error) {
 		} else if errors.Is(err, reader.ErrGone) {
 			return result.Fail("stale_target", "Nothing was done: the target left the page just as the approved action began. Read the page; acting again asks again.")
 		}
-		return st.unreached(s, err)
+		return st.explainUnreachable(s, err)
 	})
 	return s, err
 }
@@ -237,8 +237,8 @@ func void(change string) error {
 	return &result.Failure{Status: events.StatusVoid, Message: fmt.Sprintf("The approval is void and nothing was done: %s. Read the page; acting again asks again.", change)}
 }
 
-// unreached explains why input could not be given to an element.
-func (st *step) unreached(s subject, err error) error {
+// explainUnreachable explains why input could not be given to an element.
+func (st *step) explainUnreachable(s subject, err error) error {
 	name := "The target"
 	if s.Control != nil {
 		name = view.Clip(view.Control(st.call.Filter, s.Control, view.Options{}), read.MaxShort/2)

@@ -43,7 +43,7 @@ func (p *pointed) spotAt(xy []float64, reveal bool) (spot reader.Spot, err error
 		spot, err = p.st.reader.SpotAt(ctx, at)
 	}
 	if err != nil {
-		return spot, p.st.unreached(subject{}, moved(err))
+		return spot, p.st.explainUnreachable(subject{}, moved(err))
 	}
 	return spot, nil
 }

@@ -48,7 +48,7 @@ func (st *step) tick() error {
 			case s.facts.Checked == "":
 				return result.Fail("not_checkable", "The target is a %s, not a checkbox, radio button or switch. Use click.", cmp.Or(s.facts.Role, s.facts.Tag))
 			case s.facts.Checked == want:
-				return errNeedless
+				return errNoChange
 			case s.facts.Role == "radio" && want == "false":
 				return result.Fail("not_checkable", "A radio button is unchecked by checking another.")
 			}

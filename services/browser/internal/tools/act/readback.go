@@ -28,12 +28,12 @@ func (st *step) readBack(s subject, w writing) error {
 		now         reader.Facts
 		held, whole bool
 	)
-	if st.comesTo(s, func(f reader.Facts) bool {
+	if st.eventuallyPasses(s, func(f reader.Facts) bool {
 		now, whole = st.withWholeText(s, f, w.inRow)
 		held = w.isIn(s.facts, now, whole)
 		return held
 	}) {
-		return st.qualify(s, w, now, held, whole)
+		return st.warnAfterReadBack(s, w, now, held, whole)
 	}
 	if w.inRow && s.facts.MaxLength == 1 && *now.Value == "" && st.reader.Tab.State().Activity != st.activity {
 		st.warn("The page sent a request and emptied the boxes, so they could not be read back.")
@@ -67,8 +67,8 @@ func (st *step) withWholeText(s subject, f reader.Facts, inRow bool) (_ reader.F
 	return f, text != nil
 }
 
-// qualify adds warnings about text that passed the read-back check, and fails if its field left the page without it.
-func (st *step) qualify(s subject, w writing, now reader.Facts, held, whole bool) error {
+// warnAfterReadBack adds warnings about text that passed the read-back check, and fails if its field left the page without it.
+func (st *step) warnAfterReadBack(s subject, w writing, now reader.Facts, held, whole bool) error {
 	switch {
 	case held && (!whole || w.before == nil && !w.replace):
 		st.warn("The editor gives only the lines that it draws, so only those were read back.")
@@ -194,7 +194,7 @@ func sameEntry(shown, entered string) bool {
 	if same, decided := sameNumber(shown, entered); decided {
 		return same
 	}
-	return essence(shown) == essence(entered) || reformatted(essence(shown), essence(entered))
+	return lettersAndDigits(shown) == lettersAndDigits(entered) || reformatted(lettersAndDigits(shown), lettersAndDigits(entered))
 }
 
 var plainNumber = regexp.MustCompile(`^-?\d+([.,]\d{1,2})?$`)
@@ -208,8 +208,8 @@ func sameNumber(shown, entered string) (same, decided bool) {
 	return value(shown).Equal(value(entered)), true
 }
 
-// essence returns the letters and digits of a value, which survive reformatting, or the whole value if it has none.
-func essence(s string) string {
+// lettersAndDigits returns the letters and digits of a value, which survive reformatting, or the whole value if it has none.
+func lettersAndDigits(s string) string {
 	kept := strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
 			return unicode.ToLower(r)

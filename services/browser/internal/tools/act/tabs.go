@@ -69,8 +69,8 @@ func (st *step) answerDialog() error {
 	return st.settle(st.Action, "", true)
 }
 
-// travel implements back, forward and reload. The load that follows is judged as a separate navigation.
-func (st *step) travel() error {
+// navigateHistory implements back, forward and reload. The load that follows is judged as a separate navigation.
+func (st *step) navigateHistory() error {
 	tab := st.reader.Tab
 	if stalled := tab.State().Stalled; stalled != nil {
 		return stalled

@@ -203,7 +203,7 @@ func (st *step) press() error {
 		if err := st.keepsSecretWhole(ctx, name); err != nil {
 			return err
 		}
-		if err := st.spoilsNoValue(ctx, s, key); err != nil {
+		if err := st.checkMaskedValueIntact(ctx, s, key); err != nil {
 			return err
 		}
 		if command := key.Command(); command == "copy" || command == "cut" {

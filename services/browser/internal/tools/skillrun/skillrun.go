@@ -37,8 +37,8 @@ type run struct {
 	judged   time.Time // writes before this time have been checked
 	document string    // that the present step found
 	refused  bool      // the page has refused the present step's form
-	// unmended is the failure of a write, if no write has succeeded since.
-	unmended *result.Failure
+	// writeFailure is the failure of a write, if no write has succeeded since.
+	writeFailure *result.Failure
 	// doubt describes a sign that a write may have been refused, seen on the document doubtOn. A later write from that document clears it.
 	doubt, doubtOn string
 }

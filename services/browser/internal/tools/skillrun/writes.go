@@ -78,7 +78,7 @@ func (r *run) confirm(step skill.Step, began time.Time, next string) error {
 		r.judged = now
 	}
 	if wrote {
-		r.unmended = nil
+		r.writeFailure = nil
 	}
 	return nil
 }
@@ -163,8 +163,8 @@ func (r *run) conclude(last skill.Step) error {
 	if err := r.beforeLeaving(); err != nil {
 		return err
 	}
-	if r.unmended != nil {
-		return r.unmended.After("The skill went on after this, and no later write succeeded.")
+	if r.writeFailure != nil {
+		return r.writeFailure.After("The skill went on after this, and no later write succeeded.")
 	}
 	for _, w := range r.call.Traffic.Writes(r.began) {
 		if w.Incidental && !w.Succeeded() {
@@ -189,6 +189,6 @@ func (r *run) noteFailure(step skill.Step, a *runner.Attempt) {
 		a.Final = a.Failure.Status == events.StatusUnknown
 	}
 	if r.refused || a.Failure.Code == "invalid_form" || len(writes) > 0 {
-		r.unmended, r.judged, r.refused = a.Failure, time.Now(), false
+		r.writeFailure, r.judged, r.refused = a.Failure, time.Now(), false
 	}
 }
