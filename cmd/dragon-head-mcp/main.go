@@ -12,7 +12,7 @@ func main() {
 	program, err := sibling()
 	if err == nil {
 		// dragon-head acts on the name that it is started under.
-		err = execProgram(program, append([]string{"dragon-head-mcp"}, os.Args[1:]...))
+		err = become(program, append([]string{"dragon-head-mcp"}, os.Args[1:]...))
 	}
 	fmt.Fprintf(os.Stderr, "dragon-head-mcp: cannot run %s: %v. Install both programs in one folder.\n", program, err)
 	os.Exit(1)

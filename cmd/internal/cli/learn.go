@@ -18,7 +18,7 @@ import (
 const (
 	// changeRule is the default rule that holds a change.
 	changeRule = "hold-change"
-	// onlyAChange is the condition that excludes what no standing answer covers: a grave write, an amount, and the default rule about flagged pages.
+	// onlyAChange is what no standing answer reaches past: a grave write, an amount, and the default rule about flagged pages.
 	onlyAChange = "request.class == 'change' && !has_amount && session.flagged_sites.all(site, site == request.site)"
 )
 

@@ -53,7 +53,7 @@ func loginCommand(target *profileTarget) *cobra.Command {
 			if err != nil {
 				return nothingSaved(ctx, err)
 			}
-			state, err := fitToProfile(login, "no site stored anything in the first tab or its popups")
+			state, err := keepable(login, "no site stored anything in the first tab or its popups")
 			if err != nil {
 				return err
 			} else if !adds {
@@ -104,7 +104,7 @@ func importFromChrome(ctx context.Context, v *vault.Vault, target *profileTarget
 		return nothingSaved(ctx, err)
 	}
 	fmt.Fprintln(os.Stderr, "You can now turn remote debugging off again, at chrome://inspect/#remote-debugging.")
-	state, err := fitToProfile(login, "the browser has no login for those sites")
+	state, err := keepable(login, "the browser has no login for those sites")
 	if err != nil {
 		return err
 	}
@@ -136,8 +136,8 @@ func nothingSaved(ctx context.Context, err error) error {
 	return err
 }
 
-// fitToProfile returns as much of a login as a profile holds, and says what that is.
-func fitToProfile(login browser.Login, ifEmpty string) (vault.State, error) {
+// keepable returns as much of a login as a profile holds, and says what that is.
+func keepable(login browser.Login, ifEmpty string) (vault.State, error) {
 	state, notes := login.Fit(time.Now())
 	warnOf(append(login.Notes, notes...))
 	if len(state.Sites()) == 0 {

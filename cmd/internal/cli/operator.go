@@ -192,8 +192,8 @@ func (o operator) followStores(ctx context.Context, visit visitor) error {
 	}
 }
 
-// checkPerson refuses a process that descends from an MCP client. Use it where no server's socket makes that check.
-// It ignores this process's settings, which the agent controls; a server that trusts its client does not record that client.
+// checkPerson refuses a process that comes from an MCP client, where no server's socket is there to do so.
+// It does not ask this process's settings, which the agent chooses: a server that allows its client does not record it.
 func (o operator) checkPerson() error { return clients.Open(o.cfg.Home).CheckSelf() }
 
 // osUser names whoever runs this process.

@@ -68,7 +68,7 @@ func printList[T any](items []T, readErr error, asJSON bool, none, header string
 			limit := maxCell
 			if strings.Contains(cell, "://") { // two addresses may differ only at their ends
 				limit = len(cell)
-			} else if i == len(cells)-1 { // the last column cannot push others aside
+			} else if i == len(cells)-1 { // it pushes no other aside
 				limit = maxDetail
 			}
 			cells[i] = cmp.Or(termtext.Line(cell, limit), "-")

@@ -30,15 +30,15 @@ func selfTestCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var r report
 			if cfg, log := r.examine(cmd.Context()); !r.failed {
-				r.check("Server", "stopped cleanly", r.runSelfTest(cmd.Context(), *cfg, log))
+				r.check("Server", "stopped cleanly", r.exercise(cmd.Context(), *cfg, log))
 			}
 			return r.conclude("Self-test: PASS", "Self-test: FAIL")
 		},
 	}
 }
 
-// runSelfTest runs the whole server in a state directory of its own, so it is safe beside a live one.
-func (r *report) runSelfTest(ctx context.Context, cfg config.Config, log *slog.Logger) error {
+// exercise runs the whole server in a state directory of its own, so it is safe beside a live one.
+func (r *report) exercise(ctx context.Context, cfg config.Config, log *slog.Logger) error {
 	home, err := dirs.MakeTemp("dragon-head-self-test-")
 	if err != nil {
 		return err

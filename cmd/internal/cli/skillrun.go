@@ -18,7 +18,7 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
-// skillRun is an MCP client without a model: it runs one skill, and waits as an agent would.
+// skillRun is an agent with no model: it runs one skill, and waits as an agent would.
 type skillRun struct {
 	name, url, profile string
 	params             map[string]any
@@ -52,7 +52,7 @@ func skillRunCommand() *cobra.Command {
 				}
 				o.cfg.Skills.Files, r.name = []string{r.name}, s.Name
 			}
-			o.cfg.Approval.TrustClient = false // its ask_human calls only wait, and must not approve
+			o.cfg.Approval.TrustClient = false // its waiting is nobody's approval
 			r.byAgent = o.checkPerson() != nil
 			var failed error
 			served := o.inProcess(ctx, func(transport mcp.Transport) { failed = r.converse(ctx, transport) })

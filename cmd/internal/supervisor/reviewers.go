@@ -8,8 +8,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/hitl"
 )
 
-// recordProcesses records this process's MCP client for the other processes of the state directory.
-// It records this process too, if that may forward Slack's answers to them.
+// recordProcesses tells the state directory's other processes of this one's client, and of this one if it may bring them Slack's answers.
 func (p *Process) recordProcesses() (err error) {
 	if p.Config.HITLBridge.Enabled && p.Neighbours != nil {
 		err = clients.Open(p.Config.Home).AddServer()

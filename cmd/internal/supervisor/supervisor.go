@@ -28,7 +28,7 @@ import (
 const AuthFile = "nats-auth.conf"
 
 // Services lists them all, in the order in which they are configured.
-var Services = []events.Service{events.Policy, events.Browser, events.HITL, events.Audit, events.Edge}
+var Services = []events.Service{events.Browser, events.Policy, events.HITL, events.Audit, events.Edge}
 
 // Process is what the services of one process share.
 type Process struct {
@@ -77,6 +77,9 @@ func (p *Process) Run(ctx context.Context, names ...events.Service) (err error) 
 		if name == events.Browser {
 			defer p.worker.Close()
 		}
+		if name == events.Browser && p.Debug == nil {
+			p.worker.Warm() // Chromium starts while the rules are compiled and the log is opened
+		}
 	}
 
 	if dir := p.Config.Audit.LogDir; dir != "" && slices.Contains(names, events.Audit) {
@@ -100,9 +103,6 @@ func (p *Process) Run(ctx context.Context, names ...events.Service) (err error) 
 			return err
 		}
 		defer stopProbes()
-	}
-	if p.worker != nil && p.Debug == nil {
-		p.worker.Warm() // Chromium starts while the log is opened
 	}
 	connect := func(role bus.Role) (*bus.Conn, error) { return Connect(p.Config, role, p.Log) }
 	if p.Config.NATSURL == "" {
