@@ -78,7 +78,9 @@ var disabledFeatures = []string{
 	// Loads that differ from the one that was allowed.
 	"BackForwardCache", "HttpsFirstBalancedModeAutoEnable", "HttpsUpgrades",
 	// Delays to input and timers.
-	"IntensiveWakeUpThrottling", "PaintHolding",
+	"DeferRendererTasksAfterInput", "IntensiveWakeUpThrottling", "PaintHolding",
+	// A new frame and compositor for each page of one site, to which every DevTools setting must be sent again.
+	"RenderDocument",
 	// Hidden renderers: a spare one, and two for each window.
 	"SpareRendererForSitePerProcess", "WebUIOmniboxAimPopup", "WebUIOmniboxPopup",
 	// A copy of the app, which macOS keeps if the browser is killed.
