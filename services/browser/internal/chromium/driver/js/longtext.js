@@ -1,13 +1,17 @@
-// Runs in each document. Chromium lays a text file out as one block, again for each part that arrives, which for a long one
-// stops the tab for minutes. So such a file is cut into blocks that are laid out only when they come into view.
+// Runs in each document. Chromium lays a text file or a <pre> out as one block, again for each part that arrives, which for a
+// long one stops the tab for minutes. So such a text is cut into blocks that are laid out only when they come into view.
 (() => {
-  if (/html|xml/.test(document.contentType)) return;
   const [LONG, BLOCK] = [1_000_000, 50_000];
-  const observer = new MutationObserver(() => {
-    const pre = document.querySelector("body > pre");
+  const nextFrame = requestAnimationFrame;
+  /** @type {WeakSet<Element>} */
+  const long = new WeakSet();
+
+  /** @param {Element} pre */
+  const cut = (pre) => {
     const loose = [];
-    for (let node = pre?.lastChild; node instanceof Text; node = node.previousSibling) loose.unshift(node);
-    if (!pre || loose.reduce((sum, node) => sum + node.length, 0) < (pre.firstElementChild ? 2 * BLOCK : LONG)) return;
+    for (let node = pre.lastChild; node instanceof Text; node = node.previousSibling) loose.unshift(node);
+    if (loose.reduce((sum, node) => sum + node.length, 0) < (long.has(pre) ? 2 * BLOCK : LONG)) return;
+    long.add(pre);
     let text = loose.map((node) => node.data).join("");
     for (const node of loose) node.remove();
     while (text.length > BLOCK) {
@@ -19,6 +23,15 @@
       text = text.slice(end);
     }
     pre.append(text);
-  });
-  observer.observe(document, { subtree: true, childList: true, characterData: true });
+  };
+  const cutAll = () => document.querySelectorAll("pre").forEach(cut);
+  // A document is laid out for each frame, and once it has been parsed.
+  const beforeFrame = () => {
+    if (document.readyState !== "loading") return;
+    cutAll();
+    nextFrame(beforeFrame);
+  };
+  if (document.contentType.includes("xml") || document.readyState !== "loading") return;
+  document.addEventListener("readystatechange", cutAll, { once: true });
+  nextFrame(beforeFrame);
 })();
