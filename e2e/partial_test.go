@@ -23,11 +23,17 @@ func TestNothingIsCalledAbsentFromAPageThatWasPartlyRead(t *testing.T) {
 }
 
 func TestAHugeTextGivesItsBeginning(t *testing.T) {
-	v := visit(t, "", rig.Routes{"/log": func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/plain")
+	v := visit(t, "", rig.Routes{"/log": func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/"+r.URL.RawQuery)
+		if r.URL.RawQuery == "html" {
+			_, _ = io.WriteString(w, "<!doctype html><div><pre>")
+		}
 		_, _ = io.WriteString(w, "The first line\n"+strings.Repeat(strings.Repeat("all is well ", 8)+"\n", 210_000))
 	}})
-	v.Expect(v.Expect(v.Open(v.site.URL+"/log"), "partial", "8 MB"), "page", "^The first line\nall is well")
+	for _, kind := range []string{"html", "plain"} {
+		v.Expect(v.Open(v.site.URL+"/log?"+kind), "page", "^The first line\nall is well")
+	}
+	v.Expect(v.Call("get_state", obj{"format": "outline"}), "partial", "8 MB")
 }
 
 func TestAFullPagePictureSaysWhereItIsCut(t *testing.T) {

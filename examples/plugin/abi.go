@@ -37,5 +37,5 @@ func address(b []byte) uint32 {
 	return uint32(uintptr(unsafe.Pointer(unsafe.SliceData(b)))) //nolint:gosec // the host needs the address
 }
 
-// Only the host calls these. Referring to them keeps linters from reporting them as unused on other platforms.
+// The host calls these. Naming them keeps linters, which check this file for their own platform, content.
 var _ = []any{alloc, beforeAct, onState}

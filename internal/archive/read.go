@@ -60,7 +60,7 @@ func Find(ctx context.Context, conn *bus.Conn, filter string) (e events.Event, f
 // Before returns a sequence up to which every archived message is older than a time.
 func Before(conn *bus.Conn, t time.Time) (uint64, error) {
 	segments, err := List(Dir(conn))
-	// Treat an unreadable segment as recent, which errs towards reading more.
+	// A segment that cannot be read counts as late, so more is read and not less.
 	late := sort.Search(len(segments), func(i int) bool {
 		var first bus.Record
 		_ = segments[i].read(func(text []byte) error { first = line.Parse(text); return errEnough })

@@ -175,8 +175,7 @@ func decode(record []byte) (info Info, err error) {
 	return info, nil
 }
 
-// Get returns one of a caller's artifacts, checked against its hash.
-// For another caller's artifact it gives the same error as for one that does not exist.
+// Get returns one of a caller's artifacts, checked against its hash. It says the same of another caller's as of one that does not exist.
 func (s Store) Get(ctx context.Context, caller, name string) (Info, []byte, error) {
 	if err := CheckName(name); err != nil {
 		return Info{}, nil, err

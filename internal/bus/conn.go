@@ -38,7 +38,7 @@ func Connect(url string, id Identity, log *slog.Logger, opts ...nats.Option) (*C
 	}
 	log = log.With("service", string(id.Role))
 	if url != "" {
-		// A node that has frozen or lost its network does not close connections. Leave it well before missed heartbeats get a worker declared dead.
+		// A node that has frozen or lost its network closes nothing. It is left well before a worker's silence counts as its death.
 		opts = append([]nats.Option{nats.PingInterval(live.HeartbeatInterval), nats.MaxPingsOutstanding(4)}, opts...)
 	}
 	opts = append([]nats.Option{

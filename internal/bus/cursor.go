@@ -87,7 +87,7 @@ func (cu *cursor) open(ctx context.Context) (jetstream.Consumer, error) {
 	return consumer, err
 }
 
-// release deletes the consumer once no record is being handled. It does not wait for the server's reply, so it never delays a reader's exit.
+// release gives the consumer back, once no record is being handled. It waits for no answer, so that no reader ends later for it.
 func (cu *cursor) release() {
 	cu.mu.Lock()
 	defer cu.mu.Unlock()

@@ -12,7 +12,7 @@ import (
 
 const (
 	// probeInterval is how often a connection to a cluster asks for the log's leader, and how long it waits for the answer.
-	// An isolated node is left after about five probes, well before missed heartbeats get a worker declared dead.
+	// An isolated node is left after about five, well before a worker's silence counts as its death.
 	probeInterval = time.Second
 	// peerSilence is three of a leader's heartbeats. A leader that has lost its peers takes up to 20 s to step down.
 	peerSilence = 3 * time.Second

@@ -84,7 +84,7 @@ func (c *Conn) PublishOnce(ctx context.Context, scope events.Scope, p events.Pay
 	if err != nil {
 		return e, err
 	}
-	// Skip forged messages on the subject. Otherwise anyone could block an outcome by writing first.
+	// Forgeries on the subject are stepped over, or anyone could block an outcome.
 	for last := uint64(0); ; {
 		stored, err := c.store(ctx, "", e, p, jetstream.WithExpectLastSequencePerSubject(last))
 		if !errors.Is(err, ErrConflict) {

@@ -14,8 +14,8 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
-// pullLife is short because a pull request does not survive a reconnection, and because a frozen replica keeps receiving work, redeliveries
-// included, until its pull expires.
+// pullLife is short because a pull does not survive a reconnection, and
+// because a frozen replica is given work, redeliveries included, while its pull lasts.
 const pullLife = queueAckWait
 
 // Job handles one event from a queue. The event is acknowledged when it returns
@@ -42,9 +42,9 @@ func (c *Conn) Work(ctx context.Context, q Queue, job Job) error {
 	return nil
 }
 
-// WorkWhen is Work for a replica with limited capacity: it fetches one event each time ready returns nil.
-// A job calls counted once ready includes it in its count, and then runs concurrently with later jobs, up to atOnce in all.
-// WorkWhen returns when all jobs have returned.
+// WorkWhen is Work for a replica that can be full: it asks for one event each time ready returns nil.
+// A job calls counted once ready takes it into account, and then goes on beside the next ones, up to atOnce in all.
+// WorkWhen returns when they all have.
 func (c *Conn) WorkWhen(ctx context.Context, q Queue, atOnce int, ready func(context.Context) error, job func(ctx context.Context, e events.Event, counted func()) error) error {
 	consumer, err := c.queue(ctx, q)
 	if err != nil {
@@ -62,7 +62,7 @@ func (c *Conn) WorkWhen(ctx context.Context, q Queue, atOnce int, ready func(con
 			running.Go(func() {
 				defer func() { <-places }()
 				defer counted()
-				defer delayRedelivery(msg)()
+				defer keepFromOthers(msg)()
 				c.run(ctx, msg, func(ctx context.Context, e events.Event) error { return job(ctx, e, counted) })
 			})
 			<-uncounted.Done()
@@ -75,8 +75,8 @@ func (c *Conn) WorkWhen(ctx context.Context, q Queue, atOnce int, ready func(con
 	return nil
 }
 
-// delayRedelivery delays a message's redelivery until done is called, or this process stops running.
-func delayRedelivery(msg jetstream.Msg) (done func()) {
+// keepFromOthers puts off a redelivery until done is called, or this process stops running.
+func keepFromOthers(msg jetstream.Msg) (done func()) {
 	finished := make(chan struct{})
 	go func() {
 		for tick := time.Tick(queueAckWait / 4); ; {

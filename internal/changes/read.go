@@ -26,7 +26,7 @@ func Read(ctx context.Context, conn *bus.Conn, since time.Time) (*Fold, error) {
 		if err != nil {
 			return nil, err
 		}
-		// Treat an unreadable event as recent, which errs towards reading more.
+		// An event that cannot be read counts as late, so more is read and not less.
 		after = sort.Search(int(head), func(i int) bool {
 			seq := uint64(i) + 1
 			if seq < usage.First {

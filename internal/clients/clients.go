@@ -143,7 +143,7 @@ func detached(line process.Lineage, client process.Info) bool {
 		return false
 	case orphan.Group == client.Group && orphan.Group != adopter.Group:
 		return true
-	case orphan.Session == adopter.Session: // the process that adopts orphans has started it directly
+	case orphan.Session == adopter.Session: // the adopter has started it
 		return false
 	case orphan.Session == client.Session:
 		return true

@@ -19,7 +19,7 @@ const (
 	maxTokensFileBytes = 256 << 10
 )
 
-// Approval says who may answer a held call, and who is notified of one.
+// Approval says who may answer a held call, and who is told of one.
 type Approval struct {
 	TrustClient bool
 	Elicitation bool // ask the person at the MCP client

@@ -47,7 +47,7 @@ func Beyond(l, outer events.Limits) string {
 	return strings.Join(more, " and ")
 }
 
-// Under returns the limits of a session that was requested under a ceiling. A limit that was not requested defaults to the ceiling's.
+// Under returns the limits of a session that was asked for under a ceiling. What was left out is the ceiling's.
 func Under(asked, ceiling events.Limits) (events.Limits, error) {
 	granted, wanted := Narrow(asked, ceiling), asked
 	if asked.Mode == "" {
@@ -97,7 +97,7 @@ func DescribeSites(sites []string) string {
 	return fmt.Sprintf("%d sites (%s)", len(sites), strings.Join(sites, ", "))
 }
 
-// Exceeded returns the intersection of the given limits that l exceeds. The result limits nothing if l is within them all.
+// Exceeded narrows those of some limits that l is not within. It limits nothing if l is within them all.
 func Exceeded(l events.Limits, others []events.Limits) (narrowest events.Limits) {
 	for _, other := range others {
 		if !Within(l, other) {

@@ -43,7 +43,8 @@ type needle struct {
 	before, after bool
 }
 
-// hasSpareRoom reports whether a value fits in the half of the index that guessed secrets may use. The other half is reserved for known secrets.
+// hasSpareRoom reports whether a value fits in the half of the index that
+// guessed secrets may use. The rest is kept for those we are told of.
 func (x *index) hasSpareRoom(value string) bool {
 	return len(x.values) < maxSearched/2 && x.bytes+len(value) <= maxSearchedBytes/2
 }

@@ -205,15 +205,15 @@ func (m *Masker) splitValues(r reading) []span {
 			continue
 		}
 		apart := slices.ContainsFunc(parts[1:], func(p part) bool { return p.apart })
-		if !apart || m.isSplitValue(r, all, i) {
+		if !apart || m.isMeant(r, all, i) {
 			found = append(found, sp)
 		}
 	}
 	return merge(r.text, found)
 }
 
-// isSplitValue tells a value that is really split over boxes from neighbouring values that only happen to look like one.
-func (m *Masker) isSplitValue(r reading, all []span, i int) bool {
+// isMeant tells a value that is spread over boxes from neighbours that only happen to look like one.
+func (m *Masker) isMeant(r reading, all []span, i int) bool {
 	sp := all[i]
 	m.mu.RLock()
 	seen := m.byValue[identify(sp.kind, sp.value)] != nil

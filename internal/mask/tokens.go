@@ -47,14 +47,14 @@ var (
 		nyckel lösenord nøkkel nøgle avain salasana pääsymerkki klucz hasło klíč heslo kulcs jelszó anahtar parola jeton pilnvar
 		токен ключ пароль секрет κλειδί διακριτικό رمز مفتاح توکن אסימון מפתח टोकन โทเค็น khóa kunci
 		令牌 密钥 密鑰 金鑰 權杖 符記 密码 密碼 トークン キー シークレット パスワード 토큰 _키 비밀`)
-	// These words name a value that is not a credential.
+	// These name a value that grants nothing.
 	publicWords = vocabularyOf(`commit _sha_ hash checksum _md_ digest fingerprint thumbprint revision _parent_ _tree_ _id_ _ids_ uuid guid identifi
 		public_key_ publishable_key_ site_key_ idempotency_key_ cache_key_ ssh_key_ gpg_key_ _order_ invoice transaction tracking reference address _name_ _version_ _build_
 		primary_key_ foreign_key_ partition_key_ sort_key_ row_key_ object_key_ routing_key_ message_key_ issue_key_ project_key_ translation_key_
 		kennung prüfsumme empreinte коммит 提交 コミット 커밋`)
-	// These words tell the reader to copy a value now.
+	// These tell the reader to take a value now.
 	copyWords = vocabularyOf(`copy copie copia kopi kopy kopír másol копир копію αντιγρ 复制 複製 コピー 복사 نسخ کپی salin sao_chép _again_ _once_ your_new`)
-	// These words are weaker evidence: they say that a value is new or worth keeping.
+	// These, less surely, say that it is new or worth keeping.
 	keepWords   = append(vocabularyOf(`_save_ _store_ _keep_ _safe generat generier généré generad gerad created erstellt créé cread criad создан 生成 생성`), copyWords...)
 	buttonWords = append(vocabularyOf(`_show_ _hide_ _reveal_ _revoke_ _delete_ regenerate`), copyWords...)
 	fillerWords = setOf("is ist est es é value")
@@ -178,7 +178,7 @@ func (r reading) candidates() (found []candidate) {
 		if colon := strings.LastIndex(text, ": "); colon >= 0 {
 			start, text = start+colon+2, strings.TrimSuffix(text[colon+2:], ".")
 		}
-		if len(text) > minToken && spacer(text, 4)+spacer(text, 5)+spacer(text, 6) > 0 && groupedToken.MatchString(text) && !isSentence(text) || isGeneratedPassword(text) {
+		if len(text) > minToken && spacer(text, 4)+spacer(text, 5)+spacer(text, 6) > 0 && groupedToken.MatchString(text) && !isSentence(text) || isMadePassword(text) {
 			add(start, start+len(text))
 		}
 	}
@@ -203,8 +203,8 @@ func (r reading) withoutCaptions(start, end int) (from, to int) {
 	return start, end
 }
 
-// isGeneratedPassword reports whether text is one word with both cases, a digit and a symbol that no name or address has.
-func isGeneratedPassword(text string) bool {
+// isMadePassword reports whether text is one word with both cases, a digit and a symbol that no name or address has.
+func isMadePassword(text string) bool {
 	return len(text) >= minPassword && len(text) <= maxToken && !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' }) &&
 		strings.ContainsAny(text, "!#$%^&*") && countDigits(text) > 0 && text != strings.ToLower(text) && text != strings.ToUpper(text) &&
 		text[0] != '/' && !strings.Contains(text, "://")
@@ -355,7 +355,7 @@ func (r reading) isPresented(all []candidate, i int) bool {
 	if hashLike && (alike > 0 || strings.Contains(before+after, "commit")) {
 		return false
 	}
-	// A value that stands alone beside a copy button is probably a credential.
+	// What stands by itself beside a copy button is there to be taken.
 	copied := c.start == c.part.start && c.end == c.part.end && keepWords.in(plainWords(r.text[c.end:min(to, c.end+nearReach/4)]))
 	last, _ := named(before)
 	return c.label == mentioned || last == mentioned && (copied || keepWords.in(before)) ||

@@ -6,14 +6,14 @@ import (
 	"strings"
 )
 
-// maxEncodedSearch is the longest withheld value whose other encodings are searched for. It keeps a full vault within the index's size limit.
-const maxEncodedSearch = 128
+// maxRespelt is the longest withheld value whose further spellings are searched for. It keeps a full vault within the index.
+const maxRespelt = 128
 
-// Withhold masks a value from the vault or from a driver wherever it appears: as Secret does, and also in another letter case, in hex, and percent-encoded twice.
-// The agent cannot type a placeholder that contains it, since the agent must not choose where it goes.
+// Withhold masks a value from the vault or from a driver wherever it appears: as Secret does, and also in another letter
+// case, in hex, and percent-encoded twice. No placeholder that holds it can be typed, since the agent has no say in where it goes.
 func (m *Masker) Withhold(value string) {
 	spellings := []string{value}
-	if len(value) <= maxEncodedSearch {
+	if len(value) <= maxRespelt {
 		digits, escaped := hex.EncodeToString([]byte(value)), url.QueryEscape(value)
 		spellings = append(spellings, strings.ToUpper(value), strings.ToLower(value), digits, strings.ToUpper(digits), escaped, asComponent.Replace(escaped))
 	}

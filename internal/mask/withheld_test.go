@@ -41,7 +41,7 @@ func TestOnlySecretsMetAfterConfineCannotBeTyped(t *testing.T) {
 }
 
 func TestAFullVaultFitsTheIndex(t *testing.T) {
-	for _, size := range []int{maxEncodedSearch, 2048} {
+	for _, size := range []int{maxRespelt, 2048} {
 		m := newMasker(t, nil)
 		for i := range 200 {
 			m.Withhold(fmt.Sprintf("%03daZ !", i) + strings.Repeat("/", size-7))

@@ -111,7 +111,7 @@ func Does(d events.Decision, e events.Effect) string {
 	if Host(e) != "" {
 		on = " on " + Host(e)
 	}
-	deed := gravestAction(d, e)
+	deed := graveDeed(d, e)
 	switch {
 	case e.Is(events.EffectWidening), e.Verb == events.VerbDownload, e.Is(events.EffectConnection):
 		return capital(Action(e))
@@ -146,8 +146,8 @@ func Does(d events.Decision, e events.Effect) string {
 	return "Send " + termtext.Line(e.Request.Method+" "+e.Request.Path, maxURL) + " to " + Host(e) + by(e)
 }
 
-// gravestAction names the gravest thing that a decision's signs say, or gives "".
-func gravestAction(d events.Decision, e events.Effect) string {
+// graveDeed names the gravest thing that a decision's signs say, or gives "".
+func graveDeed(d events.Decision, e events.Effect) string {
 	// An earlier press or an emptied field is reason to ask, but too little to call a save a deletion.
 	deletes := slices.ContainsFunc(d.Signs, func(s events.Sign) bool {
 		return s.Name == events.SignDeletes && !s.OfEdits && !strings.HasSuffix(s.Text, PressedBefore)

@@ -10,7 +10,7 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
-// Choice returns the label of a way of approving, for a button or a list. It contains no text from a page or an agent.
+// Choice names a way of approving, as a button or a list does. It has no borrowed text.
 func Choice(c events.Choice) string {
 	switch {
 	case c.For == events.ForSession && c.Times > 0:

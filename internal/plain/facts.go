@@ -33,7 +33,7 @@ type Facts []Fact
 // Depth is how much of each value a description gives.
 type Depth bool
 
-// Chat messages get brief values. The reviewer who decides gets them in full.
+// A chat message is brief. One who decides gets all.
 const (
 	Brief Depth = false
 	Whole Depth = true

@@ -58,8 +58,8 @@ func Fixed(r events.ApprovalRequested) string {
 // Pays reports whether a request moves money, or has an amount.
 func Pays(r events.ApprovalRequested) bool { return r.Amount != nil || r.Has(events.SignPays) }
 
-// Recipient digests the values that identify a request's recipient. A repeat under a rule's own scope must have the same digest.
-// For a payment it covers everything in Fixed except the page's URL, which the scope checks separately.
+// Recipient digests what says whom a request is for. A repeat under a rule's own scope must have the same.
+// For a payment that is all of Fixed, apart from the page's URL, which the scope goes by itself.
 func Recipient(r events.ApprovalRequested) string {
 	if Pays(r) {
 		r.Effect.Page.URL = ""

@@ -46,7 +46,7 @@ func Grave(r events.ApprovalRequested) bool {
 	return r.Class == events.Grave || r.Amount != nil || len(GraveSigns(r.Signs)) > 0
 }
 
-// ReviewerChooses reports whether the request's rule lets the reviewer choose the approval's scope.
+// ReviewerChooses reports whether the request's rule leaves the reach to its reviewer.
 func ReviewerChooses(r events.ApprovalRequested) bool {
 	return r.Terms != nil && r.Terms.Scope == events.ReviewerChooses
 }

@@ -11,9 +11,8 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
-// Whatever scope its reviewer chooses, an approval covers the rest of its step.
-// Each Covers function says whether approving a request also covers one part of the step, for the reviewer's card.
-// Each Is function says whether a later request is that part.
+// Whatever its reviewer chooses, an approval covers the rest of its step. Each Covers function says
+// whether a request's approval covers a part, for the reviewer's card, and each Is function whether a later request is that part.
 
 const (
 	// MaxFollowUps is how many further writes of one step an approved write covers.
@@ -61,7 +60,7 @@ func CoversFollowUps(r events.ApprovalRequested) bool {
 	return IsWrite(r) && !r.Effect.Withheld && r.Effect.Consent() == "" && r.Effect.Trigger != nil && r.Effect.Trigger.Effect != ""
 }
 
-// Minor reports whether a write's grave signs all come from the click, its dialog or its page, and its rule lets the reviewer choose the scope.
+// Minor reports whether all that is grave about a write comes from the click, its dialog or its page, and its rule leaves the reach to the reviewer.
 func Minor(r events.ApprovalRequested) bool {
 	if !IsWrite(r) || r.Effect.Withheld || !ReviewerChooses(r) || len(GraveSigns(ownSigns(r))) > 0 {
 		return false

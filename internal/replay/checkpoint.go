@@ -56,7 +56,7 @@ func (c Checkpoint) Load(ctx context.Context, conn *bus.Conn, state any) (uint64
 		conn.Log().Warn("ignoring the checkpoint", "reason", err)
 		return 0, nil
 	}
-	// After a power cut, a checkpoint may include events that the log has lost.
+	// A power cut can leave a checkpoint of events that it took from the log.
 	if head, err := conn.Head(ctx); err != nil || saved.Version != c.Version || saved.Seq > head {
 		return 0, err
 	}

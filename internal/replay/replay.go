@@ -73,7 +73,7 @@ func (r *Reader) apply(ctx context.Context, record bus.Record) {
 	r.Lock()
 	defer r.Unlock()
 	if r.conn.Accept(record) {
-		if record.Stored.After(r.started) { // replayed history does not count as lag
+		if record.Stored.After(r.started) { // history is not lag
 			telemetry.ConsumerLag(ctx, r.conn.Role(), time.Since(record.Stored))
 		}
 		if err := r.cfg.Apply(record.Event); err != nil {

@@ -44,7 +44,7 @@ func unsampled(ctx context.Context) context.Context {
 // Mark records the making of an event as a span, and returns the traceparent that the event carries.
 func Mark(ctx context.Context, service events.Service, e events.Event, p events.Payload) string {
 	if e.Kind == events.KindLogSealed {
-		// Seals come twice a second, and their spans would bury the traces that matter.
+		// Two a second of these would bury the traces that matter.
 		ctx = unsampled(ctx)
 	}
 	ctx, span := Start(ctx, service, string(e.Kind))

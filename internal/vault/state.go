@@ -174,7 +174,7 @@ func (s State) Fit(now time.Time) (fitted State, notes []string) {
 func (s *State) applyCookies(before, after map[Cookie]Cookie, now time.Time) {
 	stored := jar(s.Cookies)
 	for id, was := range before {
-		// Do not delete a cookie that another session has renewed since.
+		// One that another session has renewed is not the one that went.
 		if _, kept := after[id]; !kept && stored[id].Value == was.Value && (!was.Expired(now) || stored[id].Expired(now)) {
 			delete(stored, id)
 		}

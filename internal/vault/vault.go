@@ -167,7 +167,7 @@ func (v *Vault) read(ctx context.Context, s slot, item any) error {
 	return err
 }
 
-// get returns an item that caller may use. For any other item it gives the same error as for one that does not exist.
+// get returns an item that caller may use. It says the same of any other as of one that does not exist.
 func get[T interface{ admits(caller string) bool }](ctx context.Context, v *Vault, s slot, caller string) (T, error) {
 	var item, none T
 	if err := v.read(ctx, s, &item); err != nil {

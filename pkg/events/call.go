@@ -12,7 +12,7 @@ type CallRequested struct {
 	Key      string    `json:"key"`               // the edge's public curve key
 	Deadline time.Time `json:"deadline"`          // the worker answers by then, and starts nothing later
 	Unasked  bool      `json:"unasked,omitempty"` // the edge's own call, to close a session; no agent gets the answer
-	// Exceeds is set if the agent has read pages under limits that this session is not within. The call then needs a person's approval.
+	// Exceeds is set if the agent has read pages under limits that this session is not within. The call then needs a person's leave.
 	Exceeds Limits `json:"exceeds,omitzero"`
 }
 

@@ -70,7 +70,7 @@ type Decision struct {
 	Terms       *ApprovalTerms   `json:"terms,omitempty"` // with RequireApproval
 	Shadow      []ShadowDecision `json:"shadow,omitempty"`
 	Plugins     []PluginVerdict  `json:"plugins,omitempty"` // of each that was asked
-	// Response is set with Mock, and with a hold for consent to a request that a mock matches. The request is then never sent.
+	// Response is set with Mock, and with a hold for a consent that a mock lies behind. The request is then never sent.
 	Response *Response `json:"response,omitempty"`
 	// MocksReads says of a connection that a mock may answer the host's plain GETs, so that each must be proposed.
 	MocksReads bool `json:"mocks_reads,omitempty"`

@@ -180,13 +180,13 @@ type Request struct {
 	Routine bool `json:"routine,omitempty"`
 	// SignedIn says how the session has signed in to the destination's site or the page's: "password", "profile", "takeover", "http" or "link".
 	SignedIn string `json:"signed_in,omitempty"`
-	// SignedInThere says that the session has signed in to the destination's site.
+	// SignedInThere says that it has to the destination's.
 	SignedInThere bool `json:"signed_in_there,omitempty"`
 	// Tokens says that a form or a write of the destination's origin has had an anti-forgery token in this session.
 	Tokens bool `json:"tokens,omitempty"`
 	// Public says that the destination has only public addresses.
 	Public bool `json:"public,omitempty"`
-	// Consent is set if the settings allow the request only with a person's approval. For a private host, Addresses lists its IP addresses.
+	// Consent is set if the settings admit the request only when a person does. Addresses are then a private host's.
 	Consent   Consent  `json:"consent,omitempty"`
 	Addresses []string `json:"addresses,omitempty"`
 }

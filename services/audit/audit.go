@@ -42,7 +42,7 @@ type Config struct {
 	KeyFile string    // the sealing keys; made if it is missing
 	Mirror  io.Writer // gets the same lines as 0.4's files, if set
 
-	Damaged []events.LogDamaged // other, damaged logs, which this log must record
+	Damaged []events.LogDamaged // other logs, which this one is to keep on the record
 
 	paddedFrom uint64 // see choosePadding
 }

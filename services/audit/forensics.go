@@ -21,7 +21,7 @@ type Verification = report.Verification
 // NewReport starts a session's report, whose pictures come from a log or its archive.
 func NewReport(ctx context.Context, conn *bus.Conn, session string) *report.Report {
 	return report.New(session, func(digest string) []byte {
-		png, _ := archive.Picture(ctx, conn, digest) // ignore the error: the report omits the picture
+		png, _ := archive.Picture(ctx, conn, digest) // the report goes without
 		return png
 	})
 }

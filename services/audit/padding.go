@@ -9,8 +9,8 @@ import (
 	"github.com/dragonhead/dragon-head/services/audit/seal"
 )
 
-// A line's sequence number is zero-padded so that it sorts as a string.
-// The first release did not pad, and may run beside this one during an upgrade, so each seal records the padding of the lines that it adds.
+// A line's sequence is padded so that it sorts as a string. The first release did not pad, and may still seal
+// beside this one during an upgrade, so each seal says how it wrote the lines that it is the first to cover.
 
 // choosePadding returns the PaddedFrom of this process's seals. It changes no line that could have been exported already.
 func choosePadding(ctx context.Context, conn *bus.Conn) (uint64, error) {

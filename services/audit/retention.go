@@ -22,7 +22,7 @@ type Retention struct {
 	MaxAge     time.Duration
 	MaxBytes   int64
 	ArchiveDir string
-	Readers    []string // the sinks that must have received an event before it is trimmed
+	Readers    []string // the sinks that must have had an event before it goes
 }
 
 const trimInterval = time.Minute
@@ -87,7 +87,7 @@ func Trim(ctx context.Context, conn *bus.Conn, r Retention) (uint64, error) {
 	return cut.Size - usage.First + 1, nil
 }
 
-// findCut returns the seal up to which events should be trimmed, and the time of the oldest event that stays.
+// findCut returns the seal up to which events may and should go, and the time of the oldest that stays.
 func (r Retention) findCut(ctx context.Context, conn *bus.Conn, usage bus.Usage) (cut seal.Seal, at time.Time, err error) {
 	// Sizes are by the average event, which is close enough to keep near a limit.
 	var bySize uint64
@@ -101,7 +101,7 @@ func (r Retention) findCut(ctx context.Context, conn *bus.Conn, usage bus.Usage)
 	sessions, err := sessionsOf(func(sel bus.Selection, visit func(events.Event)) error { return conn.ScanEvents(ctx, sel, visit) })
 	for _, s := range sessions {
 		if s.Status == Open {
-			needed = min(needed, s.seq) // an open session's approvals and session.lost check need its events
+			needed = min(needed, s.seq) // its approvals and its fence are read from the log
 		}
 	}
 	for _, name := range r.Readers {

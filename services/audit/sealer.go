@@ -86,7 +86,7 @@ func (s *sealer) follow(ctx context.Context) (_ *bus.Follower, err error) {
 	return s.Bus.Watch(ctx, bus.Selection{After: s.read}, s.apply)
 }
 
-// run seals until ctx ends, and then one last time.
+// run seals until ctx ends, and once more then.
 func (s *sealer) run(ctx context.Context) error {
 	// Even a start that is cut short finishes, so that there is a seal at shutdown.
 	following, stop := context.WithCancel(context.WithoutCancel(ctx))

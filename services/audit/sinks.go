@@ -69,8 +69,8 @@ func (cfg Config) catchUp(ctx context.Context, reached func(head uint64) bool) e
 	return err
 }
 
-// feed gives a sink each message after a sequence, in order, and retries each until the sink accepts it.
-// Nothing is acknowledged: save is called with the progress from time to time. When ctx ends, feed has a short time to catch up.
+// feed gives a sink each message after a sequence, in order, trying each until it is taken.
+// Nothing is acknowledged: save is told the progress now and then. When ctx ends it has a moment to reach the end.
 func (cfg Config) feed(ctx context.Context, what string, after uint64, take func(context.Context, bus.Record) error, save func(context.Context, uint64) error) error {
 	feeding, stop := withGrace(ctx)
 	defer stop()

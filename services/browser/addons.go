@@ -26,7 +26,7 @@ func loadLibrary(cfg *config.Config, added *addon.Set) (library skills.Library, 
 	if library.Rules, err = loadRules(cfg, added); err != nil {
 		return library, err
 	}
-	// A listed file must be valid at start-up. If it is also in the skills folder, it is reloaded like the other files there.
+	// A listed file must be good at start-up. If it is in the folder, it may change afterwards like the others there.
 	if _, err = skills.Load(cfg.Skills.Files, library.Rules); err == nil {
 		library.Fixed, err = skills.Load(slices.DeleteFunc(slices.Clone(cfg.Skills.Files), library.Follows), library.Rules)
 	}

@@ -94,7 +94,7 @@ func (w *Worker) Warm() {
 	}()
 }
 
-// Ready fails until Chromium has started. Each failure retries the launch, because a worker that is not ready may get no session to trigger one.
+// Ready fails until Chromium has started. It then tries again, since a worker that is not ready may be sent no session that would.
 func (w *Worker) Ready() error {
 	if w.chromium.Launches() || w.chromium.OnDemand() {
 		return nil

@@ -27,7 +27,7 @@ const (
 	maxExplained = 100
 )
 
-// CDP is one session for an operator's debugger, on its own Chromium. Policy rules do not apply to it, but the network guard does.
+// CDP is one session for an operator's debugger, on a Chromium of its own. No rule applies to it, and the network guard does.
 type CDP struct {
 	Listen, Advertise string
 	AllowRemote       bool
@@ -151,9 +151,9 @@ func (s *cdpSession) serve(ctx context.Context) error {
 		why.Reason = events.CloseRequested
 	case <-s.mux.Gone():
 		why.Reason, failure = events.CloseCrashed, errors.New("the browser has exited, so its URL is dead; run `dragon-head cdp` again for a new one")
-		running.Wait() // the bridge tells its debuggers that the session ended abnormally
+		running.Wait() // the bridge tells its debuggers that this was no orderly end
 	}
-	s.proxy.Close() // close first: Chromium sends paused requests when their debugger disconnects
+	s.proxy.Close() // Chromium sends what a debugger has paused when the debugger goes
 	stop()
 	running.Wait()
 	if errors.Is(context.Cause(ctx), errLost) {

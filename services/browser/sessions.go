@@ -82,7 +82,7 @@ func (w *Worker) open(ctx context.Context, conn *bus.Conn, e events.Event, count
 		s, err = w.newSession(opening, conn, instance.Browser, e, request.Profile, granted, ceiling)
 	}
 	if err != nil {
-		w.capacity.Leave(e.Session) // free the slot before the agent gets the answer and retries
+		w.capacity.Leave(e.Session) // before the agent hears, and asks again
 		return refuse(ctx, conn, e, unopened(err))
 	}
 	err = claim(ctx, conn, e, events.SessionOpened{Worker: w.id, Key: w.template.Key.Public(), Browser: instance.Product, Sandbox: w.sandbox, Limits: granted})
@@ -103,8 +103,8 @@ func (w *Worker) open(ctx context.Context, conn *bus.Conn, e events.Event, count
 	return nil
 }
 
-// claim assigns a session to this worker in the log, or returns bus.ErrConflict.
-// It retries until it knows which, because a session that the log assigns to a worker that does not run it would never end.
+// claim makes a session this worker's, or returns bus.ErrConflict. It does not leave that in doubt while the
+// worker lives, since a session that the log gives to a worker that does not have it would never end.
 func claim(ctx context.Context, conn *bus.Conn, request events.Event, opened events.SessionOpened) error {
 	doubt := false // an earlier attempt may have been stored
 	return retry.Every(time.Second).Do(ctx, func() error {
@@ -131,7 +131,7 @@ func refuse(ctx context.Context, conn *bus.Conn, request events.Event, why event
 	return nil
 }
 
-// keep runs a session until it ends. With an idle limit of 0, it never expires.
+// keep sees a session to its end. With an idle limit of 0, it never expires.
 func keep(ctx context.Context, s *session.Session, instance *supervisor.Instance, after uint64, idle time.Duration) {
 	telemetry.Sessions(ctx, 1)
 	defer telemetry.Sessions(context.WithoutCancel(ctx), -1)

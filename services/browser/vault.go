@@ -70,7 +70,7 @@ func (w *Worker) newSession(ctx context.Context, conn *bus.Conn, browser *driver
 	return s, nil
 }
 
-// unopened tells the agent why its session could not be opened.
+// unopened tells the agent why it has no session.
 func unopened(err error) events.SessionClosed {
 	if _, ofProfile := errors.AsType[profileError](err); ofProfile {
 		return events.SessionClosed{Reason: events.CloseRefused, Message: fmt.Sprintf(

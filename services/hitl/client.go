@@ -118,7 +118,7 @@ func Decide(ctx context.Context, conn *bus.Conn, a Approval, answer Answer) (App
 	return review.Decide(ctx, conn, a, answer)
 }
 
-// Sight is the live data that a session's worker adds to a pending request.
+// Sight is what a session's worker adds to a waiting request.
 type Sight = review.Sight
 
 // Look says whether a waiting approval can still happen and, if the reviewer may answer it, puts its real values into it. They must not be stored.
@@ -139,7 +139,7 @@ func IsAnswer(subject string) bool {
 	return strings.HasPrefix(subject, live.CommandPrefix+review.DecideCommand)
 }
 
-// Standing is an earlier answer that also applies to repeats: a grant, or a remembered rejection.
+// Standing is an earlier answer that still answers for repeats: a grant, or a remembered rejection.
 type Standing = approval.Standing
 
 // FindStanding lists them. It needs no running service.

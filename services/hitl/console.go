@@ -53,7 +53,7 @@ type Console struct {
 	log      *slog.Logger
 }
 
-// ListenConsole binds the console's address. Serve releases it.
+// ListenConsole takes the console's address. Serve gives it back.
 func ListenConsole(cfg ConsoleConfig) (*Console, error) {
 	host, _, _ := net.SplitHostPort(cfg.Addr) // the configuration has checked it
 	if cfg.URL == "" && (host == "" || net.ParseIP(host).IsUnspecified()) {

@@ -50,7 +50,7 @@ type service struct {
 	Config
 	trusted []string // the channels whose relayed answers count
 
-	// answering is held from the publishing of a standing approval until it is stored, so that the next write finds it.
+	// answering is held from a standing approval's event until it is stored, so that the next write finds it.
 	answering sync.Mutex
 
 	reader *replay.Reader // guards state
@@ -100,7 +100,7 @@ func (s *service) run(ctx context.Context) (err error) {
 	if err := rpc.Serve(ctx, s.Bus, review.OrderCommand, s.order); err != nil {
 		return err
 	}
-	s.logOfflineRevocations(ctx)
+	s.logLifted(ctx)
 	channels.Go(func() { s.watchOpenings(ctx) })
 	failed := make(chan error, len(s.Channels))
 	for _, run := range s.Channels {
@@ -133,7 +133,7 @@ func (s *service) apply(e events.Event) error {
 	if e.Kind == events.KindApprovalRelayed {
 		if r, err := events.Decode[events.ApprovalRelayed](e); err != nil || !slices.Contains(s.trusted, r.Channel) || !s.Access.MayReview(e.Caller, e.Caller) {
 			s.Log.Warn("ignoring an answer from the MCP client, since approval.trust_client or approval.elicitation is off, or the caller is not its own reviewer", "approval", e.Approval)
-			e.Data = []byte("{}") // clear the channel, so that the answer is ignored
+			e.Data = []byte("{}") // an answer through no channel counts for nothing
 		}
 	}
 	return s.state.Apply(e)
@@ -190,7 +190,7 @@ func (s *service) append(ctx context.Context, step approval.Step) error {
 	return err
 }
 
-// decide applies a reviewer's answer, and reports whether that answer became the approval's outcome.
+// decide leaves the approval with an outcome, and says whether it is the reviewer's.
 func (s *service) decide(ctx context.Context, req review.DecideRequest) (review.DecideReply, error) {
 	if err := req.Validate(); err != nil {
 		return review.DecideReply{}, err

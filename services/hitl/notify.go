@@ -14,7 +14,7 @@ import (
 )
 
 // Notifiers returns the Slack, Teams and webhook channels that cfg turns on, for Config.Channels.
-// A Slack app has one callback address, so the process that listens there also records answers in the logs of neighbours, unless that is nil.
+// A Slack app has one address for its answers, so whoever has it also answers in the logs of neighbours, unless that is nil.
 func Notifiers(cfg *config.Config, neighbours review.Logs, log *slog.Logger) (runs []func(context.Context, *bus.Conn) error) {
 	add := func(channel notify.Channel) {
 		runs = append(runs, func(ctx context.Context, conn *bus.Conn) error { return notify.Run(ctx, conn, channel, log) })

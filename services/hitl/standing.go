@@ -51,10 +51,10 @@ func (s *service) withStanding(ctx context.Context, step approval.Step) approval
 	return step
 }
 
-// publishStanding logs an approval before it stores it, so that every standing answer is in the log.
+// publishStanding logs an approval and then stores it, so that none stands which the log does not have.
 func (s *service) publishStanding(ctx context.Context, step approval.Step, r events.ApprovalResolved) error {
 	if err := s.Answers.CheckRoom(ctx); err != nil && r.Channel == events.ChannelElicitation {
-		// The client's form cannot be shown again, so approve just this request.
+		// A form cannot be answered twice, and the person has approved this much.
 		s.Log.Warn("approving only once", "approval", step.Scope.Approval, "error", err)
 		r.Choice = events.Choice{}
 		step.Payload = r
@@ -91,9 +91,8 @@ func (s *service) publishFollowUp(ctx context.Context, step approval.Step) error
 	return nil
 }
 
-// logOfflineRevocations logs the revocations of rejections that were made while no server ran.
-// A revocation takes effect only once it is logged, so after a failure the rejection still applies.
-func (s *service) logOfflineRevocations(ctx context.Context) {
+// logLifted logs the revocations of rejections that were made while no server ran, which is what ends them. After a failure they stay in force.
+func (s *service) logLifted(ctx context.Context) {
 	if s.lockAt(ctx, 0) != nil {
 		return
 	}

@@ -25,7 +25,7 @@ const (
 	codeRateLimited = -32029
 )
 
-// callers gives each caller of an HTTP edge its own MCP server, which knows only that caller's data.
+// callers gives each caller of an HTTP edge an MCP server that knows only what is that caller's.
 type callers struct {
 	cfg       Config
 	life      context.Context

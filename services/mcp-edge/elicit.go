@@ -16,7 +16,7 @@ const (
 	formKey        = "approval"
 )
 
-// person returns the means of showing a form to the user of req's client, or nil if the client shows no forms.
+// person is the way to whoever sits at req's client, or nil if it shows no forms.
 func person(req *mcp.CallToolRequest) *relay.Person {
 	can := req.ClientCapabilities()
 	if can == nil || can.Elicitation == nil || can.Elicitation.Form == nil && can.Elicitation.URL != nil {

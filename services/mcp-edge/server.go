@@ -38,8 +38,8 @@ func (s *callerServer) server(tools []toolspec.Tool) *mcp.Server {
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
 	})
 	for _, tool := range tools {
-		// Clients may run a read-only tool without asking their user, so a trusted ask_human must not be marked read-only.
-		// get_visual is read-only even with save_as: an artifact, like the log, is our own record, and is never overwritten.
+		// Clients may run a read-only tool without asking their user, so a trusted ask_human must not pass for one.
+		// get_visual is one even with save_as: an artifact, like the log, is our own record, and is never overwritten.
 		approves := s.TrustClient && tool.Name == toolspec.AskHuman
 		server.AddTool(&mcp.Tool{
 			Name: tool.Name, Description: tool.Description, InputSchema: tool.Input, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: !tool.Acts && !approves},
@@ -100,8 +100,7 @@ func progress(ctx context.Context, req *mcp.CallToolRequest) func(string) {
 	}
 }
 
-// result returns the answer as both text and structured content, since clients keep only one.
-// Some drop a picture that comes with structured content.
+// result gives the answer both ways, as clients keep only one. Some drop a picture that comes with structured content.
 func result(a *relay.Answer) *mcp.CallToolResult {
 	if a.Question != nil {
 		return formResult(a.Question)

@@ -15,7 +15,8 @@ import (
 	"github.com/dragonhead/dragon-head/services/policy/internal/rules"
 )
 
-// Guards are the packs' rules and the before_act plugins. They run after the operator's rules, and can only make a decision stricter.
+// Guards are the packs' rules and the before_act plugins. They have their say
+// after the operator's rules, and can only make a decision stricter.
 type Guards []guard
 
 // A guard has either rules or a hook.

@@ -76,8 +76,8 @@ func (c Checkpoint) SignedBy(key string) bool {
 	return err == nil
 }
 
-// Sign signs a tree's checkpoint with the newest key.
-// If another key signed the previous checkpoint, that key signs too, which passes trust to the newest.
+// Sign makes the checkpoint of a tree with the newest key. If another signed
+// the checkpoint before, it signs too, and so hands over to the newest.
 func (k Keys) Sign(origin string, t *Tree, before string) (string, error) {
 	newest := k.Pairs[len(k.Pairs)-1]
 	var signers []note.Signer

@@ -11,7 +11,7 @@ import (
 // maxGaps bounds a log's lost ranges and its records of damage.
 const maxGaps = 100_000
 
-// GapError says that a log matches its seals except for lost events that no repair has recorded.
+// GapError says that a log is as it was sealed but for lost events, which no repair has put on its record.
 type GapError struct{ Report }
 
 func (e *GapError) Error() string {
@@ -63,7 +63,7 @@ func (l *logCheck) lostBefore(seq uint64) bool {
 	return false
 }
 
-// resumeAt continues from a seal that covers lost events. The other events under that seal cannot be proved.
+// resumeAt goes on from a seal that covers lost events. What it covers with them is unproved.
 func (l *logCheck) resumeAt(s Seal) (_ Tree, why string) {
 	tree, err := Resume(s.Size, s.Sealed.Frontier)
 	if err != nil || tree.Root() != s.Root {

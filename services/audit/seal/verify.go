@@ -39,8 +39,8 @@ type Report struct {
 
 	Lost       []events.Range      `json:"lost,omitempty"`
 	Unproved   []events.Stretch    `json:"unproved,omitempty"`     // see events.LogDamaged
-	RepairedBy string              `json:"repaired_by,omitempty"`  // who recorded the lost and unproved ranges
-	Others     []events.LogDamaged `json:"damaged_logs,omitempty"` // other damaged logs that this log's server skipped
+	RepairedBy string              `json:"repaired_by,omitempty"`  // who has put those two on the record
+	Others     []events.LogDamaged `json:"damaged_logs,omitempty"` // that its server passed over
 }
 
 // Verifier checks the lines of an export, which holds one log after another, in memory that does not grow with them.
@@ -148,7 +148,7 @@ func (v *Verifier) checkSeal(text []byte) string {
 		slices.SortFunc(l.outside, func(a, b Checkpoint) int { return cmp.Compare(a.Size, b.Size) })
 	}
 	if !l.resumed {
-		// Earlier events were trimmed, so verification starts from the first remaining seal.
+		// What came before is gone, and the first seal that remains stands for it.
 		if l.tree, err = Resume(c.Size, c.Sealed.Frontier); err != nil || c.Size != l.First-1 {
 			return "the log does not begin where a seal ended"
 		}

@@ -106,7 +106,7 @@ func compact(v any) json.RawMessage {
 	return out
 }
 
-// Known returns the steps that told the agent about the page as of a sequence: those delivered since it last got a whole page.
+// Known returns the steps that the agent's knowledge of the page rests on at a sequence: those delivered since it last got a whole page.
 func (t *Timeline) Known(at uint64) (steps []Step) {
 	for _, s := range t.Steps {
 		if s.Seq > at || !s.Delivered {

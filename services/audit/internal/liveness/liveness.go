@@ -20,7 +20,7 @@ type Session struct {
 type State struct {
 	Open map[string]Session `json:"open"`
 
-	silence map[string]int // ticks, by worker; never saved, so a restart counts from zero
+	silence map[string]int // ticks, by worker; never saved, so a restart listens afresh
 }
 
 // NewState returns the state of an empty log.

@@ -124,7 +124,7 @@ func (r *Report) Add(record bus.Record) {
 	r.fold.Add(e)
 	switch e.Kind {
 	case events.KindCallRequested, events.KindEffectProposed, events.KindApprovalRequested:
-		return // the next event has the same information
+		return // the event that follows says it all
 	case events.KindCallAccepted:
 		p, _ := events.Decode[events.CallAccepted](e)
 		r.Calls++

@@ -15,7 +15,8 @@ import (
 
 const markVersion = 1
 
-// mark is a saved write position. Any bytes in its file beyond Size are a partial write of the events after Seq.
+// mark says how far the files had got at some moment. Whatever its file holds
+// beyond Size is the start of the bytes that the events after Seq give.
 type mark struct {
 	Version int    `json:"version"`
 	Seq     uint64 `json:"seq"`
@@ -104,7 +105,7 @@ func (f *Files) rotate() error {
 	return nil
 }
 
-// Save records the mark. It only speeds up the next start: an older mark produces the same files.
+// Save records the mark. It only shortens the next start: an older one gives the same files.
 func (f *Files) Save() error {
 	if f.file != nil {
 		if err := f.file.Sync(); err != nil {

@@ -135,7 +135,7 @@ var describers = map[events.Kind]func(events.Event) string{
 	}),
 }
 
-// Tell describes an authentic event in one line.
+// Tell says what an authentic event means.
 func Tell(e events.Event) string {
 	if tell := describers[e.Kind]; tell != nil {
 		return termtext.Line(tell(e), maxLine)
@@ -143,7 +143,7 @@ func Tell(e events.Event) string {
 	return termtext.Line(string(e.Data), maxPart)
 }
 
-// Apart is Tell without the event's note or reason, which it returns separately and in full. That text is not yet escaped.
+// Apart is Tell without the event's note or reason, which it returns whole. That is not yet safe to show.
 func Apart(e events.Event) (line, note string) {
 	line = Tell(e)
 	switch e.Kind {
@@ -243,7 +243,7 @@ func amount(m *events.Money) string {
 
 func part(s string) string { return termtext.Line(s, maxPart) }
 
-// quote marks where untrusted text starts and ends, so that it cannot pass for our own words.
+// quote marks where borrowed text starts and ends, so that it cannot pass for our own words.
 func quote(s string) string {
 	if s == "" {
 		return ""

@@ -7,7 +7,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 
-// ask makes an ask_human call wait for the hold that it refers to.
+// ask has an ask_human wait for the hold that it is about.
 func (m *Machine) ask(c *call) {
 	c.about = m.subject()
 	if c.about == nil {
@@ -17,7 +17,8 @@ func (m *Machine) ask(c *call) {
 	}
 }
 
-// subject returns the hold that an ask_human refers to, or nil. It prefers one that the agent was told about, then a pending one, then the latest.
+// subject returns the hold that an ask_human is about, or nil. One that the agent
+// has heard of comes first, then one that still waits, then the latest.
 func (m *Machine) subject() (best *hold) {
 	rank := func(h *hold) (rank int) {
 		if h.heard {
@@ -37,10 +38,10 @@ func (m *Machine) subject() (best *hold) {
 	return best
 }
 
-// Askable reports whether an ask_human would refer to a hold, and whether that hold is more recent than the last takeover.
+// Askable reports whether an ask_human would be about a hold, and whether that is later news than the last takeover.
 func (m *Machine) Askable() (held, sinceTakeover bool) {
 	h := m.subject()
-	return h != nil && !h.noticed, h != nil && !h.noticed && !h.beforeTakeover
+	return h != nil && !h.noticed, h != nil && !h.noticed && !h.overtaken
 }
 
 // answerAsk answers an ask_human as soon as the result of its hold is known, or another hold has followed it.
@@ -56,7 +57,7 @@ func (m *Machine) answerAsk(c *call) {
 		m.answerAsk(c)
 	case h.result() == nil:
 	case h.call == nil && h.sent.Status() == events.StatusOK && m.closed == nil:
-		// No call waits for this request, so ask_human itself reports how the page reacted to the response.
+		// No call waits for this request, so the ask itself reports what the page made of the response.
 		c.phase = Running
 		m.order(Order{Do: Run, Call: c.ID, Since: h.Since})
 	default:
@@ -64,9 +65,9 @@ func (m *Machine) answerAsk(c *call) {
 	}
 }
 
-// finishAsk builds the result of an ask_human that has read the page.
+// finishAsk makes the answer of an ask_human that has reported on the page.
 func (m *Machine) finishAsk(c *call, report result.Object) result.Object {
-	next := m.unreported()
+	next := m.unheard()
 	if next == nil || m.acting(c) {
 		return m.endResult(c, report)
 	}
@@ -76,7 +77,7 @@ func (m *Machine) finishAsk(c *call, report result.Object) result.Object {
 	return m.nextHoldResult(c, next)
 }
 
-// StopWaiting handles the end of an ask_human's wait_ms. If a person has already decided, the call keeps waiting for the result.
+// StopWaiting takes the end of an ask_human's wait_ms. Once a person has decided, the call goes on waiting for the result.
 func (m *Machine) StopWaiting(id string) []Order {
 	if c := m.call(id); c != nil && c.phase == Queued && c.about != nil && c.about.pending() {
 		m.answer(c, m.pendingResult(c))
@@ -97,12 +98,12 @@ func (m *Machine) pendingResult(c *call) result.Object {
 	return askResult(c, h.outcome == events.Approved, true).Join(h.Terms).With("next", result.Clean{Value: next}).Join(m.noticesResult(h))
 }
 
-// nextHoldResult describes the hold that is now pending. The outcome of the previous hold is in the notices.
+// nextHoldResult describes the hold that waits now. The one before it is in the notices.
 func (m *Machine) nextHoldResult(c *call, next *hold) result.Object {
 	return askResult(c, false, true).Join(next.Terms).With("result", next.heldResult()).Join(m.noticesResult(next)).Untrusted()
 }
 
-// endResult returns the outcome of the hold that c asks about. Later ask_human calls no longer refer to that hold.
+// endResult gives the agent the end of the hold that c asks about, which no later ask_human is then about.
 func (m *Machine) endResult(c *call, final result.Object) result.Object {
 	h := c.about
 	m.collect(h)
@@ -110,9 +111,9 @@ func (m *Machine) endResult(c *call, final result.Object) result.Object {
 		h.call.collected = true
 	}
 	if final.Status() == events.StatusExpired || final.Status() == events.StatusVoid {
-		m.repeats.open = without(m.repeats.open, h.call) // the result tells the agent that a retry asks a person again
+		m.repeats.open = without(m.repeats.open, h.call) // its result says that trying again asks again
 	}
-	if next := m.unreported(); next != nil && !m.acting(c) {
+	if next := m.unheard(); next != nil && !m.acting(c) {
 		m.Note(fmt.Sprintf("the page has since sent %s, which is held as approval %s: call ask_human again to wait for it", next.What, next.ID))
 	}
 	o := askResult(c, h.outcome == events.Approved && final.Status() != events.StatusVoid, false).Join(h.Terms)

@@ -11,7 +11,7 @@ type Phase int
 
 // The phases of a call.
 const (
-	Queued  Phase = iota // waits for its turn, for the call that it repeats, or for the hold that it asks about
+	Queued  Phase = iota // it waits for its turn, for the call that it repeats, or for the hold that it asks about
 	Running              // its tool is at work
 	Held                 // it waits for a person, and has left the queue
 	Resumed              // its hold has ended, and it waits for its turn again
@@ -24,7 +24,7 @@ type Kind int
 // The kinds of call.
 const (
 	Manage  Kind = iota // does not use the page, and so runs during a takeover
-	Inspect             // reads, even if the agent has not been told about a pending hold
+	Inspect             // reads, even while the agent has yet to hear of a hold
 	Read                // reads
 	Dialog              // answers a dialog, ahead of the queue, since the queue may be waiting for that dialog
 	Act                 // acts, in its turn
@@ -51,7 +51,7 @@ type Request struct {
 
 	// For a call that acts:
 	Fingerprint string // equal for identical calls
-	Navigates   bool   // it leaves the page, so a held request interrupts it only once
+	Navigates   bool   // it leaves the page, so it is turned back for a held request only once
 	CallID      string // the agent's call_id, if it gave one
 
 	// For an Ask:
@@ -62,25 +62,25 @@ type Request struct {
 type call struct {
 	Request
 	phase    Phase
-	hold     *hold         // the call's latest hold
+	hold     *hold         // the latest that it was held for
 	original *call         // the call that it repeats
 	about    *hold         // the hold that it asks about
-	document string        // the document in which it was held, or which the tab showed when it ended
+	document string        // the one that it was held in, or left the tab in
 	result   result.Object // once it is Done
 
-	pastDeadline      bool // it passed its deadline and was answered with "running"
+	outlasted         bool // it was answered with "running"
 	collected         bool // ask_human has given the agent its result
 	stoppedByTakeover bool
 }
 
 // answered reports whether the agent has had an interim answer, so that nobody waits for the call's own result.
-func (c *call) answered() bool { return c.hold != nil || c.pastDeadline }
+func (c *call) answered() bool { return c.hold != nil || c.outlasted }
 
 // Outcome is how a call's tool ended.
 type Outcome struct {
 	Result    result.Object
 	Acted     bool // an effect of it has started
-	Skipped   bool // it was refused before its tool ran
+	Skipped   bool // it was turned back before its tool ran
 	TakenOver bool // a person has the page now
 }
 
@@ -94,7 +94,7 @@ const (
 	Interim                // send Result, while Call goes on
 	Stop                   // cancel the work of Call; it still ends with Finish
 	Withdraw               // withdraw Hold for Reason, and report its outcome with Resolve: a person's answer may have come first
-	Screenshot             // log a picture of the page, because Call has just told the agent about a hold
+	Screenshot             // log a picture of the page, whose hold Call has just told the agent of
 )
 
 // Order is one thing that the caller must do.
@@ -106,6 +106,6 @@ type Order struct {
 	Reason string
 
 	// With Run:
-	Renew bool      // the call already had an interim answer, so it gets a new deadline
-	Since time.Time // for an Ask: the page sent an approved request after this time, and the call reports the outcome
+	Renew bool      // the call was answered already, so its time starts afresh
+	Since time.Time // for an Ask: the page sent an approved request after this, and the call reports what came of it
 }

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	maxHeldRequests = 16 // page requests that may be held at once
+	maxHeldRequests = 16 // of the page's, at once
 	maxEndedHolds   = 64 // kept for an agent that has not collected them
 	maxNotes        = 8
 )
@@ -34,26 +34,26 @@ type Hold struct {
 
 type hold struct {
 	Hold
-	call       *call  // the call that waits for it; nil for a request that no call caused
-	document   string // the document in which its call was held
+	call       *call  // held with it; nil for a request that no call caused
+	document   string // the one that its call was held in
 	request    bool   // the page sent it
 	outcome    events.Outcome
 	note       string        // the reviewer's
-	sent       result.Object // the outcome of a request, once it has been sent or dropped
+	sent       result.Object // of a request, once it has been sent or dropped
 	withdrawal string        // why the machine ordered it withdrawn, if it did
 
 	// What the agent knows:
-	heard           bool   // the agent was told that the hold is pending
-	noticed         bool   // a notice has told the agent how the hold ended
-	beforeTakeover  bool   // a takeover began after this hold, so ask_human reports the takeover first
-	interruptedCall string // the fingerprint of the call that did not run because this hold was reported instead
+	heard      bool   // it was told that the hold waits
+	noticed    bool   // a notice has told it how the hold ended
+	overtaken  bool   // a takeover has begun since, which is the later news
+	turnedBack string // the fingerprint of the call that it was told of the hold in place of
 }
 
 func (h *hold) pending() bool { return h.outcome == "" }
 
 func (h *hold) ofDriver() bool { return h.call != nil && h.call.Kind == Input }
 
-// result returns the hold's outcome, or nil while that is unknown.
+// result is what came of the hold, or nil while that is not known.
 func (h *hold) result() result.Object {
 	if h.call != nil {
 		return h.call.result
@@ -61,7 +61,7 @@ func (h *hold) result() result.Object {
 	return h.sent
 }
 
-// Hold records that a running call's own effect now waits for a person.
+// Hold takes the hold of a running call's own effect.
 func (m *Machine) Hold(id string, held Hold) []Order {
 	h := &hold{Hold: held}
 	m.add(h)
@@ -69,7 +69,7 @@ func (m *Machine) Hold(id string, held Hold) []Order {
 	return m.advance()
 }
 
-// HoldRequest records that a request from the page now waits for a person.
+// HoldRequest takes the hold of something that the page has sent.
 func (m *Machine) HoldRequest(held Hold) []Order {
 	h := &hold{Hold: held, request: true}
 	m.add(h)
@@ -92,10 +92,10 @@ func (m *Machine) add(h *hold) {
 	}
 }
 
-// Adopt makes a running call wait for a held page request that the agent has not been told about, and returns that hold's id, if there is one.
-// An Ask does not wait: it should finish, and its result mentions the request.
+// Adopt holds a running call with a request of the page's that the agent has not heard of, and returns that hold's id, if there is one.
+// An Ask is not held: it should finish, and its answer will tell of the request.
 func (m *Machine) Adopt(id string) (hold string, orders []Order) {
-	c, h := m.call(id), m.unreported()
+	c, h := m.call(id), m.unheard()
 	if h == nil || c.stoppedByTakeover {
 		return "", nil
 	}
@@ -130,7 +130,7 @@ func (m *Machine) holdCall(c *call, h *hold) {
 	}
 }
 
-// announce records that a call tells the agent about a hold, which becomes the most recently reported one.
+// announce records that a call tells the agent of a hold, which makes it the latest that the agent has heard of.
 func (m *Machine) announce(c *call, h *hold) {
 	if !h.heard {
 		h.heard, m.holds = true, append(without(m.holds, h), h)
@@ -138,35 +138,35 @@ func (m *Machine) announce(c *call, h *hold) {
 	}
 }
 
-func (m *Machine) unreported() *hold {
+func (m *Machine) unheard() *hold {
 	return find(m.holds, func(h *hold) bool { return h.request && h.call == nil && !h.heard && h.pending() && h.withdrawal == "" })
 }
 
-// interruption returns the held request that must be reported to the agent instead of running c, if there is one.
+// interruption returns the held request that the agent must hear of in place of running c, if there is one.
 func (m *Machine) interruption(c *call) *hold {
 	if !c.Kind.Interruptible() || m.acting(c) {
 		return nil
 	}
 	if c.Kind.Acts() {
 		told := func(h *hold) bool { return h.request && h.heard && h.pending() }
-		if again := find(m.holds, func(h *hold) bool { return told(h) && h.interruptedCall == c.Fingerprint }); again != nil && !c.Navigates {
+		if again := find(m.holds, func(h *hold) bool { return told(h) && h.turnedBack == c.Fingerprint }); again != nil && !c.Navigates {
 			return again
 		}
-		// Once the agent ignores one held request, treat all as ignored. Otherwise a page could interrupt it forever.
+		// An agent that moves on from one held request moves on from all, or a page could stop it for ever.
 		if slices.ContainsFunc(m.holds, told) {
 			return nil
 		}
 	}
-	h := m.unreported()
+	h := m.unheard()
 	if h != nil {
-		h.interruptedCall = c.Fingerprint
+		h.turnedBack = c.Fingerprint
 		m.announce(c, h)
 	}
 	return h
 }
 
-// Resolve records the outcome of a hold. Only the first outcome counts.
-// Call it in log order, so that an approved call runs before every call that arrived after the approval.
+// Resolve takes the outcome of a hold. Only the first counts. Call it in log order,
+// so that an approved call goes ahead of every call that came after the approval.
 func (m *Machine) Resolve(id string, outcome events.Outcome, note string) []Order {
 	h := m.hold(id)
 	if h == nil || !h.pending() {
@@ -186,7 +186,7 @@ func (m *Machine) Resolve(id string, outcome events.Outcome, note string) []Orde
 	return m.advance()
 }
 
-// EndRequest records that a held request was sent or dropped. Call it after Resolve. refusal says why it was not sent, if it was not.
+// EndRequest takes the end of a held request, after its Resolve. refusal says why it was not sent, if it was not.
 func (m *Machine) EndRequest(id string, refusal *result.Failure) []Order {
 	if h := m.hold(id); h != nil && refusal != nil {
 		h.sent = refusal.Object()
@@ -196,14 +196,14 @@ func (m *Machine) EndRequest(id string, refusal *result.Failure) []Order {
 	return m.advance()
 }
 
-// WithdrawAll withdraws the pending holds just before a call gives the page input, because they were judged on the page as it was.
+// WithdrawAll takes the moment before a call gives the page input. What waits was judged on the page as it was.
 func (m *Machine) WithdrawAll() []Order {
 	m.collect(nil)
 	m.withdraw(reasonInput, func(*hold) bool { return true })
 	return m.advance()
 }
 
-// collect forgets a hold whose result is being returned to the agent, and the holds whose outcome a notice has already reported.
+// collect forgets a hold whose result the agent is given, and those whose end it had from a notice.
 func (m *Machine) collect(given *hold) {
 	m.holds = slices.DeleteFunc(m.holds, func(h *hold) bool { return h == given || h.noticed && h.result() != nil })
 }
@@ -238,7 +238,7 @@ func (m *Machine) TakeNotes(id string) []string {
 	return m.takeNotes(c.about)
 }
 
-// takeNotes returns the pending notes, with the outcome of every ended hold except the given one.
+// takeNotes includes the end of each hold but one.
 func (m *Machine) takeNotes(except *hold) []string {
 	for _, h := range m.holds {
 		if h != except && !h.noticed && !h.ofDriver() && h.result() != nil {

@@ -15,27 +15,27 @@ type Machine struct {
 	document string  // of the current tab; see Show
 	live     []*call // not Done, oldest first
 	queue    []*call // the first has the page, and the others wait for it
-	holds    []*hold // pending, or ended with an outcome that the agent has not collected
+	holds    []*hold // that wait for a person, or whose end the agent has not collected
 	repeats  repeats
-	notes    []string        // not yet sent to the agent
+	notes    []string        // that the agent has not been told
 	closed   *result.Failure // why the session has ended, if it has
-	orders   []Order         // produced by the event being handled
+	orders   []Order         // of the event in hand
 }
 
 // Show tells the machine what the current tab shows: an id that changes with its document and its route. Call it before each event.
 func (m *Machine) Show(document string) { m.document = document }
 
-// Arrive handles a new call. takenOver is true while a person controls the page.
+// Arrive takes a new call. takenOver says that a person has the page.
 func (m *Machine) Arrive(r Request, takenOver bool) []Order {
 	c := &call{Request: r}
 	m.live = append(m.live, c)
 	switch {
 	case m.closed != nil:
-		m.refuseUnrun(c, m.closed.Object())
+		m.turnBack(c, m.closed.Object())
 	case len(m.live) > maxLive:
-		m.refuseUnrun(c, result.Fail("busy", "The session already has %d calls in flight. Wait for some to finish.", maxLive).Object())
+		m.turnBack(c, result.Fail("busy", "The session already has %d calls in flight. Wait for some to finish.", maxLive).Object())
 	case takenOver && r.Kind.stopsForTakeover():
-		m.refuseUnrun(c, takenOverResult())
+		m.turnBack(c, takenOverResult())
 	case r.Kind == Ask:
 		m.ask(c)
 	default:
@@ -44,12 +44,12 @@ func (m *Machine) Arrive(r Request, takenOver bool) []Order {
 	return m.advance()
 }
 
-// enter attaches a call to the one that it repeats, queues it or starts it.
+// enter makes a call a repeat, queues it or starts it.
 func (m *Machine) enter(c *call) {
 	err := m.repeats.arrive(c)
 	switch {
 	case err != nil:
-		m.refuseUnrun(c, err.Object())
+		m.turnBack(c, err.Object())
 	case c.original != nil:
 	case c.Kind.queues():
 		m.queue = append(m.queue, c)
@@ -64,12 +64,12 @@ func (m *Machine) start(c *call) {
 	if m.repeats.join(c, m.document) {
 		m.leaveQueue(c)
 	} else if h := m.interruption(c); h != nil {
-		m.refuseUnrun(c, h.turnedBackResult())
+		m.turnBack(c, h.turnedBackResult())
 	} else {
 		m.run(c)
 	}
 	if c.Kind == Read {
-		// After the agent has got a call's result and read the new page, the same arguments mean a button on that page, so they are not a repeat.
+		// An agent that has a call's result, and now reads the page that it led to, means that page's button next.
 		m.repeats.forget(func(open *call) bool { return open.collected && open.hold.document != m.document })
 	}
 }
@@ -79,7 +79,7 @@ func (m *Machine) run(c *call) {
 	m.order(Order{Do: Run, Call: c.ID, Renew: c.answered()})
 }
 
-// advance runs at the end of every event. It starts the next queued call, answers the calls that waited for this event, and returns the orders.
+// advance ends every event: it gives the page to the next call, answers those that waited for this event, and returns the orders.
 func (m *Machine) advance() []Order {
 	for len(m.queue) > 0 && m.queue[0].phase != Running {
 		if c := m.queue[0]; c.phase == Resumed {
@@ -102,7 +102,7 @@ func (m *Machine) advance() []Order {
 	return orders
 }
 
-// Finish handles the end of a call that was ordered to run, and returns the result to send.
+// Finish takes the end of a call that was told to run, and returns the result to send.
 func (m *Machine) Finish(id string, o Outcome) (result.Object, []Order) {
 	c := m.call(id)
 	final := o.Result
@@ -128,12 +128,12 @@ func (m *Machine) Finish(id string, o Outcome) (result.Object, []Order) {
 	return final, m.advance()
 }
 
-// Expire handles a call's deadline. A running call enforces its own deadline.
+// Expire takes the deadline of a call. One that is running watches its own.
 func (m *Machine) Expire(id string) []Order {
 	switch c := m.call(id); {
 	case c == nil || c.answered():
 	case c.Kind == Skill && c.original == nil:
-		c.pastDeadline = true
+		c.outlasted = true
 		m.order(Order{Do: Interim, Call: id, Result: stillRunningResult()})
 	case c.phase != Queued:
 	case c.Kind == Skill:
@@ -143,24 +143,24 @@ func (m *Machine) Expire(id string) []Order {
 	case c.original != nil:
 		m.answer(c, errOriginalRunning.Object())
 	default:
-		m.refuseUnrun(c, errQueued.Object())
+		m.turnBack(c, errQueued.Object())
 	}
 	return m.advance()
 }
 
-// Cancel handles a client's cancellation. A held call has already been answered, so only a person or other input ends it.
+// Cancel takes a client's cancellation. A held call has had its answer, so only a person or other input ends it.
 func (m *Machine) Cancel(id string, why *result.Failure) []Order {
 	switch c := m.call(id); {
 	case c == nil || c.hold != nil:
 	case c.phase == Queued:
-		m.refuseUnrun(c, why.Object())
+		m.turnBack(c, why.Object())
 	default:
 		m.order(Order{Do: Stop, Call: id})
 	}
 	return m.advance()
 }
 
-// TakeOver handles the start of a takeover: the agent's holds are withdrawn, and its calls are stopped.
+// TakeOver takes a person's takeover: the agent's holds are withdrawn, and its calls are stopped.
 func (m *Machine) TakeOver() []Order {
 	for _, c := range slices.Clone(m.live) {
 		switch {
@@ -169,23 +169,23 @@ func (m *Machine) TakeOver() []Order {
 			c.stoppedByTakeover = true
 			m.order(Order{Do: Stop, Call: c.ID})
 		case c.Kind != Ask: // an Ask goes on, to say that its hold was withdrawn
-			m.refuseUnrun(c, takenOverResult())
+			m.turnBack(c, takenOverResult())
 		}
 	}
 	for _, h := range m.holds {
-		h.beforeTakeover = true
+		h.overtaken = true
 	}
 	m.withdraw(reasonTakeover, func(h *hold) bool { return !h.ofDriver() })
 	return m.advance()
 }
 
-// EndInputs withdraws the holds of the driver's inputs, and reports whether any call is still running on the page or queued for it.
+// EndInputs withdraws what the driver's inputs have waiting, and reports whether anything still has or waits for the page.
 func (m *Machine) EndInputs() (busy bool, orders []Order) {
 	m.withdraw("the takeover ended", (*hold).ofDriver)
 	return len(m.queue) > 0 || slices.ContainsFunc(m.live, func(c *call) bool { return c.Kind == Input }), m.advance()
 }
 
-// HandBack handles the end of a takeover, and keeps what happened during it from the agent. finished is whether the driver ended it.
+// HandBack takes the end of a takeover. What happened during it is not the agent's to hear. finished is whether the driver ended it.
 func (m *Machine) HandBack(finished bool) {
 	m.holds = slices.DeleteFunc(m.holds, func(h *hold) bool { return !h.heard && h.result() != nil })
 	m.notes = []string{"a person had taken over the page, and has handed it back"}
@@ -194,20 +194,20 @@ func (m *Machine) HandBack(finished bool) {
 	}
 }
 
-// Close handles the end of the session. Calls that have started still end with Finish.
+// Close takes the end of the session. Calls that have started still end with Finish.
 func (m *Machine) Close(why *result.Failure) []Order {
 	m.closed = why
 	for _, c := range slices.Clone(m.live) {
 		if c.phase == Queued && c.original == nil && c.about == nil {
-			m.refuseUnrun(c, why.Object())
+			m.turnBack(c, why.Object())
 		}
 	}
 	m.withdraw(reasonClosed, func(*hold) bool { return true })
 	return m.advance()
 }
 
-// refuseUnrun refuses a call that has done nothing, so the agent may send it again under the same call_id.
-func (m *Machine) refuseUnrun(c *call, o result.Object) {
+// turnBack answers a call that has done nothing, and so may be sent again under the same call_id.
+func (m *Machine) turnBack(c *call, o result.Object) {
 	m.repeats.release(c)
 	m.answer(c, o)
 }
@@ -229,7 +229,7 @@ func (m *Machine) end(c *call, o result.Object) {
 
 func (m *Machine) leaveQueue(c *call) { m.queue = without(m.queue, c) }
 
-// acting reports whether a call other than c is using the page. That call reports whatever the page sends meanwhile.
+// acting reports whether a call other than c has the page. What the page sends meanwhile is that call's to report.
 func (m *Machine) acting(c *call) bool {
 	return len(m.queue) > 0 && m.queue[0] != c && m.queue[0].phase == Running
 }

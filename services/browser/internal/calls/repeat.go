@@ -9,7 +9,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 
-// How many call_ids a session remembers, and for how many of them it keeps the whole result.
+// How many call_ids a session remembers, and of how many the whole result.
 const (
 	maxCallIDs     = 100_000
 	maxKeptResults = 200
@@ -32,7 +32,7 @@ func Fingerprint(tool string, args json.RawMessage) (sum, callID string, err err
 type repeats struct {
 	open []*call          // held calls and skills that an identical call may join
 	byID map[string]*call // by the agent's call_id
-	kept []*call          // the most recently ended calls of byID, which keep their whole result
+	kept []*call          // the last of byID to have ended, which keep their whole result
 }
 
 // arrive makes c a repeat if it has an earlier call's call_id, or is identical to an open call that is still to end.
@@ -66,7 +66,7 @@ func (r *repeats) arrive(c *call) *result.Failure {
 // same arguments name another button. A skill that outlasted its deadline is joined anywhere, as its answer promised.
 func (r *repeats) join(c *call, document string) bool {
 	return c.Kind.Acts() && r.joinIf(c, func(open *call) bool {
-		return open.phase != Queued && (open.phase == Running || open.phase == Resumed || open.document == document || open.pastDeadline && !open.collected)
+		return open.phase != Queued && (open.phase == Running || open.phase == Resumed || open.document == document || open.outlasted && !open.collected)
 	})
 }
 
@@ -84,7 +84,7 @@ func (r *repeats) hold(c *call) {
 	}
 }
 
-// forget stops matching repeats against some calls, so that the same arguments count as a new action.
+// forget closes some calls to repeats, so that the same arguments are a new action.
 func (r *repeats) forget(which func(*call) bool) { r.open = slices.DeleteFunc(r.open, which) }
 
 func (r *repeats) release(c *call) {
@@ -125,14 +125,13 @@ func (m *Machine) answerRepeat(c *call) {
 	}
 }
 
-// Revoke handles a reviewer's revocation of an answer. A revoked rejection is not replayed, so a repeat asks a person again.
+// Revoke takes a reviewer's revocation of an answer. A rejection that no longer stands is not replayed, so a repeat asks again.
 func (m *Machine) Revoke(approval string) {
 	m.repeats.forget(func(c *call) bool { return c.hold != nil && c.hold.ID == approval && c.hold.outcome == events.Rejected })
 }
 
-// GaveInput records that a call gave the page input.
-// After that, a call identical to one that has ended runs again instead of getting the old result.
-// The exception is a skill that outlasted its deadline, until its result has been collected.
+// GaveInput takes a call's input to the page, after which a call that has ended is not repeated but made anew.
+// A skill that outlasted its deadline still is, until its result has been collected.
 func (m *Machine) GaveInput() {
-	m.repeats.forget(func(c *call) bool { return c.phase == Done && (c.collected || !c.pastDeadline) })
+	m.repeats.forget(func(c *call) bool { return c.phase == Done && (c.collected || !c.outlasted) })
 }

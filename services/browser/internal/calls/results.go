@@ -24,7 +24,7 @@ func takenOverResult() result.Object {
 	return message(events.StatusRunning, "A person has taken over the page, so this call did nothing. Call ask_human to wait until they hand it back.")
 }
 
-// stoppedResult replaces the result of a call that a takeover interrupted, because that result could show what the person is doing.
+// stoppedResult replaces the result of a call that a takeover overtook, which may show what the person is doing.
 func stoppedResult(c *call, acted bool) result.Object {
 	switch {
 	case acted:
@@ -55,7 +55,7 @@ func DriverNotice(what string) string {
 	return "Held: " + what + " waits for a reviewer. Another click or key withdraws it."
 }
 
-// whoDecides mentions no command and no link, because an agent with a shell could use them to approve its own request.
+// whoDecides names no command and no link, since most agents have a shell.
 const whoDecides = "Only a person can decide: tell your user that it waits in Dragon Head's inbox."
 
 func (h *hold) endNotice() string {

@@ -45,10 +45,10 @@ func (r *Tracker) Enter(session string) { r.change(func() { r.sessions[session] 
 // Leave removes a session.
 func (r *Tracker) Leave(session string) { r.change(func() { delete(r.sessions, session) }) }
 
-// Shut makes the worker report no free capacity from now on.
+// Shut has the worker say from now on that it has no room.
 func (r *Tracker) Shut() { r.change(func() { r.shut = true }) }
 
-// Has reports whether this worker has a session.
+// Has reports whether a session is here.
 func (r *Tracker) Has(session string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -68,7 +68,7 @@ func (r *Tracker) Heard(beat live.Heartbeat) {
 	})
 }
 
-// Free reports whether this worker has free capacity, and whether another worker has.
+// Free reports whether there is room here, and whether there is elsewhere.
 func (r *Tracker) Free() (here, elsewhere bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

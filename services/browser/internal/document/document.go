@@ -66,8 +66,8 @@ var (
 	errOtherKind = unreadable("it is not a CSV file, an .xlsx workbook, a PDF, or text in UTF-8, Windows-1252 or UTF-16 with a byte order mark; download it as one of those")
 )
 
-// readSlots limits how many files a process reads at once, and so its memory use.
-var readSlots = make(chan struct{}, 2)
+// turns bounds the files that a process reads at once, and so its memory.
+var turns = make(chan struct{}, 2)
 
 // Reader reads files.
 type Reader struct {
@@ -80,7 +80,7 @@ func (r Reader) Read(ctx context.Context, name string, data []byte) (*Document, 
 	ctx, cancel := context.WithTimeoutCause(ctx, timeLimit, errSlow)
 	defer cancel()
 	select {
-	case readSlots <- struct{}{}:
+	case turns <- struct{}{}:
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
@@ -91,7 +91,7 @@ func (r Reader) Read(ctx context.Context, name string, data []byte) (*Document, 
 	)
 	go func() { // only compiling the PDF reader outlasts ctx
 		defer close(done)
-		defer func() { <-readSlots }()
+		defer func() { <-turns }()
 		d, err = r.read(ctx, name, data)
 	}()
 	select {

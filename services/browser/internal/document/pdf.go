@@ -25,7 +25,7 @@ var (
 	errNoText     = &Error{"no_text", "the PDF has no text: its pages are scans, pictures or blank, and text in pictures is not read; a person can open it"}
 )
 
-// compiling makes a second PDF wait until the first has filled the compilation cache.
+// compiling has a second PDF wait for the cache that the first is filling.
 var compiling sync.Mutex
 
 // readPDF runs PDFium as WebAssembly, with no files and no network. Each PDF gets a new one, which ends with ctx.

@@ -110,6 +110,7 @@ type Frame struct {
 	Children map[int]*Frame // by the number of the frame's element
 	Dialogs  []int          // the numbers of the open dialogs that have no role
 	Partial  bool           // the document is over the reader's limits
+	Skimmed  bool           // only its beginning was wanted
 	Problem  string         // why it could not be read
 }
 

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/dragonhead/dragon-head/internal/mask"
 )
@@ -20,10 +21,17 @@ type Page struct {
 	Controls   []*Control // in document order
 	Partial    bool       // some of it was not read
 	Undrawn    bool       // a grid has more than it draws
+	Skim       *Skim      // set, with Partial, if only its beginning was wanted
 
 	root  *Frame
 	byRef map[Ref]*Control
 	byID  map[int]*Control
+}
+
+// Skim marks a capture of the beginning of a very long document. Its last line may be cut short.
+type Skim struct {
+	// Whole is the first capture of that document which was not skimmed, once there is one.
+	Whole atomic.Pointer[Page]
 }
 
 // Region is the part of a page that a line belongs to.

@@ -84,6 +84,14 @@ func (t *Tracker) Update(root *Frame) *Page {
 	t.rememberGone(old, p)
 	t.inheritIDs(p)
 	t.issueIDs(p)
+	switch continues := old.Skim != nil && old.Document == p.Document; {
+	case root.Skimmed && continues:
+		p.Partial, p.Skim = true, old.Skim
+	case root.Skimmed:
+		p.Partial, p.Skim = true, &Skim{}
+	case continues:
+		old.Skim.Whole.Store(p)
+	}
 	t.current = p
 	return p
 }

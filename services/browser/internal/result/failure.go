@@ -12,7 +12,7 @@ type Failure struct {
 	Code    string // with StatusFailed
 	Message string // the cause and the next step
 	Details Object
-	// Incidental says that the refused request is telemetry, which is never an action's purpose.
+	// Incidental says that what was refused is telemetry, which no action is for.
 	Incidental bool
 }
 
@@ -31,7 +31,7 @@ func (f *Failure) With(key string, value any) *Failure {
 	return &g
 }
 
-// After returns f with a sentence on what did happen put before its message.
+// After returns f with its message led by what did happen.
 func (f *Failure) After(happened string) *Failure {
 	g := *f
 	g.Message = happened + " " + f.Message

@@ -2,7 +2,7 @@ package result
 
 import "slices"
 
-// Sensitive is text that the agent gets unmasked but that is not logged. It encodes as its logged form until Disclosed is called.
+// Sensitive is text that the agent is given as it is, and the log is not. Until it is disclosed, it encodes as the log has it.
 type Sensitive struct{ text, logged string }
 
 // Confide wraps text for the agent alone.

@@ -24,6 +24,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/takeover"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/traffic"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/injection"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/tabs"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 	"github.com/dragonhead/dragon-head/services/browser/internal/session/liveview"
@@ -103,7 +104,7 @@ func Open(ctx context.Context, cfg Config, request events.Event) (*Session, erro
 		return nil, err
 	}
 	hooks := s.traffic.Hooks()
-	hooks.Loaded, hooks.Moved, hooks.PageTools = s.loaded, s.moved, cfg.Read.PageTools
+	hooks.Loaded, hooks.Moved, hooks.PageTools, hooks.Preload = s.loaded, s.moved, cfg.Read.PageTools, reader.Preload()
 	if s.tabs.Context, err = cfg.Browser.NewContext(ctx, s.traffic.Proxies(), cfg.Region, hooks); err != nil {
 		s.end(err)
 		s.traffic.Close()

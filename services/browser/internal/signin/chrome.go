@@ -57,7 +57,7 @@ func (l *Login) take(ctx context.Context, r *reader, url string) error {
 	if err != nil {
 		return fmt.Errorf("the cookies of %s could not be read: %w", origin, err)
 	}
-	// Drop cookies partitioned under other sites, since they reveal the person's browsing history.
+	// Those that the site has as a frame of another tell where the person has been.
 	cookies = slices.DeleteFunc(cookies, func(c vault.Cookie) bool { return under(c) != site.Of(url) })
 	if len(cookies)+len(s.local)+len(s.indexedDB.Databases) == 0 {
 		l.Notes = append(l.Notes, "the browser has nothing for "+strings.TrimSuffix(url, "/")+"; name the site as the address bar does once you are signed in, with any www")

@@ -242,7 +242,7 @@ func (w *Window) login(failures []error) (l Login) {
 	return l
 }
 
-// under returns the top-level site whose pages can use a cookie.
+// under is the site whose pages have the use of a cookie.
 func under(c vault.Cookie) string {
 	if c.Partition.TopLevelSite != "" {
 		return site.Of(c.Partition.TopLevelSite)

@@ -29,5 +29,5 @@ func (g *Group) Close() bool {
 	return wasOpen
 }
 
-// Wait returns when every goroutine has returned. Call it after Close.
+// Wait returns when every goroutine has. Call it after Close.
 func (g *Group) Wait() { g.running.Wait() }

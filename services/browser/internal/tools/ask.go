@@ -99,7 +99,7 @@ func (s *Set) afterTakeover(c *runner.Call) result.Object {
 		o = o.With("message", result.Clean{Value: "Another reviewer ended the takeover before the driver had handed back, so their work may be unfinished. Check the page."})
 	}
 	awaitLoad(c)
-	c.Tabs.TakeNews() // discard: those tabs and downloads were the driver's
+	c.Tabs.TakeNews() // the tabs and downloads were the driver's
 	o = o.Join(s.Reads.For(c).Report(began.Add(-loadAge), nil))
 	if s.Takeover.During(began, time.Now()) {
 		return nil

@@ -54,7 +54,7 @@ type Set struct {
 	CloseSession func()
 }
 
-// Plan decodes a call. It does not block. For an invalid call, it returns a plan that fails when it is run.
+// Plan decodes a call. It does not block. The plan for a call that cannot be run fails when it is.
 func (s *Set) Plan(tool string, args json.RawMessage) runner.Plan {
 	plan, err := s.plan(tool, args)
 	if err == nil && plan.Kind.Acts() {
@@ -124,7 +124,7 @@ func reading[A any](s *Set, kind calls.Kind, raw json.RawMessage, run func(read.
 	})
 }
 
-// announcing plans a call whose result also carries the pending notices for the agent.
+// announcing plans a call whose result also carries whatever else the agent should hear.
 func (s *Set) announcing(kind calls.Kind, run func(*runner.Call) (result.Object, error)) runner.Plan {
 	return runner.Plan{Request: calls.Request{Kind: kind}, Run: func(c *runner.Call) (result.Object, error) {
 		if kind.Acts() {
@@ -201,7 +201,7 @@ func (s *Set) planSkill(args toolspec.SkillArgs) (runner.Plan, error) {
 func (s *Set) planSession(args toolspec.SessionArgs) (runner.Plan, error) {
 	switch args.Op {
 	case "open":
-		// Set it now, so that the reviewer of a widening sees it.
+		// Now, so that the reviewer of a widening sees it.
 		task := prose.Mask(s.Masker, args.Task)
 		s.Gate.SetTask(func() string { return s.Masker.Text(task, "") })
 		return runner.Plan{Run: func(c *runner.Call) (result.Object, error) { return s.opened(c, args.Record) }}, nil
@@ -248,7 +248,7 @@ func (s *Set) closing(c *runner.Call) (result.Object, error) {
 	return o, nil
 }
 
-// saveProfile runs before a result is sent, so that a login which the agent was told about survives a kill.
+// saveProfile comes before a result, so that a login which the agent has heard of survives a kill.
 // Only closing waits for large IndexedDB databases.
 func (s *Set) saveProfile(c *runner.Call, o result.Object, withLarge bool) result.Object {
 	if s.SaveProfile == nil || c.Context().Err() != nil {

@@ -31,7 +31,7 @@ func New(scope events.Scope, request events.ApprovalRequested, r events.Approval
 	return a
 }
 
-// reached returns the part of a shape that a choice matches on.
+// reached is the part of a shape that a choice goes by.
 func reached(choice events.Reach, s shape.Shape) shape.Shape {
 	if choice == events.ForSite {
 		return shape.Shape{Origin: s.Origin}

@@ -19,7 +19,7 @@ const (
 	maxDoes                  = 400 // characters
 )
 
-// Lift revokes a rejection while its server is not running. The next server on that store logs the revocation.
+// Lift revokes a rejection whose server does not run. The next server on its log logs that.
 func (s *Store) Lift(ctx context.Context, rejection approval.Standing, reviewer string, aliases ...string) error {
 	if err := cmp.Or(s.access.CheckReviewer(rejection.Caller, reviewer, aliases...), rejection.CheckRevoker(reviewer, aliases...)); err != nil {
 		return err

@@ -22,7 +22,7 @@ const (
 	maxSlots = 20_000
 )
 
-// ErrNotFound means that an approval is not a standing answer, or has been revoked.
+// ErrNotFound means that an approval is no standing answer, or no longer one.
 var ErrNotFound = errors.New("that answer no longer stands")
 
 // Store holds the standing answers of a state directory or a cluster.

@@ -23,14 +23,14 @@ const (
 	Confirmation Part = "confirmation" // the post that confirms an approved deletion
 )
 
-// Covers lists what the approvals of a session's latest step also allow in the rest of that step. Only the latest input can still be settling.
+// Covers is what the approvals of a session's latest step leave for the rest of it. Only the latest input can still be settling.
 type Covers struct {
 	Input string   `json:"input"`          // by the id that its approval has or would have
 	All   []Cover  `json:"all"`            // oldest first
 	Paid  []string `json:"paid,omitempty"` // the routes of its writes that had an amount
 }
 
-// Cover is what one approval also allows in the rest of its step, so that one step prompts only once.
+// Cover is what an approval leaves for the rest of its step: one step, one prompt.
 type Cover struct {
 	Approval string                   `json:"approval"` // of Shown
 	Grant    string                   `json:"grant"`    // the approval that a person gave, which may be an earlier one
@@ -38,7 +38,7 @@ type Cover struct {
 	// Answer is the person's. If it is remembered, so are the follow-ups that it covers.
 	Answer events.ApprovalResolved `json:"answer"`
 
-	// For an approved action: it covers one request that is grave by itself, and before that one request that is not.
+	// Of an action: it covers one request that is grave by itself, and before that one that is not.
 	Sends  bool `json:"sends,omitempty"`
 	Opened bool `json:"opened,omitempty"`
 
@@ -54,7 +54,7 @@ func (s *State) cover(h *Hold, answer events.ApprovalResolved, at time.Time) {
 	switch {
 	case reach.CoversSent(r):
 		c.Sends = true
-	// A remembered answer covers the follow-ups of the original write, but not new follow-ups of a repeat.
+	// A remembered answer covers what went with it when it was given, and not whatever goes with a repeat.
 	case reach.CoversFollowUps(r) && (answer.Grant == "" || h.Part != ""):
 		input, c.Left = events.ApprovalID(r.Effect.Trigger.Effect), reach.MaxFollowUps
 		if h.Part == "" && reach.CoversConfirmation(r) {
@@ -67,7 +67,7 @@ func (s *State) cover(h *Hold, answer events.ApprovalResolved, at time.Time) {
 	if step.Input != input {
 		step = Covers{Input: input}
 	}
-	// An answer gets one quota of follow-ups, however many writes it covers.
+	// One answer leaves one count of follow-ups, however many writes it covers.
 	counted := slices.ContainsFunc(step.All, func(other Cover) bool { return other.Grant == c.Grant && other.Shown.Effect.Request != nil })
 	if !counted && h.Part != FollowUp && h.Part != Confirmation {
 		step.All = append(step.All[max(0, len(step.All)-maxCovers+1):], c)

@@ -9,12 +9,12 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
-// Step is an event that the service still has to publish.
+// Step is an event that the service owes the log.
 type Step struct {
 	Scope   events.Scope
 	Trace   string
 	Seq     uint64 // of the decision that it answers
-	Key     string // the deduplication key, for a step that answers no decision and whose subject may have other events
+	Key     string // set if it answers none, and its subject may have other events
 	Payload events.Payload
 	Request events.ApprovalRequested // that it is about
 	// Open says that nothing in the log has answered the request, so a standing answer may take this step's place.
@@ -53,7 +53,7 @@ func (h *Hold) due(now time.Time, trusted []string) events.Payload {
 	case !h.Requested:
 		return h.Request
 	case len(h.Votes) >= h.Quorum():
-		return quorumOutcome(h.Votes)
+		return carried(h.Votes)
 	case h.Relayed != nil && slices.Contains(trusted, h.Relayed.Channel):
 		return *h.Relayed
 	}
@@ -89,8 +89,8 @@ func (s *State) NextExpiry(now, limit time.Time) time.Time {
 	return limit
 }
 
-// quorumOutcome returns the outcome of votes that reach a quorum. Its channel is that of the last vote.
-func quorumOutcome(votes []events.ApprovalVoted) events.ApprovalResolved {
+// carried is the outcome of votes that make a quorum. Its channel is that of the last.
+func carried(votes []events.ApprovalVoted) events.ApprovalResolved {
 	var reviewers, notes []string
 	for _, v := range votes {
 		reviewers = append(reviewers, v.Reviewer)

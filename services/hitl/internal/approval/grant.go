@@ -20,16 +20,16 @@ type Grant struct {
 	Standing
 	Context   string            `json:"context"` // a digest of all that must be the same, besides the shape
 	Shape     shape.Shape       `json:"shape"`
-	Document  string            `json:"document,omitempty"` // the grant ends when this document is left
+	Document  string            `json:"document,omitempty"` // that it ends with
 	Projected *float64          `json:"projected,omitempty"`
 	Signs     []events.SignName `json:"signs,omitempty"` // the grave ones that the reviewer saw
-	Visit     int               `json:"visit,omitempty"` // set if the grant also ends when Document's URL changes
+	Visit     int               `json:"visit,omitempty"` // of Document, if it ends with that too
 	RuleSet   string            `json:"rule_set,omitempty"`
 	// Beside is the words around a payment's button, if no field names its payee. A repeat must have them all.
 	Beside []string `json:"beside,omitempty"`
 	// Paid has the reach.Fixed of each payment that the approved click sent. A repeat of the click may send only those.
 	Paid []string `json:"paid,omitempty"`
-	// Spent says that the grant's count is used up. It is kept because its last click may still have to send its payment.
+	// Spent says that its count is used up. It stays, since its last click has yet to send its payment.
 	Spent bool `json:"spent,omitempty"`
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// rejectionMemory is how long repeats of a rejected request are rejected automatically.
+	// rejectionMemory is how long a rejection answers for its repeats.
 	rejectionMemory = time.Hour
 	// maxVariants is how many variants of one request a person is shown and rejects before all are refused.
 	maxVariants = 3
@@ -24,7 +24,7 @@ const (
 	maxRejections = 256
 )
 
-// Rejection is a reviewer's rejection, which also applies to the same caller's repeats in any session.
+// Rejection is a person's no, which also answers the same caller's repeats in any session.
 type Rejection struct {
 	Standing
 	Note  string `json:"note,omitempty"`
@@ -35,7 +35,7 @@ type Rejection struct {
 	Beside string `json:"beside,omitempty"`
 }
 
-// digests identifies a request, leaving out the values that change whenever a page is reloaded.
+// digests says what a request is, leaving out what changes by itself when a page is loaded again.
 func digests(r events.ApprovalRequested) (same, alike string) {
 	e := r.Effect
 	s := shape.Of(e)
@@ -91,8 +91,8 @@ func (s *State) remember(h *Hold, r events.ApprovalResolved, at time.Time) {
 	s.Rejections[h.Scope.Caller] = list[max(0, len(list)-maxRejections):]
 }
 
-// rememberedRejection returns the answer that earlier rejections give to a request, or nil, and whether this very request was rejected.
-func (s *State) rememberedRejection(caller string, r events.ApprovalRequested, at time.Time) (answer *events.ApprovalResolved, repeat bool) {
+// recall returns the answer that earlier rejections give to a request, or nil, and whether this very request was rejected.
+func (s *State) recall(caller string, r events.ApprovalRequested, at time.Time) (answer *events.ApprovalResolved, repeat bool) {
 	if r.Effect.Withheld || len(s.Rejections[caller]) == 0 {
 		return nil, false
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
-// Standing describes an earlier answer that also applies to repeats. Its text may come from a page.
+// Standing describes an earlier answer that still answers for repeats. Its text may come from a page.
 type Standing struct {
 	Approval      string         `json:"approval"`
 	Outcome       events.Outcome `json:"outcome"`
@@ -30,7 +30,7 @@ type Standing struct {
 	Approvers     []string       `json:"approvers,omitempty"` // of a rejection: the only people who could answer its request
 }
 
-// MayRevoke reports whether a reviewer may revoke the answer. Only someone who could have answered a request may revoke its rejection.
+// MayRevoke reports whether a reviewer may end the answer. Lifting a rejection takes one who could have answered its request.
 func (a Standing) MayRevoke(reviewer string, aliases ...string) bool {
 	return len(a.Approvers) == 0 || events.Lists(a.Approvers, reviewer, aliases...)
 }

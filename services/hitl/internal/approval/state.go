@@ -167,7 +167,7 @@ func (s *State) answerInAdvance(e events.Event, h *Hold) {
 		h.Given = &events.ApprovalResolved{Outcome: events.Approved, Reviewer: driver, Channel: events.ChannelTakeover}
 		return
 	}
-	no, repeat := s.rememberedRejection(e.Caller, r, e.Time)
+	no, repeat := s.recall(e.Caller, r, e.Time)
 	if repeat {
 		h.Given, h.Refused = no, true
 		return
@@ -251,7 +251,7 @@ func (s *State) resolved(e events.Event, r events.ApprovalResolved) {
 		s.notePayee(h)
 		s.noteOpening(h, r)
 	}
-	// Remember only a direct answer to this request. Otherwise each use of a remembered answer would renew it.
+	// Only an answer to this very request stands, or each use of one would renew it.
 	switch {
 	case h.Lasting != nil && r.Outcome == events.Approved && !h.Withdrawn:
 		h.Scope.Approval = h.Lasting.Grant

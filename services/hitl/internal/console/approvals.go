@@ -72,8 +72,8 @@ func (c *Console) findPending(ctx context.Context, id string) (card, bool) {
 	return card{}, false
 }
 
-// complete adds to a pending card the data that needs a read of the log or depends on the reviewer.
-// If the reviewer's page already has the card, it leaves out the effect's real values.
+// complete adds to a pending card what takes a reading of the log, and what depends on the reviewer.
+// For a card that the reviewer's page has already, it leaves out the real values of the effect.
 func (c *Console) complete(ctx context.Context, a *card, known []string) {
 	c.mu.Lock()
 	rec := a.feed.steps[a.ID]

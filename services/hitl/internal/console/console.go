@@ -29,7 +29,7 @@ type Console struct {
 	advanced chan struct{} // closed and replaced at each change
 	detached int           // how many feeds have ended
 
-	idleRejections idleRejections
+	resting resting
 }
 
 // New returns a console with nothing attached.
@@ -37,7 +37,7 @@ func New(logs, idle review.Logs, shared answers.Access, access config.Access, lo
 	return &Console{logs: logs, idle: idle, answers: shared, access: access, log: log, advanced: make(chan struct{})}
 }
 
-// shows reports whether the signed-in reviewer may see a caller's data.
+// shows reports whether the reviewer who has made a request may see what is a caller's.
 func (c *Console) shows(ctx context.Context, caller string) bool {
 	return c.access.MayReview(caller, signin.Reviewer(ctx), signin.Aliases(ctx)...)
 }

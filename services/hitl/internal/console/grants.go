@@ -25,15 +25,15 @@ type standing struct {
 	approval.Standing
 	feed *feed // that can revoke it; nil if no server runs
 	seq  uint64
-	// Resting says that it is a rejection in a log that no running server has open.
+	// Resting says that it is a rejection in a log that no server has.
 	Resting bool
 	// Revocable says that the reviewer may revoke it.
 	Revocable bool
 }
 
-// idleRejections caches the rejections in the idle logs.
-// They are reread only after a server has stopped or started, because a server that starts while its log is being read would open a different one.
-type idleRejections struct {
+// resting is the rejections in the idle logs. They are read again only after a server has stopped or started,
+// since a server that starts while its log is being read takes another.
+type resting struct {
 	mu    sync.Mutex
 	feeds [2]int // how many were attached, and how many had ended
 	read  bool
@@ -48,7 +48,7 @@ func (c *Console) inIdleLogs(ctx context.Context) (all []standing, err error) {
 	c.mu.Lock()
 	feeds := [2]int{len(c.feeds), c.detached}
 	c.mu.Unlock()
-	r := &c.idleRejections
+	r := &c.resting
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.read || r.feeds != feeds {

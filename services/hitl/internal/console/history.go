@@ -14,13 +14,13 @@ import (
 
 const maxHistory = 200
 
-// historyLine is one line of the history. Exactly one of its members is set.
-type historyLine struct {
+// past is one line of the history. One of its members is set.
+type past struct {
 	Record     *changes.Record
 	Revocation *changes.Revocation
 }
 
-func (p historyLine) time() time.Time {
+func (p past) time() time.Time {
 	if p.Record != nil {
 		return p.Record.Time
 	}
@@ -55,20 +55,20 @@ func (c *Console) history(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	var all []historyLine
+	var all []past
 	for _, record := range changes.Sort(records) {
-		all = append(all, historyLine{Record: &record})
+		all = append(all, past{Record: &record})
 	}
 	seen := map[string]bool{}
 	for _, revocation := range revocations {
 		if !seen[revocation.Approval] && c.shows(r.Context(), revocation.Caller) {
-			all, seen[revocation.Approval] = append(all, historyLine{Revocation: &revocation}), true
+			all, seen[revocation.Approval] = append(all, past{Revocation: &revocation}), true
 		}
 	}
-	slices.SortStableFunc(all, func(a, b historyLine) int { return a.time().Compare(b.time()) })
+	slices.SortStableFunc(all, func(a, b past) int { return a.time().Compare(b.time()) })
 	slices.Reverse(all)
 	return c.render(w, r, "history", "History", struct {
-		All  []historyLine
+		All  []past
 		More bool
 	}{all[:min(len(all), maxHistory)], len(all) >= maxHistory})
 }

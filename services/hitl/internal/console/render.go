@@ -16,14 +16,14 @@ import (
 	"github.com/dragonhead/dragon-head/services/hitl/internal/signin"
 )
 
-// maxText is how many characters of one untrusted text are shown.
+// maxText is how much of one borrowed text is shown, in characters.
 const maxText = 2000
 
 //go:embed pages
 var pageFiles embed.FS
 
 var pages = template.Must(template.New("").Funcs(template.FuncMap{
-	// Untrusted text is escaped, and loses the characters that could hide or reorder the text around it.
+	// Besides being escaped, borrowed text loses the characters that could hide or reorder its neighbours.
 	"text":   func(s string) string { return termtext.Line(s, maxText) },
 	"short":  func(s string) string { return termtext.Line(s, 120) },
 	"action": plain.Action, "host": plain.Host, "hostOf": plain.HostOf, "money": plain.Money, "needs": plain.Needs,
@@ -64,7 +64,7 @@ func (c *Console) renderStatus(w http.ResponseWriter, r *http.Request, status in
 	return nil
 }
 
-// problem is an error caused by the request, not by the console.
+// problem is an error that is the request's, and not the console's.
 type problem struct {
 	error
 	status int

@@ -30,7 +30,7 @@ func (n Notice) Link(console string) string {
 	return console + "/approvals/" + n.ID
 }
 
-// Headline says what is requested, without any text from a page or an agent.
+// Headline says what is wanted, with no borrowed text.
 func (n Notice) Headline() string {
 	switch {
 	case n.Takeover != nil && n.Pending():

@@ -11,7 +11,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/hitl/internal/notice"
 )
 
-// horizon is how long after a request has ended a channel may still be notified of it.
+// horizon is how long after its end a request may still be told of.
 const horizon = 24 * time.Hour
 
 var kinds = []events.Kind{
@@ -28,7 +28,7 @@ type item struct {
 	sessionEnded bool             // so an outcome is on its way
 
 	told    events.ApprovalNotified
-	unsaved bool            // told has changes that are not in the log yet
+	unsaved bool            // told is ahead of the log
 	pauses  backoff.BackOff // nil unless the last attempt failed
 	due     time.Time
 }

@@ -112,7 +112,7 @@ func (n *notifier) outOfDate(it *item, now time.Time) bool {
 	case it.Pending():
 		return now.Before(it.Expires) && (it.told.Status == "" || n.Votes && it.told.Votes < len(it.Votes))
 	case it.told.Status == "":
-		// A channel that has just been turned on gets no notices of earlier requests.
+		// A channel that has just been turned on is not sent the past.
 		return n.Late && (it.told.Sender != "" || it.Seq > n.start)
 	}
 	return it.told.Status != it.Status

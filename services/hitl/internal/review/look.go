@@ -18,10 +18,10 @@ const lookLimit = 5 * time.Second
 // ServerGone is why a request cannot happen if no worker has its session.
 const ServerGone = "the server that held it has stopped"
 
-// Sight is the live data that a session's worker adds to a pending request. It must not be stored.
+// Sight is what a session's worker adds to a waiting request. It must not be stored.
 type Sight struct {
 	Real   bool   // the request has its real values
-	Remark string // why it lacks the real values, or which of them are truncated
+	Remark string // why it has not, or which of them are cut short
 	Gone   string // why it can no longer happen
 }
 

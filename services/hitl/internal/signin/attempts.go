@@ -14,7 +14,7 @@ const (
 	maxSources  = 10_000 // the rest share one count
 )
 
-// attempts counts each sign-in as failed when it begins and uncounts it if it succeeds, so parallel guesses gain nothing.
+// attempts counts sign-ins as they begin and takes back those that succeed, so parallel guesses gain nothing.
 type attempts struct {
 	mu     sync.Mutex
 	since  time.Time
@@ -51,7 +51,7 @@ func (a *attempts) begin(way string, r *http.Request) bool {
 	return true
 }
 
-func (a *attempts) uncount(way string, r *http.Request) {
+func (a *attempts) forgive(way string, r *http.Request) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if s := a.source(way, r); a.counts[s] > 0 {

@@ -27,7 +27,7 @@ type ended struct {
 
 type signOuts struct {
 	Recent []signOut `json:"recent"`
-	Floor  time.Time `json:"floor"` // replaces the entries dropped from Recent: every sign-in up to this time is invalid
+	Floor  time.Time `json:"floor"` // stands for those pushed out of Recent: no sign-in up to then is good
 }
 
 type signOut struct {
@@ -51,7 +51,7 @@ func (e *ended) add(ctx context.Context, s session) (err error) {
 	change := func(data []byte) ([]byte, error) {
 		out, err := decodeSignOuts(data)
 		if err != nil {
-			out = signOuts{Floor: time.Now()} // damaged: end all of the reviewer's earlier sign-ins
+			out = signOuts{Floor: time.Now()} // whichever it named have ended
 		}
 		out.Recent = slices.DeleteFunc(out.Recent, func(o signOut) bool { return o.ID == s.ID || time.Since(o.Began) > 2*sessionLife })
 		out.Recent = append(out.Recent, signOut{s.ID, s.Began})

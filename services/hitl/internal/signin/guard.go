@@ -85,7 +85,7 @@ func (a *Auth) signedIn(next http.Handler) http.Handler {
 		case err != nil:
 			a.unavailable(w, err)
 		case !valid:
-			a.refuseUnauthenticated(w, r)
+			a.turnAway(w, r)
 		case reads(r) && navigates(r) && r.URL.Query().Get(keyParameter) != a.csrf(s):
 			a.redirect(w, withKey(destination(r.URL.RequestURI()), a.csrf(s)))
 		default:
@@ -94,8 +94,8 @@ func (a *Auth) signedIn(next http.Handler) http.Handler {
 	})
 }
 
-// refuseUnauthenticated answers a request that lacks a valid cookie or a valid key.
-func (a *Auth) refuseUnauthenticated(w http.ResponseWriter, r *http.Request) {
+// turnAway answers a request that lacks either half of a good sign-in.
+func (a *Auth) turnAway(w http.ResponseWriter, r *http.Request) {
 	s, _ := readCookie[session](a, r, sessionCookie)
 	hasCookie, _ := a.valid(r.Context(), s) // only the wording depends on it
 	switch {

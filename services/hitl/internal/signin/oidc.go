@@ -17,7 +17,7 @@ const (
 	maxProblem   = 600 // characters of a provider's error in the log
 )
 
-// flow is a sign-in in progress at the provider. Its cookie ties the response to the browser that started it.
+// flow is a sign-in that is away at the provider. Its cookie ties the answer to the browser that asked.
 type flow struct {
 	State    string `json:"state"`
 	Nonce    string `json:"nonce"`
@@ -36,7 +36,7 @@ func (a *Auth) toProvider(w http.ResponseWriter, r *http.Request) {
 		a.choices(w, http.StatusBadGateway, f.Next, "The sign-in provider did not answer as expected. Try again; the console's log has the cause.")
 		return
 	}
-	a.attempts.uncount(wayOIDC, r)
+	a.attempts.forgive(wayOIDC, r)
 	a.setCookie(w, flowCookie, f, flowLife)
 	w.Header().Set("Location", address)
 	w.WriteHeader(http.StatusSeeOther)

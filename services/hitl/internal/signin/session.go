@@ -108,14 +108,14 @@ func (a *Auth) admit(w http.ResponseWriter, r *http.Request, way, reviewer, next
 	if old, ok := readCookie[session](a, r, sessionCookie); ok && old.Reviewer == reviewer {
 		_ = a.ended.add(r.Context(), old) // its cookie is replaced either way
 	}
-	a.attempts.uncount(way, r)
+	a.attempts.forgive(way, r)
 	s := session{ID: rand.Text(), Reviewer: reviewer, Aliases: aliases, Way: way, Began: time.Now()}
 	s.Basis = a.basis(s)
 	a.log.Info("signed in to the console", "reviewer", reviewer, "way", way, "from", r.RemoteAddr, "aliases", aliases)
 	a.enter(w, r, s, next)
 }
 
-// enter gives a browser the cookie and the key of a sign-in.
+// enter gives a browser both halves of a sign-in.
 func (a *Auth) enter(w http.ResponseWriter, r *http.Request, s session, next string) {
 	a.setCookie(w, sessionCookie, s, sessionLife-time.Since(s.Began))
 	if next = withKey(destination(next), a.csrf(s)); a.foreign(r) {

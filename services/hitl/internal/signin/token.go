@@ -23,7 +23,7 @@ func (a *Auth) byToken(w http.ResponseWriter, r *http.Request) {
 	a.choices(w, http.StatusUnauthorized, next, "That is not a reviewer's token. Paste the token alone, without your name.")
 }
 
-// holder returns the reviewer who owns a token, in constant time.
+// holder names the reviewer who has a token, in a time that says nothing about any token.
 func (a *Auth) holder(token string) (reviewer string) {
 	sent := sha256.Sum256([]byte(token))
 	for name, known := range a.tokens {

@@ -35,7 +35,7 @@ const (
 // taker is take, for one log.
 type taker func(context.Context, callback) error
 
-// take handles a button press that is known to come from Slack. If the press does not count, the person is told why, and the error is that refusal.
+// take acts on a press that is known to come from Slack. If it does not count, the person is told why, and the error is that refusal.
 func (b *Bridge) take(ctx context.Context, conn *bus.Conn, c callback) error {
 	p := press{approval: c.Actions[0].Value, Answer: review.Answer{Channel: events.ChannelSlack}}
 	p.Choice, p.Approve = choiceOf(c.Actions[0].ActionID)

@@ -8,7 +8,7 @@ import (
 
 const (
 	idPattern       = `[A-Za-z0-9]{1,40}`
-	usernamePattern = `[\pL\pN._-]+` // no counted repetition, which would cost every process megabytes at start-up
+	usernamePattern = `[\pL\pN._-]+` // a count here would cost every process megabytes at its start
 	maxUsername     = 80
 )
 

@@ -44,7 +44,7 @@ func Channel(address, console string) notify.Channel {
 	}
 }
 
-// message puts untrusted text only in text runs, which unlike text blocks and fact sets do not render Markdown.
+// message puts borrowed text only in text runs, which unlike text blocks and fact sets take no Markdown.
 func message(n notice.Notice, console string) object {
 	body := []object{{"type": "TextBlock", "text": n.Headline(), "weight": "Bolder", "size": "Medium", "wrap": true}}
 	for _, f := range n.Facts() {

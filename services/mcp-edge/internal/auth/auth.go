@@ -92,7 +92,7 @@ func CloseUnlessAuthenticated(next http.Handler) http.Handler {
 	})
 }
 
-// answersTo checks the Host header against DNS rebinding. That attack needs a host name, so IP addresses are accepted.
+// answersTo stops DNS rebinding, which needs a name: an address is always what it says.
 func (a *Authenticator) answersTo(host string) bool {
 	name := strings.TrimSuffix(strings.ToLower((&url.URL{Host: host}).Hostname()), ".")
 	_, err := netip.ParseAddr(name)

@@ -41,7 +41,7 @@ func (e Entry) overdue(at time.Time) bool {
 
 // Uses reports whether an effect.started has let its session touch the web.
 func Uses(started events.Event) bool {
-	p, _ := events.Decode[events.EffectStarted](started) // an unreadable event counts as use
+	p, _ := events.Decode[events.EffectStarted](started) // one that cannot be read counts
 	return !slices.Contains(p.Kinds, events.EffectWidening)
 }
 

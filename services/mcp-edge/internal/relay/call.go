@@ -52,7 +52,7 @@ func (s *session) call(ctx context.Context, c Call) *Answer {
 	return s.await(ctx, c, inbox, giveUp)
 }
 
-// abandoned returns the answer for a call that was cancelled before it was sent.
+// abandoned answers a call that nobody waits for any more, and that has not been sent.
 func (c Call) abandoned(ctx context.Context) *Answer {
 	switch {
 	case ctx.Err() != nil:
@@ -63,7 +63,7 @@ func (c Call) abandoned(ctx context.Context) *Answer {
 	return nil
 }
 
-// late returns the answer for a call that timed out and may have been sent.
+// late answers a call whose time is up, and that may have been sent.
 func (c Call) late(cause string) *Answer {
 	if c.Acts {
 		return unknown("timeout", cause)
@@ -96,7 +96,7 @@ func (s *session) await(ctx context.Context, c Call, inbox <-chan events.Event, 
 		case <-tick:
 			c.Progress("still waiting")
 		case <-ended:
-			// The log refuses effect.started after the session has ended, so an effect that has not started never will.
+			// The log takes no effect.started after the end, so one that has not come never will.
 			switch {
 			case len(inbox) > 0:
 			case started && c.Acts:

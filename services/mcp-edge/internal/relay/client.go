@@ -42,7 +42,7 @@ type Client struct {
 }
 
 // NewClient returns a client with no session yet. With trustClient, its ask_human is passed on as an approval.
-// With shared, it serves all of the caller's requests, and has no default session.
+// With shared, it stands for all that the caller sends, and has no default session.
 func NewClient(conn *bus.Conn, caller string, trustClient bool, shared *Shared) (*Client, error) {
 	key, err := curve.NewKey()
 	return &Client{conn: conn, key: key, caller: caller, trustClient: trustClient, shared: shared}, err
@@ -102,7 +102,7 @@ func (cl *Client) call(ctx context.Context, c Call) *Answer {
 			return logUnavailable(err)
 		}
 	case c.Person != nil:
-		a = s.askClientUser(ctx, c)
+		a = s.consult(ctx, c)
 	}
 	if a == nil {
 		a = s.call(ctx, c)
@@ -130,7 +130,7 @@ func (cl *Client) openBeside(ctx context.Context, c Call) *Answer {
 	if failed != nil {
 		return failed
 	}
-	return cl.answerOpen(ctx, s, c)
+	return cl.introduce(ctx, s, c)
 }
 
 // awaitOpens returns once no openBeside holds other calls back.
@@ -139,9 +139,8 @@ func (cl *Client) awaitOpens() {
 	defer cl.unopened.Unlock()
 }
 
-// answerOpen answers the call that opened s.
-// It also sends the call to the worker if there is a recording, a widening or a task, which only the worker can mask.
-func (cl *Client) answerOpen(ctx context.Context, s *session, c Call) *Answer {
+// introduce answers the call that opened s. The worker gets it too if there is a task, which only it can mask, a recording or a widening.
+func (cl *Client) introduce(ctx context.Context, s *session, c Call) *Answer {
 	a := cl.checkLimits(ctx, s, &c)
 	if task, _ := c.Args["task"].(string); a == nil && (task != "" || c.Args["record"] == true || limits.Any(c.exceeds)) {
 		c.Acts = false // whatever becomes of it, no page is touched
@@ -315,7 +314,7 @@ func (cl *Client) list(ctx context.Context, c Call) *Answer {
 	}{true, entries})
 }
 
-// Close closes the sessions that this connection owns, without waiting long for a dead worker, and detaches from the others.
+// Close closes the sessions that are the connection's, without waiting long for a worker that has gone, and lets go of the rest.
 func (cl *Client) Close() {
 	if cl.shared == nil {
 		cl.each(context.Background(), Call{

@@ -76,7 +76,7 @@ func (cl *Client) reportLoss(s *session, handle string, a *Answer) *Answer {
 		case !other.hasEnded():
 			open = append(open, other)
 		case other.terms.Profile == "" && other.resumed.call == "":
-			other.retired.Store(true) // one crash ends many sessions, and the agent need not be told of each
+			other.retired.Store(true) // one crash ends many sessions, and this one has nothing more to tell
 		}
 	}
 	if len(open) == 0 {

@@ -67,8 +67,8 @@ func (s *session) resolved(e events.Event) {
 	}
 }
 
-// askClientUser shows the client's user a form for an ask_human. It returns nil if the call should go on to the browser.
-func (s *session) askClientUser(ctx context.Context, c Call) *Answer {
+// consult involves the person in an ask_human. It returns nil if the call should go on to the browser.
+func (s *session) consult(ctx context.Context, c Call) *Answer {
 	switch p := c.Person; {
 	case p.Ticket != "":
 		if err := s.answered(ctx, p.Ticket, p.Decision); err != nil {
@@ -187,7 +187,7 @@ func (s *session) markAsked(q *question) (context.Context, *Question) {
 	return shown, new(q.Question)
 }
 
-// answered uses up a ticket and passes on any decision. hitl decides whether it counts.
+// answered spends a ticket. A decision is passed on, and hitl says whether it counts.
 func (s *session) answered(ctx context.Context, ticket string, decision *events.ApprovalRelayed) error {
 	s.mu.Lock()
 	i := slices.IndexFunc(s.questions, func(q *question) bool {

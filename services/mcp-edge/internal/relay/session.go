@@ -54,7 +54,7 @@ func answer(status events.Status, body any) *Answer {
 	return &Answer{Status: status, JSON: text}
 }
 
-// lead adds a member at the start of an answer, which must be a non-empty JSON object.
+// lead puts a member first in an answer, which is an object with others.
 func (a *Answer) lead(key string, value any) {
 	member, _ := plainjson.Marshal(map[string]any{key: value}) // a string or a boolean
 	a.JSON = fmt.Appendf(nil, "%s,%s", member[:len(member)-1], a.JSON[1:])
@@ -127,7 +127,7 @@ type session struct {
 	deferred   bool          // a write has been held quietly
 }
 
-// resumption tracks a held call that an approval has resumed, until the agent has had the chance to get its result.
+// resumption is a held call that an approval has set going, until the agent has had the chance to hear how it ended.
 type resumption struct {
 	call     string
 	finished bool
@@ -159,7 +159,7 @@ func follow(conn *bus.Conn, key *curve.Key, request events.Event, fresh bool) (*
 		events.KindApprovalRequested, events.KindApprovalResolved,
 	)
 	selection.NoHistory = fresh
-	// Nothing is acknowledged. A duplicate event finds no call waiting for it.
+	// Nothing is acknowledged. An event that comes twice finds its waiter gone.
 	if s.follower, err = conn.Follow(s.life, selection, s.handle); err != nil {
 		s.stop()
 		return nil, logUnavailable(err)
@@ -240,7 +240,7 @@ func (s *session) handle(_ context.Context, e events.Event) {
 	if e.Kind == events.KindCallHeld || e.Kind == events.KindCallCompleted {
 		delete(s.waiters, e.Call)
 	} else if len(waiter) == cap(waiter)-1 {
-		return // leave the last slot of the channel for the final answer
+		return // keep the channel's last place for the answer
 	}
 	if waiter != nil {
 		waiter <- e

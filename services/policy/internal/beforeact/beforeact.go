@@ -11,7 +11,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/policy/internal/money"
 )
 
-// Ask returns a plugin's verdict, or false if its ABI cannot express the effect. Any fault in the plugin gives a block.
+// Ask returns a plugin's verdict, which is a block after any fault, or false if its ABI has no word for the effect.
 func Ask(hook *plugin.Hook, e events.Effect) (v events.PluginVerdict, asked bool) {
 	var err error
 	if hook.ABI != 1 {

@@ -32,7 +32,7 @@ func Of(e events.Effect) Result {
 	harmless := w.harmless()
 	grave := w.grave(harmless)
 	w.leaves(&grave)
-	// A body that was not read in full could contain anything.
+	// Nothing vouches for the part of a body that could not be read.
 	if w.Unread != "" {
 		harmless = nil
 		why.add(events.SignUnread, "part of it could not be read: %s", w.Unread)

@@ -25,7 +25,7 @@ func (w *write) changingGet() (why signs) {
 		why.add(events.SignGet, "it is a GET with the anti-forgery token %s, which only a change needs", quote(token))
 	case w.confirmed():
 		why.add(events.SignGet, "it is a GET that the page asked to confirm")
-	// On a site that uses anti-forgery tokens, a link without one can only lead to a confirmation page.
+	// Where changes carry a token, a link without one can only lead to the page that asks whether you are sure.
 	case verb != "" && (!w.Tokens || !w.TopLevel || w.hasField(code.confirmation)):
 		why.add(events.SignGet, "it is a GET that says %s", verb)
 	}
@@ -36,7 +36,7 @@ func (w *write) forgeryToken() string {
 	if w.hasField(words.List{" redirect uri "}) {
 		return "" // the nonce of a sign-in
 	}
-	// A field named just "token" counts as an anti-forgery token only beside an action. Alone, it is a sign-in or a file name.
+	// A bare "token" guards a link only beside an action; alone it signs in, or names a file.
 	return w.field(func(name words.Text, f events.Field) bool {
 		return shape.IsToken(f.Name) || name == " token " && (w.actions != nil || w.changingVerb() != "")
 	})

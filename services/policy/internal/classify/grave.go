@@ -12,9 +12,8 @@ import (
 	"github.com/dragonhead/dragon-head/pkg/events"
 )
 
-// grave lists the signs of a write that needs approval every time.
-// They override harmless signs, except where a harmless sign explains them: a sign-in has a password, a search may be for "delete", and telemetry
-// reports the previous click.
+// grave lists the signs of a write that must ask every time. They win over harmless ones, except where
+// those account for them: a sign-in has a password, a search may be for "delete", and telemetry reports the click before it.
 func (w *write) grave(harmless signs) (found signs) {
 	signsIn, query, telemetry := harmless.has(events.SignSignIn), harmless.has(events.SignQuery), harmless.has(events.SignTelemetry)
 	if name := w.card(); name != "" {
@@ -35,7 +34,7 @@ func (w *write) grave(harmless signs) (found signs) {
 		w.deletes(&found, query || telemetry)
 	}
 	if query || telemetry {
-		// The button's label overrides a word in the path, unless the page is known to send this request by itself.
+		// What the click says wins over a word in the path, unless the page is known to send this by itself.
 		if !w.Routine && w.Type != "ping" && w.sameSite() && w.Method != events.MethodMessage && (query && w.statement() == "" && !browsing || w.confirmed()) {
 			w.graveClick(&found)
 		}
@@ -50,7 +49,7 @@ func (w *write) grave(harmless signs) (found signs) {
 		w.runs(&found)
 	}
 	w.sendsMessage(&found)
-	// Public sites report every click to other sites, with beacons whose names do not show that they are telemetry.
+	// A visitor's every click is reported to other sites, by beacons with no telling name.
 	if !w.anonymous() || w.sameSite() || w.Type != "ping" {
 		w.graveClick(&found)
 	}
@@ -117,7 +116,7 @@ func (w *write) changesAccess(found *signs) {
 	if what := said(code.access, slices.Concat(end, w.actions)...); what != "" {
 		found.add(events.SignAccess, "it changes who has access: the request says %s", what)
 	}
-	// If no edit explains the write, its purpose may be to set a privilege that it names.
+	// With no edit to account for the write, a privilege that it names may be what it is for.
 	if w.Edits == nil && w.clicked() && w.target.Form == nil {
 		if name := w.field(func(_ words.Text, f events.Field) bool {
 			return strings.Count(f.Name, ".") <= 2 && code.privilegeField.Ends(leaf(f.Name)) && !code.no.Is(words.Fold(f.Value))
@@ -191,7 +190,7 @@ func (w *write) graveClick(found *signs) {
 			{events.SignDeletes, "deletes", shown.deletes}, {events.SignPays, "pays", shown.pays}, {events.SignAccess, "changes who has access", shown.access},
 			{events.SignRuns, "runs code", shown.runs}, {events.SignInstalls, "installs or deploys", shown.installs},
 		} {
-			// A dialog's text mentions many things, so on a public site only payment and deletion count.
+			// A dialog's sentences mention much, and on a public site only money and deletion are the owner's business.
 			always := kind.name == events.SignDeletes || kind.name == events.SignPays
 			if (always && (i < 2 || kind.name == events.SignDeletes) || i < 2 && !w.anonymous()) && kind.list.In(s.folded) {
 				found.click(kind.name, "it %s: %s says %s", kind.does, s.what, quote(s.text))

@@ -48,7 +48,7 @@ func (w *write) ownTraffic() string {
 	switch {
 	case w.carriesText() || w.TopLevel:
 		return ""
-	// A request to another site where the session is signed in could be a cross-site forgery, so it does not count as the page's own traffic.
+	// What one site's page sends to another where the session has an account is a forgery, not its own traffic.
 	case w.Cause == events.CauseLoad && (w.sameSite() || w.Public && !w.SignedInThere):
 		return "the page sent it by itself, before it had any input"
 	case w.Fresh && w.sameSite() && !w.saves():
@@ -81,7 +81,7 @@ func (w *write) query() string {
 		return "its statement only reads"
 	case statement != "":
 		return ""
-	// After a click, these words are just as likely to name a setting that is being changed.
+	// After a click, these as often name what is set.
 	case w.clicked() && code.perhapsReads.In(w.operations...):
 	case !changes && w.asks(code.searches):
 		return "it asks for " + said(code.searches, w.operations...)
@@ -129,7 +129,7 @@ func (w *write) listens() bool {
 	return !slices.ContainsFunc(shape.Calls(w.Fields), func(call []events.Field) bool { return !callListens(call) })
 }
 
-// callListens looks at a call's innermost type. The outer types may name its channel, but must not name a change.
+// callListens goes by a call's innermost type. Those around it may name its channel, but no change.
 func callListens(call []events.Field) (listens bool) {
 	for _, f := range call {
 		name := words.Fold(strings.TrimSuffix(f.Value, "_request"))
@@ -166,8 +166,8 @@ func (w *write) carriesCode() bool {
 	}) != ""
 }
 
-// queryByClick recognises a query by its button or its form.
-// Such a form may post to the URL that also saves, so only the request that carries the form counts as a query.
+// queryByClick finds a query by its button or its form. Such a form may go to the address that also saves, but only
+// the request that carries the form is vouched for.
 func (w *write) queryByClick() string {
 	form := w.target.Form
 	ofForm := form != nil && (w.TopLevel || slices.ContainsFunc(form.Fields, func(own events.Field) bool {
@@ -250,7 +250,7 @@ func (w *write) telemetry() string {
 }
 
 func (w *write) noAuthority() string {
-	// A form on a page with prices, or a confirmation by script there, may be an order even if its words are in no list.
+	// A form on a page with prices, or a script that confirms something there, may be an order, in words that no list has.
 	if !w.anonymous() || w.personal() != "" || w.clicked() && w.page.Prices != "" && (w.TopLevel || w.sameSite() && w.orders()) && !w.shopping() {
 		return ""
 	}

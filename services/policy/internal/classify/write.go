@@ -102,7 +102,7 @@ func (w *write) last() words.Text {
 // verbs is where a request says what it does: the end of its path, and its action fields.
 func (w *write) verbs() []words.Text { return append([]words.Text{w.last()}, w.actions...) }
 
-// ownVerbs returns the verbs that may be used as evidence that a request is harmless.
+// ownVerbs is those of the verbs that may vouch for a request.
 func (w *write) ownVerbs() []words.Text { return append([]words.Text{w.last()}, w.operations...) }
 
 // said returns the first of some texts that has a term of a list, for quoting, or "".
@@ -144,7 +144,7 @@ func (w *write) edit(test func(events.Edit) bool) *events.Edit {
 
 func label(e *events.Edit) string { return quote(cmp.Or(e.Label, e.Name)) }
 
-// anonymous reports whether the request goes to a public site where the session is not signed in.
+// anonymous reports whether the request goes to a public site with nobody's authority.
 func (w *write) anonymous() bool { return w.Public && w.SignedIn == "" }
 
 func (w *write) sameSite() bool {

@@ -83,7 +83,7 @@ func Compile(source string) (*Condition, error) {
 	return c, err
 }
 
-// checkVerbs refuses a comparison of verb with a word that is not a verb, since it would silently never match.
+// checkVerbs refuses a comparison of verb with a word that is none, which would silently never hold.
 func checkVerbs(call ast.CallExpr) error {
 	args := call.Args()
 	if !slices.Contains([]string{operators.Equals, operators.NotEquals, operators.In}, call.FunctionName()) ||

@@ -95,7 +95,7 @@ func (r *rule) judges(kind events.EffectKind) bool {
 	case kind == events.EffectNavigation:
 		return !r.needsTarget()
 	case kind == events.EffectRequest && r.skipDefaults:
-		return true // otherwise it could not skip the default rules, which judge requests
+		return true // or it would skip nothing that asks
 	}
 	return !r.needsTarget() && r.action == events.Block && r.domain != "" && r.pathPrefix == ""
 }

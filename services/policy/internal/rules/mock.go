@@ -58,7 +58,7 @@ func parseMock(o object, r *rule) {
 	r.response.ContentType = mime.FormatMediaType(kind, params)
 }
 
-// judgesReads reports whether the rule applies to a request that is not a write: it is a mock, or an allow that may come before one.
+// judgesReads reports whether the rule has a say on a request that is no write: it is a mock, or an allow that may come before one.
 func (r *rule) judgesReads() bool {
 	return r.action == events.Mock && (r.on == nil || slices.Contains(r.on, events.EffectRequest)) || r.action == events.Allow && r.judges(events.EffectRequest)
 }

@@ -115,7 +115,7 @@ func strictness(d events.Decision) int {
 		return 0
 	}
 	level := 1 + slices.Index([]events.Action{events.Allow, events.RequireApproval, events.Mock, events.Block}, d.Action)
-	// Of two holds, the stricter is the one that needs more people, or else the one whose approval cannot be remembered.
+	// Of two holds, the stricter needs more people, or else cannot be answered for good.
 	hold := 0
 	if d.Terms.Restricted() {
 		hold = 1 + max(d.Terms.Quorum, 1)
@@ -127,7 +127,7 @@ func strictness(d events.Decision) int {
 
 const whenIsFalse = "its when is false"
 
-// judge applies the operator's rules and then, unless their decision is final, the default rules.
+// judge asks the rules and then, unless they have had the last word, the default rules.
 func (t *evaluation) judge(a aspect) events.Decision {
 	d, skipDefaults := t.first(t.rules, a)
 	if d.Action != events.Allow || skipDefaults {

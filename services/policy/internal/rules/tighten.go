@@ -46,8 +46,8 @@ func Tighten(d, further events.Decision, prefix string, e events.Effect) events.
 	return d
 }
 
-// bothTerms returns approval terms that satisfy both inputs, or nil if nobody could meet them.
-// They allow one use, since a grant would be stored under only one of the rules.
+// bothTerms is an approval that would do for either, or nil if nobody could give one.
+// It is for one use, since a grant would be filed under one rule alone.
 func bothTerms(a, b *events.ApprovalTerms) *events.ApprovalTerms {
 	both := &events.ApprovalTerms{Scope: events.ActionOnly, ExpiresMS: min(a.ExpiresMS, b.ExpiresMS), Quorum: max(a.Quorum, b.Quorum)}
 	named := slices.Concat(a.Approvers, b.Approvers)

@@ -15,10 +15,10 @@ const maxDone = 1024
 type Attempt struct {
 	Failure *result.Failure // nil if it succeeded
 	Started bool            // it touched the page, so it must not be tried again
-	Final   bool            // no other step may follow it
+	Final   bool            // and no other step may follow either
 }
 
-// Attempt runs one step of a skill, with a full call timeout. If a page request was held in the meantime, it first waits for that hold.
+// Attempt runs one step of a skill, with the time of a whole call. A request that the page has had held meanwhile holds it first.
 func (c *Call) Attempt(run func() error) (a Attempt) {
 	c.renew()
 	if c.work.Err() != nil {
@@ -38,7 +38,7 @@ func (c *Call) Attempt(run func() error) (a Attempt) {
 	return a
 }
 
-// LogStep adds a step to those logged with the call's result.
+// LogStep has a step logged with the call's result.
 func (c *Call) LogStep(step events.DoneStep) {
 	if len(c.done) < maxDone {
 		c.done = append(c.done, step)

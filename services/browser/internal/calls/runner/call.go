@@ -31,7 +31,7 @@ type Call struct {
 	Changed  *wake.Signal // at each change of the tabs, their traffic or the takeover
 	// Driver is the person whose input this call gives, or "" if it is the agent's.
 	Driver string
-	// Since is set for an Ask: a time just before the page made the request that has been approved.
+	// Since is, for an Ask, a moment before the page made the request that has been approved.
 	Since time.Time
 	// Filter prepares the page text of this call's result.
 	Filter *view.Filter
@@ -57,7 +57,7 @@ type Call struct {
 	hold       *gate.Hold      // the latest that it has waited for
 	action     *traffic.Action // its latest effect
 	effects    int             // how many have started
-	settled    bool            // the page has finished reacting to the latest effect
+	settled    bool            // the page has come to rest since the latest
 	givesInput bool            // its effects change the page, unlike a scroll or a hover
 	resumed    time.Time
 	image      string
@@ -77,12 +77,12 @@ func (r *Runner) newCall(trace context.Context, id string, scope events.Scope, d
 // Context bounds the call's present phase. Get it again after anything that can wait for a person.
 func (c *Call) Context() context.Context { return c.ctx }
 
-// Scope returns the ids that the call's events carry.
+// Scope is the call's place in the log.
 func (c *Call) Scope() events.Scope { return c.scope }
 
 func (c *Call) stop() { c.cancel(nil) }
 
-// renew restarts the call's timeout.
+// renew gives the call the time of a whole call again.
 func (c *Call) renew() {
 	c.release()
 	c.ctx, c.release = context.WithTimeout(c.work, toolspec.CallLimit-replyMargin)
@@ -114,7 +114,7 @@ func (c *Call) serve(plan Plan) {
 }
 
 func (c *Call) run(plan Plan, order calls.Order) (o calls.Outcome, err error) {
-	// Recover, so that a page which triggers a bug does not end every other session.
+	// A page that finds a fault of ours must not end every other session with it.
 	defer func() {
 		if fault := recover(); fault != nil {
 			c.runner.cfg.Log.ErrorContext(c.trace, "panic: a call failed", "tool", c.tool, "fault", c.Masker.Text(fmt.Sprint(fault), ""), "stack", string(debug.Stack()))
@@ -209,7 +209,7 @@ func (c *Call) PassInput(effect events.Effect, held WhileHeld, recheck func(held
 // PassIfAllowed is Pass for an effect that a read can do without. It waits for no person, and its only errors are do's.
 func (c *Call) PassIfAllowed(effect events.Effect, do func() error) (err error) {
 	effect.Quiet = true
-	_ = c.runner.cfg.Gate.Pass(c.ctx, gate.Passage{ // ignore the error: the gate has logged the refusal
+	_ = c.runner.cfg.Gate.Pass(c.ctx, gate.Passage{ // a refusal is in the log
 		Scope: c.scope, Effect: effect,
 		Held: func(h *gate.Hold) { h.Withdraw("a read does not wait for a person") },
 		Do: func(gate.Permit) error {
@@ -226,7 +226,7 @@ func (c *Call) NoteInput(in inputs.Input) { c.Traffic.NoteInput(c.action, in) }
 // NoteToolCall is NoteInput for a call of a page's own tool.
 func (c *Call) NoteToolCall(call inputs.ToolCall) { c.Traffic.NoteToolCall(c.action, call) }
 
-// waitFor marks the call as held for one of its own effects, and waits until the hold ends.
+// waitFor holds the call for an effect of its own, and awaits the end of that.
 func (c *Call) waitFor(h *gate.Hold) {
 	c.runner.apply(func(m *calls.Machine) []calls.Order {
 		c.runner.holds[h.ID] = h

@@ -38,7 +38,7 @@ func Explain(err error) *result.Failure {
 // explain is Explain for a call that may have been cancelled, or have acted.
 func (c *Call) explain(err error) *result.Failure {
 	if errors.Is(err, devtools.ErrClosed) {
-		<-c.ctx.Done() // the worker is about to end the session, and will report what was lost
+		<-c.ctx.Done() // the worker is about to end the session, and says what was lost
 	}
 	_, known := errors.AsType[*result.Failure](err)
 	f := Explain(err)

@@ -66,7 +66,7 @@ func (c *Call) publish(o result.Object, final bool, edgeKey string) {
 	}
 	if err != nil || max(len(body), len(shown)) > maxResultBytes {
 		o = result.Fail("too_large", "The result is over %d bytes. Ask for less, with a smaller budget.", maxResultBytes).Object()
-		body, _ = result.Encode(o) // cannot fail: the text is ours
+		body, _ = result.Encode(o) // our own words
 		shown = body
 	}
 	reply := events.Reply{Tool: c.tool, Status: o.Status(), Result: body}
@@ -75,7 +75,7 @@ func (c *Call) publish(o result.Object, final bool, edgeKey string) {
 		reply.Image, reply.Speculation, reply.Plugins, done = c.image, string(c.Speculation), c.Plugins, c.done
 	}
 	if plain := c.reveal(shown); !bytes.Equal(plain, body) {
-		reply.Plain, _ = cfg.Key.Seal(plain, edgeKey) // on failure the agent gets the masked result
+		reply.Plain, _ = cfg.Key.Seal(plain, edgeKey) // without it the agent gets the masked result
 	}
 	var payload events.Payload = events.CallCompleted{Reply: reply, Done: done}
 	if reply.Status == events.StatusHeld {

@@ -28,7 +28,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/wake"
 )
 
-// replyMargin is subtracted from a call's deadline, to leave time for delivering its result.
+// replyMargin is kept back from a call's deadline for its answer to travel.
 const replyMargin = 1500 * time.Millisecond
 
 // Config is what a Runner needs of its session.
@@ -68,7 +68,7 @@ type Runner struct {
 	mu       sync.Mutex
 	machine  calls.Machine
 	calls    map[string]*Call
-	holds    map[string]*gate.Hold    // pending holds, by approval id
+	holds    map[string]*gate.Hold    // that wait, by approval id
 	requests map[string]*traffic.Held // those of them that the page sent
 	lastUsed time.Time
 }
@@ -182,8 +182,7 @@ func (r *Runner) start(c *Call, plan Plan, serve func()) (started bool) {
 			return nil
 		}
 		r.calls[c.id] = c
-		// If the agent acts without asking how the last takeover ended, discard that outcome.
-		// Otherwise it would be taken for the answer to the next request.
+		// An agent that acts without asking how the last takeover ended must not get that answer for its next request.
 		if plan.Kind.Acts() {
 			if ended := r.cfg.Takeover.TakeEnded(); ended != nil && ended.Note != "" {
 				m.Note("the person's note on the takeover: " + ended.Note)
@@ -199,7 +198,7 @@ func (r *Runner) Cancel(id string, why *result.Failure) {
 	r.apply(func(m *calls.Machine) []calls.Order { return m.Cancel(id, why) })
 }
 
-// Deliver handles a decision or an approval event. Call it in log order.
+// Deliver takes a decision or an approval event. Call it in log order.
 func (r *Runner) Deliver(e events.Event) error {
 	err := r.cfg.Gate.Deliver(e)
 	if e.Kind == events.KindApprovalResolved {
@@ -222,12 +221,12 @@ func (r *Runner) resolve(h *gate.Hold) {
 	})
 }
 
-// Revoke handles a reviewer's revocation of an answer.
+// Revoke takes a reviewer's revocation of an answer.
 func (r *Runner) Revoke(revoked events.GrantRevoked) {
 	r.locked(func(m *calls.Machine) { m.Revoke(revoked.Approval) })
 }
 
-// HoldRequest records that a request from the page waits for a person.
+// HoldRequest takes traffic of the page's that is held.
 func (r *Runner) HoldRequest(request *traffic.Held) {
 	h := request.Hold
 	r.apply(func(m *calls.Machine) []calls.Order {
@@ -241,7 +240,7 @@ func (r *Runner) HoldRequest(request *traffic.Held) {
 	}
 }
 
-// EndRequest records that a held request was sent or, if there is an error, dropped.
+// EndRequest takes held traffic that has been sent or, with an error, dropped.
 func (r *Runner) EndRequest(request *traffic.Held, err error) {
 	r.resolve(request.Hold)
 	var refusal *result.Failure
@@ -265,13 +264,13 @@ func describeHold(h *gate.Hold) calls.Hold {
 	return held
 }
 
-// Askable reports whether the agent has a hold to ask about, and whether that hold is more recent than the last takeover.
+// Askable reports whether the agent has a hold to ask about, and whether that is later news than the last takeover.
 func (r *Runner) Askable() (held, sinceTakeover bool) {
 	r.locked(func(m *calls.Machine) { held, sinceTakeover = m.Askable() })
 	return held, sinceTakeover
 }
 
-// TakeOver withdraws the agent's holds and stops its running calls.
+// TakeOver withdraws what the agent has waiting, and stops what it has running.
 func (r *Runner) TakeOver() { r.apply((*calls.Machine).TakeOver) }
 
 // EndInputs withdraws the driver's held inputs, and reports whether any input is still running.
@@ -283,7 +282,7 @@ func (r *Runner) EndInputs() (busy bool) {
 	return busy
 }
 
-// HandBack discards the notices from a takeover, which were meant for the driver. finished is whether the driver ended it.
+// HandBack drops the news of a takeover, which was the driver's. finished is whether the driver ended it.
 func (r *Runner) HandBack(finished bool) {
 	r.cfg.Traffic.TakeForDriver()
 	r.locked(func(m *calls.Machine) { m.HandBack(finished) })

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// readMargin is the part of a call's time that is reserved for reading the page once it has settled.
+	// readMargin is kept back from a call's time for reading the page once it has settled.
 	readMargin = 6 * time.Second
 	// downloadStartLimit is how long Chromium has to announce the download that a navigation became.
 	downloadStartLimit = 2 * time.Second
@@ -31,7 +31,7 @@ func (c *Call) Settle(tab *driver.Tab, document string, since time.Time) error {
 	}
 	for quiet := false; ; {
 		changed := c.Changed.Next()
-		deciding := c.Traffic.Deciding() // read this first: a request stops counting as deciding only after it is held
+		deciding := c.Traffic.Deciding() // first: a request stops deciding only after it is held
 		if held, err := c.adoptRequest(); err != nil {
 			return err
 		} else if held {
@@ -81,8 +81,8 @@ func (c *Call) Settled() { c.Traffic.Settled(c.action) }
 // ErrHeldAgain ends the Settle of an Ask, whose answer then tells of the new hold.
 var ErrHeldAgain = errors.New("the page has sent another request that is held")
 
-// adoptRequest makes the call wait for a held request that the agent has not been told about, if there is one.
-// It returns when that hold has ended; the error says why the request was not sent.
+// adoptRequest holds the call with a held request that the agent has not heard of, if there is one.
+// It returns when that has ended; the error says why it was not sent.
 func (c *Call) adoptRequest() (held bool, err error) {
 	var request *traffic.Held
 	c.runner.apply(func(m *calls.Machine) []calls.Order {
@@ -104,7 +104,7 @@ func (c *Call) adoptRequest() (held bool, err error) {
 	return true, nil
 }
 
-// Watch is Settle for a call that gives no input. It waits with any held request of the page, and fails on a blocked navigation.
+// Watch is Settle for a call that gives no input: it is held with any request that the page has had held, and fails on a blocked navigation.
 func (c *Call) Watch() error {
 	if held, err := c.adoptRequest(); held {
 		return err
@@ -144,7 +144,7 @@ func (c *Call) Linger(tab *driver.Tab, document string, limit time.Duration) boo
 	return !errors.Is(err, context.DeadlineExceeded) && c.ctx.Err() == nil
 }
 
-// answersLimit is how long a step waits for the responses to the previous step's requests.
+// answersLimit is how long a step waits for what the one before it has asked the site for.
 const answersLimit = 20 * time.Second
 
 // AwaitAnswers waits, beyond Settle's limits, for the requests that an action made since a moment, and for those that their answers lead to.

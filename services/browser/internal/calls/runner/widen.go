@@ -9,7 +9,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 
-// widening is a person's permission to use a session whose limits are wider than those under which its agent has read pages.
+// widening is a person's leave to use a session that is wider than limits under which its agent has read pages.
 type widening struct {
 	mu       sync.Mutex
 	approved events.Limits // the narrowest that a person has let the session exceed

@@ -40,9 +40,14 @@ type Hooks struct {
 	MaxDownload int64 // bytes
 	// PageTools has the tools that pages define followed.
 	PageTools bool
+	// Preload, if set, runs in each new document of a tab's own process.
+	Preload Preload
 	// Changed is notified of every change that a waiter could care about.
 	Changed *wake.Signal
 }
+
+// Preload is a script, and the name of the isolated world that it runs in.
+type Preload struct{ World, Source string }
 
 // Context is an isolated set of tabs, with cookies and storage of its own that never reach the disk.
 type Context struct {

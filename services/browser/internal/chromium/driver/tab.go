@@ -116,6 +116,9 @@ func newTab(c *Context, session devtools.Session, id string, opener *Tab) *Tab {
 		main.expect()
 	}
 	t.watch(session)
+	if p := c.hooks.Preload; p.Source != "" {
+		devtools.Send(session, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: p.Source, WorldName: p.World})
+	}
 	// Without it, a tab behind another gets no animation frames.
 	devtools.Send(session, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	session.Send("Inspector.enable", nil)
@@ -147,6 +150,17 @@ func (t *Tab) lock() (unlock func()) {
 
 // Session is the session of the tab's top-level frame.
 func (t *Tab) Session() devtools.Session { return t.session }
+
+// SpansProcesses reports whether any of the tab's frames is in another process than its page.
+func (t *Tab) SpansProcesses() bool {
+	defer t.lock()()
+	for _, f := range t.frames {
+		if f.Session != t.session {
+			return true
+		}
+	}
+	return false
+}
 
 // State returns the tab's state now.
 func (t *Tab) State() State {

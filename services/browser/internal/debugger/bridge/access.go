@@ -12,7 +12,7 @@ import (
 // frontendOrigin is that of the DevTools built into a browser, which no web page can claim.
 const frontendOrigin = "devtools://devtools"
 
-// authorize checks the secret token (the capability) at the start of the path, and returns the rest. Every refusal looks the same to the client.
+// authorize returns the path after the capability. Every refusal looks the same from outside.
 func (b *Bridge) authorize(r *http.Request) (path string, err error) {
 	capability, path, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	switch {

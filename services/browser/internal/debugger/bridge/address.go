@@ -72,7 +72,7 @@ func (a Address) Remote() bool {
 	return !ip.IsLoopback() && a.advertised.Hostname() != "localhost"
 }
 
-// names are the addresses by which a listening bridge is known.
+// names are the spellings of a listening bridge.
 type names struct {
 	public url.URL  // the scheme and host in the URLs that it hands out
 	hosts  []string // each host:port that a request may name, the public one first

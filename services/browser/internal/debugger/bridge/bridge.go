@@ -36,7 +36,7 @@ type Times struct {
 // DefaultTimes leave a second of a five-second shutdown for ending Chromium.
 var DefaultTimes = Times{Headers: 10 * time.Second, Upstream: 10 * time.Second, Closing: 4 * time.Second, Report: time.Minute}
 
-// Bridge is one listener, protected by one secret token in its URL (the capability).
+// Bridge is one listener with one capability.
 type Bridge struct {
 	listener   *net.TCPListener
 	names      names

@@ -10,7 +10,7 @@ import (
 
 func (b *Bridge) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	defer func() {
-		if recover() != nil { // do not log the panic's value, which could hold a secret
+		if recover() != nil { // its value could hold what must not be logged
 			b.log.Error("the CDP bridge failed on a request; please report this as a bug")
 			fail(w, errInternal)
 		}
@@ -41,7 +41,7 @@ func fail(w http.ResponseWriter, f *failure) {
 }
 
 func respond(w http.ResponseWriter, status int, value any) {
-	body, _ := json.Marshal(value) // cannot fail: only maps, structs and strings
+	body, _ := json.Marshal(value) // maps, structs and strings
 	header := w.Header()
 	header.Set("Cache-Control", "no-store")
 	header.Set("Content-Type", "application/json")

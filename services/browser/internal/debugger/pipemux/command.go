@@ -57,6 +57,6 @@ func (c command) finish(out []byte) []byte {
 }
 
 func quote(s string) []byte {
-	text, _ := json.Marshal(s) // cannot fail for a string
+	text, _ := json.Marshal(s) // a string always can be
 	return text
 }

@@ -8,7 +8,7 @@ import (
 	"strconv"
 )
 
-// edge is how many bytes at each end of a message are needed to find its type and its session.
+// edge is how much of each end of a message says what it is and whose it is.
 const edge = 128
 
 // message is a reply or an event. Chromium writes the id or the method first and the session last, with no spaces.
@@ -66,7 +66,7 @@ func (m message) sessionChange() (attached, detached string) {
 	announced := func(method string) string {
 		var event struct{ Params struct{ SessionID string } }
 		if bytes.HasPrefix(m.data, []byte(`{"method":"`+method+`"`)) {
-			_ = json.Unmarshal(m.data, &event) // ignore the error: an unreadable message changes no session
+			_ = json.Unmarshal(m.data, &event) // one that cannot be read announces nothing
 		}
 		return event.Params.SessionID
 	}

@@ -34,8 +34,8 @@ var (
 		netip.MustParsePrefix("3fff::/20"),       // documentation
 	}
 
-	// vpnRanges are not reserved as private, but VPNs and container engines assign them to users' own machines.
-	vpnRanges = []netip.Prefix{netip.MustParsePrefix("100.64.0.0/10"), netip.MustParsePrefix("198.18.0.0/15")}
+	// lentRanges are not private by name, but VPNs and container engines give them to people's own machines.
+	lentRanges = []netip.Prefix{netip.MustParsePrefix("100.64.0.0/10"), netip.MustParsePrefix("198.18.0.0/15")}
 
 	// metadataAddrs are where clouds hand out a machine's credentials, besides the link-local ones.
 	metadataAddrs = []netip.Addr{
@@ -67,7 +67,7 @@ func isLinkLocal(addr netip.Addr) bool {
 // isOpenable reports whether addr is one that a person's own server may have.
 func isOpenable(addr netip.Addr) bool {
 	addr = addr.Unmap()
-	return !isLinkLocal(addr) && (isLocal(addr) || addr.IsPrivate() || slices.ContainsFunc(vpnRanges, func(p netip.Prefix) bool { return p.Contains(addr) }))
+	return !isLinkLocal(addr) && (isLocal(addr) || addr.IsPrivate() || slices.ContainsFunc(lentRanges, func(p netip.Prefix) bool { return p.Contains(addr) }))
 }
 
 // isLocal reports whether dialling addr reaches this machine's loopback.

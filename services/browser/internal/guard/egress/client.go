@@ -43,9 +43,9 @@ type client struct {
 
 	// Guarded by proxy.mu.
 	target   target    // of its latest request
-	reply    int       // bytes received from the site since the browser last sent any
+	reply    int       // bytes from the site since the browser last spoke
 	heard    time.Time // when the last of them came
-	answered time.Time // when they first exceeded maxCloseBytes
+	answered time.Time // when they became more than a farewell
 	ended    bool
 }
 
@@ -137,7 +137,7 @@ func (c *client) connect(ctx context.Context, req *request) error {
 	}
 	if req.method == http.MethodConnect {
 		_, _ = io.WriteString(c.conn, tunnelOpen) // a failure shows in the next read
-		site = c.proxy.terminateTLSIfListed(ctx, req.target, site)
+		site = c.proxy.standingIn(ctx, req.target, site)
 	}
 	c.link = newLink(ctx, c, req, site)
 	return nil

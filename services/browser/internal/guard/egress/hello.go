@@ -14,7 +14,7 @@ var errNotHTTPS = refuse(CodeScheme, "the page tried to open a connection that i
 // readHello reads the start of a tunnel, and returns those bytes. It is an error unless they are a TLS hello that offers HTTP among its protocols.
 func readHello(conn net.Conn, from io.Reader) (_ []byte, protocols []string, _ error) {
 	var start bytes.Buffer
-	_ = tls.Server(readOnlyConn{conn, io.TeeReader(from, &start)}, &tls.Config{ // it always fails, and protocols says how far it came
+	_ = tls.Server(eavesdropper{conn, io.TeeReader(from, &start)}, &tls.Config{ // it always fails, and protocols says how far it came
 		GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 			protocols = hello.SupportedProtos
 			return nil, errors.ErrUnsupported
@@ -29,12 +29,12 @@ func readHello(conn net.Conn, from io.Reader) (_ []byte, protocols []string, _ e
 	return start.Bytes(), protocols, nil
 }
 
-// readOnlyConn lets crypto/tls parse a ClientHello: it reads from a separate reader and never writes.
-type readOnlyConn struct {
+// eavesdropper is a connection that reads from elsewhere and never writes.
+type eavesdropper struct {
 	net.Conn
 	from io.Reader
 }
 
-func (e readOnlyConn) Read(b []byte) (int, error) { return e.from.Read(b) }
+func (e eavesdropper) Read(b []byte) (int, error) { return e.from.Read(b) }
 
-func (readOnlyConn) Write([]byte) (int, error) { return 0, errors.ErrUnsupported }
+func (eavesdropper) Write([]byte) (int, error) { return 0, errors.ErrUnsupported }

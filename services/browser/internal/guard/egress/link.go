@@ -12,12 +12,12 @@ const copyBytes = 16 << 10
 type linkState int
 
 const (
-	waiting       linkState = iota // a request has gone out and nothing has come back
-	waitingReused                  // the same, for a safe request on a connection used before
-	relaying                       // the site's bytes are passed to the browser
-	parked                         // the browser has begun its next request
-	retired                        // the site closed the connection, or sent data, while it was parked
-	ended                          // the site closed the connection, and so must we
+	waiting   linkState = iota // a request has gone out and nothing has come back
+	rewaiting                  // the same, for a safe request on a connection used before
+	relaying                   // the site's bytes belong to the browser
+	parked                     // the browser has begun its next request
+	retired                    // the site closed the connection, or spoke, while it was parked
+	ended                      // the site closed the connection, and so must we
 )
 
 // A link is a connection to a checked address. It passes the site's bytes to
@@ -63,7 +63,7 @@ func (l *link) pump(ctx context.Context, c *client) {
 		if n, err = l.site.Read(buf); n == 0 {
 			continue
 		}
-		if l.move(map[linkState]linkState{waiting: relaying, waitingReused: relaying, parked: retired}) == parked {
+		if l.move(map[linkState]linkState{waiting: relaying, rewaiting: relaying, parked: retired}) == parked {
 			return
 		}
 		c.noteReply(n)
@@ -73,7 +73,7 @@ func (l *link) pump(ctx context.Context, c *client) {
 	}
 	// When a used connection turns out to be closed, the browser sees just
 	// that, and decides for itself whether to ask again.
-	switch l.move(map[linkState]linkState{waitingReused: ended, relaying: ended, parked: retired}) {
+	switch l.move(map[linkState]linkState{rewaiting: ended, relaying: ended, parked: retired}) {
 	case parked:
 		return
 	case waiting:
@@ -102,7 +102,7 @@ func (l *link) park() bool {
 
 // reuse claims a parked link for a safe request, if the site has kept it open.
 func (l *link) reuse() bool {
-	return l.move(map[linkState]linkState{parked: waitingReused}) == parked
+	return l.move(map[linkState]linkState{parked: rewaiting}) == parked
 }
 
 // close reports whether a first request is still unanswered.

@@ -9,21 +9,22 @@ import (
 	"time"
 )
 
-// Chromium resends a request, without pausing it, when a reused connection ends before the response, returns 408, or misses an HTTP/2 ping.
-// In each case it loses that connection and at once uses another. The proxy cannot read a tunnel, but it can see both of those events.
+// Chromium sends a request again, without pausing it, when a used connection ends before the answer,
+// answers 408, or misses an HTTP/2 ping. Each time it first loses that connection, and then turns to
+// another at once. The proxy cannot read a tunnel, but it sees both of those things.
 const (
 	// sendTime is how long after the browser has sent a write its bytes may take to reach the proxy.
 	sendTime = 250 * time.Millisecond
-	// closeTime is how long the proxy may take to notice that the browser has closed a connection because of a response.
+	// closeTime is how long the proxy may take to notice that the browser has closed a connection over what it heard.
 	closeTime = 50 * time.Millisecond
 	// resendTime is how soon after the end of its connection a request is sent again.
 	resendTime = time.Second
-	// How long a possible resend waits for the write's response. The first limit applies if every connection that may have carried the write has ended.
+	// What may be a repeat waits this long for the write's answer: the first if every connection that may have carried the write has ended.
 	answerTime     = 500 * time.Millisecond
 	slowAnswerTime = 3 * time.Second
-	// maxCloseBytes is more than a site sends to close TLS and HTTP/2.
-	maxCloseBytes = 200
-	// alertBytes is the most that a site sends to close TLS alone.
+	// farewellBytes is more than a site says in closing TLS and HTTP/2.
+	farewellBytes = 200
+	// alertBytes is the most that it says in closing TLS alone.
 	alertBytes = 53
 
 	maxWrites = 1000 // past it the oldest is forgotten
@@ -33,9 +34,9 @@ var errRepeat = errors.New("a write has had no answer, and this may be that writ
 
 // Outgoing is a request of the browser's.
 type Outgoing interface {
-	// Pending reports whether the page still wants the request. Chromium does not always report an abandoned one.
+	// Pending asks whether the page still wants the request. One that is given up may end with no word.
 	Pending(context.Context) bool
-	// UsesHTTP1 reports whether the request's site is known to use only HTTP/1.
+	// UsesHTTP1 reports whether its site is known to speak nothing newer.
 	UsesHTTP1() bool
 }
 
@@ -56,12 +57,12 @@ type Write struct {
 	signsIn  bool // see MaySignIn
 	sent     time.Time
 	lost     time.Time // when a carrier first ended
-	cut      time.Time // when the browser last had a reason to resend the request
+	cut      time.Time // when the browser last had a reason to send it again
 	refusing bool      // something has been refused since it was lost
 	// An HTTP/1 connection that ends after an answer has either carried a 408, or another request that the browser then reports.
-	closings int           // such connections to its site, minus those that the browser has reported
+	closings int           // such connections to its site, less those reports
 	dropped  bool          // a carrier has ended in some other way since it was lost
-	found    chan struct{} // closed when the write turns out not to be lost
+	found    chan struct{} // closed when it turns out not to be lost
 }
 
 // SendOnce guards a request that the browser is about to send. u is its canonical URL, and rawURL the browser's own.
@@ -80,7 +81,7 @@ func (p *Proxy) SendOnce(method string, u *url.URL, rawURL string, r Outgoing) *
 	return w
 }
 
-// Sent records that the browser has given the request to a connection, so connections that start sending later do not carry it.
+// Sent says that the browser has given the request to a connection, so connections that begin to speak later do not carry it.
 func (w *Write) Sent() {
 	w.proxy.mu.Lock()
 	defer w.proxy.mu.Unlock()
@@ -89,14 +90,14 @@ func (w *Write) Sent() {
 	}
 }
 
-// MaySignIn records that the browser has credentials for the site. After a 401 it resends the request with them, without telling us.
+// MaySignIn says that the browser has a login for the site. After a 401 it then sends the request again with that, and says nothing.
 func (w *Write) MaySignIn() {
 	w.proxy.mu.Lock()
 	defer w.proxy.mu.Unlock()
 	w.signsIn = true
 }
 
-// Challenged records that the site has answered 401. The request may go out once more, and is then guarded again.
+// Challenged says that the site has refused the request for want of a login. It may go out once more, and is guarded afresh.
 func (w *Write) Challenged() {
 	w.proxy.mu.Lock()
 	defer w.proxy.mu.Unlock()
@@ -193,7 +194,7 @@ func (w *Write) admit(ctx context.Context, c *client) error {
 	return errRepeat
 }
 
-// closeDeadline is when the proxy will know whether the response that another carrier just received made the browser close that connection.
+// closeDeadline is when the proxy will know whether what another carrier has just heard made the browser close it.
 func (w *Write) closeDeadline(c *client) (deadline time.Time) {
 	w.proxy.mu.Lock()
 	defer w.proxy.mu.Unlock()
@@ -208,8 +209,7 @@ func (w *Write) closeDeadline(c *client) (deadline time.Time) {
 	return deadline
 }
 
-// answerDeadline is how long to wait for the write's response before treating new traffic as a resend.
-// It is zero if there is no reason to suspect one.
+// answerDeadline is how long to wait for the write's answer before taking new traffic for its repeat. It is zero if there is no cause to.
 func (w *Write) answerDeadline() (_ time.Time, found <-chan struct{}) {
 	w.proxy.mu.Lock()
 	defer w.proxy.mu.Unlock()
@@ -261,7 +261,7 @@ func (c *client) noteReply(n int) {
 	c.proxy.mu.Lock()
 	defer c.proxy.mu.Unlock()
 	c.reply, c.heard = c.reply+n, time.Now()
-	if c.reply > maxCloseBytes && c.answered.IsZero() {
+	if c.reply > farewellBytes && c.answered.IsZero() {
 		c.answered = c.heard
 	}
 }

@@ -21,7 +21,7 @@ func (o *outgoing) UsesHTTP1() bool              { return o.http1 }
 // tunnelPair is the two ends of a tunnel.
 type tunnelPair struct{ browser, site end }
 
-var answer = strings.Repeat("a", 2*maxCloseBytes)
+var answer = strings.Repeat("a", 2*farewellBytes)
 
 // usedTunnel opens a tunnel that has carried one request.
 func (r *rig) usedTunnel() tunnelPair {

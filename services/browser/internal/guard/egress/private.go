@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// unlistedTime is how long the proxy remembers that a site uses none of the operator's certificates. That saves a handshake for each connection.
+	// unlistedTime is how long a site is remembered to have none of the operator's certificates, which saves a handshake for each connection.
 	unlistedTime = time.Minute
 	maxUnlisted  = 1000
 )
@@ -20,10 +20,9 @@ const (
 // Trust is the certificates that the guard accepts and shows.
 func (g *Guard) Trust() *trust.Store { return g.trust }
 
-// terminateTLSIfListed returns the connection that a tunnel should use.
-// If the site has one of the operator's certificates, which Chromium does not trust, the proxy verifies it and terminates Chromium's TLS.
-// Any other site gets Chromium's bytes unchanged.
-func (p *Proxy) terminateTLSIfListed(ctx context.Context, t target, site net.Conn) net.Conn {
+// standingIn returns what a tunnel should lead to. If the site has one of the operator's certificates, which Chromium
+// does not know, the proxy checks it and ends Chromium's TLS. Any other site gets Chromium's bytes as they are.
+func (p *Proxy) standingIn(ctx context.Context, t target, site net.Conn) net.Conn {
 	p.mu.Lock()
 	unlisted := time.Since(p.unlisted[t]) < unlistedTime
 	p.mu.Unlock()
@@ -61,7 +60,7 @@ func (r relayed) Close() error {
 
 func (p *Proxy) carry(ctx context.Context, t target, page, site net.Conn) error {
 	hello, protocols, err := readHello(page, page)
-	page = replayConn{page, io.MultiReader(bytes.NewReader(hello), page)}
+	page = rewound{page, io.MultiReader(bytes.NewReader(hello), page)}
 	if err != nil { // a debugger's WebSocket
 		join(ctx, page, site)
 		return nil //nolint:nilerr // it is carried as it is
@@ -105,10 +104,10 @@ func join(ctx context.Context, page, site net.Conn) {
 	<-sent
 }
 
-// replayConn is a connection that first replays the bytes already read from it.
-type replayConn struct {
+// rewound is a connection whose first bytes have been read already.
+type rewound struct {
 	net.Conn
 	from io.Reader
 }
 
-func (r replayConn) Read(b []byte) (int, error) { return r.from.Read(b) }
+func (r rewound) Read(b []byte) (int, error) { return r.from.Read(b) }

@@ -47,7 +47,7 @@ func Parse(r Request) (fields []events.Field, unread string) {
 	if r.BodyMissing {
 		p.skip("a file or a stream")
 	}
-	kind, params, _ := mime.ParseMediaType(r.ContentType) // without a valid type, the content decides
+	kind, params, _ := mime.ParseMediaType(r.ContentType) // no type is read by its content
 	body, decoded := inflated(r.Body, r.Encoding)
 	if len(body) <= MaxBody {
 		body = fromUTF16(body)
@@ -140,7 +140,7 @@ func unescape(s string) string {
 func (p *parser) multipart(body []byte, boundary string) {
 	for parts := multipart.NewReader(bytes.NewReader(body), boundary); !p.full(); {
 		part, err := parts.NextPart()
-		if errors.Is(err, io.EOF) && errors.Unwrap(err) == nil { // a wrapped EOF means a truncated body
+		if errors.Is(err, io.EOF) && errors.Unwrap(err) == nil { // a wrapped one is a body cut short
 			return
 		}
 		var content []byte

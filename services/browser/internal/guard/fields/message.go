@@ -16,7 +16,7 @@ import (
 const (
 	// maxFraming is how many bytes of a binary message may stand around its JSON, as lengths and a channel's name.
 	maxFraming = 128
-	// maxFalseStarts limits how many opening brackets may turn out not to start JSON.
+	// maxFalseStarts bounds the brackets that turn out to begin no JSON.
 	maxFalseStarts = 16
 )
 

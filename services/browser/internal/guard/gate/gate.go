@@ -48,14 +48,14 @@ type Gate struct {
 	untilMoved sync.Map
 }
 
-// ticket tracks one effect while it is in the gate. Each channel gets at most one event.
+// ticket is an effect on its way through. Each channel gets at most one event.
 type ticket struct {
 	facts     []byte        // as logged
 	whole     events.Effect // with what is withheld from the log
 	decided   chan answer[events.Decision]
 	requested chan answer[time.Time]
 	hold      *Hold
-	asked     bool          // a person has been asked; guarded by Gate.mu
+	asked     bool          // a person has been; guarded by Gate.mu
 	judged    chan struct{} // closed when hold has its Decision
 	real      Real
 
@@ -91,7 +91,7 @@ type Passage struct {
 	// Recheck, if set, runs just before the effect is recorded, and stops it by returning an error.
 	// held says that time has passed, so that everything must be read afresh.
 	Recheck func(held bool) error
-	// Do carries out the effect. It runs at most once, and only after the log has acknowledged effect.started.
+	// Do has the effect. It runs at most once, and only after the log has acknowledged effect.started.
 	Do func(Permit) error
 	// Mock runs in place of Do if the decision has a Response, and must send nothing. Without it, such an effect is blocked.
 	Mock func(Permit) error
@@ -110,7 +110,7 @@ type Permit struct {
 // Pass takes an effect through the gate. ctx bounds the wait for a decision, but not the wait for a person.
 // Unless the error is from Recheck or Do, it is a *result.Failure or, for traffic, a *Deferred, and nothing was done.
 func (g *Gate) Pass(ctx context.Context, p Passage) error {
-	// Requests pass one at a time until they are started or held, so that each proposal includes the spending of earlier ones.
+	// Requests take turns until they are started or held, so that each sees what those before it have spent.
 	yield := func() {}
 	if p.Effect.Is(events.EffectRequest) {
 		queued := time.NewTimer(2 * g.answerLimit)
@@ -332,8 +332,8 @@ func (r *run) withdraw(reason string, cause error) error {
 	return cause
 }
 
-// Deliver handles an authentic policy.decided or approval event of the session, and does not block.
-// It ignores an event for an effect that is not waiting, and a second event of the same kind.
+// Deliver takes an authentic policy.decided or approval event of the session, and does not block.
+// One for an effect that is not waiting, or a second of its kind, changes nothing.
 func (g *Gate) Deliver(e events.Event) error {
 	g.mu.Lock()
 	t := g.tickets[e.Effect]

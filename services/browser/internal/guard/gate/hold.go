@@ -27,7 +27,7 @@ type Hold struct {
 type resolution struct {
 	outcome    events.Outcome
 	note       string
-	event      string // the id of the approval.resolved event, if one ended the hold
+	event      string // the approval.resolved, if it was that
 	grant      string // the earlier approval that answered it, if one did
 	withdrawn  string // why, if the browser gave up
 	remembered bool   // an earlier rejection answered it
@@ -50,8 +50,8 @@ func (h *Hold) Withdraw(reason string) {
 // GivenUp is the outcome of a held request that its page no longer wants. The log has it as withdrawn, but its call goes on, since the page may have sent others.
 const GivenUp events.Outcome = "given up"
 
-// endAsObsolete ends the hold of an effect that can no longer happen.
-func (h *Hold) endAsObsolete(reason string) {
+// lapse ends the hold of an effect that can no longer happen.
+func (h *Hold) lapse(reason string) {
 	end := resolution{outcome: events.Withdrawn, withdrawn: reason}
 	if h.Effect.Request != nil {
 		end.outcome = GivenUp

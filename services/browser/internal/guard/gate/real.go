@@ -18,7 +18,7 @@ const (
 // Text is a whole value, as the page has it and as masked.
 type Text struct{ Raw, Masked string }
 
-// Real holds an effect's unmasked values. Only reviewers who may answer it see them, and they are never logged.
+// Real is what only those who may answer for an effect are shown of it. It is never logged.
 type Real struct {
 	URL     Text   // of its request, unless that is a message
 	Fields  []Text // of its request or its form, in their order

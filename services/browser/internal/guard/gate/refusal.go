@@ -14,7 +14,7 @@ import (
 // admitted is false for traffic that the network guard has refused, whatever policy then says.
 func admitted(e events.Effect) bool { return e.Request == nil || e.Request.Refused == "" }
 
-// NoWayRound is the message that the agent gets when a rule gives no reason.
+// NoWayRound is what an agent is told of a rule that gives no reason.
 const NoWayRound = "Only the operator can change that: do not look for a way round"
 
 func blocked(d events.Decision, e events.Effect) *result.Failure {

@@ -34,7 +34,7 @@ func (g *Gate) facts(e events.Effect) events.SessionFacts {
 	facts := g.tally
 	facts.Task = task
 	facts.Flags, facts.Spent = slices.Clone(facts.Flags), maps.Clone(facts.Spent)
-	// The amounts that the page showed for the click's other writes may be this same payment.
+	// What the click's other writes were only shown to cost may be this very payment.
 	if step := g.step; step.has(e) {
 		for currency, sums := range step.byCurrency {
 			addSpent(facts.Spent, currency, decimal.Max(sums.sent, sums.byRoute[shape.Of(e).Route()]).Sub(sums.counted))
@@ -85,9 +85,8 @@ func addSpent(spent map[string]string, currency string, amount decimal.Decimal) 
 	spent[currency] = before.Add(amount).String()
 }
 
-// stepSpending is the spending of the latest click that paid.
-// One click may send a check, a log entry and the payment, each with the button's amount.
-// To avoid counting that three times, the click counts as the sum of the amounts that it actually sent, or as the total of one route if that is larger.
+// stepSpending is what the writes of the latest paying click have spent. A click may check, log and then pay, and each of those
+// has the button's amount. So the click counts for the amounts that it sent, or for what went to one route if that is more.
 type stepSpending struct {
 	click      string
 	byCurrency map[string]*stepSums

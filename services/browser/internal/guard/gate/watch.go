@@ -23,7 +23,7 @@ type Waiting struct {
 	Real     Real
 }
 
-// held returns the ticket of an effect that waits for a person. A reviewer can learn of the hold a moment before the gate does.
+// held returns the ticket of an effect that waits for a person. A reviewer can hear of one a moment before the gate does.
 func (g *Gate) held(ctx context.Context, approval string) (*ticket, error) {
 	t := g.find(approval)
 	if t == nil {
@@ -59,7 +59,7 @@ func (g *Gate) Check(ctx context.Context, approval string) error {
 	if why == "" {
 		return nil
 	}
-	t.hold.endAsObsolete(why)
+	t.hold.lapse(why)
 	return errors.New(why)
 }
 
@@ -76,7 +76,7 @@ func (t *ticket) obstacle(ctx context.Context, afresh bool) string {
 	return t.check(ctx, afresh)
 }
 
-// watch withdraws a held effect once it can no longer happen, so that nobody is asked in vain. It ignores a change that lasts only a moment.
+// watch withdraws a held effect once it cannot happen, so that nobody is left to decide on it. A change that lasts only a moment is let pass.
 func (t *ticket) watch() {
 	ticker := time.NewTicker(checkInterval)
 	defer ticker.Stop()
@@ -88,7 +88,7 @@ func (t *ticket) watch() {
 		}
 		why := t.obstacle(t.watching, suspect)
 		if why != "" && suspect {
-			t.hold.endAsObsolete(why)
+			t.hold.lapse(why)
 		}
 		suspect = why != ""
 	}

@@ -25,7 +25,7 @@ func (r *Record) NoteToolCall(document string, call ToolCall) Gesture {
 		secret := mask.SecretName(a.Name)
 		e := &edit{name: a.Name, label: a.Name, kind: "textbox", text: true, typed: a.Value, now: a.Value, secret: secret, argument: !call.FillsForm}
 		if a.Value == "" {
-			e.was = "?" // a dummy old value, since the argument may clear something
+			e.was = "?" // it may empty something
 		}
 		if d.add(e) >= 0 && secret {
 			r.enterPassword(e, call.Sites)

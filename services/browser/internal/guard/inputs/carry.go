@@ -21,9 +21,9 @@ func (c *carried) take(document string) (fields []*field) {
 	return fields
 }
 
-// Sequel says how a new page treats the form that led to it.
+// Sequel is what a new page makes of the form that led to it.
 type Sequel struct {
-	Unsaved bool // the page has refused the form, or only previews it
+	Unsaved bool // it has refused or only previewed it
 	Asks    bool // it wants it confirmed
 }
 

@@ -39,7 +39,7 @@ func (f *field) change(now string) Change {
 
 func (f *field) differs(now string) bool {
 	if f.writeFailed != nil && !f.writeFailed() && !f.touched {
-		return false // whatever the page has done with the field since
+		return false // whatever the page has made of it since
 	}
 	return now != f.base() || f.wasUnknown && f.picked && f.writeFailed == nil
 }
@@ -89,7 +89,7 @@ type Outgoing struct {
 	Unread  bool       // it has more than those
 	Writes  bool       // by its method
 	Gesture Gesture    // that sent it
-	Page    *page.Page // set if the page has been read since the latest input settled
+	Page    *page.Page // if it has been read since the latest input came to rest
 }
 
 // Carried returns the changes that a request holds or, since a page can encode them in any way, may hold.
@@ -113,7 +113,7 @@ func (r *Record) Carried(document string, out Outgoing) (found Changes) {
 			continue
 		}
 		now, holds := f.valueIn(out.Fields)
-		// If the request lacks the field's text, assume that it carries the field only after a click, and only while the field is still on the page.
+		// With no sign of its text, only a click is taken to send it, and only while it is still on the page.
 		likely := mayHold && !f.elsewhere(out.Gesture.Form) && !f.search && (!f.text || out.Gesture.Cause == events.CauseClick && (!f.gone || out.Unread))
 		own := out.Writes && f == d.changes.latest && !f.text && out.Gesture.Cause == events.CauseClick
 		if f.differs(now) && (holds || likely || own) {
@@ -171,7 +171,7 @@ func (r *Record) addedChanges(d *document, sent []events.Field) (all []Change) {
 	return all
 }
 
-// Sent records that a write has sent changes to their site. They count as saved for as long as failed reports false.
+// Sent says that a write has taken changes to their site. They count as saved for as long as failed reports false.
 func (r *Record) Sent(sent Changes, failed func() bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

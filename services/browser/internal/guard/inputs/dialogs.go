@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// maxDialogLines is the most new lines that count as a dialog or a menu. With more, the click opened another screen.
+	// maxDialogLines is the most that a click can bring up and still have opened a dialog or a menu, not another screen.
 	maxDialogLines = 40
 	maxNested      = 4
 )
@@ -71,7 +71,7 @@ func revealed(before, now *page.Page, opener string) dialog {
 	return found
 }
 
-// words returns a line's text without its controls, so that a menu's "Delete" item does not make its other items look like deletions.
+// words is a line without its controls: a menu's "Delete" says nothing of its other items.
 func words(l *page.Line) string {
 	var text strings.Builder
 	for _, part := range l.Parts {

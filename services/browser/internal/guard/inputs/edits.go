@@ -36,7 +36,7 @@ type edit struct {
 	text, secret bool
 	copied       bool
 	argument     bool   // of a call of the page's own tool
-	listed, gone bool   // the page model has contained the field; it no longer does
+	listed, gone bool   // the page model has had it, and no longer has
 	signedIn     string // of a password: how the session was signed in before it
 }
 
@@ -68,7 +68,7 @@ func (d *document) edit(in Input, g Gesture) *edit {
 	e.secret = e.secret || enters && (f.Secret || in.Secret)
 	switch {
 	case !enters:
-		e.now = e.was + "?" // a dummy value: assume that it changed until the page is read again
+		e.now = e.was + "?" // it differs until the page says otherwise
 		e.choice = in.Text
 		if f.Role == "option" || f.Role == "menuitemradio" || f.Role == "radio" {
 			e.choice = f.Name
@@ -239,8 +239,8 @@ func (r *Record) describe(e *edit, carried bool) events.Edit {
 
 func (r *Record) short(text string) string { return view.Clip(r.masker.Text(text, ""), maxName) }
 
-// Saved records that a request has sent a document's edits to its site, so that later requests are compared with the current values.
-// A grave request also clears the list of pressed controls.
+// Saved says that a request has carried a document's edits to its site, so that later ones are compared with what it holds now.
+// A grave one accounts for what was pressed before it.
 func (r *Record) Saved(document string, carried []events.Edit, grave bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

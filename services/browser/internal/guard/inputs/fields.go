@@ -22,11 +22,11 @@ type field struct {
 	name        string // its name and autocomplete attributes
 	form        string
 	was, now    string
-	entered     string            // its value after the latest input, which the page may have cleared since
+	entered     string            // what the latest input left in it, which the page may have cleared since
 	covers      map[string]string // what the page model shows for those values, if masking needs their surroundings
 	picks       []string          // the options that have been picked from its list
 	wasUnknown  bool
-	partial     bool // it is an editor that gave only its visible lines
+	partial     bool // an editor has given only what it draws
 	text, list  bool // it takes text; it opens a list of options
 	picked      bool // now is from that list
 	search      bool
@@ -34,7 +34,7 @@ type field struct {
 	gone        bool
 	argument    bool        // of a call of the page's own tool
 	earlier     bool        // it was on a page that led to this one
-	asked       bool        // the current page asks to confirm it
+	asked       bool        // and this page wants it confirmed
 	justSent    bool        // a write has carried it since the latest input to its document
 	sent        string      // its value in the latest write that carried it
 	touched     bool        // it has had input since that write
@@ -44,7 +44,7 @@ type field struct {
 // changes is the fields of one document.
 type changes struct {
 	fields []*field
-	more   map[page.Ref]bool // the fields beyond maxEdits
+	more   map[page.Ref]bool // past maxEdits
 	latest *field            // that had the latest input, if any did
 	list   *field            // whose options may be showing
 	seen   *page.Page        // as the latest input found it
@@ -60,7 +60,7 @@ func newChanges() changes {
 // formState is a form as an input found it, and what the inputs since have been.
 type formState struct {
 	fields           []reader.Field
-	clicked, changed bool // whether a non-field was clicked since; whether a field was changed
+	clicked, changed bool // something that is no field; a field
 }
 
 var (
@@ -174,7 +174,7 @@ func (c *changes) find(match func(*field) bool) *field {
 	return nil
 }
 
-// note records an input that is about to be given. The page may send a request before it is read again, so the new value is computed here.
+// note takes an input that is about to be given. The page may send a request before it is read again, so the new value is worked out here.
 func (c *changes) note(in Input, g Gesture) {
 	f := c.fieldOf(in, g)
 	c.latest, c.seen = f, in.Page
@@ -197,7 +197,7 @@ func (c *changes) note(in Input, g Gesture) {
 	f.take(in)
 }
 
-// unpick handles a click on a button such as "Remove Docs", which a list shows beside each picked option.
+// unpick takes a click on a button such as "Remove Docs", which a list has beside each option that was picked.
 func (c *changes) unpick(button string) {
 	m := removes.FindStringSubmatch(button)
 	for _, f := range c.fields {

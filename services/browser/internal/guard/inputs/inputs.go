@@ -86,7 +86,7 @@ func (r *Record) touch(id string) *document {
 	return d
 }
 
-// Touch records input to a document that has no target element: the answer to a dialog, or a driver's input.
+// Touch notes input to a document that is not to an element: a dialog's answer, or a driver's.
 func (r *Record) Touch(document string) (opener string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -107,7 +107,7 @@ func (r *Record) Any() bool {
 	return len(r.documents) > 0
 }
 
-// Note records an input that is about to be given to a tab's document.
+// Note takes an input that is about to be given to a tab's document.
 func (r *Record) Note(document string, in Input) Gesture {
 	g := Gesture{Cause: causeOf(in)}
 	if in.Verb == "hover" || in.Verb == "scroll" || in.Verb == "select_text" {

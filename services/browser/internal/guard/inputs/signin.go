@@ -26,7 +26,7 @@ func (r *Record) SignIn(how string, sites ...string) {
 
 func (r *Record) signIn(how string, sites []string) {
 	for _, site := range sites {
-		// A token in a link is the weakest evidence of a sign-in: most are for tracking.
+		// A token in a link says least: most are for tracking.
 		if site != "" && len(r.signedIn) < maxSites && cmp.Or(r.signedIn[site], ByLink) == ByLink {
 			r.signedIn[site] = how
 		}
@@ -73,7 +73,7 @@ func (r *Record) Anywhere() bool {
 	return len(r.signedIn) > 0
 }
 
-// Started records that a document has sent the session's first password for its site.
+// Started says that a document has sent the session's first password for its site.
 func (r *Record) Started(document string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// maxEscapes limits the nested layers of escaping that are decoded, and maxPackings those of compression, base64 or hex.
+	// maxEscapes is how often text may have been escaped, and maxPackings how often it may have been compressed or put into base64 or hex.
 	maxEscapes, maxPackings = 3, 3
 	// maxInflated bounds all that is decompressed for one search, in bytes.
 	maxInflated = 32 << 20
@@ -25,7 +25,7 @@ const (
 	minStretch = 6
 )
 
-// A decoder calls visit with each decoded form of some text.
+// A decoder gives each reading of some text to visit.
 type decoder struct {
 	visit    func(string)
 	inflated int
@@ -167,7 +167,7 @@ func (d *decoder) unpack(text string) string {
 	for word := range words(text, isBase64) {
 		word = toStandardBase64.Replace(word)
 		for skip := range 4 {
-			data, _ := base64.RawStdEncoding.DecodeString(word[skip:]) // ignore the error: a dangling last character holds no data
+			data, _ := base64.RawStdEncoding.DecodeString(word[skip:]) // a last, odd letter is no loss
 			out = appendText(out, data)
 			if startsCompressed(data) {
 				out = append(append(out, d.inflate(string(data))...), '\n')

@@ -16,8 +16,8 @@ const (
 	MaxValues = 10_000
 	// maxListed bounds the values that one effect names.
 	maxListed = 100
-	// maxOwnerSites limits how many sites a fact lists as the owners of one value.
-	maxOwnerSites = 8
+	// maxHomes bounds the sites that a fact names for one value.
+	maxHomes = 8
 	// maxKept is the most text that may be in a field for what is typed after it to be read as its continuation.
 	maxKept = 500
 
@@ -44,14 +44,14 @@ type value struct {
 	// Guarded by Values.mu.
 	homes   []string
 	entered bool
-	// portable says that the agent supplied the value, and that people use this kind of value to sign in on many sites.
+	// portable says that the agent brought it, and that it is of a kind that people sign in with on many sites.
 	portable bool
 }
 
 // New returns the values of a session that has entered none.
 func New(masker *mask.Masker) *Values { return &Values{masker: masker, byText: map[string]*value{}} }
 
-// add returns the tracked value for some text, and adds sites that it belongs to. v.mu is held.
+// add returns the value with some text, and gives it further homes. v.mu is held.
 func (v *Values) add(name, kind, text string, homes []string) (*value, error) {
 	found := v.byText[text]
 	if found == nil {
@@ -103,7 +103,7 @@ func (v *Values) Typed(kept, text string, secret bool) (Entry, error) {
 		after, err = v.read(kept+text, true)
 		entry = append(entry, slices.DeleteFunc(after, func(found *value) bool { return slices.Contains(before, found) })...)
 	}
-	if err != nil || !secret || len(entry) > 0 || len(text) < minSearched {
+	if err != nil || !secret || len(entry) > 0 || len(text) < minSought {
 		return entry, err
 	}
 	name := v.masker.Secret(text, "")
@@ -153,11 +153,9 @@ func (v *Values) Foreign(entry Entry, site string) *mask.Source {
 	return nil
 }
 
-func (v *value) firstHomes() []string {
-	return slices.Clone(v.homes[:min(len(v.homes), maxOwnerSites)])
-}
+func (v *value) firstHomes() []string { return slices.Clone(v.homes[:min(len(v.homes), maxHomes)]) }
 
-// Enter starts searching requests for an entry's values. site is where they are being typed, or "" for a URL.
+// Enter has an entry's values looked for from now on. site is where they are being typed, or "" for an address.
 func (v *Values) Enter(entry Entry, site string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -208,7 +206,7 @@ func (v *Values) Allow(leaving []events.Leaving) {
 	}
 }
 
-// Still returns the given values that no person has approved for their destination in the meantime.
+// Still returns those of some values that no person has let go meanwhile.
 func (v *Values) Still(leaving []events.Leaving) (still []events.Leaving) {
 	if len(leaving) >= maxListed {
 		return leaving // there may be more

@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// minSearched is the shortest value that is searched for. A shorter one would match ordinary text.
-	minSearched = 4
+	// minSought is the fewest characters that can be told from ordinary text.
+	minSought = 4
 	// From these lengths on, a value is looked for inside other text. A shorter one, such as "admin" or a one-time code, must be a whole value.
 	minMixed, minDigits, minLetters = 6, 9, 12
 	// phoneDigits is how much of a telephone number's end is the same with and without its country code.
@@ -22,7 +22,7 @@ type pattern struct {
 }
 
 func newPattern(kind, text string) (p pattern) {
-	if utf8.RuneCountInString(text) < minSearched {
+	if utf8.RuneCountInString(text) < minSought {
 		return p
 	}
 	// Decoding a request also decodes whatever looks like an escape in the value itself.

@@ -48,14 +48,14 @@ type request struct {
 	abandon context.CancelFunc
 }
 
-// Held takes a screenshot for a call that has told the agent about a hold.
+// Held pictures the page of a call that has told the agent of a hold.
 func (l *Logger) Held(trace context.Context, scope events.Scope) {
 	if l.OfHolds {
 		l.request(trace, scope, "held", true)
 	}
 }
 
-// After takes a screenshot of the page that a call has acted on. Unless the call was held, it is skipped while another is being taken.
+// After pictures the page that a call has acted on. Unless the call was held, that is skipped while another picture is being taken.
 func (l *Logger) After(trace context.Context, scope events.Scope, wasHeld bool) {
 	if l.OfAll || l.OfHolds && wasHeld {
 		l.request(trace, scope, "after", wasHeld)
@@ -86,7 +86,7 @@ func (l *Logger) request(trace context.Context, scope events.Scope, moment strin
 
 // take logs a picture, unless it is no longer wanted: it may then show a later moment than it claims.
 func (l *Logger) take(trace, wanted context.Context, scope events.Scope, moment string) (err error) {
-	// Recover, so that a page which triggers a bug does not end every other session.
+	// A page that finds a fault of ours must not end every other session with it.
 	defer func() {
 		if fault := recover(); fault != nil {
 			l.Log.ErrorContext(trace, "panic: a picture failed", "fault", l.Tabs.Masker.Text(fmt.Sprint(fault), ""), "stack", string(debug.Stack()))

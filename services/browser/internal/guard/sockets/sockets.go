@@ -1,5 +1,5 @@
-// Package sockets proxies a page's WebSocket, so that each outgoing message can be judged before it is sent.
-// It terminates Chromium's TLS and opens its own to the site. The content of the site's messages is not inspected.
+// Package sockets stands between a page's WebSocket and its site, so that each outgoing message can be judged before it is sent.
+// It ends Chromium's TLS and makes its own to the site. What the site sends passes unread.
 package sockets
 
 import (

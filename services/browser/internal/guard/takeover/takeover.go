@@ -15,8 +15,8 @@ const (
 	requestLimit = 15 * time.Minute // for somebody to take over, once the agent has asked
 	// expiryGrace is how long after its expiry a takeover ends by itself. hitl ends it sooner, unless hitl is down.
 	expiryGrace = 5 * time.Second
-	// inputWindow is how long after a driver's click or Enter the page's traffic counts as theirs.
-	inputWindow = 3 * time.Second
+	// inputReach is how long after a driver's click or Enter the page's traffic counts as theirs.
+	inputReach = 3 * time.Second
 	// maxSpans bounds the takeovers that are told apart. Older ones count as one long one.
 	maxSpans = 100
 )
@@ -63,7 +63,7 @@ func (s *State) active() bool { return s.driver != "" || s.handingBack > 0 }
 
 // Status is a State at one moment.
 type Status struct {
-	Active    bool   // the agent must not see the page
+	Active    bool   // the page is not the agent's to see
 	Driver    string // "" once the takeover has ended, even while it is still Active
 	Requested bool
 	Ended     *events.TakeoverEnded // how the last ended, if the agent has not heard
@@ -76,7 +76,7 @@ func (s *State) Status() Status {
 	return Status{Active: s.active(), Driver: s.driver, Requested: s.requested, Ended: s.ended}
 }
 
-// Active reports whether the agent must not see the page.
+// Active reports whether the page is not the agent's to see.
 func (s *State) Active() bool { return s.Status().Active }
 
 // During reports whether a person had the page at any moment between two.
@@ -88,7 +88,7 @@ func (s *State) During(from, to time.Time) bool {
 	})
 }
 
-// Request calls publish to ask for a driver. It does nothing if one was already requested, is driving, or has left without the agent being told.
+// Request asks for a driver, by calling publish, unless one is asked for, is there or has left without the agent hearing of it.
 func (s *State) Request(publish func(expires time.Time) error) error {
 	expires, needed := time.Now().Add(requestLimit), false
 	s.update(func() {
@@ -173,7 +173,7 @@ func (s *State) Attribute(e *events.Effect) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	e.Withheld = s.active()
-	if s.input == nil || time.Since(s.inputAt) >= inputWindow {
+	if s.input == nil || time.Since(s.inputAt) >= inputReach {
 		return
 	}
 	e.Driver = s.driver

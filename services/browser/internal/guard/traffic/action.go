@@ -23,8 +23,8 @@ import (
 // maxBackground bounds the shapes of background writes that are remembered.
 const maxBackground = 256
 
-// siblingWindow is how long after an action began a request is still attributed to it, even though another of its requests is already held.
-const siblingWindow = time.Second
+// siblingReach is how long after an action began a request still counts as its own, although another of its requests is held by then.
+const siblingReach = time.Second
 
 // Action is an effect of a call, from its start until the call leaves the page.
 // What the page sends until the action has settled counts as caused by it.
@@ -39,8 +39,8 @@ type Action struct {
 	// Guarded by Monitor.mu.
 	gesture inputs.Gesture
 	settled bool
-	loads   bool      // it made its tab request another document
-	refused []refusal // refused requests that may have been the action's purpose
+	loads   bool      // it has had its tab ask for another document
+	refused []refusal // that may have been what the action was for
 	sent    []string  // the endpoints of its writes that went out
 }
 
@@ -98,10 +98,10 @@ func (m *Monitor) NoteToolCall(a *Action, call inputs.ToolCall) {
 	m.update(func() { a.gesture = gesture })
 }
 
-// causing returns the action to which the page's current requests are attributed, or nil. m.mu is held.
+// causing returns the action that what the page sends now counts as caused by, or nil. m.mu is held.
 func (m *Monitor) causing() *Action {
 	a := m.action
-	if a == nil && m.waiting != nil && time.Since(m.waiting.began) < siblingWindow {
+	if a == nil && m.waiting != nil && time.Since(m.waiting.began) < siblingReach {
 		a = m.waiting
 	}
 	if a == nil || a.settled {
@@ -123,7 +123,7 @@ func (m *Monitor) clicking() bool {
 	return a != nil && a.gesture.Cause == events.CauseClick && a.page.Document == document
 }
 
-// resumeEarly makes an action current again as its approved request is sent, because the response and the page's next requests may come before the call resumes.
+// resumeEarly gives an action the page as its approved request goes out. The answer, and what the page sends next, may come before its call has resumed.
 func (m *Monitor) resumeEarly(a *Action) {
 	m.update(func() {
 		if m.action == nil && a != nil && a == m.waiting {
@@ -147,7 +147,7 @@ func (m *Monitor) Resume(a *Action) { m.update(func() { m.action = a }) }
 // Settled says that the page has finished reacting to an action.
 func (m *Monitor) Settled(a *Action) { m.update(func() { m.settle(a) }) }
 
-// settle moves the action's remaining refusals to the blocked-traffic list. m.mu is held.
+// settle lists the refusals that have not become the action's result. m.mu is held.
 func (m *Monitor) settle(a *Action) {
 	if a == nil {
 		return
@@ -179,7 +179,7 @@ func (m *Monitor) Refusal(a *Action, tab driver.State) *result.Failure {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	i := slices.IndexFunc(a.refused, func(r refusal) bool { return m.preventedAction(a, r, tab) })
+	i := slices.IndexFunc(a.refused, func(r refusal) bool { return m.defeats(a, r, tab) })
 	if i < 0 {
 		return nil
 	}
@@ -191,9 +191,9 @@ func (m *Monitor) Refusal(a *Action, tab driver.State) *result.Failure {
 	return r.why.After("The page tried to send " + gate.Describe(r.effect) + ".")
 }
 
-// preventedAction reports whether a refusal kept an action from having its effect.
-// Chromium does not say which request an input was meant to send, so the answer is yes unless something shows that the action worked anyway.
-func (m *Monitor) preventedAction(a *Action, r refusal, tab driver.State) bool {
+// defeats reports whether an action came to nothing because of a refusal. Chromium does not say which
+// request an input was for, so the answer is yes unless something shows that the action had its effect anyway.
+func (m *Monitor) defeats(a *Action, r refusal, tab driver.State) bool {
 	e, target := r.effect, cmp.Or(a.trigger.Target, &events.Target{})
 	switch {
 	case slices.Contains([]string{"fill", "type", "select", "check", "uncheck", "hover", "scroll", "select_text", "resize"}, a.trigger.Verb):
@@ -207,7 +207,7 @@ func (m *Monitor) preventedAction(a *Action, r refusal, tab driver.State) bool {
 	case e.Request.TopLevel:
 		return true
 	case m.background[shape.Outline(e.Request)]:
-		return false // the same background request was refused before, without any action
+		return false // the page has had the same refused with no action
 	case e.Page.Visit != a.page.Visit, target.Role == "link" && tab.Visit != a.page.Visit:
 		return false // the action has led to another address
 	}

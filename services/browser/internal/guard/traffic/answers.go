@@ -24,8 +24,8 @@ type sentWrite struct {
 	cause    *Action
 	approved bool
 	matters  bool                     // it is meant to change something
-	record   func(events.EffectEnded) // nil if its outcome need not be logged
-	// pageError says that the page or the response body reported an error, although the HTTP status did not.
+	record   func(events.EffectEnded) // nil if the log needs no word of its end
+	// pageError says that the page showed an error after it, although its status was none.
 	pageError atomic.Bool
 	// failure says how the body of its answer reports a failure, if it does.
 	failure atomic.Pointer[string]
@@ -71,7 +71,7 @@ func (w *sentWrite) readBody(body []byte) (failed bool) {
 	return why != ""
 }
 
-// progress wraps the proxy's resend guard for a write, and also signals when the response arrives.
+// progress is the proxy's guard of a write, which also says when the write has its answer.
 type progress struct {
 	*egress.Write
 	answered func()
@@ -82,7 +82,7 @@ func (p progress) End() {
 	p.answered()
 }
 
-// ending returns a write's outcome. It is the zero value while the site may still respond.
+// ending says what has come of a write. It is the zero value while the site may yet answer.
 func (w *sentWrite) ending() events.EffectEnded {
 	if w.answer == nil {
 		return events.EffectEnded{Outcome: events.DeliverySent}
@@ -120,7 +120,7 @@ func (w *sentWrite) refused() bool {
 	return w.pageError.Load() || w.answer != nil && (w.answer().Status >= http.StatusBadRequest || w.answer().Failed)
 }
 
-// outcome describes the write's outcome in a few words.
+// outcome says in a few words what has come of the write.
 func (w *sentWrite) outcome() string {
 	switch end := w.ending(); {
 	case end.PageError:
@@ -137,7 +137,7 @@ func (w *sentWrite) outcome() string {
 	return noAnswerYet
 }
 
-// lostWrite returns the failure for a call whose write, or a write that a person has just approved, lost its connection. a may be nil.
+// lostWrite returns the end of a call whose write, or one that a person has just approved, lost its connection. a may be nil.
 func (m *Monitor) lostWrite(a *Action) *result.Failure {
 	m.mu.Lock()
 	sent, why := slices.Clone(m.news.sent), m.failure

@@ -32,7 +32,7 @@ func hasPassword(r *events.Request) bool {
 	return slices.ContainsFunc(r.Edits, func(e events.Edit) bool { return e.Type == "password" })
 }
 
-// noteAuthority records the evidence of a sign-in that a request itself carries.
+// noteAuthority notes the ways of signing in that show in a request itself.
 func (m *Monitor) noteAuthority(r *driver.Request, e events.Effect) {
 	destination := site.OfHost(e.Request.Host)
 	// Public sites give every visitor a bearer token, so one counts only in a session that has signed in somewhere.

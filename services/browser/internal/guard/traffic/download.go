@@ -42,7 +42,7 @@ type Downloaded struct {
 	Refusal string // why it was not saved, if it was not
 }
 
-// download handles a transfer that has begun. It must not block: the driver's lock is held.
+// download takes a transfer that has begun. It must not block: the driver's lock is held.
 func (m *Monitor) download(t *driver.Transfer) {
 	m.deciding.Add(1)
 	decided := sync.OnceFunc(m.decided)
@@ -52,7 +52,7 @@ func (m *Monitor) download(t *driver.Transfer) {
 	}
 }
 
-// receive lets Chromium download a file to its temporary folder, and then asks the gate whether to keep it. So the approval is for the actual file.
+// receive has a file arrive in Chromium's spool, and then puts keeping it to the gate. So what is approved is the file itself.
 func (m *Monitor) receive(t *driver.Transfer, decided func()) {
 	defer decided()
 	defer time.AfterFunc(transferWait, decided).Stop()

@@ -133,7 +133,7 @@ func (m *Monitor) describe(e *events.Effect, action *Action, r *driver.Request) 
 	gesture := m.gestureBehind(*e, action, r)
 	request.Cause = gesture.Cause
 	writes := driver.Writes(r.Method)
-	// A WebSocket message always comes from its own document, so it carries no edits if that document has had no input.
+	// A message is always its own document's, so one with no input has no edits.
 	if writes && (r.Method != events.MethodMessage || request.Cause != events.CauseLoad) || request.Cause == events.CauseClick {
 		request.Edits = m.inputs.Edits(e.Page.Document, gesture.Form, request.Fields)
 		out := inputs.Outgoing{Fields: request.Fields, Unread: request.Unread != "", Writes: writes, Gesture: gesture}
@@ -160,7 +160,7 @@ func (m *Monitor) describe(e *events.Effect, action *Action, r *driver.Request) 
 	if tab := cmp.Or(r.Tab, m.tabs.Current()); writes && request.Cause == events.CauseClick && tab != nil {
 		e.Page.Prices = m.tabs.Prices(tab.Owner())
 	}
-	// Hold these quietly, since the page does not wait for them: a beacon, and an unreadable request to another site.
+	// Nothing waits for a beacon, nor for what a page tells another site in a form that cannot be read.
 	aside := r.Type == "ping" || request.Unread != "" && request.Edits == nil && site.OfHost(request.Host) != site.Of(e.Page.URL)
 	e.Quiet = writes && !r.TopLevel && !e.Withheld && (request.Cause != events.CauseClick || aside)
 	e.Quiet = e.Quiet || e.Leaving != nil && waitsQuietly(*e)
@@ -204,9 +204,9 @@ func (m *Monitor) compareWithEarlier(e *events.Effect, writes bool) {
 	pressed := writes && (shape.Of(*e).Button != "" || request.Edits != nil && request.Method != http.MethodPut)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	// A page may use one endpoint for everything, so a request after a button or an edit counts as routine only if it matches in every detail.
+	// A page may do everything through one endpoint, so what follows a button or an edit must be like its own traffic in every detail.
 	request.Routine, request.Tokens = m.routine[exact] || m.routine[outline] && !pressed, m.tokens[origin]
-	// A page's background saves, such as of its layout, sometimes happen while a click is settling.
+	// What a page saves by itself, such as its layout, sometimes falls into a click's time.
 	entered := slices.ContainsFunc(request.Fields, func(f events.Field) bool { return f.Entered })
 	if writes && !entered && !request.TopLevel && !e.Withheld {
 		e.Quiet = e.Quiet || m.timed[outline] || m.routine[outline] && request.Method == http.MethodPut

@@ -17,14 +17,14 @@ import (
 // maxJournal bounds the writes that are remembered. A skill looks at them after each step.
 const maxJournal = 1024
 
-// Write is a write caused by the agent's input, with its current outcome.
+// Write is a write that the agent's input has led to, and how it stands.
 type Write struct {
 	What string
 	// End is the zero value while the site may yet answer.
 	End events.EffectEnded
 	// Refusal is set if the gate did not let it through.
 	Refusal *result.Failure
-	// Incidental says that it is an autosave or similar that the page or the gate dropped, so a later write may carry the same edits.
+	// Incidental says that it is an autosave or the like which the page or the gate let go, so a later write may carry the same edits.
 	Incidental bool
 
 	at       time.Time
@@ -49,7 +49,7 @@ func (w Write) Arriving(document string) bool {
 // journal is the latest Writes, oldest first. Monitor.mu guards it.
 type journal []Write
 
-// add records a write that was sent, or one that an error kept from being sent.
+// add keeps a write that has gone out, or one that an error kept from that.
 func (j *journal) add(e events.Effect, d events.Decision, sent *sentWrite, err error) {
 	if !journaled(e, d) {
 		return
@@ -78,8 +78,7 @@ func ofAgent(e events.Effect) bool {
 		slices.ContainsFunc(r.Fields, func(f events.Field) bool { return f.Entered })
 }
 
-// Writes returns the agent's writes that were sent or refused since a time, oldest first.
-// It leaves out a failed write that a later successful one has replaced.
+// Writes returns the agent's writes that went out or were refused since a moment, oldest first. It leaves out one that a later write has made good.
 func (m *Monitor) Writes(since time.Time) (writes []Write) {
 	m.mu.Lock()
 	first, _ := slices.BinarySearchFunc(m.journal, since, func(w Write, t time.Time) int { return w.at.Compare(t) })
@@ -94,7 +93,7 @@ func (m *Monitor) Writes(since time.Time) (writes []Write) {
 		w.Incidental = letGo && w.request.Cause != events.CauseClick && w.request.Cause != events.CauseNavigate
 	}
 	for i, w := range all {
-		if w.Succeeded() || !slices.ContainsFunc(all[i+1:], w.replacedBy) {
+		if w.Succeeded() || !slices.ContainsFunc(all[i+1:], w.madeGoodBy) {
 			writes = append(writes, w)
 		}
 	}
@@ -110,8 +109,8 @@ func (m *Monitor) NotePageError(w Write) {
 	m.cfg.Tasks.Go(func() { w.sent.record(w.End) })
 }
 
-// replacedBy reports whether a later write that succeeded is the page's own retry of w, or saves the page that w was an autosave of.
-func (w Write) replacedBy(later Write) bool {
+// madeGoodBy reports whether a later write that succeeded is the page's own retry of w, or saves the page that w was an autosave of.
+func (w Write) madeGoodBy(later Write) bool {
 	a, b := w.request, later.request
 	retry := a.Method == b.Method && a.URL == b.URL && shape.Values(a.Fields) == shape.Values(b.Fields)
 	return later.Succeeded() && (retry || w.Incidental && w.document == later.document)

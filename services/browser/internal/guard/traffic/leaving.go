@@ -49,7 +49,7 @@ func (m *Monitor) siteOf(host string) string {
 	return site.OfHost(host)
 }
 
-// refusesName says why a host name may not be looked up, or returns "". The DNS server for its domain would learn any entered value in the name.
+// refusesName says why a host's name may not be looked up, or returns "". Whoever answers for its domain would learn what it holds.
 func (m *Monitor) refusesName(host string) string {
 	if !m.values.Any() {
 		return ""

@@ -30,8 +30,8 @@ const (
 	finishTime = time.Second
 )
 
-// A socketRelay passes the messages of one WebSocket through the gate, in order. Only heartbeats may overtake a waiting message.
-type socketRelay struct {
+// A conversation takes the messages of one WebSocket through the gate, in order. Only heartbeats pass one that waits.
+type conversation struct {
 	*Monitor
 	open        context.Context
 	conn        *sockets.Conn
@@ -51,8 +51,8 @@ type message struct {
 	cause   *Action
 }
 
-// relaySocket relays a WebSocket until either side closes it.
-func (m *Monitor) relaySocket(ctx context.Context, page, site net.Conn, host string, port int) error {
+// converse carries a WebSocket until either side ends it.
+func (m *Monitor) converse(ctx context.Context, page, site net.Conn, host string, port int) error {
 	conn, err := sockets.Open(ctx, m.cfg.Guard.Trust(), page, site, host, strconv.Itoa(port))
 	if err != nil {
 		return fmt.Errorf("open a WebSocket: %w", err)
@@ -63,7 +63,7 @@ func (m *Monitor) relaySocket(ctx context.Context, page, site net.Conn, host str
 	}
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	c := &socketRelay{Monitor: m, open: ctx, conn: conn, destination: *m.destination(ctx, events.MethodMessage, "", u, nil, false)}
+	c := &conversation{Monitor: m, open: ctx, conn: conn, destination: *m.destination(ctx, events.MethodMessage, "", u, nil, false)}
 	if m.cfg.Guard.Opened(u) && !m.fromOpenedPage(&driver.Request{Headers: map[string]string{"Origin": conn.Header().Get("Origin")}}) {
 		m.recordRefusal(nil, &events.Request{Host: host, Port: port}, errors.New(onlyPrivatePages))
 		return nil
@@ -92,7 +92,7 @@ func (m *Monitor) relaySocket(ctx context.Context, page, site net.Conn, host str
 }
 
 // finish lets the last messages of a page that has gone reach their site, and tells the agent of those that do not.
-func (c *socketRelay) finish() {
+func (c *conversation) finish() {
 	ctx, cancel := context.WithTimeout(c.open, finishTime)
 	defer cancel()
 	_ = c.cfg.Changed.Until(ctx, func() bool { // what is left is listed below
@@ -110,7 +110,7 @@ func (c *socketRelay) finish() {
 var errQueueFull = fmt.Errorf("over %d messages or %d MiB were waiting", maxQueued, sockets.MaxMessage>>20)
 
 // take gathers the facts of a connection's count'th message, while it is still known what caused it, and queues it.
-func (c *socketRelay) take(next sockets.Message, count int) (err error) {
+func (c *conversation) take(next sockets.Message, count int) (err error) {
 	c.deciding.Add(1)
 	defer c.decided()
 	msg := &message{Message: next, request: &driver.Request{Type: "websocket", Method: events.MethodMessage, Body: next.Data}}
@@ -130,7 +130,7 @@ func (c *socketRelay) take(next sockets.Message, count int) (err error) {
 		msg.effect.Leaving = leaving
 		msg.carried = c.describe(&msg.effect, msg.cause, msg.request)
 		if shape.IsHeartbeat(&request) {
-			c.passHeartbeat(msg)
+			c.beat(msg)
 			return nil
 		}
 	}
@@ -143,13 +143,13 @@ func (c *socketRelay) take(next sockets.Message, count int) (err error) {
 		if len(c.queue) == 1 {
 			c.passNext()
 		}
-		c.askIfClicked()
+		c.urge()
 	})
 	return err
 }
 
-// passHeartbeat takes a heartbeat through the gate. If a rule holds it, it is dropped: nobody is asked.
-func (c *socketRelay) passHeartbeat(msg *message) {
+// beat takes a heartbeat through the gate. If a rule holds it, it is dropped: nobody is asked.
+func (c *conversation) beat(msg *message) {
 	e := msg.effect
 	e.Quiet, e.Trigger = true, nil
 	if e.Request.Cause != events.CauseLoad {
@@ -173,7 +173,7 @@ func (c *socketRelay) passHeartbeat(msg *message) {
 }
 
 // passNext takes the first of the queue through the gate, and then the next. c.mu is held.
-func (c *socketRelay) passNext() {
+func (c *conversation) passNext() {
 	if len(c.queue) == 0 || c.open.Err() != nil {
 		return
 	}
@@ -189,7 +189,7 @@ func (c *socketRelay) passNext() {
 		c.queue = slices.Delete(c.queue, 0, len(batch))
 		c.passNext()
 	}
-	o := outbound{effect: e, real: last().carried.real, request: last().request, open: c.open, parked: c.askIfClicked}
+	o := outbound{effect: e, real: last().carried.real, request: last().request, open: c.open, parked: c.urge}
 	o.effect.Quiet = !e.Withheld // if it needs a person, it is proposed again with those behind it
 	o.revise = func() (events.Effect, gate.Real) {
 		time.Sleep(gatherTime)
@@ -219,7 +219,7 @@ func (c *socketRelay) passNext() {
 
 // batch joins the first of the queue with those like it that follow, up to the last that one click or key sent.
 // A terminal or an editor sends each keystroke by itself, and a person is to see them as one write. c.mu is held.
-func (c *socketRelay) batch() ([]*message, events.Effect) {
+func (c *conversation) batch() ([]*message, events.Effect) {
 	first, n := c.queue[0].effect.Request, 1
 	all := slices.Clone(first.Fields)
 	for ; n < len(c.queue) && (c.queue[n-1].effect.Request.Cause != events.CauseClick || c.queue[n-1].cause == c.queue[n].cause); n++ {
@@ -236,8 +236,8 @@ func (c *socketRelay) batch() ([]*message, events.Effect) {
 	return slices.Clone(c.queue[:n]), e
 }
 
-// askIfClicked asks a person about a quietly held message, if a click sent that message or one queued after it. c.mu is held.
-func (c *socketRelay) askIfClicked() {
+// urge brings a message that is held quietly to a person, if a click sent it or one behind it. c.mu is held.
+func (c *conversation) urge() {
 	if !slices.ContainsFunc(c.queue, func(msg *message) bool { return !msg.Closes() && !msg.effect.Quiet }) {
 		return
 	}
@@ -246,7 +246,7 @@ func (c *socketRelay) askIfClicked() {
 	}
 }
 
-func (c *socketRelay) send(batch []*message, e events.Effect, permit gate.Permit) error {
+func (c *conversation) send(batch []*message, e events.Effect, permit gate.Permit) error {
 	last := batch[len(batch)-1]
 	if permit.Approval != "" {
 		c.resumeEarly(last.cause)

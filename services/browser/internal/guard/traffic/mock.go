@@ -12,7 +12,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 
-// mocksReads reports whether policy asked, when it admitted a host, to judge that host's plain GETs too.
+// mocksReads reports whether policy has asked, as it admitted a host, to be shown its plain GETs too.
 func (m *Monitor) mocksReads(host string, port int) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -35,7 +35,7 @@ func (m *Monitor) mock(ctx context.Context, r *driver.Request, e events.Effect, 
 }
 
 // mock answers each of some WebSocket messages with the rule's body, unless that is empty. A message has no status.
-func (c *socketRelay) mock(batch []*message, e events.Effect, d events.Decision) error {
+func (c *conversation) mock(batch []*message, e events.Effect, d events.Decision) error {
 	c.noteMock(e, d, &sentWrite{}, "answered")
 	if d.Response.Body == "" {
 		return nil

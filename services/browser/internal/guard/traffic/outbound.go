@@ -18,7 +18,7 @@ type outbound struct {
 	real     gate.Real
 	request  *driver.Request // nil for a connection, a download or a heartbeat, which are never held quietly
 	stalls   *driver.Tab     // cannot run script while this is held
-	mayStall *driver.Request // may be synchronous, and then blocks its frame
+	mayStall *driver.Request // stalls its frame if that waits for it
 	send     func(gate.Permit) error
 	mock     func(events.Decision) error // nil if no mock can answer it
 	drop     func()
@@ -27,7 +27,7 @@ type outbound struct {
 	// Only a WebSocket message has these.
 	open   context.Context                   // ends with its connection
 	parked func()                            // is called, under Monitor.mu, once it is held quietly
-	revise func() (events.Effect, gate.Real) // returns its updated facts when it is proposed again
+	revise func() (events.Effect, gate.Real) // gives its facts anew, for when it is then proposed again
 }
 
 // findStall finds out, once, whether the page waits for a request that is not going out now.
@@ -55,14 +55,14 @@ func (h *Held) Wait() error {
 }
 
 // pass takes traffic through the gate, and calls ended, under m.mu, with the outcome.
-// The caller has incremented m.deciding; pass decrements it once the traffic is held or has ended.
+// The caller has counted it in m.deciding, which it leaves when it is held or has ended.
 func (m *Monitor) pass(o outbound, ended func(err error, wasHeld bool)) {
 	ctx, scope := m.Origin()
 	since := time.Now().Add(-time.Second)
 	decided := sync.OnceFunc(m.decided)
 	defer decided()
 	var held *Held
-	unfreeze, unwatch := func() {}, func() bool { return false }
+	thaw, unwatch := func() {}, func() bool { return false }
 	send := func(permit gate.Permit) error {
 		if permit.Approval != "" {
 			m.values.Allow(o.effect.Leaving)
@@ -70,7 +70,7 @@ func (m *Monitor) pass(o outbound, ended func(err error, wasHeld bool)) {
 		}
 		return o.send(permit)
 	}
-	// Only policy can recognise a tracker, and nobody should be asked about one. So the first proposal is always quiet.
+	// Only policy can tell a tracker, which is not worth asking about, so the first proposal is quiet either way.
 	if e := &o.effect; e.Leaving != nil && o.revise == nil && !e.Quiet && !e.Request.TopLevel && !e.Withheld {
 		e.Quiet, o.urgent = true, true
 	}
@@ -78,7 +78,7 @@ func (m *Monitor) pass(o outbound, ended func(err error, wasHeld bool)) {
 	passage := gate.Passage{Scope: scope, Do: send, Decided: func(d events.Decision) { decision = d }, Held: func(h *gate.Hold) {
 		o.findStall(ctx)
 		if o.stalls != nil {
-			unfreeze = o.stalls.Freeze()
+			thaw = o.stalls.Freeze()
 		}
 		held = &Held{Hold: h, Since: since, done: make(chan struct{})}
 		m.update(func() { m.held = append(m.held, held) })
@@ -116,7 +116,7 @@ func (m *Monitor) pass(o outbound, ended func(err error, wasHeld bool)) {
 	if err != nil && o.drop != nil {
 		o.drop()
 	}
-	unfreeze()
+	thaw()
 	unwatch()
 	m.update(func() {
 		ended(err, held != nil)

@@ -69,7 +69,7 @@ func leaveToPerson(request *events.Request, err error) {
 	}
 }
 
-// open opens the private address, if any, that an effect was approved for. Call it once the effect has passed the gate.
+// open takes an effect that has passed the gate, and opens the private address that it was approved for, if any.
 func (m *Monitor) open(e events.Effect, permit gate.Permit) {
 	if e.Consent() != events.ConsentPrivate {
 		return
@@ -126,7 +126,7 @@ func (m *Monitor) judgePrivate(r *driver.Request, u *url.URL) (refusal string, m
 	return refusal, mayAsk
 }
 
-// noteLoad records whether a document request goes to an opened address.
+// noteLoad takes a request for a document.
 func (m *Monitor) noteLoad(r *driver.Request, request *events.Request) {
 	opened := request.Consent != "" || m.isOpened(r.URL)
 	if !opened && request.Refused == "" {
@@ -186,7 +186,7 @@ func (m *Monitor) proposeQuietly(host string, port int) {
 	}
 	effect, _ := m.effect(nil, request, events.EffectConnection)
 	effect.Quiet = true
-	_ = m.cfg.Gate.Pass(ctx, gate.Passage{ // ignore the error: the guard keeps refusing the address
+	_ = m.cfg.Gate.Pass(ctx, gate.Passage{ // the guard goes on refusing it
 		Scope: scope, Effect: effect,
 		Held: func(h *gate.Hold) { h.Withdraw("a page's own traffic does not ask for a private address") },
 		Do: func(permit gate.Permit) error {

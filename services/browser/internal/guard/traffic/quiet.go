@@ -46,7 +46,7 @@ func (m *Monitor) postpone(ctx context.Context, o *outbound, deferred *gate.Defe
 		return errDropped
 	}
 	if deferred.Behind == nil && o.stalls != nil {
-		o.effect.Quiet = false // the page is blocked, so ask a person now
+		o.effect.Quiet = false // the agent could do nothing meanwhile
 		return nil
 	}
 	if o.stalls != nil {
@@ -78,8 +78,7 @@ func (m *Monitor) postpone(ctx context.Context, o *outbound, deferred *gate.Defe
 	return nil
 }
 
-// awaitSibling waits for the held write that the same click sent first, whose approval may cover this one.
-// If the page abandons that write, this one is proposed by itself.
+// awaitSibling waits for the held write that the same click sent first, whose approval may cover this one. If the page gives that up, this one stands by itself.
 func (m *Monitor) awaitSibling(o *outbound, first *gate.Hold) error {
 	m.update(func() { m.awaited = append(m.awaited, first) })
 	m.decided()
@@ -138,7 +137,7 @@ func sameRecord(a, b *events.Request) bool {
 	return shape.Outline(a) == shape.Outline(b) && slices.Equal(shape.IDs(a), shape.IDs(b)) && slices.Equal(columns(a), columns(b))
 }
 
-// columns lists the fields that say which value a single-value editor sets.
+// columns lists the fields by which an editor of one value at a time says which value it sets.
 func columns(r *events.Request) []events.Field {
 	return slices.DeleteFunc(slices.Clone(r.Fields), func(f events.Field) bool {
 		return f.Entered || !slices.Contains([]string{"name", "field", "column", "property", "attribute", "setting"}, strings.ToLower(f.Name))

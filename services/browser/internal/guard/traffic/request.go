@@ -26,8 +26,8 @@ type expectation struct {
 	url *url.URL
 }
 
-// Expect lets the next load of u in a tab through, once, because its navigate call has passed the gate. A nil tab cancels that.
-// If a mock is to answer the load, it is judged again as a request.
+// Expect lets the next load of u in a tab through, once, because its navigate call has passed the gate. A nil tab takes that back.
+// If a mock is to answer it, the load is judged again, as the request that it then is.
 func (m *Monitor) Expect(tab *driver.Tab, u *url.URL) {
 	m.update(func() {
 		m.expected = nil
@@ -52,15 +52,15 @@ func (m *Monitor) wasExpected(r *driver.Request, u *url.URL) bool {
 	return true
 }
 
-// paused handles a request that Chromium has paused. On any error, the request is failed.
+// paused takes a request that Chromium has paused. Whatever goes wrong, the request is failed.
 func (m *Monitor) paused(r *driver.Request) {
 	if !m.cfg.Tasks.Go(func() { m.judge(r) }) {
 		r.Fail()
 	}
 }
 
-// judgeUnpaused judges a load that had no request to pause, such as an application's scheme or a page from a service worker's cache.
-func (m *Monitor) judgeUnpaused(r *driver.Request) {
+// strayed judges a load that had no request to pause, such as an application's scheme or a page from a service worker's cache.
+func (m *Monitor) strayed(r *driver.Request) {
 	m.deciding.Add(1)
 	m.cfg.Tasks.Go(func() {
 		defer m.decided()
@@ -172,8 +172,8 @@ func (m *Monitor) outboundRequest(ctx context.Context, r *driver.Request, effect
 	return o
 }
 
-// judgeRead handles a request for an image, a script or similar. The proxy judges hosts too, but cannot see a request that reuses a tunnel.
-// A request with no canonical URL is left to the proxy. One that a mock may answer stays paused, and done is false.
+// judgeRead takes an image, a script or the like. The proxy would judge its host too, but does not see what reuses a tunnel.
+// A request with no canonical URL is left to the proxy. One that a mock may answer is left as it is, and not done.
 func (m *Monitor) judgeRead(r *driver.Request, u *url.URL, refusal string) (done bool) {
 	var err error
 	if u != nil {
@@ -195,7 +195,7 @@ func (m *Monitor) judgeRead(r *driver.Request, u *url.URL, refusal string) (done
 	if err != nil {
 		r.Fail()
 	} else {
-		_ = r.Continue(m.life) // ignore the error: the page has abandoned the request
+		_ = r.Continue(m.life) // the page has given it up
 	}
 	return true
 }

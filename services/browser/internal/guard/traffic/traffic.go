@@ -65,7 +65,7 @@ type Monitor struct {
 	background   map[string]bool // the shapes of writes that the page sends by itself, and whether they were refused
 	expected     *expectation
 	held         []*Held
-	awaited      []*gate.Hold // holds that other writes are waiting for
+	awaited      []*gate.Hold // that other writes wait behind
 	hosts        map[string]*admission
 	refusals     int // by the network guard
 	refusedHosts map[string]bool
@@ -75,7 +75,7 @@ type Monitor struct {
 	journal      journal
 }
 
-// news is the traffic that has not been reported to the agent or the driver yet.
+// news is the traffic that nobody has been told of.
 type news struct {
 	navigation    *result.Failure // a top-level one that no action caused
 	navigationURL string          // of the last such, told or not
@@ -83,7 +83,7 @@ type news struct {
 	more          int // blocked beyond those listed
 	notes         []string
 	sent          []*sentWrite
-	unanswered    []*sentWrite // reported before their response came
+	unanswered    []*sentWrite // told of before their answer came
 	moreSent      int
 	dropped       []string // after being held quietly
 	mocked        []string
@@ -102,7 +102,7 @@ func Listen(life context.Context, cfg Config) (m *Monitor, err error) {
 	if m.proxy, err = cfg.Guard.Listen(hooks); err != nil {
 		return nil, fmt.Errorf("start the session's proxy: %w", err)
 	}
-	hooks.Tunnel, hooks.Prepare = m.relaySocket, m.prepareSocket
+	hooks.Tunnel, hooks.Prepare = m.converse, m.prepareSocket
 	if m.sockets, err = cfg.Guard.Listen(hooks); err != nil {
 		m.proxy.Close()
 		return nil, fmt.Errorf("start the session's proxy for WebSockets: %w", err)
@@ -123,7 +123,7 @@ func (m *Monitor) Close() {
 
 // Hooks returns the hooks by which a browser context hands over its traffic.
 func (m *Monitor) Hooks() driver.Hooks {
-	return driver.Hooks{Paused: m.paused, Strayed: m.judgeUnpaused, Changed: m.cfg.Changed, Download: m.download, MaxDownload: m.cfg.Downloads.MaxBytes}
+	return driver.Hooks{Paused: m.paused, Strayed: m.strayed, Changed: m.cfg.Changed, Download: m.download, MaxDownload: m.cfg.Downloads.MaxBytes}
 }
 
 func (m *Monitor) update(change func()) {

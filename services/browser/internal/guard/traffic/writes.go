@@ -16,7 +16,7 @@ import (
 // maxSent bounds the writes that one result lists.
 const maxSent = 20
 
-// noteWrite records a write that is about to be sent. Call it before r.Continue, and call forget if that fails.
+// noteWrite keeps what follows from a write that is going out. Call it before r.Continue, and forget if that fails.
 func (m *Monitor) noteWrite(r *driver.Request, e events.Effect, carried payload, cause *Action, permit gate.Permit) (forget func()) {
 	d := permit.Decision
 	if d.Class == "" {
@@ -57,7 +57,7 @@ func (m *Monitor) noteWrite(r *driver.Request, e events.Effect, carried payload,
 	if e.Withheld || d.Has(events.SignOwnTraffic) || d.Has(events.SignTelemetry) || d.Class == events.Harmless && e.Trigger == nil {
 		return forget
 	}
-	if r.Method != http.MethodGet { // drop the query to save tokens; only a GET needs it to be recognised
+	if r.Method != http.MethodGet { // its query costs tokens, and only a GET is known by it
 		w.what, _, _ = strings.Cut(w.what, "?")
 	}
 	m.update(func() {

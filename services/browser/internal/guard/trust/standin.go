@@ -35,7 +35,7 @@ func newStandIn() (certificate tls.Certificate, pin string, err error) {
 // Pin names the stand-in's key to Chromium, which then accepts that certificate whatever its name and dates.
 func (s *Store) Pin() string { return s.pin }
 
-// StandIn terminates Chromium's TLS on behalf of a site whose certificate has been verified. protocol is the one that the site chose, or "".
+// StandIn ends Chromium's TLS in place of a site that has been checked. protocol is the one that the site chose, or "".
 func (s *Store) StandIn(page net.Conn, protocol string) *tls.Conn {
 	config := &tls.Config{Certificates: []tls.Certificate{s.standIn}, MinVersion: tls.VersionTLS13, SessionTicketsDisabled: true}
 	if protocol != "" {

@@ -19,8 +19,8 @@ const (
 	maxBytes  = 100_000
 )
 
-// minSearched is the shortest value that is searched for. A shorter one would match ordinary text.
-const minSearched = 4
+// minSought is the fewest characters that can be told from ordinary text.
+const minSought = 4
 
 // ErrFull means that no more can be typed.
 var ErrFull = errors.New("a session can mask at most 250 typed values in 100,000 bytes; have the agent open a new one")
@@ -30,7 +30,7 @@ type Record struct {
 	mu     sync.Mutex
 	runs   []string // finished
 	run    string   // the keys since the last click, Tab or Enter
-	shorts string   // the latest runs that are too short to search for, such as a code typed box by box
+	shorts string   // the latest runs, while each is too short to be sought: a code typed box by box
 	fields map[any]string
 	keys   string // all that was typed, erased or not
 	typing bool   // since the last click, Tab or Enter
@@ -91,7 +91,7 @@ func (r *Record) Values() []string {
 	return slices.DeleteFunc(slices.Compact(values), func(v string) bool { return !sought(v) })
 }
 
-func sought(value string) bool { return utf8.RuneCountInString(value) >= minSearched }
+func sought(value string) bool { return utf8.RuneCountInString(value) >= minSought }
 
 // Redact is an effect as the log may hold it during a takeover. It names no target, since that could be a key of an on-screen keypad.
 func (r *Record) Redact(e events.Effect) events.Effect {

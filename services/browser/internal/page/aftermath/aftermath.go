@@ -1,5 +1,5 @@
-// Package aftermath reads how a page reacted to a step: with an error, a question or a confirmation.
-// Many sites refuse a form with status 200, so the status does not tell. It does no I/O.
+// Package aftermath reads what a page makes of a step: whether it complains, asks again or confirms.
+// Many sites refuse a form with status 200, so only the page can tell. It does no I/O.
 package aftermath
 
 import (
@@ -13,7 +13,7 @@ import (
 
 const (
 	maxMessage = 300 // bytes of a line that can be a message
-	fewLines   = 8   // if a page gains at most this many lines, they are probably its response
+	fewLines   = 8   // a page that has gained no more has little else to say
 )
 
 // Step is a page before and after an input.
@@ -42,8 +42,8 @@ func textOf(lines []*page.Line) string {
 	return strings.Join(all, " ")
 }
 
-// newLines lists the lines that are new, outside the page's navigation.
-func (s Step) newLines() (lines []*page.Line) {
+// came lists the lines that are new, outside the page's navigation.
+func (s Step) came() (lines []*page.Line) {
 	had := map[string]bool{"": true}
 	for _, l := range s.Before.Lines {
 		had[l.Plain()] = true

@@ -23,8 +23,8 @@ func (s Step) varies(word string) bool {
 		})
 }
 
-// stableRuns lists the runs of words that do not vary, each of at most maxCheck bytes, longest first.
-func (s Step) stableRuns(all []string, gap string) (runs []string) {
+// steady lists the runs of words that do not vary, each of at most maxCheck bytes, longest first.
+func (s Step) steady(all []string, gap string) (runs []string) {
 	run, quoted := "", false
 	for _, word := range append(all, "0") {
 		quoted = quoted || strings.ContainsAny(word, "“«") || strings.HasPrefix(word, `"`)
@@ -45,26 +45,26 @@ func (s Step) stableRuns(all []string, gap string) (runs []string) {
 // Confirmation returns new words that the page is likely to show whenever the step succeeds, or "".
 // They are those of a line that confirms something, or else of a heading, or else of one of a few lines that came.
 func (s Step) Confirmation(reached bool) string {
-	newLines, before := s.newLines(), fold(s.Mask(textOf(s.Before.Lines)))
+	came, before := s.came(), fold(s.Mask(textOf(s.Before.Lines)))
 	var heading, other string
-	for _, l := range newLines {
+	for _, l := range came {
 		if s.message(l) == "" {
 			continue
 		}
-		for _, run := range s.stableRuns(strings.Fields(s.Mask(l.Plain())), " ") {
+		for _, run := range s.steady(strings.Fields(s.Mask(l.Plain())), " ") {
 			switch {
 			case strings.Contains(before, fold(run)):
-			case reportsSuccess(run) && !negates.In(words.Fold(l.Plain())):
+			case praises(run) && !negates.In(words.Fold(l.Plain())):
 				return run
 			case l.Heading > 0 && heading == "":
 				heading = run
-			case other == "" && len(newLines) <= fewLines/2:
+			case other == "" && len(came) <= fewLines/2:
 				other = run
 			}
 		}
 	}
 	switch {
-	case reached && s.MovedOn(): // the new path is enough, and the heading may be specific to one record
+	case reached && s.MovedOn(): // that says as much, and the heading may be a record's own
 		return ""
 	case heading != "":
 		return heading
@@ -75,7 +75,7 @@ func (s Step) Confirmation(reached bool) string {
 // Reached returns a part of the new path that the old URL lacked and that does not vary, or "". maskedURL is the new URL.
 func (s Step) Reached(maskedURL string) string {
 	_, path := site.Split(maskedURL)
-	for _, run := range s.stableRuns(strings.Split(strings.Trim(path, "/"), "/"), "/") {
+	for _, run := range s.steady(strings.Split(strings.Trim(path, "/"), "/"), "/") {
 		if !strings.Contains(s.Before.URL, "/"+run) {
 			return "/" + run
 		}

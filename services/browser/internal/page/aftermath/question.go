@@ -23,7 +23,7 @@ func (s Step) hasButton(region page.Region) bool {
 
 // Question returns what the page now asks before it will go on, or "".
 func (s Step) Question() string {
-	for _, l := range s.newLines() {
+	for _, l := range s.came() {
 		text := s.message(l)
 		asks := strings.ContainsAny(text, "?？؟") || warns.In(words.Fold(text))
 		if asksIfSure.In(words.Fold(text)) && s.hasButton(page.Body) || l.Region == page.Modal && !s.Wrote && asks && s.hasButton(page.Modal) {
@@ -38,7 +38,7 @@ func (s Step) Previewed() bool { return previews.Is(words.Fold(s.Button)) }
 
 // AsksToConfirm reports whether a new page wants the form that led to it confirmed, by a question, a heading or a button.
 func (s Step) AsksToConfirm() bool {
-	return s.Question() != "" || s.hasButton(page.Body) && slices.ContainsFunc(s.newLines(), func(l *page.Line) bool {
+	return s.Question() != "" || s.hasButton(page.Body) && slices.ContainsFunc(s.came(), func(l *page.Line) bool {
 		button := slices.ContainsFunc(l.Parts, func(p page.Part) bool { return p.Control != nil && p.Control.Role == "button" })
 		return (button || l.Heading > 0) && asksToCheck.In(words.Fold(l.Plain()))
 	})

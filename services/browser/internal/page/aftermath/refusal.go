@@ -48,15 +48,15 @@ func (s Step) Invalid() string {
 // Marked returns the text of an element of ErrorMarkup, if it is a new message, or else "".
 func (s Step) Marked(lines []*page.Line) string {
 	text := textOf(lines)
-	if len(text) > maxMessage || strings.Contains(fold(textOf(s.Before.Lines)), fold(text)) || reportsSuccess(text) ||
+	if len(text) > maxMessage || strings.Contains(fold(textOf(s.Before.Lines)), fold(text)) || praises(text) ||
 		!slices.ContainsFunc(lines, func(l *page.Line) bool { return len(split(s.message(l))) > 0 }) {
 		return ""
 	}
 	return s.Mask(text)
 }
 
-// reportsSuccess reports whether a text's first sentence says that something worked.
-func reportsSuccess(text string) bool {
+// praises reports whether a text's first sentence says that something worked.
+func praises(text string) bool {
 	first := sentenceEnd.Split(text, 2)[0]
 	return confirms.In(words.Fold(first)) && !negates.In(words.Fold(first)) && !Complains(first)
 }
@@ -69,23 +69,23 @@ func Complains(text string) bool {
 
 // Confirmed reports whether a new line says that something worked.
 func (s Step) Confirmed() bool {
-	return slices.ContainsFunc(s.newLines(), func(l *page.Line) bool { return reportsSuccess(s.message(l)) })
+	return slices.ContainsFunc(s.came(), func(l *page.Line) bool { return praises(s.message(l)) })
 }
 
 // answers lists the new lines that may be the site's answer to a form, unless one of them confirms it.
 func (s Step) answers() []*page.Line {
-	newLines := s.newLines()
-	if !s.stays() && len(newLines) > fewLines || s.Confirmed() {
+	came := s.came()
+	if !s.stays() && len(came) > fewLines || s.Confirmed() {
 		return nil
 	}
-	return newLines
+	return came
 }
 
 // Complaint returns a new line that complains, if none says the opposite, or else "".
 func (s Step) Complaint() string {
 	for _, l := range s.answers() {
 		text := s.message(l)
-		// "Declined" means success after a click on "Decline".
+		// "Declined" is good news after "Decline".
 		found := complains.Find(words.Fold(text))
 		echoes := slices.ContainsFunc(split(s.Button), func(word string) bool {
 			_, last := utf8.DecodeLastRuneInString(word)

@@ -39,7 +39,7 @@ type Mark struct {
 	Box       picture.Box `json:"bbox"`
 }
 
-// Exposure is a screenshot, with the positions of elements just before and just after it was taken.
+// Exposure is a screenshot, and where things were just before and just after it.
 type Exposure struct {
 	png           []byte
 	area          picture.Box // of the page
@@ -167,7 +167,7 @@ func (e Exposure) still() bool {
 	return e.before.Document == e.after.Document && e.before.Viewport == e.after.Viewport && slices.Equal(e.before.Covers, e.after.Covers)
 }
 
-// covers returns the boxes to paint over: where each masked item was before and after, and the path between if it moved.
+// covers is where each masked thing was before and after and, if it moved, all the way between.
 func (e Exposure) covers() []picture.Box {
 	var covers []picture.Box
 	for _, box := range e.before.Covers {

@@ -92,7 +92,7 @@ func advance(attempts []attempt, from *node, sym symbol, covered span) []attempt
 	return attempts
 }
 
-// keep adds a partial match, unless it has failed or an earlier one has reached the same node.
+// keep adds an attempt, unless it has failed or an earlier one has come as far.
 func keep(attempts []attempt, a attempt) []attempt {
 	if a.at == nil || slices.ContainsFunc(attempts, func(other attempt) bool { return other.at == a.at }) {
 		return attempts

@@ -49,8 +49,8 @@ type control struct {
 	value string // masked and whole
 }
 
-// describe masks everything that a plugin gets. Otherwise it could re-encode a secret so that masking misses it.
-// The filter also notes suspect phrases, so a plugin cannot hide one from the rules by removing it.
+// describe masks all that a plugin gets. Otherwise it could respell a secret so that masking misses it.
+// The filter also notes suspect phrases, so a plugin that removes one does not keep it from the rules.
 func describe(f *view.Filter, lines []*page.Line) stretch {
 	defer func(was string) { f.Site = was }(f.Site)
 	f.Site = cmp.Or(site.Of(lines[0].Origin), f.Site)

@@ -19,11 +19,11 @@ const (
 	padding     = 2
 )
 
-// labelColours are label colours, dark enough for white digits. Neighbouring marks get different ones, to show which label belongs to which box.
-var labelColours = []color.RGBA{{0xc6, 0x28, 0x28, 0xff}, {0x15, 0x65, 0xc0, 0xff}, {0x1b, 0x70, 0x20, 0xff}, {0x6a, 0x1b, 0x9a, 0xff}, {0xa8, 0x4a, 0x00, 0xff}}
+// inks are dark enough for white digits. Neighbours differ, which shows whose label is whose.
+var inks = []color.RGBA{{0xc6, 0x28, 0x28, 0xff}, {0x15, 0x65, 0xc0, 0xff}, {0x1b, 0x70, 0x20, 0xff}, {0x6a, 0x1b, 0x9a, 0xff}, {0xa8, 0x4a, 0x00, 0xff}}
 
 func (c canvas) drawMarks(marks []Mark) {
-	ink := func(i int) image.Image { return image.NewUniform(labelColours[i%len(labelColours)]) }
+	ink := func(i int) image.Image { return image.NewUniform(inks[i%len(inks)]) }
 	for i, m := range marks {
 		r := c.pixels(m.Box).Inset(-1).Intersect(c.Rect)
 		c.fill(image.Rect(r.Min.X, r.Min.Y, r.Max.X, r.Min.Y+2), ink(i))

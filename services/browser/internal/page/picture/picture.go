@@ -59,7 +59,7 @@ type Shot struct {
 	Marks         []Mark
 }
 
-// Finish returns the masked PNG, and its number of pixels per CSS pixel.
+// Finish returns the PNG that may leave, and its pixels to a CSS pixel.
 func (s Shot) Finish() (encoded []byte, scale float64, err error) {
 	source, err := png.Decode(bytes.NewReader(s.PNG))
 	if err != nil {

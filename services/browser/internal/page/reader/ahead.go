@@ -12,6 +12,7 @@ type depth string
 const (
 	changes depth = "changes" // what has changed
 	afresh  depth = "afresh"  // all of it
+	skim    depth = "skim"    // all of it, unless it is very long: then its beginning
 	ahead   depth = "ahead"   // all of it, noting what would show that this capture has gone stale
 	confirm depth = "confirm" // all of it, unless the capture ahead is provably still true
 )
@@ -21,7 +22,7 @@ const maxAheadSize = 5000
 
 // CaptureAhead reads the whole tab while nobody is waiting, for ReadState to serve.
 func (r *Reader) CaptureAhead(ctx context.Context) {
-	if last := r.Last(); len(last.Lines)+len(last.Controls) > maxAheadSize {
+	if last := r.Last(); last.Skim != nil || len(last.Lines)+len(last.Controls) > maxAheadSize {
 		return
 	}
 	p, _ := r.read(ctx, ahead) // after an error p is nil, and ReadState reads afresh

@@ -36,16 +36,25 @@ const hotGlobals = "document, getComputedStyle, Number, Math, Set, parseFloat, u
 	"HTMLElement, HTMLAnchorElement, HTMLButtonElement, HTMLDetailsElement, HTMLIFrameElement, HTMLInputElement, HTMLLabelElement, " +
 	"HTMLSelectElement, HTMLSlotElement, HTMLTextAreaElement"
 
-// script is the files of js/ in one scope. Its value is the api object of api.js.
+const (
+	worldName = "dragon-head"
+	// starter names the function that starts the script. It is a symbol, since an element's id would pass for a global.
+	starter = "globalThis[Symbol.for('start')]"
+)
+
+// Preload is for a tab to run in each new document. It only defines the script, which then need not be sent and compiled for each.
+func Preload() driver.Preload { return driver.Preload{World: worldName, Source: script()} }
+
+// script defines the starter as the files of js/ in one scope. That returns the api object of api.js.
 var script = sync.OnceValue(func() string {
 	var b strings.Builder
-	b.WriteString("(() => {'use strict';\nconst {" + hotGlobals + "} = globalThis;\n")
+	b.WriteString(starter + " = () => {'use strict';\nconst {" + hotGlobals + "} = globalThis;\n")
 	names, _ := fs.Glob(scripts, "js/*.js") // the pattern is valid
 	for _, name := range names {
 		source, _ := scripts.ReadFile(name) // embedded
 		b.Write(source)
 	}
-	b.WriteString("return api;})()")
+	b.WriteString("return api;};")
 	return b.String()
 })
 
@@ -81,12 +90,18 @@ type replica struct {
 func openDocument(ctx context.Context, tab *driver.Tab, frame driver.Frame, token string) (*document, error) {
 	d := &document{tab: tab, frame: frame, token: token, replica: replica{nodes: map[int]*page.Node{}, frames: map[int]string{}, adopted: map[int64]bool{}}}
 	var world cdppage.CreateIsolatedWorldResult
-	err := d.send(ctx, cdppage.CreateIsolatedWorld.Method, cdppage.CreateIsolatedWorldParams{FrameID: cdp.FrameID(frame.ID), WorldName: "dragon-head"}, &world)
+	err := d.send(ctx, cdppage.CreateIsolatedWorld.Method, cdppage.CreateIsolatedWorldParams{FrameID: cdp.FrameID(frame.ID), WorldName: worldName}, &world)
 	if err != nil {
 		return nil, err
 	}
 	var value runtime.EvaluateResult
-	if err := d.send(ctx, runtime.Evaluate.Method, runtime.EvaluateParams{Expression: script(), ContextID: world.ExecutionContextID}, &value); err != nil {
+	start := func(after string) error {
+		return d.send(ctx, runtime.Evaluate.Method, runtime.EvaluateParams{Expression: after + starter + "?.()", ContextID: world.ExecutionContextID}, &value)
+	}
+	if err = start(""); err == nil && value.Result.ObjectID == "" { // a frame in another process has no preload
+		err = start(script())
+	}
+	if err != nil {
 		return nil, err
 	}
 	if !d.current() {

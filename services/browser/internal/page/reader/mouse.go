@@ -88,10 +88,12 @@ func (e Spot) aim(ctx context.Context) (Point, error) {
 			e.doc.aimed.Store(&aimed{e.n, box.Moved(at.X, at.Y), a.Viewport})
 			return at, err
 		}
-		for _, d := range []*document{top, e.doc} {
-			if err := d.call(ctx, nil, "nextFrame"); err != nil {
-				return at, err
-			}
+		err = top.call(ctx, nil, "nextFrame")
+		if err == nil && (top != e.doc || top.tab.SpansProcesses()) {
+			err = e.doc.call(ctx, nil, "nextFrame")
+		}
+		if err != nil {
+			return at, err
 		}
 	}
 }

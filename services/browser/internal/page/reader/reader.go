@@ -95,6 +95,9 @@ func (r *Reader) Read(ctx context.Context, fresh bool) (*page.Page, error) {
 	return r.read(ctx, changes)
 }
 
+// Skim is Read, except that the first read of a very long document may end early; see [page.Skim].
+func (r *Reader) Skim(ctx context.Context) (*page.Page, error) { return r.read(ctx, skim) }
+
 func (r *Reader) read(ctx context.Context, depth depth) (*page.Page, error) {
 	select {
 	case r.turn <- struct{}{}:

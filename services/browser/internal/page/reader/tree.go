@@ -19,6 +19,7 @@ type wireRead struct {
 	URL     string
 	Title   string
 	Partial bool
+	Skimmed bool
 	Grew    bool // it met new elements
 	Hosts   int  // elements that may hide a closed shadow root
 	Copied  *Copied
@@ -35,6 +36,9 @@ var errOutOfStep = errors.New("the reader referred to a node that it never sent"
 // readTree brings the replica up to date, and returns the frame without its children.
 func (d *document) readTree(ctx context.Context, depth depth, secret func(value, url string)) (*page.Frame, error) {
 	r := &d.replica
+	if depth == skim && (d.parent != nil || r.last != nil) {
+		depth = changes
+	}
 	for round := 1; ; round++ {
 		var w wireRead
 		known := r.epoch
@@ -65,9 +69,11 @@ func (d *document) readTree(ctx context.Context, depth depth, secret func(value,
 		} else if err != nil {
 			return nil, err
 		}
-		depth = changes
+		if !w.Skimmed {
+			depth = changes
+		}
 		if !more || round == maxRounds {
-			return &page.Frame{Document: d.token, URL: w.URL, Title: w.Title, Roots: roots, Dialogs: w.Dialogs, Partial: w.Partial || more}, nil
+			return &page.Frame{Document: d.token, URL: w.URL, Title: w.Title, Roots: roots, Dialogs: w.Dialogs, Partial: w.Partial || more, Skimmed: w.Skimmed}, nil
 		}
 	}
 }

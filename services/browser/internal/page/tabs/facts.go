@@ -62,7 +62,7 @@ func (s *Set) PersonalDigest(masked ...string) string {
 	return s.Digest(strings.Join(slices.Compact(values), "\n"), "")
 }
 
-// price matches generously, since policy parses the amounts itself.
+// price is loose: policy reads the amounts.
 var price = regexp.MustCompile(`\p{Sc}|[円元원]|\d ?(zł|Kč|kr|Ft|lei|руб|грн|TL)|\b[A-Z]{3} ?\d|\d ?[A-Z]{3}\b`)
 
 // Prices is the last lines of a tab that show a price, each after the line before it, which may be its label.

@@ -13,7 +13,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 
-// startLimit is how long an input waits for this worker to read the takeover event that the console has already seen.
+// startLimit is how long an input waits for this worker to read of a takeover that the console already knows of.
 const startLimit = 2 * time.Second
 
 var errNotDriving = errors.New("you are not driving this session")

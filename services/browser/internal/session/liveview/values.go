@@ -15,8 +15,8 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/gate"
 )
 
-// bytesPastLimit is how many bytes of each value are still included once the reply has reached its size limit.
-const bytesPastLimit = events.MaxChangeValue
+// leftPastLimit is how much of each value is still given when the reply is full, in bytes.
+const leftPastLimit = events.MaxChangeValue
 
 // values gives a held effect with its real values.
 func (s *Server) values(ctx context.Context, req live.Request) (live.Reply, error) {
@@ -144,7 +144,7 @@ func (r *revealer) fields(logged []events.Field, whole []gate.Text) []events.Fie
 	return fields
 }
 
-// whole returns a value exactly as the page has it, unless it contains a secret, which may have been learned after the value was masked.
+// whole is a value as the page spells it, unless it holds a secret, which may have become known since it was masked.
 func (r *revealer) whole(t gate.Text) string {
 	masked := r.masker.Text(t.Masked, "")
 	revealed := r.masker.Reveal(masked)
@@ -157,7 +157,7 @@ func (r *revealer) whole(t gate.Text) string {
 	return t.Raw
 }
 
-// fit reserves space in the reply for the values of one name. If there is too little, it returns how long each may be.
+// fit takes room for some values of one name. If there is too little, it returns how long each may be.
 func (r *revealer) fit(name string, values ...string) (limit int, fits bool) {
 	longest, size := 0, 0
 	for _, value := range values {
@@ -166,7 +166,7 @@ func (r *revealer) fit(name string, values ...string) (limit int, fits bool) {
 	}
 	limit = live.MaxValue
 	if size > r.room {
-		limit = bytesPastLimit
+		limit = leftPastLimit
 	} else {
 		r.room -= size
 	}

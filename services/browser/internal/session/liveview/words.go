@@ -59,7 +59,7 @@ func notice(o result.Object) string {
 	return withoutAdvice(message)
 }
 
-// withoutAdvice removes the part of a refusal that tells an agent what not to do.
+// withoutAdvice drops what a refusal tells an agent not to do.
 func withoutAdvice(message string) string {
 	return strings.TrimSpace(strings.Replace(message, gate.NoWayRound+".", "", 1))
 }

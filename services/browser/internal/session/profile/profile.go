@@ -25,7 +25,7 @@ const (
 	// Large databases are read in the background, with a pause of largePause times as long as their last reading took, and at most maxLargeWait.
 	// A call interrupts that reading, unless it is overdue by maxLargeWait.
 	largePause, maxLargeWait = 20, 30 * time.Second
-	// How long a page has to return its local storage, and its IndexedDB, before they are read through a blank page instead.
+	// How long a page has to give its local storage, and its IndexedDB, before a blank one is asked.
 	pageStorageLimit, pageDatabasesLimit = 300 * time.Millisecond, time.Second
 	maxNotes                             = 50 // in one session
 	// A restored value is masked from this length on. A shorter one is more often a name or a setting.
@@ -43,11 +43,11 @@ type Saver struct {
 	touched  chan struct{}
 	wanted   chan struct{} // offered by whoever waits for the turn
 
-	turn  chan struct{} // a lock that guards the fields below
+	turn  chan struct{} // its holder has the rest
 	tabs  *driver.Context
-	saved vault.State // the browser's state at the last save
-	seen  vault.State // the browser's state at the last read
-	dirty bool        // seen has changes that are not saved yet
+	saved vault.State // the browser's state, as far as the vault has its changes
+	seen  vault.State // and as last read
+	dirty bool        // seen has yet to be offered to the vault
 
 	unread, unreadDatabases, unreadLarge map[string]bool               // origins
 	databases                            map[string]sitedata.IndexedDB // as last read, by origin
@@ -347,7 +347,7 @@ func (k *Saver) readStorage(ctx context.Context, into vault.State, withLarge boo
 	return failure
 }
 
-// put stores an origin's data, or deletes the entry if the data is empty.
+// put keeps no origin that has nothing.
 func put[M ~map[string]V, V any](byOrigin map[string]M, origin string, stored M) {
 	byOrigin[origin] = stored
 	if len(stored) == 0 {

@@ -23,7 +23,7 @@ var script string
 // nowhere is a name that never resolves.
 const nowhere = "video.invalid"
 
-// encoder is Chromium's own VP8 encoder, in a browser context that has no network access and loads no site.
+// encoder is Chromium's own VP8 encoder, in a browser context that has no way out and shows no site.
 type encoder struct {
 	context *driver.Context
 	tab     *driver.Tab

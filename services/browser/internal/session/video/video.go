@@ -132,7 +132,7 @@ const frameOverhead = 64
 // picture returns a masked PNG, or nil if there can be none now.
 func (r *Recorder) picture(ctx context.Context) (png []byte) {
 	defer func() {
-		if recover() != nil { // a page that triggers a bug must not end every other session
+		if recover() != nil { // a page that finds a fault of ours must not end every other session with it
 			r.err = errors.New("a picture of the page failed")
 		}
 	}()

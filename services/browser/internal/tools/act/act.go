@@ -34,7 +34,7 @@ type Tools struct {
 	reads   *read.Tools
 	driving driving
 	typed   typedValues
-	latest  atomic.Pointer[step] // the latest step that touched a page
+	latest  atomic.Pointer[step] // that has touched a page
 }
 
 // New returns the acting tools of a session, which report through its reading tools.
@@ -66,9 +66,9 @@ var verbs = map[string]verb{
 	"wait":           {run: (*step).wait, passive: true},
 	"accept_dialog":  {run: (*step).answerDialog, passive: true},
 	"dismiss_dialog": {run: (*step).answerDialog, passive: true},
-	"back":           {run: (*step).navigateHistory},
-	"forward":        {run: (*step).navigateHistory},
-	"reload":         {run: (*step).navigateHistory},
+	"back":           {run: (*step).travel},
+	"forward":        {run: (*step).travel},
+	"reload":         {run: (*step).travel},
 	"switch_tab":     {run: (*step).switchTab, passive: true},
 	"close_tab":      {run: (*step).closeTab},
 	"call_page_tool": {run: (*step).callPageTool},

@@ -75,8 +75,7 @@ func (st *step) wholeText(ctx context.Context, s subject) *string {
 	return cmp.Or(p.ByRef(ref).Uncovered, p.ByRef(ref).Value)
 }
 
-// followsWhole reports whether an input may change a code editor in a way that only reading its full text shows.
-// The result of typing is known without that.
+// followsWhole reports whether an input may change a code editor in a way that only reading all of it shows. Typing says for itself what it leaves.
 func (st *step) followsWhole(s subject, in input) bool {
 	if s.facts.Editor != reader.CodeEditor || st.call.Driver != "" || in.writes || in.verb != "press" && in.verb != "type" || keepsText.MatchString(in.key) {
 		return false
@@ -85,5 +84,5 @@ func (st *step) followsWhole(s subject, in input) bool {
 	return control != nil && control.Has(page.StatePartShown)
 }
 
-// allowed permits reading an editor's full text as part of an input that has already passed the gate.
+// allowed lets an editor be read whole as part of an input to it, which has passed the gate.
 func allowed(_ reader.Element, ask func() error) error { return ask() }

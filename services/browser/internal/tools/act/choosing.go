@@ -78,7 +78,7 @@ func (st *step) leaveList(list subject, typed writing) (remains string) {
 	}
 	// Escape could close a dialog around the list as well.
 	if found && list.facts.Editable && (typed.before != nil || open()) {
-		_, _ = st.operate(input{ // ignore the error: the resulting state is read below
+		_, _ = st.operate(input{ // what remains is read below
 			verb: "select", reach: reader.Itself, find: st.again(list),
 			do: func(ctx context.Context, s subject) error { return s.Element.Blur(ctx) },
 		})
@@ -197,7 +197,7 @@ func (st *step) chooseByClicking(list subject, label string, refine func(subject
 }
 
 // awaitOption waits for an option with a label. With hasty it gives up as soon as there are any options.
-func (st *step) awaitOption(list subject, label string, foreign map[int]bool, stopAtAnyOption bool) (option *page.Control, labels []string, err error) {
+func (st *step) awaitOption(list subject, label string, foreign map[int]bool, hasty bool) (option *page.Control, labels []string, err error) {
 	deadline := time.Now().Add(optionsLimit)
 	for {
 		if st.page, err = st.reader.Read(st.call.Context(), false); err != nil {
@@ -218,10 +218,10 @@ func (st *step) awaitOption(list subject, label string, foreign map[int]bool, st
 			return matches[0], labels, nil
 		}
 		wait := time.Until(deadline)
-		if len(labels) > 0 || stopAtAnyOption {
+		if len(labels) > 0 || hasty {
 			wait = min(wait, 2*lingerLimit)
 		}
-		if len(matches) > 1 || len(labels) > 0 && stopAtAnyOption || wait <= 0 || !st.call.Linger(st.reader.Tab, list.Element.Ref().Document, wait) {
+		if len(matches) > 1 || len(labels) > 0 && hasty || wait <= 0 || !st.call.Linger(st.reader.Tab, list.Element.Ref().Document, wait) {
 			return nil, labels, nil
 		}
 	}
@@ -240,7 +240,7 @@ func (st *step) committed(list subject, option *page.Control) error {
 		if lingered || !st.call.Linger(st.reader.Tab, list.Element.Ref().Document, 2*lingerLimit) {
 			return result.Fail("value_mismatch", "%s was clicked, but the list does not show it as its value.", view.Control(st.call.Filter, option, view.Options{}))
 		}
-		_ = st.reader.Quiet(st.call.Context(), list.Element.Ref().Document) // ignore the error: the next read reports it
+		_ = st.reader.Quiet(st.call.Context(), list.Element.Ref().Document) // the next read meets any error
 	}
 }
 

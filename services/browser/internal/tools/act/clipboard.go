@@ -17,9 +17,9 @@ import (
 
 var whiteSpace = regexp.MustCompile(`\s+`)
 
-// cutsMaskedValue reports whether an excerpt contains only part of a masked value. Masking would not recognise that part.
+// cutsMaskedValue reports whether an excerpt has only part of a masked value, which masking would not know again.
 func (st *step) cutsMaskedValue(x reader.Excerpt) bool {
-	// The page shows a run of white space as one space, and card numbers are recognised in that form.
+	// The page shows a run of white space as one space, and that is how a card is known.
 	shown := func(s string) string { return whiteSpace.ReplaceAllString(s, " ") }
 	start, end := len(shown(x.Before)), len(shown(x.Before+x.Text))
 	return x.Piece || slices.ContainsFunc(st.call.Masker.Spans(shown(x.Before+x.Text+x.After)), func(span [2]int) bool {
@@ -75,9 +75,8 @@ func (st *step) keepsValuesWhole(ctx context.Context, s subject) error {
 	return err
 }
 
-// checkMaskedValueIntact refuses a key that would change part of a masked value in a text area, an editor or a terminal.
-// Masking would not recognise the rest.
-func (st *step) checkMaskedValueIntact(ctx context.Context, s subject, key reader.Key) error {
+// spoilsNoValue refuses a key that would change part of a masked value in a text area, an editor or a terminal. Masking would not know what was left.
+func (st *step) spoilsNoValue(ctx context.Context, s subject, key reader.Key) error {
 	f, name := s.facts, key.Name()
 	edits := name == "Backspace" || name == "Delete" || name == "Enter" || key.Text() != ""
 	if !edits || !f.Editable || f.Tag == "input" || f.Value == nil || st.call.Driver != "" || st.knows(f) {
@@ -176,7 +175,7 @@ func (st *step) paste() error {
 	var value string
 	if st.keeps(s, func(now reader.Facts) bool {
 		value = *cmp.Or(now.Value, new(""))
-		return strings.Contains(lettersAndDigits(value), lettersAndDigits(copied.Text)) || taken && st.reacted()
+		return strings.Contains(essence(value), essence(copied.Text)) || taken && st.reacted()
 	}) {
 		return nil
 	}

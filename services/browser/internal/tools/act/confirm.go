@@ -6,11 +6,11 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
 )
 
-// keeps reports whether a field still holds what was entered. A field that has left the page is judged by its last known state.
-// If that is unknown, the result gets a warning.
+// keeps reports whether a remembered field has taken its input. One that has left the page is judged as it was then.
+// Where that cannot be known, the result gets a warning.
 func (st *step) keeps(s subject, test func(reader.Facts) bool) bool {
 	passed := false
-	if !st.eventuallyPasses(s, func(f reader.Facts) bool { passed = test(f); return passed }) || passed {
+	if !st.comesTo(s, func(f reader.Facts) bool { passed = test(f); return passed }) || passed {
 		return passed
 	}
 	last, err := s.Element.LastState(st.call.Context())
@@ -26,8 +26,8 @@ func (st *step) keeps(s subject, test func(reader.Facts) bool) bool {
 
 const movedOn = "The page moved on before the field could be read back."
 
-// eventuallyPasses reports whether the subject passes a test, now or after the page's next change. It is also true of one that has gone.
-func (st *step) eventuallyPasses(s subject, test func(reader.Facts) bool) bool {
+// comesTo reports whether the subject passes a test, now or after the page's next change. It is also true of one that has gone.
+func (st *step) comesTo(s subject, test func(reader.Facts) bool) bool {
 	for lingered := false; ; lingered = true {
 		if now, found := st.reread(s); !found || test(now) {
 			return true
@@ -35,7 +35,7 @@ func (st *step) eventuallyPasses(s subject, test func(reader.Facts) bool) bool {
 		if lingered || !st.call.Linger(st.reader.Tab, s.Element.Ref().Document, lingerLimit) {
 			return false
 		}
-		_ = st.reader.Quiet(st.call.Context(), s.Element.Ref().Document) // ignore the error: the next read reports it
+		_ = st.reader.Quiet(st.call.Context(), s.Element.Ref().Document) // the next read meets any error
 	}
 }
 

@@ -20,7 +20,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
 
-// driving is the state shared by a takeover's inputs. They run in the session's queue, so it needs no lock.
+// driving is what a takeover's inputs share. They run in the session's queue, so it needs no lock.
 type driving struct {
 	field  reader.Element   // the gate has let the driver type into it, and they have not left it since
 	filled []reader.Element // each field that they changed
@@ -247,7 +247,7 @@ func (st *step) readingBack(ctx context.Context, el reader.Element, send func(co
 // codeLengths are the usual lengths of a one-time code.
 var codeLengths = []int{4, 6, 8}
 
-// EndDriving masks everything that drivers have typed from now on, and restores the agent's viewport size. No input may be running.
+// EndDriving has all that drivers have typed masked from now on, and gives the page the size that the agent knew. No input may be running.
 func (t *Tools) EndDriving(ctx context.Context, open *tabs.Set, record *typed.Record) {
 	was := t.driving
 	t.driving = driving{}

@@ -25,7 +25,7 @@ func notEntered(err error) error {
 	return nil
 }
 
-// noteForeign makes policy judge a masked value that the agent typed literally as if it had typed the placeholder.
+// noteForeign has a value that the agent has typed out judged as its placeholder would be.
 func (st *step) noteForeign(v *events.Value, entry leaving.Entry, site string) {
 	source := st.call.Traffic.Values().Foreign(entry, site)
 	if v != nil && source != nil && (v.Sites == nil || slices.Contains(v.Sites, site)) {

@@ -43,8 +43,8 @@ type input struct {
 
 var (
 	errMoved = errors.New("the target changed while the rules were deciding")
-	// errNoChange ends an input that would change nothing.
-	errNoChange = errors.New("nothing to do")
+	// errNeedless ends an input whose aim is already met.
+	errNeedless = errors.New("nothing to do")
 )
 
 // operate takes an input through the gate, with its target's facts, and waits for the page to settle.
@@ -52,7 +52,7 @@ func (st *step) operate(in input) (subject, error) {
 	for attempt, giveUp := 1, time.Now().Add(unstableLimit); ; attempt++ {
 		s, err := st.propose(in)
 		switch {
-		case errors.Is(err, errNoChange):
+		case errors.Is(err, errNeedless):
 			return s, nil
 		case errors.Is(err, errMoved) && attempt < maxAttempts && (attempt < 4 || time.Now().Before(giveUp)):
 		case errors.Is(err, errMoved):
@@ -85,7 +85,7 @@ func (st *step) propose(in input) (subject, error) {
 		err = in.prepare(s)
 	}
 	if err != nil {
-		return s, st.explainUnreachable(s, moved(err))
+		return s, st.unreached(s, moved(err))
 	}
 	effect := st.effect(in.verb)
 	effect.Target = st.describe(s)
@@ -107,7 +107,7 @@ func (st *step) propose(in input) (subject, error) {
 	}
 	err = st.call.PassInput(effect, held, recheck, func(ctx context.Context) error {
 		st.beginInput()
-		if st.call.Driver == "" { // a driver's inputs must not be recorded
+		if st.call.Driver == "" { // a driver's inputs are nobody's to know
 			st.call.NoteInput(st.inputTo(s, in, effect))
 		}
 		st.call.Traffic.Values().Enter(entry, st.siteOf(s))
@@ -120,13 +120,13 @@ func (st *step) propose(in input) (subject, error) {
 			defer func() { record.NoteWhole(effect.Page.Document, nil, st.wholeText(ctx, s)) }()
 		}
 		err := in.do(ctx, s)
-		// An element that was re-rendered at that moment got no input, so a retry is safe. But an approval covers only one attempt.
+		// An element that was re-rendered just then got no input, so trying again is safe; but one approval is one try.
 		if errors.Is(err, reader.ErrGone) && !approved {
 			return errMoved
 		} else if errors.Is(err, reader.ErrGone) {
 			return result.Fail("stale_target", "Nothing was done: the target left the page just as the approved action began. Read the page; acting again asks again.")
 		}
-		return st.explainUnreachable(s, err)
+		return st.unreached(s, err)
 	})
 	return s, err
 }
@@ -148,7 +148,7 @@ func (st *step) beginInput() {
 		st.returnToTab()
 	}
 	st.after = nil
-	st.reader.TakeRefusal() // discard a refusal left from an earlier input
+	st.reader.TakeRefusal() // an earlier input's
 	if st.since.IsZero() {
 		st.since = time.Now()
 	}
@@ -237,8 +237,8 @@ func void(change string) error {
 	return &result.Failure{Status: events.StatusVoid, Message: fmt.Sprintf("The approval is void and nothing was done: %s. Read the page; acting again asks again.", change)}
 }
 
-// explainUnreachable explains why input could not be given to an element.
-func (st *step) explainUnreachable(s subject, err error) error {
+// unreached explains why input could not be given to an element.
+func (st *step) unreached(s subject, err error) error {
 	name := "The target"
 	if s.Control != nil {
 		name = view.Clip(view.Control(st.call.Filter, s.Control, view.Options{}), read.MaxShort/2)
@@ -271,7 +271,7 @@ func (st *step) explainUnreachable(s subject, err error) error {
 func (st *step) settle(verb, document string, linger bool) error {
 	defer st.call.Settled()
 	if st.call.Driver != "" {
-		return nil // a driver sees the page, so there is no need to wait
+		return nil // they see for themselves
 	}
 	tab := st.reader.Tab
 	before, activity := st.page, st.activity

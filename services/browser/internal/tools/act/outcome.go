@@ -14,7 +14,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/aftermath"
 )
 
-// Done is a step that has run. Its methods read how the page reacted.
+// Done is a step that has run, whose page can be asked what it made of it.
 type Done struct{ st *step }
 
 // writes returns those that the step has led to so far.
@@ -61,7 +61,7 @@ func (st *step) noteOutcome(done *events.DoneStep) {
 	}
 	done.Sent, done.Refused = len(writes) > 0, slices.ContainsFunc(writes, func(w traffic.Write) bool { return !w.Succeeded() && w.End.Outcome != "" })
 	if st.after == nil {
-		st.after = st.readNow() // the call's report reuses this read
+		st.after = st.readNow() // the report takes this reading
 	}
 	s, ok := st.aftermath(st.after)
 	if !ok {
@@ -83,7 +83,7 @@ func (st *step) noteOutcome(done *events.DoneStep) {
 	}
 }
 
-// Verdict is the evidence on a page that a step's form or write was refused. It is masked.
+// Verdict is what a page says against a step's form or write. It is masked.
 type Verdict struct {
 	// Refusal is how the page says that it has refused it.
 	Refusal string
@@ -107,7 +107,7 @@ func (d Done) Verdict(byWords bool) Verdict {
 	return Verdict{}
 }
 
-// verdict reads the evidence, and logs any error that the page shows.
+// verdict also puts any error that the page shows on the record.
 func (st *step) verdict(s aftermath.Step, byWords bool) (v Verdict) {
 	if s.MovedOn() {
 		return turnedAway(s, byWords)
@@ -146,11 +146,11 @@ func turnedAway(s aftermath.Step, byWords bool) (v Verdict) {
 
 // markedErrors returns the new messages that the page marks as errors.
 func (st *step) markedErrors(s aftermath.Step) (messages string) {
-	marked, _, _ := st.reader.Select(st.call.Context(), aftermath.ErrorMarkup, st.viewer.SeenAttribute) // ignore errors: the other checks still run
+	marked, _, _ := st.reader.Select(st.call.Context(), aftermath.ErrorMarkup, st.viewer.SeenAttribute) // the other signs remain
 	if len(marked) == 0 {
 		return ""
 	}
-	p := st.readNow() // read again, since Select has given the matches their own nodes
+	p := st.readNow() // in which they have nodes of their own
 	for _, element := range marked {
 		lines, _ := cmp.Or(p, s.After).Within(element.Ref())
 		if text := s.Marked(lines); !strings.Contains(messages, text) {
@@ -160,14 +160,14 @@ func (st *step) markedErrors(s aftermath.Step) (messages string) {
 	return strings.TrimSpace(messages)
 }
 
-// notePageError attributes the error that the page shows to the step's last write.
+// notePageError puts the error that the page shows down to the step's last write.
 func (st *step) notePageError() {
 	if writes := st.writes(); len(writes) > 0 {
 		st.call.Traffic.NotePageError(writes[len(writes)-1])
 	}
 }
 
-// Question returns the question that the page has shown since the step and that still needs an answer, or "".
+// Question returns what the page has asked since the step, and waits to be told, or "".
 func (d Done) Question() string {
 	if d.st == nil || d.st.since.IsZero() || d.st.Action == "wait" {
 		return ""

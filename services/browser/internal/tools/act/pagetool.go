@@ -28,7 +28,7 @@ import (
 // toolLimit is how long a page's tool has to answer, apart from waiting for a person.
 const toolLimit = 30 * time.Second
 
-// callPageTool is judged as a click on a button with the tool's name, whose form holds the arguments. The tool's own annotations are ignored.
+// callPageTool is judged as a click on a button of the tool's name, whose form holds the arguments. Nothing that the tool claims counts.
 func (st *step) callPageTool() error {
 	tool, err := st.pageTool()
 	if err != nil {

@@ -43,7 +43,7 @@ func (p *pointed) spotAt(xy []float64, reveal bool) (spot reader.Spot, err error
 		spot, err = p.st.reader.SpotAt(ctx, at)
 	}
 	if err != nil {
-		return spot, p.st.explainUnreachable(subject{}, moved(err))
+		return spot, p.st.unreached(subject{}, moved(err))
 	}
 	return spot, nil
 }
@@ -60,7 +60,7 @@ func (p *pointed) spot(s subject) reader.Spot {
 	return reader.Spot{Element: s.Element, Offset: p.offset}
 }
 
-// point performs a pointer input at the step's target or coordinates.
+// point takes a pointer's input to the step's target or coordinates.
 func (st *step) point(in input, do func(context.Context, reader.Spot) error) error {
 	p := &pointed{st: st}
 	in.verb, in.linger, in.find = st.Action, true, p.find

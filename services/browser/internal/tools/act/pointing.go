@@ -34,7 +34,7 @@ func (st *step) hover() error {
 }
 
 func (st *step) modifiers() reader.Modifiers {
-	held, _ := reader.ParseModifiers(st.Modifiers) // ignore the error: Check has parsed them
+	held, _ := reader.ParseModifiers(st.Modifiers) // Check has read them
 	return held
 }
 
@@ -48,7 +48,7 @@ func (st *step) tick() error {
 			case s.facts.Checked == "":
 				return result.Fail("not_checkable", "The target is a %s, not a checkbox, radio button or switch. Use click.", cmp.Or(s.facts.Role, s.facts.Tag))
 			case s.facts.Checked == want:
-				return errNoChange
+				return errNeedless
 			case s.facts.Role == "radio" && want == "false":
 				return result.Fail("not_checkable", "A radio button is unchecked by checking another.")
 			}
@@ -104,7 +104,7 @@ func (st *step) drag() error {
 			}
 			return cmp.Or(err, st.clickable(s))
 		},
-		// Rules must see the drop target too: it could be "Delete account".
+		// Dropping something on "Delete account" is as much about the place as about the thing.
 		refine: func(_ subject, effect *events.Effect) {
 			to := st.describe(destination)
 			effect.Target.Text += " → " + to.Text

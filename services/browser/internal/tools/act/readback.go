@@ -22,25 +22,25 @@ import (
 // readBack fails unless the field now holds the text, and then puts back what it held before.
 func (st *step) readBack(s subject, w writing) error {
 	if s.facts.Editor == reader.Terminal {
-		return nil // a terminal's program decides which keys it echoes
+		return nil // its program decides what to show of the keys
 	}
 	var (
 		now         reader.Facts
 		held, whole bool
 	)
-	if st.eventuallyPasses(s, func(f reader.Facts) bool {
+	if st.comesTo(s, func(f reader.Facts) bool {
 		now, whole = st.withWholeText(s, f, w.inRow)
 		held = w.isIn(s.facts, now, whole)
 		return held
 	}) {
-		return st.warnAfterReadBack(s, w, now, held, whole)
+		return st.qualify(s, w, now, held, whole)
 	}
 	if w.inRow && s.facts.MaxLength == 1 && *now.Value == "" && st.reader.Tab.State().Activity != st.activity {
 		st.warn("The page sent a request and emptied the boxes, so they could not be read back.")
 		return nil
 	}
 	if s.facts.Editor != "" {
-		_, _ = st.reader.ReadWhole(st.call.Context(), allowed, new(s.Element)) // so that the masker learns the tokens in lines that are not drawn
+		_, _ = st.reader.ReadWhole(st.call.Context(), allowed, new(s.Element)) // the masker learns the tokens in what is not drawn
 	}
 	message := fmt.Sprintf("The page did not keep the text as it was entered: the field held %q.", st.shown(s, now))
 	if s.facts.Tag != "input" && w.replace && whole {
@@ -67,8 +67,8 @@ func (st *step) withWholeText(s subject, f reader.Facts, inRow bool) (_ reader.F
 	return f, text != nil
 }
 
-// warnAfterReadBack adds warnings about text that passed the read-back check, and fails if its field left the page without it.
-func (st *step) warnAfterReadBack(s subject, w writing, now reader.Facts, held, whole bool) error {
+// qualify adds what the agent should know of text that passed, and fails if its field left the page without it.
+func (st *step) qualify(s subject, w writing, now reader.Facts, held, whole bool) error {
 	switch {
 	case held && (!whole || w.before == nil && !w.replace):
 		st.warn("The editor gives only the lines that it draws, so only those were read back.")
@@ -110,7 +110,7 @@ func firstDifference(got, want string) string {
 	return fmt.Sprintf(" It differed from line %d on.", line+1)
 }
 
-// undo restores a field's previous value, where plain text can do that, and says what the field holds afterwards.
+// undo puts back what a field held before a writing, where plain text can, and says what it holds in the end.
 func (st *step) undo(s subject, w writing, now reader.Facts) string {
 	rich := s.facts.Tag != "input" && s.facts.Tag != "textarea" && s.facts.Editor == ""
 	switch {
@@ -194,7 +194,7 @@ func sameEntry(shown, entered string) bool {
 	if same, decided := sameNumber(shown, entered); decided {
 		return same
 	}
-	return lettersAndDigits(shown) == lettersAndDigits(entered) || reformatted(lettersAndDigits(shown), lettersAndDigits(entered))
+	return essence(shown) == essence(entered) || reformatted(essence(shown), essence(entered))
 }
 
 var plainNumber = regexp.MustCompile(`^-?\d+([.,]\d{1,2})?$`)
@@ -208,8 +208,8 @@ func sameNumber(shown, entered string) (same, decided bool) {
 	return value(shown).Equal(value(entered)), true
 }
 
-// lettersAndDigits returns the letters and digits of a value, which survive reformatting, or the whole value if it has none.
-func lettersAndDigits(s string) string {
+// essence is the letters and digits of a value, which survive reformatting; or all of it, if it has none.
+func essence(s string) string {
 	kept := strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
 			return unicode.ToLower(r)

@@ -17,7 +17,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/tools/read"
 )
 
-// Element ids change between visits, so each step is also logged in terms that a skill can repeat.
+// An id means nothing on another visit, so each step is also logged in terms that a skill can repeat.
 
 const (
 	maxTypedKept  = 500
@@ -25,7 +25,7 @@ const (
 	minEchoed     = 3 // characters of a typed value that is recognised inside other text
 )
 
-// typedValues numbers the values that an agent has typed, and recognises them in names and URLs.
+// typedValues numbers what an agent has typed, and knows it again in names and URLs.
 type typedValues struct {
 	mu    sync.Mutex
 	count int
@@ -96,7 +96,7 @@ func (t *typedValues) within(text string, isURL bool) string {
 	return out + skill.Literal(text[rest:])
 }
 
-// note records a step's target, and the other controls that could be confused with it.
+// note remembers a step's target, and what it could be taken for.
 func (st *step) note(p *page.Page, t read.Target) {
 	st.found, st.twins = t.Control, nil
 	if t.Control == nil {

@@ -25,7 +25,7 @@ func (st *step) refusedForm(s subject, verb string) error {
 		return nil
 	}
 	if s.facts.Form != nil && st.after == nil && (verb == "click" || verb == "press") && !st.reader.Tab.Navigating() {
-		st.after, _ = st.reader.Read(st.call.Context(), false) // ignore the error: the report reads the page again
+		st.after, _ = st.reader.Read(st.call.Context(), false) // the report meets any error
 	}
 	refusal := st.reader.TakeRefusal()
 	if refusal == nil {

@@ -11,8 +11,8 @@ import (
 // routeLimit is how long a page that has changed its address, and nothing else, has to show the new view.
 const routeLimit = 5 * time.Second
 
-// awaitView waits for the responses to the previous step's requests.
-// Until they come, the page may still show the old view, and the agent cannot notice that in the middle of a call.
+// awaitView waits for what the call's previous step has asked the site for. Until that comes the page may show the old view,
+// which the agent has had no chance to notice.
 func (st *step) awaitView(previous *step) error {
 	tab := st.reader.Tab
 	if previous == nil || previous.call != st.call || previous.page == nil || previous.reader.Tab != tab ||

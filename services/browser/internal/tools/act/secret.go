@@ -144,7 +144,7 @@ func (st *step) render(ctx context.Context, t template, origin string) (text str
 	return text, secrets, nil
 }
 
-// noSecret gives the same error for another caller's secret as for one that does not exist.
+// noSecret says the same of another caller's secret as of one that does not exist.
 func (st *step) noSecret(ctx context.Context, name string) error {
 	usable, _ := st.tools.cfg.Vault.SecretsOf(ctx, st.call.Scope().Caller) // those that can be read
 	var names []string

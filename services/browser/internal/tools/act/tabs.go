@@ -69,8 +69,8 @@ func (st *step) answerDialog() error {
 	return st.settle(st.Action, "", true)
 }
 
-// navigateHistory implements back, forward and reload. The load that follows is judged as a separate navigation.
-func (st *step) navigateHistory() error {
+// travel is back, forward and reload. The load that follows is judged as a navigation of its own.
+func (st *step) travel() error {
 	tab := st.reader.Tab
 	if stalled := tab.State().Stalled; stalled != nil {
 		return stalled

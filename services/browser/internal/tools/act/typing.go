@@ -73,7 +73,7 @@ func (st *step) enter() error {
 	return st.readBack(s, w)
 }
 
-// writing is text that is about to be entered into a field.
+// writing is some text on its way into a field.
 type writing struct {
 	text    string
 	replace bool
@@ -132,7 +132,7 @@ func (st *step) write(ctx context.Context, s subject, w *writing) (err error) {
 	if !w.replace && w.before != nil {
 		st.call.Masker.Keep(*w.before)
 	}
-	// Insert masked values in one piece. A page that reports each keystroke would otherwise put an unrecognisable prefix in the log.
+	// What must be masked goes in whole: a page that reports each keystroke would log its first part unrecognised.
 	byKey := !w.replace && !s.facts.Secret && st.call.Masker.Text(w.text, "") == w.text
 	return field.Enter(ctx, s.facts, w.text, w.replace, byKey)
 }
@@ -203,7 +203,7 @@ func (st *step) press() error {
 		if err := st.keepsSecretWhole(ctx, name); err != nil {
 			return err
 		}
-		if err := st.checkMaskedValueIntact(ctx, s, key); err != nil {
+		if err := st.spoilsNoValue(ctx, s, key); err != nil {
 			return err
 		}
 		if command := key.Command(); command == "copy" || command == "cut" {

@@ -45,7 +45,7 @@ func (st *step) wait() error {
 			return read.Absent(st.reader.Last(), result.Fail("timeout", "It had not appeared after %v.", time.Since(st.since).Round(100*time.Millisecond)))
 		}
 		if st.call.Linger(st.reader.Tab, "", min(left, RecheckEvery)) {
-			_ = st.reader.Quiet(st.call.Context(), "") // ignore the error: the next read reports it
+			_ = st.reader.Quiet(st.call.Context(), "") // the next read meets any error
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/dragonhead/dragon-head/services/browser/internal/chromium/driver"
 	"github.com/dragonhead/dragon-head/services/browser/internal/guard/trust"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
+	"github.com/dragonhead/dragon-head/services/browser/internal/page/reader"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page/view"
 	"github.com/dragonhead/dragon-head/services/browser/internal/result"
 )
@@ -34,7 +35,7 @@ func (v Viewer) Report(since time.Time, justRead *page.Page) result.Object {
 	}
 	p := justRead
 	if p != r.Last() || r.Tab.State().Stalled != nil {
-		p, err = r.Read(v.call.Context(), false)
+		p, err = v.readFirstPart(r, 0)
 	}
 	if errors.Is(err, driver.ErrDialog) {
 		return o
@@ -89,13 +90,24 @@ func (v Viewer) Changed(p *page.Page) bool {
 
 // Page reads the current tab and gives the first budget of its outline, or nothing if the tab is frozen.
 func (v Viewer) Page(budget int) (result.Object, error) {
-	r, p, frozen, err := v.Look(false)
+	r, p, frozen, err := v.lookWith(func(r *reader.Reader) (*page.Page, error) { return v.readFirstPart(r, budget) })
 	if err != nil || frozen {
 		return nil, err
 	}
 	seen := v.present(p)
 	v.tools.show(p, seen)
 	return v.wholePage(r.Tab, p, seen, view.Options{}, budget), nil
+}
+
+// readFirstPart reads a tab for wholePage. Of a very long page that is new, it reads only enough for the budget.
+func (v Viewer) readFirstPart(r *reader.Reader, budget int) (*page.Page, error) {
+	if len(v.tools.cfg.OnState) == 0 { // a plugin may remove or move any line
+		p, err := r.Skim(v.call.Context())
+		if err != nil || p.Skim == nil || view.SkimFills(v.call.Filter, p, cmp.Or(budget, outlineBudget)) {
+			return p, err
+		}
+	}
+	return r.Read(v.call.Context(), false)
 }
 
 // wholePage is a page's title and the first budget of its outline.
@@ -109,8 +121,8 @@ func (v Viewer) wholePage(tab *driver.Tab, source, p *page.Page, opts view.Optio
 	}
 	opts.Origin = page.Origin(p.URL)
 	l := &listing{page: p, source: source}
-	if budget == 0 {
-		budget = outlineBudget
+	brief := budget == 0 && p.Skim == nil
+	if budget = cmp.Or(budget, outlineBudget); brief {
 		l.outline = view.BriefOutline(v.call.Filter, p, opts, budget, v.tools.swapKnown(nil))
 	} else {
 		l.outline = view.WholeOutline(v.call.Filter, p, opts, budget)

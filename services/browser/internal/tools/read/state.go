@@ -91,6 +91,13 @@ func (v Viewer) continueState(args toolspec.StateArgs) (result.Object, error) {
 	if !view.Compare(l.source, p).Empty() {
 		o = o.With("warning", result.Clean{Value: "The page has changed since the first part was read; this continues it as it was then."})
 	}
+	if l.page.Skim != nil {
+		outline, ok := l.outline.Complete(l.page)
+		if !ok {
+			return nil, result.Fail("stale_cursor", "The rest of that page cannot be read while a dialog or a held request stops it. Answer that, and try again.")
+		}
+		l = &listing{page: l.page.Skim.Whole.Load(), source: l.source, outline: outline}
+	}
 	if l.format == "" {
 		return o.Join(v.excerpt(l, from, cmp.Or(args.Budget, outlineBudget))), nil
 	}

@@ -34,12 +34,12 @@ type run struct {
 
 	last     act.Done // the latest act
 	began    time.Time
-	judged   time.Time // writes before this time have been checked
+	judged   time.Time // the writes before this have been looked at
 	document string    // that the present step found
 	refused  bool      // the page has refused the present step's form
-	// writeFailure is the failure of a write, if no write has succeeded since.
-	writeFailure *result.Failure
-	// doubt describes a sign that a write may have been refused, seen on the document doubtOn. A later write from that document clears it.
+	// unmended is the failure of a write, if none has succeeded since.
+	unmended *result.Failure
+	// doubt is a message that may have refused a write, on the document doubtOn. A write from there takes the form up again.
 	doubt, doubtOn string
 }
 
@@ -166,7 +166,7 @@ func (r *run) execute(at int) runner.Attempt {
 	}
 }
 
-// check checks the writes of a step that has run, with a new call timeout.
+// check looks at the writes of a step that has run, with the time of another call.
 func (r *run) check(at int, began time.Time, started bool) runner.Attempt {
 	next, since := "", time.Now()
 	if to := r.skill.Next(at); to < len(r.skill.Steps) {

@@ -25,7 +25,7 @@ const (
 	leastPause = 20 * time.Millisecond
 )
 
-// notReady lists the failure codes that may clear up by waiting.
+// notReady are the codes of the failures that may pass by themselves.
 var notReady = []string{"timeout", "not_found", "stale_target", "disabled", "still_loading", "partly_read"}
 
 var errNotYet = result.Fail("timeout", "What the step waits for did not appear in time.")

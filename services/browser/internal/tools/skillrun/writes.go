@@ -78,7 +78,7 @@ func (r *run) confirm(step skill.Step, began time.Time, next string) error {
 		r.judged = now
 	}
 	if wrote {
-		r.writeFailure = nil
+		r.unmended = nil
 	}
 	return nil
 }
@@ -141,7 +141,7 @@ func failureOf(w traffic.Write) *result.Failure {
 	}
 }
 
-// beforeLeaving asks a person about the page's quietly held edits, and fails if a dialog is still open or a write has not succeeded.
+// beforeLeaving fails if the page still has something to send that needs an answer, and brings its quietly held edits to a person.
 func (r *run) beforeLeaving() error {
 	if tab := r.call.Tabs.Current(); tab != nil {
 		if dialog := tab.State().Dialog; dialog != nil && (dialog.Type == "confirm" || dialog.Type == "prompt") {
@@ -163,8 +163,8 @@ func (r *run) conclude(last skill.Step) error {
 	if err := r.beforeLeaving(); err != nil {
 		return err
 	}
-	if r.writeFailure != nil {
-		return r.writeFailure.After("The skill went on after this, and no later write succeeded.")
+	if r.unmended != nil {
+		return r.unmended.After("The skill went on after this, and no later write succeeded.")
 	}
 	for _, w := range r.call.Traffic.Writes(r.began) {
 		if w.Incidental && !w.Succeeded() {
@@ -180,8 +180,8 @@ func (r *run) conclude(last skill.Step) error {
 	return nil
 }
 
-// noteFailure remembers a step's failure if a write caused it, because on_failure does not undo that.
-// If a wait fails while a write has no response, the run's outcome is unknown.
+// noteFailure remembers a step's failure if it is that of a write, since on_failure does not make that good.
+// A wait that has failed while a write has no answer leaves the run's outcome unknown.
 func (r *run) noteFailure(step skill.Step, a *runner.Attempt) {
 	writes := slices.DeleteFunc(r.call.Traffic.Writes(r.judged), func(w traffic.Write) bool { return w.Succeeded() || w.Incidental })
 	if len(writes) > 0 && step.Type == skill.Wait && !a.Final {
@@ -189,6 +189,6 @@ func (r *run) noteFailure(step skill.Step, a *runner.Attempt) {
 		a.Final = a.Failure.Status == events.StatusUnknown
 	}
 	if r.refused || a.Failure.Code == "invalid_form" || len(writes) > 0 {
-		r.writeFailure, r.judged, r.refused = a.Failure, time.Now(), false
+		r.unmended, r.judged, r.refused = a.Failure, time.Now(), false
 	}
 }

@@ -7,7 +7,7 @@ function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
-// Web storage is per port, unlike a cookie, so no other server on this host can read or replace this.
+// Storage belongs to one port, unlike a cookie, so no other server can read or replace this.
 const signIn = document.body.dataset.resume ?? "";
 localStorage.setItem("sign-in", signIn);
 sessionStorage.removeItem("resuming");
@@ -134,7 +134,7 @@ async function changed() {
 /** @type {EventSource | undefined} */
 let changes;
 
-// A browser allows few connections to one server, so a hidden tab keeps its event stream only if it is the inbox.
+// A browser has few connections to one server, so of the hidden tabs only an inbox keeps one.
 function listen() {
   changes?.close();
   if (document.hidden && document.body.dataset.page !== "inbox") return;
@@ -208,7 +208,7 @@ for (const image of document.images) if (image.complete && !image.naturalWidth &
 remember(document);
 showTimes();
 setInterval(showTimes, 1000);
-// A server that dies logs nothing for a while, so no event would report that its requests have ended.
+// A server that dies logs nothing for a while, so no event would say that its requests are over.
 setInterval(() => !document.hidden && document.querySelector(".request[data-status=pending]") && changed(), 2000);
 if (byId("list") || byId("control")) {
   listen();

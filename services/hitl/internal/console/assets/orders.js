@@ -1,7 +1,7 @@
 // Keeps a double click from giving two orders for a session.
 "use strict";
 
-// The later clicks of a multi-click are meant for what the first one hit, even if a confirmation or another page is there now.
+// A later click of a series is for whatever the first one met, even if a confirmation or another page now lies there.
 document.addEventListener("click", (event) => {
   const button = event.target instanceof Element && event.target.closest("[data-order] button, [popovertarget]");
   if (button && event.detail > 1) event.preventDefault();

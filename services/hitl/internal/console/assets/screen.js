@@ -157,7 +157,7 @@ async function watchPage() {
   showPicker();
 }
 
-/** The driver's inputs that failed since they last dismissed the warning. */
+/** What the driver has done in vain since they last dismissed the warning. */
 let lost = { keys: 0, others: 0, unsure: false };
 
 /** The warning stays until it is dismissed, since a person who types does not watch it. @param {Input[]} inputs @param {boolean} [unsure] they may have arrived */

@@ -14,7 +14,7 @@
   const kept = localStorage.getItem("sign-in");
   if (form instanceof HTMLFormElement && kept) {
     /** @type {HTMLInputElement} */ (form.elements.namedItem("resume")).value = kept;
-    // A signed-in page clears the marker, so a browser that refuses cookies does not loop forever.
+    // A signed-in page clears the mark, so a browser that refuses cookies does not go round for ever.
     if (location.pathname === "/signin/resume") localStorage.removeItem("sign-in");
     else if (document.querySelector(".error") || sessionStorage.getItem("resuming")) form.hidden = false;
     else {

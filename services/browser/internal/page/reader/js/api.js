@@ -49,19 +49,19 @@ const calls = {
     const gone = sweep();
     const clean = entries.get(document.documentElement)?.dirty === false;
     const vouched = depth === "confirm" && clean && witness !== "" && witness === takeWitness();
-    const whole = (depth !== "changes" && !vouched) || restyled || known !== epoch;
+    // After a partial tree, any change starts afresh.
+    const whole = (depth !== "changes" && !vouched) || restyled || known !== epoch || skim.ended || (reading.partial && !clean);
     if (depth === "ahead") witness = takeWitness();
     else if (whole || !clean) witness = "";
     restyled = false;
-    Object.assign(reading, { elements: MAX_ELEMENTS, text: MAX_TEXT, until: performance.now() + MAX_READ_MS, partial: false, controls: 0, unprobed: [] });
+    Object.assign(reading, { elements: MAX_ELEMENTS, text: MAX_TEXT, until: performance.now() + MAX_READ_MS, partial: reading.partial && !whole, controls: 0, unprobed: [] });
+    Object.assign(skim, { left: depth === "skim" ? SKIM_ELEMENTS : Infinity, ended: false });
     const numbersBefore = lastNumber;
     /** @type {Child[]} */
     const tree = [];
     if (document.documentElement) walk(document.documentElement, topPlace(whole), tree);
-    // After a partial tree, the next read starts afresh.
-    restyled = reading.partial;
     return {
-      epoch: ++epoch, whole, tree: toWire(tree), gone, url: location.href, title: document.title, partial: reading.partial,
+      epoch: ++epoch, whole, tree: toWire(tree), gone, url: location.href, title: document.title, partial: reading.partial, skimmed: skim.ended,
       grew: lastNumber > numbersBefore, hosts: reading.unprobed.length, copied: takeCopied(),
       dialogs: unmarkedDialogs(), refusal: takeRefusal(), toasts: takeToasts(),
     };

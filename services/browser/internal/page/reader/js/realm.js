@@ -4,20 +4,15 @@
 // The classes changed here are those of our isolated world, which the page cannot see. Subclasses inherit the test.
 
 for (const base of [Node, Event, AnimationEffect]) {
-  const own = base.prototype;
+  const objectPrototype = Object.prototype;
+  const { isPrototypeOf } = objectPrototype;
   Object.defineProperty(base, Symbol.hasInstance, {
     configurable: true,
     /** @this {Function} @param {unknown} value */
     value(value) {
       if (typeof value !== "object" || value === null) return false;
-      const wanted = this.prototype;
-      let outermost = null;
-      for (let proto = Object.getPrototypeOf(value); proto; proto = Object.getPrototypeOf(proto)) {
-        if (proto === wanted) return true;
-        if (proto === own) return false;
-        outermost = proto;
-      }
-      return outermost !== Object.prototype && hasClassNamed(value, this.name);
+      if (isPrototypeOf.call(this.prototype, value)) return true;
+      return !isPrototypeOf.call(objectPrototype, value) && hasClassNamed(value, this.name);
     },
   });
 }

@@ -78,6 +78,7 @@ const listening = new WeakSet();
 const pinned = new WeakSet();
 
 const SHADOW_HOSTS = /^(div|span|section|article|aside|main|nav|header|footer|p|blockquote|body|h[1-6])$|-/;
+const IN_FLOW = new Set(["inline", "inline-block", "inline-flex", "table-row", "table-cell"]);
 const OPAQUE = new Set(["video", "audio", "canvas", "object", "embed"]);
 
 /** @param {Child[]} out @param {string} text */
@@ -98,7 +99,7 @@ function addNode(out, node, spaced) {
 /** Appends what el shows to out. @param {Element} el @param {Place} place @param {Child[]} out */
 function walk(el, place, out) {
   const tag = el.localName;
-  if (UNRENDERED.has(tag)) return;
+  if (UNRENDERED.has(tag) || endsSkim(el, place)) return;
   if (tag === "br") return addText(out, "\n");
   if (reading.elements % 512 === 0 && performance.now() > reading.until) reading.elements = 0;
   if (reading.elements-- <= 0 || place.depth > MAX_DEPTH) {
@@ -116,7 +117,11 @@ function walk(el, place, out) {
   /** @type {(() => unknown)[]} */
   const probes = [];
   const grid = entry.shown ? gridOf(el) : null;
-  const node = describe(entry, { ...place, parent: entry, deep: deep || (grid !== null && arranged.has(el)), depth: place.depth + 1 }, probes, out);
+  const own = { ...place };
+  own.parent = entry;
+  own.deep = deep || (grid !== null && arranged.has(el));
+  own.depth++;
+  const node = describe(entry, own, probes, out);
   if (node && grid) arrangeGrid(node, grid);
   if (probes.length > 0) entry.probe = () => probes.map((probe) => probe()).join("\0");
   entry.last = entry.probe?.() ?? "";
@@ -214,7 +219,8 @@ function mayBeAddressPart(el) {
 function look({ el, shown }, style, display, place, probes) {
   const box = boxOf(el);
   if (display === "contents") return { seen: !place.faint && style.visibility === "visible", placed: true, scrolls: false, box };
-  const position = style.position;
+  // Each look at a style is a call into the browser. A box that floats is never laid out as one of these.
+  const position = IN_FLOW.has(display) ? "" : style.position;
   const floats = position === "absolute" || position === "fixed";
   if (position === "fixed") place.clip = viewportBox();
   else if (position === "absolute") place.clip = place.absoluteClip;
@@ -245,7 +251,7 @@ function look({ el, shown }, style, display, place, probes) {
     scrolls = !tiny && scrollable();
     if (!page) probes.push(() => [el.clientWidth, el.clientHeight, scrollable() ? scrollStates(el) : [el.scrollLeft, el.scrollTop]]);
   }
-  if (position !== "static" || (display !== "inline" && style.transform !== "none")) place.absoluteClip = place.clip;
+  if (place.absoluteClip !== place.clip && (style.position !== "static" || (display !== "inline" && style.transform !== "none"))) place.absoluteClip = place.clip;
   const visible = shown || style.visibility === "visible";
   return { seen: placed && visible && !place.faint && !tiny, placed: placed && visible, scrolls, box };
 }
@@ -270,6 +276,7 @@ function walkChildren(entry, style, seen, place, probes, out) {
   /** @type {boolean | undefined} */
   let legible;
   for (const child of shownChildren(el)) {
+    if (skim.ended) return;
     if (child instanceof Element) {
       if (!folded || child.localName === "summary") walk(child, place, out);
     } else if (child instanceof Text && !folded) {
@@ -286,6 +293,7 @@ function walkChildren(entry, style, seen, place, probes, out) {
       const fits = data.length <= reading.text;
       addText(out, spacedText(fits ? data : beginningOf(data, reading.text), style, out));
       reading.text -= data.length;
+      skim.left -= data.length / SKIM_CHARS;
       reading.partial ||= !fits;
     }
   }

@@ -1,0 +1,27 @@
+// Ends the first read of a very long page early, since the agent gets only the page's first part anyway.
+
+/** How many elements a skim reads. */
+const SKIM_ELEMENTS = 5000;
+/** So many characters of text count as one element. */
+const SKIM_CHARS = 40;
+
+/** What the current read may still take before it ends early, and whether it has. */
+const skim = { left: Infinity, ended: false };
+
+/** Whether a skim ends before an element. @param {Element} el @param {Place} place */
+function endsSkim(el, place) {
+  if (skim.left-- > 0 || place.inControl || place.inClickable) return false;
+  skim.ended = el.getRootNode() === document && !needsRest(el);
+  skim.left = SKIM_ELEMENTS;
+  return skim.ended;
+}
+
+/** Whether the page's first part may depend on an element or what follows it. @param {Element} el */
+function needsRest(el) {
+  const isUnread = (/** @type {Element | null} */ other) => other !== null && (other === el || Boolean(el.compareDocumentPosition(other) & Node.DOCUMENT_POSITION_FOLLOWING));
+  // An outline leads with these, and what lies over the middle of the window may be a dialog with no role.
+  const leading = [...document.querySelectorAll(`main,[role=main],${DIALOG}`)].filter((other) => other.checkVisibility());
+  const middle = document.elementFromPoint(innerWidth / 2, innerHeight / 2);
+  // A password is masked wherever the page repeats it.
+  return [...leading, document.querySelector("h1"), middle, ...document.querySelectorAll("input[type=password]")].some(isUnread);
+}

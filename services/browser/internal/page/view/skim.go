@@ -1,0 +1,53 @@
+package view
+
+import (
+	"slices"
+
+	"github.com/dragonhead/dragon-head/services/browser/internal/page"
+)
+
+// skimMargin allows for roughTokens counting more than lines cost.
+const skimMargin = 3
+
+// SkimFills reports whether the first budget of a skimmed page's outline ends well before the place where its read did.
+func SkimFills(f *Filter, p *page.Page, budget int) bool {
+	if len(p.Lines) == 0 {
+		return false
+	}
+	lines := ModalFirst(mainFirst(p.Lines))
+	return !fits(f, lines[:slices.Index(lines, p.Lines[len(p.Lines)-1])], skimMargin*budget)
+}
+
+// unskimmed returns the lines that replace a skimmed page's last one, or false if the document has not been read whole since.
+func unskimmed(p *page.Page) ([]*page.Line, bool) {
+	if p.Skim == nil || len(p.Lines) == 0 || p.Skim.Whole.Load() == nil {
+		return nil, false
+	}
+	read, whole := p.Lines[:len(p.Lines)-1], p.Skim.Whole.Load().Lines
+	end := len(read)
+	// Lines may have come or gone in the part that was read.
+	if pairs := common(read, whole[:min(len(whole), 2*end)]); len(pairs) > 0 {
+		last := pairs[len(pairs)-1]
+		end += last[1] - last[0]
+	}
+	return whole[min(end, len(whole)):], true
+}
+
+// completeLines is a page's lines, with those that a skim left out if they have been read since.
+func completeLines(p *page.Page) []*page.Line {
+	if rest, ok := unskimmed(p); ok {
+		return slices.Concat(p.Lines[:len(p.Lines)-1], rest)
+	}
+	return p.Lines
+}
+
+// Complete adds what a skim left out to that page's outline, in which earlier positions stay as they are.
+// It fails if the document has not been read whole since.
+func (o Outline) Complete(skimmed *page.Page) (Outline, bool) {
+	rest, ok := unskimmed(skimmed)
+	if ok {
+		cut := slices.Index(o.lines, skimmed.Lines[len(skimmed.Lines)-1])
+		o.lines = slices.Concat(o.lines[:cut], rest, o.lines[cut+1:])
+	}
+	return o, ok
+}
