@@ -29,6 +29,7 @@ type Node struct {
 	Text    string   `json:"text"`   // what it shows, which may differ from its name
 	Indent  string   `json:"indent"` // before that, in a line of code
 	Hint    string   `json:"hint"`   // a placeholder, or something to know a nameless control by
+	Icon    string   `json:"icon"`   // a better hint for a nameless control, which is no part of its key
 	Value   *string  `json:"value"`
 	Field   string   `json:"field"` // its name and autocomplete attributes, which say how secret the value is
 	Secret  bool     `json:"secret"`

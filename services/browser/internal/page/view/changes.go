@@ -62,7 +62,7 @@ func sameLine(a, b *page.Line) bool {
 }
 
 func controlSignature(c *page.Control) string {
-	parts := append([]string{strconv.Itoa(c.ID), c.Role, c.Type, c.Name, c.Text, c.Hint, c.Checked}, c.States...)
+	parts := append([]string{strconv.Itoa(c.ID), c.Role, c.Type, c.Name, c.Text, c.Hint, c.Icon, c.Checked}, c.States...)
 	if c.Value != nil {
 		parts = append(parts, *c.Value)
 	}
@@ -168,9 +168,6 @@ func (h hunk) pair() (went, was []*page.Line) {
 			}
 		}
 	}
-	hasControl := func(l *page.Line) bool {
-		return slices.ContainsFunc(l.Parts, func(p page.Part) bool { return p.Control != nil })
-	}
 	was = make([]*page.Line, len(h.came))
 	used := map[*page.Line]bool{}
 	for i, l := range h.came {
@@ -188,6 +185,10 @@ func (h hunk) pair() (went, was []*page.Line) {
 		used[was[i]] = was[i] != nil
 	}
 	return slices.DeleteFunc(slices.Clone(h.went), func(l *page.Line) bool { return used[l] }), was
+}
+
+func hasControl(l *page.Line) bool {
+	return slices.ContainsFunc(l.Parts, func(p page.Part) bool { return p.Control != nil })
 }
 
 // aroundChange is the new line, without the long stretches that are as they were.

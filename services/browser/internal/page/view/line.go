@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -43,7 +44,7 @@ func spans(f *Filter, l *page.Line, opts Options) []span {
 	if l.Marker != "" {
 		return []span{{text: "--- " + f.Text(l.Marker) + namedControls(f, l) + " ---"}}
 	}
-	l = Screen(f, l)
+	l = Screen(f, groupAlike(l))
 	var out []span
 	var text strings.Builder
 	flush := func(last bool) {
@@ -181,8 +182,8 @@ func Control(f *Filter, c *page.Control, opts Options) string {
 	}
 	add("", name)
 	notes := c.States
-	if c.Hint != "" {
-		notes = append(notes[:len(notes):len(notes)], "hint: "+quote(f.Text(c.Hint), false))
+	if c.Icon+c.Hint != "" {
+		notes = append(notes[:len(notes):len(notes)], "hint: "+quote(f.Text(cmp.Or(c.Icon, c.Hint)), false))
 	}
 	if c.Options != nil && (opts.Choices || c.Role == "listbox") {
 		add("", choices(f, c, opts.Choices))
@@ -262,7 +263,7 @@ func choices(f *Filter, c *page.Control, all bool) string {
 
 var (
 	// syntax matches what would be read as a control's value, state, options or end.
-	syntax = regexp.MustCompile(`[\[\]［］⟦⟧【〚✓→{}]|^"|(^| )=|\((disabled|expanded|collapsed|selected|pressed|terminal|only part|readonly|required|invalid|hint:|more (above|below))`)
+	syntax = regexp.MustCompile(`[\[\]［］⟦⟧【〚✓→{}]|^"|(^| )=|\((disabled|expanded|collapsed|selected|pressed|terminal|only part|first of|readonly|required|invalid|hint:|more (above|below))`)
 	// roleFirst matches a link's name that would be read as another role.
 	roleFirst = regexp.MustCompile(`^(button|link|checkbox|radio|switch|tab|menuitem\w*|option|textbox|searchbox|combobox|listbox|slider|spinbutton|treeitem|clickable|scrollable|file|password|date\S*|time|month|week|color)( |$)`)
 	quoted    = strings.NewReplacer(`\`, `\\`, `"`, `\"`)

@@ -109,7 +109,7 @@ func PartOutline(lines []*page.Line, opts Options) Outline { return Outline{line
 // roughTokens sizes a line without rendering it. It sizes the masked text, or budgets would measure what is masked.
 func roughTokens(f *Filter, l *page.Line) int {
 	tokens := 1
-	for _, part := range l.Parts {
+	for _, part := range groupAlike(l).Parts {
 		tokens += Tokens(f.Masker.Peek(part.Text))
 		if part.Control != nil {
 			tokens += 4 + Tokens(f.Masker.Peek(part.Control.Name))

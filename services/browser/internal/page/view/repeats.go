@@ -35,21 +35,25 @@ func (k Known) fold(f *Filter, lines []*page.Line) (kept []*page.Line, folded ma
 }
 
 // runAt counts the lines, from the first, that are known and follow each other as they did then.
-func (k Known) runAt(lines []*page.Line) int {
+// The first and the last have a control, so that the marker can say just where the run starts and ends.
+func (k Known) runAt(lines []*page.Line) (length int) {
 	start := 0
 	for n, l := range lines {
-		if !mayRepeat(l) {
-			return n
+		if !mayRepeat(l) || n == 0 && !hasControl(l) {
+			break
 		}
 		place, known := k[signature(l)]
 		if n == 0 {
 			start = place
 		}
 		if !known || place != start+n {
-			return n
+			break
+		}
+		if hasControl(l) {
+			length = n + 1
 		}
 	}
-	return len(lines)
+	return length
 }
 
 // mayRepeat leaves out markers, without which a frame's text would pass for the page's.

@@ -184,3 +184,16 @@ func TestALongTableLeavesRoomForTheRestOfThePage(t *testing.T) {
 		}
 	}
 }
+
+func TestManyLikeClickablesAreGivenAsOne(t *testing.T) {
+	var days []*page.Node
+	for n := 1; n <= 40; n++ {
+		days = append(days, &page.Node{N: n, Inline: true, Role: page.RoleClickable, Hint: "day"}, &page.Node{Chars: " "})
+	}
+	days[2*36].Name = "Today"
+	const want = "[1 clickable (first of 36 alike with ids 1 to 36, hint: day)][37 clickable Today (hint: day)]" +
+		"[38 clickable (hint: day)][39 clickable (hint: day)][40 clickable (hint: day)]"
+	if got := whole(t, capture(days)); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}

@@ -133,7 +133,7 @@ func (v Viewer) byName(p *page.Page, want toolspec.Target) (*page.Control, error
 		if row != "" && !slices.ContainsFunc(v.SeenAs(control.Context(), p.Lines[control.Line].Plain()), func(s string) bool { return strings.Contains(s, row) }) {
 			continue
 		}
-		switch names := v.SeenAs(control.Name, control.Text, control.Hint); {
+		switch names := v.SeenAs(control.Name, control.Text, control.Hint, control.Icon); {
 		case name == "" || slices.ContainsFunc(names, isName):
 			exact = append(exact, control)
 		case slices.ContainsFunc(names, hasName):

@@ -11,7 +11,15 @@ const MIN_CANVAS = 50;
 /** @param {Element} el */
 function mayBeClickable(el) {
   if (el === document.documentElement || el === document.body || el instanceof HTMLFormElement) return false;
-  return !(el instanceof HTMLLabelElement && el.control) && !el.closest("label")?.control;
+  return !(el instanceof HTMLLabelElement && el.control) && !el.closest("label")?.control && !isPaintedBox(el);
+}
+
+/** Whether el is the box that a page paints where a labelled checkbox or radio button lies. @param {Element} el */
+function isPaintedBox(el) {
+  const field = el.previousElementSibling;
+  if (el.firstChild || !(field instanceof HTMLInputElement) || !/^(checkbox|radio)$/.test(field.type)) return false;
+  const [box, under] = [el.getBoundingClientRect(), field.getBoundingClientRect()];
+  return Math.abs(box.x - under.x) < under.width / 2 && Math.abs(box.y - under.y) < under.height / 2 && labelsOf(field).some((label) => label.checkVisibility(SHOWN));
 }
 
 /** A quick test that spares an application's panels, which listen for all that is in them. @param {Element} el */
@@ -59,12 +67,14 @@ function controlNode({ el, n }, role, inline, children, nested, probes) {
   if (countersAsked > asked) probes.push(() => nameOf(el, fromContent));
   if (el instanceof HTMLButtonElement) probes.push(() => isDisabled(el));
   const states = statesOf(el);
+  const hint = el.localName === "canvas" ? `${el.clientWidth}x${el.clientHeight}` : name || text || row || code ? undefined : (el.matches(CELL) && describeIcons(el)) || hintFor(el);
   return {
     n, role, tag: el.localName, inline: inline || undefined,
     name: name.length > text.length + MAX_UNSEEN_NAME ? text || name.slice(0, MAX_UNSEEN_NAME).replace(/\S*$/, "") : name,
     text: holdsValue ? undefined : text || undefined,
     value: holdsValue ? valueOf(el) ?? text : undefined,
-    hint: el.localName === "canvas" ? `${el.clientWidth}x${el.clientHeight}` : name || text || row || code ? undefined : (el.matches(CELL) && describeIcons(el)) || hintFor(el),
+    hint,
+    icon: name || text || container || (hint && hint !== el.classList[0]) ? undefined : svgClass(el),
     indent: text && role === "clickable" ? /^ *([\u00a0\t]+)/.exec(spaced)?.[1].replaceAll(KEPT, " ") : undefined,
     checked: checkedOf(el),
     states: states.length > 0 ? states : undefined,
@@ -82,6 +92,11 @@ function hintFor(el) {
     el.getAttribute("href")?.split(/[?#]/)[0].split("/").findLast(Boolean), [...el.classList].findLast((name) => ICON_ACTION.test(name)), el.classList[0],
   ];
   return sources.find((source) => source && /^[A-Za-z][A-Za-z_-]{2,29}$/.test(source)) ?? undefined;
+}
+
+/** The class that names the drawing in a control, such as octicon-copy. @param {Element} el */
+function svgClass(el) {
+  return [...el.querySelector("svg[class]")?.classList ?? []].find((name) => /^[A-Za-z_-]{3,30}$/.test(name) && ICON_SET.test(name));
 }
 
 /** @param {Entry} entry @param {string} role @param {boolean} inline @param {(() => unknown)[]} probes @returns {PageNode} */

@@ -95,6 +95,7 @@ function describeIcons(cell) {
   const inside = cell.getElementsByTagName("*");
   if (inside.length > MAX_ICON_CELL_ELEMENTS) return "";
   const box = cell.querySelector("input[type=checkbox],[role=checkbox],[role=switch]");
+  if (box && labelsOf(box).some((label) => !cell.contains(label) && !isWordless(label.textContent ?? "") && standsInFor(label, box))) return ""; // it is listed at its label
   if (box?.checkVisibility()) return checkedOf(box) === "true" ? "checked" : "unchecked";
   const icons = [cell, ...inside].flatMap((el) => {
     const icon = !isField(el) && el.checkVisibility(SHOWN) && iconOf(el, el === cell && el.matches(CELL));

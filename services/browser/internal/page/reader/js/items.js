@@ -12,6 +12,8 @@ const [MIN_ICON, MAX_ICON] = [6, 64];
 
 const NEVER_ITEM = /^(p|h[1-6]|br|hr|label|form|section|main|nav|header|footer|thead|tbody|th|col|dt|dd|b|em|strong|code|pre|path|g|use)$/;
 const ICON_ACTION = /(^|[^a-z])(add|archive|bin|cancel|check|clear|close|copy|cross|del|delete|destroy|dots|down|download|edit|ellipsis|expand|fav|favou?rite|flag|handle|grip|kebab|like|menu|more|pen|pencil|pin|play|plus|minus|remove|rename|reply|share|star|times|toggle|trash|up|x|xmark)([^a-z]|$)/i;
+const ICON_CLEARS = /(^|[^a-z])(cancel|clear|close|cross|del|delete|remove|times|trash|x|xmark)([^a-z]|$)/i;
+const ON_MENU_BUTTON = ["> *", "> span > *", "> span > span > *"].map((below) => `[aria-haspopup]:not([aria-haspopup=false],tr,li,[role=row],[role=treeitem]) ${below}`).join();
 
 /** Whether two elements look like two of a kind. One may have more classes, as the selected one does. @param {Element} a @param {Element | null} b */
 function alike(a, b) {
@@ -92,8 +94,10 @@ function isActionIcon(el, box) {
   if (Math.min(box.width, box.height) < MIN_ICON || Math.max(box.width, box.height) > MAX_ICON || el.parentElement instanceof SVGElement) return false;
   if (/[\p{L}\p{N}]/u.test(el instanceof SVGElement ? "" : el.textContent ?? "") || el.querySelector("a,button,input,[role]")) return false;
   const says = ["class", "data-action", "data-icon", "data-testid", "title", "aria-label", "alt"].map((name) => el.getAttribute(name) ?? "")
-    .filter((words, i) => i === 0 || words.length <= MAX_ICON_LABEL).join(" ");
-  return ICON_ACTION.test(says.replace(/([a-z])([A-Z])/g, "$1 $2")) || el.hasAttribute("data-action") || /^[×✕✖⋮⋯☆★]$/.test(squeeze(el.textContent));
+    .filter((words, i) => i === 0 || words.length <= MAX_ICON_LABEL).join(" ").replace(/([a-z])([A-Z])/g, "$1 $2");
+  // The icons on a menu's button open the menu, except one that clears its choice.
+  const onMenuButton = el.matches(ON_MENU_BUTTON);
+  return (onMenuButton ? ICON_CLEARS : ICON_ACTION).test(says) || el.hasAttribute("data-action") || /^[×✕✖⋮⋯☆★]$/.test(squeeze(el.textContent));
 }
 
 /** Whether a listener that is too large to be a control itself has items. @param {Element} el @param {number} depth @returns {boolean} */
@@ -107,10 +111,10 @@ function looksMovable(el) {
   return /pointer|move|grab/.test(cursor) || userSelect === "none";
 }
 
-/** Whether a control takes up most of an element. @param {PageNode} control @param {Element} el */
-function fills(control, el) {
-  const [inner, outer] = [numbered.get(control.n)?.el ?? el, el].map((one) => one.getBoundingClientRect());
-  return inner.width * inner.height > outer.width * outer.height / 2;
+/** Whether one control takes up most of an element, or several nearly all of it. @param {PageNode[]} controls @param {Element} el */
+function fills(controls, el) {
+  const [outer, ...inner] = [el, ...controls.map(({ n }) => numbered.get(n)?.el ?? el)].map((one) => one.getBoundingClientRect()).map(({ width, height }) => width * height);
+  return inner.reduce((sum, area) => sum + area) > outer * (inner.length === 1 ? 0.5 : 0.9);
 }
 
 /** The controls among some children, at any depth. @param {Child[]} children @returns {PageNode[]} */
@@ -145,7 +149,7 @@ function clickableNode(entry, inline, children, { hinted, item }, probes) {
   const icons = inside.every(({ text, value, c }) => !/[\p{L}\p{N}]/u.test(text ?? "") && value === undefined && !c);
   // The label of a menu that shows only icons is all that tells it from the next.
   const labelled = hinted && icons && entry.el.hasAttribute("aria-label");
-  if (!own && !labelled && (scripted || !hinted || (inside.length === 1 && fills(inside[0], entry.el)))) return null;
+  if (!own && !labelled && (scripted || !hinted || fills(inside, entry.el))) return null;
   // A listener above a row's worded buttons and links is most often there for them.
   if (!hinted && !(icons && (scripted || item)) && !(item && own.length <= MAX_ITEM_TEXT && looksMovable(entry.el))) return null;
   const control = controlNode(entry, "clickable", inline, children, true, probes);

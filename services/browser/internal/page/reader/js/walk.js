@@ -20,6 +20,7 @@
  * @property {string} [value]
  * @property {string} [field]
  * @property {string} [hint]
+ * @property {string} [icon]
  * @property {boolean} [secret]
  * @property {boolean} [slot]
  * @property {boolean} [editor]
