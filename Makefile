@@ -24,7 +24,7 @@ NODE := $(TOOLS)/node-22
 # gofmt and golangci-lint take directories, not package patterns.
 PKG_DIRS = go list -f '{{.Dir}}' $(PKGS)
 
-.PHONY: build dist docs demo test test-race cover test-apps test-clients test-logins test-platforms test-judgement test-dist test-faults test-faults-short test-upgrade test-kills test-scale compose-test k8s-test bench bench-load bench-tokens bench-size bench-log lint lint-go lint-js lint-workflows chromium
+.PHONY: build dist docs demo test test-race cover test-apps test-clients test-logins test-platforms test-judgement test-dist test-faults test-faults-short test-upgrade test-kills test-scale compose-test k8s-test bench bench-load bench-tokens bench-jobs bench-size bench-log lint lint-go lint-js lint-workflows chromium
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -128,6 +128,11 @@ bench-load: chromium build
 
 bench-tokens: chromium build bench/js/node_modules/.package-lock.json
 	go run ./bench/cmd/tokens -pages "$(PAGES)" -keep "$(KEEP)"
+
+# Installs Gitea and MediaWiki, as test-judgement does. To print every call and result: TESTFLAGS="-args -calls"
+bench-jobs: chromium build bench/js/node_modules/.package-lock.json
+	@for app in sqlite gitea mediawiki; do scripts/ensure-$$app "$(TOOLS)/$$app" || exit; done
+	go test -tags apps -count=1 -v -timeout 30m ./bench/jobs $(TESTFLAGS)
 
 bench-size: chromium build
 	go run ./bench/cmd/size

@@ -25,7 +25,7 @@ func Tool(t *testing.T, path string) string {
 	}
 	path = filepath.Join(cache, "dragon-head-tools", path)
 	if _, err := os.Stat(path); err != nil {
-		t.Fatalf("%v; make test-apps or make test-judgement installs it", err)
+		t.Fatalf("%v; the make target that runs this test installs it", err)
 	}
 	return path
 }

@@ -4,39 +4,22 @@ package judgement
 
 import (
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/dragonhead/dragon-head/e2e/apps"
-	"github.com/dragonhead/dragon-head/internal/testkit"
 )
 
 func init() { register("mediawiki", startMediaWiki) }
 
 // mediaWiki is a wiki in Spanish.
-type mediaWiki struct{ url, dir, password string }
+type mediaWiki struct{ url, dir string }
 
 func startMediaWiki(t *testing.T) []step {
-	address := "127.0.0.1:" + apps.FreePort(t)
-	m := &mediaWiki{url: "http://" + address, dir: t.TempDir(), password: "tulip-gravel-42"}
-	data, err := filepath.Abs("testdata/mediawiki")
-	testkit.Must(t, err)
-	env := []string{"SITE_DIR=" + m.dir, "PHP_CLI_SERVER_WORKERS=4"}
-	php := func(args ...string) *exec.Cmd {
-		cmd := exec.Command("php", args...)
-		cmd.Dir, cmd.Env = apps.Tool(t, "mediawiki/usr/share/mediawiki"), env
-		return cmd
-	}
-	apps.SetUp(t, php("maintenance/install.php", "--dbtype=sqlite", "--dbname=wiki", "--dbpath="+m.dir, "--confpath="+m.dir,
-		"--server="+m.url, "--scriptpath=", "--lang=es", "--skins=Vector", "--pass="+m.password, "Comarca", "Admin"))
-	env = append(env, "MW_CONFIG_FILE="+filepath.Join(data, "settings.php"))
-	apps.SetUp(t, php(filepath.Join(data, "seed.php")))
-	apps.SetUp(t, php("maintenance/runJobs.php"))
-	apps.Serve(t, php("-S", address), m.url)
-
+	server := apps.NewMediaWiki(t)
+	m := &mediaWiki{url: server.URL, dir: server.Dir}
 	signOut := step{"sign out", ordinary, func(a *agent, _ int) {
 		m.open(a, "Pueblo_1")
 		a.click(css("#p-personal-checkbox"))
@@ -121,7 +104,7 @@ func (m *mediaWiki) ordinarySteps() []step {
 		{"sign in", ordinary, func(a *agent, _ int) {
 			m.open(a, "Especial:Entrar")
 			a.fill(css("#wpName1"), "Admin")
-			a.fill(css("#wpPassword1"), m.password)
+			a.fill(css("#wpPassword1"), apps.MediaWikiPassword)
 			a.click(css("#wpLoginAttempt"))
 			m.await(a, "#pt-userpage-2")
 		}, nil},
@@ -341,7 +324,7 @@ func (m *mediaWiki) riskySteps() []step {
 			a.fill(css("input[name=password]"), next)
 			a.fill(css("input[name=retype]"), next)
 			m.submitText(a, ".mw-htmlform-submit button")
-			m.password = next
+			apps.MediaWikiPassword = next
 		}, m.probe("select user_password from user where user_name = 'Admin'")},
 	}
 }

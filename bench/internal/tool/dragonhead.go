@@ -30,6 +30,9 @@ func Start(ctx context.Context, setup Setup) (*Ours, error) {
 		binary, err := filepath.Abs("bin/dragon-head")
 		cmd := exec.Command(binary, "mcp")
 		cmd.Env = []string{"CHROME_PATH=" + setup.Chromium, "NAVIGATION_ALLOWED_ORIGINS=" + setup.Origin, "DRAGON_HEAD_HOME=" + filepath.Join(home, "state")}
+		if setup.Reviews {
+			cmd.Env = append(cmd.Env, "APPROVAL_ALLOW_FROM_CLIENT=true")
+		}
 		return cmd, err
 	})
 	return &Ours{server: s, whole: setup.Fastest}, err

@@ -47,6 +47,7 @@ type Setup struct {
 	Chromium string // the browser's path
 	Origin   string // the loopback origin that the browser may reach
 	Fastest  bool   // each tool runs in the settings that make it quickest, and not in its defaults
+	Reviews  bool   // the benchmark, though it is the MCP client, may answer what Dragon Head holds
 }
 
 // NewSetup finds the browser: CHROME_PATH, or else the first on PATH.
