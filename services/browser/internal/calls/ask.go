@@ -50,7 +50,7 @@ func (m *Machine) answerAsk(c *call) {
 	switch {
 	case m.closed != nil && (h.pending() || h.outcome == events.Withdrawn):
 		m.answer(c, m.closed.Object().Join(askResult(c, false, false)).Join(h.Terms))
-	case h.call != nil && h.call.hold != h && h.call.hold.pending() && h.call.hold.withdrawal == "":
+	case h.call != nil && (h.call.hold != h || h.unreported) && h.call.hold.pending() && h.call.hold.withdrawal == "":
 		m.answer(c, m.nextHoldResult(c, h.call.hold))
 	case h.call != nil && h.call.hold != h:
 		c.about = h.call.hold
@@ -100,6 +100,7 @@ func (m *Machine) pendingResult(c *call) result.Object {
 
 // nextHoldResult describes the hold that waits now. The one before it is in the notices.
 func (m *Machine) nextHoldResult(c *call, next *hold) result.Object {
+	next.unreported = false
 	return askResult(c, false, true).Join(next.Terms).With("result", next.heldResult()).Join(m.noticesResult(next)).Untrusted()
 }
 

@@ -44,6 +44,7 @@ type hold struct {
 
 	// What the agent knows:
 	heard      bool   // it was told that the hold waits
+	unreported bool   // it followed another hold of the same call, and no result has described it yet
 	noticed    bool   // a notice has told it how the hold ended
 	overtaken  bool   // a takeover has begun since, which is the later news
 	turnedBack string // the fingerprint of the call that it was told of the hold in place of
@@ -109,7 +110,7 @@ func (m *Machine) holdCall(c *call, h *hold) {
 	awaited := !c.answered()
 	if before := c.hold; before != nil && slices.Contains(m.holds, before) {
 		m.Note(fmt.Sprintf("approval %s (%s) was %s", before.ID, before.What, before.outcome))
-		m.holds = without(m.holds, before)
+		m.holds, h.unreported = without(m.holds, before), true
 	}
 	c.phase, c.hold, c.document = Held, h, m.document
 	h.call, h.document = c, m.document

@@ -121,6 +121,7 @@ func (m *Machine) answerRepeat(c *call) {
 		m.collect(original.hold)
 		m.answer(c, original.result.Lead(replay))
 	case original.phase == Held && original.hold.pending() && original.hold.withdrawal == "":
+		original.hold.unreported = false
 		m.answer(c, original.hold.heldResult())
 	}
 }

@@ -158,3 +158,27 @@ func TestAfterATakeoverARepeatRunsOnlyIfTheCallHadDoneNothing(t *testing.T) {
 		only(t, m.Arrive(pay("second"), false), want)
 	}
 }
+
+func TestAnAskTellsOfACallsSecondHoldAtOnceWhicheverComesFirst(t *testing.T) {
+	for _, askFirst := range []bool{true, false} {
+		m := &Machine{}
+		m.Arrive(pay("call"), false)
+		m.Hold("call", Hold{ID: "first"})
+		m.Resolve("first", events.Approved, "")
+		ask := func() []Order { return m.Arrive(Request{ID: "ask", Kind: Ask}, false) }
+		hold := func() []Order { return m.Hold("call", Hold{ID: "second"}) }
+		var orders []Order
+		if askFirst {
+			orders = append(ask(), hold()...)
+		} else {
+			orders = append(hold(), ask()...)
+		}
+		last := orders[len(orders)-1]
+		if held, _ := last.Result.Get("result").(result.Object); last.Do != Answer || held.Status() != events.StatusHeld {
+			t.Errorf("with the ask first (%t), the last order is %+v", askFirst, last)
+		}
+		if waiting := m.Arrive(Request{ID: "again", Kind: Ask}, false); len(waiting) != 0 {
+			t.Errorf("the next ask must wait for the person, but got %+v", waiting)
+		}
+	}
+}
