@@ -1,6 +1,7 @@
 package view
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
@@ -16,6 +17,11 @@ func SkimFills(f *Filter, p *page.Page, budget int) bool {
 	}
 	lines := ModalFirst(mainFirst(p.Lines))
 	return !fits(f, lines[:slices.Index(lines, p.Lines[len(p.Lines)-1])], skimMargin*budget)
+}
+
+// SkimmedRest is Excerpt.Left for a skimmed page, whose length is not known.
+func (o Outline) SkimmedRest(from Position) string {
+	return fmt.Sprintf("at least %d more lines, of a very long page: call get_state with this cursor, or with a query to find one", len(o.lines)-from.Index)
 }
 
 // unskimmed returns the lines that replace a skimmed page's last one, or false if the document has not been read whole since.

@@ -12,8 +12,6 @@ import (
 // keptListings is how many cut results can be continued.
 const keptListings = 4
 
-const skimmedRest = "most of a very long page: call get_state with this cursor, or with a query to find a line"
-
 // listing is a fixed capture that is read in pages, so that each part comes once even if the page moves on.
 type listing struct {
 	page     *page.Page // as plugins presented it
@@ -77,7 +75,7 @@ func (v Viewer) excerpt(l *listing, from view.Position, budget int) result.Objec
 func (v Viewer) describeExcerpt(l *listing, excerpt view.Excerpt) result.Object {
 	var o result.Object
 	if l.page.Skim != nil && excerpt.Next != nil {
-		excerpt.Left = skimmedRest
+		excerpt.Left = l.outline.SkimmedRest(*excerpt.Next)
 	} else if l.page.Partial {
 		o = o.With("partial", result.Clean{Value: partialWarning})
 	}
