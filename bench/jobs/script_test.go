@@ -35,10 +35,12 @@ type step struct {
 	enter bool   // press Enter in the field afterwards
 }
 
-func link(name string) step          { return step{role: "link", name: name} }
-func button(name string) step        { return step{role: "button", name: name} }
-func fill(name, value string) step   { return step{role: "field", name: name, value: value} }
-func submit(name, value string) step { return step{role: "field", name: name, value: value, enter: true} }
+func link(name string) step        { return step{role: "link", name: name} }
+func button(name string) step      { return step{role: "button", name: name} }
+func fill(name, value string) step { return step{role: "field", name: name, value: value} }
+func submit(name, value string) step {
+	return step{role: "field", name: name, value: value, enter: true}
+}
 
 // cost is what one run of a job took.
 type cost struct {

@@ -22,6 +22,7 @@ const (
 	smallClicks = 15
 	largeClicks = 5
 	largeOpens  = 2
+	writes      = 10 // after one that is not timed
 )
 
 // tools has ours first.
@@ -47,7 +48,7 @@ func run(ctx context.Context, setup tool.Setup) error {
 	if err != nil || len(pages) == 0 || *rounds < 1 {
 		return fmt.Errorf("nothing to measure: %d files match %s, for %d rounds", len(pages), *only, *rounds)
 	}
-	setup.Fastest = true
+	setup.Fastest, setup.Reviews = true, true
 	results := newTable(pages)
 	// Round 0 only fills the disk cache. The order turns, so that no tool always follows the same one.
 	for round := range *rounds + 1 {
@@ -115,6 +116,21 @@ func measure(ctx context.Context, start tool.Starter, setup tool.Setup, results 
 		if err := click(page.click, largeClicks); err != nil {
 			return err
 		}
+	}
+	return measureWrites(ctx, t, setup.Origin, func(ms float64) { note(results.write, ms) })
+}
+
+func measureWrites(ctx context.Context, t tool.Tool, origin string, note func(ms float64)) error {
+	form, err := site.OpenForm(ctx, t, origin)
+	if err != nil {
+		return fmt.Errorf("the first write: %w", err)
+	}
+	for range writes {
+		result, err := form.Submit(ctx)
+		if err != nil {
+			return fmt.Errorf("a later write: %w", err)
+		}
+		note(stats.MS(result.Elapsed))
 	}
 	return nil
 }

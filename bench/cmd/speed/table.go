@@ -12,12 +12,13 @@ import (
 
 // The targets: our median over the best peer's.
 const (
-	smallClickTarget = 0.35
-	startTarget      = 1.0
-	memoryTarget     = 1.1
+	smallClickTarget = 0.25
+	writeTarget      = 0.5
+	startTarget      = 0.6
+	memoryTarget     = 1.0
 	// These are for a page as large as targetPage. On any other the ratios are only reported.
-	largeClickTarget = 0.15
-	openTarget       = 0.6
+	largeClickTarget = 0.08
+	openTarget       = 0.5
 	targetPage       = "wikipedia.html"
 )
 
@@ -42,9 +43,9 @@ type pageRows struct {
 }
 
 type table struct {
-	rows                      []*row
-	smallClick, start, memory *row
-	pages                     []pageRows
+	rows                             []*row
+	smallClick, write, start, memory *row
+	pages                            []pageRows
 }
 
 func newTable(files []string) *table {
@@ -62,6 +63,7 @@ func newTable(files []string) *table {
 		}
 		t.pages = append(t.pages, p)
 	}
+	t.write = add("Submit a form and see the result", "ms", writeTarget)
 	t.start, t.memory = add("Process start to first page read", "ms", startTarget), add("Memory of all processes, one page", "MB", memoryTarget)
 	return t
 }

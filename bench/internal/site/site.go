@@ -44,10 +44,14 @@ func Main(pages http.HandlerFunc, run func(context.Context, tool.Setup) error) {
 	}
 }
 
-// Folder serves a folder, its pages as UTF-8.
+// Folder serves a folder, its pages as UTF-8, and the small page and the form.
 func Folder(dir string) http.HandlerFunc {
-	folder := os.DirFS(dir)
+	folder, notes := os.DirFS(dir), &notebook{}
 	return func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == formPath {
+			notes.ServeHTTP(w, r)
+			return
+		}
 		page, err := fs.ReadFile(folder, r.URL.Path[1:])
 		if r.URL.Path[1:] == Small {
 			page, err = small(), nil
@@ -65,7 +69,11 @@ func Folder(dir string) http.HandlerFunc {
 }
 
 func small() []byte {
-	page := []byte("<!doctype html><title>Catalogue</title><h1>Catalogue</h1><ul>")
+	return append([]byte("<!doctype html><title>Catalogue</title><h1>Catalogue</h1>"), links()...)
+}
+
+func links() []byte {
+	page := []byte("<ul>")
 	for i := range 40 {
 		page = fmt.Appendf(page, `<li><a href="/products/%d">Product %[1]d</a>`, i+1)
 	}

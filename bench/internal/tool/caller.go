@@ -18,9 +18,9 @@ func (s *server) Call(ctx context.Context, name string, args map[string]any) (Re
 }
 
 // Approve answers a held call from the command line, and returns how long that took. It needs Setup.Reviews.
-func (d *Ours) Approve(ctx context.Context, approval string) (time.Duration, error) {
+func (d *Ours) Approve(ctx context.Context, approval string, flags ...string) (time.Duration, error) {
 	began := time.Now()
-	cmd := exec.CommandContext(ctx, d.cmd.Path, "approvals", "approve", approval)
+	cmd := exec.CommandContext(ctx, d.cmd.Path, append([]string{"approvals", "approve", approval}, flags...)...)
 	cmd.Env = d.cmd.Env
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return 0, fmt.Errorf("%s: %w\n%s", cmd, err, out)

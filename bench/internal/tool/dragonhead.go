@@ -78,7 +78,30 @@ func (d *Ours) Click(ctx context.Context, b Button) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return d.call(ctx, "act", map[string]any{"action": "click", "target_id": json.Number(id)})
+	r, err := d.call(ctx, "act", map[string]any{"action": "click", "target_id": json.Number(id)})
+	d.remember(r)
+	return r, err
+}
+
+// remember keeps a result that shows a new page.
+func (d *Ours) remember(r Result) {
+	if r.Shows(`"page":`) {
+		d.page = r
+	}
+}
+
+// AllowAlways has the call that r says is held approved for always, and returns that call's result. It needs Setup.Reviews.
+func (d *Ours) AllowAlways(ctx context.Context, r Result) (Result, error) {
+	approval, err := r.find(`"approval_id":"(\w+)"`)
+	if err == nil {
+		_, err = d.Approve(ctx, approval, "--for", "always")
+	}
+	if err != nil {
+		return r, err
+	}
+	r, err = d.call(ctx, "ask_human", map[string]any{"reason": "The benchmark needs it."})
+	d.remember(r)
+	return r, err
 }
 
 // Read reads afresh, and follows the cursor to the end.
