@@ -7,6 +7,7 @@ import (
 	"html/template"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/dragonhead/dragon-head/internal/plain"
@@ -22,7 +23,12 @@ const maxText = 2000
 //go:embed pages
 var pageFiles embed.FS
 
-var pages = template.Must(template.New("").Funcs(template.FuncMap{
+// pages are parsed at their first use, since every command of the program would otherwise wait for that.
+var pages = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(pageFuncs).ParseFS(pageFiles, "pages/*.html"))
+})
+
+var pageFuncs = template.FuncMap{
 	// Besides being escaped, borrowed text loses the characters that could hide or reorder its neighbours.
 	"text":   func(s string) string { return termtext.Line(s, maxText) },
 	"short":  func(s string) string { return termtext.Line(s, 120) },
@@ -34,7 +40,7 @@ var pages = template.Must(template.New("").Funcs(template.FuncMap{
 	"stamp":   func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	"maxNote": func() int { return review.MaxNote },
 	"within":  func(p page, data any) page { p.Data = data; return p },
-}).ParseFS(pageFiles, "pages/*.html"))
+}
 
 // page is what every template gets.
 type page struct {
@@ -55,7 +61,7 @@ func (c *Console) renderStatus(w http.ResponseWriter, r *http.Request, status in
 	p.Resume = signin.Resume(r.Context())
 	p.Waiting = len(c.pending(r.Context())) + len(c.takeovers(r.Context()))
 	var out bytes.Buffer
-	if err := pages.ExecuteTemplate(&out, p.Name, p); err != nil {
+	if err := pages().ExecuteTemplate(&out, p.Name, p); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
