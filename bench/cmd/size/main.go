@@ -26,7 +26,14 @@ const (
 	slack = 1.5
 )
 
-func main() { site.Main(orders, run) }
+func main() {
+	pages := http.NewServeMux()
+	pages.HandleFunc("/", orders)
+	pages.HandleFunc("/text/{form}", longText)
+	site.Main(pages.ServeHTTP, func(ctx context.Context, setup tool.Setup) error {
+		return errors.Join(run(ctx, setup), reportLongText(ctx, setup))
+	})
+}
 
 // orders serves a table of as many elements as its path says, three in ten of them controls.
 func orders(w http.ResponseWriter, r *http.Request) {

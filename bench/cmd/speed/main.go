@@ -19,11 +19,15 @@ import (
 
 // What one round does with each tool. A round's first click on a page is timed like the rest.
 const (
-	smallClicks = 15
-	largeClicks = 5
-	largeOpens  = 2
-	writes      = 10 // after one that is not timed
+	smallClicks  = 15
+	pausedClicks = 5
+	largeClicks  = 5
+	largeOpens   = 2
+	writes       = 10 // after one that is not timed
 )
+
+// pause stands for an agent's thinking. It is long enough for the browser to stop drawing frames.
+const pause = 250 * time.Millisecond
 
 // tools has ours first.
 var tools = []struct {
@@ -86,6 +90,9 @@ func measure(ctx context.Context, start tool.Starter, setup tool.Setup, results 
 	note(results.start, stats.MS(time.Since(began)))
 	click := func(r *row, n int) error {
 		for range n {
+			if r == results.pausedClick {
+				time.Sleep(pause)
+			}
 			result, err := visit.Click(ctx)
 			if err != nil {
 				return fmt.Errorf("%s: %w", r.name, err)
@@ -102,6 +109,9 @@ func measure(ctx context.Context, start tool.Starter, setup tool.Setup, results 
 		return err
 	}
 	note(results.memory, stats.MB(used.Total))
+	if err := click(results.pausedClick, pausedClicks); err != nil {
+		return err
+	}
 	for _, page := range results.pages {
 		for range largeOpens {
 			var result tool.Result

@@ -43,9 +43,9 @@ type pageRows struct {
 }
 
 type table struct {
-	rows                             []*row
-	smallClick, write, start, memory *row
-	pages                            []pageRows
+	rows                                          []*row
+	smallClick, pausedClick, write, start, memory *row
+	pages                                         []pageRows
 }
 
 func newTable(files []string) *table {
@@ -56,6 +56,7 @@ func newTable(files []string) *table {
 		return r
 	}
 	t.smallClick = add("Click and see the result, 40 links", "ms", smallClickTarget)
+	t.pausedClick = add("The same after a pause", "ms", 0)
 	for _, file := range files {
 		p := pageRows{file, add("Click and see the result, "+file, "ms", 0), add("Open and read all of "+file, "ms", 0)}
 		if file == targetPage {
