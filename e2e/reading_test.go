@@ -267,3 +267,9 @@ func TestVerify(t *testing.T) {
 		t.Errorf("a mismatch gave %s", r.Text)
 	}
 }
+
+func TestTextThatContentVisibilityHidesIsNotRead(t *testing.T) {
+	v := visit(t, `<p><span style="content-visibility:hidden">Shown</span><span style="display:block;content-visibility:hidden">First</span>
+		<a hidden=until-found style="display:inline-block">Second</a><div hidden=until-found>Third</div>`)
+	v.Expect(v.opened, "page", "^Shown$")
+}

@@ -179,7 +179,7 @@ function describe(entry, place, probes, out) {
   if (spaced && merged) addText(out, " ");
   // A cell is searched for words in nodes that are all at hand.
   if (kind === "cell" && !place.deep) place.deep = el.getElementsByTagName("*").length <= MAX_ICON_CELL_ELEMENTS;
-  walkChildren(entry, style, sight.seen, place, probes, children);
+  walkChildren(entry, style, display, sight.seen, place, probes, children);
   if (merged) {
     if (spaced) addText(out, " ");
     return null;
@@ -258,10 +258,10 @@ function look({ el, shown }, style, display, place, probes) {
 }
 
 /**
- * @param {Entry} entry @param {CSSStyleDeclaration} style @param {boolean} seen whether the element's own text can show
+ * @param {Entry} entry @param {CSSStyleDeclaration} style @param {string} display @param {boolean} seen whether the element's own text can show
  * @param {Place} place @param {(() => unknown)[]} probes @param {Child[]} out
  */
-function walkChildren(entry, style, seen, place, probes, out) {
+function walkChildren(entry, style, display, seen, place, probes, out) {
   const { el } = entry;
   const shadow = shadowOf(el);
   if (shadow) watchShadow(shadow);
@@ -271,7 +271,8 @@ function walkChildren(entry, style, seen, place, probes, out) {
     entry.probed = true;
     if (custom || !el.firstChild) probes.push(() => [Boolean(el.shadowRoot), el.clientHeight > 0, custom && el.matches(":defined")]);
   }
-  if (OPAQUE.has(el.localName) || (el.localName !== "span" && el.localName !== "a" && style.contentVisibility === "hidden")) return;
+  const plainInline = display === "inline" && (el.localName === "span" || el.localName === "a"); // content-visibility does not apply to it
+  if (OPAQUE.has(el.localName) || (!plainInline && style.contentVisibility === "hidden")) return;
 
   const folded = el instanceof HTMLDetailsElement && !el.open;
   /** @type {boolean | undefined} */
