@@ -73,7 +73,7 @@ func (m *Masker) MayHold(pieces []Piece) bool {
 	if m.Confining() && slices.ContainsFunc(pieces, func(p Piece) bool { return p.Slot }) {
 		return true
 	}
-	return len(join(pieces, func(*Piece) bool { return true }).candidates()) > 0 ||
+	return HasTokenShape(pieces) ||
 		len(m.splitValues(join(pieces, func(p *Piece) bool { return p.Field }))) > 0 ||
 		len(m.splitValues(join(pieces, func(p *Piece) bool { return !p.Field }))) > 0
 }

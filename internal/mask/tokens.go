@@ -128,6 +128,11 @@ func (m *Masker) Tokens(pieces []Piece, site string) (cuts []Cut) {
 	return cuts
 }
 
+// HasTokenShape reports whether some pieces hold a value that Tokens would mask if the words around it called it one.
+func HasTokenShape(pieces []Piece) bool {
+	return len(join(pieces, func(*Piece) bool { return true }).candidates()) > 0
+}
+
 // Message is Text for a dialog's message, which may present a token.
 func (m *Masker) Message(s, site string) string {
 	m.Tokens([]Piece{{Text: s}}, site)

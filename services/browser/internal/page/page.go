@@ -85,6 +85,7 @@ type Control struct {
 	block       *block
 	rowAt       int    // the element number of its card
 	near        string // the little text around it, if any
+	asSkimmed   bool   // but for twins that a skim had not read, its row is as it was then
 	pieces      [2]int // its own range of the page's text pieces
 }
 

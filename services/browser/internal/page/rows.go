@@ -37,6 +37,7 @@ func (t *Tracker) findRows(p *Page, pieces []string) {
 			formerCard := 0
 			if old := t.current.ByRef(c.Ref); old != nil {
 				formerCard = old.rowAt
+				c.asSkimmed = t.current.Skim != nil && len(group) > 1 && c.isAloneLike(old, pieces, len(p.Controls))
 			}
 			c.findRow(pieces, [2]int{before, after}, len(group) > 1, t.toldByRow[c.roleAndName()], formerCard)
 			if c.Row != nil && len(group) > 1 {
@@ -51,6 +52,13 @@ func (t *Tracker) findRows(p *Page, pieces []string) {
 		c.findLabels(pieces)
 		c.block = nil
 	}
+}
+
+// isAloneLike reports whether c would have another control's row and nearby text if it had no twins.
+func (c *Control) isAloneLike(other *Control, pieces []string, controls int) bool {
+	alone := *c
+	alone.findRow(pieces, [2]int{-1, controls}, false, false, 0)
+	return slices.Equal(alone.Row, other.Row) && alone.near == other.near
 }
 
 // findLabels takes the text just before a field in its row, or else just after, and the first of the row. A row is known by all of its text.

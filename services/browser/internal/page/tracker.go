@@ -145,7 +145,7 @@ func (t *Tracker) keepIDs(old, p *Page) {
 			}
 		}
 		switch {
-		case slices.Equal(o.Row, c.Row):
+		case slices.Equal(o.Row, c.Row), c.asSkimmed:
 		case o.Row == nil && o.near == c.near: // it has gained a twin, and so a card
 		case o.Row != nil && c.Row != nil && mostlyEqual(o.Row, c.Row) && uniqueLead(o, c): // a cell of its row has changed
 		default:

@@ -1,22 +1,43 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
+	"github.com/dragonhead/dragon-head/internal/mask"
 	"github.com/dragonhead/dragon-head/services/browser/internal/page"
 )
 
 // skimMargin allows for roughTokens counting more than lines cost.
 const skimMargin = 3
 
-// SkimFills reports whether the first budget of a skimmed page's outline ends well before the place where its read did.
-func SkimFills(f *Filter, p *page.Page, budget int) bool {
+// SkimSuffices reports whether the first budget of a skimmed page's outline can be given without the rest. It must end well before
+// the place where the read did, and hold nothing like a token, since only words further down may show that to be one.
+func SkimSuffices(f *Filter, p *page.Page, budget int) bool {
 	if len(p.Lines) == 0 {
 		return false
 	}
-	lines := ModalFirst(mainFirst(p.Lines))
-	return !fits(f, lines[:slices.Index(lines, p.Lines[len(p.Lines)-1])], skimMargin*budget)
+	lines, left := ModalFirst(mainFirst(p.Lines)), skimMargin*budget
+	var texts []mask.Piece
+	add := func(more ...string) {
+		for _, text := range more {
+			texts = append(texts, mask.Piece{Text: text, Gap: mask.BoxGap})
+		}
+	}
+	add(p.URL, p.Title)
+	for _, l := range lines[:slices.Index(lines, p.Lines[len(p.Lines)-1])] {
+		add(l.Plain())
+		for _, part := range l.Parts {
+			if c := part.Control; c != nil {
+				add(c.Name, c.Hint, *cmp.Or(c.Value, new("")))
+			}
+		}
+		if left -= roughTokens(f, l); left < 0 {
+			return !mask.HasTokenShape(texts)
+		}
+	}
+	return false
 }
 
 // SkimmedRest is Excerpt.Left for a skimmed page, whose length is not known.

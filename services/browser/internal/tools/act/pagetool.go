@@ -34,6 +34,12 @@ func (st *step) callPageTool() error {
 	if err != nil {
 		return err
 	}
+	// The gate looks for a total at the page's end, and the tool may change any part.
+	if st.page = st.reader.Last(); st.page.Skim != nil {
+		if st.page, err = st.reader.Read(st.call.Context(), false); err != nil {
+			return err
+		}
+	}
 	tab, home := st.reader.Tab, site.Of(tool.FrameURL)
 	arguments, sources, err := st.expandArguments(st.Arguments)
 	if err != nil {
@@ -70,7 +76,6 @@ func (st *step) callPageTool() error {
 	}
 	fillsForm := tool.BackendNodeID != 0 && !tool.Annotations["autosubmit"]
 	var answer func() *driver.ToolAnswer
-	st.page = st.reader.Last()
 	if err = st.call.PassInput(effect, runner.WhileHeld{Real: actual, Obstacle: gone}, recheck, func(ctx context.Context) (err error) {
 		st.beginInput()
 		st.call.NoteToolCall(inputs.ToolCall{Arguments: given, Sites: []string{site.Of(tab.State().URL), home}, FillsForm: fillsForm})

@@ -89,7 +89,7 @@ func (v Viewer) elements(r *reader.Reader, l *listing, from, tokens int, frozen 
 		state.elements, details = append(state.elements, e), details[1:]
 	}
 	if l.page.Partial {
-		state.lead = state.lead.With("partial", result.Clean{Value: partialWarning})
+		state.lead = state.lead.With("partial", result.Clean{Value: whyPartial(l.page)})
 	}
 	if left := len(l.controls) - next; left > 0 {
 		state.lead = state.lead.With("next_cursor", v.tools.cursor(l, view.Position{Index: next})).

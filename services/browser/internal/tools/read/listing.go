@@ -19,6 +19,7 @@ type listing struct {
 	outline  view.Outline
 	format   string          // of controls; "" for the outline
 	controls []*page.Control // for json and markdown
+	skimmed  bool            // it is the whole outline of a skimmed page, which its cursor completes
 }
 
 // kept is the last few results that were cut, by serial number, for their cursors to continue.
@@ -74,10 +75,10 @@ func (v Viewer) excerpt(l *listing, from view.Position, budget int) result.Objec
 
 func (v Viewer) describeExcerpt(l *listing, excerpt view.Excerpt) result.Object {
 	var o result.Object
-	if l.page.Skim != nil && excerpt.Next != nil {
+	if l.skimmed && excerpt.Next != nil {
 		excerpt.Left = l.outline.SkimmedRest(*excerpt.Next)
 	} else if l.page.Partial {
-		o = o.With("partial", result.Clean{Value: partialWarning})
+		o = o.With("partial", result.Clean{Value: whyPartial(l.page)})
 	}
 	if excerpt.Next != nil {
 		o = o.With("next_cursor", v.tools.cursor(l, *excerpt.Next)).With("left", result.Clean{Value: excerpt.Left})

@@ -56,7 +56,7 @@ func (v Viewer) Report(since time.Time, justRead *page.Page) result.Object {
 		o = o.With("title", v.Short(seen.Title))
 	}
 	if p.Partial {
-		o = o.With("partial", result.Clean{Value: partialWarning})
+		o = o.With("partial", result.Clean{Value: whyPartial(p)})
 	}
 	o = o.With("changes", result.Clean{Value: diff.Render(v.call.Filter, outlineBudget)})
 	if len(o) > 1 || !diff.Empty() {
@@ -103,7 +103,7 @@ func (v Viewer) Page(budget int) (result.Object, error) {
 func (v Viewer) readFirstPart(r *reader.Reader, budget int) (*page.Page, error) {
 	if len(v.tools.cfg.OnState) == 0 { // a plugin may remove or move any line
 		p, err := r.Skim(v.call.Context())
-		if err != nil || p.Skim == nil || view.SkimFills(v.call.Filter, p, cmp.Or(budget, outlineBudget)) {
+		if err != nil || p.Skim == nil || view.SkimSuffices(v.call.Filter, p, cmp.Or(budget, outlineBudget)) {
 			return p, err
 		}
 	}
@@ -120,7 +120,7 @@ func (v Viewer) wholePage(tab *driver.Tab, source, p *page.Page, opts view.Optio
 		o = o.With("http_status", state.Status)
 	}
 	opts.Origin = page.Origin(p.URL)
-	l := &listing{page: p, source: source}
+	l := &listing{page: p, source: source, skimmed: p.Skim != nil}
 	brief := budget == 0 && p.Skim == nil
 	if budget = cmp.Or(budget, outlineBudget); brief {
 		l.outline = view.BriefOutline(v.call.Filter, p, opts, budget, v.tools.swapKnown(nil))

@@ -91,7 +91,7 @@ func (v Viewer) continueState(args toolspec.StateArgs) (result.Object, error) {
 	if !view.Compare(l.source, p).Empty() {
 		o = o.With("warning", result.Clean{Value: "The page has changed since the first part was read; this continues it as it was then."})
 	}
-	if l.page.Skim != nil {
+	if l.skimmed {
 		outline, ok := l.outline.Complete(l.page)
 		if !ok {
 			return nil, result.Fail("stale_cursor", "The rest of that page cannot be read while a dialog or a held request stops it. Answer that, and try again.")

@@ -22,6 +22,13 @@ function needsRest(el) {
   // An outline leads with these, and what lies over the middle of the window may be a dialog with no role.
   const leading = [...document.querySelectorAll(`main,[role=main],${DIALOG}`)].filter((other) => other.checkVisibility());
   const middle = document.elementFromPoint(innerWidth / 2, innerHeight / 2);
-  // A password is masked wherever the page repeats it.
-  return [...leading, document.querySelector("h1"), middle, ...document.querySelectorAll("input[type=password]")].some(isUnread);
+  // A password is masked wherever the page repeats it. A component may keep its field in a shadow root.
+  const passwords = [...document.querySelectorAll("input[autocomplete],[type=password]")].filter((field) => field.matches("[type=password]") || isPassword(field));
+  return [...leading, document.querySelector("h1"), middle, ...passwords].some(isUnread) || closest(el.parentElement, needsAllRows) !== null;
+}
+
+/** Whether el is a grid whose rows are put in order, or followed by a note on those that it does not draw. @param {Element} el */
+function needsAllRows(el) {
+  const grid = gridOf(el);
+  return grid !== null && (!grid.inOrder || grid.undrawn !== "");
 }
