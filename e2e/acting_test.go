@@ -180,7 +180,7 @@ func TestAFieldThatLeavesThePageIsJudgedAsItLeft(t *testing.T) {
 		<select aria-label=Taken onchange="this.remove()"><option>S<option>L</select>
 		<select aria-label=Reset onchange="this.value = 'S'; this.remove()"><option>S<option>L</select>`)
 	for _, r := range []rig.Reply{v.On("check", "Done", nil), v.On("check", "Drawn", nil), v.On("select", "Taken", "L")} {
-		lacks(t, v.OK(r).Text, "warning")
+		hasNone(t, v.OK(r).Text, "warning")
 	}
 	v.Fails(v.On("check", "Refused", nil), "value_mismatch", "not left it checked")
 	v.Fails(v.On("select", "Reset", "L"), "value_mismatch", "changed the selection")

@@ -102,7 +102,7 @@ func TestALogVerifiesAndGoesOnAfterEveryKeyIsReplaced(t *testing.T) {
 		t.Errorf("got %+v", reports)
 	}
 	hasAll(t, home.Run("audit", "changes", "--json"), listed, "/notes")
-	lacks(t, home.Run("audit", "tail", "-n", "1000"), "FAULT")
+	hasNone(t, home.Run("audit", "tail", "-n", "1000"), "FAULT")
 }
 
 func TestADamagedArchiveIsReportedAndRepaired(t *testing.T) {

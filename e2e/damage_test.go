@@ -120,7 +120,7 @@ func TestARunningServerRestoresAFileThatIsCut(t *testing.T) {
 	v.arrived("POST /notes", 1)
 	testkit.Must(t, v.Session.Close())
 	hasAll(t, home.Run("audit", "verify", "--checkpoint", releasedCheckpoint(home)), "confirms it", "0 later ones are not yet sealed")
-	lacks(t, home.Run("audit", "export"), "dragonhead.log.lost.v1")
+	hasNone(t, home.Run("audit", "export"), "dragonhead.log.lost.v1")
 }
 
 func TestWhatCanBeRebuiltIs(t *testing.T) {
@@ -133,7 +133,7 @@ func TestWhatCanBeRebuiltIs(t *testing.T) {
 		t.Error("the export differs")
 	}
 	submits(home)
-	lacks(t, home.Log(), "going on in the next")
+	hasNone(t, home.Log(), "going on in the next")
 	hasAll(t, home.Run("audit", "verify", "--checkpoint", releasedCheckpoint(home)), "confirms it")
 }
 

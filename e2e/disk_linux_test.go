@@ -37,5 +37,5 @@ func TestWhenTheDiskTakesNoMoreActionsStopUntilItDoes(t *testing.T) {
 
 	testkit.Must(t, visitFrom(v.Home, "<h1>Later</h1>").Session.Close())
 	v.Run("audit", "verify")
-	lacks(t, v.Log(), "damaged")
+	hasNone(t, v.Log(), "damaged")
 }

@@ -21,6 +21,9 @@ func (v browsing) logged() string {
 
 func lacks(t *testing.T, where, text string, values ...string) {
 	t.Helper()
+	if len(values) == 0 || len(where) > 500 {
+		t.Fatal("lacks takes a few words on the place, then the text, then the values")
+	}
 	for _, value := range values {
 		if i := strings.Index(text, value); i >= 0 {
 			t.Errorf("%s has %q: …%.300s", where, value, text[max(0, i-150):])

@@ -184,7 +184,7 @@ func TestSkillsInTheFolderAreFoundWithoutARestart(t *testing.T) {
 
 	listed := v.inspect("skills").Text
 	hasAll(t, listed, `"name":"heading"`, `"file":"broken.json","error":"step 1`)
-	lacks(t, listed, "README")
+	hasNone(t, listed, "README")
 	v.Expect(v.Expect(run("broken"), "status", "not_found"), "message", "broken.json: step 1")
 	if out, err := home.Command("doctor").Output(); err == nil || !strings.Contains(string(out), "broken.json: step 1") {
 		t.Errorf("doctor said (%v)\n%s", err, out)

@@ -79,6 +79,6 @@ func TestAPowerCutLeavesTheRecordOfAWriteThatHasArrived(t *testing.T) {
 
 	hasAll(t, home.Run("audit", "changes", "--json"), "/notes", `"unknown"`)
 	submits(home)
-	lacks(t, home.Log(), "going on in the next")
+	hasNone(t, home.Log(), "going on in the next")
 	hasAll(t, home.Run("audit", "verify"), " 0 later ones are not yet sealed")
 }

@@ -129,7 +129,7 @@ func TestAMacAppRunsOnlyWhileASessionIsOpen(t *testing.T) {
 		a.OK(a.Call("session", obj{"op": "close", "session": second.Str("session")}))
 		testkit.Eventually(t, "the app ends", stopped)
 	}
-	lacks(t, home.Log(), "crashed")
+	hasNone(t, home.Log(), "crashed")
 }
 
 func TestTwoServersShareAHomeAndLoseNoEvent(t *testing.T) {

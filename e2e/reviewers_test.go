@@ -39,7 +39,7 @@ func TestAnotherLocalServerGainsNothingFromTheConsolesCookie(t *testing.T) {
 	rig.Get(person, chromedp.Evaluate[string](fmt.Sprintf("location.href = %q", neighbour.URL)))
 	person.Sees("#back", "back")
 	hasAll(t, seen.Load().Get("Cookie"), "dragon-head-session")
-	lacks(t, fmt.Sprint(*seen.Load()), "key=")
+	hasNone(t, fmt.Sprint(*seen.Load()), "key=")
 	for _, route := range []string{"GET /", "GET /signin", "GET /updates", "GET /changes", "GET /history", "GET /sessions", "GET /approvals/" + id, "GET /approvals/" + id + "/picture", "POST /approvals/" + id, "POST /signout", "POST /signin/link"} {
 		for _, mode := range []string{"navigate", "cors"} {
 			method, path, _ := strings.Cut(route, " ")
@@ -56,7 +56,7 @@ func TestAnotherLocalServerGainsNothingFromTheConsolesCookie(t *testing.T) {
 			}
 			body, _ := io.ReadAll(response.Body)
 			_ = response.Body.Close()
-			lacks(t, string(body)+response.Request.URL.String(), "data-csrf", "key=", "$900.00")
+			hasNone(t, string(body)+response.Request.URL.String(), "data-csrf", "key=", "$900.00")
 		}
 	}
 	v.arrived(expense, 0)
@@ -129,9 +129,9 @@ func TestOnlyACallersReviewersSeeAnswerAndDrive(t *testing.T) {
 		t.Helper()
 		for _, path := range []string{"/", "/sessions", "/history", "/changes", "/changes.csv", "/grants", session, session + "/screen", "/approvals/" + id, "/approvals/" + id + "/picture"} {
 			_, body := intern.Get(path)
-			lacks(t, body, id, v.Handle, "billing", "JFIF", "PNG", `"image"`)
+			hasNone(t, body, id, v.Handle, "billing", "JFIF", "PNG", `"image"`)
 		}
-		lacks(t, home.Run("approvals", "list")+home.Run("approvals", "grants"), id)
+		hasNone(t, home.Run("approvals", "list")+home.Run("approvals", "grants"), id)
 	}
 	seesNothing()
 	refused := func(says string) func(int, string) {

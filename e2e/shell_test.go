@@ -65,7 +65,7 @@ func TestAnAgentsShellCannotActAsAReviewer(t *testing.T) {
 	}
 	home.Run("approvals", "approve", id)
 	testkit.Eventually(t, "the expense arrives", func() bool { return v.site.Hits(expense) == 1 })
-	lacks(t, v.Transcript(), "dragon-head ", "approvals ", "/signin")
+	hasNone(t, v.Transcript(), "dragon-head ", "approvals ", "/signin")
 }
 
 func TestTheClientIsFoundBehindItsWrappers(t *testing.T) {
@@ -119,7 +119,7 @@ func TestServeNeedsItsTokenAndKnowsALocalClient(t *testing.T) {
 	server.Stop()
 	client := home.Client(home.Serve().URL, token)
 	onlyAPersonApproves(t, client)
-	lacks(t, home.Log()+home.Run("audit", "export"), token)
+	hasNone(t, home.Log()+home.Run("audit", "export"), token)
 }
 
 // onlyAPersonApproves checks that a held write waits although the client's own shell approves it.
