@@ -21,6 +21,8 @@ var (
 	transcript = regexp.MustCompile("(?ms)^```console\n(.*?)^```$")
 	// A step is a command or a call, with the lines that its output must have.
 	guideStep = regexp.MustCompile(`(?m)^([$→]) (.*)\n((?:[^$→].*\n)*)`)
+	// A reader leaves these running in a terminal of their own.
+	serverCommand = regexp.MustCompile(`dragon-head (console|serve)$`)
 )
 
 // newcomer follows the guides. They write the site, the latest approval and the latest session with fixed names, and "…" for any text.
@@ -91,9 +93,9 @@ func (n *newcomer) call(line string, _ *regexp.Regexp) string {
 	return r.Text
 }
 
-// command must succeed. One that ends in "&" runs until the test ends.
+// command must succeed. A server runs until the test ends.
 func (n *newcomer) command(line string, want *regexp.Regexp) string {
-	line, background := strings.CutSuffix(line, " &")
+	background := serverCommand.MatchString(line)
 	if background {
 		line = "exec env " + line
 	}
