@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -46,7 +45,7 @@ func (o operator) console(ctx context.Context) error {
 	fmt.Fprintln(os.Stderr, "Open this link to sign in. It works once; Enter makes another, and Ctrl-C stops the console.")
 	fmt.Println(console.Link())
 	go func() {
-		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+		for range enters() {
 			fmt.Println(console.Link())
 		}
 	}()

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -70,17 +69,11 @@ func loginCommand(target *profileTarget) *cobra.Command {
 	}
 }
 
-// awaitEnter tells the person what to do. With no terminal, stdin ends at once, and that is no answer.
+// awaitEnter tells the person what to do.
 func awaitEnter() <-chan struct{} {
 	fmt.Fprintln(os.Stderr, "Sign in in the window. Then close it, or press Enter here. Ctrl-C saves nothing.\n"+
 		"Only the sites that its first tab and their popups show are kept, so open your password manager or mail in a new tab.")
-	entered := make(chan struct{})
-	go func() {
-		if _, err := bufio.NewReader(os.Stdin).ReadString('\n'); err == nil {
-			close(entered)
-		}
-	}()
-	return entered
+	return enters()
 }
 
 func importFromChrome(ctx context.Context, v *vault.Vault, target *profileTarget, name, dir string, sites []string) error {
