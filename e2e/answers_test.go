@@ -77,7 +77,7 @@ func TestAStandingAnswerIsListedAndRevokedWhileNoServerRuns(t *testing.T) {
 	v.Run("approvals", "approve", id, "--for", "site")
 	v.OK(v.Ask().In("result"))
 	testkit.Must(t, v.Session.Close())
-	says(t, v.Run("approvals", "grants"), id, "every change on "+v.site.URL, "it is revoked")
+	says(t, v.Run("approvals", "grants"), id, "every change on "+v.site.URL, "someone revokes it")
 
 	v = v.from(v.Home)
 	v.Click("Star")

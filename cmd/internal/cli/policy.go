@@ -63,7 +63,11 @@ func checkRules(file string) error {
 	for _, warning := range rules.Warnings() {
 		fmt.Println("warning:", warning)
 	}
-	fmt.Printf("%s: %d rules, %s\n", file, rules.Len(), rules.Digest())
+	noun := "rules"
+	if rules.Len() == 1 {
+		noun = "rule"
+	}
+	fmt.Printf("%s: %d %s, %s\n", file, rules.Len(), noun, rules.Digest())
 	return nil
 }
 

@@ -55,7 +55,7 @@ func (a Standing) Title() string {
 func (a Standing) Lasts() string {
 	switch {
 	case a.For == events.ForAlways || a.For == events.ForSite:
-		return "it is revoked"
+		return "someone revokes it"
 	case a.Times > 0:
 		return fmt.Sprintf("%d more have passed, or the session ends", a.Times)
 	case a.For == events.ForSession:
