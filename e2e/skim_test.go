@@ -81,8 +81,10 @@ func TestTheEndOfAVeryLongPageIsReadIfItsFirstPartDependsOnIt(t *testing.T) {
 		"password":     longTableWith("Agree with hunter2-first", `<input type=password value=hunter2-first>`),
 		"new-password": longTableWith("Agree with hunter2-second", `<input autocomplete=new-password value=hunter2-second>`),
 		"component": longTableWith("Agree with hunter2-third",
-			`<x-field type=password><template shadowrootmode=open><input type=password value=hunter2-third></template></x-field>`),
-		"token": longTableWith("Agree with "+token, "<p>API token: "+token),
+			`<x-field><template shadowrootmode=closed><input type=password value=hunter2-third></template></x-field>`),
+		"shadow root": longTableWith("Agree with hunter2-fourth", `<div><template shadowrootmode=open><input type=password value=hunter2-fourth></template></div>`),
+		"frame":       longTableWith("Agree with hunter2-fifth", `<iframe srcdoc="<input type=password value=hunter2-fifth>"></iframe>`),
+		"token":       longTableWith("Agree with "+token, "<p>API token: "+token),
 	}, func(t *testing.T, v browsing) {
 		hasAll(t, v.opened.Str("page")[:200], "Agree")
 		lacks(t, "the result", v.opened.Text, "hunter2", token)

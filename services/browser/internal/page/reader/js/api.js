@@ -55,7 +55,7 @@ const calls = {
     else if (whole || !clean) witness = "";
     restyled = false;
     Object.assign(reading, { elements: MAX_ELEMENTS, text: MAX_TEXT, until: performance.now() + MAX_READ_MS, partial: reading.partial && !whole, controls: 0, unprobed: [] });
-    Object.assign(skim, { left: depth === "skim" ? SKIM_ELEMENTS : Infinity, ended: false });
+    Object.assign(skim, { left: depth === "skim" ? SKIM_ELEMENTS : Infinity, ended: false, lastNeeded: undefined });
     const numbersBefore = lastNumber;
     /** @type {Child[]} */
     const tree = [];

@@ -5,8 +5,8 @@ const SKIM_ELEMENTS = 5000;
 /** So many characters of text count as one element. */
 const SKIM_CHARS = 40;
 
-/** What the current read may still take before it ends early, and whether it has. */
-const skim = { left: Infinity, ended: false };
+/** What the current read may still take before it ends early, whether it has, and the last element that it cannot leave out. */
+const skim = { left: Infinity, ended: false, lastNeeded: /** @type {Element | undefined} */ (undefined) };
 
 /** Whether a skim ends before an element. @param {Element} el @param {Place} place */
 function endsSkim(el, place) {
@@ -22,9 +22,13 @@ function needsRest(el) {
   // An outline leads with these, and what lies over the middle of the window may be a dialog with no role.
   const leading = [...document.querySelectorAll(`main,[role=main],${DIALOG}`)].filter((other) => other.checkVisibility());
   const middle = document.elementFromPoint(innerWidth / 2, innerHeight / 2);
-  // A password is masked wherever the page repeats it. A component may keep its field in a shadow root.
-  const passwords = [...document.querySelectorAll("input[autocomplete],[type=password]")].filter((field) => field.matches("[type=password]") || isPassword(field));
-  return [...leading, document.querySelector("h1"), middle, ...passwords].some(isUnread) || closest(el.parentElement, needsAllRows) !== null;
+  skim.lastNeeded ??= [...document.querySelectorAll("*")].findLast(mayHoldPassword) ?? document.documentElement;
+  return [...leading, document.querySelector("h1"), middle, skim.lastNeeded].some(isUnread) || closest(el.parentElement, needsAllRows) !== null;
+}
+
+/** A password is masked wherever the page repeats it, and only a read can tell whether a frame or a component has one. @param {Element} el */
+function mayHoldPassword(el) {
+  return el.shadowRoot !== null || /-|^i?frame$/.test(el.localName) || (el.localName === "input" && isPassword(el));
 }
 
 /** Whether el is a grid whose rows are put in order, or followed by a note on those that it does not draw. @param {Element} el */
