@@ -36,6 +36,14 @@ func TestAHugeTextGivesItsBeginning(t *testing.T) {
 	v.Expect(v.Call("get_state", obj{"format": "outline"}), "partial", "8 MB")
 }
 
+func TestAHugePreThatIsDataOrCanBeEditedIsLeftAsItIs(t *testing.T) {
+	rest := ` id=p>` + strings.Repeat(strings.Repeat("all is well ", 8)+"\n", 11_000) + `</pre><h1 id=h></h1>
+		<script>onload = () => { h.textContent = p.childElementCount + ' blocks'; p.remove() }</script>`
+	eachPage(t, map[string]string{"hidden": `<pre hidden` + rest, "editable": `<pre contenteditable` + rest}, func(_ *testing.T, v browsing) {
+		v.Expect(v.opened, "page", "^# 0 blocks$")
+	})
+}
+
 func TestAFullPagePictureSaysWhereItIsCut(t *testing.T) {
 	const tall = `<div style='height:1800px'>Panel</div>`
 	eachPage(t, map[string]string{

@@ -11,6 +11,8 @@
     const loose = [];
     for (let node = pre.lastChild; node instanceof Text; node = node.previousSibling) loose.unshift(node);
     if (loose.reduce((sum, node) => sum + node.length, 0) < (long.has(pre) ? 2 * BLOCK : LONG)) return;
+    // One that is hidden costs no layout and may be a script's data. One that can be edited would be saved with the blocks.
+    if (!pre.checkVisibility() || (pre instanceof HTMLElement && pre.isContentEditable)) return;
     long.add(pre);
     let text = loose.map((node) => node.data).join("");
     for (const node of loose) node.remove();
