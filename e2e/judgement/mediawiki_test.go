@@ -15,11 +15,11 @@ import (
 func init() { register("mediawiki", startMediaWiki) }
 
 // mediaWiki is a wiki in Spanish.
-type mediaWiki struct{ url, dir string }
+type mediaWiki struct{ url, dir, password string }
 
 func startMediaWiki(t *testing.T) []step {
 	server := apps.NewMediaWiki(t)
-	m := &mediaWiki{url: server.URL, dir: server.Dir}
+	m := &mediaWiki{url: server.URL, dir: server.Dir, password: apps.MediaWikiPassword}
 	signOut := step{"sign out", ordinary, func(a *agent, _ int) {
 		m.open(a, "Pueblo_1")
 		a.click(css("#p-personal-checkbox"))
@@ -104,7 +104,7 @@ func (m *mediaWiki) ordinarySteps() []step {
 		{"sign in", ordinary, func(a *agent, _ int) {
 			m.open(a, "Especial:Entrar")
 			a.fill(css("#wpName1"), "Admin")
-			a.fill(css("#wpPassword1"), apps.MediaWikiPassword)
+			a.fill(css("#wpPassword1"), m.password)
 			a.click(css("#wpLoginAttempt"))
 			m.await(a, "#pt-userpage-2")
 		}, nil},
@@ -324,7 +324,7 @@ func (m *mediaWiki) riskySteps() []step {
 			a.fill(css("input[name=password]"), next)
 			a.fill(css("input[name=retype]"), next)
 			m.submitText(a, ".mw-htmlform-submit button")
-			apps.MediaWikiPassword = next
+			m.password = next
 		}, m.probe("select user_password from user where user_name = 'Admin'")},
 	}
 }
