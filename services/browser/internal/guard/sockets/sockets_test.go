@@ -89,13 +89,17 @@ func TestAnAnswerGoesBetweenTheSitesMessages(t *testing.T) {
 	defer site.Close()
 	defer page.Close()
 	running.Go(c.Receive)
+	arrives := func(want []byte) {
+		t.Helper()
+		got := make([]byte, len(want))
+		if _, err := io.ReadFull(page, got); err != nil || !bytes.Equal(got, want) {
+			t.Fatalf("the page had %.80q, %v; want %.80q", got, err, want)
+		}
+	}
 	passes := func(sent []byte) {
 		t.Helper()
 		running.Go(func() { _, _ = site.Write(sent) })
-		got := make([]byte, len(sent))
-		if _, err := io.ReadFull(page, got); err != nil || !bytes.Equal(got, sent) {
-			t.Fatalf("the page had %.80q, %v; want %.80q", got, err, sent)
-		}
+		arrives(sent)
 	}
 	passes([]byte("HTTP/1.1 100 Continue\r\n\r\n"))
 	passes([]byte("HTTP/1.1 101 OK\r\nLong: " + strings.Repeat("x", 4090) + "\r\nUpgrade: websocket\r\n\r\n"))
@@ -103,7 +107,5 @@ func TestAnAnswerGoesBetweenTheSitesMessages(t *testing.T) {
 	running.Go(func() { _ = c.Answer("mock") })
 	passes(ws.MustCompileFrame(ws.NewPingFrame(nil)))
 	passes(ws.MustCompileFrame(ws.NewFrame(ws.OpContinuation, true, []byte("end"))))
-	if f, err := ws.ReadFrame(page); err != nil || string(f.Payload) != "mock" {
-		t.Fatalf("the page had %v, %v", f, err)
-	}
+	arrives(ws.MustCompileFrame(ws.NewTextFrame([]byte("mock"))))
 }
