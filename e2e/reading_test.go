@@ -68,6 +68,17 @@ func TestAClickSettlesOnlyAfterTheFramesThatItSetsGoing(t *testing.T) {
 	}
 }
 
+// As jQuery's slideDown does, the script takes more frames than a page that merely keeps changing is given.
+func TestAClickWaitsForTextThatAScriptSlidesIn(t *testing.T) {
+	v := visit(t, `<button onclick="slide(performance.now())">Open</button><div id=box style="height:0;overflow:hidden"><h2>Deploy</h2><p id=last hidden>Are you sure?</p></div>
+		<script>function slide(began) {
+			const done = Math.min(1, (performance.now() - began) / 400);
+			box.style.height = done * 200 + 'px';
+			if (done < 1) requestAnimationFrame(() => slide(began)); else last.hidden = false;
+		}</script>`)
+	v.Expect(v.Click("Open"), "changes", "Are you sure")
+}
+
 func TestChangesThatNoMutationAnnounces(t *testing.T) {
 	v := visit(t, `<style>#more{display:none} #t:checked ~ div #more{display:block}</style>
 		<input type=checkbox id=t aria-label=Toggle><div><p id=more>Shown by CSS</p></div>

@@ -76,6 +76,7 @@ function noteMutations(records) {
     if (type === "attributes") {
       if (/** @type {Element} */ (target).getAttribute(attributeName ?? "") === oldValue) continue;
       if (attributeName === "type" && oldValue === "password") passwordFields.add(target);
+      if (attributeName === "style") noteRestyling(target);
     }
     mutationCount++;
     if (target instanceof HTMLStyleElement || target.parentNode instanceof HTMLStyleElement) restyled = true;
@@ -175,17 +176,6 @@ function nextFrame() {
 }
 
 const MAX_BUSY_FRAMES = 10;
-const MAX_ANIMATION_MS = 600;
-const REVEALING = /^(opacity|visibility|transform|translate|scale|clipPath|(max)?[hH]eight|(max)?[wW]idth|left|right|top|bottom|gridTemplateRows)$/;
-
-/** Whether an animation is about to finish showing or hiding some text. @param {Animation} animation */
-function isRevealing(animation) {
-  const effect = animation.effect;
-  if (animation.playState !== "running" || !(effect instanceof KeyframeEffect) || effect.pseudoElement) return false;
-  const left = Number(effect.getComputedTiming().endTime) - Number(animation.currentTime);
-  return left <= MAX_ANIMATION_MS && Boolean(effect.target?.textContent?.trim()) && !effect.target?.closest("a,button,label,legend") &&
-    effect.getKeyframes().some((frame) => Object.keys(frame).some((property) => REVEALING.test(property)));
-}
 
 /** The mutations up to the end of a click's handlers, and whether a frame has come since. @type {{mutations: number | null, framed: boolean} | null} */
 let afterClick = null;
@@ -207,12 +197,13 @@ function watchAfterClick() {
  */
 async function quiet(justClicked) {
   const start = performance.now();
+  justRestyled.clear();
   let early = justClicked && afterClick?.framed ? afterClick.mutations : null;
   for (let busy = 0; busy < MAX_BUSY_FRAMES; ) {
     const before = early ?? mutationCount;
     await (early === null ? nextFrame() : nextTask());
     early = null;
-    if (performance.now() - start < MAX_ANIMATION_MS && document.getAnimations().some(isRevealing)) continue;
+    if (performance.now() - start < MAX_ANIMATION_MS && isTextMoving()) continue;
     if (mutationCount === before) return;
     busy++;
   }
