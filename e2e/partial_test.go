@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"path"
@@ -41,6 +42,21 @@ func TestAHugePreThatIsDataOrCanBeEditedIsLeftAsItIs(t *testing.T) {
 		<script>onload = () => { h.textContent = p.childElementCount + ' blocks'; p.remove() }</script>`
 	eachPage(t, map[string]string{"hidden": `<pre hidden` + rest, "editable": `<pre contenteditable` + rest}, func(_ *testing.T, v browsing) {
 		v.Expect(v.opened, "page", "^# 0 blocks$")
+	})
+}
+
+func TestAPagesScriptGetsAllOfAHugePre(t *testing.T) {
+	text := strings.Repeat(strings.Repeat("all is well ", 8)+"\n", 11_000)
+	pages := map[string]string{}
+	for name, read := range map[string]string{
+		"textContent": "p.textContent", "innerText": "p.innerText", "outerText": "p.outerText", "around": "p.parentNode.innerText",
+		"innerHTML": "p.innerHTML", "outerHTML": "p.outerHTML.replace(/<.?pre.*?>/g, '')",
+	} {
+		pages[name] = `<h1 id=h></h1><div><pre id=p>` + text + `</pre></div>
+			<script>onload = () => { const cut = p.childElementCount > 0; h.textContent = cut + ' ' + ` + read + `.length; p.remove() }</script>`
+	}
+	eachPage(t, pages, func(_ *testing.T, v browsing) {
+		v.Expect(v.opened, "page", fmt.Sprintf("^# true %d$", len(text)))
 	})
 }
 
