@@ -7,13 +7,22 @@ const SKIM_CHARS = 40;
 
 /** What the current read may still take before it ends early, whether it has, and the last element that it cannot leave out. */
 const skim = { left: Infinity, ended: false, lastNeeded: /** @type {Element | undefined} */ (undefined) };
+let restProbed = false;
 
 /** Whether a skim ends before an element. @param {Element} el @param {Place} place */
 function endsSkim(el, place) {
   if (skim.left-- > 0 || place.inControl || place.inClickable) return false;
   skim.ended = el.getRootNode() === document && !needsRest(el);
   skim.left = SKIM_ELEMENTS;
+  if (skim.ended && !restProbed) probeRest(el);
   return skim.ended;
+}
+
+/** Has the host look for closed shadow roots from el on. If it finds one, it reads again. @param {Element} el */
+function probeRest(el) {
+  const all = [...document.querySelectorAll("*")];
+  reading.unprobed = reading.unprobed.concat(all.slice(all.indexOf(el)).filter((other) => SHADOW_HOSTS.test(other.localName)));
+  restProbed = true;
 }
 
 /** Whether the page's first part may depend on an element or what follows it. @param {Element} el */
@@ -28,7 +37,7 @@ function needsRest(el) {
 
 /** A password is masked wherever the page repeats it, and only a read can tell whether a frame or a component has one. @param {Element} el */
 function mayHoldPassword(el) {
-  return el.shadowRoot !== null || /-|^i?frame$/.test(el.localName) || (el.localName === "input" && isPassword(el));
+  return shadowOf(el) !== null || /-|^i?frame$/.test(el.localName) || (el.localName === "input" && isPassword(el));
 }
 
 /** Whether el is a grid whose rows are put in order, or followed by a note on those that it does not draw. @param {Element} el */
