@@ -72,6 +72,15 @@ func TestChangesToAVeryLongPageLeaveOutWhatWasOnlyUnread(t *testing.T) {
 	hasNone(t, changes, "Order ", "more")
 }
 
+func TestAnImageDoesNotComeOrGoWithTheWordsThatRepeatIt(t *testing.T) {
+	const top = `<p><svg role=img aria-label="The end" width=20 height=20></svg></p><button onclick="note.hidden = !note.hidden">Toggle</button>`
+	v := visit(t, longTableWith(top, ""))
+	v.Expect(v.Expect(v.opened, "left", "very long page"), "page", `\(image: The end\)`)
+	v.Expect(v.OK(v.On("hover", "Toggle", nil)), "changes", "^$")
+	v.Expect(v.OK(v.On("click", "Toggle", nil)), "changes", "^- The end$")
+	v.Expect(v.OK(v.On("click", "Toggle", nil)), "changes", `^\+ The end$`)
+}
+
 func TestTheEndOfAVeryLongPageIsReadIfItsFirstPartDependsOnIt(t *testing.T) {
 	const backdrop, token = `position:fixed;inset:0;background:#0008`, "Zx9Qm2Lp7Vt4Rb8Nc3Kd6Wf1"
 	// The masker remembers a value, so each page has its own.
@@ -83,6 +92,7 @@ func TestTheEndOfAVeryLongPageIsReadIfItsFirstPartDependsOnIt(t *testing.T) {
 		"component": longTableWith("Agree with hunter2-third",
 			`<x-field><template shadowrootmode=closed><input type=password value=hunter2-third></template></x-field>`),
 		"shadow root": longTableWith("Agree with hunter2-fourth", `<div><template shadowrootmode=open><input type=password value=hunter2-fourth></template></div>`),
+		"closed root": longTableWith("Agree with hunter2-sixth", `<div><template shadowrootmode=closed><input type=password value=hunter2-sixth></template></div>`),
 		"frame":       longTableWith("Agree with hunter2-fifth", `<iframe srcdoc="<input type=password value=hunter2-fifth>"></iframe>`),
 		"token":       longTableWith("Agree with "+token, "<p>API token: "+token),
 	}, func(t *testing.T, v browsing) {

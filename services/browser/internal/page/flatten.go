@@ -31,6 +31,7 @@ type flattener struct {
 	partial  bool
 	undrawn  bool
 	inert    []*Control
+	images   imageSet
 
 	scope
 	parts      []Part
@@ -262,14 +263,9 @@ func (f *flattener) finish() {
 	for _, c := range f.controls {
 		names[c.Ref] = c.Name
 	}
-	var shown map[string]bool
 	repeats := func(p Part) bool {
 		if p.Image && !p.fillsCell {
-			if shown == nil {
-				shown = f.textSet()
-			}
-			defer func() { shown[p.Text] = true }()
-			return shown[p.Text]
+			return f.images.repeats(p.Text, f.pieces)
 		}
 		text := strings.TrimSpace(p.Text)
 		return p.label.N != 0 && text != "" && strings.Contains(names[p.label], text)
@@ -277,8 +273,12 @@ func (f *flattener) finish() {
 	f.lines = slices.DeleteFunc(f.lines, func(l *Line) bool {
 		markIconCells(l.Parts)
 		l.Parts = slices.DeleteFunc(l.Parts, repeats)
-		return l.Marker == "" && !slices.ContainsFunc(l.Parts, func(p Part) bool { return p.Control != nil || strings.TrimSpace(p.Text) != "" })
+		return l.blank()
 	})
+}
+
+func (l *Line) blank() bool {
+	return l.Marker == "" && !slices.ContainsFunc(l.Parts, func(p Part) bool { return p.Control != nil || strings.TrimSpace(p.Text) != "" })
 }
 
 // disableInert marks the controls that take no input. Behind a modal dialog none does, and its marker says so for all.
@@ -291,29 +291,4 @@ func (f *flattener) disableInert() {
 		disabled.States = append([]string{"disabled"}, c.States...)
 		c.Node = &disabled
 	}
-}
-
-// markIconCells finds the images that are all of a table cell. Such an icon is the cell's value, however often it recurs.
-func markIconCells(parts []Part) {
-	start := 0
-	for end := range len(parts) + 1 {
-		if end < len(parts) && !parts[end].Divider || end-start == len(parts) {
-			continue
-		}
-		cell := parts[start:end]
-		if !slices.ContainsFunc(cell, func(p Part) bool { return !p.Image && (p.Control != nil || strings.TrimSpace(p.Text) != "") }) {
-			for i := range cell {
-				cell[i].fillsCell = true
-			}
-		}
-		start = end + 1
-	}
-}
-
-func (f *flattener) textSet() map[string]bool {
-	shown := make(map[string]bool, len(f.pieces))
-	for _, piece := range f.pieces {
-		shown[piece] = true
-	}
-	return shown
 }

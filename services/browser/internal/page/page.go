@@ -26,6 +26,8 @@ type Page struct {
 	root  *Frame
 	byRef map[Ref]*Control
 	byID  map[int]*Control
+
+	imagesInText map[string]bool // see imageSet
 }
 
 // Skim marks a capture of the beginning of a very long document. Its last line may be cut short.

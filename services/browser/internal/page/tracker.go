@@ -64,7 +64,7 @@ func (t *Tracker) Update(root *Frame) *Page {
 	f.finish()
 	p := &Page{
 		URL: root.URL, Title: root.Title, Document: root.Document, Lines: f.lines, Controls: f.controls, Partial: f.partial, Undrawn: f.undrawn,
-		root: root, byRef: make(map[Ref]*Control, len(f.controls)), byID: make(map[int]*Control, len(f.controls)),
+		root: root, byRef: make(map[Ref]*Control, len(f.controls)), byID: make(map[int]*Control, len(f.controls)), imagesInText: f.images.inText,
 	}
 	for i, line := range p.Lines {
 		for _, part := range line.Parts {

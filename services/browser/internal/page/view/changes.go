@@ -33,7 +33,7 @@ func Compare(before, after *page.Page) Diff {
 	if before == after {
 		return Diff{}
 	}
-	a, b := ModalFirst(completeLines(before)), ModalFirst(after.Lines)
+	a, b := ModalFirst(after.OmitImages(completeLines(before))), ModalFirst(before.OmitImages(after.Lines))
 	for len(a) > 0 && len(b) > 0 && sameLine(a[0], b[0]) {
 		a, b = a[1:], b[1:]
 	}
