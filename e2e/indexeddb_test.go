@@ -45,14 +45,22 @@ func (p profiled) shows(url string, texts ...string) profiled {
 func TestAProfileKeepsIndexedDB(t *testing.T) {
 	t.Parallel()
 	site := databaseSite(t, map[string]string{
-		"/in": `await storeKinds(); await signIn("ann")`, "/who": `return whoIsIn()`, "/check": `return checkKinds()`,
-		"/out": `await signOut(); await answer(indexedDB.deleteDatabase("bare"))`,
+		"/fill": `await storeKinds()`, "/in": `await signIn("ann")`, "/who": `return whoIsIn()`, "/check": `return checkKinds()`,
+		"/people": `return (await indexedDB.databases()).length == 2 && (await all(await openKinds(), "people")).length + " people"`,
+		"/out":    `await signOut(); await answer(indexedDB.deleteDatabase("bare"))`,
 	})
 	home := rig.NewHome(t)
 	home.Run("profile", "create", "work")
 	first := openProfile(home.Agent())
 	idle := openProfile(first.Agent)
-	first.shows(site.URL + "/in")
+	first.shows(site.URL + "/fill")
+	testkit.Eventually(t, "the large database has been saved in the background", func() bool {
+		later := openProfile(first.Agent)
+		defer later.close()
+		text, _ := later.run(site.URL + "/people")
+		return strings.Contains(text, "2 people")
+	})
+	first.shows(site.URL + "/in")            // a small one is saved before the call returns
 	idle.shows(site.URL+"/who", "User none") // it makes the same database, empty
 	testkit.Must(t, first.Cmd.Process.Kill())
 
