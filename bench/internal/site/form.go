@@ -2,7 +2,6 @@ package site
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"sync/atomic"
@@ -73,17 +72,7 @@ func (f *Form) Submit(ctx context.Context) (tool.Result, error) {
 	return f.see(ctx, r)
 }
 
-// see reads the page until a result shows the count. A tool whose click does not wait for the next page may need several reads, and some may fail.
+// see allows several reads, since a tool's click may not wait for the next page.
 func (f *Form) see(ctx context.Context, r tool.Result) (tool.Result, error) {
-	line := fmt.Sprintf("Notes saved: %d.", f.saved)
-	var err error
-	for reads := 0; !r.Shows(line); reads++ {
-		if reads == maxReads {
-			return r, errors.Join(fmt.Errorf("no result shows %q", line), err)
-		}
-		var page tool.Result
-		page, err = f.tool.Read(ctx)
-		r = r.Plus(page)
-	}
-	return r, nil
+	return readUntil(ctx, f.tool, r, fmt.Sprintf("Notes saved: %d.", f.saved), maxReads)
 }

@@ -3,6 +3,7 @@ package site
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -106,15 +107,20 @@ func (v *Visit) Click(ctx context.Context) (tool.Result, error) {
 	return v.see(ctx, r)
 }
 
-// see reads the page unless r already shows the count. It is an error if that does not either.
+// see allows one read, since the counter changes before a click returns.
 func (v *Visit) see(ctx context.Context, r tool.Result) (tool.Result, error) {
-	line := fmt.Sprintf("Items in the basket: %d.", v.clicks)
-	if r.Shows(line) {
-		return r, nil
+	return readUntil(ctx, v.tool, r, fmt.Sprintf("Items in the basket: %d.", v.clicks), 1)
+}
+
+// readUntil adds reads of the page to r until it shows a line. It fails if the last read that it may make fails, or lacks the line.
+func readUntil(ctx context.Context, t tool.Tool, r tool.Result, line string, limit int) (_ tool.Result, err error) {
+	for reads := 0; !r.Shows(line); reads++ {
+		if reads == limit {
+			return r, errors.Join(fmt.Errorf("no result shows %q", line), err)
+		}
+		var page tool.Result
+		page, err = t.Read(ctx)
+		r = r.Plus(page)
 	}
-	page, err := v.tool.Read(ctx)
-	if err == nil && !page.Shows(line) {
-		err = fmt.Errorf("no result shows %q", line)
-	}
-	return r.Plus(page), err
+	return r, err
 }
